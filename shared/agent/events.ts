@@ -1,0 +1,21 @@
+import type { AssistantMessage, ToolCall, ToolMessage } from "./messages.ts";
+import type { Usage } from "./usage.ts";
+
+/** Why a run ended. */
+export type Stop =
+  "answer" | "max_steps" | "max_cost" | "timeout" | "aborted" | "truncated" | "error";
+
+export type DeltaKind = "text" | "reasoning" | "tool_call";
+
+/** What a run reports as it happens. Nothing follows `end`. */
+export type AgentEvent =
+  | { type: "step"; step: number }
+  /** A piece of a streamed reply. */
+  | { type: "delta"; kind: DeltaKind; text: string }
+  /** The attempt failed: its deltas are void, and the reply starts again after the wait. */
+  | { type: "retry"; attempt: number; reason: string; waitMs: number }
+  | { type: "reply"; message: AssistantMessage; usage: Usage; cutOff: boolean }
+  | { type: "tool_call"; call: ToolCall }
+  /** Comes as each tool finishes. The history has the results in call order. */
+  | { type: "tool_result"; message: ToolMessage }
+  | { type: "end"; stop: Stop; error?: string };

@@ -1,0 +1,59 @@
+// The contract that every loop keeps. loops/conformance.test.ts holds each of them to it.
+import type { Endpoint } from "../model/endpoint.ts";
+import type { AgentEvent, Stop } from "./events.ts";
+import type { Limits } from "./limits.ts";
+import type { Message } from "./messages.ts";
+import type { Tool } from "./tools.ts";
+import type { Usage } from "./usage.ts";
+
+export type CreateLoop = (endpoint: Endpoint) => Loop;
+
+export interface Loop {
+  /** Does the set-up that can be done once. The agent then serves any number of runs at a time. */
+  agent(spec: AgentSpec): Agent;
+  close(): Promise<void>;
+}
+
+export interface AgentSpec {
+  readonly system: string;
+  readonly tools: readonly Tool[];
+}
+
+export interface Agent {
+  /** Every expected ending is a result, provider failures included. Only a bug rejects. */
+  run(request: RunRequest): Promise<RunResult>;
+}
+
+export interface RunOptions {
+  readonly stream?: boolean;
+  readonly limits?: Partial<Limits>;
+  readonly signal?: AbortSignal;
+  /** Called synchronously. It must not throw. */
+  readonly onEvent?: (event: AgentEvent) => void;
+}
+
+export interface RunRequest extends RunOptions {
+  /** A stable name in printable ASCII, such as "7/turn-3". The gateway knows the run by it. */
+  readonly key: string;
+  readonly messages: readonly Message[];
+}
+
+export interface RunResult {
+  readonly stop: Stop;
+  /** The final reply. Empty unless `stop` is "answer" or "truncated". */
+  readonly text: string;
+  /** The cause, when `stop` is "error". */
+  readonly error?: string;
+  /** What this run added to the history. A tool call never stands there without its result. */
+  readonly added: readonly Message[];
+  /** The history from which a next run goes on. */
+  readonly history: readonly Message[];
+  readonly modelCalls: number;
+  readonly toolCalls: number;
+  readonly retries: number;
+  readonly usage: Usage;
+  /** Time in model calls, failed attempts included. */
+  readonly modelMs: number;
+  /** Time spent waiting to retry. */
+  readonly waitMs: number;
+}

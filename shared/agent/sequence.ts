@@ -1,0 +1,62 @@
+import type { Stop } from "./events.ts";
+import type { Agent, RunOptions, RunResult } from "./loop.ts";
+import type { Message } from "./messages.ts";
+import { addUsage, NO_USAGE } from "./usage.ts";
+
+const COUNTS = ["modelCalls", "toolCalls", "retries", "modelMs", "waitMs"] as const;
+
+/** How several runs went, taken together. */
+export type Totals = Pick<RunResult, "stop" | "error" | "usage" | (typeof COUNTS)[number]>;
+
+class Halt extends Error {}
+
+/**
+ * Agent runs that make up one task, such as the turns of a debate. They share one time limit, and
+ * the first that ends without a reply ends them all.
+ */
+export class Sequence {
+  readonly #id: string;
+  readonly #options: RunOptions;
+  readonly #startedAt = performance.now();
+  readonly #counts = { modelCalls: 0, toolCalls: 0, retries: 0, modelMs: 0, waitMs: 0 };
+  #usage = NO_USAGE;
+  #ending: { stop: Stop; error?: string } = { stop: "answer" };
+
+  constructor(id: string, options: RunOptions) {
+    this.#id = id;
+    this.#options = options;
+  }
+
+  /** Plays the task, which makes its runs with `run`, to its end or to the first run that fails. */
+  async play(task: () => Promise<void>): Promise<Totals> {
+    try {
+      await task();
+    } catch (error) {
+      if (!(error instanceof Halt)) throw error;
+    }
+    return { ...this.#ending, ...this.#counts, usage: this.#usage };
+  }
+
+  async run(agent: Agent, name: string, messages: readonly Message[]): Promise<RunResult> {
+    const limits = { ...this.#options.limits };
+    if (limits.timeoutMs !== undefined) {
+      limits.timeoutMs -= performance.now() - this.#startedAt;
+      if (limits.timeoutMs <= 0) this.#halt("timeout");
+    }
+    const result = await agent.run({
+      ...this.#options,
+      key: `${this.#id}/${name}`,
+      messages,
+      limits,
+    });
+    for (const count of COUNTS) this.#counts[count] += result[count];
+    this.#usage = addUsage(this.#usage, result.usage);
+    if (result.stop !== "answer" && !result.text) this.#halt(result.stop, result.error);
+    return result;
+  }
+
+  #halt(stop: Stop, error?: string): never {
+    this.#ending = error === undefined ? { stop } : { stop, error };
+    throw new Halt();
+  }
+}

@@ -1,0 +1,119 @@
+import type { Agent, Loop, RunOptions } from "../agent/loop.ts";
+import { Sequence, type Totals } from "../agent/sequence.ts";
+import type { Tool } from "../agent/tools.ts";
+import { Debater } from "./debater.ts";
+import { JUDGE_SYSTEM_PROMPT, judgeDebate, type Verdict } from "./judge.ts";
+import { castFor, PERSONAS, type Persona, type Side } from "./personas.ts";
+import { debateHeading, debaterSystemPrompt, ROUNDS } from "./prompts.ts";
+import { anonymiser, type Speech } from "./referee.ts";
+
+export interface Turn {
+  readonly round: number;
+  readonly side: Side;
+  readonly persona: string;
+  readonly speech: Speech;
+}
+
+export type DebateEvent =
+  | { type: "turn_start"; round: number; side: Side; persona: string }
+  | { type: "turn_end"; turn: Turn }
+  | { type: "judging" };
+
+/** `limits.maxSteps` holds for each turn, and `limits.timeoutMs` for the whole debate. */
+export interface DebateRequest extends RunOptions {
+  /** In printable ASCII, with no slash. */
+  readonly id: string;
+  readonly motion: string;
+  /** Chooses the personas. Consecutive numbers rotate them across the sides. */
+  readonly casting: number;
+  readonly onProgress?: (event: DebateEvent) => void;
+}
+
+export interface DebateResult extends Totals {
+  readonly motion: string;
+  readonly turns: readonly Turn[];
+  /** Null when the debate stopped early. `stop` says why. */
+  readonly verdict: Verdict | null;
+}
+
+export interface DebateSetup {
+  readonly tools: readonly Tool[];
+  /** Names that the judge must not see, beside the personas': the model's and the loops'. */
+  readonly hiddenNames: readonly string[];
+}
+
+/** Two searches and a speech, with room to correct a few bad calls. */
+const STEPS_PER_TURN = 6;
+/** What models call themselves, which is seldom the name that the API knows them by. */
+const MODEL_FAMILIES = [
+  "ChatGPT",
+  "GPT",
+  "Claude",
+  "Gemini",
+  "Qwen",
+  "通义千问",
+  "DeepSeek",
+  "Llama",
+  "Mistral",
+  "Kimi",
+];
+
+/** Builds every agent once, and gives a function that holds one debate on them. */
+export function prepareDebates(
+  loop: Loop,
+  { tools, hiddenNames }: DebateSetup,
+): (request: DebateRequest) => Promise<DebateResult> {
+  const agentFor = (persona: Persona, side: Side): Agent =>
+    loop.agent({ system: debaterSystemPrompt(persona, side), tools });
+  const agents = new Map(
+    PERSONAS.map((persona) => [
+      persona,
+      { for: agentFor(persona, "for"), against: agentFor(persona, "against") },
+    ]),
+  );
+  const judge = loop.agent({ system: JUDGE_SYSTEM_PROMPT, tools: [] });
+  const names = [...PERSONAS.map(({ name }) => name), ...MODEL_FAMILIES, ...hiddenNames];
+
+  return async ({ id, motion, casting, onProgress, ...options }) => {
+    const sequence = new Sequence(id, {
+      ...options,
+      limits: { maxSteps: STEPS_PER_TURN, ...options.limits },
+    });
+    const heading = debateHeading(id, motion);
+    const anonymise = anonymiser(names, motion);
+    const debaters = (["for", "against"] as const).map((side) => {
+      const persona = castFor(casting)[side];
+      return new Debater(side, persona, agents.get(persona)?.[side] as Agent);
+    });
+    const turns: Turn[] = [];
+    let verdict: Verdict | null = null;
+
+    async function takeTurn(debater: Debater, round: number): Promise<void> {
+      const who = { round, side: debater.side, persona: debater.persona.name };
+      onProgress?.({ type: "turn_start", ...who });
+      const opponent = turns.at(-1)?.speech;
+      const prompt = debater.prompt(heading, round, opponent);
+      const result = await sequence.run(debater.agent, `turn-${turns.length + 1}`, prompt);
+      const turn = { ...who, speech: debater.record(result, opponent, anonymise) };
+      turns.push(turn);
+      onProgress?.({ type: "turn_end", turn });
+    }
+
+    const totals = await sequence.play(async () => {
+      for (let round = 1; round <= ROUNDS; round++) {
+        for (const debater of debaters) await takeTurn(debater, round);
+      }
+      onProgress?.({ type: "judging" });
+      verdict = await judgeDebate({
+        heading,
+        speeches: { for: speechesOf(turns, "for"), against: speechesOf(turns, "against") },
+        ask: (key, messages) => sequence.run(judge, key, messages),
+      });
+    });
+    return { ...totals, motion, turns, verdict };
+  };
+}
+
+function speechesOf(turns: readonly Turn[], side: Side): string[] {
+  return turns.filter((turn) => turn.side === side).map((turn) => turn.speech.text);
+}

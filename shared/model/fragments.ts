@@ -1,0 +1,57 @@
+// Rules for joining the fragments of a streamed reply, where servers depart from OpenAI's habits.
+import type { WireToolCall } from "./wire.ts";
+
+const MESSAGE_FIELDS = new Set(["role", "content", "tool_calls", "name", "index"]);
+const CALL_FIELDS = new Set(["index", "id", "type", "function"]);
+
+type Fields = Record<string, unknown>;
+
+/**
+ * Tells which call a fragment belongs to. The index alone cannot: some servers leave it out, or
+ * give every call index 0. A new id starts a new call, and a fragment without one joins the
+ * latest call at its index.
+ */
+export class CallPositions {
+  readonly #calls: { index: number | undefined; id: string }[] = [];
+
+  of({ index, id, function: part }: WireToolCall): number {
+    const position = this.#calls.findLastIndex(
+      (call) => (index == null || call.index === index) && (!id || !call.id || call.id === id),
+    );
+    const call = this.#calls[position];
+    // With neither an index nor an id, only a name can announce the next call.
+    if (!call || (index == null && !id && part?.name)) {
+      return this.#calls.push({ index, id: id ?? "" }) - 1;
+    }
+    call.id ||= id ?? "";
+    return position;
+  }
+}
+
+/** Adds the provider's own fields of a message or a delta to those seen before. */
+export function keepMessageFields(kept: Fields | undefined, part: Fields): Fields | undefined {
+  return keepFields(kept, part, MESSAGE_FIELDS);
+}
+
+export function keepCallFields(kept: Fields | undefined, part: Fields): Fields | undefined {
+  return keepFields(kept, part, CALL_FIELDS);
+}
+
+function keepFields(
+  kept: Fields | undefined,
+  part: Fields,
+  known: Set<string>,
+): Fields | undefined {
+  let fields = kept;
+  for (const name in part) {
+    const value = part[name];
+    // An empty string is kept: DeepSeek wants even empty reasoning back.
+    if (known.has(name) || value == null || (Array.isArray(value) && value.length === 0)) continue;
+    fields ??= {};
+    const before = fields[name];
+    if (typeof before === "string" && typeof value === "string") fields[name] = before + value;
+    else if (Array.isArray(before) && Array.isArray(value)) fields[name] = before.concat(value);
+    else fields[name] = value;
+  }
+  return fields;
+}

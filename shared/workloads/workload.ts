@@ -1,0 +1,24 @@
+import type { Loop, RunOptions } from "../agent/loop.ts";
+import type { Totals } from "../agent/sequence.ts";
+
+/** A task that the runner can repeat. It sets up its agents once, and gives a function for one run. */
+export type Workload = (loop: Loop, settings: WorkloadSettings) => (job: Job) => Promise<Outcome>;
+
+/** Crosses into the worker process, so it holds only data. */
+export interface WorkloadSettings {
+  /** Names that a blind judge must not see. */
+  readonly hiddenNames: readonly string[];
+  readonly motions?: readonly string[];
+  readonly corpus?: string;
+}
+
+export interface Job extends RunOptions {
+  readonly id: string;
+  /** Chooses among the workload's variations. The same id and number give the same work. */
+  readonly number: number;
+}
+
+export interface Outcome extends Pick<Totals, "stop" | "error"> {
+  /** What the run produced, as JSON data. Loops that are on a par produce the same. */
+  readonly transcript: unknown;
+}

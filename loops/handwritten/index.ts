@@ -1,0 +1,19 @@
+import type { Loop } from "../../shared/agent/loop.ts";
+import type { Endpoint } from "../../shared/model/endpoint.ts";
+import { runAgent } from "./loop.ts";
+import { chatCompletionsClient, type ModelClient } from "./model.ts";
+
+/** The hand-written loop on any model client. */
+export function handwrittenLoop(client: ModelClient): Loop {
+  return {
+    agent(spec) {
+      const model = client.forAgent(spec);
+      return { run: (request) => runAgent(model, spec.tools, request) };
+    },
+    close: () => client.close(),
+  };
+}
+
+export function createLoop(endpoint: Endpoint): Loop {
+  return handwrittenLoop(chatCompletionsClient(endpoint));
+}

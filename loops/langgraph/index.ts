@@ -1,0 +1,47 @@
+import { SystemMessage } from "@langchain/core/messages";
+import { createAgent, MiddlewareError } from "langchain";
+import type { Agent, AgentSpec, Loop } from "../../shared/agent/loop.ts";
+import { Run } from "../../shared/agent/run.ts";
+import { Connection } from "../../shared/model/connection.ts";
+import type { Endpoint } from "../../shared/model/endpoint.ts";
+import { toGraphInput } from "./messages.ts";
+import { graphTool, type RunContext, sharedPolicy } from "./middleware.ts";
+import { CompatibleChatModel } from "./model.ts";
+
+export function createLoop(endpoint: Endpoint): Loop {
+  const connection = new Connection(endpoint);
+  const model = new CompatibleChatModel(endpoint, connection);
+  return { agent: (spec) => buildAgent(model, spec), close: () => connection.close() };
+}
+
+/** The graph is compiled once. What belongs to one run travels in that run's context. */
+function buildAgent(model: CompatibleChatModel, spec: AgentSpec): Agent {
+  const graph = createAgent({
+    model,
+    systemPrompt: new SystemMessage(spec.system),
+    tools: spec.tools.map(graphTool),
+    middleware: [sharedPolicy(spec.tools)],
+    // One task for all of a reply's tool calls. The default, a task for each, costs more CPU and
+    // pays off only with a checkpointer.
+    version: "v1",
+  });
+
+  return {
+    async run(request) {
+      const run = new Run(request);
+      const context: RunContext = { run, history: request.messages };
+      try {
+        await graph.invoke(
+          { messages: toGraphInput(request.messages) },
+          // The limit counts graph steps, two for each model call. The step cap comes first.
+          { context, signal: run.signal, recursionLimit: 2 * run.limits.maxSteps + 2 },
+        );
+      } catch (error) {
+        return run.fail(MiddlewareError.isInstance(error) ? error.cause : error, context.history);
+      }
+      return context.stop
+        ? run.end(context.stop, context.history)
+        : run.end("error", context.history, "the graph ended with a tool call unanswered.");
+    },
+  };
+}

@@ -1,0 +1,56 @@
+// Between the contract's messages and LangChain's. Each is converted once and remembered, since an
+// application written for LangGraph alone would keep LangChain's messages and convert nothing.
+import { AIMessage, type BaseMessage, HumanMessage, ToolMessage } from "@langchain/core/messages";
+import type { Message } from "../../shared/agent/messages.ts";
+
+const twins = new WeakMap<Message, BaseMessage>();
+const originals = new WeakMap<BaseMessage, Message>();
+
+export function toLangChain(message: Message): BaseMessage {
+  const known = twins.get(message);
+  if (known) return known;
+  const twin = convert(message);
+  twins.set(message, twin);
+  originals.set(twin, message);
+  return twin;
+}
+
+/**
+ * A history as the graph's input. The graph merges messages that share an id, so a message object
+ * that stands in the history twice needs a second twin.
+ */
+export function toGraphInput(history: readonly Message[]): BaseMessage[] {
+  const distinct = new Set(history).size === history.length;
+  return history.map((message) => toLangChain(distinct ? message : { ...message }));
+}
+
+/** Every message in the graph's state was made by `toLangChain`. */
+export function fromLangChain(twin: BaseMessage): Message {
+  const message = originals.get(twin);
+  if (!message) throw new Error(`the graph holds a ${twin.type} message that no run gave it`);
+  return message;
+}
+
+function convert(message: Message): BaseMessage {
+  const content = message.text;
+  switch (message.role) {
+    case "user":
+      return new HumanMessage({ content });
+    case "assistant":
+      return new AIMessage({
+        content,
+        tool_calls: message.toolCalls.map(({ id, name, arguments: json }) => ({
+          type: "tool_call",
+          id,
+          name,
+          args: JSON.parse(json),
+        })),
+      });
+    case "tool":
+      return new ToolMessage({
+        content,
+        tool_call_id: message.callId,
+        status: message.isError ? "error" : "success",
+      });
+  }
+}

@@ -1,0 +1,72 @@
+// The one middleware that gives createAgent the shared limits, retries and error wording.
+// It has only wrap hooks: before and after hooks would each add a node, and a step, to the graph.
+import { AIMessage, type ToolMessage } from "@langchain/core/messages";
+import type { StructuredToolInterface } from "@langchain/core/tools";
+import { type AgentMiddleware, createMiddleware, tool } from "langchain";
+import type { Stop } from "../../shared/agent/events.ts";
+import type { AssistantMessage, Message, ToolCall } from "../../shared/agent/messages.ts";
+import type { Run } from "../../shared/agent/run.ts";
+import { admitCall, executeCall } from "../../shared/agent/tool-calls.ts";
+import type { Tool, ToolArguments } from "../../shared/agent/tools.ts";
+import { toolDefinition } from "../../shared/model/wire.ts";
+import { Exchange } from "./exchange.ts";
+import { fromLangChain, toLangChain } from "./messages.ts";
+
+export interface RunContext {
+  readonly run: Run;
+  /** The latest state in which every call has its result. A graph that throws returns none. */
+  history: readonly Message[];
+  /** The latest reply, whose calls the tools node is answering. */
+  reply?: AssistantMessage;
+  stop?: Stop;
+}
+
+export function sharedPolicy(tools: readonly Tool[]): AgentMiddleware {
+  const definitions = tools.map(toolDefinition);
+  return createMiddleware({
+    name: "SharedPolicy",
+
+    async wrapModelCall(request, handler) {
+      const context = request.runtime.context as unknown as RunContext;
+      const { run } = context;
+      context.history = request.messages.map(fromLangChain);
+      context.stop = run.limitReached();
+      if (context.stop) return new AIMessage(""); // With no tool call, it routes to the end.
+
+      const { message, cutOff } = await run.callModel(context.history, (prompt) => {
+        const exchange = new Exchange(run, prompt);
+        const messages = prompt.map(toLangChain);
+        const modelSettings = exchange.callOptions();
+        return exchange.reply(handler({ ...request, messages, tools: definitions, modelSettings }));
+      });
+      context.reply = message;
+      if (message.toolCalls.length === 0) {
+        context.history = [...context.history, message];
+        context.stop = cutOff ? "truncated" : "answer";
+      }
+      return toLangChain(message) as AIMessage;
+    },
+
+    async wrapToolCall(request, handler) {
+      const { run, reply } = request.runtime.context as unknown as RunContext;
+      const call = reply?.toolCalls.find(({ id }) => id === request.toolCall.id) as ToolCall;
+      const admitted = await admitCall(run, tools, call);
+      if ("refusal" in admitted) return toLangChain(admitted.refusal) as ToolMessage;
+      return handler({ ...request, toolCall: { ...request.toolCall, args: admitted.args } });
+    },
+  });
+}
+
+/**
+ * A shared tool as the tools node runs it. The middleware shows the model the real schema and
+ * validates against it, so this one is open: LangGraph is not made to validate twice.
+ */
+export function graphTool(shared: Tool): StructuredToolInterface {
+  return tool(
+    async (args, { context, toolCall }) => {
+      const call = { id: toolCall?.id ?? "", tool: shared, args: args as ToolArguments };
+      return toLangChain(await executeCall((context as RunContext).run, call));
+    },
+    { name: shared.name, description: shared.description, schema: { type: "object" } },
+  );
+}

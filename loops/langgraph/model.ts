@@ -1,0 +1,85 @@
+import { ChatOpenAICompletions, type OpenAIClient } from "@langchain/openai";
+import type { Connection } from "../../shared/model/connection.ts";
+import type { Endpoint } from "../../shared/model/endpoint.ts";
+import { CallPositions } from "../../shared/model/fragments.ts";
+import { noteCompletion } from "../../shared/model/reply.ts";
+import {
+  contentText,
+  reasoningText,
+  replayedFields,
+  type WireCompletion,
+  type WireMessage,
+} from "../../shared/model/wire.ts";
+import type { Exchange } from "./exchange.ts";
+import { pooledFetch } from "./transport.ts";
+
+type Request = OpenAIClient.Chat.ChatCompletionCreateParams;
+
+/**
+ * LangChain's chat completions model, subclassed as its own provider packages do, to send the
+ * same prompts as the hand-written loop and to read the same range of servers.
+ * `ChatOpenAI` would choose the Responses API for some names, and copies itself on every call.
+ */
+export class CompatibleChatModel extends ChatOpenAICompletions {
+  readonly #body: Endpoint["body"];
+
+  constructor(endpoint: Endpoint, connection: Connection) {
+    super({
+      model: endpoint.model,
+      apiKey: "held by the connection",
+      maxRetries: 0, // The shared retry policy applies.
+      configuration: { baseURL: endpoint.baseUrl, fetch: pooledFetch(connection), logLevel: "off" },
+    });
+    this.#body = endpoint.body;
+  }
+
+  override async completionWithRetry(
+    request: Request,
+    options?: OpenAIClient.RequestOptions,
+  ): Promise<never> {
+    const { exchange } = (options as unknown as { fetchOptions: { exchange: Exchange } })
+      .fetchOptions;
+    restorePrompt(request.messages as WireMessage[], exchange);
+    const sent = {
+      ...request,
+      ...this.#body,
+    } as OpenAIClient.Chat.ChatCompletionCreateParamsStreaming;
+    const received = await super.completionWithRetry(sent, options);
+    if (request.stream) return tidyStream(received, exchange) as never;
+    tidy(received as WireCompletion, exchange);
+    return received as never;
+  }
+}
+
+/** LangChain adds names, rewrites arguments and drops reasoning. Each would change the prompt. */
+function restorePrompt(wire: WireMessage[], { prompt }: Exchange): void {
+  const first = wire.length - prompt.length; // After the system message.
+  wire.forEach((message, index) => {
+    if (message.role === "developer") message.role = "system"; // Only OpenAI knows this role.
+    const original = prompt[index - first];
+    if (original?.role !== "assistant") return;
+    Object.assign(message, { name: undefined }, replayedFields(original));
+  });
+}
+
+async function* tidyStream(
+  chunks: AsyncIterable<unknown>,
+  exchange: Exchange,
+): AsyncIterable<unknown> {
+  const positions = new CallPositions();
+  for await (const chunk of chunks) {
+    const delta = tidy(chunk as WireCompletion, exchange);
+    if (delta?.reasoning) delta.reasoning_content = reasoningText(delta);
+    // LangChain joins fragments by index alone.
+    for (const call of delta?.tool_calls ?? []) call.index = positions.of(call);
+    yield chunk;
+  }
+}
+
+function tidy(completion: WireCompletion, exchange: Exchange): WireMessage | undefined {
+  const part = noteCompletion(exchange, completion);
+  if (!part) return undefined;
+  part.role = "assistant"; // Without it, LangChain drops the tool calls.
+  part.content = contentText(part.content);
+  return part;
+}

@@ -1,0 +1,65 @@
+// The OpenAI SDK takes any `fetch`. This one sends through the same connection pool as the
+// hand-written loop, and answers with only the parts of a Response that the SDK reads: Node's own
+// fetch and web streams would cost LangGraph CPU time that has nothing to do with the graph.
+import type { Connection } from "../../shared/model/connection.ts";
+import type { Exchange } from "./exchange.ts";
+
+const SUCCESS = {
+  ok: true,
+  status: 200,
+  headers: new Headers({ "content-type": "application/json" }),
+};
+
+export function pooledFetch(connection: Connection): typeof fetch {
+  return async (_url, init) => {
+    const { exchange, body, signal } = init as {
+      exchange: Exchange;
+      body: string;
+      signal: AbortSignal;
+    };
+    const { request, limits } = exchange.run;
+    const chunks: Buffer[] = [];
+    let ended = false;
+    let wake = (): void => {};
+
+    const finished = connection
+      .post(
+        { body, signal, conversation: request.key, stallMs: limits.stallMs },
+        {
+          start() {},
+          read(chunk) {
+            chunks.push(chunk);
+            wake();
+            return false;
+          },
+        },
+      )
+      .catch((error: unknown) => {
+        exchange.failure = error;
+      })
+      .then(() => {
+        ended = true;
+        wake();
+      });
+
+    async function text(): Promise<string> {
+      await finished;
+      if (exchange.failure) throw exchange.failure;
+      return Buffer.concat(chunks).toString();
+    }
+
+    async function* stream(): AsyncIterable<Buffer> {
+      while (chunks.length > 0 || !ended) {
+        if (chunks.length > 0) yield Buffer.concat(chunks.splice(0));
+        else
+          await new Promise<void>((resolve) => {
+            wake = resolve;
+          });
+      }
+      if (exchange.failure) throw exchange.failure;
+      exchange.readToEnd = true;
+    }
+
+    return { ...SUCCESS, text, body: request.stream ? stream() : null } as unknown as Response;
+  };
+}

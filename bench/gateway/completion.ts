@@ -1,0 +1,89 @@
+// A simulated reply in OpenAI's two forms: one JSON body, or a stream of events.
+import type { ChatRequest } from "./request.ts";
+
+export interface Completion {
+  readonly id: string;
+  readonly text: string;
+  readonly calls: readonly { id: string; name: string; arguments: string }[];
+  readonly finishReason: string;
+  readonly inputTokens: number;
+  readonly cachedTokens: number;
+  readonly outputTokens: number;
+}
+
+const TOKENS_PER_DELTA = 4;
+
+export function plainBody(completion: Completion, request: ChatRequest): string {
+  const calls = completion.calls.map(({ id, ...call }) => ({
+    id,
+    type: "function",
+    function: call,
+  }));
+  const message = {
+    role: "assistant",
+    content: completion.text || null,
+    tool_calls: calls.length > 0 ? calls : undefined,
+  };
+  return JSON.stringify({
+    ...envelope(completion, request, "chat.completion"),
+    choices: [{ index: 0, message, finish_reason: completion.finishReason }],
+    usage: usageOf(completion),
+  });
+}
+
+/** One write for each delta. The role comes with the first, and the ending with the last. */
+export function streamWrites(completion: Completion, request: ChatRequest): string[] {
+  const head = `data: ${JSON.stringify(envelope(completion, request, "chat.completion.chunk")).slice(0, -1)}`;
+  const event = (delta: unknown, finishReason: string | null = null): string =>
+    `${head},"choices":[{"index":0,"delta":${JSON.stringify(delta)},"finish_reason":${JSON.stringify(finishReason)}}]}\n\n`;
+
+  const { text, calls, outputTokens } = completion;
+  const chars = calls.reduce(
+    (sum, call) => sum + call.name.length + call.arguments.length,
+    text.length,
+  );
+  const size = Math.max(1, Math.round((chars / outputTokens) * TOKENS_PER_DELTA) || 1);
+  const writes = pieces(text, size).map((content) => event({ content }));
+  calls.forEach(({ id, name, arguments: args }, index) => {
+    writes.push(
+      event({ tool_calls: [{ index, id, type: "function", function: { name, arguments: "" } }] }),
+    );
+    for (const part of pieces(args, size)) {
+      writes.push(event({ tool_calls: [{ index, function: { arguments: part } }] }));
+    }
+  });
+
+  const usage = request.stream_options?.include_usage
+    ? `${head},"choices":[],"usage":${JSON.stringify(usageOf(completion))}}\n\n`
+    : "";
+  writes[0] = event({ role: "assistant", content: "" }) + (writes[0] ?? "");
+  writes[writes.length - 1] += `${event({}, completion.finishReason)}${usage}data: [DONE]\n\n`;
+  return writes;
+}
+
+function envelope(
+  { id }: Completion,
+  { model }: ChatRequest,
+  object: string,
+): Record<string, unknown> {
+  return { id, object, created: Math.floor(Date.now() / 1000), model };
+}
+
+function usageOf({ inputTokens, outputTokens, cachedTokens }: Completion): Record<string, unknown> {
+  return {
+    prompt_tokens: inputTokens,
+    completion_tokens: outputTokens,
+    total_tokens: inputTokens + outputTokens,
+    prompt_tokens_details: { cached_tokens: cachedTokens },
+  };
+}
+
+function pieces(text: string, size: number): string[] {
+  const parts: string[] = [];
+  for (let start = 0, end = 0; start < text.length; start = end) {
+    end = start + size;
+    if ((text.codePointAt(end - 1) ?? 0) > 0xffff) end++; // Never inside a surrogate pair.
+    parts.push(text.slice(start, end));
+  }
+  return parts;
+}

@@ -1,0 +1,29 @@
+import { normal, seededRandom } from "../../shared/random.ts";
+
+export interface Profile {
+  /** How long a model call takes, plain or streamed. */
+  readonly medianMs: number;
+  /** The standard deviation of the logarithm of that time. */
+  readonly sigma: number;
+  /** When a stream's first delta comes, as a share of that time. The rest follow evenly. */
+  readonly firstDeltaShare: number;
+  readonly description: string;
+}
+
+export const PROFILES = {
+  instant: { medianMs: 0, sigma: 0, firstDeltaShare: 1, description: "answers at once" },
+  fast: { medianMs: 50, sigma: 0, firstDeltaShare: 1, description: "takes 50 ms a call" },
+  hosted: {
+    medianMs: 500,
+    sigma: 0.35,
+    firstDeltaShare: 0.4,
+    description: "takes 500 ms a call at the median, with a log-normal tail",
+  },
+} as const satisfies Record<string, Profile>;
+
+export type ProfileName = keyof typeof PROFILES;
+
+/** The same key always gives the same time, so every loop meets the same delays. */
+export function callTimeMs({ medianMs, sigma }: Profile, key: string): number {
+  return sigma === 0 ? medianMs : medianMs * Math.exp(sigma * normal(seededRandom(key)));
+}

@@ -1,0 +1,95 @@
+import { z } from "zod";
+import { describeIssues } from "../../shared/agent/tools.ts";
+import { isRecord, parseJson } from "../../shared/text/strings.ts";
+
+/** A request that the gateway turns away, in OpenAI's terms. */
+export class Refusal extends Error {
+  readonly status: number;
+  readonly code: string;
+
+  constructor(status: number, code: string, message: string) {
+    super(message);
+    this.status = status;
+    this.code = code;
+  }
+
+  get body(): string {
+    const { message, code } = this;
+    return JSON.stringify({ error: { message, type: "invalid_request_error", param: null, code } });
+  }
+}
+
+const MessageSchema = z.object({
+  role: z.enum(["system", "developer", "user", "assistant", "tool"]),
+  content: z.union([z.string(), z.array(z.object({ type: z.string() }))]).nullish(),
+  tool_call_id: z.string().optional(),
+  tool_calls: z
+    .array(
+      z.object({ id: z.string(), function: z.object({ name: z.string(), arguments: z.string() }) }),
+    )
+    .nullish(),
+});
+
+const RequestSchema = z.object({
+  model: z.string(),
+  messages: z.array(z.custom<ChatMessage>(isRecord)).min(1),
+  tools: z
+    .array(
+      z.object({
+        function: z.object({
+          name: z.string().regex(/^[\w-]{1,64}$/),
+          parameters: z.unknown().optional(),
+        }),
+      }),
+    )
+    .optional(),
+  stream: z.boolean().nullish(),
+  stream_options: z.object({ include_usage: z.boolean().optional() }).nullish(),
+  max_tokens: z.int().positive().nullish(),
+  max_completion_tokens: z.int().positive().nullish(),
+});
+
+export type ChatMessage = z.output<typeof MessageSchema>;
+export type ChatRequest = z.output<typeof RequestSchema>;
+
+/**
+ * The request as it was sent, with the fields that the schema does not name. Its messages are left
+ * to `checkMessage`, which need see only those that are new.
+ */
+export function parseRequest(body: Buffer): ChatRequest {
+  const json = parseJson(body.toString());
+  if (json === undefined) throw new Refusal(400, "invalid_json", "The body is not JSON.");
+  check(RequestSchema, json);
+  return json as ChatRequest;
+}
+
+export function checkMessage(message: ChatMessage): void {
+  check(MessageSchema, message);
+}
+
+function check(schema: z.ZodType, value: unknown): void {
+  const { error } = schema.safeParse(value);
+  if (error) throw new Refusal(400, "invalid_request", describeIssues(error));
+}
+
+/** Providers want each tool call answered exactly once, straight after the message that made it. */
+export function checkToolResults(messages: readonly ChatMessage[]): void {
+  let open: string[] = [];
+  for (const message of [...messages, undefined]) {
+    if (message?.role === "tool") {
+      const position = open.indexOf(message.tool_call_id ?? "");
+      if (position < 0) {
+        throw new Refusal(
+          400,
+          "invalid_tool_results",
+          `The tool result "${message.tool_call_id}" answers no open call.`,
+        );
+      }
+      open.splice(position, 1);
+    } else if (open.length > 0) {
+      throw new Refusal(400, "invalid_tool_results", `The tool call "${open[0]}" has no result.`);
+    } else {
+      open = message?.tool_calls?.map(({ id }) => id) ?? [];
+    }
+  }
+}

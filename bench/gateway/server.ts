@@ -1,0 +1,135 @@
+import { once } from "node:events";
+import { createServer, type IncomingMessage, type ServerResponse } from "node:http";
+import type { AddressInfo } from "node:net";
+import type { Usage } from "../../shared/agent/usage.ts";
+import { CONVERSATION_HEADER } from "../../shared/model/endpoint.ts";
+import { errorText } from "../../shared/text/strings.ts";
+import { Ledger } from "./ledger.ts";
+import { JSON_HEADERS } from "./playback.ts";
+import { type Prompt, PromptReader } from "./prompt.ts";
+import { type ChatRequest, parseRequest, Refusal } from "./request.ts";
+import type { Tokenizer } from "./tokenizer.ts";
+
+/** A request, known by its conversation, its call number and its attempt. */
+export interface Call {
+  readonly conversation: string;
+  readonly number: number;
+  readonly attempt: number;
+  readonly request: ChatRequest;
+  readonly prompt: Prompt;
+  readonly tokenizer: Tokenizer;
+  readonly receivedAt: number;
+}
+
+export interface Served {
+  /** False when the client left first, or got an error. */
+  readonly answered: boolean;
+  readonly usage: Usage;
+  /** How long after its planned time the reply left. Absent where no time was planned. */
+  readonly latenessMs?: number;
+}
+
+/** What answers behind the gateway. It may throw a `Refusal` before it starts to respond. */
+export type Backend = (call: Call, response: ServerResponse) => Promise<Served>;
+
+const MAX_REQUEST_BYTES = 16 * 2 ** 20;
+
+/** An HTTP server on loopback that speaks chat completions, and keeps a ledger of all that passes. */
+export class Gateway {
+  ledger = new Ledger();
+  onServed: ((served: Served) => void) | undefined;
+  #backend: Backend;
+  #prompts = new PromptReader();
+  readonly #server = createServer({ keepAliveTimeout: 600_000 }, (request, response) => {
+    this.#serve(request, response).catch((error: unknown) => refuse(response, error));
+  });
+
+  private constructor(backend: Backend) {
+    this.#backend = backend;
+  }
+
+  static async start(backend: Backend): Promise<Gateway> {
+    const gateway = new Gateway(backend);
+    await once(gateway.#server.listen({ host: "127.0.0.1", port: 0, backlog: 8192 }), "listening");
+    return gateway;
+  }
+
+  get baseUrl(): string {
+    return `http://127.0.0.1:${(this.#server.address() as AddressInfo).port}/v1`;
+  }
+
+  /** Starts afresh. Prompts are forgotten too, or the loop that goes second would be served faster. */
+  reset(backend: Backend): void {
+    this.#backend = backend;
+    this.ledger = new Ledger();
+    this.#prompts = new PromptReader();
+  }
+
+  async close(): Promise<void> {
+    const closed = once(this.#server.close(), "close");
+    this.#server.closeAllConnections();
+    await closed;
+  }
+
+  async #serve(incoming: IncomingMessage, response: ServerResponse): Promise<void> {
+    const receivedAt = performance.now();
+    checkCaller(incoming);
+    const request = parseRequest(await readBody(incoming));
+    const { tokenizer } = this.#prompts;
+    const prompt = this.#prompts.read(request);
+    const conversation = String(incoming.headers[CONVERSATION_HEADER] ?? "unnamed");
+    const entry = this.ledger.open(conversation, prompt);
+    const { number, attempt } = entry;
+    const served = await this.#backend(
+      { conversation, number, attempt, request, prompt, tokenizer, receivedAt },
+      response,
+    );
+    entry.usage = served.usage;
+    this.onServed?.(served);
+  }
+}
+
+function checkCaller({ method, url, headers }: IncomingMessage): void {
+  // A web page can reach loopback too, and the gateway may hold a key.
+  if (headers.origin || !/^(127\.0\.0\.1|localhost)(:\d+)?$/.test(headers.host ?? "")) {
+    throw new Refusal(
+      403,
+      "forbidden",
+      "The gateway serves programs on this machine, not web pages.",
+    );
+  }
+  if (method !== "POST" || url !== "/v1/chat/completions") {
+    throw new Refusal(404, "not_found", "The gateway serves POST /v1/chat/completions.");
+  }
+}
+
+function readBody(incoming: IncomingMessage): Promise<Buffer> {
+  return new Promise((resolve, reject) => {
+    const chunks: Buffer[] = [];
+    let bytes = 0;
+    incoming.on("error", reject);
+    incoming.on("data", (chunk: Buffer) => {
+      bytes += chunk.length;
+      if (bytes <= MAX_REQUEST_BYTES) chunks.push(chunk);
+      else
+        reject(
+          new Refusal(
+            413,
+            "request_too_large",
+            `The body is over ${MAX_REQUEST_BYTES / 2 ** 20} MiB.`,
+          ),
+        );
+    });
+    incoming.on("end", () => resolve(Buffer.concat(chunks)));
+  });
+}
+
+function refuse(response: ServerResponse, error: unknown): void {
+  if (response.headersSent) {
+    response.destroy();
+    return;
+  }
+  const refusal =
+    error instanceof Refusal ? error : new Refusal(500, "gateway_error", errorText(error));
+  response.writeHead(refusal.status, JSON_HEADERS).end(refusal.body);
+}

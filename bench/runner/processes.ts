@@ -1,0 +1,82 @@
+import type { WorkloadSettings } from "../../shared/workloads/workload.ts";
+import { Failure } from "../failure.ts";
+import type { WireTotals } from "../gateway/ledger.ts";
+import type { GatewayApi, GatewayWindow } from "../gateway/process.ts";
+import type { SimulatorSettings } from "../gateway/simulator.ts";
+import { LOOP_NAMES, type LoopName, type WorkloadName } from "../registry.ts";
+import { type Child, startChild } from "./child.ts";
+import type { LoadPlan, LoadResult, WindowListener } from "./load.ts";
+import type { WorkerApi } from "./worker.ts";
+
+export type GatewayProcess = Child<GatewayApi>;
+
+/** One loop under one load: what the worker timed, and what the gateway counted. */
+export interface Trial extends LoadResult {
+  readonly wire: WireTotals;
+  readonly gateway: GatewayWindow;
+}
+
+export type RunTrial = (conditions: SimulatorSettings, plan: LoadPlan) => Promise<Trial>;
+
+export interface Contestant {
+  readonly loop: LoopName;
+  readonly model: string;
+  readonly workload: WorkloadName;
+  readonly settings: Omit<WorkloadSettings, "hiddenNames">;
+}
+
+/** Starts the gateway's process for the length of `use`, and always stops it. */
+export async function withGateway<T>(use: (gateway: GatewayProcess) => Promise<T>): Promise<T> {
+  const child = startChild<GatewayApi>(
+    "the gateway",
+    new URL("../gateway/process.ts", import.meta.url),
+  );
+  try {
+    return await use(child);
+  } finally {
+    await child.stop();
+  }
+}
+
+/** Starts a fresh worker process for one loop, for the length of `use`, and always stops it. */
+export async function withWorker<T>(
+  { api: gateway, died: gatewayDied }: GatewayProcess,
+  { loop, model, workload, settings }: Contestant,
+  use: (runTrial: RunTrial) => Promise<T>,
+): Promise<T> {
+  let window: Promise<GatewayWindow> | undefined;
+  const listener: WindowListener = {
+    windowOpened: () => void gateway.openWindow().catch(() => {}),
+    windowClosed() {
+      window = gateway.closeWindow();
+      window.catch(() => {}); // It is awaited after the trial.
+    },
+  };
+  const worker = startChild<WorkerApi>(
+    `the ${loop} worker`,
+    new URL("./worker.ts", import.meta.url),
+    listener,
+  );
+  const inWorker = <R>(call: Promise<R>): Promise<R> =>
+    call.catch((error: Error) => {
+      throw error instanceof Failure
+        ? error
+        : new Failure(`the ${loop} worker failed: ${error.message}`);
+    });
+
+  try {
+    const endpoint = { baseUrl: await gateway.baseUrl(), model };
+    const hiddenNames = [model, ...LOOP_NAMES];
+    await inWorker(
+      worker.api.setUp({ loop, endpoint, workload, settings: { ...settings, hiddenNames } }),
+    );
+    return await use(async (conditions, plan) => {
+      await gateway.begin(conditions);
+      const load = await Promise.race([inWorker(worker.api.drive(plan)), gatewayDied]);
+      const wire = await gateway.totals(load.samples.map(({ id }) => id));
+      return { ...load, wire, gateway: await (window as Promise<GatewayWindow>) };
+    });
+  } finally {
+    await worker.stop();
+  }
+}

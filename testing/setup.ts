@@ -1,6 +1,6 @@
-import fc from "fast-check";
+import { configureGlobal } from "fast-check";
 
-fc.configureGlobal({ seed: 1 });
+configureGlobal({ seed: 1 });
 
 // A developer's own settings must not send a test to a provider or a tracing host.
 for (const variable of Object.keys(process.env)) {

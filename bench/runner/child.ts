@@ -59,14 +59,14 @@ export function startChild<Api extends object>(
     death = new Failure(
       `${name} ${how}${cause ? `: ${clip(cause, 300)}` : ""}. Stored results are unchanged.`,
     );
-    api.$rejectPendingCalls(({ reject }) => reject(death as Failure));
+    void api.$rejectPendingCalls(({ reject }) => reject(death as Failure));
     throw death;
   });
   died.catch(() => {});
   return {
     api,
     died,
-    async stop() {
+    async stop(): Promise<void> {
       child.kill("SIGKILL");
       await closed;
     },

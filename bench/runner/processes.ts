@@ -47,7 +47,7 @@ export async function withWorker<T>(
   let window: Promise<GatewayWindow> | undefined;
   const listener: WindowListener = {
     windowOpened: () => void gateway.openWindow().catch(() => {}),
-    windowClosed() {
+    windowClosed(): void {
       window = gateway.closeWindow();
       window.catch(() => {}); // It is awaited after the trial.
     },

@@ -1,4 +1,4 @@
-import type { Loop } from "../../shared/agent/loop.ts";
+import type { Agent, Loop } from "../../shared/agent/loop.ts";
 import type { Endpoint } from "../../shared/model/endpoint.ts";
 import { runAgent } from "./loop.ts";
 import { chatCompletionsClient, type ModelClient } from "./model.ts";
@@ -6,7 +6,7 @@ import { chatCompletionsClient, type ModelClient } from "./model.ts";
 /** The hand-written loop on any model client. */
 export function handwrittenLoop(client: ModelClient): Loop {
   return {
-    agent(spec) {
+    agent(spec): Agent {
       const model = client.forAgent(spec);
       return { run: (request) => runAgent(model, spec.tools, request) };
     },

@@ -20,7 +20,7 @@ export interface ModelClient {
 export function chatCompletionsClient(endpoint: Endpoint): ModelClient {
   const connection = new Connection(endpoint);
   return {
-    forAgent(spec) {
+    forAgent(spec): Model {
       const encode = bodyEncoder(endpoint, spec);
       return async (history, run) => {
         const { key: conversation, stream = false } = run.request;

@@ -1,6 +1,6 @@
 import { SystemMessage } from "@langchain/core/messages";
 import { createAgent, MiddlewareError } from "langchain";
-import type { Agent, AgentSpec, Loop } from "../../shared/agent/loop.ts";
+import type { Agent, AgentSpec, Loop, RunResult } from "../../shared/agent/loop.ts";
 import { Run } from "../../shared/agent/run.ts";
 import { Connection } from "../../shared/model/connection.ts";
 import type { Endpoint } from "../../shared/model/endpoint.ts";
@@ -27,7 +27,7 @@ function buildAgent(model: CompatibleChatModel, spec: AgentSpec): Agent {
   });
 
   return {
-    async run(request) {
+    async run(request): Promise<RunResult> {
       const run = new Run(request);
       const context: RunContext = { run, history: request.messages };
       try {

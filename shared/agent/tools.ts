@@ -2,13 +2,15 @@ import { z } from "zod";
 
 export type ToolArguments = Record<string, unknown>;
 
+export type CheckedArguments = { args: ToolArguments } | { problem: string };
+
 export interface Tool {
   readonly name: string;
   readonly description: string;
   /** The JSON Schema that the model is shown. */
   readonly parameters: Readonly<Record<string, unknown>>;
   /** Gives the arguments to run with, or says what is wrong with them. */
-  check(input: ToolArguments): { args: ToolArguments } | { problem: string };
+  check(input: ToolArguments): CheckedArguments;
   /** May throw or hang: either becomes an observation. Should stop work when `signal` aborts. */
   run(args: ToolArguments, signal: AbortSignal): string | Promise<string>;
 }
@@ -26,7 +28,7 @@ export function defineTool<Schema extends z.ZodObject>(definition: {
     name,
     description,
     parameters,
-    check(input) {
+    check(input): CheckedArguments {
       const parsed = schema.safeParse(input);
       return parsed.success ? { args: parsed.data } : { problem: describeIssues(parsed.error) };
     },

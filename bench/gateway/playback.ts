@@ -6,6 +6,8 @@ export interface Playback {
   readonly headers: Readonly<Record<string, string>>;
   /** In order. `atMs` counts from the arrival of the request. */
   readonly writes: readonly { atMs: number; text: string }[];
+  /** The connection is cut after the last write. */
+  readonly broken?: boolean;
 }
 
 export const JSON_HEADERS = { "content-type": "application/json" };
@@ -20,7 +22,7 @@ export function play(
   receivedAt: number,
   response: ServerResponse,
 ): Promise<number | null> {
-  const { status, headers, writes } = playback;
+  const { status, headers, writes, broken } = playback;
   return new Promise((resolve) => {
     let next = 0;
     let latenessMs = 0;
@@ -44,7 +46,8 @@ export function play(
         if (text) response.write(text);
         timer = setTimeout(sendDue, Math.round(upcoming.atMs - elapsedMs));
       } else {
-        response.end(text);
+        if (broken) response.write(text, () => response.destroy());
+        else response.end(text);
         resolve(latenessMs);
       }
     }

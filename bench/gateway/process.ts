@@ -2,9 +2,12 @@
 import { serveParent } from "../runner/child.ts";
 import { percentile } from "../stats/summary.ts";
 import type { Ledger, WireTotals } from "./ledger.ts";
+import { LiveProvider, type LiveSettings } from "./live.ts";
 import { type Difference, firstPromptDifference } from "./parity.ts";
-import { Gateway } from "./server.ts";
+import { type Recording, recordedProvider, recordReplies } from "./recording.ts";
+import { type Backend, Gateway } from "./server.ts";
 import { type SimulatorSettings, simulator } from "./simulator.ts";
+import type { Spent } from "./spending.ts";
 
 /** The state of the instrument while a measurement ran. */
 export interface GatewayWindow {
@@ -14,17 +17,36 @@ export interface GatewayWindow {
   readonly lateP95Ms: number | null;
 }
 
+/** What answers in one trial. */
+export type Conditions =
+  | ({ readonly kind: "simulated" } & SimulatorSettings)
+  | { readonly kind: "live"; readonly live: LiveSettings; readonly recordPrefix: string }
+  | { readonly kind: "recorded"; readonly recording: Recording };
+
 const gateway = await Gateway.start(simulator({ profile: "instant", seed: 0 }));
 const kept = new Map<string, Ledger>();
 let readWindow: (() => GatewayWindow) | undefined;
+/** Outlives the trials, since its cap holds for them all. */
+let provider: LiveProvider | undefined;
+
+function backendFor(conditions: Conditions): Backend {
+  if (conditions.kind === "simulated") return simulator(conditions);
+  if (conditions.kind === "recorded") return recordedProvider(conditions.recording);
+  const { live, recordPrefix } = conditions;
+  provider ??= new LiveProvider(live);
+  return provider.backend(live.record ? recordReplies(live.record, recordPrefix) : undefined);
+}
 
 const api = {
   baseUrl: (): string => gateway.baseUrl,
 
-  /** Starts a trial with an empty ledger and a cold cache. */
-  begin(settings: SimulatorSettings): void {
-    gateway.reset(simulator(settings));
+  /** Starts a trial with an empty ledger and, on the simulator, a cold cache. */
+  begin(conditions: Conditions): void {
+    gateway.reset(backendFor(conditions));
   },
+
+  /** Undefined until a live trial has begun. */
+  spent: (): Spent | undefined => provider?.spending.spent,
 
   openWindow(): void {
     const startedAt = performance.now();
@@ -50,14 +72,13 @@ const api = {
 
   totals: (runIds: string[]): WireTotals => gateway.ledger.totals(runIds),
 
-  /** Keeps this trial's prompts under a label, for `compareWith`. */
+  /** Keeps this trial's prompts under a label, for `compare`. */
   keep(label: string): void {
     kept.set(label, gateway.ledger);
   },
 
-  /** The kept prompts are the first side of the difference, and this trial's the second. */
-  compareWith(label: string, runIds: string[]): Difference | undefined {
-    return firstPromptDifference(kept.get(label) as Ledger, gateway.ledger, runIds);
+  compare(a: string, b: string, runIds: string[]): Difference | undefined {
+    return firstPromptDifference(kept.get(a) as Ledger, kept.get(b) as Ledger, runIds);
   },
 
   forgetKept: (): void => kept.clear(),

@@ -15,6 +15,7 @@ export interface Call {
   readonly conversation: string;
   readonly number: number;
   readonly attempt: number;
+  readonly body: Buffer;
   readonly request: ChatRequest;
   readonly prompt: Prompt;
   readonly tokenizer: Tokenizer;
@@ -22,8 +23,6 @@ export interface Call {
 }
 
 export interface Served {
-  /** False when the client left first, or got an error. */
-  readonly answered: boolean;
   readonly usage: Usage;
   /** How long after its planned time the reply left. Absent where no time was planned. */
   readonly latenessMs?: number;
@@ -74,14 +73,15 @@ export class Gateway {
   async #serve(incoming: IncomingMessage, response: ServerResponse): Promise<void> {
     const receivedAt = performance.now();
     checkCaller(incoming);
-    const request = parseRequest(await readBody(incoming));
+    const body = await readBody(incoming);
+    const request = parseRequest(body);
     const { tokenizer } = this.#prompts;
     const prompt = this.#prompts.read(request);
     const conversation = String(incoming.headers[CONVERSATION_HEADER] ?? "unnamed");
     const entry = this.ledger.open(conversation, prompt);
     const { number, attempt } = entry;
     const served = await this.#backend(
-      { conversation, number, attempt, request, prompt, tokenizer, receivedAt },
+      { conversation, number, attempt, body, request, prompt, tokenizer, receivedAt },
       response,
     );
     entry.usage = served.usage;

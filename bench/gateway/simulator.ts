@@ -10,7 +10,6 @@ import { type ChatRequest, checkToolResults, Refusal } from "./request.ts";
 import { SCRIPTS } from "./scripts.ts";
 import type { Backend, Call } from "./server.ts";
 
-export const SIMULATED_MODEL = "simulator";
 const CONTEXT_TOKENS = 128_000;
 
 export interface SimulatorSettings {
@@ -35,11 +34,11 @@ export function simulator({ profile: name, seed }: SimulatorSettings): Backend {
       call.receivedAt,
       response,
     );
-    if (latenessMs === null) return { answered: false, usage: NO_USAGE };
+    if (latenessMs === null) return { usage: NO_USAGE };
 
     cache.write(call.prompt); // Only now, so that a burst of first requests all miss.
     const { inputTokens: input, outputTokens: output, cachedTokens: cacheRead } = completion;
-    return { answered: true, usage: { input, output, cacheRead, cacheWrite: null }, latenessMs };
+    return { usage: { input, output, cacheRead, cacheWrite: null }, latenessMs };
   };
 }
 

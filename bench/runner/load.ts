@@ -5,7 +5,9 @@
 //              loop is timed on the same work, and a slow run cannot fall outside the window.
 //   drain      When none are left, lanes take filler runs until the last timed one has ended.
 import { setTimeout as sleep } from "node:timers/promises";
+import { cycle } from "../../shared/random.ts";
 import type { Job, Outcome } from "../../shared/workloads/workload.ts";
+import type { RecordedRun } from "../gateway/recording.ts";
 import { FirstTokenClock } from "./first-token.ts";
 
 export interface LoadPlan {
@@ -18,10 +20,13 @@ export interface LoadPlan {
   /** The starts of the lanes are spread over this time. */
   readonly staggerMs: number;
   readonly stream: boolean;
+  /** The runs of a recording, which are then played in turn. */
+  readonly recorded?: readonly RecordedRun[];
 }
 
 export interface Sample {
   readonly id: string;
+  readonly number: number;
   readonly ms: number;
   readonly firstTokenMs: readonly number[];
   readonly firstTextMs: readonly number[];
@@ -59,15 +64,15 @@ export async function driveLoad(
   let timedEnded = 0;
 
   async function run(serial: number, name: string, signal: AbortSignal): Promise<Sample> {
-    const id = `${plan.idPrefix}-${name}`;
+    const { id, number } = jobFor(plan, serial, name);
     const clock = new FirstTokenClock();
     const start = performance.now();
-    const number = plan.firstNumber + serial;
     const outcome = await runOne({ id, number, stream, signal, onEvent: clock.onEvent });
     const end = performance.now();
     spans.push([start, end]);
     return {
       id,
+      number,
       ms: end - start,
       firstTokenMs: clock.firstTokenMs,
       firstTextMs: clock.firstTextMs,
@@ -122,4 +127,11 @@ export async function driveLoad(
     peakRssMb: window.peakRss / 1e6,
     meanInFlight: inWindowMs / windowMs,
   };
+}
+
+function jobFor(plan: LoadPlan, serial: number, name: string): Pick<Job, "id" | "number"> {
+  const job = { id: `${plan.idPrefix}-${name}`, number: plan.firstNumber + serial };
+  if (!plan.recorded) return job;
+  const { id, number } = cycle(plan.recorded, job.number);
+  return { id: `${job.id}@${id}`, number }; // The gateway plays the replies of the id after the @.
 }

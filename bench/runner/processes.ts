@@ -1,8 +1,8 @@
+import type { Endpoint } from "../../shared/model/endpoint.ts";
 import type { WorkloadSettings } from "../../shared/workloads/workload.ts";
 import { Failure } from "../failure.ts";
 import type { WireTotals } from "../gateway/ledger.ts";
-import type { GatewayApi, GatewayWindow } from "../gateway/process.ts";
-import type { SimulatorSettings } from "../gateway/simulator.ts";
+import type { Conditions, GatewayApi, GatewayWindow } from "../gateway/process.ts";
 import { LOOP_NAMES, type LoopName, type WorkloadName } from "../registry.ts";
 import { type Child, startChild } from "./child.ts";
 import type { LoadPlan, LoadResult, WindowListener } from "./load.ts";
@@ -16,11 +16,12 @@ export interface Trial extends LoadResult {
   readonly gateway: GatewayWindow;
 }
 
-export type RunTrial = (conditions: SimulatorSettings, plan: LoadPlan) => Promise<Trial>;
+export type RunTrial = (conditions: Conditions, plan: LoadPlan) => Promise<Trial>;
 
 export interface Contestant {
   readonly loop: LoopName;
-  readonly model: string;
+  /** The gateway supplies the rest. */
+  readonly endpoint: Pick<Endpoint, "model" | "body">;
   readonly workload: WorkloadName;
   readonly settings: Omit<WorkloadSettings, "hiddenNames">;
 }
@@ -41,7 +42,7 @@ export async function withGateway<T>(use: (gateway: GatewayProcess) => Promise<T
 /** Starts a fresh worker process for one loop, for the length of `use`, and always stops it. */
 export async function withWorker<T>(
   { api: gateway, died: gatewayDied }: GatewayProcess,
-  { loop, model, workload, settings }: Contestant,
+  { loop, endpoint: { model, body }, workload, settings }: Contestant,
   use: (runTrial: RunTrial) => Promise<T>,
 ): Promise<T> {
   let window: Promise<GatewayWindow> | undefined;
@@ -65,7 +66,7 @@ export async function withWorker<T>(
     });
 
   try {
-    const endpoint = { baseUrl: await gateway.baseUrl(), model };
+    const endpoint = { baseUrl: await gateway.baseUrl(), model, body };
     const hiddenNames = [model, ...LOOP_NAMES];
     await inWorker(
       worker.api.setUp({ loop, endpoint, workload, settings: { ...settings, hiddenNames } }),

@@ -1,0 +1,71 @@
+import type { Command } from "commander";
+import { type DebateEvent, prepareDebates } from "../../shared/debate/debate.ts";
+import type { Verdict } from "../../shared/debate/judge.ts";
+import { checkMotion } from "../../shared/debate/motions.ts";
+import type { Speech } from "../../shared/debate/referee.ts";
+import { LOOP_NAMES } from "../registry.ts";
+import { terminalJson, terminalLine } from "../terminal.ts";
+import { type AgentFlags, addAgentFlags, runTask } from "./agent-command.ts";
+import { LiveView } from "./live-view.ts";
+
+export function addDebate(program: Command): void {
+  const command = program
+    .command("debate")
+    .description("hold one debate, and show it as it happens")
+    .argument("<motion>", "what is debated, in quotes");
+  addAgentFlags(command).action(debate);
+}
+
+async function debate(text: string, flags: AgentFlags): Promise<void> {
+  const motion = checkMotion(text);
+  const view = flags.json ? undefined : new LiveView();
+  await runTask(flags, async ({ loop, model, tools, options }) => {
+    if (view) console.log(`Motion: ${terminalLine(motion)}`);
+    const result = await prepareDebates(loop, { tools, hiddenNames: [model, ...LOOP_NAMES] })({
+      ...options,
+      id: `s${flags.seed}`,
+      motion,
+      casting: flags.seed,
+      onEvent: view?.onEvent,
+      onProgress: view && ((event) => showProgress(event, view)),
+    });
+    if (!view) console.log(terminalJson(result));
+    else if (result.verdict) showVerdict(result.verdict);
+    return result;
+  });
+}
+
+function showProgress(event: DebateEvent, view: LiveView): void {
+  if (event.type === "turn_start") {
+    console.log(`\nRound ${event.round}, ${event.side} the motion: the ${event.persona}`);
+  } else if (event.type === "turn_end") {
+    view.reply(event.turn.speech.text);
+    console.log(`Referee: ${refereeNotes(event.turn.speech).join("; ")}.`);
+  } else {
+    view.typing = false; // The judge writes JSON.
+    console.log("\nThe judge reads both cases twice, with order and labels exchanged.");
+  }
+}
+
+function refereeNotes({ quotes, concessions, clipped }: Speech): string[] {
+  const verified = quotes.filter(({ source }) => source).length;
+  return [
+    quotes.length > 0 ? `${verified} of ${quotes.length} quotations verified` : "no quotation",
+    ...concessions.map(({ accepted }) =>
+      accepted
+        ? "a concession on new evidence stands"
+        : "a concession with no new evidence is struck",
+    ),
+    ...(clipped ? ["cut off at the length cap"] : []),
+  ];
+}
+
+function showVerdict({ winner, ballots }: Verdict): void {
+  for (const ballot of ballots) {
+    const vote = ballot.winner ?? "no valid ballot";
+    console.log(terminalLine(`With "${ballot.first}" as debater A: ${vote}. ${ballot.reason}`));
+  }
+  const outcome =
+    winner === "for" || winner === "against" ? `the case ${winner} the motion wins` : winner;
+  console.log(`\nVerdict: ${outcome}.`);
+}

@@ -1,0 +1,36 @@
+import { Command, CommanderError } from "commander";
+import { InputError } from "../../shared/input-error.ts";
+import { Failure } from "../failure.ts";
+import { notify } from "../terminal.ts";
+import { addAsk } from "./ask.ts";
+import { addDebate } from "./debate.ts";
+import { addReport } from "./report.ts";
+import { addRun } from "./run.ts";
+
+const program = new Command("loop-bench")
+  .description("Measures what an agent framework costs and buys, against a hand-written loop.")
+  .showHelpAfterError("Add --help to see the usage.")
+  .configureOutput({
+    writeErr: (text) => notify(text.trimEnd()),
+    outputError: (text, write) => write(text.replace(/^error:/, "loop-bench:")),
+  })
+  .exitOverride();
+
+for (const add of [addRun, addReport, addDebate, addAsk]) add(program);
+
+// A reader such as `head` may leave early. Progress is not worth a run, so only results end it.
+process.stdout.on("error", () => process.exit(1));
+process.stderr.on("error", () => {});
+
+try {
+  await program.parseAsync();
+} catch (error) {
+  if (error instanceof CommanderError) {
+    process.exitCode = error.exitCode === 0 ? 0 : 2;
+  } else if (error instanceof InputError || error instanceof Failure) {
+    notify(`loop-bench: ${error.message}`);
+    process.exitCode = error instanceof InputError ? 2 : 1;
+  } else {
+    throw error; // A bug, which its stack helps to find.
+  }
+}

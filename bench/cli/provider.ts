@@ -1,0 +1,109 @@
+// The flags that choose what answers, and the endpoint that they and the settings add up to.
+import { type Command, Option } from "commander";
+import { InputError } from "../../shared/input-error.ts";
+import type { Endpoint } from "../../shared/model/endpoint.ts";
+import { isRecord, parseJson } from "../../shared/text/strings.ts";
+import { PROFILES, type ProfileName } from "../gateway/profiles.ts";
+import type { Settings } from "./settings.ts";
+import { oneOf, someText, wholeNumber } from "./values.ts";
+
+export interface ModelFlags {
+  readonly baseUrl?: string;
+  readonly model?: string;
+  readonly live?: boolean;
+  readonly profile?: ProfileName;
+  readonly seed: number;
+  readonly stream?: boolean;
+}
+
+export const SIMULATED_MODEL = "simulator";
+
+const LIMIT_FIELDS = ["max_tokens", "max_completion_tokens"];
+/** The loops write these themselves. */
+const OWN_FIELDS = ["model", "messages", "tools", "stream", "stream_options", "n"];
+
+export function addModelFlags(command: Command): Command {
+  const profiles = Object.keys(PROFILES) as ProfileName[];
+  const profile = new Option("--profile <name>", `the simulator's latency: ${profiles.join(", ")}`)
+    .argParser(oneOf("profile", profiles))
+    .conflicts(["baseUrl", "live"]);
+  return command
+    .option("--stream", "stream the replies")
+    .addOption(profile)
+    .option("--seed <n>", "the same seed repeats a simulated run", wholeNumber(0, 2 ** 32), 1)
+    .option("--base-url <url>", "call this OpenAI-compatible provider, and not the simulator")
+    .option("--model <name>", "the provider's model", someText)
+    .option("--live", "call the provider in LLM_BASE_URL and LLM_MODEL");
+}
+
+/** Undefined unless a flag asks for a provider: settings alone never spend money. */
+export function providerFrom(
+  flags: ModelFlags,
+  settings: Settings,
+  defaultOutputLimit?: number,
+): Endpoint | undefined {
+  if (flags.baseUrl === undefined && !flags.live) return undefined;
+  const address = flags.baseUrl ?? settings.LLM_BASE_URL;
+  // A server with one model, such as llama.cpp, takes any name.
+  const model = flags.model ?? settings.LLM_MODEL ?? (flags.live ? undefined : "default");
+  if (address === undefined || model === undefined) {
+    const missing = address === undefined ? "LLM_BASE_URL" : "LLM_MODEL";
+    throw new InputError(`--live needs ${missing}. Set it in the environment or in .env.`);
+  }
+  const url = checkBaseUrl(address, flags.baseUrl === undefined ? "LLM_BASE_URL" : "--base-url");
+  const apiKey = settings.LLM_API_KEY;
+  if (apiKey && /[^!-~]/.test(apiKey)) {
+    throw new InputError("LLM_API_KEY has a space or a character outside ASCII. Copy it again.");
+  }
+  const extra = extraBody(settings);
+  const hasLimit = LIMIT_FIELDS.some((field) => extra[field] != null);
+  const body = { ...(hasLimit ? {} : outputLimit(settings, url, defaultOutputLimit)), ...extra };
+  const baseUrl = url.href.replace(/(\/chat\/completions)?\/*$/, "");
+  return { baseUrl, model, apiKey, body };
+}
+
+/** The errors do not repeat the address, since it may hold a key. */
+function checkBaseUrl(address: string, where: string): URL {
+  const url = URL.parse(address);
+  if (!url || !/^https?:$/.test(url.protocol)) {
+    throw new InputError(
+      `${where} is no http or https URL. Give one such as http://127.0.0.1:8080/v1.`,
+    );
+  }
+  if (url.username || url.password || /[?#]/.test(url.href)) {
+    throw new InputError(
+      `${where} has a login or a query in it. Remove that, and put the key in LLM_API_KEY.`,
+    );
+  }
+  return url;
+}
+
+function extraBody({ LLM_EXTRA_BODY: text = "{}" }: Settings): Record<string, unknown> {
+  const body = parseJson(text);
+  if (!isRecord(body)) {
+    throw new InputError(`LLM_EXTRA_BODY is no JSON object. Write it like '{"temperature":0}'.`);
+  }
+  const own = OWN_FIELDS.find((field) => field in body);
+  if (own) throw new InputError(`LLM_EXTRA_BODY sets "${own}", which the loop decides. Remove it.`);
+  return body;
+}
+
+function outputLimit(settings: Settings, url: URL, fallback?: number): Record<string, number> {
+  const text = settings.LLM_MAX_OUTPUT_TOKENS ?? fallback?.toString();
+  if (text === undefined) return {};
+  if (!/^[1-9]\d{0,8}$/.test(text)) {
+    throw new InputError(
+      "LLM_MAX_OUTPUT_TOKENS is no positive whole number. Give one such as 4096.",
+    );
+  }
+  // OpenAI's reasoning models refuse the old name, and several other providers know only that.
+  const isOpenAi = /(^|\.)(api\.openai\.com|openai\.azure\.com)$/.test(url.hostname);
+  const field =
+    settings.LLM_MAX_OUTPUT_FIELD ?? (isOpenAi ? "max_completion_tokens" : "max_tokens");
+  if (!LIMIT_FIELDS.includes(field)) {
+    throw new InputError(
+      `LLM_MAX_OUTPUT_FIELD is unknown. Choose from: ${LIMIT_FIELDS.join(", ")}.`,
+    );
+  }
+  return { [field]: Number(text) };
+}

@@ -1,0 +1,189 @@
+import { constants } from "node:os";
+import { basename } from "node:path";
+import { type Command, Option } from "commander";
+import { BUNDLED_MOTIONS, readMotions } from "../../shared/debate/motions.ts";
+import { InputError } from "../../shared/input-error.ts";
+import { loadCorpus } from "../../shared/tools/corpus.ts";
+import { Failure } from "../failure.ts";
+import { readRecording, startRecording } from "../gateway/recording.ts";
+import { LOOP_NAMES, type LoopName } from "../registry.ts";
+import { rebuildReport } from "../report/report.ts";
+import { RESULTS_FORMAT, type Results } from "../results/format.ts";
+import { describeSetting } from "../results/provenance.ts";
+import { Store } from "../results/store.ts";
+import { SUITE_NAMES, SUITES, type SuiteName } from "../suites/index.ts";
+import type { ModelSource, SuiteOptions } from "../suites/suite.ts";
+import { notify, terminalText } from "../terminal.ts";
+import { addModelFlags, type ModelFlags, providerFrom, SIMULATED_MODEL } from "./provider.ts";
+import { pricesFrom, readSettings } from "./settings.ts";
+import { listOf, oneOf, positiveNumber, userPath, wholeNumber } from "./values.ts";
+
+interface RunFlags extends ModelFlags {
+  readonly suite?: (SuiteName | "all")[];
+  readonly loops?: LoopName[];
+  readonly concurrency?: number[];
+  readonly rounds?: number;
+  readonly motions?: string;
+  readonly corpus?: string;
+  readonly quick?: boolean;
+  readonly maxCost?: number;
+  readonly maxTokens?: number;
+  readonly record?: string;
+  readonly recording?: string;
+  readonly out?: string;
+  readonly publish?: boolean;
+}
+
+const MAX_CONCURRENCY = 2_000;
+const MAX_ROUNDS = 50;
+/** Git ignores it, so an experiment never replaces the published report by accident. */
+const SCRATCH = "scratch";
+/** The gateway needs some output limit to keep a cap. */
+const LIVE_OUTPUT_LIMIT = 4_096;
+
+export function addRun(program: Command): void {
+  const suites = listOf(oneOf("suite", [...SUITE_NAMES, "all"]));
+  const command = program
+    .command("run")
+    .description("run suites, and write their results and the report")
+    .option("--suite <names>", `${SUITE_NAMES.join(", ")} or all (default: debate)`, suites)
+    .option("--loops <names>", LOOP_NAMES.join(", "), listOf(oneOf("loop", LOOP_NAMES)))
+    .option(
+      "--concurrency <list>",
+      "runs in flight, such as 1,10,100",
+      listOf(wholeNumber(1, MAX_CONCURRENCY)),
+    )
+    .option("--rounds <n>", "fresh processes for each loop", wholeNumber(1, MAX_ROUNDS))
+    .option("--motions <file>", "one motion a line", userPath)
+    .option("--corpus <dir>", "the .md and .txt files to search", userPath)
+    .option("--quick", "a small run");
+  addModelFlags(command)
+    .option(
+      "--max-cost <amount>",
+      "a live run's cap, at the LLM_PRICE_ settings",
+      positiveNumber(1e6),
+    )
+    .option(
+      "--max-tokens <n>",
+      "a live run's cap, in input and output tokens",
+      wholeNumber(1, 1e12),
+    )
+    .option("--record <file>", "keep a live run's replies and their timing", userPath)
+    .addOption(
+      new Option("--recording <file>", "play kept replies to every loop")
+        .argParser(userPath)
+        .conflicts(["baseUrl", "live", "model", "profile", "motions"]),
+    )
+    .option(
+      "--out <dir>",
+      `where to write (default with any flag but --suite: ${SCRATCH})`,
+      userPath,
+    )
+    .addOption(new Option("--publish", "write results/ and REPORT.md").conflicts("out"))
+    .action(run);
+}
+
+async function run(flags: RunFlags, command: Command): Promise<void> {
+  const { suite = ["debate"] } = flags;
+  const names = SUITE_NAMES.filter((name) => suite.includes(name) || suite.includes("all"));
+  const options = suiteOptions(flags);
+  for (const name of names) SUITES[name].check?.(options);
+  const given = command.options.filter(
+    (o) => command.getOptionValueSource(o.attributeName()) === "cli",
+  );
+  const isExperiment = given.some(({ long }) => long !== "--suite") && !flags.publish;
+  const store = isExperiment ? new Store(flags.out ?? SCRATCH) : Store.published();
+  store.prepare();
+  store.read(SUITE_NAMES); // What is stored must be readable, or the report would fail after the run.
+  const { source, stream, seed, motions = BUNDLED_MOTIONS } = options;
+  if (flags.record)
+    startRecording(flags.record, { model: source.model, stream, motions: [...motions] });
+
+  exitOnSignals();
+  const setting = describeSetting();
+  const about = {
+    seed,
+    command: commandLine(command, given),
+    source: source.kind,
+    model: source.model,
+  };
+  const problems: string[] = [];
+  for (const name of names) {
+    const startedAt = performance.now();
+    const measured = await SUITES[name].run(options);
+    const durationSec = Math.round((performance.now() - startedAt) / 1000);
+    const provenance = { ...setting, ...about, durationSec };
+    const results: Results = { format: RESULTS_FORMAT, suite: name, provenance, ...measured };
+    store.write(results);
+    rebuildReport(store);
+    console.log(terminalText(SUITES[name].summary(results).join("\n")));
+    notify(`Wrote ${store.pathOf(name)} and ${store.reportPath}.`);
+    if (results.problem) problems.push(results.problem);
+  }
+  if (problems.length > 0) throw new Failure(problems.join("\n"));
+}
+
+function suiteOptions(flags: RunFlags): SuiteOptions {
+  const {
+    loops,
+    concurrency,
+    profile,
+    rounds,
+    corpus,
+    seed,
+    quick = false,
+    stream = false,
+  } = flags;
+  const source = modelSource(flags);
+  if (corpus) loadCorpus(corpus); // Refused here, and not by the first worker.
+  const options = { source, loops, concurrency, profile, rounds, corpus, seed, quick };
+  if (source.kind !== "recorded") {
+    return { ...options, stream, motions: flags.motions ? readMotions(flags.motions) : undefined };
+  }
+  if (stream && !source.recording.stream) {
+    throw new InputError("this recording is not streamed. Leave out --stream, or record with it.");
+  }
+  return { ...options, stream: source.recording.stream, motions: source.recording.motions };
+}
+
+function modelSource(flags: RunFlags): ModelSource {
+  const { maxCost, maxTokens, record } = flags;
+  const settings = flags.live || flags.baseUrl !== undefined ? readSettings() : {};
+  const endpoint = providerFrom(flags, settings, LIVE_OUTPUT_LIMIT);
+  if (endpoint) {
+    if (maxCost === undefined && maxTokens === undefined) {
+      throw new InputError("a live run needs a cap. Add --max-tokens N or --max-cost AMOUNT.");
+    }
+    const cap = { maxCost, maxTokens, prices: pricesFrom(settings, maxCost) };
+    return { kind: "live", model: endpoint.model, live: { endpoint, cap, record } };
+  }
+  if (maxCost ?? maxTokens ?? record) {
+    throw new InputError(
+      "--max-cost, --max-tokens and --record are for a live run. Add --live or --base-url.",
+    );
+  }
+  if (!flags.recording) return { kind: "simulated", model: flags.model ?? SIMULATED_MODEL };
+  const recording = readRecording(flags.recording);
+  return { kind: "recorded", model: recording.model, recording };
+}
+
+/** The flags that shaped the run. Results get shared, so a file is named without its folder. */
+function commandLine(command: Command, given: readonly Option[]): string {
+  const words = given.flatMap((option) => {
+    const value = String(command.getOptionValue(option.attributeName()));
+    if (option.long === "--out" || option.long === "--publish") return [];
+    if (option.isBoolean()) return [option.long];
+    return [option.long, option.parseArg === userPath ? basename(value) : value];
+  });
+  return ["loop-bench run", ...words].join(" ");
+}
+
+/** Exiting ends the child processes. Files are written in one synchronous step, so none is torn. */
+function exitOnSignals(): void {
+  for (const signal of ["SIGINT", "SIGTERM", "SIGHUP"] as const) {
+    process.on(signal, () => {
+      notify("loop-bench: interrupted. The unfinished suite was not stored.");
+      process.exit(128 + constants.signals[signal]);
+    });
+  }
+}

@@ -1,0 +1,48 @@
+// Parsers for the values of flags. Commander puts the flag and the value before each message.
+import { resolve } from "node:path";
+import { InvalidArgumentError } from "commander";
+
+type Parser<T> = (text: string) => T;
+
+export function wholeNumber(min: number, max: number): Parser<number> {
+  return (text) => {
+    const value = /^\d+$/.test(text.trim()) ? Number(text) : Number.NaN;
+    if (value >= min && value <= max) return value;
+    throw new InvalidArgumentError(`Give a whole number from ${min} to ${max}.`);
+  };
+}
+
+export function positiveNumber(max: number): Parser<number> {
+  return (text) => {
+    const value = Number(text);
+    if (value > 0 && value <= max) return value;
+    throw new InvalidArgumentError(`Give a number above 0, and at most ${max}.`);
+  };
+}
+
+export function oneOf<Name extends string>(what: string, names: readonly Name[]): Parser<Name> {
+  return (text) => {
+    const name = names.find((known) => known === text.trim());
+    if (name) return name;
+    throw new InvalidArgumentError(
+      `There is no ${what} "${text}". Choose from: ${names.join(", ")}.`,
+    );
+  };
+}
+
+/** Items with commas between them. One that is named twice counts once. */
+export function listOf<T>(parse: Parser<T>): Parser<T[]> {
+  return (text) => [...new Set(text.split(",").map(parse))];
+}
+
+export function someText(text: string): string {
+  if (!text.trim()) throw new InvalidArgumentError("It is empty. Give a value.");
+  return text.trim();
+}
+
+/** npm runs a script in the project's root, but the user means the folder that they typed it in. */
+export function userPath(text: string): string {
+  const { INIT_CWD: typedIn, npm_package_name: project } = process.env;
+  const moved = project === "agent-loop-bench" && typedIn && typedIn !== process.cwd();
+  return moved ? resolve(typedIn, someText(text)) : someText(text);
+}

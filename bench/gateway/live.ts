@@ -1,0 +1,134 @@
+// A real provider behind the gateway. Requests pass unchanged. Only the gateway holds the key.
+import type { ServerResponse } from "node:http";
+import { StringDecoder } from "node:string_decoder";
+import { createParser } from "eventsource-parser";
+import { type Dispatcher, Pool } from "undici";
+import { NO_USAGE, type Usage } from "../../shared/agent/usage.ts";
+import { MAX_REPLY_BYTES } from "../../shared/model/connection.ts";
+import type { Endpoint } from "../../shared/model/endpoint.ts";
+import { withoutKey } from "../../shared/model/errors.ts";
+import { readUsage, type WireCompletion } from "../../shared/model/wire.ts";
+import { errorText, parseJson } from "../../shared/text/strings.ts";
+import type { Playback } from "./playback.ts";
+import { Refusal } from "./request.ts";
+import type { Backend, Call } from "./server.ts";
+import { type Cap, Spending } from "./spending.ts";
+
+export interface LiveSettings {
+  /** Its `body` must hold an output limit, without which no cap could be kept. */
+  readonly endpoint: Endpoint;
+  readonly cap: Cap;
+  /** The file in which to keep the replies. */
+  readonly record?: string;
+}
+
+/** A response as the provider sent it, and what it says that the call used. */
+export interface Heard extends Playback {
+  readonly usage: Usage;
+}
+
+const PASSED_HEADERS = ["content-type", "retry-after", "retry-after-ms"];
+/** Room for what a chat template adds to a short request. */
+const TEMPLATE_TOKENS = 500;
+const NOTHING_USED: Usage = { ...NO_USAGE, input: 0, output: 0 };
+
+export class LiveProvider {
+  readonly spending: Spending;
+  readonly #url: URL;
+  readonly #pool: Pool;
+  readonly #apiKey: string | undefined;
+
+  constructor({ endpoint, cap }: LiveSettings) {
+    this.spending = new Spending(cap);
+    this.#url = new URL(`${endpoint.baseUrl.replace(/\/+$/, "")}/chat/completions`);
+    // The loop decides how long to wait. When it leaves, the request is aborted.
+    this.#pool = new Pool(this.#url.origin, { allowH2: false, headersTimeout: 0, bodyTimeout: 0 });
+    this.#apiKey = endpoint.apiKey;
+  }
+
+  backend(onHeard?: (call: Call, heard: Heard) => void): Backend {
+    return async (call, response) => {
+      const output = call.request.max_completion_tokens ?? call.request.max_tokens;
+      if (!output) throw new Refusal(400, "no_output_limit", "A live call needs an output limit.");
+      // No tokenizer makes more tokens of a text than it has bytes.
+      const settle = this.spending.reserve({ input: call.body.length + TEMPLATE_TOKENS, output });
+
+      const upstream = await this.#send(call, response).catch((error: NodeJS.ErrnoException) => {
+        if (/^(connect|getaddrinfo)$/.test(error.syscall ?? "")) settle(NOTHING_USED);
+        const why = `${this.#url.origin} could not be reached, or hung up (${errorText(error)})`;
+        throw new Refusal(502, "provider_unreachable", `${why}. Check the base URL and the server`);
+      });
+      const playback = await this.#relay(upstream, call, response);
+      const usage = usageIn(playback);
+      settle(playback.status >= 300 ? NOTHING_USED : usage);
+      onHeard?.(call, { ...playback, usage });
+      return { usage };
+    };
+  }
+
+  #send({ body }: Call, response: ServerResponse): Promise<Dispatcher.ResponseData> {
+    const left = new AbortController();
+    response.once("close", () => left.abort());
+    const headers = {
+      "content-type": "application/json",
+      "user-agent": "loop-bench",
+      ...(this.#apiKey && { authorization: `Bearer ${this.#apiKey}` }),
+    };
+    const { signal } = left;
+    return this.#pool.request({ method: "POST", path: this.#url.pathname, headers, body, signal });
+  }
+
+  /** Passes the response on as it comes, in whole lines, so that a quoted key is never split. */
+  async #relay(
+    { statusCode: status, headers: received, body }: Dispatcher.ResponseData,
+    { receivedAt }: Call,
+    response: ServerResponse,
+  ): Promise<Playback> {
+    const headers = Object.fromEntries(
+      PASSED_HEADERS.flatMap((name) => (received[name] ? [[name, String(received[name])]] : [])),
+    );
+    const writes: { atMs: number; text: string }[] = [];
+    const pass = (lines: string): void => {
+      const text = withoutKey(lines, this.#apiKey);
+      writes.push({ atMs: Math.round(performance.now() - receivedAt), text });
+      response.write(text);
+    };
+
+    response.writeHead(status, headers);
+    const utf8 = new StringDecoder();
+    let pending = "";
+    let bytes = 0;
+    try {
+      for await (const chunk of body) {
+        const text = utf8.write(chunk);
+        const lineEnd = text.lastIndexOf("\n") + 1;
+        if (lineEnd > 0) pass(pending + text.slice(0, lineEnd));
+        pending = lineEnd > 0 ? text.slice(lineEnd) : pending + text;
+        bytes += chunk.length;
+        if (bytes > MAX_REPLY_BYTES) break; // The loop has enough by now to refuse the reply.
+      }
+    } catch {
+      response.destroy();
+      return { status, headers, writes, broken: true };
+    }
+    if (pending) pass(pending);
+    response.end();
+    return { status, headers, writes };
+  }
+}
+
+/** The last usage object in a plain or a streamed reply. */
+function usageIn({ headers, writes }: Playback): Usage {
+  let usage: unknown;
+  const note = (json: string): void => {
+    const completion = parseJson(json) as WireCompletion | undefined;
+    usage = completion?.usage ?? completion?.choices?.[0]?.usage ?? usage;
+  };
+  const text = writes.map((write) => write.text).join("");
+  if (headers["content-type"]?.includes("text/event-stream")) {
+    createParser({ onEvent: ({ data }) => note(data) }).feed(`${text}\n\n`);
+  } else {
+    note(text);
+  }
+  return readUsage(usage);
+}

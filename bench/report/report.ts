@@ -1,0 +1,40 @@
+// The report is a pure function of the stored results: no clock, no machine, no typed figure.
+import type { Provenance, Results } from "../results/format.ts";
+import type { Store } from "../results/store.ts";
+import { SUITE_NAMES, SUITES, type SuiteName } from "../suites/index.ts";
+import { bulletList, markdownCode, markdownText } from "./markdown.ts";
+import { counted, duration } from "./numbers.ts";
+
+const OPENING = [
+  "# loop-bench report",
+  "What an agent framework costs against a hand-written loop, when only the loop differs. " +
+    "`loop-bench report` generates this file from the stored results. The method is in `docs/method.md`.",
+];
+
+export function renderReport(stored: readonly Results[]): string {
+  const sections = stored.flatMap((results) => [
+    `## The ${results.suite} suite`,
+    ...(results.problem ? [`**This run failed:** ${markdownText(results.problem)}`] : []),
+    ...SUITES[results.suite as SuiteName].section(results),
+    "### Provenance",
+    provenanceList(results.provenance),
+  ]);
+  return `${[...OPENING, ...sections].join("\n\n")}\n`;
+}
+
+export function rebuildReport(store: Store): void {
+  store.writeReport(renderReport(store.read(SUITE_NAMES)));
+}
+
+function provenanceList(run: Provenance): string {
+  const commit = run.commit ? `commit ${markdownCode(run.commit)}` : "outside a git checkout";
+  const changes = run.uncommittedChanges ? " with uncommitted changes" : "";
+  const packages = Object.entries(run.packages).map((entry) => markdownCode(entry.join(" ")));
+  return bulletList([
+    `Command: ${markdownCode(run.command)}, seed ${run.seed}. It took ${duration(run.durationSec)}.`,
+    `Model: ${markdownCode(run.model)}, ${run.source}.`,
+    `Run on ${markdownText(run.date.slice(0, 10))}, ${commit}${changes}.`,
+    `Machine: ${markdownText(`${run.cpu}, ${counted(run.cores, "core")}, ${run.os}, Node ${run.node}`)}.`,
+    `Packages: ${packages.join(", ")}.`,
+  ]);
+}

@@ -1,0 +1,39 @@
+import { terminalLine } from "../terminal.ts";
+import { markdownText } from "./markdown.ts";
+
+/** Plain text in every cell. Each way of showing a table escapes the text for itself. */
+export interface Table {
+  readonly columns: readonly { readonly title: string; readonly align: "left" | "right" }[];
+  readonly rows: readonly (readonly string[])[];
+}
+
+export interface Column<T> {
+  readonly title: string;
+  /** Right unless it says otherwise, since most columns are numbers. */
+  readonly align?: "left";
+  cell(item: T): string;
+}
+
+export function tableOf<T>(items: readonly T[], columns: readonly Column<T>[]): Table {
+  return {
+    columns: columns.map(({ title, align }) => ({ title, align: align ?? "right" })),
+    rows: items.map((item) => columns.map((column) => column.cell(item))),
+  };
+}
+
+export function markdownTable({ columns, rows }: Table): string {
+  const titles = columns.map(({ title }) => markdownText(title));
+  const rule = columns.map(({ align }) => (align === "left" ? "---" : "---:"));
+  const lines = [titles, rule, ...rows.map((cells) => cells.map(markdownText))];
+  return lines.map((cells) => `| ${cells.join(" | ")} |`).join("\n");
+}
+
+export function terminalTable({ columns, rows }: Table): string {
+  const lines = [columns.map(({ title }) => title), ...rows].map((cells) =>
+    cells.map(terminalLine),
+  );
+  const widths = columns.map((_, i) => Math.max(...lines.map((cells) => cells[i]?.length ?? 0)));
+  const pad = (cell: string, i: number): string =>
+    columns[i]?.align === "left" ? cell.padEnd(widths[i] ?? 0) : cell.padStart(widths[i] ?? 0);
+  return lines.map((cells) => cells.map(pad).join("  ").trimEnd()).join("\n");
+}

@@ -1,0 +1,58 @@
+// What a suite stores, in results/<suite>.json. docs/formats.md describes it.
+import { z } from "zod";
+
+export const RESULTS_FORMAT = 1;
+
+/** Null means "not reported" or "not measured", never zero. */
+const MetricsSchema = z.record(z.string(), z.number().nullable());
+
+const RowSchema = z.object({
+  loop: z.string(),
+  params: z.record(z.string(), z.union([z.string(), z.number(), z.boolean()])),
+  metrics: MetricsSchema,
+  /** One for each process that the row was measured in. The same index is the same round. */
+  rounds: z.array(z.object({ metrics: MetricsSchema, samplesMs: z.array(z.number()) })).optional(),
+  /** What a number cannot say, such as the cause of a failure. */
+  note: z.string().optional(),
+});
+
+const ParitySchema = z.object({
+  /** The baseline, and the loop that was compared with it. */
+  loops: z.tuple([z.string(), z.string()]),
+  required: z.boolean(),
+  runs: z.number(),
+  firstDifference: z.string().nullable(),
+});
+
+const ProvenanceSchema = z.object({
+  date: z.string(),
+  /** Null outside a git checkout. */
+  commit: z.string().nullable(),
+  uncommittedChanges: z.boolean(),
+  node: z.string(),
+  os: z.string(),
+  cpu: z.string(),
+  cores: z.number(),
+  packages: z.record(z.string(), z.string()),
+  seed: z.number(),
+  command: z.string(),
+  source: z.enum(["simulated", "live", "recorded"]),
+  model: z.string(),
+  durationSec: z.number(),
+});
+
+export const ResultsSchema = z.object({
+  format: z.literal(RESULTS_FORMAT),
+  suite: z.string(),
+  provenance: ProvenanceSchema,
+  parity: z.array(ParitySchema).default([]),
+  /** Why the run counts as failed, though it has figures. */
+  problem: z.string().optional(),
+  rows: z.array(RowSchema),
+});
+
+export type Metrics = z.output<typeof MetricsSchema>;
+export type Row = z.output<typeof RowSchema>;
+export type Parity = z.output<typeof ParitySchema>;
+export type Provenance = z.output<typeof ProvenanceSchema>;
+export type Results = z.output<typeof ResultsSchema>;

@@ -1,0 +1,25 @@
+import type { z } from "zod";
+import { describeIssues } from "../../shared/agent/tools.ts";
+import { InputError } from "../../shared/input-error.ts";
+import { isRecord } from "../../shared/text/strings.ts";
+
+export interface StoredFile {
+  /** Such as "the results file results/debate.json". */
+  readonly name: string;
+  /** The latest format that this release writes. */
+  readonly format: number;
+  readonly remedy: string;
+}
+
+/** Validates data from a stored file, and tells a damaged file from one that is merely newer. */
+export function checkStored<T>(schema: z.ZodType<T>, data: unknown, file: StoredFile): T {
+  if (isRecord(data) && typeof data.format === "number" && data.format > file.format) {
+    throw new InputError(
+      `${file.name} has format ${data.format}, and this release reads up to ${file.format}. Upgrade loop-bench.`,
+    );
+  }
+  const parsed = schema.safeParse(data);
+  if (parsed.success) return parsed.data;
+  const why = data === undefined ? "it is not JSON" : describeIssues(parsed.error);
+  throw new InputError(`${file.name} cannot be read (${why}). ${file.remedy}`);
+}

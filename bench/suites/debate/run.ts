@@ -1,0 +1,197 @@
+import { Failure } from "../../failure.ts";
+import type { Conditions } from "../../gateway/process.ts";
+import type { ProfileName } from "../../gateway/profiles.ts";
+import { recordRun } from "../../gateway/recording.ts";
+import type { LoopName } from "../../registry.ts";
+import { counted, figure } from "../../report/numbers.ts";
+import type { Parity, Row } from "../../results/format.ts";
+import type { LoadPlan } from "../../runner/load.ts";
+import { causeOf, failuresOf, finished, summarise } from "../../runner/metrics.ts";
+import { compareTrials, type KeptTrial } from "../../runner/parity.ts";
+import {
+  type GatewayProcess,
+  type RunTrial,
+  withGateway,
+  withWorker,
+} from "../../runner/processes.ts";
+import { Progress } from "../../runner/progress.ts";
+import { notify } from "../../terminal.ts";
+import type { Measured, SuiteOptions } from "../suite.ts";
+import { type Cell, loopsOf, plannedCalls, planRounds, progressSteps, type Round } from "./plan.ts";
+
+/** These must send the same prompts. Any other loop is reported with what it adds. */
+const ON_PAR: readonly LoopName[] = ["handwritten", "langgraph"];
+const INSTANT: Conditions = { kind: "simulated", profile: "instant", seed: 0 };
+
+interface Measurement extends KeptTrial {
+  readonly round: Round;
+  readonly cell: Cell;
+}
+
+export async function runDebates(options: SuiteOptions): Promise<Measured> {
+  const rounds = planRounds(options);
+  if (options.source.kind === "live") {
+    notify(`Planned: about ${figure(plannedCalls(rounds))} calls to ${options.source.model}.`);
+  }
+  return withGateway((gateway) => new DebateRun(gateway, options, rounds).measure());
+}
+
+class DebateRun {
+  readonly #gateway: GatewayProcess;
+  readonly #options: SuiteOptions;
+  readonly #rounds: readonly Round[];
+  readonly #progress: Progress;
+  readonly #measurements: Measurement[] = [];
+  readonly #parity: Parity[];
+  /** Why the rest of the plan was given up. */
+  #stopped: string | undefined;
+
+  constructor(gateway: GatewayProcess, options: SuiteOptions, rounds: readonly Round[]) {
+    this.#gateway = gateway;
+    this.#options = options;
+    this.#rounds = rounds;
+    this.#progress = new Progress(progressSteps(rounds));
+    this.#parity = parityPairs(options);
+  }
+
+  async measure(): Promise<Measured> {
+    await this.#prime();
+    for (const round of this.#rounds) {
+      for (const loop of round.loops) if (!this.#stopped) await this.#measureLoop(round, loop);
+      await this.#checkParity(round);
+    }
+    const spent = await this.#gateway.api.spent();
+    if (spent) {
+      const cost = spent.cost === null ? "" : `, at a cost of ${figure(spent.cost, 4)}`;
+      notify(`Charged to the cap: ${counted(spent.tokens, "token")}${cost}.`);
+    }
+
+    const trials = this.#measurements.map(({ trial }) => trial);
+    const [failure, ...others] = trials.flatMap(failuresOf);
+    const problem =
+      this.#stopped ??
+      (failure && `${counted(others.length + 1, "debate")} failed. The first: ${causeOf(failure)}`);
+    if (trials.flatMap(finished).length === 0) throw new Failure(`${problem} Nothing was stored.`);
+    return { parity: this.#parity, problem, rows: this.#rows() };
+  }
+
+  /** Fills Node's compile cache and warms the gateway, or the first loop would pay for both. */
+  async #prime(): Promise<void> {
+    for (const loop of loopsOf(this.#options)) await this.#inWorker(loop, async () => {});
+    const cell = { concurrency: 20, runs: this.#options.quick ? 40 : 400, staggerMs: 0 };
+    await this.#inWorker("handwritten", (runTrial) => runTrial(INSTANT, this.#warmUpPlan(cell)));
+  }
+
+  async #measureLoop(round: Round, loop: LoopName): Promise<void> {
+    const title = `${round.profile}, round ${round.index + 1} of ${round.of}: ${loop}`;
+    this.#progress.begin(`${title} warms up`);
+    await this.#inWorker(loop, async (runTrial) => {
+      await runTrial(INSTANT, this.#warmUpPlan(round.warmUp));
+      for (const cell of round.cells) {
+        if (this.#stopped) return;
+        this.#progress.begin(`${title}, ${cell.concurrency} at once`);
+        const trial = await runTrial(this.#conditions(round, loop), this.#loadPlan(round, cell));
+        await this.#keep({ round, cell, loop, label: `${loop} ${cell.concurrency}`, trial });
+      }
+    });
+  }
+
+  async #keep(measurement: Measurement): Promise<void> {
+    const { loop, label, trial } = measurement;
+    const { source } = this.#options;
+    this.#measurements.push(measurement);
+    await this.#gateway.api.keep(label);
+    if (source.kind === "live" && source.live.record) {
+      for (const { id, number } of finished(trial)) {
+        recordRun(source.live.record, { id: `${loop}-${id}`, number });
+      }
+    }
+
+    const cap = (await this.#gateway.api.spent())?.stopped;
+    const [failure] = failuresOf(trial);
+    if (cap) this.#stopped = `the next call could have gone over ${cap}. Raise the cap to finish.`;
+    else if (failure && finished(trial).length === 0) {
+      this.#stopped = `no debate finished on ${loop}: ${causeOf(failure)}`;
+    }
+  }
+
+  async #checkParity(round: Round): Promise<void> {
+    const inRound = this.#measurements.filter((measurement) => measurement.round === round);
+    for (const parity of this.#parity) {
+      for (const cell of round.cells) {
+        const [a, b] = parity.loops.map((loop) =>
+          inRound.find((measurement) => measurement.loop === loop && measurement.cell === cell),
+        );
+        if (!a || !b) continue;
+        const { runs, difference } = await compareTrials(this.#gateway, a, b);
+        if (difference && parity.required) {
+          throw new Failure(
+            `parity is broken, so nothing was stored. The loops first differ at ${difference}`,
+          );
+        }
+        parity.runs += runs;
+        parity.firstDifference ??= difference;
+      }
+    }
+    await this.#gateway.api.forgetKept();
+  }
+
+  #rows(): Row[] {
+    const { stream } = this.#options;
+    // The rounds of one profile share their cells.
+    const byCell = Map.groupBy(this.#measurements, ({ cell }) => cell);
+    return [...byCell].flatMap(([{ concurrency }, measurements]) =>
+      [...Map.groupBy(measurements, ({ loop }) => loop)].map(([loop, own]) => ({
+        loop,
+        params: { profile: (own[0] as Measurement).round.profile, concurrency, stream },
+        ...summarise(own.map(({ trial }) => trial)),
+      })),
+    );
+  }
+
+  #inWorker<T>(loop: LoopName, use: (runTrial: RunTrial) => Promise<T>): Promise<T> {
+    const { source, motions, corpus } = this.#options;
+    const body = source.kind === "live" ? source.live.endpoint.body : undefined;
+    const endpoint = { model: source.model, body };
+    const settings = { motions, corpus };
+    return withWorker(this.#gateway, { loop, endpoint, workload: "debate", settings }, use);
+  }
+
+  #conditions({ profile }: Round, loop: LoopName): Conditions {
+    const { source, seed } = this.#options;
+    if (source.kind === "live") return { ...source, recordPrefix: `${loop}-` };
+    if (source.kind === "recorded") return source;
+    return { kind: "simulated", profile: profile as ProfileName, seed };
+  }
+
+  #warmUpPlan(cell: Cell): LoadPlan {
+    return { ...cell, idPrefix: "warm", firstNumber: 0, stream: this.#options.stream };
+  }
+
+  /** The same for every loop, and different for every seed, round and concurrency. */
+  #loadPlan({ index }: Round, cell: Cell): LoadPlan {
+    const { source, seed, stream } = this.#options;
+    return {
+      ...cell,
+      idPrefix: `s${seed}r${index + 1}c${cell.concurrency}`,
+      firstNumber: index * cell.runs,
+      stream,
+      recorded: source.kind === "recorded" ? source.recording.runs : undefined,
+    };
+  }
+}
+
+/** Each loop is compared with the hand-written one, or else with the first that was named. */
+function parityPairs(options: SuiteOptions): Parity[] {
+  const loops = loopsOf(options);
+  const baseline = loops.includes("handwritten") ? "handwritten" : (loops[0] as LoopName);
+  const repeatable = options.source.kind !== "live";
+  return loops
+    .filter((loop) => loop !== baseline)
+    .map((loop) => ({
+      loops: [baseline, loop],
+      required: repeatable && ON_PAR.includes(baseline) && ON_PAR.includes(loop),
+      runs: 0,
+      firstDifference: null,
+    }));
+}

@@ -1,0 +1,162 @@
+import { PROFILES } from "../../gateway/profiles.ts";
+import { figure, percent, ratioText } from "../../report/numbers.ts";
+import { type Column, type Table, tableOf } from "../../report/table.ts";
+import type { Row } from "../../results/format.ts";
+import { type Estimate, estimate, estimateRatio } from "../../stats/interval.ts";
+import { samplesNeededFor } from "../../stats/summary.ts";
+
+/** One loop against the baseline, under the same conditions. */
+export interface Pair {
+  readonly base: Row;
+  readonly other: Row;
+}
+
+const FEW_SAMPLES = "†";
+const GATEWAY_BOUND = "‡";
+const BUSY_GATEWAY_SHARE = 0.7;
+/** Of a model call's median time. */
+const LATE_GATEWAY_SHARE = 0.2;
+
+function gatewayBound({ params, metrics }: Row): boolean {
+  const callMs = profileOf(params.profile)?.medianMs;
+  const late = callMs ? (metrics.gatewayLateP95Ms ?? 0) > callMs * LATE_GATEWAY_SHARE : false;
+  return late || (metrics.gatewayCpuShare ?? 0) >= BUSY_GATEWAY_SHARE;
+}
+
+export function profileOf(name: unknown): { medianMs: number; description: string } | undefined {
+  return Object.entries(PROFILES).find(([known]) => known === name)?.[1];
+}
+
+export function ratioOf({ base, other }: Pair, metric: string): Estimate | null {
+  return estimateRatio(perRound(other, metric), perRound(base, metric));
+}
+
+function tooFewFor({ metrics: { runs, failures } }: Row, p: number): boolean {
+  return (runs ?? 0) - (failures ?? 0) < samplesNeededFor(p);
+}
+
+function latency(row: Row, p: number): string {
+  const marks = `${tooFewFor(row, p) ? FEW_SAMPLES : ""}${gatewayBound(row) ? GATEWAY_BOUND : ""}`;
+  return figure(row.metrics[`p${p}Ms`]) + marks;
+}
+
+/** Explains the marks that these rows carry, up to the percentile `p`. */
+export function legendFor(rows: readonly Row[], p: number): string[] {
+  const few = `${FEW_SAMPLES} Too few debates for this percentile: it is the slowest one.`;
+  const bound =
+    `${GATEWAY_BOUND} The gateway may have been the bottleneck: it used ${percent(BUSY_GATEWAY_SHARE)} of a core or more, ` +
+    `or ran late by over ${percent(LATE_GATEWAY_SHARE)} of a call.`;
+  return [
+    ...(rows.some((row) => tooFewFor(row, p)) ? [few] : []),
+    ...(rows.some(gatewayBound) ? [bound] : []),
+  ];
+}
+
+function perRound({ rounds = [] }: Row, metric: string): (number | null | undefined)[] {
+  return rounds.map(({ metrics }) => metrics[metric]);
+}
+
+function p95Interval(row: Row): string {
+  const values = perRound(row, "p95Ms").flatMap((ms) => (ms ? [ms] : []));
+  const { value, interval } = estimate(values);
+  if (!interval) return figure(null);
+  return `${figure(value)} (${interval.map((end) => figure(end)).join(" to ")})`;
+}
+
+function metric(title: string, name: string, decimals = 0): Column<Row> {
+  return { title, cell: ({ metrics }) => figure(metrics[name], decimals) };
+}
+
+function share(title: string, name: string, decimals = 0): Column<Row> {
+  return { title, cell: ({ metrics }) => percent(metrics[name], decimals) };
+}
+
+function percentileColumn(p: number): Column<Row> {
+  return { title: `p${p} ms`, cell: (row) => latency(row, p) };
+}
+
+const CONDITIONS: Column<Row>[] = [
+  { title: "Model", align: "left", cell: ({ params }) => String(params.profile) },
+  { title: "At once", cell: ({ params }) => String(params.concurrency) },
+  { title: "Loop", align: "left", cell: ({ loop }) => loop },
+];
+
+const FAILED: Column<Row> = {
+  title: "Failed",
+  cell: ({ metrics: { failures, runs, untimedFailures } }) =>
+    `${figure(failures)}/${figure(runs)}${untimedFailures ? ` and ${untimedFailures} untimed` : ""}`,
+};
+
+export function summaryTable(rows: readonly Row[]): Table {
+  return tableOf(rows, [
+    ...CONDITIONS,
+    percentileColumn(50),
+    percentileColumn(95),
+    metric("CPU ms/call", "cpuMsPerCall", 2),
+    metric("Peak MB", "peakRssMb"),
+    metric("Tokens in", "inputTokens"),
+    metric("out", "outputTokens"),
+    share("cached", "cacheHitRate"),
+    FAILED,
+  ]);
+}
+
+export function comparisonTable(pairs: readonly Pair[]): Table {
+  const { base, other } = pairs[0] as Pair;
+  const ratio = (title: string, name: string): Column<Pair> => ({
+    title,
+    cell: (pair) => ratioText(ratioOf(pair, name)),
+  });
+  return tableOf(pairs, [
+    { title: "Model", align: "left", cell: (pair) => String(pair.base.params.profile) },
+    { title: "At once", cell: (pair) => String(pair.base.params.concurrency) },
+    { title: `${base.loop} p95 ms`, cell: (pair) => latency(pair.base, 95) },
+    { title: `${other.loop} p95 ms`, cell: (pair) => latency(pair.other, 95) },
+    ratio("p95 ratio", "p95Ms"),
+    ratio("CPU per call ratio", "cpuMsPerCall"),
+  ]);
+}
+
+export function latencyTable(rows: readonly Row[]): Table {
+  return tableOf(rows, [
+    ...CONDITIONS,
+    ...[50, 95, 99].map(percentileColumn),
+    { title: "p95 of a round (95% interval)", cell: p95Interval },
+    metric("First token p50 ms", "firstTokenP50Ms"),
+    metric("First token p95 ms", "firstTokenP95Ms"),
+    metric("First text p95 ms", "firstTextP95Ms"),
+    FAILED,
+  ]);
+}
+
+export function tokenTable(rows: readonly Row[]): Table {
+  return tableOf(rows, [
+    ...CONDITIONS,
+    metric("Calls", "modelCalls", 1),
+    metric("Input", "inputTokens"),
+    metric("Output", "outputTokens"),
+    metric("Cached", "cacheReadTokens"),
+    share("Hit rate", "cacheHitRate", 1),
+    share("Calls that report it", "cacheReportShare"),
+  ]);
+}
+
+export function resourceTable(rows: readonly Row[]): Table {
+  return tableOf(rows, [
+    ...CONDITIONS,
+    metric("Debates/s", "debatesPerSec", 2),
+    metric("CPU ms per call", "cpuMsPerCall", 2),
+    share("Share of a core", "loopCpuShare"),
+    metric("Peak MB", "peakRssMb"),
+  ]);
+}
+
+export function instrumentTable(rows: readonly Row[]): Table {
+  return tableOf(rows, [
+    ...CONDITIONS,
+    { title: "Rounds", cell: ({ rounds }) => figure(rounds?.length) },
+    metric("Mean in flight", "meanConcurrency", 1),
+    share("Gateway's share of a core", "gatewayCpuShare"),
+    metric("Gateway late, p95 ms", "gatewayLateP95Ms", 1),
+  ]);
+}

@@ -1,0 +1,13 @@
+import { debateSuite } from "./debate/index.ts";
+import type { Suite } from "./suite.ts";
+
+/** In the order of the report. */
+const BY_NAME = {
+  debate: debateSuite,
+};
+
+export type SuiteName = keyof typeof BY_NAME;
+
+export const SUITES: Readonly<Record<SuiteName, Suite>> = BY_NAME;
+
+export const SUITE_NAMES = Object.keys(SUITES) as SuiteName[];

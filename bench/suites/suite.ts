@@ -1,0 +1,39 @@
+import type { LiveSettings } from "../gateway/live.ts";
+import type { ProfileName } from "../gateway/profiles.ts";
+import type { Recording } from "../gateway/recording.ts";
+import type { LoopName } from "../registry.ts";
+import type { Results } from "../results/format.ts";
+
+/** What answers the model calls of a run. */
+export type ModelSource =
+  | { readonly kind: "simulated"; readonly model: string }
+  | { readonly kind: "live"; readonly model: string; readonly live: LiveSettings }
+  | { readonly kind: "recorded"; readonly model: string; readonly recording: Recording };
+
+/** The flags of `run`. Where one is undefined, each suite has its own default. */
+export interface SuiteOptions {
+  readonly source: ModelSource;
+  readonly loops?: readonly LoopName[];
+  readonly concurrency?: readonly number[];
+  readonly profile?: ProfileName;
+  readonly rounds?: number;
+  readonly motions?: readonly string[];
+  readonly corpus?: string;
+  readonly stream: boolean;
+  readonly quick: boolean;
+  readonly seed: number;
+}
+
+export type Measured = Pick<Results, "rows" | "parity" | "problem">;
+
+/** One question, how to measure it, and how to show the answer. */
+export interface Suite {
+  /** Throws an `InputError` for options that the suite cannot honour. Called before any suite runs. */
+  check?(options: SuiteOptions): void;
+  /** Throws a `Failure` when there is nothing fit to store. */
+  run(options: SuiteOptions): Promise<Measured>;
+  /** A short table for the terminal, and any lines that explain it. */
+  summary(results: Results): string[];
+  /** The suite's part of the report, as blocks of Markdown. A pure function of the results. */
+  section(results: Results): string[];
+}

@@ -2,7 +2,7 @@
 // once, and a request body is only those bytes joined.
 import type { AgentSpec } from "../../shared/agent/loop.ts";
 import type { Message } from "../../shared/agent/messages.ts";
-import type { Endpoint } from "../../shared/model/endpoint.ts";
+import { type Endpoint, extraFields } from "../../shared/model/endpoint.ts";
 import { replayedFields, toolDefinition, type WireMessage } from "../../shared/model/wire.ts";
 
 const PLAIN_TAIL = Buffer.from('],"stream":false}');
@@ -16,13 +16,16 @@ export function bodyEncoder(
 ): (history: readonly Message[], stream: boolean) => Buffer {
   const opening = JSON.stringify({
     model: endpoint.model,
-    ...endpoint.body,
+    ...extraFields(endpoint),
     tools: tools.length > 0 ? tools.map(toolDefinition) : undefined,
-    messages: [{ role: "system", content: system }],
+    messages: system ? [{ role: "system", content: system }] : [],
   });
   const head = Buffer.from(opening.slice(0, -"]}".length)); // The list of messages stays open.
-  return (history, stream) =>
-    Buffer.concat([head, ...history.map(encode), stream ? STREAM_TAIL : PLAIN_TAIL]);
+  return (history, stream) => {
+    const messages = history.map(encode);
+    if (!system && messages[0]) messages[0] = messages[0].subarray(",".length);
+    return Buffer.concat([head, ...messages, stream ? STREAM_TAIL : PLAIN_TAIL]);
+  };
 }
 
 function encode(message: Message): Buffer {

@@ -12,7 +12,7 @@ export async function runAgent(
   tools: readonly Tool[],
   request: RunRequest,
 ): Promise<RunResult> {
-  const run = new Run(request); // Counts the steps, watches the clock, reports events.
+  const run = new Run(request); // Counts steps and cost, watches the clock, reports events.
   const history = [...request.messages]; // All that the agent remembers.
   try {
     while (true) {
@@ -20,6 +20,7 @@ export async function runAgent(
       const limit = run.limitReached();
       if (limit) return run.end(limit, history);
 
+      // The model has no memory: each call sends the history again, compacted if it is too long.
       const { message, cutOff } = await run.callModel(history, (prompt) => model(prompt, run));
 
       // A reply that asks for no tool is the answer.

@@ -25,7 +25,10 @@ export function chatCompletionsClient(endpoint: Endpoint): ModelClient {
       return async (history, run) => {
         const { key: conversation, stream = false } = run.request;
         const body = encode(history, stream);
-        const decoder = new ReplyDecoder((kind, text) => run.emit({ type: "delta", kind, text }));
+        const decoder = new ReplyDecoder((kind, text) => run.emit({ type: "delta", kind, text }), {
+          stream,
+          apiKey: endpoint.apiKey,
+        });
         const { signal, limits } = run;
         await connection.post({ body, conversation, stallMs: limits.stallMs, signal }, decoder);
         return decoder.finish();

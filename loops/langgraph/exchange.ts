@@ -3,7 +3,7 @@ import type { AIMessage, AIMessageChunk } from "@langchain/core/messages";
 import type { ChatGenerationChunk } from "@langchain/core/outputs";
 import type { Message, ProviderFields } from "../../shared/agent/messages.ts";
 import type { Run } from "../../shared/agent/run.ts";
-import { brokenReply, errorInReply, ModelError } from "../../shared/model/errors.ts";
+import { brokenReply, errorInReply, ModelError, withoutKey } from "../../shared/model/errors.ts";
 import { keepCallFields } from "../../shared/model/fragments.ts";
 import type { RawReply } from "../../shared/model/reply.ts";
 import {
@@ -21,6 +21,8 @@ import { errorText, isRecord } from "../../shared/text/strings.ts";
 export class Exchange {
   readonly run: Run;
   readonly prompt: readonly Message[];
+  /** Set by the model. A function, since tracers serialise call options and would show a string. */
+  apiKey: () => string | undefined = () => undefined;
   finishReason?: string;
   usage?: unknown;
   extra?: ProviderFields;
@@ -47,7 +49,7 @@ export class Exchange {
     try {
       message = await pending;
     } catch (error) {
-      throw toModelError(this.failure ?? error);
+      throw toModelError(this.failure ?? error, this.apiKey());
     }
     if (this.readToEnd && !this.finishReason) throw brokenReply("the stream ended early");
     // Not `tool_calls`: there, arguments that were cut off are completed, and broken ones dropped.
@@ -67,9 +69,12 @@ export class Exchange {
   }
 }
 
-function toModelError(error: unknown): ModelError {
+function toModelError(error: unknown, apiKey: string | undefined): ModelError {
   if (error instanceof ModelError) return error;
-  return isRecord(error) && error.error ? errorInReply(error.error) : brokenReply(errorText(error));
+  if (isRecord(error) && error.error) return errorInReply(error.error, apiKey);
+  // The message of a syntax error quotes a piece of the body, which could be a piece of the key.
+  if (error instanceof SyntaxError) return brokenReply("it was not a JSON object");
+  return brokenReply(withoutKey(errorText(error), apiKey));
 }
 
 /**

@@ -31,6 +31,11 @@ export function fromLangChain(twin: BaseMessage): Message {
   return message;
 }
 
+/** createAgent takes any call named "extract-…" for structured output, and ends the run on it. */
+export function graphName(toolName: string): string {
+  return toolName.startsWith("extract-") ? `tool:${toolName}` : toolName;
+}
+
 function convert(message: Message): BaseMessage {
   const content = message.text;
   switch (message.role) {
@@ -42,7 +47,7 @@ function convert(message: Message): BaseMessage {
         tool_calls: message.toolCalls.map(({ id, name, arguments: json }) => ({
           type: "tool_call",
           id,
-          name,
+          name: graphName(name),
           args: JSON.parse(json),
         })),
       });

@@ -10,7 +10,7 @@ import { admitCall, executeCall } from "../../shared/agent/tool-calls.ts";
 import type { Tool, ToolArguments } from "../../shared/agent/tools.ts";
 import { toolDefinition } from "../../shared/model/wire.ts";
 import { Exchange } from "./exchange.ts";
-import { fromLangChain, toLangChain } from "./messages.ts";
+import { fromLangChain, graphName, toLangChain } from "./messages.ts";
 
 export interface RunContext {
   readonly run: Run;
@@ -67,6 +67,6 @@ export function graphTool(shared: Tool): StructuredToolInterface {
       const call = { id: toolCall?.id ?? "", tool: shared, args: args as ToolArguments };
       return toLangChain(await executeCall((context as RunContext).run, call));
     },
-    { name: shared.name, description: shared.description, schema: { type: "object" } },
+    { name: graphName(shared.name), description: shared.description, schema: { type: "object" } },
   );
 }

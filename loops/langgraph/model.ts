@@ -1,9 +1,11 @@
 import { ChatOpenAICompletions, type OpenAIClient } from "@langchain/openai";
+import { MAX_TIMER_MS } from "../../shared/agent/limits.ts";
 import type { Connection } from "../../shared/model/connection.ts";
-import type { Endpoint } from "../../shared/model/endpoint.ts";
+import { type Endpoint, extraFields } from "../../shared/model/endpoint.ts";
 import { CallPositions } from "../../shared/model/fragments.ts";
 import { noteCompletion } from "../../shared/model/reply.ts";
 import {
+  argumentsText,
   contentText,
   reasoningText,
   replayedFields,
@@ -22,15 +24,18 @@ type Request = OpenAIClient.Chat.ChatCompletionCreateParams;
  */
 export class CompatibleChatModel extends ChatOpenAICompletions {
   readonly #body: Endpoint["body"];
+  readonly #apiKey: () => string | undefined;
 
   constructor(endpoint: Endpoint, connection: Connection) {
     super({
       model: endpoint.model,
       apiKey: "held by the connection",
       maxRetries: 0, // The shared retry policy applies.
+      timeout: MAX_TIMER_MS, // So do the shared time limits.
       configuration: { baseURL: endpoint.baseUrl, fetch: pooledFetch(connection), logLevel: "off" },
     });
-    this.#body = endpoint.body;
+    this.#body = extraFields(endpoint);
+    this.#apiKey = () => endpoint.apiKey;
   }
 
   override async completionWithRetry(
@@ -39,6 +44,7 @@ export class CompatibleChatModel extends ChatOpenAICompletions {
   ): Promise<never> {
     const { exchange } = (options as unknown as { fetchOptions: { exchange: Exchange } })
       .fetchOptions;
+    exchange.apiKey = this.#apiKey;
     restorePrompt(request.messages as WireMessage[], exchange);
     const sent = {
       ...request,
@@ -46,8 +52,9 @@ export class CompatibleChatModel extends ChatOpenAICompletions {
     } as OpenAIClient.Chat.ChatCompletionCreateParamsStreaming;
     const received = await super.completionWithRetry(sent, options);
     if (request.stream) return tidyStream(received, exchange) as never;
-    tidy(received as WireCompletion, exchange);
-    return received as never;
+    if (tidy(received as WireCompletion, exchange)) return received as never;
+    // LangChain throws on a reply with no message, and its usage would go uncounted.
+    return { ...received, choices: [{ message: { role: "assistant" } }] } as never;
   }
 }
 
@@ -77,9 +84,13 @@ async function* tidyStream(
 }
 
 function tidy(completion: WireCompletion, exchange: Exchange): WireMessage | undefined {
-  const part = noteCompletion(exchange, completion);
+  const part = noteCompletion(exchange, completion, exchange.apiKey());
   if (!part) return undefined;
   part.role = "assistant"; // Without it, LangChain drops the tool calls.
   part.content = contentText(part.content);
+  for (const call of part.tool_calls ?? []) {
+    call.type = "function";
+    call.function = { name: call.function?.name ?? "", arguments: argumentsText(call) };
+  }
   return part;
 }

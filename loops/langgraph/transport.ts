@@ -2,6 +2,8 @@
 // hand-written loop, and answers with only the parts of a Response that the SDK reads: Node's own
 // fetch and web streams would cost LangGraph CPU time that has nothing to do with the graph.
 import type { Connection } from "../../shared/model/connection.ts";
+import { isEventStream, type WireCompletion } from "../../shared/model/wire.ts";
+import { parseJson } from "../../shared/text/strings.ts";
 import type { Exchange } from "./exchange.ts";
 
 const SUCCESS = {
@@ -20,13 +22,16 @@ export function pooledFetch(connection: Connection): typeof fetch {
     const { request, limits } = exchange.run;
     const chunks: Buffer[] = [];
     let ended = false;
+    let whole = false;
     let wake = (): void => {};
 
     const finished = connection
       .post(
         { body, signal, conversation: request.key, stallMs: limits.stallMs },
         {
-          start() {},
+          start(contentType) {
+            whole = !isEventStream(contentType, true);
+          },
           read(chunk) {
             chunks.push(chunk);
             wake();
@@ -50,6 +55,10 @@ export function pooledFetch(connection: Connection): typeof fetch {
 
     async function* stream(): AsyncIterable<Buffer> {
       while (chunks.length > 0 || !ended) {
+        if (whole) {
+          yield asEvents(await text());
+          return;
+        }
         if (chunks.length > 0) yield Buffer.concat(chunks.splice(0));
         else
           await new Promise<void>((resolve) => {
@@ -62,4 +71,15 @@ export function pooledFetch(connection: Connection): typeof fetch {
 
     return { ...SUCCESS, text, body: request.stream ? stream() : null } as unknown as Response;
   };
+}
+
+/** A whole reply as a stream of one chunk. Once it has asked for a stream, the SDK reads no other. */
+function asEvents(body: string): Buffer {
+  const completion = (parseJson(body) ?? null) as WireCompletion | null;
+  const choice = completion?.choices?.[0];
+  if (choice?.message) {
+    choice.delta = choice.message;
+    for (const [index, call] of (choice.delta.tool_calls ?? []).entries()) call.index = index;
+  }
+  return Buffer.from(`data: ${JSON.stringify(completion)}\n\ndata: [DONE]\n\n`);
 }

@@ -1,9 +1,11 @@
-// The contract that every loop keeps. loops/conformance.test.ts holds each of them to it.
+// The contract that every loop keeps. loops/conformance/ holds each of them to it.
 import type { Endpoint } from "../model/endpoint.ts";
+import type { ContextBudget } from "./context.ts";
 import type { AgentEvent, Stop } from "./events.ts";
 import type { Limits } from "./limits.ts";
-import type { Message } from "./messages.ts";
-import type { Tool } from "./tools.ts";
+import type { Message, ToolCall } from "./messages.ts";
+import type { Prices } from "./prices.ts";
+import type { Tool, ToolArguments } from "./tools.ts";
 import type { Usage } from "./usage.ts";
 
 export type CreateLoop = (endpoint: Endpoint) => Loop;
@@ -24,9 +26,20 @@ export interface Agent {
   run(request: RunRequest): Promise<RunResult>;
 }
 
+export type Decision = { allow: true } | { allow: false; reason: string };
+
 export interface RunOptions {
   readonly stream?: boolean;
   readonly limits?: Partial<Limits>;
+  /** `limits.maxCost` needs them. */
+  readonly prices?: Prices;
+  /** Without it, the history is compacted only when the provider refuses it as too long. */
+  readonly context?: ContextBudget;
+  /**
+   * Asked before each valid call, with its checked arguments. The tool runs only on `allow: true`.
+   * It may take as long as the run has left, so that it can ask a person.
+   */
+  readonly beforeTool?: (call: ToolCall, args: ToolArguments) => Decision | Promise<Decision>;
   readonly signal?: AbortSignal;
   /** Called synchronously. It must not throw. */
   readonly onEvent?: (event: AgentEvent) => void;
@@ -44,14 +57,16 @@ export interface RunResult {
   readonly text: string;
   /** The cause, when `stop` is "error". */
   readonly error?: string;
-  /** What this run added to the history. A tool call never stands there without its result. */
+  /** All that this run added, uncompacted. A tool call never stands there without its result. */
   readonly added: readonly Message[];
-  /** The history from which a next run goes on. */
+  /** The history from which a next run goes on, as compacted. */
   readonly history: readonly Message[];
   readonly modelCalls: number;
   readonly toolCalls: number;
   readonly retries: number;
   readonly usage: Usage;
+  /** Only with `prices`. Null when a reply came without usage. */
+  readonly cost?: number | null;
   /** Time in model calls, failed attempts included. */
   readonly modelMs: number;
   /** Time spent waiting to retry. */

@@ -2,15 +2,20 @@ import { setTimeout as sleep } from "node:timers/promises";
 import { ModelError } from "../model/errors.ts";
 import { type RawReply, type Reply, settleReply } from "../model/reply.ts";
 import { readUsage } from "../model/wire.ts";
+import { type ContextBudget, ContextWindow } from "./context.ts";
 import type { AgentEvent, Stop } from "./events.ts";
-import { DEFAULT_LIMITS, type Limits } from "./limits.ts";
+import { type Limits, resolveLimits } from "./limits.ts";
 import type { RunRequest, RunResult } from "./loop.ts";
 import type { Message } from "./messages.ts";
+import { addCost, type CostStop, costOf, costStop } from "./prices.ts";
 import { retryWaitMs } from "./retry.ts";
 import { addUsage, NO_USAGE } from "./usage.ts";
 
 /** One attempt at a model call, made in the loop's own way. It fails with a `ModelError`. */
 export type Send = (messages: readonly Message[]) => Promise<RawReply>;
+
+/** Ends a run from inside a model call, where a summary or a useless reply met the cost cap. */
+class CostCapReached extends Error {}
 
 /**
  * The books of one run: its limits, its deadline, its counts and its events.
@@ -25,13 +30,16 @@ export class Run {
   readonly #controller = new AbortController();
   readonly #deadline: NodeJS.Timeout;
   readonly #counts = { modelCalls: 0, toolCalls: 0, retries: 0, modelMs: 0, waitMs: 0 };
+  readonly #window = new ContextWindow();
   #usage = NO_USAGE;
+  #cost: number | null = 0;
+  #summarising = false;
   #interruption: "timeout" | "aborted" | undefined;
   #ended = false;
 
   constructor(request: RunRequest) {
     this.request = request;
-    this.limits = { ...DEFAULT_LIMITS, ...request.limits };
+    this.limits = resolveLimits(request.limits);
     this.signal = this.#controller.signal;
     this.#deadline = setTimeout(() => this.#interrupt("timeout"), this.limits.timeoutMs);
     if (request.signal?.aborted) this.#onAbort();
@@ -42,25 +50,37 @@ export class Run {
   limitReached(): Stop | undefined {
     if (this.#interruption) return this.#interruption;
     if (this.#counts.modelCalls >= this.limits.maxSteps) return "max_steps";
-    return undefined;
+    return this.#costStop()?.stop;
   }
 
-  /** Makes one model call through `send`, and tries again where the retry policy says so. */
-  async callModel(messages: readonly Message[], send: Send): Promise<Reply> {
+  /**
+   * Gets the next reply through `send`. It keeps the prompt within the context budget, and tries
+   * again where the retry policy says so. `history` must only grow from one call to the next.
+   */
+  async callModel(history: readonly Message[], send: Send): Promise<Reply> {
+    if (this.request.context) await this.#keepToBudget(history, send, this.request.context);
     this.emit({ type: "step", step: ++this.#counts.modelCalls });
+    let halved = false;
     for (let attempt = 1; ; attempt++) {
       try {
-        const reply = await this.#attempt(messages, send);
-        this.emit({ type: "reply", ...reply });
-        return reply;
+        return await this.#attempt(this.#window.view(history), history, send);
       } catch (error) {
-        await this.#waitToRetry(error, attempt);
+        const tooLong = error instanceof ModelError && error.kind === "overflow";
+        const compaction = tooLong && !halved && this.#window.halve(history);
+        if (compaction) {
+          halved = true;
+          this.#reportRetry(error, attempt, 0);
+          this.emit(compaction);
+        } else {
+          await this.#waitToRetry(error, attempt);
+        }
       }
     }
   }
 
   emit(event: AgentEvent): void {
-    if (this.#ended) return;
+    // Whoever shows deltas would show a summary as if it were the answer.
+    if (this.#ended || (this.#summarising && event.type === "delta")) return;
     if (event.type === "tool_call") this.#counts.toolCalls++;
     this.request.onEvent?.(event);
   }
@@ -68,7 +88,8 @@ export class Run {
   /** Closes the books. `messages` is the whole history, from the request's first message on. */
   end(stop: Stop, messages: readonly Message[], error?: string): RunResult {
     this.#release();
-    const cause = error === undefined ? {} : { error };
+    const why = error ?? (stop === "error" ? this.#costStop()?.error : undefined);
+    const cause = why === undefined ? {} : { error: why };
     this.emit({ type: "end", stop, ...cause });
     this.#ended = true;
     const answered = stop === "answer" || stop === "truncated";
@@ -77,9 +98,10 @@ export class Run {
       text: answered ? (messages.at(-1)?.text ?? "") : "",
       ...cause,
       added: messages.slice(this.request.messages.length),
-      history: messages,
+      history: this.#window.view(messages),
       ...this.#counts,
       usage: this.#usage,
+      ...(this.request.prices && { cost: this.#cost }),
     };
   }
 
@@ -87,35 +109,90 @@ export class Run {
   fail(error: unknown, messages: readonly Message[]): RunResult {
     if (this.#interruption) return this.end(this.#interruption, messages);
     if (error instanceof ModelError) return this.end("error", messages, error.message);
+    const capped = error instanceof CostCapReached && this.#costStop();
+    if (capped) return this.end(capped.stop, messages);
     this.#release();
     throw error;
   }
 
-  async #attempt(messages: readonly Message[], send: Send): Promise<Reply> {
+  /** The model sees `prompt`. The ids of its calls must be new to all of `history`. */
+  async #attempt(
+    prompt: readonly Message[],
+    history: readonly Message[],
+    send: Send,
+  ): Promise<Reply> {
     const startedAt = performance.now();
+    let raw: RawReply;
     try {
-      const raw = await send(messages);
-      // Counted before the reply is judged: a provider bills for a useless one too.
-      const usage = readUsage(raw.usage);
-      this.#usage = addUsage(this.#usage, usage);
-      return { ...settleReply(raw, messages), usage };
+      raw = await send(prompt);
     } finally {
       this.#counts.modelMs += performance.now() - startedAt;
     }
+    // Counted before the reply is judged: a provider bills for a useless one too.
+    const usage = readUsage(raw.usage);
+    this.#usage = addUsage(this.#usage, usage);
+    if (this.request.prices) this.#cost = addCost(this.#cost, costOf(usage, this.request.prices));
+    const reply = { ...settleReply(raw, history, this.#summarising), usage };
+    this.emit({ type: "reply", ...reply });
+    return reply;
   }
 
   async #waitToRetry(error: unknown, attempt: number): Promise<void> {
     if (this.signal.aborted || !(error instanceof ModelError)) throw error;
     const waitMs = retryWaitMs(error, attempt, this.limits);
     if (waitMs === undefined) throw error;
-    this.#counts.retries++;
-    this.emit({ type: "retry", attempt, reason: error.message, waitMs });
+    if (this.#costStop()) throw new CostCapReached();
+    this.#reportRetry(error, attempt, waitMs);
     const startedAt = performance.now();
     try {
       await sleep(waitMs, undefined, { signal: this.signal });
     } finally {
       this.#counts.waitMs += performance.now() - startedAt;
     }
+  }
+
+  #reportRetry(error: ModelError, attempt: number, waitMs: number): void {
+    this.#counts.retries++;
+    this.emit({ type: "retry", attempt, reason: error.message, waitMs });
+  }
+
+  async #keepToBudget(
+    history: readonly Message[],
+    send: Send,
+    budget: ContextBudget,
+  ): Promise<void> {
+    const compaction = await this.#window.fit(history, budget, (prompt) =>
+      this.#summarise(prompt, send),
+    );
+    if (compaction) this.emit(compaction);
+    this.signal.throwIfAborted();
+    if (this.#costStop()) throw new CostCapReached();
+  }
+
+  /** A model call like any other, except that the run can do without it. */
+  async #summarise(prompt: readonly Message[], send: Send): Promise<string | undefined> {
+    if (this.#counts.modelCalls + 2 > this.limits.maxSteps) return undefined; // No step to use it in.
+    this.emit({ type: "step", step: ++this.#counts.modelCalls, purpose: "summary" });
+    this.#summarising = true;
+    try {
+      for (let attempt = 1; ; attempt++) {
+        try {
+          const { message } = await this.#attempt(prompt, prompt, send);
+          return message.toolCalls.length === 0 ? message.text.trim() : undefined;
+        } catch (error) {
+          await this.#waitToRetry(error, attempt);
+        }
+      }
+    } catch (error) {
+      if (error instanceof ModelError && !this.signal.aborted) return undefined;
+      throw error;
+    } finally {
+      this.#summarising = false;
+    }
+  }
+
+  #costStop(): CostStop | undefined {
+    return costStop(this.#cost, this.limits.maxCost, this.request.prices);
   }
 
   readonly #onAbort = (): void => this.#interrupt("aborted");

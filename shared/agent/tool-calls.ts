@@ -12,11 +12,14 @@ export interface AdmittedCall {
 }
 
 const MAX_ERROR_CHARS = 400;
-const STACK_FRAME = /^\s+at .*$/gm;
+const STACK_FRAME = /^[ \t]+(?:at .*|File ".*", line \d+.*)$/gm;
 const FILE_PATH =
   /(?<![\w:/.])(?:file:\/\/|[A-Za-z]:|~|\.{1,2})?(?:[\\/]+[^\s\\/'"`,;:()]+){2,}(?::\d+)*/g;
 
-/** Stage one: the call may run if its tool exists and its arguments are valid. */
+/**
+ * Stage one: the call may run if its tool exists, its arguments are valid and `beforeTool` allows
+ * it. Rejects only when the whole run is interrupted.
+ */
 export async function admitCall(
   run: Run,
   tools: readonly Tool[],
@@ -40,9 +43,21 @@ export async function admitCall(
   }
   try {
     const checked = tool.check(JSON.parse(call.arguments));
-    if ("args" in checked) return { id: call.id, tool, args: checked.args };
-    return refuse(`invalid arguments for ${tool.name}: ${brief(checked.problem)}`);
+    if ("problem" in checked) {
+      return refuse(`invalid arguments for ${tool.name}: ${brief(checked.problem)}`);
+    }
+    const { beforeTool } = run.request;
+    if (beforeTool) {
+      const decision = await unlessAborted(run.signal, () => beforeTool(call, checked.args));
+      if (decision.allow !== true) {
+        // The reason is written for the model, and may well be about a path.
+        const reason = clip(decision.reason || "no reason was given.", MAX_ERROR_CHARS);
+        return refuse(`${tool.name} was denied, and did not run: ${reason}`);
+      }
+    }
+    return { id: call.id, tool, args: checked.args };
   } catch (error) {
+    run.signal.throwIfAborted();
     return refuse(`${tool.name} could not be checked, and did not run: ${brief(errorText(error))}`);
   }
 }
@@ -73,13 +88,26 @@ async function runInTime(run: Run, { tool, args }: AdmittedCall): Promise<string
     reject(new Error(`no result within ${toolTimeoutMs / 1000} s.`));
     controller.abort();
   };
+  const start = async (): Promise<string> => tool.run(args, controller.signal);
   const timer = setTimeout(giveUp, toolTimeoutMs);
   run.signal.addEventListener("abort", giveUp);
   try {
-    return await Promise.race([gaveUp, tool.run(args, controller.signal)]);
+    return await Promise.race([gaveUp, start()]);
   } finally {
     clearTimeout(timer);
     run.signal.removeEventListener("abort", giveUp);
+  }
+}
+
+async function unlessAborted<T>(signal: AbortSignal, work: () => T | Promise<T>): Promise<T> {
+  signal.throwIfAborted();
+  const { promise: aborted, reject } = Promise.withResolvers<never>();
+  const start = async (): Promise<T> => work(); // A throw must not skip the race.
+  signal.addEventListener("abort", reject);
+  try {
+    return await Promise.race([aborted, start()]);
+  } finally {
+    signal.removeEventListener("abort", reject);
   }
 }
 

@@ -19,7 +19,7 @@ export type DebateEvent =
   | { type: "turn_end"; turn: Turn }
   | { type: "judging" };
 
-/** `limits.maxSteps` holds for each turn, and `limits.timeoutMs` for the whole debate. */
+/** `limits.maxSteps` holds for each turn, and `timeoutMs` and `maxCost` for the whole debate. */
 export interface DebateRequest extends RunOptions {
   /** In printable ASCII, with no slash. */
   readonly id: string;
@@ -77,7 +77,7 @@ export function prepareDebates(
   return async ({ id, motion, casting, onProgress, ...options }) => {
     const sequence = new Sequence(id, {
       ...options,
-      limits: { maxSteps: STEPS_PER_TURN, ...options.limits },
+      limits: { ...options.limits, maxSteps: options.limits?.maxSteps ?? STEPS_PER_TURN },
     });
     const heading = debateHeading(id, motion);
     const anonymise = anonymiser(names, motion);

@@ -1,7 +1,7 @@
 import { type Dispatcher, errors, Pool } from "undici";
 import { errorText } from "../text/strings.ts";
 import { CONVERSATION_HEADER, type Endpoint } from "./endpoint.ts";
-import { httpError, ModelError, withoutKey } from "./errors.ts";
+import { httpError, ModelError } from "./errors.ts";
 
 /** A reply is refused beyond this size, so that an endless one cannot fill the memory. */
 export const MAX_REPLY_BYTES = 32 * 2 ** 20;
@@ -27,11 +27,13 @@ export interface ReplyReader {
 export class Connection {
   readonly #pool: Pool;
   readonly #url: URL;
+  readonly #path: string;
   readonly #apiKey: string | undefined;
   readonly #headers: string[];
 
   constructor({ baseUrl, apiKey }: Endpoint) {
-    this.#url = new URL(`${baseUrl.replace(/\/+$/, "")}/chat/completions`);
+    this.#url = new URL(baseUrl);
+    this.#path = `${this.#url.pathname.replace(/\/+$/, "")}/chat/completions${this.#url.search}`;
     this.#pool = new Pool(this.#url.origin, { allowH2: false });
     this.#apiKey = apiKey;
     this.#headers = ["content-type", "application/json", "user-agent", "loop-bench"];
@@ -68,7 +70,7 @@ export class Connection {
       const headers = [...this.#headers, CONVERSATION_HEADER, conversation];
       const timeouts = { headersTimeout: stallMs, bodyTimeout: stallMs };
       this.#pool.dispatch(
-        { method: "POST", path: this.#url.pathname, headers, body, ...timeouts },
+        { method: "POST", path: this.#path, headers, body, ...timeouts },
         {
           onRequestStart(controller) {
             request = controller;
@@ -92,8 +94,8 @@ export class Connection {
           onResponseEnd: () => {
             request = undefined; // The socket is sound, and serves the next request.
             if (!refusal) return succeed();
-            const text = withoutKey(Buffer.concat(refusalBody).toString(), this.#apiKey);
-            fail(httpError(refusal.status, refusal.headers, text));
+            const text = Buffer.concat(refusalBody).toString();
+            fail(httpError(refusal.status, refusal.headers, text, this.#apiKey));
           },
           onResponseError: (_controller, error) => fail(this.#networkError(error, stallMs)),
         },

@@ -8,5 +8,11 @@ export interface Endpoint {
   readonly body?: Readonly<Record<string, unknown>>;
 }
 
+/** The endpoint's further fields, without those that a loop must set itself. */
+export function extraFields({ body = {} }: Endpoint): Record<string, unknown> {
+  const { messages: _m, tools: _t, stream: _s, stream_options: _o, ...fields } = body;
+  return fields;
+}
+
 /** Carries a run's key, by which the gateway tells conversations apart. Providers ignore it. */
 export const CONVERSATION_HEADER = "x-loop-bench-conversation";

@@ -27,7 +27,7 @@ export class ModelError extends Error {
 type Headers = Readonly<Record<string, string | string[] | undefined>>;
 
 const OVERFLOW =
-  /context_length_exceeded|maximum context length|exceeds? the (available )?context|exceed_context_size|range of input length|prompt is too long|input token count/i;
+  /context_length_exceeded|maximum context length|exceeds? the (available )?context|exceed_context_size|range of input length|prompt is too long|input token count|input tokens exceed/i;
 const NO_CREDIT = /insufficient_quota|arrearage|insufficient (balance|credits)/i;
 /** Bailian's per-minute token limit has the status, code and wording of an empty OpenAI account. */
 const BAILIAN_THROTTLE = /error-code#token-limit|Throttling\./;
@@ -38,12 +38,17 @@ const REMEDIES: Readonly<Record<number, string>> = {
 };
 
 /** Reads a reply whose status is not a success. */
-export function httpError(status: number, headers: Headers, body: string): ModelError {
+export function httpError(
+  status: number,
+  headers: Headers,
+  body: string,
+  apiKey?: string,
+): ModelError {
   const kind = classify(status, body);
   const waitMs = retryAfterMs(headers);
   const wait = waitMs ? ` It asks for a wait of ${Math.ceil(waitMs / 1000)} s.` : "";
   const remedy = kind === "no_credit" ? " The account has no credit." : (REMEDIES[status] ?? "");
-  const said = providerMessage(parseJson(body) ?? body);
+  const said = providerMessage(parseJson(body) ?? body, apiKey);
   return new ModelError(
     kind,
     `the provider answered ${status}: "${said}".${wait}${remedy}`,
@@ -52,10 +57,11 @@ export function httpError(status: number, headers: Headers, body: string): Model
 }
 
 /** Reads an error that came with status 200, in a body or in the middle of a stream. */
-export function errorInReply(error: unknown): ModelError {
+export function errorInReply(error: unknown, apiKey?: string): ModelError {
   const code = isRecord(error) ? Number(error.code) : Number.NaN;
   const kind = classify(code >= 400 && code < 600 ? code : 500, JSON.stringify(error));
-  return new ModelError(kind, `the provider reported an error: "${providerMessage(error)}".`);
+  const said = providerMessage(error, apiKey);
+  return new ModelError(kind, `the provider reported an error: "${said}".`);
 }
 
 export function brokenReply(why: string): ModelError {
@@ -70,17 +76,18 @@ export function withoutKey(text: string, apiKey: string | undefined): string {
 function classify(status: number, body: string): FailureKind {
   if (BAILIAN_THROTTLE.test(body)) return "throttled";
   if (status === 402 || NO_CREDIT.test(body)) return "no_credit";
-  if (status === 429) return "throttled";
-  if (OVERFLOW.test(body)) return "overflow";
+  if (status === 429 || body.includes("rate_limit_exceeded")) return "throttled";
+  if (status === 413 || OVERFLOW.test(body)) return "overflow";
   return status === 408 || status === 409 || status >= 500 ? "transient" : "refused";
 }
 
-function providerMessage(body: unknown): string {
-  if (Array.isArray(body) && body.length > 0) return providerMessage(body[0]);
+function providerMessage(body: unknown, apiKey: string | undefined): string {
+  if (Array.isArray(body) && body.length > 0) return providerMessage(body[0], apiKey);
   if (isRecord(body) && (body.error || body.message))
-    return providerMessage(body.error || body.message);
+    return providerMessage(body.error || body.message, apiKey);
   const text = typeof body === "string" ? body : JSON.stringify(body);
-  return clip(text.replace(/\s+/g, " ").trim(), 300);
+  // After parsing, which undoes escapes in the key, and before clipping, which could halve it.
+  return clip(withoutKey(text, apiKey).replace(/\s+/g, " ").trim(), 300);
 }
 
 function retryAfterMs(headers: Headers): number | undefined {

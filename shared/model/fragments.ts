@@ -12,17 +12,18 @@ type Fields = Record<string, unknown>;
  * latest call at its index.
  */
 export class CallPositions {
-  readonly #calls: { index: number | undefined; id: string }[] = [];
+  readonly #calls: { index: number | undefined; id: string; name: string }[] = [];
 
   of({ index, id, function: part }: WireToolCall): number {
     const position = this.#calls.findLastIndex(
       (call) => (index == null || call.index === index) && (!id || !call.id || call.id === id),
     );
     const call = this.#calls[position];
-    // With neither an index nor an id, only a name can announce the next call.
-    if (!call || (index == null && !id && part?.name)) {
-      return this.#calls.push({ index, id: id ?? "" }) - 1;
-    }
+    const name = part?.name ?? "";
+    // Without an id, only a name can announce the next call. Beside an index it may be a repeat.
+    const announced = !id && name && call?.name && (index == null || name !== call.name);
+    if (!call || announced) return this.#calls.push({ index, id: id ?? "", name }) - 1;
+    call.name ||= name;
     call.id ||= id ?? "";
     return position;
   }

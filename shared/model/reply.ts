@@ -38,10 +38,11 @@ const PROVIDER_FAILURES = new Set(["error", "network_error", "insufficient_syste
 export function noteCompletion(
   notes: Pick<RawReply, "finishReason" | "usage" | "extra">,
   parsed: unknown,
+  apiKey?: string,
 ): WireMessage | undefined {
   if (!isRecord(parsed)) throw brokenReply("it was not a JSON object");
   const { error, choices, usage } = parsed as WireCompletion;
-  if (error) throw errorInReply(error);
+  if (error) throw errorInReply(error, apiKey);
   const choice = choices?.[0];
   // Some servers repeat running totals on every chunk, so the last usage stands: never a sum.
   notes.usage = usage ?? choice?.usage ?? notes.usage;
@@ -58,14 +59,18 @@ export function noteCompletion(
 }
 
 /** Makes a message that is safe to act on and to send back, or throws if there is none to be had. */
-export function settleReply(raw: RawReply, history: readonly Message[]): Omit<Reply, "usage"> {
+export function settleReply(
+  raw: RawReply,
+  history: readonly Message[],
+  mayBeEmpty = false,
+): Omit<Reply, "usage"> {
   const { text, finishReason = "", extra } = raw;
   if (PROVIDER_FAILURES.has(finishReason)) throw brokenReply(`it ended with "${finishReason}"`);
   if (finishReason === "content_filter") {
     throw new ModelError("refused", "the provider's content filter stopped the reply.");
   }
   const cutOff = finishReason === "length";
-  if (raw.toolCalls.length === 0 && !cutOff) {
+  if (raw.toolCalls.length === 0 && !cutOff && !mayBeEmpty) {
     if (finishReason === "tool_calls" && !text.trim())
       throw brokenReply("its tool call is missing");
     if (typeof extra?.refusal === "string" && extra.refusal) {

@@ -48,6 +48,11 @@ export function replayedFields({ toolCalls, extra }: AssistantMessage): WireMess
   return { tool_calls: calls, ...extra };
 }
 
+/** Some servers ignore `stream`, or answer a streamed request with an error in plain JSON. */
+export function isEventStream(contentType: string, asked: boolean): boolean {
+  return asked ? !contentType.includes("json") : contentType.includes("text/event-stream");
+}
+
 /** Content is a string, null, or a list of parts. */
 export function contentText(content: unknown): string {
   if (typeof content === "string") return content;

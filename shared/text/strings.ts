@@ -1,3 +1,5 @@
+import { inspect } from "node:util";
+
 /** At most `max` UTF-16 units and an ellipsis, never cut inside a character. */
 export function clip(text: string, max: number): string {
   if (text.length <= max) return text;
@@ -7,7 +9,8 @@ export function clip(text: string, max: number): string {
 /** The message of anything that was thrown. */
 export function errorText(error: unknown): string {
   if (error instanceof AggregateError && !error.message) return errorText(error.errors[0]);
-  return error instanceof Error ? error.message : String(error);
+  if (!isRecord(error)) return String(error);
+  return typeof error.message === "string" ? error.message : inspect(error, { depth: 1 });
 }
 
 /** Undefined when the text is not JSON. */

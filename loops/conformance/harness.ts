@@ -1,0 +1,129 @@
+import { onTestFinished } from "vitest";
+import { z } from "zod";
+import type { AgentEvent } from "../../shared/agent/events.ts";
+import type { Agent, CreateLoop, Loop, RunRequest, RunResult } from "../../shared/agent/loop.ts";
+import { userMessage } from "../../shared/agent/messages.ts";
+import { defineTool, type Tool } from "../../shared/agent/tools.ts";
+import type { Endpoint } from "../../shared/model/endpoint.ts";
+import {
+  type MockRequest,
+  type Responder,
+  reply,
+  startMockProvider,
+} from "../../testing/mock-provider.ts";
+import { createLoop as handwritten } from "../handwritten/index.ts";
+import { createLoop as langgraph } from "../langgraph/index.ts";
+
+export interface Subject {
+  readonly name: string;
+  readonly createLoop: CreateLoop;
+  readonly stream: boolean;
+}
+
+export const SUBJECTS: readonly Subject[] = [false, true].flatMap((stream) =>
+  Object.entries({ handwritten, langgraph }).map(([name, createLoop]) => ({
+    name: `${name}, ${stream ? "streamed" : "plain"}`,
+    createLoop,
+    stream,
+  })),
+);
+export const STREAMED = SUBJECTS.filter(({ stream }) => stream);
+
+export const TASK = userMessage("Do the task.");
+export const ANSWER = reply({ text: "The answer." });
+export const CALL_ECHO = reply({ calls: [{ name: "echo", args: { text: "hi" } }] });
+
+export const echo = defineTool({
+  name: "echo",
+  description: "Gives back its text.",
+  schema: z.object({ text: z.string() }),
+  run: ({ text }) => text,
+});
+
+/** A tool that takes any arguments. */
+export function toolOf(name: string, run: Tool["run"]): Tool {
+  return defineTool({ name, description: "For a test.", schema: z.looseObject({}), run });
+}
+
+export function never(): Promise<never> {
+  return new Promise(() => {});
+}
+
+export interface Setting {
+  readonly system?: string;
+  readonly tools?: readonly Tool[];
+  readonly endpoint?: (baseUrl: string) => Partial<Endpoint>;
+}
+
+export interface Stage {
+  readonly loop: Loop;
+  readonly agent: Agent;
+  readonly requests: readonly MockRequest[];
+  readonly events: readonly AgentEvent[];
+  run(request?: Partial<RunRequest>): Promise<RunResult>;
+}
+
+/** An agent on a mock provider. Both are closed when the test ends. */
+export async function stage(
+  { createLoop, stream }: Subject,
+  script: readonly Responder[],
+  { system = "Be brief.", tools = [echo], endpoint }: Setting = {},
+): Promise<Stage> {
+  const { baseUrl, requests, close } = await startMockProvider(script);
+  const loop = createLoop({ baseUrl, model: "mock", ...endpoint?.(baseUrl) });
+  onTestFinished(async () => {
+    await loop.close();
+    await close();
+  });
+  const agent = loop.agent({ system, tools });
+  const events: AgentEvent[] = [];
+  const run: Stage["run"] = (request = {}) =>
+    agent.run({
+      key: "test/run",
+      messages: [TASK],
+      stream,
+      ...request,
+      limits: { backoffMs: 1, timeoutMs: 30_000, ...request.limits },
+      onEvent(event) {
+        events.push(event);
+        request.onEvent?.(event);
+      },
+    });
+  return { loop, agent, requests, events, run };
+}
+
+/** One run, and all that could be seen of it. */
+export async function play(
+  subject: Subject,
+  script: readonly Responder[],
+  { system, tools, endpoint, ...request }: Setting & Partial<RunRequest> = {},
+): Promise<Stage & { result: RunResult }> {
+  const staged = await stage(subject, script, { system, tools, endpoint });
+  return { ...staged, result: await staged.run(request) };
+}
+
+export function observations({ added }: RunResult): string[] {
+  return added.filter(({ role }) => role === "tool").map(({ text }) => text);
+}
+
+export function eventsOf<Type extends AgentEvent["type"]>(
+  events: readonly AgentEvent[],
+  type: Type,
+): Extract<AgentEvent, { type: Type }>[] {
+  return events.filter(
+    (event): event is Extract<AgentEvent, { type: Type }> => event.type === type,
+  );
+}
+
+/** The order of events, without the deltas. */
+export function outline(events: readonly AgentEvent[]): string {
+  return events.flatMap(({ type }) => (type === "delta" ? [] : type)).join(" ");
+}
+
+/** The text on the screen of a reader who clears it at each step and each retry. */
+export function shownText(events: readonly AgentEvent[]): string {
+  const start = events.findLastIndex(({ type }) => type === "step" || type === "retry");
+  return eventsOf(events.slice(start), "delta")
+    .map(({ kind, text }) => (kind === "text" ? text : ""))
+    .join("");
+}

@@ -35,6 +35,7 @@ describe.each(SUBJECTS)("$name", (subject) => {
     expect(result.usage).toEqual({ input: 300, output: 30, cacheRead: null, cacheWrite: null });
     expect(outline(events)).toBe(`${"step reply tool_call tool_result ".repeat(2)}step reply end`);
     expect(eventsOf(events, "step").map(({ step }) => step)).toEqual([1, 2, 3]);
+    expect(eventsOf(events, "step").map(({ prompt }) => prompt?.length)).toEqual([1, 3, 5]);
     expect(requests[1]?.body.messages).toEqual([
       { role: "system", content: "Be brief." },
       { role: "user", content: TASK.text },

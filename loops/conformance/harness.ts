@@ -1,4 +1,4 @@
-import { onTestFinished } from "vitest";
+import { onTestFinished, vi } from "vitest";
 import { z } from "zod";
 import type { AgentEvent } from "../../shared/agent/events.ts";
 import type { Agent, CreateLoop, Loop, RunRequest, RunResult } from "../../shared/agent/loop.ts";
@@ -47,6 +47,14 @@ export function toolOf(name: string, run: Tool["run"]): Tool {
 
 export function never(): Promise<never> {
   return new Promise(() => {});
+}
+
+/** A time limit that runs out when the test says so, however slow the machine is. */
+export function manualTimeout(): { timeoutMs: number; expire(): void } {
+  const timeoutMs = 31_415;
+  const timers = vi.spyOn(globalThis, "setTimeout");
+  onTestFinished(() => timers.mockRestore());
+  return { timeoutMs, expire: () => timers.mock.calls.find(([, ms]) => ms === timeoutMs)?.[0]() };
 }
 
 export interface Setting {

@@ -105,6 +105,11 @@ describe.each(STREAMED)("$name", (subject) => {
     expect(result.stop).toBe(subject.name.startsWith("langgraph") ? "error" : "answer");
   });
 
+  it("reads a stream that it did not ask for, or names the failure likewise", async () => {
+    const { result } = await play(subject, [events(...HELLO, STOP, DONE)], { stream: false });
+    expect(result.stop).toBe(subject.name.startsWith("langgraph") ? "error" : "answer");
+  });
+
   it("reports a delta before the reply is over", async () => {
     const seen = Promise.withResolvers<void>();
     const responder = unfinished((response) => void seen.promise.then(() => response.end(STOP)));

@@ -26,6 +26,7 @@ export class Exchange {
   finishReason?: string;
   usage?: unknown;
   extra?: ProviderFields;
+  unparsedCalls?: WireToolCall[];
   /** The transport's own account of a failure, which the SDK would wrap or drop. */
   failure?: unknown;
   /** The SDK stops reading at [DONE]. If it read to the end, there was none. */
@@ -53,7 +54,9 @@ export class Exchange {
     }
     if (this.readToEnd && !this.finishReason) throw brokenReply("the stream ended early");
     // Not `tool_calls`: there, arguments that were cut off are completed, and broken ones dropped.
-    const calls = (message.additional_kwargs.tool_calls ?? []) as unknown as WireToolCall[];
+    const calls = (message.additional_kwargs.tool_calls ??
+      this.unparsedCalls ??
+      []) as WireToolCall[];
     return {
       text: contentText(message.content),
       toolCalls: calls.map((call) => ({

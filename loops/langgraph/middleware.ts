@@ -18,6 +18,8 @@ export interface RunContext {
   history: readonly Message[];
   /** The latest reply, whose calls the tools node is answering. */
   reply?: AssistantMessage;
+  /** The answers so far, by call id. */
+  results?: Map<string, Message>;
   stop?: Stop;
 }
 
@@ -40,6 +42,7 @@ export function sharedPolicy(tools: readonly Tool[]): AgentMiddleware {
         return exchange.reply(handler({ ...request, messages, tools: definitions, modelSettings }));
       });
       context.reply = message;
+      context.results = new Map();
       if (message.toolCalls.length === 0) {
         context.history = [...context.history, message];
         context.stop = cutOff ? "truncated" : "answer";
@@ -48,13 +51,24 @@ export function sharedPolicy(tools: readonly Tool[]): AgentMiddleware {
     },
 
     async wrapToolCall(request, handler) {
-      const { run, reply } = request.runtime.context as unknown as RunContext;
+      const context = request.runtime.context as unknown as RunContext;
+      const { run, reply } = context;
       const call = reply?.toolCalls.find(({ id }) => id === request.toolCall.id) as ToolCall;
       const admitted = await admitCall(run, tools, call);
-      if ("refusal" in admitted) return toLangChain(admitted.refusal) as ToolMessage;
+      if ("refusal" in admitted) return answer(context, admitted.refusal);
       return handler({ ...request, toolCall: { ...request.toolCall, args: admitted.args } });
     },
   });
+}
+
+/** Notes a round as soon as it is whole, so that an abort before the next node does not lose it. */
+function answer(context: RunContext, result: Message & { role: "tool" }): ToolMessage {
+  const { reply, results } = context;
+  if (reply && results?.set(result.callId, result).size === reply.toolCalls.length) {
+    const inOrder = reply.toolCalls.map(({ id }) => results.get(id) as Message);
+    context.history = [...context.history, reply, ...inOrder];
+  }
+  return toLangChain(result) as ToolMessage;
 }
 
 /**
@@ -65,7 +79,7 @@ export function graphTool(shared: Tool): StructuredToolInterface {
   return tool(
     async (args, { context, toolCall }) => {
       const call = { id: toolCall?.id ?? "", tool: shared, args: args as ToolArguments };
-      return toLangChain(await executeCall((context as RunContext).run, call));
+      return answer(context as RunContext, await executeCall((context as RunContext).run, call));
     },
     { name: graphName(shared.name), description: shared.description, schema: { type: "object" } },
   );

@@ -12,6 +12,7 @@ import {
   type WireCompletion,
   type WireMessage,
 } from "../../shared/model/wire.ts";
+import { parseJson } from "../../shared/text/strings.ts";
 import type { Exchange } from "./exchange.ts";
 import { pooledFetch } from "./transport.ts";
 
@@ -52,9 +53,7 @@ export class CompatibleChatModel extends ChatOpenAICompletions {
     } as OpenAIClient.Chat.ChatCompletionCreateParamsStreaming;
     const received = await super.completionWithRetry(sent, options);
     if (request.stream) return tidyStream(received, exchange) as never;
-    if (tidy(received as WireCompletion, exchange)) return received as never;
-    // LangChain throws on a reply with no message, and its usage would go uncounted.
-    return { ...received, choices: [{ message: { role: "assistant" } }] } as never;
+    return tidyWhole(received as WireCompletion, exchange) as never;
   }
 }
 
@@ -67,6 +66,18 @@ function restorePrompt(wire: WireMessage[], { prompt }: Exchange): void {
     if (original?.role !== "assistant") return;
     Object.assign(message, { name: undefined }, replayedFields(original));
   });
+}
+
+function tidyWhole(completion: WireCompletion, exchange: Exchange): WireCompletion {
+  const message = tidy(completion, exchange);
+  // LangChain throws on a reply with no message, and its usage would go uncounted.
+  if (!message) return { ...completion, choices: [{ message: { role: "assistant" } }] };
+  // Given only calls that it cannot parse, it prints advice to upgrade on standard error.
+  if (message.tool_calls?.every((call) => parseJson(argumentsText(call)) === undefined)) {
+    exchange.unparsedCalls = message.tool_calls;
+    message.tool_calls = undefined;
+  }
+  return completion;
 }
 
 async function* tidyStream(

@@ -1,4 +1,4 @@
-import type { AssistantMessage, ToolCall, ToolMessage } from "./messages.ts";
+import type { AssistantMessage, Message, ToolCall, ToolMessage } from "./messages.ts";
 import type { Usage } from "./usage.ts";
 
 /** Why a run ended. */
@@ -9,8 +9,8 @@ export type DeltaKind = "text" | "reasoning" | "tool_call";
 
 /** What a run reports as it happens. Nothing follows `end`. */
 export type AgentEvent =
-  /** A model call starts. One that asks for a summary says so, and sends no deltas. */
-  | { type: "step"; step: number; purpose?: "summary" }
+  /** A model call starts, on `prompt`. One that asks for a summary says so, and sends no deltas. */
+  | { type: "step"; step: number; prompt?: readonly Message[]; purpose?: "summary" }
   /** A piece of a streamed reply. */
   | { type: "delta"; kind: DeltaKind; text: string }
   /** The attempt failed: its deltas are void, and the reply starts again after the wait. */

@@ -59,7 +59,8 @@ export class Run {
    */
   async callModel(history: readonly Message[], send: Send): Promise<Reply> {
     if (this.request.context) await this.#keepToBudget(history, send, this.request.context);
-    this.emit({ type: "step", step: ++this.#counts.modelCalls });
+    const prompt = [...this.#window.view(history)]; // A copy, as a listener may keep it.
+    this.emit({ type: "step", step: ++this.#counts.modelCalls, prompt });
     let halved = false;
     for (let attempt = 1; ; attempt++) {
       try {
@@ -172,7 +173,7 @@ export class Run {
   /** A model call like any other, except that the run can do without it. */
   async #summarise(prompt: readonly Message[], send: Send): Promise<string | undefined> {
     if (this.#counts.modelCalls + 2 > this.limits.maxSteps) return undefined; // No step to use it in.
-    this.emit({ type: "step", step: ++this.#counts.modelCalls, purpose: "summary" });
+    this.emit({ type: "step", step: ++this.#counts.modelCalls, prompt, purpose: "summary" });
     this.#summarising = true;
     try {
       for (let attempt = 1; ; attempt++) {

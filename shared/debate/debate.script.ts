@@ -80,7 +80,7 @@ function speech({ phrases, persona, side, round, seed }: Situation, passages: Pa
     .slice(0, 2 + Math.floor(random() * 2))
     .map((_, i) => cycle(passages, first + i));
   quoted.forEach((passage, i) => {
-    const sentence = clip(pick(sentencesOf(passage), random), 200);
+    const sentence = clip(pick(sentencesOf(passage), random), 200).replace(/ \S*…$/, "…");
     parts.push(cycle(phrases.leads, first + i), `<quote>${sentence}</quote>`);
   });
   if (quoted.length === 0) parts.push(phrases.nothingFound);

@@ -25,10 +25,13 @@ const MAX_SPEECH_CHARS = MAX_SPEECH_WORDS * 16;
 const MIN_QUOTE_WORDS = 3;
 
 const CJK = "\\p{Script=Han}\\p{Script=Hiragana}\\p{Script=Katakana}";
-const WORD = new RegExp(`[${CJK}]{1,2}|[\\p{L}\\p{N}](?<![${CJK}])[^\\s${CJK}<]*|<[^<>]*>`, "gu");
+const TAG = "</?(?:quote|concede)\\b[^<>]*>";
+const WORD = new RegExp(`[${CJK}]{1,2}|[\\p{L}\\p{N}](?<![${CJK}])[^\\s${CJK}<]*|${TAG}`, "giu");
+/** A number with its separators, a Chinese character, or a run of other letters. */
+const TOKEN = new RegExp(`\\p{N}+(?:[.,]\\p{N}+)*|[${CJK}]|[[\\p{L}\\p{M}]--[${CJK}]]+`, "gv");
 const QUOTE = /<quote\b[^<>]*>(.*?)(?:<\/quote>|$)/gi;
 const CONCESSION = /<concede\b([^<>]*)>(.*?)(?:<\/concede>|$)/gi;
-const STRAY_TAG = /<\/?\s*(?:quote|concede|speech|case)\b[^<>]*>?/gi;
+const STRAY_TAG = /<(?:\s*\/\s*)?(?:quote|concede|speech|case)\b[^<>]*>?/gi;
 
 export function refereeSpeech(
   raw: string,
@@ -91,16 +94,22 @@ function firstWords(text: string, max: number): string {
 function findSource(quote: string, retrieved: ReadonlyMap<string, string>): string | null {
   if ((quote.match(WORD) ?? []).length < MIN_QUOTE_WORDS) return null;
   // Nearly every quotation is exact, so the slower comparison comes second.
-  for (const [id, text] of retrieved) if (text.includes(quote)) return id;
+  for (const [id, text] of retrieved) if (standsApartIn(text, quote)) return id;
   const wanted = plainWords(quote);
   for (const [id, text] of retrieved) if (plainWords(text).includes(wanted)) return id;
   return null;
 }
 
-/** Case, spacing and punctuation do not make a quotation false. Inside a number they do. */
+/** "9 percent" stands in "19 percent" too, so an exact match counts only between clear breaks. */
+function standsApartIn(text: string, quote: string): boolean {
+  const start = text.indexOf(quote);
+  if (start < 0) return false;
+  const end = start + quote.length;
+  const isBreak = (at: number): boolean => " 。！？".includes(text[at] ?? " ");
+  return isBreak(start - 1) && (isBreak(end) || isBreak(end - 1));
+}
+
+/** Case, spacing and punctuation do not make a quotation false. A part of a word or number does. */
 function plainWords(text: string): string {
-  return text
-    .normalize("NFKC")
-    .toLowerCase()
-    .replace(/(?<=\d)([.,])(?=\d)|[^\p{L}\p{N}]/gu, "$1");
+  return ` ${text.normalize("NFKC").toLowerCase().match(TOKEN)?.join(" ") ?? ""} `;
 }

@@ -1,3 +1,4 @@
+import { isUtf8 } from "node:buffer";
 import { readFileSync, type Stats, statSync } from "node:fs";
 import { InputError } from "../input-error.ts";
 import { errorText } from "./strings.ts";
@@ -48,11 +49,18 @@ function encodingOf(bytes: Buffer): string {
   if (bytes[0] === 0xff && bytes[1] === 0xfe) return "utf-16le";
   if (bytes[0] === 0xfe && bytes[1] === 0xff) return "utf-16be";
   // With no mark, UTF-16 shows in the zero half of each ASCII character.
-  const zeros = [0, 0];
-  bytes.subarray(0, 4096).forEach((byte, index) => {
-    if (byte === 0) zeros[index % 2] = (zeros[index % 2] ?? 0) + 1;
-  });
-  const [even = 0, odd = 0] = zeros;
-  if (even === odd) return "utf-8";
-  return odd > even ? "utf-16le" : "utf-16be";
+  const head = bytes.subarray(0, 4096);
+  const zeros = head.filter((byte) => byte === 0).length;
+  if (zeros === 0 || (zeros < head.length / 4 && isUtf8(bytes))) return "utf-8";
+  // Some Chinese characters have a zero half too, on the other side. Spaces and line ends are sure.
+  let lean = 0;
+  for (let at = 0; at + 1 < head.length; at += 2) {
+    lean += asciiWeight(head.readUInt16LE(at)) - asciiWeight(head.readUInt16BE(at));
+  }
+  return lean >= 0 ? "utf-16le" : "utf-16be";
+}
+
+function asciiWeight(unit: number): number {
+  if (unit === 0x0a || unit === 0x20) return 100;
+  return unit < 0x80 ? 1 : 0;
 }

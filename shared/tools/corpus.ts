@@ -34,9 +34,15 @@ export function loadCorpus(folder: string = BUNDLED_CORPUS): Passage[] {
       `the corpus ${folder} is over the limit of ${MAX_TOTAL_BYTES / 2 ** 20} MiB. Use a part of it.`,
     );
   }
-  const passages = files.flatMap((file) =>
-    cutIntoPassages(relative(folder, file), readTextFile(file, "corpus file", MAX_FILE_BYTES)),
-  );
+  const sources = new Set<string>();
+  const passages = files.flatMap((file) => {
+    const source = newSource(relative(folder, file), sources);
+    return cutIntoPassages(
+      source,
+      basename(file),
+      readTextFile(file, "corpus file", MAX_FILE_BYTES),
+    );
+  });
   if (passages.length === 0) {
     throw new InputError(`the corpus ${folder} is empty. Put .md or .txt files with text in it.`);
   }
@@ -61,9 +67,16 @@ function findFiles(folder: string, found: string[]): string[] {
   return found;
 }
 
+/** A path as it stands in ids: without the characters that end one, and unlike those `taken`. */
+function newSource(path: string, taken: Set<string>): string {
+  let source = path.replaceAll("\\", "/").replace(/[\s[\]"'<>]+/g, "-");
+  while (taken.has(source)) source += "~";
+  taken.add(source);
+  return source;
+}
+
 /** A passage is a paragraph, or a part of a long one. */
-function cutIntoPassages(path: string, content: string): Passage[] {
-  const source = path.replaceAll("\\", "/").replace(/[\s[\]"<>]+/g, "-");
+function cutIntoPassages(source: string, fileName: string, content: string): Passage[] {
   const passages: Passage[] = [];
   const headings: string[] = [];
   const blocks = content
@@ -76,7 +89,7 @@ function cutIntoPassages(path: string, content: string): Passage[] {
       headings.length = marks.length - 1;
       headings.push(heading);
     } else if (/[\p{L}\p{N}]/u.test(text)) {
-      const title = clip(headings.filter(Boolean).join(" / ") || basename(path), 200);
+      const title = clip(headings.filter(Boolean).join(" / ") || fileName, 200);
       for (const part of cutToLength(text)) {
         passages.push({ id: `${source}#${passages.length + 1}`, title, text: part });
       }

@@ -2,6 +2,7 @@ import { LRUCache } from "lru-cache";
 import MiniSearch from "minisearch";
 import { z } from "zod";
 import { defineTool, type Tool } from "../agent/tools.ts";
+import { hasChinese } from "../text/strings.ts";
 import { searchTerms } from "../text/terms.ts";
 import type { Passage } from "./corpus.ts";
 
@@ -14,6 +15,8 @@ export function evidenceSearch(passages: readonly Passage[]): Tool {
     fields: ["words"],
     tokenize: searchTerms,
     processTerm: (term) => term,
+    // Chinese is indexed in pairs, so a word of one character is sought at the start of a pair.
+    searchOptions: { prefix: (term) => term.length === 1 && hasChinese(term) },
   });
   index.addAll(passages.map(({ title, text }, id) => ({ id, words: `${title} ${text}` })));
 

@@ -5,6 +5,7 @@ import type { Workload } from "../shared/workloads/workload.ts";
 const LOOPS = {
   handwritten: () => import("../loops/handwritten/index.ts"),
   langgraph: () => import("../loops/langgraph/index.ts"),
+  "langgraph-default": () => import("../loops/variants/langgraph-default.ts"),
 } satisfies Record<string, () => Promise<{ createLoop: CreateLoop }>>;
 
 const WORKLOADS = {

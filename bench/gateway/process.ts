@@ -1,6 +1,7 @@
 // The gateway as a process of its own, so that its work is never counted as a loop's.
 import { serveParent } from "../runner/child.ts";
 import { percentile } from "../stats/summary.ts";
+import { type FaultCounts, type FaultSettings, FaultyProvider } from "./faults.ts";
 import type { Ledger, WireTotals } from "./ledger.ts";
 import { LiveProvider, type LiveSettings } from "./live.ts";
 import { type Difference, firstPromptDifference } from "./parity.ts";
@@ -28,6 +29,7 @@ const kept = new Map<string, Ledger>();
 let readWindow: (() => GatewayWindow) | undefined;
 /** Outlives the trials, since its cap holds for them all. */
 let provider: LiveProvider | undefined;
+let faulty: FaultyProvider | undefined;
 
 function backendFor(conditions: Conditions): Backend {
   if (conditions.kind === "simulated") return simulator(conditions);
@@ -44,6 +46,16 @@ const api = {
   begin(conditions: Conditions): void {
     gateway.reset(backendFor(conditions));
   },
+
+  /** Starts such a trial on a simulator that injects faults. */
+  beginFaults(settings: FaultSettings): void {
+    faulty = new FaultyProvider(settings);
+    gateway.reset(faulty.backend);
+  },
+
+  faultCounts: (): FaultCounts => faulty?.counts ?? { requests: 0, injected: {} },
+
+  openMs: (conversation: string): number | null => faulty?.openMs(conversation) ?? null,
 
   /** Undefined until a live trial has begun. */
   spent: (): Spent | undefined => provider?.spending.spent,

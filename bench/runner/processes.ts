@@ -39,6 +39,20 @@ export async function withGateway<T>(use: (gateway: GatewayProcess) => Promise<T
   }
 }
 
+/** Like `withWorker`, for a suite that has a worker of its own. */
+export async function withOwnWorker<Api extends object, T>(
+  { died: gatewayDied }: GatewayProcess,
+  { loop, file }: { loop: LoopName; file: URL },
+  use: (worker: Child<Api>["api"]) => Promise<T>,
+): Promise<T> {
+  const worker = startChild<Api>(`the ${loop} worker`, file);
+  try {
+    return await Promise.race([use(worker.api), gatewayDied]);
+  } finally {
+    await worker.stop();
+  }
+}
+
 /** Starts a fresh worker process for one loop, for the length of `use`, and always stops it. */
 export async function withWorker<T>(
   { api: gateway, died: gatewayDied }: GatewayProcess,

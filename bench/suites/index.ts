@@ -1,9 +1,13 @@
 import { debateSuite } from "./debate/index.ts";
+import { faultsSuite } from "./faults/index.ts";
+import { soakSuite } from "./soak/index.ts";
 import type { Suite } from "./suite.ts";
 
 /** In the order of the report. */
 const BY_NAME = {
   debate: debateSuite,
+  faults: faultsSuite,
+  soak: soakSuite,
 };
 
 export type SuiteName = keyof typeof BY_NAME;

@@ -1,0 +1,120 @@
+import { rightAnswer } from "../../../shared/workloads/faults.ts";
+import { Failure } from "../../failure.ts";
+import { FAULT_NAMES, FAULTS, type FaultName } from "../../gateway/faults-catalogue.ts";
+import type { LoopName } from "../../registry.ts";
+import type { Row } from "../../results/format.ts";
+import type { Child } from "../../runner/child.ts";
+import { type GatewayProcess, withGateway, withOwnWorker } from "../../runner/processes.ts";
+import { Progress } from "../../runner/progress.ts";
+import type { Measured, SuiteOptions } from "../suite.ts";
+import type { Assignment } from "./subject.ts";
+import { OUTCOMES, type Verdict, watchRun } from "./verdict.ts";
+import type { FaultWorkerApi } from "./worker.ts";
+
+const DEFAULT_LOOPS: readonly LoopName[] = ["handwritten", "langgraph", "langgraph-default"];
+const FULL = { timerMs: 2_000, watchMs: 10_000 };
+const QUICK = { timerMs: 1_000, watchMs: 5_000 };
+/** Five times the longest backoff that these faults cause: LangChain's, after two failures. */
+const PATIENCE_MS = 30_000;
+
+interface Bench {
+  readonly loop: LoopName;
+  readonly gateway: GatewayProcess["api"];
+  readonly worker: Child<FaultWorkerApi>["api"];
+  readonly options: SuiteOptions;
+}
+
+interface Played extends Verdict {
+  readonly calls: number;
+  readonly reads: readonly string[];
+}
+
+export function runFaults(options: SuiteOptions): Promise<Measured> {
+  const loops = options.loops ?? DEFAULT_LOOPS;
+  const progress = new Progress(loops.map((kind) => ({ kind, guessMs: 10_000 })));
+  const file = new URL("./worker.ts", import.meta.url);
+  return withGateway(async (gateway) => {
+    const rows: Row[] = [];
+    for (const loop of loops) {
+      progress.begin(`${loop} meets ${FAULT_NAMES.length} faults`);
+      const own = await withOwnWorker<FaultWorkerApi, Row[]>(gateway, { loop, file }, (worker) =>
+        measureLoop({ loop, gateway: gateway.api, worker, options }),
+      );
+      rows.push(...own);
+    }
+    return { rows, parity: [], problem: problemIn(rows) };
+  });
+}
+
+/** People copy the hand-written loop, so it alone is held to a standard. The rest are reported. */
+export function problemIn(rows: readonly Row[]): string | undefined {
+  const failed = rows.filter(
+    ({ loop, metrics, note }) =>
+      loop === "handwritten" &&
+      (metrics.hung || metrics.silentlyWrong || note?.startsWith("threw")),
+  );
+  const list = failed.map(({ params, note }) => `${params.fault} (${note})`).join(", ");
+  return list ? `handwritten hung, threw or was silently wrong on: ${list}.` : undefined;
+}
+
+async function measureLoop(bench: Bench): Promise<Row[]> {
+  const { loop, gateway, worker, options } = bench;
+  await gateway.beginFaults({ seed: options.seed });
+  await worker.setUp(loop, { baseUrl: await gateway.baseUrl(), model: options.source.model });
+  const [plain, streamed] = await Promise.all([cleanCalls(bench, false), cleanCalls(bench, true)]);
+  return Promise.all(FAULT_NAMES.map((name) => measureFault(bench, name, { plain, streamed })));
+}
+
+/** The control. A loop that fails with no fault would make every other outcome meaningless. */
+async function cleanCalls(bench: Bench, stream: boolean): Promise<number> {
+  const { outcome, note, calls } = await play(bench, { key: `control-${stream}`, stream });
+  if (outcome === "recovered") return calls;
+  throw new Failure(`${bench.loop} failed the task with no fault (${note}). Nothing was stored.`);
+}
+
+async function measureFault(
+  bench: Bench,
+  name: FaultName,
+  clean: { plain: number; streamed: number },
+): Promise<Row> {
+  const { loop, gateway, options } = bench;
+  const { tool, aborts, streamed, needsTimer } = FAULTS[name];
+  const stream = streamed ?? options.stream;
+  const { watchMs, ...timing } = options.quick ? QUICK : FULL;
+  const timerMs = needsTimer && timing.timerMs;
+  const { outcome, note, calls, reads } = await play(bench, {
+    key: name,
+    stream,
+    tool,
+    aborts,
+    timerMs,
+  });
+
+  const struck = tool ? reads.includes(tool.gate) : (await gateway.faultCounts()).injected[name];
+  if (!struck) throw new Failure(`${loop} never met the fault ${name}. Nothing was stored.`);
+  return {
+    loop,
+    params: { fault: name, stream, watchMs, ...(timerMs && { timerMs }) },
+    metrics: {
+      ...Object.fromEntries(OUTCOMES.map((each) => [each, Number(each === outcome)])),
+      modelCalls: calls,
+      extraCalls: calls - (stream ? clean.streamed : clean.plain),
+    },
+    ...(note && { note }),
+  };
+}
+
+async function play(
+  { gateway, worker, options: { seed, quick } }: Bench,
+  assignment: Omit<Assignment, "seed">,
+): Promise<Played> {
+  const { key } = assignment;
+  await worker.start({ ...assignment, seed });
+  const verdict = await watchRun(
+    async () => ({ ...(await worker.observe(key)), requestOpenMs: await gateway.openMs(key) }),
+    { ...(quick ? QUICK : FULL), patienceMs: PATIENCE_MS, rightAnswer: rightAnswer(seed) },
+  );
+  const [{ calls }, { reads }] = await Promise.all([gateway.totals([key]), worker.observe(key)]);
+  await worker.abandon(key);
+  return { ...verdict, calls, reads };
+}

@@ -1,0 +1,139 @@
+import { DEFAULT_LIMITS } from "../../../shared/agent/limits.ts";
+import { FAULTS, type Fault, type FaultName } from "../../gateway/faults-catalogue.ts";
+import { counted, figure } from "../../report/numbers.ts";
+import { type Column, markdownTable, type Table, tableOf } from "../../report/table.ts";
+import type { Results, Row } from "../../results/format.ts";
+import { sum } from "../../stats/summary.ts";
+import { OUTCOMES, type Outcome } from "./verdict.ts";
+
+/** One fault, on each loop. */
+type FaultRows = [Row, ...Row[]];
+
+const WORDS: Readonly<Record<Outcome, string>> = {
+  recovered: "recovered",
+  stopped: "stopped",
+  hung: "hung",
+  silentlyWrong: "silently wrong",
+};
+
+export function faultsSection({ rows }: Results): string[] {
+  const byFault = [...Map.groupBy(rows, ({ params }) => params.fault).values()] as FaultRows[];
+  const fatal = byFault.filter(([row]) => faultOf(row)?.fatal).length;
+  return [
+    `**Simulated.** Each loop meets ${counted(byFault.length, "fault")}, one to a run, in a small task with one right answer. ` +
+      "The model is a script that corrects every failed call, which a real one may not. " +
+      "Many of the faults come from bug reports, some of them against LangChain, and the shared policy " +
+      "was written with them in view. The totals are no estimate of how often a loop fails in use.",
+    markdownTable(totalsTable(rows)),
+    "**Recovered** is the right answer. **Stopped** is an end with a named reason, and the best outcome " +
+      `of the ${counted(fatal, "fault")} marked fatal. **Hung** is a request or tool still open after ` +
+      `${seconds(rows[0]?.params.watchMs)}, which a wait to retry is not. **Silently wrong** is success ` +
+      "with a wrong answer or doubled text, or a tool run on arguments that the model did not mean.",
+    ...timerCaveat(rows),
+    "### The matrix",
+    "In brackets are the calls over the same loop's clean run, as the gateway counted them. " +
+      "A run that ends early has fewer.",
+    markdownTable(matrix(byFault)),
+    "### Reasons",
+    "Where `langgraph-default` cannot parse arguments, it lists the call under `invalid_tool_calls` " +
+      "of the last message and returns normally. An application can check that. The quick start does not.",
+    markdownTable(
+      tableOf(
+        byFault.flat().filter(({ note }) => note),
+        [
+          { title: "Fault", align: "left", cell: ({ params }) => String(params.fault) },
+          { title: "Loop", align: "left", cell: ({ loop }) => loop },
+          { title: "Outcome", align: "left", cell: outcomeOf },
+          { title: "Reason", align: "left", cell: ({ note }) => note ?? "" },
+        ],
+      ),
+    ),
+  ];
+}
+
+export function totalsTable(rows: readonly Row[]): Table {
+  const lost = new Set(
+    rows.flatMap(({ params, metrics }) => (metrics.recovered ? [] : params.fault)),
+  );
+  const total = (own: readonly Row[], metric: string): string =>
+    figure(sum(own.map(({ metrics }) => metrics[metric] ?? 0)));
+  return tableOf(
+    [...Map.groupBy(rows, ({ loop }) => loop)],
+    [
+      { title: "Loop", align: "left", cell: ([loop]) => loop },
+      ...OUTCOMES.map(
+        (outcome): Column<[string, Row[]]> => ({
+          title: WORDS[outcome].replace(/^./, (first) => first.toUpperCase()),
+          cell: ([, own]) => total(own, outcome),
+        }),
+      ),
+      {
+        // Over all faults, a loop that gives up early would look thrifty.
+        title: "Extra calls where all recovered",
+        cell: ([, own]) =>
+          total(
+            own.filter(({ params }) => !lost.has(params.fault)),
+            "extraCalls",
+          ),
+      },
+    ],
+  );
+}
+
+function timerCaveat(rows: readonly Row[]): string[] {
+  const timed = rows.find(({ params }) => params.timerMs);
+  if (!timed) return [];
+  const { stallMs, toolTimeoutMs } = DEFAULT_LIMITS;
+  return [
+    "Only a timer can end the faults marked †. For those, the suite shortens the stall and tool timeouts of " +
+      `\`handwritten\` and \`langgraph\` from ${seconds(stallMs)} and ${seconds(toolTimeoutMs)} to ${seconds(timed.params.timerMs)}. ` +
+      "At their defaults, they too would be open at the watch time. `langgraph-default` is given no timer. " +
+      "It has none for a tool, but Node's fetch gives up on a silent connection after five minutes, and a " +
+      "`timeout` in the run's config turns any hang into a named stop. Without the faults marked †:",
+    markdownTable(totalsTable(rows.filter(({ params }) => !params.timerMs))),
+  ];
+}
+
+function matrix(byFault: readonly FaultRows[]): Table {
+  const loops = [...new Set(byFault.flat().map(({ loop }) => loop))];
+  return tableOf(byFault, [
+    {
+      title: "Fault",
+      align: "left",
+      cell: ([{ params }]) => `${params.fault}${params.timerMs ? " †" : ""}`,
+    },
+    {
+      title: "What happens",
+      align: "left",
+      cell: ([row]) =>
+        [faultOf(row)?.what, row.params.stream && "Streamed.", faultOf(row)?.fatal && "Fatal."]
+          .filter(Boolean)
+          .join(" "),
+    },
+    ...loops.map(
+      (loop): Column<FaultRows> => ({
+        title: loop,
+        align: "left",
+        cell: (rows) => rows.flatMap((row) => (row.loop === loop ? cellOf(row) : [])).join(),
+      }),
+    ),
+  ]);
+}
+
+function cellOf(row: Row): string {
+  const extra = row.metrics.extraCalls ?? 0;
+  return `${outcomeOf(row)} (${extra > 0 ? "+" : ""}${figure(extra)})`;
+}
+
+function outcomeOf({ metrics }: Row): string {
+  return OUTCOMES.flatMap((outcome) => (metrics[outcome] ? WORDS[outcome] : [])).join();
+}
+
+/** Undefined in stored results of a fault that has since left the catalogue. */
+function faultOf({ params }: Row): Fault | undefined {
+  return FAULTS[params.fault as FaultName];
+}
+
+function seconds(ms: unknown): string {
+  return `${figure(Number(ms) / 1000)} s`;
+}

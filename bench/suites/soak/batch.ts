@@ -1,0 +1,61 @@
+// Runs debates and keeps nothing of them but a count, so that what stays in the heap is the loop's.
+import type { Stop } from "../../../shared/agent/events.ts";
+import { clip, errorText } from "../../../shared/text/strings.ts";
+import type { Job, Outcome } from "../../../shared/workloads/workload.ts";
+
+export type Ending = Stop | "thrown" | "neverEnded";
+
+export interface Batch {
+  readonly idPrefix: string;
+  readonly first: number;
+  readonly count: number;
+  /** Otherwise every other debate is. */
+  readonly allStreamed: boolean;
+  /** A debate that takes longer never ended. */
+  readonly patienceMs: number;
+}
+
+export interface Tally {
+  readonly endings: Partial<Record<Ending, number>>;
+  streamed: number;
+  firstThrown?: string;
+}
+
+/** Waiting adds nothing to a soak. A loop with a backoff of its own keeps it. */
+const LIMITS = { backoffMs: 1 };
+
+/** Each lane has a signal that outlives its debates, so a listener left on it is a leak too. */
+export async function runBatch(
+  runOne: (job: Job) => Promise<Outcome>,
+  lanes: readonly AbortSignal[],
+  { idPrefix, first, count, allStreamed, patienceMs }: Batch,
+): Promise<Tally> {
+  const tally: Tally = { endings: {}, streamed: 0 };
+  let next = first;
+
+  async function debate(number: number, signal: AbortSignal): Promise<Ending> {
+    const stream = allStreamed || number % 2 === 1;
+    if (stream) tally.streamed++;
+    const { promise: gaveUp, resolve } = Promise.withResolvers<{ stop: Ending }>();
+    const timer = setTimeout(resolve, patienceMs, { stop: "neverEnded" });
+    try {
+      const job = { id: `${idPrefix}-${number}`, number, stream, signal, limits: LIMITS };
+      return (await Promise.race([runOne(job), gaveUp])).stop;
+    } catch (error) {
+      tally.firstThrown ??= clip(errorText(error), 200);
+      return "thrown";
+    } finally {
+      clearTimeout(timer);
+    }
+  }
+
+  await Promise.all(
+    lanes.map(async (signal) => {
+      while (next < first + count && !tally.endings.neverEnded) {
+        const ending = await debate(next++, signal);
+        tally.endings[ending] = (tally.endings[ending] ?? 0) + 1;
+      }
+    }),
+  );
+  return tally;
+}

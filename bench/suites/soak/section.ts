@@ -1,0 +1,104 @@
+import { counted, figure, percent } from "../../report/numbers.ts";
+import { type Column, markdownTable, type Table, tableOf } from "../../report/table.ts";
+import type { Results, Row } from "../../results/format.ts";
+import { ratio } from "../../stats/summary.ts";
+import { partOf, STOP_METRICS } from "./rows.ts";
+
+const LOOP: Column<Row> = { title: "Loop", align: "left", cell: ({ loop }) => loop };
+
+export function soakSection({ rows }: Results): string[] {
+  const totals = partOf(rows, "totals");
+  const { params = {}, metrics = {} } = totals[0] ?? {};
+  const faults = partOf(rows, "fault").toSorted((a, b) =>
+    String(a.params.fault) < String(b.params.fault) ? -1 : 1,
+  );
+  return [
+    `**Simulated.** One process holds debate after debate, ${counted(Number(params.concurrency), "debate")} at once, on a model that answers at once. ` +
+      `Each request has a ${percent(Number(params.faultShare))} chance of a seeded fault. ` +
+      "One of the faults is an empty account, which no retry cures, so some debates must end with an error.",
+    markdownTable(endingsTable(rows)),
+    "### The heap",
+    "Megabytes that survive a forced collection, buffers included. Growth is the rise of a straight line " +
+      `fitted to the checkpoints, leaving out the first ${percent(Number(params.warmUpShare))} of the debates. ` +
+      `The heap counts as flat up to ${figure(metrics.maxHeapGrowthMb, 1)} MB of growth, so a shorter soak can miss a smaller leak.`,
+    markdownTable(growthTable(rows)),
+    markdownTable(
+      byLoop(partOf(rows, "checkpoint"), "Debates", "debates", ({ metrics }) =>
+        figure(metrics.heapMb, 2),
+      ),
+    ),
+    "### The faults injected",
+    "As the gateway counted them.",
+    markdownTable(
+      tableOf(totals, [
+        LOOP,
+        metric("Requests", "requests"),
+        metric("Faults", "faultsInjected"),
+        {
+          title: "Share",
+          cell: ({ metrics }) =>
+            percent(ratio(metrics.faultsInjected ?? 0, metrics.requests ?? 0), 2),
+        },
+      ]),
+    ),
+    markdownTable(
+      byLoop(faults, "Fault", "fault", ({ metrics }) => figure(metrics.faultsInjected)),
+    ),
+  ];
+}
+
+/** A named stop has a column only if some debate ended with it. */
+export function endingsTable(rows: readonly Row[]): Table {
+  const totals = partOf(rows, "totals");
+  const stops = Object.entries(STOP_METRICS).filter(([, name]) =>
+    totals.some(({ metrics }) => metrics[name]),
+  );
+  return tableOf(totals, [
+    LOOP,
+    metric("Debates", "debates"),
+    metric("Streamed", "streamedDebates"),
+    ...stops.map(([stop, name]) => metric(`Stop: ${stop}`, name)),
+    metric("Thrown", "thrown"),
+    metric("Never ended", "neverEnded"),
+  ]);
+}
+
+export function growthTable(rows: readonly Row[]): Table {
+  return tableOf(partOf(rows, "totals"), [
+    LOOP,
+    metric("Heap growth, MB", "heapGrowthMb", 2),
+    metric("Bytes per debate", "heapGrowthBytesPerDebate"),
+  ]);
+}
+
+function metric(title: string, name: string, decimals = 0): Column<Row> {
+  return { title, cell: ({ metrics }) => figure(metrics[name], decimals) };
+}
+
+/** A line for each value of a param, and a column for each loop. */
+function byLoop(
+  rows: readonly Row[],
+  title: string,
+  param: string,
+  cell: (row: Row) => string,
+): Table {
+  const loops = [...new Set(rows.map(({ loop }) => loop))];
+  return tableOf(
+    [...Map.groupBy(rows, ({ params }) => params[param])],
+    [
+      {
+        title,
+        align: "left",
+        cell: ([value]) => (typeof value === "number" ? figure(value) : String(value)),
+      },
+      ...loops.map((loop) => ({
+        title: loop,
+        cell: ([, own]: [unknown, Row[]]) =>
+          own
+            .filter((row) => row.loop === loop)
+            .map(cell)
+            .join(),
+      })),
+    ],
+  );
+}

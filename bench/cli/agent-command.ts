@@ -1,34 +1,31 @@
 // What `ask` and `debate` share: their flags, and the loop, model and tools that those add up to.
 import type { Command } from "commander";
-import type { Loop, RunOptions } from "../../shared/agent/loop.ts";
-import { costOf } from "../../shared/agent/prices.ts";
+import type { RunOptions } from "../../shared/agent/loop.ts";
 import type { Totals } from "../../shared/agent/sequence.ts";
-import type { Tool } from "../../shared/agent/tools.ts";
+import { InputError } from "../../shared/input-error.ts";
 import type { Endpoint } from "../../shared/model/endpoint.ts";
-import { loadCorpus } from "../../shared/tools/corpus.ts";
-import { evidenceSearch } from "../../shared/tools/search.ts";
 import { Failure } from "../failure.ts";
 import { LOOP_NAMES, type LoopName, loadLoop } from "../registry.ts";
 import { counted, figure } from "../report/numbers.ts";
+import type { Setup, Task } from "../tasks.ts";
 import { notify } from "../terminal.ts";
+import { traceToFile } from "../trace/file.ts";
+import type { Tracer } from "../trace/tracer.ts";
+import { LiveView } from "./live-view.ts";
 import { addModelFlags, type ModelFlags, providerFrom, SIMULATED_MODEL } from "./provider.ts";
-import { pricesFrom, readSettings } from "./settings.ts";
-import { oneOf, positiveNumber, userPath, wholeNumber } from "./values.ts";
+import { pricesFrom, readSettings, type Settings } from "./settings.ts";
+import { openTools, type ToolFlags } from "./tools.ts";
+import { listOf, oneOf, positiveNumber, someText, userPath, wholeNumber } from "./values.ts";
 
-export interface AgentFlags extends ModelFlags {
+export interface AgentFlags extends ModelFlags, ToolFlags {
   readonly loop: LoopName;
-  readonly corpus?: string;
   readonly maxSteps?: number;
   readonly maxCost?: number;
   readonly timeout?: number;
+  readonly contextTokens?: number;
+  readonly summarise?: boolean;
+  readonly trace?: string;
   readonly json?: boolean;
-}
-
-export interface Setup {
-  readonly loop: Loop;
-  readonly model: string;
-  readonly tools: readonly Tool[];
-  readonly options: RunOptions;
 }
 
 const REMEDIES: Partial<Record<Totals["stop"], string>> = {
@@ -42,32 +39,53 @@ const REMEDIES: Partial<Record<Totals["stop"], string>> = {
 export function addAgentFlags(command: Command): Command {
   command
     .option("--loop <name>", LOOP_NAMES.join(", "), oneOf("loop", LOOP_NAMES), "handwritten")
-    .option("--corpus <dir>", "the .md and .txt files to search", userPath);
+    .option("--corpus <dir>", "the .md and .txt files to search", userPath)
+    .option("--mcp <server>", 'a URL, "bailian", "bailian:WebSearch" or "stdio:COMMAND"', someText)
+    .option("--mcp-allow <names>", "offer only these of the server's tools", listOf(someText));
   return addModelFlags(command)
     .option("--max-steps <n>", "model calls in one agent run", wholeNumber(1, 10_000))
-    .option("--max-cost <amount>", "at the LLM_PRICE_ settings", positiveNumber(1e6))
+    .option(
+      "--max-cost <amount>",
+      "for the whole command, at the LLM_PRICE_ settings",
+      positiveNumber(1e6),
+    )
     .option("--timeout <seconds>", "for the whole command", positiveNumber(86_400))
+    .option(
+      "--context-tokens <n>",
+      "trim the history to about this many tokens",
+      wholeNumber(1, 1e8),
+    )
+    .option("--summarise", "summarise what --context-tokens trims")
+    .option("--trace <file>", "write each event to this new file as it happens", userPath)
     .option("--json", "print the result as one line of JSON");
 }
 
-/** Sets all up, does the task, and takes all down. Any stop but "answer" then fails the command. */
+/**
+ * Sets all up, performs the task, and takes all down. Any stop but "answer" then fails the command.
+ * With --json there is no view.
+ */
 export async function runTask(
+  task: Task,
   flags: AgentFlags,
-  task: (setup: Setup) => Promise<Totals>,
+  perform: (setup: Setup, view: LiveView | undefined) => Promise<Totals>,
 ): Promise<void> {
   const settings = readSettings();
   const provider = providerFrom(flags, settings);
-  const options = { ...runOptions(flags), prices: pricesFrom(settings, flags.maxCost) };
-  const tools = [evidenceSearch(loadCorpus(flags.corpus))];
+  const view = flags.json ? undefined : new LiveView();
+  const options = { ...runOptions(flags, settings), onEvent: view?.onEvent };
+  const createLoop = await loadLoop(flags.loop);
 
-  const cleanUps: (() => Promise<void>)[] = [];
+  const { tools, close } = await openTools(flags, { task, settings, signal: options.signal });
+  const cleanUps = [close];
   try {
     const endpoint = provider ?? (await startSimulator(flags, cleanUps));
-    const loop = (await loadLoop(flags.loop))(endpoint);
+    const loop = createLoop(endpoint);
     cleanUps.push(() => loop.close());
-    const totals = await task({ loop, model: endpoint.model, tools, options });
-    if (!flags.json)
-      notify(account(totals, options, provider ? endpoint.model : "the scripted simulator"));
+    const setup = { loop, model: endpoint.model, tools, options };
+    const tracer = startTrace(task, flags, setup);
+    const totals = await perform({ ...setup, loop: tracer ?? loop }, view);
+    tracer?.finish(totals.stop);
+    if (view) notify(account(totals, provider?.model ?? "the scripted simulator"));
     if (totals.stop !== "answer") {
       throw new Failure(`stopped with "${totals.stop}": ${totals.error ?? REMEDIES[totals.stop]}`);
     }
@@ -76,15 +94,23 @@ export async function runTask(
   }
 }
 
-function runOptions({ stream, maxSteps, maxCost, timeout }: AgentFlags): RunOptions {
+function runOptions(flags: AgentFlags, settings: Settings): RunOptions {
+  const { stream, maxSteps, maxCost, timeout, contextTokens: maxTokens, summarise } = flags;
+  if (summarise && !maxTokens)
+    throw new InputError("--summarise needs a budget. Add --context-tokens N.");
   const interrupt = new AbortController();
   for (const signal of ["SIGINT", "SIGTERM", "SIGHUP"]) process.on(signal, () => interrupt.abort());
-  const limits = {
-    ...(maxSteps && { maxSteps }),
-    ...(maxCost && { maxCost }),
-    ...(timeout && { timeoutMs: timeout * 1000 }),
+  return {
+    stream,
+    signal: interrupt.signal,
+    prices: pricesFrom(settings, maxCost),
+    context: maxTokens ? { maxTokens, strategy: summarise ? "summarise" : "trim" } : undefined,
+    limits: {
+      ...(maxSteps && { maxSteps }),
+      ...(maxCost && { maxCost }),
+      ...(timeout && { timeoutMs: timeout * 1000 }),
+    },
   };
-  return { stream, limits, signal: interrupt.signal };
 }
 
 async function startSimulator(
@@ -99,9 +125,23 @@ async function startSimulator(
   return { baseUrl: gateway.baseUrl, model };
 }
 
-function account(totals: Totals, { prices }: RunOptions, model: string): string {
-  const { modelCalls, toolCalls, usage, modelMs, waitMs } = totals;
-  const cost = prices && costOf(usage, prices);
+function startTrace(task: Task, flags: AgentFlags, setup: Setup): Tracer | undefined {
+  if (!flags.trace) return undefined;
+  const { loop, maxSteps, stream = false } = flags;
+  const { model, options } = setup;
+  const tools = setup.tools.map(({ name, description, parameters }) => ({
+    name,
+    description,
+    parameters,
+  }));
+  const about = { loop, model, task, tools, stream, maxSteps, context: options.context };
+  return traceToFile(flags.trace, setup.loop, about);
+}
+
+function account(
+  { modelCalls, toolCalls, usage, cost, modelMs, waitMs }: Totals,
+  model: string,
+): string {
   const waited = waitMs > 0 ? `, and ${figure(waitMs / 1000, 1)} s waiting to retry` : "";
   return [
     `${counted(modelCalls, "call")} to ${model} in ${figure(modelMs / 1000, 1)} s${waited}.`,

@@ -1,12 +1,12 @@
 import type { Command } from "commander";
-import { type DebateEvent, prepareDebates } from "../../shared/debate/debate.ts";
+import type { DebateEvent } from "../../shared/debate/debate.ts";
 import type { Verdict } from "../../shared/debate/judge.ts";
 import { checkMotion } from "../../shared/debate/motions.ts";
 import type { Speech } from "../../shared/debate/referee.ts";
-import { LOOP_NAMES } from "../registry.ts";
+import { holdDebate } from "../tasks.ts";
 import { terminalJson, terminalLine } from "../terminal.ts";
 import { type AgentFlags, addAgentFlags, runTask } from "./agent-command.ts";
-import { LiveView } from "./live-view.ts";
+import type { LiveView } from "./live-view.ts";
 
 export function addDebate(program: Command): void {
   const command = program
@@ -17,18 +17,10 @@ export function addDebate(program: Command): void {
 }
 
 async function debate(text: string, flags: AgentFlags): Promise<void> {
-  const motion = checkMotion(text);
-  const view = flags.json ? undefined : new LiveView();
-  await runTask(flags, async ({ loop, model, tools, options }) => {
-    if (view) console.log(`Motion: ${terminalLine(motion)}`);
-    const result = await prepareDebates(loop, { tools, hiddenNames: [model, ...LOOP_NAMES] })({
-      ...options,
-      id: `s${flags.seed}`,
-      motion,
-      casting: flags.seed,
-      onEvent: view?.onEvent,
-      onProgress: view && ((event) => showProgress(event, view)),
-    });
+  const task = { kind: "debate", motion: checkMotion(text), seed: flags.seed } as const;
+  await runTask(task, flags, async (setup, view) => {
+    if (view) console.log(`Motion: ${terminalLine(task.motion)}`);
+    const result = await holdDebate(setup, task, view && ((event) => showProgress(event, view)));
     if (!view) console.log(terminalJson(result));
     else if (result.verdict) showVerdict(result.verdict);
     return result;

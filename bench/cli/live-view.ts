@@ -40,6 +40,9 @@ export class LiveView {
 function noticeOf(event: AgentEvent): string | undefined {
   if (event.type === "tool_call") return `> ${event.call.name} ${clip(event.call.arguments, 200)}`;
   if (event.type === "tool_result" && event.message.isError) return `! ${event.message.text}`;
+  if (event.type === "compaction") {
+    return `History cut from about ${figure(event.tokensBefore)} to ${figure(event.tokensAfter)} tokens.`;
+  }
   if (event.type === "retry") {
     return `! ${event.reason} Starting the reply again in ${figure(event.waitMs / 1000, 1)} s.`;
   }

@@ -4,6 +4,7 @@ import { Failure } from "../failure.ts";
 import { notify } from "../terminal.ts";
 import { addAsk } from "./ask.ts";
 import { addDebate } from "./debate.ts";
+import { addReplay } from "./replay.ts";
 import { addReport } from "./report.ts";
 import { addRun } from "./run.ts";
 
@@ -16,7 +17,7 @@ const program = new Command("loop-bench")
   })
   .exitOverride();
 
-for (const add of [addRun, addReport, addDebate, addAsk]) add(program);
+for (const add of [addRun, addReport, addDebate, addAsk, addReplay]) add(program);
 
 // A reader such as `head` may leave early. Progress is not worth a run, so only results end it.
 process.stdout.on("error", () => process.exit(1));

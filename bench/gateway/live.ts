@@ -30,6 +30,7 @@ export interface Heard extends Playback {
 const PASSED_HEADERS = ["content-type", "retry-after", "retry-after-ms"];
 /** Room for what a chat template adds to a short request. */
 const TEMPLATE_TOKENS = 500;
+const MIN_SECRET_CHARS = 8;
 const NOTHING_USED: Usage = { ...NO_USAGE, input: 0, output: 0 };
 
 export class LiveProvider {
@@ -87,9 +88,11 @@ export class LiveProvider {
     const headers = Object.fromEntries(
       PASSED_HEADERS.flatMap((name) => (received[name] ? [[name, String(received[name])]] : [])),
     );
+    // A placeholder key such as "none" is no secret, and striking it out would change what was said.
+    const secret = (this.#apiKey?.length ?? 0) >= MIN_SECRET_CHARS ? this.#apiKey : undefined;
     const writes: { atMs: number; text: string }[] = [];
     const pass = (lines: string): void => {
-      const text = withoutKey(lines, this.#apiKey);
+      const text = withoutKey(lines, secret);
       writes.push({ atMs: Math.round(performance.now() - receivedAt), text });
       response.write(text);
     };

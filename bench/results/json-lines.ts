@@ -38,7 +38,7 @@ export function readLines<Header, Line>(
   path: string,
   { what, format, header, line }: LinesFormat<Header, Line>,
 ): { header: Header; lines: Line[] } {
-  const [first, ...rest] = readTextFile(path, what, MAX_BYTES)
+  const [first, ...rest] = readTextFile(path, what, MAX_BYTES, { mayBeCutOff: true })
     .split("\n")
     .flatMap((text, index) => (text.trim() ? [{ number: index + 1, data: parseJson(text) }] : []));
   if (rest.at(-1)?.data === undefined) rest.pop();

@@ -70,7 +70,9 @@ export function brokenReply(why: string): ModelError {
 
 /** Providers quote a key that they refuse, and errors reach terminals and traces. */
 export function withoutKey(text: string, apiKey: string | undefined): string {
-  return apiKey ? text.replaceAll(apiKey, "[key]") : text;
+  if (!apiKey) return text;
+  // Some JSON writers escape slashes.
+  return text.replaceAll(apiKey, "[key]").replaceAll(apiKey.replaceAll("/", "\\/"), "[key]");
 }
 
 function classify(status: number, body: string): FailureKind {

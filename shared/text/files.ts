@@ -6,8 +6,14 @@ import { errorText } from "./strings.ts";
 /**
  * Reads a text file as people save it: UTF-8 or UTF-16, with or without a byte order mark, with
  * any line ending. `what` names the file's role in errors, such as "motions file".
+ * With `mayBeCutOff`, half a character at the end is dropped.
  */
-export function readTextFile(path: string, what: string, maxBytes: number): string {
+export function readTextFile(
+  path: string,
+  what: string,
+  maxBytes: number,
+  { mayBeCutOff = false } = {},
+): string {
   const stats = statInput(path, what);
   if (!stats.isFile()) throw new InputError(`the ${what} ${path} is not a file. Name a text file.`);
   if (stats.size > maxBytes) {
@@ -15,7 +21,10 @@ export function readTextFile(path: string, what: string, maxBytes: number): stri
       `the ${what} ${path} is over the limit of ${maxBytes / 2 ** 20} MiB. Use a smaller one.`,
     );
   }
-  const text = decode(explainingFailure(path, what, () => readFileSync(path)));
+  const text = decode(
+    explainingFailure(path, what, () => readFileSync(path)),
+    mayBeCutOff,
+  );
   if (text === undefined || text.includes("\0")) {
     throw new InputError(`the ${what} ${path} is not UTF-8 or UTF-16 text. Save it as UTF-8.`);
   }
@@ -37,9 +46,9 @@ export function explainingFailure<T>(path: string, what: string, action: () => T
   }
 }
 
-function decode(bytes: Buffer): string | undefined {
+function decode(bytes: Buffer, stream: boolean): string | undefined {
   try {
-    return new TextDecoder(encodingOf(bytes), { fatal: true }).decode(bytes);
+    return new TextDecoder(encodingOf(bytes), { fatal: true }).decode(bytes, { stream });
   } catch {
     return undefined;
   }

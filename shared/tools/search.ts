@@ -7,6 +7,7 @@ import { searchTerms } from "../text/terms.ts";
 import type { Passage } from "./corpus.ts";
 
 export const SEARCH_TOOL = "search_evidence";
+export const NOTHING_FOUND = "No passage matches. Try other keywords, or go on without.";
 const RESULTS = 3;
 
 /** Ranked search (BM25) over passages. The same query always gives the same text. */
@@ -26,7 +27,7 @@ export function evidenceSearch(passages: readonly Passage[]): Tool {
     memoMethod(query) {
       const hits = index.search(query).slice(0, RESULTS);
       const found = hits.map((hit) => passages[hit.id] as Passage);
-      if (found.length === 0) return "No passage matches. Try other keywords, or go on without.";
+      if (found.length === 0) return NOTHING_FOUND;
       return found.map(({ id, title, text }) => `[${id}] ${title}\n${text}`).join("\n\n");
     },
   });

@@ -1,5 +1,6 @@
 // Turns whatever a search server returns into the passages of the debate's search tool.
 import { clip, isRecord, parseJson } from "../../text/strings.ts";
+import { NOTHING_FOUND } from "../search.ts";
 import { shortHash } from "./catalogue.ts";
 import { isRemark } from "./result.ts";
 
@@ -27,7 +28,7 @@ export function formatPassages(result: string): string {
     if (chars > MAX_RESULT_CHARS) break;
     passages.set(id, passage);
   }
-  if (passages.size === 0) return "No passage matches. Try other keywords, or go on without.";
+  if (passages.size === 0) return NOTHING_FOUND;
   return [...passages.values()].join("\n\n");
 }
 

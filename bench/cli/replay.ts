@@ -1,0 +1,47 @@
+import type { Command } from "commander";
+import { Failure } from "../failure.ts";
+import { LOOP_NAMES, type LoopName } from "../registry.ts";
+import { counted } from "../report/numbers.ts";
+import { terminalLine } from "../terminal.ts";
+import { readTrace } from "../trace/format.ts";
+import { timeline } from "../trace/timeline.ts";
+import { oneOf, userPath } from "./values.ts";
+
+export function addReplay(program: Command): void {
+  program
+    .command("replay")
+    .description("show a trace as a timeline, or run it again with no model and no tool")
+    .argument("<trace...>", "files that --trace wrote")
+    .option(
+      "--loop <name>",
+      `run it again on one of ${LOOP_NAMES.join(", ")}`,
+      oneOf("loop", LOOP_NAMES),
+    )
+    .action(replay);
+}
+
+async function replay(paths: string[], { loop }: { loop?: LoopName }): Promise<void> {
+  const traces = paths.map((path) => ({ path, trace: readTrace(path && userPath(path)) }));
+  if (!loop) {
+    console.log(traces.map(({ trace }) => timeline(trace).join("\n")).join("\n\n"));
+    return;
+  }
+  const { rerun } = await import("../trace/rerun.ts"); // It loads the gateway's tokenizer.
+  let diverged = 0;
+  for (const { path, trace } of traces) {
+    const { matched, divergence } = await rerun(trace, loop);
+    const same = counted(matched, "event");
+    if (!divergence) {
+      console.log(
+        terminalLine(`${path}: ${loop} does the same, in all ${same} that a loop decides.`),
+      );
+      continue;
+    }
+    diverged++;
+    console.log(terminalLine(`${path}: ${loop} diverges after ${same}, at ${divergence.where}.`));
+    console.log(
+      `  trace:  ${terminalLine(divergence.was)}\n  replay: ${terminalLine(divergence.now)}`,
+    );
+  }
+  if (diverged > 0) throw new Failure(`the replay diverged from ${counted(diverged, "trace")}.`);
+}

@@ -11,7 +11,15 @@ import {
   status,
   unfinished,
 } from "../../testing/mock-provider.ts";
-import { observations, outline, play, shownText, stage, toolOf } from "../conformance/harness.ts";
+import {
+  echo,
+  observations,
+  outline,
+  play,
+  shownText,
+  stage,
+  toolOf,
+} from "../conformance/harness.ts";
 import { createLoop } from "./langgraph-default.ts";
 
 let completions = 0;
@@ -136,6 +144,12 @@ describe.each([false, true])("langgraph-default, stream: %s", (stream) => {
     const { result } = await play(subject, script, { tools, limits: { maxResultChars: 10 } });
     expect(observations(result)).toEqual(["x".repeat(500)]);
     expect(result.stop).toBe("error");
+  });
+
+  it("takes a tool whose schema zod cannot express", async () => {
+    const tools = [{ ...echo, parameters: { ...echo.parameters, not: { required: ["other"] } } }];
+    const { result } = await play(subject, [CALL_ECHO, ANSWER], { tools });
+    expect(observations(result)).toEqual(["hi"]);
   });
 
   it("refuses a cost cap that it could not keep", async () => {

@@ -79,16 +79,24 @@ function fetchWithConversation(url: string | URL | Request, init?: RequestInit):
   return fetch(url, init);
 }
 
-function zodTool({ name, description, parameters, run }: Tool): StructuredToolInterface {
-  const rebuilt = z.fromJSONSchema(parameters);
-  // JSON Schema leaves an object open unless it says otherwise, and `z.object` does not.
-  const plain = rebuilt instanceof z.ZodObject && parameters.additionalProperties === undefined;
-  const schema = (plain ? z.object(rebuilt.shape) : rebuilt) as z.ZodObject;
-  return tool((args, { signal }) => run(args as ToolArguments, signal as AbortSignal), {
+function zodTool(shared: Tool): StructuredToolInterface {
+  const { name, description, parameters } = shared;
+  return tool((args, { signal }) => shared.run(args as ToolArguments, signal as AbortSignal), {
     name,
     description,
-    schema,
+    schema: zodSchema(parameters) as z.ZodObject,
   });
+}
+
+function zodSchema(parameters: Tool["parameters"]): unknown {
+  try {
+    const rebuilt = z.fromJSONSchema(parameters);
+    // JSON Schema keeps the keys that it does not name, and the quick start's `z.object` drops them.
+    const plain = rebuilt instanceof z.ZodObject && parameters.additionalProperties === undefined;
+    return plain ? z.object(rebuilt.shape) : rebuilt;
+  } catch {
+    return parameters; // An MCP server's schema may be beyond zod, and `tool` takes it as it is.
+  }
 }
 
 /** To run without one of these would spend money, or use a tool, against the caller's word. */

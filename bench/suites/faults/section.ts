@@ -16,6 +16,10 @@ const WORDS: Readonly<Record<Outcome, string>> = {
   silentlyWrong: "silently wrong",
 };
 
+const INVALID_CALLS =
+  "Where `langgraph-default` cannot parse arguments, it lists the call under `invalid_tool_calls` " +
+  "of the last message and returns normally. An application can check that. The quick start does not.";
+
 export function faultsSection({ rows }: Results): string[] {
   const byFault = [...Map.groupBy(rows, ({ params }) => params.fault).values()] as FaultRows[];
   const fatal = byFault.filter(([row]) => faultOf(row)?.fatal).length;
@@ -35,8 +39,7 @@ export function faultsSection({ rows }: Results): string[] {
       "A run that ends early has fewer.",
     markdownTable(matrix(byFault)),
     "### Reasons",
-    "Where `langgraph-default` cannot parse arguments, it lists the call under `invalid_tool_calls` " +
-      "of the last message and returns normally. An application can check that. The quick start does not.",
+    ...(rows.some(({ loop }) => loop === "langgraph-default") ? [INVALID_CALLS] : []),
     markdownTable(
       tableOf(
         byFault.flat().filter(({ note }) => note),

@@ -1,31 +1,15 @@
+// Loading this file sets flags of V8, so only the process that is measured does.
 import { setTimeout as sleep } from "node:timers/promises";
 import { setFlagsFromString } from "node:v8";
 import { runInNewContext } from "node:vm";
-import { sum } from "../../stats/summary.ts";
 
-export interface Checkpoint {
-  /** How many have ended. */
-  readonly debates: number;
-  readonly heapBytes: number;
-}
-
-export interface Growth {
-  readonly bytesPerDebate: number;
-  /** The fitted line's rise from the first checkpoint after the warm-up to the last. */
-  readonly bytes: number;
-}
-
-/** The share of the debates in which code is compiled and bounded caches fill. */
-export const WARM_UP_SHARE = 0.25;
-/** A flat heap grows by no more than this after the warm-up. Late compilation needs some room. */
-export const MAX_GROWTH_BYTES = 2e6;
-
-let collect: (() => void) | undefined;
+setFlagsFromString("--expose-gc");
+// V8 drops the bytecode of functions that have not run for a while, which would hide a leak.
+setFlagsFromString("--no-flush-bytecode");
+const collect = runInNewContext("gc") as () => void;
 
 /** What survives a full collection. Buffers count too, though they lie outside V8's heap. */
 export async function liveHeapBytes(): Promise<number> {
-  setFlagsFromString("--expose-gc");
-  collect ??= runInNewContext("gc") as () => void;
   // Finalizers run between collections, and what they release goes only in the next.
   for (let pass = 0; pass < 3; pass++) {
     await sleep(10);
@@ -33,17 +17,4 @@ export async function liveHeapBytes(): Promise<number> {
   }
   const { heapUsed, external } = process.memoryUsage();
   return heapUsed + external;
-}
-
-/** By least squares over the checkpoints after the warm-up. Null when there are too few. */
-export function growthOf(checkpoints: readonly Checkpoint[]): Growth | null {
-  const last = checkpoints.at(-1)?.debates ?? 0;
-  const warm = checkpoints.filter(({ debates }) => debates >= last * WARM_UP_SHARE);
-  const [first] = warm;
-  if (!first || warm.length < 3) return null;
-  const middle = sum(warm.map(({ debates }) => debates)) / warm.length;
-  const bytesPerDebate =
-    sum(warm.map(({ debates, heapBytes }) => (debates - middle) * heapBytes)) /
-    sum(warm.map(({ debates }) => (debates - middle) ** 2));
-  return { bytesPerDebate, bytes: bytesPerDebate * (last - first.debates) };
 }

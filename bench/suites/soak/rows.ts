@@ -4,7 +4,7 @@ import { counted, figure } from "../../report/numbers.ts";
 import type { Row } from "../../results/format.ts";
 import { sum } from "../../stats/summary.ts";
 import type { Ending, Tally } from "./batch.ts";
-import { growthOf, MAX_GROWTH_BYTES, WARM_UP_SHARE } from "./heap.ts";
+import { growthOf, MAX_GROWTH_BYTES, WARM_UP_SHARE } from "./growth.ts";
 
 /** One batch, as the worker and the gateway saw it. */
 export interface Soaked extends Tally, FaultCounts {

@@ -15,7 +15,8 @@ export function soakSection({ rows }: Results): string[] {
   return [
     `**Simulated.** One process holds debate after debate, ${counted(Number(params.concurrency), "debate")} at once, on a model that answers at once. ` +
       `Each request has a ${percent(Number(params.faultShare))} chance of a seeded fault. ` +
-      "One of the faults is an empty account, which no retry cures, so some debates must end with an error.",
+      "One of the faults is an empty account, which no retry cures, so some debates must end with an error. " +
+      "A stop is the loop's own word: the faults suite judges whether an answer is right.",
     markdownTable(endingsTable(rows)),
     "### The heap",
     "Megabytes that survive a forced collection, buffers included. Growth is the rise of a straight line " +

@@ -3,7 +3,8 @@ import { describe, expect, it } from "vitest";
 import type { Job, Outcome } from "../../../shared/workloads/workload.ts";
 import type { Results, Row } from "../../results/format.ts";
 import { runBatch } from "./batch.ts";
-import { growthOf, liveHeapBytes } from "./heap.ts";
+import { growthOf } from "./growth.ts";
+import { liveHeapBytes } from "./heap.ts";
 import { soakSuite } from "./index.ts";
 import { partOf, problemIn, rowsOf, type Soaked } from "./rows.ts";
 

@@ -11,8 +11,8 @@ import { rebuildReport } from "../report/report.ts";
 import { RESULTS_FORMAT, type Results } from "../results/format.ts";
 import { describeSetting } from "../results/provenance.ts";
 import { Store } from "../results/store.ts";
-import { SUITE_NAMES, SUITES, type SuiteName } from "../suites/index.ts";
-import type { ModelSource, SuiteOptions } from "../suites/suite.ts";
+import { RUNNABLE_SUITES, SUITE_NAMES, SUITES, type SuiteName } from "../suites/index.ts";
+import type { Measured, ModelSource, SuiteOptions } from "../suites/suite.ts";
 import { notify, terminalText } from "../terminal.ts";
 import { addModelFlags, type ModelFlags, providerFrom, SIMULATED_MODEL } from "./provider.ts";
 import { pricesFrom, readSettings } from "./settings.ts";
@@ -42,11 +42,11 @@ const SCRATCH = "scratch";
 const LIVE_OUTPUT_LIMIT = 4_096;
 
 export function addRun(program: Command): void {
-  const suites = listOf(oneOf("suite", [...SUITE_NAMES, "all"]));
+  const suites = listOf(oneOf("suite", [...RUNNABLE_SUITES, "all"]));
   const command = program
     .command("run")
     .description("run suites, and write their results and the report")
-    .option("--suite <names>", `${SUITE_NAMES.join(", ")} or all (default: debate)`, suites)
+    .option("--suite <names>", `${RUNNABLE_SUITES.join(", ")} or all (default: debate)`, suites)
     .option("--loops <names>", LOOP_NAMES.join(", "), listOf(oneOf("loop", LOOP_NAMES)))
     .option(
       "--concurrency <list>",
@@ -85,7 +85,9 @@ export function addRun(program: Command): void {
 
 async function run(flags: RunFlags, command: Command): Promise<void> {
   const { suite = ["debate"] } = flags;
-  const names = SUITE_NAMES.filter((name) => suite.includes(name) || suite.includes("all"));
+  const names = RUNNABLE_SUITES.filter(
+    (name) => suite.includes(name) || (suite.includes("all") && !SUITES[name].onlyByName),
+  );
   const options = suiteOptions(flags);
   for (const name of names) SUITES[name].check?.(options);
   const given = command.options.filter(
@@ -110,7 +112,7 @@ async function run(flags: RunFlags, command: Command): Promise<void> {
   const problems: string[] = [];
   for (const name of names) {
     const startedAt = performance.now();
-    const measured = await SUITES[name].run(options);
+    const measured = (await SUITES[name].run?.(options)) as Measured;
     const durationSec = Math.round((performance.now() - startedAt) / 1000);
     const provenance = { ...setting, ...about, durationSec };
     const results: Results = { format: RESULTS_FORMAT, suite: name, provenance, ...measured };

@@ -15,3 +15,6 @@ export type SuiteName = keyof typeof BY_NAME;
 export const SUITES: Readonly<Record<SuiteName, Suite>> = BY_NAME;
 
 export const SUITE_NAMES = Object.keys(SUITES) as SuiteName[];
+
+/** Those that `run` can run. */
+export const RUNNABLE_SUITES = SUITE_NAMES.filter((name) => SUITES[name].run);

@@ -30,8 +30,10 @@ export type Measured = Pick<Results, "rows" | "parity" | "problem">;
 export interface Suite {
   /** Throws an `InputError` for options that the suite cannot honour. Called before any suite runs. */
   check?(options: SuiteOptions): void;
-  /** Throws a `Failure` when there is nothing fit to store. */
-  run(options: SuiteOptions): Promise<Measured>;
+  /** Takes so long, or needs so much, that `--suite all` leaves it out. */
+  readonly onlyByName?: boolean;
+  /** Throws a `Failure` when there is nothing fit to store. Absent where another command measures. */
+  run?(options: SuiteOptions): Promise<Measured>;
   /** A short table for the terminal, and any lines that explain it. */
   summary(results: Results): string[];
   /** The suite's part of the report, as blocks of Markdown. A pure function of the results. */

@@ -1,3 +1,4 @@
+import { hashText } from "../../../shared/random.ts";
 import { Failure } from "../../failure.ts";
 import type { Conditions } from "../../gateway/process.ts";
 import type { ProfileName } from "../../gateway/profiles.ts";
@@ -157,24 +158,32 @@ class DebateRun {
     return withWorker(this.#gateway, { loop, endpoint, workload: "debate", settings }, use);
   }
 
-  #conditions({ profile }: Round, loop: LoopName): Conditions {
+  #conditions({ profile, index }: Round, loop: LoopName): Conditions {
     const { source, seed } = this.#options;
     if (source.kind === "live") return { ...source, recordPrefix: `${loop}-` };
     if (source.kind === "recorded") return source;
-    return { kind: "simulated", profile: profile as ProfileName, seed };
+    return {
+      kind: "simulated",
+      profile: profile as ProfileName,
+      seed: hashText(`${seed} ${index}`),
+    };
   }
 
   #warmUpPlan(cell: Cell): LoadPlan {
     return { ...cell, idPrefix: "warm", firstNumber: 0, stream: this.#options.stream };
   }
 
-  /** The same for every loop, and different for every seed, round and concurrency. */
+  /**
+   * The same for every loop. Simulated rounds repeat the same debates under other delays, so that
+   * token counts do not depend on the number of rounds. A real provider would have those in its cache.
+   */
   #loadPlan({ index }: Round, cell: Cell): LoadPlan {
     const { source, seed, stream } = this.#options;
+    const batch = source.kind === "simulated" ? 0 : index;
     return {
       ...cell,
-      idPrefix: `s${seed}r${index + 1}c${cell.concurrency}`,
-      firstNumber: index * cell.runs,
+      idPrefix: `s${seed}r${batch + 1}c${cell.concurrency}`,
+      firstNumber: batch * cell.runs,
       stream,
       recorded: source.kind === "recorded" ? source.recording.runs : undefined,
     };

@@ -3,7 +3,7 @@ import { figure, percent, ratioText } from "../../report/numbers.ts";
 import { type Column, type Table, tableOf } from "../../report/table.ts";
 import type { Row } from "../../results/format.ts";
 import { type Estimate, estimate, estimateRatio } from "../../stats/interval.ts";
-import { samplesNeededFor } from "../../stats/summary.ts";
+import { ratio, samplesNeededFor } from "../../stats/summary.ts";
 
 /** One loop against the baseline, under the same conditions. */
 export interface Pair {
@@ -14,11 +14,11 @@ export interface Pair {
 const FEW_SAMPLES = "†";
 const GATEWAY_BOUND = "‡";
 const BUSY_GATEWAY_SHARE = 0.7;
-/** Of a model call's median time. */
+/** Of the time that a call took at the median, as the loop saw it. */
 const LATE_GATEWAY_SHARE = 0.2;
 
-function gatewayBound({ params, metrics }: Row): boolean {
-  const callMs = profileOf(params.profile)?.medianMs;
+function gatewayBound({ metrics }: Row): boolean {
+  const callMs = ratio(metrics.p50Ms, metrics.modelCalls);
   const late = callMs ? (metrics.gatewayLateP95Ms ?? 0) > callMs * LATE_GATEWAY_SHARE : false;
   return late || (metrics.gatewayCpuShare ?? 0) >= BUSY_GATEWAY_SHARE;
 }
@@ -103,7 +103,7 @@ export function summaryTable(rows: readonly Row[]): Table {
 
 export function comparisonTable(pairs: readonly Pair[]): Table {
   const { base, other } = pairs[0] as Pair;
-  const ratio = (title: string, name: string): Column<Pair> => ({
+  const column = (title: string, name: string): Column<Pair> => ({
     title,
     cell: (pair) => ratioText(ratioOf(pair, name)),
   });
@@ -112,8 +112,8 @@ export function comparisonTable(pairs: readonly Pair[]): Table {
     { title: "At once", cell: (pair) => String(pair.base.params.concurrency) },
     { title: `${base.loop} p95 ms`, cell: (pair) => latency(pair.base, 95) },
     { title: `${other.loop} p95 ms`, cell: (pair) => latency(pair.other, 95) },
-    ratio("p95 ratio", "p95Ms"),
-    ratio("CPU per call ratio", "cpuMsPerCall"),
+    column("p95 ratio", "p95Ms"),
+    column("CPU per call ratio", "cpuMsPerCall"),
   ]);
 }
 

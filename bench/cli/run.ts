@@ -1,5 +1,5 @@
 import { constants } from "node:os";
-import { basename } from "node:path";
+import { basename, dirname } from "node:path";
 import { type Command, Option } from "commander";
 import { BUNDLED_MOTIONS, readMotions } from "../../shared/debate/motions.ts";
 import { InputError } from "../../shared/input-error.ts";
@@ -26,6 +26,7 @@ interface RunFlags extends ModelFlags {
   readonly motions?: string;
   readonly corpus?: string;
   readonly quick?: boolean;
+  readonly cpuProfile?: boolean;
   readonly maxCost?: number;
   readonly maxTokens?: number;
   readonly record?: string;
@@ -56,7 +57,8 @@ export function addRun(program: Command): void {
     .option("--rounds <n>", "fresh processes for each loop", wholeNumber(1, MAX_ROUNDS))
     .option("--motions <file>", "one motion a line", userPath)
     .option("--corpus <dir>", "the .md and .txt files to search", userPath)
-    .option("--quick", "a small run");
+    .option("--quick", "a small run")
+    .option("--cpu-profile", "overhead: save CPU profiles, and sum their time by package");
   addModelFlags(command)
     .option(
       "--max-cost <amount>",
@@ -109,10 +111,11 @@ async function run(flags: RunFlags, command: Command): Promise<void> {
     source: source.kind,
     model: source.model,
   };
+  const profilesDir = flags.cpuProfile ? dirname(store.pathOf("overhead")) : undefined;
   const problems: string[] = [];
   for (const name of names) {
     const startedAt = performance.now();
-    const measured = (await SUITES[name].run?.(options)) as Measured;
+    const measured = (await SUITES[name].run?.({ ...options, profilesDir })) as Measured;
     const durationSec = Math.round((performance.now() - startedAt) / 1000);
     const provenance = { ...setting, ...about, durationSec };
     const results: Results = { format: RESULTS_FORMAT, suite: name, provenance, ...measured };

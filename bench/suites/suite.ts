@@ -22,6 +22,8 @@ export interface SuiteOptions {
   readonly stream: boolean;
   readonly quick: boolean;
   readonly seed: number;
+  /** Set by `--cpu-profile`: the folder of the results, where profiles go too. */
+  readonly profilesDir?: string;
 }
 
 export type Measured = Pick<Results, "rows" | "parity" | "problem">;

@@ -59,7 +59,13 @@ export function providerFrom(
   const hasLimit = LIMIT_FIELDS.some((field) => extra[field] != null);
   const body = { ...(hasLimit ? {} : outputLimit(settings, url, defaultOutputLimit)), ...extra };
   const baseUrl = url.href.replace(/(\/chat\/completions)?\/*$/, "");
-  return { baseUrl, model, apiKey, body };
+  return { baseUrl, model, apiKey, body, ...(wantsBreakpoints(settings) && { breakpoints: true }) };
+}
+
+function wantsBreakpoints({ LLM_CACHE_BREAKPOINTS: text = "false" }: Settings): boolean {
+  if (/^(true|on|1)$/i.test(text)) return true;
+  if (/^(false|off|0)$/i.test(text)) return false;
+  throw new InputError("LLM_CACHE_BREAKPOINTS is neither on nor off. Set it to true or false.");
 }
 
 /** The errors do not repeat the address, since it may hold a key. */

@@ -21,7 +21,7 @@ export type RunTrial = (conditions: Conditions, plan: LoadPlan) => Promise<Trial
 export interface Contestant {
   readonly loop: LoopName;
   /** The gateway supplies the rest. */
-  readonly endpoint: Pick<Endpoint, "model" | "body">;
+  readonly endpoint: Pick<Endpoint, "model" | "body" | "breakpoints">;
   readonly workload: WorkloadName;
   readonly settings: Omit<WorkloadSettings, "hiddenNames">;
 }
@@ -56,7 +56,7 @@ export async function withOwnWorker<Api extends object, T>(
 /** Starts a fresh worker process for one loop, for the length of `use`, and always stops it. */
 export async function withWorker<T>(
   { api: gateway, died: gatewayDied }: GatewayProcess,
-  { loop, endpoint: { model, body }, workload, settings }: Contestant,
+  { loop, endpoint: { model, body, breakpoints }, workload, settings }: Contestant,
   use: (runTrial: RunTrial) => Promise<T>,
 ): Promise<T> {
   let window: Promise<GatewayWindow> | undefined;
@@ -80,7 +80,7 @@ export async function withWorker<T>(
     });
 
   try {
-    const endpoint = { baseUrl: await gateway.baseUrl(), model, body };
+    const endpoint = { baseUrl: await gateway.baseUrl(), model, body, breakpoints };
     const hiddenNames = [model, ...LOOP_NAMES];
     await inWorker(
       worker.api.setUp({ loop, endpoint, workload, settings: { ...settings, hiddenNames } }),

@@ -2,11 +2,15 @@
 // once, and a request body is only those bytes joined.
 import type { AgentSpec } from "../../shared/agent/loop.ts";
 import type { Message } from "../../shared/agent/messages.ts";
+import { breakpointsIn, CACHE_CONTROL, markedContent } from "../../shared/model/breakpoints.ts";
 import { type Endpoint, extraFields } from "../../shared/model/endpoint.ts";
 import { replayedFields, toolDefinition, type WireMessage } from "../../shared/model/wire.ts";
 
 const PLAIN_TAIL = Buffer.from('],"stream":false}');
 const STREAM_TAIL = Buffer.from('],"stream":true,"stream_options":{"include_usage":true}}');
+const CONTENT_KEY = Buffer.from('"content":');
+const MARK_OPEN = Buffer.from('[{"type":"text","text":');
+const MARK_CLOSE = Buffer.from(`,"cache_control":${JSON.stringify(CACHE_CONTROL)}}]}`);
 
 const encoded = new WeakMap<Message, Buffer>();
 
@@ -14,15 +18,19 @@ export function bodyEncoder(
   endpoint: Endpoint,
   { system, tools }: AgentSpec,
 ): (history: readonly Message[], stream: boolean) => Buffer {
+  const content = endpoint.breakpoints && system.trim() ? markedContent(system) : system;
   const opening = JSON.stringify({
     model: endpoint.model,
     ...extraFields(endpoint),
     tools: tools.length > 0 ? tools.map(toolDefinition) : undefined,
-    messages: system ? [{ role: "system", content: system }] : [],
+    messages: system ? [{ role: "system", content }] : [],
   });
   const head = Buffer.from(opening.slice(0, -"]}".length)); // The list of messages stays open.
   return (history, stream) => {
     const messages = history.map(encode);
+    if (endpoint.breakpoints) {
+      for (const at of breakpointsIn(history)) messages[at] = marked(messages[at] as Buffer);
+    }
     if (!system && messages[0]) messages[0] = messages[0].subarray(",".length);
     return Buffer.concat([head, ...messages, stream ? STREAM_TAIL : PLAIN_TAIL]);
   };
@@ -37,6 +45,13 @@ function encode(message: Message): Buffer {
   return bytes;
 }
 
+/** Wraps the text of an encoded message, which is its last field, in a part with a cache marker. */
+function marked(bytes: Buffer): Buffer {
+  const start = bytes.indexOf(CONTENT_KEY) + CONTENT_KEY.length;
+  const text = bytes.subarray(start, -"}".length);
+  return Buffer.concat([bytes.subarray(0, start), MARK_OPEN, text, MARK_CLOSE]);
+}
+
 function toWire(message: Message): WireMessage {
   switch (message.role) {
     case "user":
@@ -44,6 +59,6 @@ function toWire(message: Message): WireMessage {
     case "assistant":
       return { role: "assistant", content: message.text, ...replayedFields(message) };
     case "tool":
-      return { role: "tool", content: message.text, tool_call_id: message.callId };
+      return { role: "tool", tool_call_id: message.callId, content: message.text };
   }
 }

@@ -2,6 +2,7 @@ import { SystemMessage } from "@langchain/core/messages";
 import { createAgent, MiddlewareError } from "langchain";
 import type { Agent, AgentSpec, Loop, RunResult } from "../../shared/agent/loop.ts";
 import { Run } from "../../shared/agent/run.ts";
+import { markedContent } from "../../shared/model/breakpoints.ts";
 import { Connection } from "../../shared/model/connection.ts";
 import type { Endpoint } from "../../shared/model/endpoint.ts";
 import { toGraphInput } from "./messages.ts";
@@ -11,16 +12,20 @@ import { CompatibleChatModel } from "./model.ts";
 export function createLoop(endpoint: Endpoint): Loop {
   const connection = new Connection(endpoint);
   const model = new CompatibleChatModel(endpoint, connection);
-  return { agent: (spec) => buildAgent(model, spec), close: () => connection.close() };
+  return {
+    agent: (spec) => buildAgent(model, spec, endpoint.breakpoints),
+    close: () => connection.close(),
+  };
 }
 
 /** The graph is compiled once. What belongs to one run travels in that run's context. */
-function buildAgent(model: CompatibleChatModel, spec: AgentSpec): Agent {
+function buildAgent(model: CompatibleChatModel, spec: AgentSpec, breakpoints = false): Agent {
+  const content = breakpoints && spec.system.trim() ? markedContent(spec.system) : spec.system;
   const graph = createAgent({
     model,
-    systemPrompt: new SystemMessage(spec.system),
+    systemPrompt: new SystemMessage({ content }),
     tools: spec.tools.map(graphTool),
-    middleware: [sharedPolicy(spec.tools)],
+    middleware: [sharedPolicy(spec.tools, breakpoints)],
     // One task for all of a reply's tool calls. The default, a task for each, costs more CPU and
     // pays off only with a checkpointer.
     version: "v1",

@@ -2,6 +2,7 @@
 // application written for LangGraph alone would keep LangChain's messages and convert nothing.
 import { AIMessage, type BaseMessage, HumanMessage, ToolMessage } from "@langchain/core/messages";
 import type { Message } from "../../shared/agent/messages.ts";
+import { breakpointsIn, markedContent } from "../../shared/model/breakpoints.ts";
 
 const twins = new WeakMap<Message, BaseMessage>();
 const originals = new WeakMap<BaseMessage, Message>();
@@ -24,6 +25,16 @@ export function toGraphInput(history: readonly Message[]): BaseMessage[] {
   return history.map((message) => toLangChain(distinct ? message : { ...message }));
 }
 
+/** A prompt with cache markers. The marked messages are copies, so the graph's state has none. */
+export function withBreakpoints(prompt: readonly Message[]): BaseMessage[] {
+  const messages = prompt.map(toLangChain);
+  for (const at of breakpointsIn(prompt)) {
+    const message = prompt[at] as Message;
+    messages[at] = convert(message, markedContent(message.text));
+  }
+  return messages;
+}
+
 /** Every message in the graph's state was made by `toLangChain`. */
 export function fromLangChain(twin: BaseMessage): Message {
   const message = originals.get(twin);
@@ -36,8 +47,7 @@ export function graphName(toolName: string): string {
   return toolName.startsWith("extract-") ? `tool:${toolName}` : toolName;
 }
 
-function convert(message: Message): BaseMessage {
-  const content = message.text;
+function convert(message: Message, content: BaseMessage["content"] = message.text): BaseMessage {
   switch (message.role) {
     case "user":
       return new HumanMessage({ content });

@@ -1,4 +1,4 @@
-// The one middleware that gives createAgent the shared limits, retries and error wording.
+// The one middleware that gives createAgent the shared limits, retries, errors and cache markers.
 // It has only wrap hooks: before and after hooks would each add a node, and a step, to the graph.
 import { AIMessage, type ToolMessage } from "@langchain/core/messages";
 import type { StructuredToolInterface } from "@langchain/core/tools";
@@ -10,7 +10,7 @@ import { admitCall, executeCall } from "../../shared/agent/tool-calls.ts";
 import type { Tool, ToolArguments } from "../../shared/agent/tools.ts";
 import { toolDefinition } from "../../shared/model/wire.ts";
 import { Exchange } from "./exchange.ts";
-import { fromLangChain, graphName, toLangChain } from "./messages.ts";
+import { fromLangChain, graphName, toLangChain, withBreakpoints } from "./messages.ts";
 
 export interface RunContext {
   readonly run: Run;
@@ -23,7 +23,7 @@ export interface RunContext {
   stop?: Stop;
 }
 
-export function sharedPolicy(tools: readonly Tool[]): AgentMiddleware {
+export function sharedPolicy(tools: readonly Tool[], breakpoints = false): AgentMiddleware {
   const definitions = tools.map(toolDefinition);
   return createMiddleware({
     name: "SharedPolicy",
@@ -37,7 +37,7 @@ export function sharedPolicy(tools: readonly Tool[]): AgentMiddleware {
 
       const { message, cutOff } = await run.callModel(context.history, (prompt) => {
         const exchange = new Exchange(run, prompt);
-        const messages = prompt.map(toLangChain);
+        const messages = breakpoints ? withBreakpoints(prompt) : prompt.map(toLangChain);
         const modelSettings = exchange.callOptions();
         return exchange.reply(handler({ ...request, messages, tools: definitions, modelSettings }));
       });

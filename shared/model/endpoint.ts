@@ -6,6 +6,8 @@ export interface Endpoint {
   readonly apiKey?: string;
   /** Further fields for every request body, such as an output limit. */
   readonly body?: Readonly<Record<string, unknown>>;
+  /** Marks prompts with `cache_control`, for a provider that caches only what is marked. */
+  readonly breakpoints?: boolean;
 }
 
 /** The endpoint's further fields, without those that a loop must set itself. */

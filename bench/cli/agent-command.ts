@@ -5,6 +5,7 @@ import type { Totals } from "../../shared/agent/sequence.ts";
 import { InputError } from "../../shared/input-error.ts";
 import type { Endpoint } from "../../shared/model/endpoint.ts";
 import { Failure } from "../failure.ts";
+import { needsBreakpoints } from "../gateway/cache/models.ts";
 import { LOOP_NAMES, type LoopName, loadLoop } from "../registry.ts";
 import { counted, figure } from "../report/numbers.ts";
 import type { Setup, Task } from "../tasks.ts";
@@ -114,15 +115,15 @@ function runOptions(flags: AgentFlags, settings: Settings): RunOptions {
 }
 
 async function startSimulator(
-  { profile = "fast", seed, model = SIMULATED_MODEL }: AgentFlags,
+  { profile = "fast", seed, cache, model = SIMULATED_MODEL }: AgentFlags,
   cleanUps: (() => Promise<void>)[],
 ): Promise<Endpoint> {
   // Loaded late, since the tokenizer takes a second that no other path needs.
   const { Gateway } = await import("../gateway/server.ts");
   const { simulator } = await import("../gateway/simulator.ts");
-  const gateway = await Gateway.start(simulator({ profile, seed }));
+  const gateway = await Gateway.start(simulator({ profile, seed, cache }));
   cleanUps.push(() => gateway.close());
-  return { baseUrl: gateway.baseUrl, model };
+  return { baseUrl: gateway.baseUrl, model, breakpoints: needsBreakpoints(cache) };
 }
 
 function startTrace(task: Task, flags: AgentFlags, setup: Setup): Tracer | undefined {
@@ -143,10 +144,11 @@ function account(
   model: string,
 ): string {
   const waited = waitMs > 0 ? `, and ${figure(waitMs / 1000, 1)} s waiting to retry` : "";
+  const written = usage.cacheWrite ? `, ${figure(usage.cacheWrite)} written to the cache` : "";
   return [
     `${counted(modelCalls, "call")} to ${model} in ${figure(modelMs / 1000, 1)} s${waited}.`,
     `${counted(toolCalls, "tool call")}.`,
-    `Tokens: ${figure(usage.input)} in (${figure(usage.cacheRead)} cached), ${figure(usage.output)} out.`,
+    `Tokens: ${figure(usage.input)} in (${figure(usage.cacheRead)} cached${written}), ${figure(usage.output)} out.`,
     ...(cost == null ? [] : [`Cost: ${figure(cost, 6)}.`]),
   ].join(" ");
 }

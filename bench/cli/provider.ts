@@ -3,6 +3,7 @@ import { type Command, Option } from "commander";
 import { InputError } from "../../shared/input-error.ts";
 import type { Endpoint } from "../../shared/model/endpoint.ts";
 import { isRecord, parseJson } from "../../shared/text/strings.ts";
+import { CACHE_NAMES, type CacheName, DEFAULT_CACHE } from "../gateway/cache/models.ts";
 import { PROFILES, type ProfileName } from "../gateway/profiles.ts";
 import type { Settings } from "./settings.ts";
 import { oneOf, someText, wholeNumber } from "./values.ts";
@@ -12,6 +13,7 @@ export interface ModelFlags {
   readonly model?: string;
   readonly live?: boolean;
   readonly profile?: ProfileName;
+  readonly cache?: CacheName;
   readonly seed: number;
   readonly stream?: boolean;
 }
@@ -27,9 +29,16 @@ export function addModelFlags(command: Command): Command {
   const profile = new Option("--profile <name>", `the simulator's latency: ${profiles.join(", ")}`)
     .argParser(oneOf("profile", profiles))
     .conflicts(["baseUrl", "live"]);
+  const cache = new Option(
+    "--cache <model>",
+    `the simulator's prompt cache: ${CACHE_NAMES.join(", ")} (default: ${DEFAULT_CACHE})`,
+  )
+    .argParser(oneOf("cache model", CACHE_NAMES))
+    .conflicts(["baseUrl", "live", "recording"]);
   return command
     .option("--stream", "stream the replies")
     .addOption(profile)
+    .addOption(cache)
     .option("--seed <n>", "the same seed repeats a simulated run", wholeNumber(0, 2 ** 32), 1)
     .option("--base-url <url>", "call this OpenAI-compatible provider, and not the simulator")
     .option("--model <name>", "the provider's model", someText)

@@ -1,4 +1,3 @@
-import { constants } from "node:os";
 import { basename, dirname } from "node:path";
 import { type Command, Option } from "commander";
 import { BUNDLED_MOTIONS, readMotions } from "../../shared/debate/motions.ts";
@@ -6,16 +5,22 @@ import { InputError } from "../../shared/input-error.ts";
 import { loadCorpus } from "../../shared/tools/corpus.ts";
 import { Failure } from "../failure.ts";
 import { readRecording, startRecording } from "../gateway/recording.ts";
-import { LOOP_NAMES, type LoopName } from "../registry.ts";
+import { LOOP_NAMES, type LoopName, refuseFloor } from "../registry.ts";
 import { rebuildReport } from "../report/report.ts";
 import { RESULTS_FORMAT, type Results } from "../results/format.ts";
 import { describeSetting } from "../results/provenance.ts";
 import { Store } from "../results/store.ts";
 import { RUNNABLE_SUITES, SUITE_NAMES, SUITES, type SuiteName } from "../suites/index.ts";
-import type { Measured, ModelSource, SuiteOptions } from "../suites/suite.ts";
+import {
+  MAX_CONCURRENCY,
+  type Measured,
+  type ModelSource,
+  type SuiteOptions,
+} from "../suites/suite.ts";
 import { notify, terminalText } from "../terminal.ts";
 import { addModelFlags, type ModelFlags, providerFrom, SIMULATED_MODEL } from "./provider.ts";
 import { pricesFrom, readSettings } from "./settings.ts";
+import { exitOnSignals } from "./signals.ts";
 import { listOf, oneOf, positiveNumber, userPath, wholeNumber } from "./values.ts";
 
 interface RunFlags extends ModelFlags {
@@ -35,7 +40,6 @@ interface RunFlags extends ModelFlags {
   readonly publish?: boolean;
 }
 
-const MAX_CONCURRENCY = 2_000;
 const MAX_ROUNDS = 50;
 /** Git ignores it, so an experiment never replaces the published report by accident. */
 const SCRATCH = "scratch";
@@ -91,6 +95,7 @@ async function run(flags: RunFlags, command: Command): Promise<void> {
     (name) => suite.includes(name) || (suite.includes("all") && !SUITES[name].onlyByName),
   );
   const options = suiteOptions(flags);
+  if (names.some((name) => name !== "overhead")) refuseFloor(options.loops);
   for (const name of names) SUITES[name].check?.(options);
   const given = command.options.filter(
     (o) => command.getOptionValueSource(o.attributeName()) === "cli",
@@ -133,6 +138,7 @@ function suiteOptions(flags: RunFlags): SuiteOptions {
     loops,
     concurrency,
     profile,
+    cache,
     rounds,
     corpus,
     seed,
@@ -141,7 +147,7 @@ function suiteOptions(flags: RunFlags): SuiteOptions {
   } = flags;
   const source = modelSource(flags);
   if (corpus) loadCorpus(corpus); // Refused here, and not by the first worker.
-  const options = { source, loops, concurrency, profile, rounds, corpus, seed, quick };
+  const options = { source, loops, concurrency, profile, cache, rounds, corpus, seed, quick };
   if (source.kind !== "recorded") {
     return { ...options, stream, motions: flags.motions ? readMotions(flags.motions) : undefined };
   }
@@ -181,14 +187,4 @@ function commandLine(command: Command, given: readonly Option[]): string {
     return [option.long, option.parseArg === userPath ? basename(value) : value];
   });
   return ["loop-bench run", ...words].join(" ");
-}
-
-/** Exiting ends the child processes. Files are written in one synchronous step, so none is torn. */
-function exitOnSignals(): void {
-  for (const signal of ["SIGINT", "SIGTERM", "SIGHUP"] as const) {
-    process.on(signal, () => {
-      notify("loop-bench: interrupted. The unfinished suite was not stored.");
-      process.exit(128 + constants.signals[signal]);
-    });
-  }
 }

@@ -8,6 +8,8 @@ export interface Completion {
   readonly finishReason: string;
   readonly inputTokens: number;
   readonly cachedTokens: number;
+  /** Only where the provider reports writes to its cache. */
+  readonly writtenTokens?: number;
   readonly outputTokens: number;
 }
 
@@ -69,12 +71,16 @@ function envelope(
   return { id, object, created: Math.floor(Date.now() / 1000), model };
 }
 
-function usageOf({ inputTokens, outputTokens, cachedTokens }: Completion): Record<string, unknown> {
+function usageOf(completion: Completion): Record<string, unknown> {
+  const { inputTokens, outputTokens, cachedTokens, writtenTokens } = completion;
   return {
     prompt_tokens: inputTokens,
     completion_tokens: outputTokens,
     total_tokens: inputTokens + outputTokens,
-    prompt_tokens_details: { cached_tokens: cachedTokens },
+    prompt_tokens_details: {
+      cached_tokens: cachedTokens,
+      cache_creation_input_tokens: writtenTokens,
+    },
   };
 }
 

@@ -6,7 +6,6 @@ import { NO_USAGE } from "../../shared/agent/usage.ts";
 import { CONVERSATION_HEADER } from "../../shared/model/endpoint.ts";
 import { loadCorpus } from "../../shared/tools/corpus.ts";
 import { Ledger } from "./ledger.ts";
-import { PrefixCache } from "./prefix-cache.ts";
 import { callTimeMs, PROFILES } from "./profiles.ts";
 import { PromptReader, samePrompt } from "./prompt.ts";
 import { Gateway } from "./server.ts";
@@ -80,13 +79,6 @@ test("an entry is readable only once its request is answered", async () => {
   });
   expect(await Promise.all([cached(words(1500)), cached(words(1500))])).toEqual([0, 0]);
   expect(await cached(words(1500))).toBe(1408);
-});
-
-test("a full cache forgets the prefix that was unused for longest", () => {
-  const cache = new PrefixCache(2);
-  const prompts = ["a", "b", "c"].map((name) => read(user(name + words(1100))));
-  for (const prompt of prompts) cache.write(prompt);
-  expect(prompts.map((prompt) => cache.read(prompt))).toEqual([0, 1024, 1024]);
 });
 
 test("only what cannot change a token count is normalised", () => {

@@ -45,6 +45,10 @@ function compare(a: Prompt | undefined, b: Prompt | undefined): Difference | und
   if (samePrompt(a, b)) return undefined;
   if (a.settings !== b.settings)
     return { where: "the settings", sides: excerptsAtDifference(a.settings, b.settings) };
+  if (a.fingerprint === b.fingerprint) {
+    const marked = ({ breakpoints }: Prompt): string => `marks blocks [${breakpoints.join(", ")}]`;
+    return { where: "the cache markers", sides: [marked(a), marked(b)] };
+  }
   const [left, right] = [segmentsOf(a), segmentsOf(b)];
   let index = 0;
   while (index < left.length && left[index]?.text === right[index]?.text) index++;

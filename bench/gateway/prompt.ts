@@ -1,21 +1,26 @@
 // A request as a model would read it: the tools, then each message's head and text, as tokens.
 // Only what cannot change a token count is normalised: the order of keys, a text against a single
-// text part, and null against empty content.
+// text part, and null against empty content. Cache markers are no tokens, and are noted apart.
 import { equalJson, isRecord } from "../../shared/text/strings.ts";
+import { CACHE_MODELS } from "./cache/models.ts";
 import { type ChatMessage, type ChatRequest, checkMessage } from "./request.ts";
 import { Tokenizer } from "./tokenizer.ts";
 
 /** OpenAI caches prefixes in steps of this many tokens. */
-export const BLOCK_TOKENS = 128;
+export const BLOCK_TOKENS: number = CACHE_MODELS.openai.granularityTokens;
 
 /** The tokens of the tools and the first few messages, counted and hashed. */
-interface Prefix {
+export interface Prefix {
   readonly before?: Prefix;
-  /** The last of those messages, or the tools. */
+  /** The last of those messages, without its cache markers, or the tools. */
   readonly last: ChatMessage | ChatRequest["tools"];
   readonly tokenCount: number;
-  /** A hash of all tokens up to the end of each full block. */
-  readonly blockKeys: readonly number[];
+  /** For each `BLOCK_TOKENS` that fill up within `last`, a hash of all tokens up to there. */
+  readonly newBlockKeys: readonly number[];
+  /** The content blocks so far: each part of a message's content is one, and so is each tool call. */
+  readonly contentBlocks: number;
+  /** Where each part of `last` ends, if its content has several. */
+  readonly partEnds?: readonly Boundary[];
   /** Two 32-bit running hashes of all tokens. */
   readonly low: number;
   readonly high: number;
@@ -24,19 +29,31 @@ interface Prefix {
   branches?: Map<string, Prefix>;
 }
 
+/** The end of a content block, where a cache marker can stand. */
+export interface Boundary {
+  /** The block's number, from 1. */
+  readonly block: number;
+  readonly tokenCount: number;
+  /** A hash of those tokens. */
+  readonly key: number;
+}
+
 export interface Prompt {
   /** The body's other fields, which steer the model but are no tokens. */
   readonly settings: string;
   readonly tokenCount: number;
-  readonly blockKeys: readonly number[];
+  /** The numbers of the content blocks that carry a cache marker, rising. */
+  readonly breakpoints: readonly number[];
   /** A hash of every token. */
   readonly fingerprint: number;
   readonly content: Prefix;
 }
 
 /** Stands after each segment, as a chat template's markers do. It is no token of any text. */
-const SEPARATOR = [200_002];
+export const SEPARATOR = [200_002];
 const MAX_REMEMBERED_TOKENS = 20_000_000;
+/** What a remembered message costs beside its text, so that many tiny ones are bounded too. */
+const TOKENS_PER_PREFIX = 100;
 
 /**
  * Each request repeats the history before it. Prefixes are kept as a tree, so that only a request's
@@ -50,11 +67,22 @@ export class PromptReader {
   read({ messages, tools, stream, ...settings }: ChatRequest): Prompt {
     if (this.#tokens > MAX_REMEMBERED_TOKENS) [this.#root, this.#tokens] = [emptyPrefix(), 0];
     let prefix = this.#continue(this.#root, tools ?? []);
-    for (const message of messages) prefix = this.#continue(prefix, message);
+    const breakpoints: number[] = [];
+    for (const message of messages) {
+      if (!Array.isArray(message.content)) {
+        prefix = this.#continue(prefix, message);
+        continue;
+      }
+      const parts: Record<string, unknown>[] = message.content;
+      prefix = this.#continue(prefix, unmarked(message, parts));
+      for (const [index, part] of parts.entries()) {
+        if (part.cache_control) breakpoints.push(prefix.contentBlocks - parts.length + index + 1);
+      }
+    }
     return {
       settings: canonical({ ...settings, stream: stream ?? false }),
       tokenCount: prefix.tokenCount,
-      blockKeys: prefix.blockKeys,
+      breakpoints,
       fingerprint: fold(prefix.high, prefix.low),
       content: prefix,
     };
@@ -77,44 +105,85 @@ export class PromptReader {
 
   #extend(before: Prefix, last: Prefix["last"]): Prefix {
     if (isRecord(last)) checkMessage(last);
-    let { tokenCount, low, high } = before;
-    const blockKeys = [...before.blockKeys];
-    for (const text of textsOf(last)) {
-      for (const run of [...this.tokenizer.tokenize(text), SEPARATOR]) {
-        for (const token of run) {
-          low = Math.imul(low ^ token, 0x9e3779b1);
-          low ^= low >>> 15;
-          high = Math.imul(high ^ token, 0x85ebca6b);
-          high ^= high >>> 13;
-          if (++tokenCount % BLOCK_TOKENS === 0) blockKeys.push(fold(high, low));
-        }
-      }
-    }
-    this.#tokens += tokenCount - before.tokenCount + blockKeys.length;
-    return {
-      before,
-      last,
-      tokenCount,
-      blockKeys,
-      low,
-      high,
-      latest: undefined,
-      branches: undefined,
-    };
+    const next = hashOn(before, last, { tokenizer: this.tokenizer, blockTokens: BLOCK_TOKENS });
+    this.#tokens += next.tokenCount - before.tokenCount + TOKENS_PER_PREFIX;
+    return next;
   }
 }
 
+/** A prefix with one more message, and a key for each `blockTokens` that fill up in it. */
+export function hashOn(
+  before: Prefix,
+  last: Prefix["last"],
+  { tokenizer, blockTokens }: { tokenizer: Tokenizer; blockTokens: number },
+): Prefix {
+  let { tokenCount, low, high, contentBlocks } = before;
+  const texts = textsOf(last);
+  const newBlockKeys: number[] = [];
+  const partEnds: Boundary[] | undefined = texts.length > 2 ? [] : undefined;
+  let toFill = blockTokens - (tokenCount % blockTokens);
+  if (isRecord(last)) contentBlocks += (last as ChatMessage).tool_calls?.length ?? 0;
+  for (const [index, text] of texts.entries()) {
+    for (const run of [...tokenizer.tokenize(text), SEPARATOR]) {
+      tokenCount += run.length;
+      for (const token of run) {
+        low = Math.imul(low ^ token, 0x9e3779b1);
+        low ^= low >>> 15;
+        high = Math.imul(high ^ token, 0x85ebca6b);
+        high ^= high >>> 13;
+        if (--toFill > 0) continue;
+        newBlockKeys.push(fold(high, low));
+        toFill = blockTokens;
+      }
+    }
+    // A reply that only calls tools has no text block.
+    if (index === 0 || (!text && !partEnds && contentBlocks > before.contentBlocks)) continue;
+    contentBlocks++;
+    partEnds?.push({ block: contentBlocks, tokenCount, key: fold(high, low) });
+  }
+  return {
+    before,
+    last,
+    tokenCount,
+    newBlockKeys,
+    contentBlocks,
+    partEnds,
+    low,
+    high,
+    latest: undefined,
+    branches: undefined,
+  };
+}
+
 export function samePrompt(a: Prompt, b: Prompt): boolean {
-  return a.fingerprint === b.fingerprint && a.settings === b.settings;
+  return (
+    a.fingerprint === b.fingerprint &&
+    a.settings === b.settings &&
+    equalJson(a.breakpoints, b.breakpoints)
+  );
+}
+
+/** The prefix that ends with the tools, and then the one that ends with each message. */
+export function prefixesOf({ content }: Prompt): Prefix[] {
+  const prefixes: Prefix[] = [];
+  for (let prefix = content; prefix.before; prefix = prefix.before) prefixes.push(prefix);
+  return prefixes.reverse();
+}
+
+/** In order. Tools have none, since Bailian ignores a marker on one. */
+export function boundariesOf(prompt: Prompt): Boundary[] {
+  return prefixesOf(prompt)
+    .slice(1)
+    .flatMap(
+      ({ partEnds, contentBlocks: block, tokenCount, high, low }) =>
+        partEnds ?? { block, tokenCount, key: fold(high, low) },
+    );
 }
 
 /** The texts that a prompt's tokens came from, named for a person. */
 export function segmentsOf(prompt: Prompt): { name: string; text: string }[] {
-  const parts: Prefix["last"][] = [];
-  for (let prefix = prompt.content; prefix.before; prefix = prefix.before)
-    parts.unshift(prefix.last);
-  return parts.flatMap((part, number) =>
-    textsOf(part).map((text, index) => ({
+  return prefixesOf(prompt).flatMap(({ last }, number) =>
+    textsOf(last).map((text, index) => ({
       name:
         number === 0
           ? "the tools"
@@ -125,24 +194,40 @@ export function segmentsOf(prompt: Prompt): { name: string; text: string }[] {
 }
 
 function emptyPrefix(): Prefix {
-  return { last: undefined, tokenCount: 0, blockKeys: [], low: 0x811c9dc5 | 0, high: 0x2545f491 };
+  return {
+    last: undefined,
+    tokenCount: 0,
+    newBlockKeys: [],
+    contentBlocks: 0,
+    low: 0x811c9dc5 | 0,
+    high: 0x2545f491,
+  };
+}
+
+/** A marker moves on with each call, and the message that it leaves is still the same. */
+function unmarked(message: ChatMessage, parts: readonly Record<string, unknown>[]): ChatMessage {
+  if (!parts.every(isRecord)) checkMessage(message);
+  const bare = parts.map(({ cache_control: _marker, ...part }) => part);
+  const [only] = bare;
+  const isText = bare.length === 1 && only?.type === "text" && typeof only.text === "string";
+  return { ...message, content: (isText ? only.text : bare) as ChatMessage["content"] };
 }
 
 function branchKey(part: Prefix["last"]): string {
-  return isRecord(part) ? contentOf(part) : String(part?.map((tool) => tool.function.name));
+  if (!isRecord(part)) return String(part?.map((tool) => tool.function.name));
+  return typeof part.content === "string" ? part.content : canonical(part.content ?? "");
 }
 
-function textsOf(part: Prefix["last"]): string[] {
+/** The tools as one text, or a message's head and then each part of its content. */
+export function textsOf(part: Prefix["last"]): string[] {
   if (!isRecord(part)) return [part?.length ? canonical(part) : ""];
-  const { role, content: _content, ...fields } = part;
-  return [Object.keys(fields).length > 0 ? `${role} ${canonical(fields)}` : role, contentOf(part)];
-}
-
-function contentOf({ content }: ChatMessage): string {
-  if (!Array.isArray(content)) return content ?? "";
-  const [only] = content as Record<string, unknown>[];
-  if (!only) return "";
-  return content.length === 1 && typeof only.text === "string" ? only.text : canonical(content);
+  const { role, content, ...fields } = part;
+  const head = Object.keys(fields).length > 0 ? `${role} ${canonical(fields)}` : role;
+  if (!Array.isArray(content)) return [head, content ?? ""];
+  const texts = (content as Record<string, unknown>[]).map((block) =>
+    typeof block.text === "string" ? block.text : canonical(block),
+  );
+  return texts.length > 0 ? [head, ...texts] : [head, ""];
 }
 
 function canonical(value: unknown): string {

@@ -2,17 +2,24 @@ import type { ScriptedReply } from "../../shared/agent/script.ts";
 import { NO_USAGE } from "../../shared/agent/usage.ts";
 import { contentText } from "../../shared/model/wire.ts";
 import { hashText } from "../../shared/random.ts";
+import type { Clock } from "./cache/cache.ts";
+import { type CacheSettings, createCache } from "./cache/index.ts";
 import { type Completion, plainBody, streamWrites } from "./completion.ts";
 import { JSON_HEADERS, type Playback, play, STREAM_HEADERS } from "./playback.ts";
-import { PrefixCache } from "./prefix-cache.ts";
-import { callTimeMs, PROFILES, type Profile, type ProfileName } from "./profiles.ts";
+import {
+  callTimeMs,
+  PROFILES,
+  type Profile,
+  type ProfileName,
+  prefillShiftMs,
+} from "./profiles.ts";
 import { type ChatRequest, checkToolResults, Refusal } from "./request.ts";
 import { SCRIPTS } from "./scripts.ts";
 import type { Backend, Call } from "./server.ts";
 
 const CONTEXT_TOKENS = 128_000;
 
-export interface SimulatorSettings {
+export interface SimulatorSettings extends CacheSettings {
   readonly profile: ProfileName;
   readonly seed: number;
 }
@@ -20,25 +27,35 @@ export interface SimulatorSettings {
 let completions = 0;
 
 /** A provider with scripted models, seeded delays and a prefix cache, which starts cold. */
-export function simulator({ profile: name, seed }: SimulatorSettings): Backend {
-  const profile = PROFILES[name];
-  const cache = new PrefixCache();
+export function simulator(settings: SimulatorSettings, cacheClock?: Clock): Backend {
+  const { seed } = settings;
+  const profile = PROFILES[settings.profile];
+  const cache = createCache(settings, cacheClock);
   return async (call, response) => {
-    const completion = complete(call, cache.read(call.prompt));
+    const reply = complete(call, 0); // First, so that a refused request leaves the cache alone.
+    const { readTokens, writtenTokens, store } = cache.lookUp(call.prompt, call.tokenizer);
+    const completion = {
+      ...reply,
+      cachedTokens: readTokens,
+      writtenTokens: writtenTokens ?? undefined,
+    };
     const totalMs = callTimeMs(
       profile,
       `${seed} ${call.conversation} ${call.number} ${call.attempt}`,
     );
     const latenessMs = await play(
       layOut(completion, call.request, profile, totalMs),
-      call.receivedAt,
+      call.receivedAt + prefillShiftMs(profile, completion.inputTokens - readTokens),
       response,
     );
     if (latenessMs === null) return { usage: NO_USAGE };
 
-    cache.write(call.prompt); // Only now, so that a burst of first requests all miss.
-    const { inputTokens: input, outputTokens: output, cachedTokens: cacheRead } = completion;
-    return { usage: { input, output, cacheRead, cacheWrite: null }, latenessMs };
+    store?.();
+    const { inputTokens: input, outputTokens: output } = completion;
+    return {
+      usage: { input, output, cacheRead: readTokens, cacheWrite: writtenTokens },
+      latenessMs,
+    };
   };
 }
 

@@ -1,3 +1,4 @@
+import type { CacheName } from "../gateway/cache/models.ts";
 import type { LiveSettings } from "../gateway/live.ts";
 import type { ProfileName } from "../gateway/profiles.ts";
 import type { Recording } from "../gateway/recording.ts";
@@ -10,18 +11,25 @@ export type ModelSource =
   | { readonly kind: "live"; readonly model: string; readonly live: LiveSettings }
   | { readonly kind: "recorded"; readonly model: string; readonly recording: Recording };
 
+export const SIMULATED: ModelSource = { kind: "simulated", model: "simulator" };
+
+export const MAX_CONCURRENCY = 2_000;
+
 /** The flags of `run`. Where one is undefined, each suite has its own default. */
 export interface SuiteOptions {
   readonly source: ModelSource;
   readonly loops?: readonly LoopName[];
   readonly concurrency?: readonly number[];
   readonly profile?: ProfileName;
+  readonly cache?: CacheName;
   readonly rounds?: number;
   readonly motions?: readonly string[];
   readonly corpus?: string;
   readonly stream: boolean;
   readonly quick: boolean;
   readonly seed: number;
+  /** Only calls and tokens matter: the run has its full size, and needs no warm-up. */
+  readonly countsOnly?: boolean;
   /** Set by `--cpu-profile`: the folder of the results, where profiles go too. */
   readonly profilesDir?: string;
 }
@@ -30,6 +38,9 @@ export type Measured = Pick<Results, "rows" | "parity" | "problem">;
 
 /** One question, how to measure it, and how to show the answer. */
 export interface Suite {
+  /** The names in its rows. With them, the gate refuses a mistyped budget before it measures. */
+  readonly params?: readonly string[];
+  readonly metrics?: readonly string[];
   /** Throws an `InputError` for options that the suite cannot honour. Called before any suite runs. */
   check?(options: SuiteOptions): void;
   /** Takes so long, or needs so much, that `--suite all` leaves it out. */

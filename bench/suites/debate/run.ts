@@ -1,5 +1,6 @@
 import { hashText } from "../../../shared/random.ts";
 import { Failure } from "../../failure.ts";
+import { needsBreakpoints } from "../../gateway/cache/models.ts";
 import type { Conditions } from "../../gateway/process.ts";
 import type { ProfileName } from "../../gateway/profiles.ts";
 import { recordRun } from "../../gateway/recording.ts";
@@ -56,7 +57,7 @@ class DebateRun {
   }
 
   async measure(): Promise<Measured> {
-    await this.#prime();
+    if (!this.#options.countsOnly) await this.#prime();
     for (const round of this.#rounds) {
       for (const loop of round.loops) if (!this.#stopped) await this.#measureLoop(round, loop);
       await this.#checkParity(round);
@@ -138,33 +139,40 @@ class DebateRun {
   }
 
   #rows(): Row[] {
-    const { stream } = this.#options;
+    const { stream, cache } = this.#options;
     // The rounds of one profile share their cells.
     const byCell = Map.groupBy(this.#measurements, ({ cell }) => cell);
     return [...byCell].flatMap(([{ concurrency }, measurements]) =>
       [...Map.groupBy(measurements, ({ loop }) => loop)].map(([loop, own]) => ({
         loop,
-        params: { profile: (own[0] as Measurement).round.profile, concurrency, stream },
+        params: {
+          profile: (own[0] as Measurement).round.profile,
+          concurrency,
+          stream,
+          ...(cache && { cache }),
+        },
         ...summarise(own.map(({ trial }) => trial)),
       })),
     );
   }
 
   #inWorker<T>(loop: LoopName, use: (runTrial: RunTrial) => Promise<T>): Promise<T> {
-    const { source, motions, corpus } = this.#options;
-    const body = source.kind === "live" ? source.live.endpoint.body : undefined;
-    const endpoint = { model: source.model, body };
+    const { source, motions, corpus, cache } = this.#options;
+    const { body, breakpoints = needsBreakpoints(cache) } =
+      source.kind === "live" ? source.live.endpoint : {};
+    const endpoint = { model: source.model, body, breakpoints };
     const settings = { motions, corpus };
     return withWorker(this.#gateway, { loop, endpoint, workload: "debate", settings }, use);
   }
 
   #conditions({ profile, index }: Round, loop: LoopName): Conditions {
-    const { source, seed } = this.#options;
+    const { source, seed, cache } = this.#options;
     if (source.kind === "live") return { ...source, recordPrefix: `${loop}-` };
     if (source.kind === "recorded") return source;
     return {
       kind: "simulated",
       profile: profile as ProfileName,
+      cache,
       seed: hashText(`${seed} ${index}`),
     };
   }

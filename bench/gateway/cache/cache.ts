@@ -1,0 +1,18 @@
+import type { Prompt } from "../prompt.ts";
+import type { Tokenizer } from "../tokenizer.ts";
+
+/** Milliseconds from any fixed start. */
+export type Clock = () => number;
+
+/** What a cache does for one request. */
+export interface Lookup {
+  readonly readTokens: number;
+  /** Null where the provider does not report writes. */
+  readonly writtenTokens: number | null;
+  /** Called once the request is answered. What it stores, a burst of first requests all miss. */
+  readonly store?: () => void;
+}
+
+export interface PromptCache {
+  lookUp(prompt: Prompt, tokenizer: Tokenizer): Lookup;
+}

@@ -3,9 +3,9 @@ import { existsSync, readFileSync } from "node:fs";
 import { findPackageJSON } from "node:module";
 import { availableParallelism, cpus } from "node:os";
 import { join } from "node:path";
+import { ROOT } from "../root.ts";
 import type { Provenance } from "./format.ts";
 
-const ROOT = join(import.meta.dirname, "../..");
 /** The packages whose code is measured. */
 const PACKAGES = [
   "langchain",

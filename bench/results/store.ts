@@ -74,7 +74,7 @@ export class Store {
 }
 
 /** A reader, or a crash, meets the old file or the new one, and never a part of either. */
-function replaceFile(path: string, text: string): void {
+export function replaceFile(path: string, text: string): void {
   const draft = `${path}.${process.pid}.tmp`;
   try {
     writeFileSync(draft, text, { flush: true });

@@ -3,7 +3,7 @@ import type { WorkloadSettings } from "../../shared/workloads/workload.ts";
 import { Failure } from "../failure.ts";
 import type { WireTotals } from "../gateway/ledger.ts";
 import type { Conditions, GatewayApi, GatewayWindow } from "../gateway/process.ts";
-import { LOOP_NAMES, type LoopName, type WorkloadName } from "../registry.ts";
+import { AGENT_NAMES, type LoopName, type WorkloadName } from "../registry.ts";
 import { type Child, startChild } from "./child.ts";
 import type { LoadPlan, LoadResult, WindowListener } from "./load.ts";
 import type { WorkerApi } from "./worker.ts";
@@ -20,6 +20,8 @@ export type RunTrial = (conditions: Conditions, plan: LoadPlan) => Promise<Trial
 
 export interface Contestant {
   readonly loop: LoopName;
+  /** Another checkout, from which to take the loop and the workload. */
+  readonly root?: string;
   /** The gateway supplies the rest. */
   readonly endpoint: Pick<Endpoint, "model" | "body" | "breakpoints">;
   readonly workload: WorkloadName;
@@ -56,7 +58,7 @@ export async function withOwnWorker<Api extends object, T>(
 /** Starts a fresh worker process for one loop, for the length of `use`, and always stops it. */
 export async function withWorker<T>(
   { api: gateway, died: gatewayDied }: GatewayProcess,
-  { loop, endpoint: { model, body, breakpoints }, workload, settings }: Contestant,
+  { loop, root, endpoint: { model, body, breakpoints }, workload, settings }: Contestant,
   use: (runTrial: RunTrial) => Promise<T>,
 ): Promise<T> {
   let window: Promise<GatewayWindow> | undefined;
@@ -81,9 +83,9 @@ export async function withWorker<T>(
 
   try {
     const endpoint = { baseUrl: await gateway.baseUrl(), model, body, breakpoints };
-    const hiddenNames = [model, ...LOOP_NAMES];
+    const hiddenNames = [model, ...AGENT_NAMES];
     await inWorker(
-      worker.api.setUp({ loop, endpoint, workload, settings: { ...settings, hiddenNames } }),
+      worker.api.setUp({ loop, root, endpoint, workload, settings: { ...settings, hiddenNames } }),
     );
     return await use(async (conditions, plan) => {
       await gateway.begin(conditions);

@@ -1,11 +1,14 @@
 // The same debate on each loop, under concurrency: latency, CPU, memory, tokens and cache hits.
 import { terminalTable } from "../../report/table.ts";
+import { summarise } from "../../runner/metrics.ts";
 import type { Suite } from "../suite.ts";
 import { runDebates } from "./run.ts";
 import { debateSection } from "./section.ts";
 import { legendFor, summaryTable } from "./tables.ts";
 
 export const debateSuite: Suite = {
+  params: ["profile", "concurrency", "stream"],
+  metrics: Object.keys(summarise([]).metrics),
   run: runDebates,
   summary: ({ rows }) => [terminalTable(summaryTable(rows)), ...legendFor(rows, 95)],
   section: debateSection,

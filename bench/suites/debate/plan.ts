@@ -58,11 +58,15 @@ function series(
   const loops = loopsOf(options);
   const cells = levels.map((concurrency) => ({
     concurrency,
-    runs: timedRuns(profile, concurrency, options.quick),
+    runs: timedRuns(profile, concurrency, options.quick && !options.countsOnly),
     staggerMs: debateMs(profile),
   }));
   const concurrency = Math.min(...levels, 10);
-  const warmUp = { concurrency, runs: options.quick ? 15 : 60, staggerMs: 0 };
+  const warmUp = {
+    concurrency,
+    runs: options.countsOnly ? 1 : options.quick ? 15 : 60,
+    staggerMs: 0,
+  };
   return Array.from({ length: rounds }, (_, index) => {
     const order = index % 2 === 0 ? loops : loops.toReversed();
     return { profile, index, of: rounds, loops: order, warmUp, cells };

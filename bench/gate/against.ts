@@ -1,0 +1,128 @@
+// The working tree against an earlier commit, on one gateway and in the same minutes.
+import { Failure } from "../failure.ts";
+import type { Conditions } from "../gateway/process.ts";
+import type { LoopName } from "../registry.ts";
+import { figure } from "../report/numbers.ts";
+import type { Row } from "../results/format.ts";
+import type { LoadPlan } from "../runner/load.ts";
+import { summarise } from "../runner/metrics.ts";
+import {
+  type GatewayProcess,
+  type RunTrial,
+  type Trial,
+  withGateway,
+  withWorker,
+} from "../runner/processes.ts";
+import { Progress } from "../runner/progress.ts";
+import { SIMULATED } from "../suites/suite.ts";
+import type { Checkout } from "./checkout.ts";
+import { brokenRun, type Check, judgeBudget, judgeHealth } from "./judge.ts";
+
+export interface Comparison {
+  readonly earlier: Checkout;
+  readonly loops: readonly LoopName[];
+  readonly rounds: number;
+}
+
+/** Halfway to a regression of 30%, so that noise is as unlikely to hide one as to feign one. */
+export const MAX_CPU_RATIO = 1.14;
+
+const SUITE = "against";
+const INSTANT: Conditions = { kind: "simulated", profile: "instant", seed: 1 };
+/** The two processes take turns this often in a round, so that a slow spell strikes both. */
+const TURNS = 6;
+/** Debates in one turn. A loop that is cheap needs more of them to rise above the noise. */
+const TURN_DEBATES: Partial<Record<LoopName, number>> = { handwritten: 16 };
+const FEW_DEBATES = 4;
+
+export async function compareWithCommit({ earlier, loops, rounds }: Comparison): Promise<Check[]> {
+  const steps = loops.flatMap((kind) =>
+    Array.from({ length: rounds }, () => ({ kind, guessMs: 5_000 })),
+  );
+  const progress = new Progress(steps);
+  const checks: Check[] = [];
+  try {
+    await withGateway(async (gateway) => {
+      for (const loop of loops) {
+        const pairs: Trial[][][] = [];
+        for (let round = 0; round < rounds; round++) {
+          progress.begin(`${loop} against ${earlier.commit}, round ${round + 1} of ${rounds}`);
+          pairs.push(await measureRound(gateway, loop, [undefined, earlier.root], round));
+        }
+        const rows = [loop, earlier.commit].map((name, side) =>
+          rowOf(
+            name,
+            pairs.map((pair) => pair[side] ?? []),
+          ),
+        );
+        checks.push(...judge(rows as [Row, Row]));
+      }
+    });
+  } catch (error) {
+    if (!(error instanceof Failure)) throw error;
+    checks.push(brokenRun(SUITE, error.message));
+  }
+  return checks;
+}
+
+/** A fresh process for each root. Gives the trials of each, in the order of the roots. */
+function measureRound(
+  gateway: GatewayProcess,
+  loop: LoopName,
+  [now, then]: readonly (string | undefined)[],
+  round: number,
+): Promise<Trial[][]> {
+  const inWorker = <T>(
+    root: string | undefined,
+    use: (runTrial: RunTrial) => Promise<T>,
+  ): Promise<T> =>
+    withWorker(
+      gateway,
+      { loop, root, endpoint: { model: SIMULATED.model }, workload: "debate", settings: {} },
+      use,
+    );
+  const runs = TURN_DEBATES[loop] ?? FEW_DEBATES;
+  const plan: LoadPlan = {
+    idPrefix: "cpu",
+    firstNumber: 0,
+    concurrency: 1,
+    runs,
+    staggerMs: 0,
+    stream: false,
+  };
+
+  return inWorker(now, (runNow) =>
+    inWorker(then, async (runThen) => {
+      const sides = [runNow, runThen].map((run) => ({ run, trials: [] as Trial[] }));
+      for (const { run } of sides) await run(INSTANT, { ...plan, runs: 3 * runs }); // The warm-up.
+      for (let turn = 0; turn < TURNS; turn++) {
+        for (const { run, trials } of (round + turn) % 2 === 0 ? sides : sides.toReversed()) {
+          trials.push(await run(INSTANT, plan));
+        }
+      }
+      return sides.map(({ trials }) => trials);
+    }),
+  );
+}
+
+/** The turns of one process are pooled: the process is the unit of replication. */
+function rowOf(loop: string, rounds: readonly Trial[][]): Row {
+  return {
+    loop,
+    params: {},
+    metrics: summarise(rounds.flat()).metrics,
+    rounds: rounds.map((turns) => ({ metrics: summarise(turns).metrics, samplesMs: [] })),
+  };
+}
+
+function judge(rows: [now: Row, then: Row]): Check[] {
+  const [now, then] = rows;
+  const budget = { suite: "debate", loop: now.loop, params: {}, metric: "cpuMsPerCall" } as const;
+  const [nowMs, thenMs] = rows.map(({ metrics }) => figure(metrics.cpuMsPerCall, 3));
+  const note = `${nowMs} ms a call, against ${thenMs} ms.`;
+  const checks = judgeBudget({ ...budget, relativeTo: then.loop, max: MAX_CPU_RATIO }, rows);
+  return [
+    ...judgeHealth(SUITE, { rows, parity: [] }),
+    ...checks.map((check) => ({ ...check, suite: SUITE, note })),
+  ];
+}

@@ -1,0 +1,54 @@
+import { z } from "zod";
+import { readTextFile } from "../../shared/text/files.ts";
+import { parseJson } from "../../shared/text/strings.ts";
+import { checkStored } from "../results/version.ts";
+import { SUITE_NAMES } from "../suites/index.ts";
+
+const BUDGETS_FORMAT = 1;
+
+// Strict, since a misspelt field would otherwise loosen a budget in silence.
+const BudgetSchema = z
+  .strictObject({
+    suite: z.enum(SUITE_NAMES),
+    loop: z.string().min(1),
+    /** Selects the rows that have all these values. */
+    params: z.record(z.string(), z.union([z.string(), z.number(), z.boolean()])).default({}),
+    metric: z.string().min(1),
+    max: z.number().optional(),
+    min: z.number().optional(),
+    /** Another loop. The bound is then on the ratio to its row with the same params. */
+    relativeTo: z.string().min(1).optional(),
+  })
+  .refine(
+    ({ min, max }) => (min === undefined) !== (max === undefined),
+    'give either "max" or "min"',
+  )
+  .refine(({ loop, relativeTo }) => loop !== relativeTo, '"relativeTo" must name another loop');
+
+const FileSchema = z.object({
+  format: z.literal(BUDGETS_FORMAT),
+  budgets: z.array(BudgetSchema).min(1, "a gate with no budget would always pass"),
+});
+
+export type Budget = z.output<typeof BudgetSchema>;
+
+export function readBudgets(path: string): Budget[] {
+  const data = parseJson(readTextFile(path, "budgets file", 2 ** 20));
+  const remedy = "docs/gate.md describes the format.";
+  return checkStored(FileSchema, data, {
+    name: `the budgets file ${path}`,
+    format: BUDGETS_FORMAT,
+    remedy,
+  }).budgets;
+}
+
+export function paramsText(params: Budget["params"]): string {
+  return Object.entries(params)
+    .map((entry) => entry.join("="))
+    .join(" ");
+}
+
+/** Names a budget in an error. */
+export function budgetName({ suite, loop, metric, params }: Budget): string {
+  return `the budget on ${[suite, loop, metric, paramsText(params)].join(" ").trim()}`;
+}

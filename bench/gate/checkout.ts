@@ -1,0 +1,71 @@
+import { spawnSync } from "node:child_process";
+import { existsSync, mkdtempSync, readFileSync, rmSync, symlinkSync } from "node:fs";
+import { tmpdir } from "node:os";
+import { join } from "node:path";
+import { InputError } from "../../shared/input-error.ts";
+import { Failure } from "../failure.ts";
+import { ROOT } from "../root.ts";
+import { notify } from "../terminal.ts";
+
+export interface Checkout {
+  readonly commit: string;
+  readonly root: string;
+}
+
+/** A folder that goes when the process ends, however it ends short of SIGKILL. */
+export function temporaryFolder(): string {
+  const folder = mkdtempSync(join(tmpdir(), "loop-bench-"));
+  process.on("exit", () => rmSync(folder, { recursive: true, force: true }));
+  return folder;
+}
+
+/** A commit's files, with the dependencies that it locked. The working tree is not touched. */
+export function checkOut(ref: string): Checkout {
+  const commit = run(
+    ROOT,
+    "git",
+    "rev-parse",
+    "--verify",
+    "--short=12",
+    "--end-of-options",
+    `${ref}^{commit}`,
+  );
+  if (commit === undefined) {
+    throw new InputError(
+      `--against ${ref} is no commit of this checkout. Name a branch, tag or hash, and fetch it first.`,
+    );
+  }
+  const root = temporaryFolder();
+  const archive = join(root, "commit.tar");
+  if (
+    run(ROOT, "git", "archive", "-o", archive, commit) === undefined ||
+    run(root, "tar", "-xf", archive) === undefined
+  ) {
+    throw new Failure(
+      `commit ${commit} could not be unpacked. Check that git and tar work, and that the disk has room.`,
+    );
+  }
+  if (!existsSync(join(root, "bench/registry.ts"))) {
+    throw new InputError(`commit ${commit} has no loops to measure. Name a later one.`);
+  }
+
+  const lockOf = (folder: string): string =>
+    readFileSync(join(folder, "package-lock.json"), "utf8");
+  if (lockOf(root) === lockOf(ROOT)) {
+    symlinkSync(join(ROOT, "node_modules"), join(root, "node_modules"), "junction");
+  } else {
+    notify(`Commit ${commit} has other dependencies. Installing them.`);
+    if (run(root, "npm", "ci", "--omit=dev") === undefined) {
+      throw new Failure(
+        `npm ci failed for commit ${commit}. Check that commit out, and run it to see why.`,
+      );
+    }
+  }
+  return { commit, root };
+}
+
+/** The output of a program, or undefined if it failed. */
+export function run(cwd: string, program: string, ...args: string[]): string | undefined {
+  const { status, stdout } = spawnSync(program, args, { cwd, encoding: "utf8" });
+  return status === 0 ? stdout.trim() : undefined;
+}

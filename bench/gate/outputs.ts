@@ -1,0 +1,87 @@
+// The verdicts for a terminal, for a CI page, and as JUnit XML.
+import { bulletList, markdownText } from "../report/markdown.ts";
+import { NO_FIGURE } from "../report/numbers.ts";
+import { markdownTable, type Table, tableOf, terminalTable } from "../report/table.ts";
+import { terminalLine, terminalText } from "../terminal.ts";
+import { type Check, overall, type Verdict } from "./judge.ts";
+
+export function terminalSummary(checks: readonly Check[]): string {
+  return terminalText(
+    [terminalTable(checkTable(checks)), ...notes(checks), conclusion(checks)].join("\n"),
+  );
+}
+
+export function markdownSummary(checks: readonly Check[]): string {
+  const blocks = [
+    `## loop-bench: ${conclusion(checks)}`,
+    markdownTable(checkTable(checks)),
+    bulletList(notes(checks).map(markdownText)),
+  ];
+  return `${blocks.filter(Boolean).join("\n\n")}\n`;
+}
+
+/** An inconclusive check is a skipped test, which CI pages show without turning red. */
+export function junitXml(checks: readonly Check[]): string {
+  const cases = checks.map((check) => {
+    const detail = `measured ${valueText(check)}, interval ${intervalText(check)}, bound ${boundText(check)}. ${check.note ?? ""}`;
+    const tag = { pass: "", fail: "failure", inconclusive: "skipped" }[check.verdict];
+    const outcome = tag && `<${tag} message="${xml(`${check.verdict}: ${detail}`)}"/>`;
+    return `  <testcase classname="${xml(check.suite)}" name="${xml(check.name)}">${outcome}<system-out>${xml(detail)}</system-out></testcase>`;
+  });
+  const totals = `tests="${checks.length}" failures="${count(checks, "fail")}" skipped="${count(checks, "inconclusive")}"`;
+  return [
+    '<?xml version="1.0" encoding="UTF-8"?>',
+    `<testsuite name="loop-bench" ${totals}>`,
+    ...cases,
+    "</testsuite>\n",
+  ].join("\n");
+}
+
+function checkTable(checks: readonly Check[]): Table {
+  return tableOf(checks, [
+    { title: "Verdict", align: "left", cell: ({ verdict }) => verdict },
+    { title: "Budget", align: "left", cell: ({ suite, name }) => `${suite}: ${name}` },
+    { title: "Measured", cell: valueText },
+    { title: "95% interval", cell: intervalText },
+    { title: "Bound", cell: boundText },
+  ]);
+}
+
+function notes(checks: readonly Check[]): string[] {
+  return checks.flatMap(({ suite, name, note }) => (note ? [`${suite}: ${name}: ${note}`] : []));
+}
+
+function conclusion(checks: readonly Check[]): string {
+  const [passed, failed, open] = (["pass", "fail", "inconclusive"] as const).map((v) =>
+    count(checks, v),
+  );
+  return `${overall(checks)} (${passed} held, ${failed} broken, ${open} open)`;
+}
+
+function count(checks: readonly Check[], verdict: Verdict): number {
+  return checks.filter((check) => check.verdict === verdict).length;
+}
+
+function valueText({ measured }: Check): string {
+  return measured ? numberText(measured.value, measured.interval ? 4 : 12) : NO_FIGURE;
+}
+
+function intervalText({ measured }: Check): string {
+  return measured?.interval?.map((end) => numberText(end, 4)).join(" to ") ?? "none";
+}
+
+function boundText({ bound: { min, max } }: Check): string {
+  if (max !== undefined) return `at most ${numberText(max, 12)}`;
+  return min === undefined ? "none" : `at least ${numberText(min, 12)}`;
+}
+
+function numberText(value: number, maximumSignificantDigits: number): string {
+  return value.toLocaleString("en-US", { maximumSignificantDigits });
+}
+
+function xml(text: string): string {
+  const characters = terminalLine(text)
+    .toWellFormed()
+    .replace(/[\ufffe\uffff]/g, "");
+  return characters.replace(/[&<>"]/g, (character) => `&#${character.charCodeAt(0)};`);
+}

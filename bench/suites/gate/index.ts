@@ -1,0 +1,144 @@
+// The gate, measured: how often it fails good code, and how often it catches a planted regression.
+import type { Verdict } from "../../gate/judge.ts";
+import { figure } from "../../report/numbers.ts";
+import { markdownTable, type Table, tableOf, terminalTable } from "../../report/table.ts";
+import type { Row } from "../../results/format.ts";
+import { Progress } from "../../runner/progress.ts";
+import { mean, percentile } from "../../stats/summary.ts";
+import { simulatedOnly } from "../faults/simulated-only.ts";
+import type { Measured, Suite, SuiteOptions } from "../suite.ts";
+import {
+  BROKEN_PREFIX,
+  busyFor,
+  delayOf,
+  EXTRA_PROMPT_LINE,
+  NOTHING,
+  type Plant,
+} from "./plants.ts";
+import { type GateOutcome, keepOneBudget, plantedCopy, runGate } from "./subject.ts";
+
+interface Scenario {
+  readonly loop: string;
+  readonly against: boolean;
+  readonly planted: string;
+  readonly runs: number;
+  plant(cpuMsPerCall: number): Plant;
+}
+
+const CPU_REGRESSION = 0.3;
+
+function scenarios({ loops = ["handwritten"], rounds, quick }: SuiteOptions): Scenario[] {
+  const size = (runs: number): number => rounds ?? (quick ? 1 : runs);
+  const shipped = (loop: string, planted: string, plant: Plant, runs = 2): Scenario => ({
+    loop,
+    planted,
+    against: false,
+    runs: size(runs),
+    plant: () => plant,
+  });
+  return [
+    ...loops.flatMap((loop) => [
+      { loop, against: true, runs: size(20), planted: "nothing", plant: () => NOTHING },
+      {
+        loop,
+        against: true,
+        runs: size(20),
+        planted: `${CPU_REGRESSION * 100}% more CPU`,
+        plant: (ms: number) => busyFor(loop, ms * CPU_REGRESSION),
+      },
+    ]),
+    shipped("both", "nothing", NOTHING, 8),
+    shipped("handwritten", "25 ms a call", delayOf("handwritten", 25)),
+    shipped("langgraph", "25 ms a call", delayOf("langgraph", 25)),
+    shipped("both", "an extra prompt line", EXTRA_PROMPT_LINE),
+    shipped("both", "a broken cache prefix", BROKEN_PREFIX),
+  ];
+}
+
+async function run(options: SuiteOptions): Promise<Measured> {
+  const plan = scenarios(options);
+  const progress = new Progress(
+    plan.flatMap(({ loop, against, runs }) =>
+      Array.from({ length: runs }, () => ({ kind: against ? loop : "shipped", guessMs: 40_000 })),
+    ),
+  );
+  const rows: Row[] = [];
+  for (const { loop, against, planted, runs, plant } of plan) {
+    // A plant of CPU is sized by what the unchanged runs just before it measured.
+    const root = plantedCopy(plant(rows.at(-1)?.metrics.earlierCpuMsPerCall ?? 0));
+    if (against) keepOneBudget(root, loop);
+    const outcomes: GateOutcome[] = [];
+    for (let number = 1; number <= runs; number++) {
+      progress.begin(`${planted} planted in ${loop}, run ${number} of ${runs}`);
+      outcomes.push(await runGate(root, against ? ["--against", "HEAD"] : []));
+    }
+    rows.push({ loop, params: { against, planted }, ...tally(outcomes) });
+  }
+  return { rows, parity: [] };
+}
+
+function tally(outcomes: readonly GateOutcome[]): Pick<Row, "metrics" | "note"> {
+  const count = (wanted: Verdict): number =>
+    outcomes.filter(({ verdict }) => verdict === wanted).length;
+  const printed = outcomes.map(({ table }) => table).join("\n");
+  const costs = [...printed.matchAll(/([\d.]+) ms a call, against ([\d.]+) ms/g)];
+  const broken = new Set(
+    [...printed.matchAll(/^fail +\w+: \S+ (\w+)/gm)].map(([, metric]) => metric),
+  );
+  return {
+    metrics: {
+      runs: outcomes.length,
+      passed: count("pass"),
+      failed: count("fail"),
+      inconclusive: count("inconclusive"),
+      meanSec: Math.round(mean(outcomes.map(({ seconds }) => seconds))),
+      earlierCpuMsPerCall: percentile(
+        costs.map(([, , then]) => Number(then)),
+        50,
+      ),
+      cpuRatio: percentile(
+        costs.map(([, now, then]) => Number((Number(now) / Number(then)).toFixed(3))),
+        50,
+      ),
+    },
+    ...(broken.size > 0 && { note: [...broken].join(", ") }),
+  };
+}
+
+function table(rows: readonly Row[]): Table {
+  const columns = {
+    Runs: "runs",
+    Pass: "passed",
+    Fail: "failed",
+    Inconclusive: "inconclusive",
+    "Seconds a run": "meanSec",
+  };
+  return tableOf(rows, [
+    {
+      title: "Gate",
+      align: "left",
+      cell: ({ params }) => (params.against ? "--against" : "shipped budgets"),
+    },
+    { title: "Planted", align: "left", cell: ({ params }) => String(params.planted) },
+    { title: "In", align: "left", cell: ({ loop }) => loop },
+    ...Object.entries(columns).map(([title, name]) => ({
+      title,
+      cell: ({ metrics }: Row) => figure(metrics[name]),
+    })),
+    { title: "Median CPU ratio", cell: ({ metrics }) => figure(metrics.cpuRatio, 2) },
+    { title: "Failed on", align: "left", cell: ({ note }) => note ?? "" },
+  ]);
+}
+
+export const gateSuite: Suite = {
+  onlyByName: true,
+  check: simulatedOnly("gate"),
+  run,
+  summary: ({ rows }) => [terminalTable(table(rows))],
+  section: ({ rows }) => [
+    "`loop-bench check`, run again and again on a copy of the project. With nothing planted, a fail is a " +
+      "false alarm. With a plant, only a fail is a catch. The `--against` rows keep one count budget, " +
+      "so that the comparison with the commit decides.",
+    markdownTable(table(rows)),
+  ],
+};

@@ -1,0 +1,75 @@
+import { spawn } from "node:child_process";
+import { once } from "node:events";
+import { cpSync, readFileSync, symlinkSync, writeFileSync } from "node:fs";
+import { join } from "node:path";
+import { text } from "node:stream/consumers";
+import { Failure } from "../../failure.ts";
+import { run, temporaryFolder } from "../../gate/checkout.ts";
+import type { Verdict } from "../../gate/judge.ts";
+import { ROOT } from "../../root.ts";
+import type { Plant } from "./plants.ts";
+
+export interface GateOutcome {
+  readonly verdict: Verdict;
+  readonly seconds: number;
+  /** What the gate printed. */
+  readonly table: string;
+}
+
+const VERDICTS: Record<number, Verdict> = { 0: "pass", 1: "fail", 3: "inconclusive" };
+const PARTS = [
+  "shared",
+  "loops",
+  "bench",
+  "scripts",
+  "testing",
+  "package.json",
+  "package-lock.json",
+];
+
+/** A copy of the working tree in a repository of its own: HEAD is the code as it stands, and the plant is on top. */
+export function plantedCopy(plant: Plant): string {
+  const root = temporaryFolder();
+  for (const part of PARTS) cpSync(join(ROOT, part), join(root, part), { recursive: true });
+  const author = ["-c", "user.name=loop-bench", "-c", "user.email=", "-c", "commit.gpgsign=false"];
+  for (const args of [
+    ["init"],
+    ["add", "."],
+    [...author, "commit", "--no-verify", "-m", "Unchanged"],
+  ]) {
+    if (run(root, "git", ...args) === undefined)
+      throw new Failure("the gate suite needs git. Install it.");
+  }
+  symlinkSync(join(ROOT, "node_modules"), join(root, "node_modules"), "junction");
+  plant(root);
+  return root;
+}
+
+/** Leaves one cheap budget of a loop, so that a run spends its time on the comparison. */
+export function keepOneBudget(root: string, loop: string): void {
+  const path = join(root, "bench/budgets.json");
+  const { format, budgets } = JSON.parse(readFileSync(path, "utf8"));
+  const kept = budgets.filter(
+    (b: Record<string, unknown>) => b.loop === loop && b.metric === "modelCalls",
+  );
+  writeFileSync(path, JSON.stringify({ format, budgets: kept }));
+}
+
+/** Runs the real command, as CI does. */
+export async function runGate(root: string, flags: readonly string[]): Promise<GateOutcome> {
+  const startedAt = performance.now();
+  const child = spawn(process.execPath, ["bench/cli/main.ts", "check", ...flags], { cwd: root });
+  const stop = (): void => void child.kill();
+  process.on("exit", stop);
+  const [table, errors, [code]] = await Promise.all([
+    text(child.stdout),
+    text(child.stderr),
+    once(child, "close"),
+  ]);
+  process.off("exit", stop);
+  const verdict = VERDICTS[code];
+  // A crash exits 1 too, and is no catch.
+  if (!verdict || !table)
+    throw new Failure(`the gate gave no verdict: ${errors.trim().split("\n").at(-1)}`);
+  return { verdict, seconds: (performance.now() - startedAt) / 1000, table };
+}

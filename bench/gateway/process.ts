@@ -1,6 +1,7 @@
 // The gateway as a process of its own, so that its work is never counted as a loop's.
 import { serveParent } from "../runner/child.ts";
 import { percentile } from "../stats/summary.ts";
+import { bestReadTokens } from "./cache/best.ts";
 import { type FaultCounts, type FaultSettings, FaultyProvider } from "./faults.ts";
 import type { Ledger, WireTotals } from "./ledger.ts";
 import { LiveProvider, type LiveSettings } from "./live.ts";
@@ -83,6 +84,8 @@ const api = {
   },
 
   totals: (runIds: string[]): WireTotals => gateway.ledger.totals(runIds),
+
+  bestReadTokens: (waves: string[][]): number[] => bestReadTokens(gateway.ledger, waves),
 
   /** Keeps this trial's prompts under a label, for `compare`. */
   keep(label: string): void {

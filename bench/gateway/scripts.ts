@@ -1,7 +1,20 @@
 import type { Script } from "../../shared/agent/script.ts";
 import { debaterScript, judgeScript } from "../../shared/debate/debate.script.ts";
 import { askScript } from "../../shared/workloads/ask.script.ts";
+import { watchScript } from "../../shared/workloads/context.script.ts";
+import { conversationScript } from "../../shared/workloads/conversation.script.ts";
 import { gatesScript } from "../../shared/workloads/faults.script.ts";
+import { auditScript } from "../../shared/workloads/overhead.script.ts";
+import { strangerScript } from "../../shared/workloads/stranger.script.ts";
 
 /** The simulator's models. The first that knows a request answers it, and the last knows all. */
-export const SCRIPTS: readonly Script[] = [debaterScript, judgeScript, gatesScript, askScript];
+export const SCRIPTS: readonly Script[] = [
+  debaterScript,
+  judgeScript,
+  conversationScript,
+  gatesScript,
+  auditScript,
+  watchScript,
+  strangerScript,
+  askScript,
+];

@@ -1,13 +1,27 @@
+import { cacheSuite } from "./cache/index.ts";
+import { contextSuite } from "./context/index.ts";
 import { debateSuite } from "./debate/index.ts";
 import { faultsSuite } from "./faults/index.ts";
+import { gateSuite } from "./gate/index.ts";
+import { gatewaySuite } from "./gateway/index.ts";
+import { gatewayLoadSuite } from "./gateway/load.ts";
+import { loadSuite } from "./load/index.ts";
+import { overheadSuite } from "./overhead/index.ts";
 import { soakSuite } from "./soak/index.ts";
 import type { Suite } from "./suite.ts";
 
 /** In the order of the report. */
 const BY_NAME = {
   debate: debateSuite,
+  overhead: overheadSuite,
+  load: loadSuite,
+  cache: cacheSuite,
+  context: contextSuite,
   faults: faultsSuite,
   soak: soakSuite,
+  gateway: gatewaySuite,
+  "gateway-load": gatewayLoadSuite,
+  gate: gateSuite,
 };
 
 export type SuiteName = keyof typeof BY_NAME;

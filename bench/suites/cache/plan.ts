@@ -1,0 +1,67 @@
+// Which combinations are run. docs/cache.md says why the others are left out.
+import { MISTAKES, type Mistake } from "../../../shared/workloads/conversation.ts";
+import { CACHE_NAMES, type CacheName, needsBreakpoints } from "../../gateway/cache/models.ts";
+import type { ProfileName } from "../../gateway/profiles.ts";
+import type { LoopName } from "../../registry.ts";
+import type { SuiteOptions } from "../suite.ts";
+
+/** These place breakpoints, and must send the same prompts. */
+export const ON_PAR: readonly LoopName[] = ["handwritten", "langgraph"];
+
+export interface Traffic {
+  readonly workload: "conversation" | "debate";
+  readonly mistake?: Mistake;
+  readonly breakpoints: boolean;
+}
+
+/** Each loop sends this traffic to an empty cache, in one wave of runs for each of `starts`. */
+export interface Cell extends Traffic {
+  readonly cache: CacheName;
+  readonly concurrency: number;
+  readonly profile: ProfileName;
+  readonly starts: readonly ("cold" | "warm")[];
+  readonly loops: readonly LoopName[];
+}
+
+export function loopsOf({ loops }: SuiteOptions): readonly LoopName[] {
+  return loops ?? [...ON_PAR, "langgraph-default"];
+}
+
+export function planCells(options: SuiteOptions): Cell[] {
+  const levels = options.concurrency?.toSorted((a, b) => a - b) ?? [1, options.quick ? 4 : 100];
+  const cells = levels.flatMap((concurrency) =>
+    (options.cache ? [options.cache] : CACHE_NAMES).flatMap((cache) =>
+      cellsFor(options, { cache, concurrency, isLowest: concurrency === levels[0] }),
+    ),
+  );
+  return cells.filter(({ loops }) => loops.length > 0);
+}
+
+function cellsFor(
+  options: SuiteOptions,
+  { cache, concurrency, isLowest }: { cache: CacheName; concurrency: number; isLowest: boolean },
+): Cell[] {
+  const all = loopsOf(options);
+  const breakpoints = needsBreakpoints(cache);
+  // Alone, a run meets the same cache at any speed. A burst needs calls that overlap.
+  const profile = options.profile ?? (concurrency === 1 ? "instant" : "fast");
+  const base = { cache, concurrency, profile, breakpoints, starts: ["cold"] as const };
+  const loops = breakpoints ? all.filter((loop) => ON_PAR.includes(loop)) : all;
+  const onBoth = (cell: Omit<Cell, "workload">): Cell[] => [
+    { ...cell, workload: "conversation" },
+    { ...cell, workload: "debate" },
+  ];
+
+  // Where nothing is cached, neither a warm start nor a burst can change a count.
+  const uncached = isLowest ? onBoth({ ...base, breakpoints: false, loops: all }) : [];
+  if (cache === "none") return uncached;
+  if (options.quick && !isLowest) return [{ ...base, loops, workload: "conversation" }];
+  // Blocks are readable at once, so a cold burst already is warm for all but its first request.
+  const coldOnly = cache === "blocks" && !isLowest;
+  const mistakes = isLowest ? (Object.keys(MISTAKES) as Mistake[]) : [];
+  return [
+    ...(breakpoints ? uncached : []),
+    ...onBoth({ ...base, loops, starts: coldOnly ? ["cold"] : ["cold", "warm"] }),
+    ...mistakes.map((mistake): Cell => ({ ...base, loops, workload: "conversation", mistake })),
+  ];
+}

@@ -1,0 +1,130 @@
+import { MISTAKES, TURNS } from "../../../shared/workloads/conversation.ts";
+import { bulletList, markdownCode, markdownText } from "../../report/markdown.ts";
+import { counted, figure, NO_FIGURE } from "../../report/numbers.ts";
+import { markdownTable, type Table } from "../../report/table.ts";
+import type { Parity, Results, Row } from "../../results/format.ts";
+import { agreementSentences, agreementTable, isCheck } from "./agreement.ts";
+import {
+  fullTable,
+  headlineRows,
+  headlineTable,
+  lowestConcurrency,
+  mistakesTable,
+  where,
+} from "./tables.ts";
+
+const TARGET_POINTS = 2;
+
+export function cacheSection(results: Results): string[] {
+  const rows = results.rows.filter((row) => !isCheck(row));
+  const checks = results.rows.filter(isCheck);
+  const clean = where(rows, { mistake: "none" });
+  const mistaken = rows.filter((row) => !clean.includes(row));
+  const atOnce = `${figure(lowestConcurrency(rows))} at once`;
+  const failed = rows.filter(({ metrics }) => metrics.failures);
+  return [
+    `A cache changes the price of tokens, and the table keeps that apart from their number. It shows a scripted conversation of ${TURNS} turns with tools, ${atOnce}, from a cold cache. Figures are per run. Input is uncached, written and read tokens together, and ${NO_FIGURE} means that the cache reports no writes.`,
+    markdownTable(headlineTable(rows)),
+    priceSentence(rows),
+    bulletList([
+      ...failed
+        .slice(0, 1)
+        .map(
+          ({ note = "" }) =>
+            `**Runs failed in ${counted(failed.length, "row")}**, whose figures are too low. The first: ${markdownText(note)}`,
+        ),
+      ...breakpointSentences(headlineRows(rows)),
+      ...targetSentence(clean),
+      ...results.parity.map(paritySentence),
+      ...(checks.length > 0 ? [agreementSentences(checks)] : []),
+    ]),
+    ...mistakesPart(mistaken, rows),
+    ...["conversation", "debate"].flatMap((workload) =>
+      folded(
+        `The ${workload}, in every condition (${delaysOf(clean)})`,
+        fullTable(where(clean, { workload })),
+      ),
+    ),
+    ...folded(
+      "Each request of the check against llama.cpp",
+      agreementTable(checks.filter(({ note }) => !note)),
+    ),
+  ];
+}
+
+function priceSentence(rows: readonly Row[]): string {
+  const byCache = new Map(rows.map(({ params, metrics }) => [String(params.cache), metrics]));
+  const lists = [...byCache].map(
+    ([cache, { readPrice, writePrice, outputPrice }]) =>
+      `${markdownCode(cache)} ${readPrice}, ${writePrice} and ${outputPrice}`,
+  );
+  return `Cost is in units of one uncached input token. A read, a written and an output token cost: ${lists.join("; ")}.`;
+}
+
+function breakpointSentences(headline: readonly Row[]): string[] {
+  const [on] = where(headline, { cache: "explicit", breakpoints: true });
+  if (!on) return [];
+  const off = where(headline, { cache: "explicit", breakpoints: false });
+  const times = (row: Row, metric: string): string =>
+    `${figure((row.metrics[metric] ?? 0) / (on.metrics[metric] ?? 0), 2)}×`;
+  return off
+    .filter(({ loop }) => loop === on.loop || loop === "langgraph-default")
+    .map((row) => {
+      const who =
+        row.loop === on.loop
+          ? `Over ${TURNS} turns on ${markdownCode("explicit")}, ${markdownCode(row.loop)} without breakpoints`
+          : `${markdownCode(row.loop)}, which places none,`;
+      return `${who} sends ${times(row, "inputTokens")} the input tokens of ${markdownCode(on.loop)} with breakpoints, at ${times(row, "costInInputTokens")} the cost.`;
+    });
+}
+
+function targetSentence(clean: readonly Row[]): string[] {
+  const marked = where(clean, { workload: "conversation", breakpoints: true });
+  if (marked.length === 0) return [];
+  const gapOf = ({ metrics }: Row): number =>
+    100 * ((metrics.bestHitRate ?? 1) - (metrics.cacheHitRate ?? 0));
+  const worst = [...Map.groupBy(marked, ({ loop }) => loop).values()].map((own) =>
+    own.reduce((a, b) => (gapOf(b) > gapOf(a) ? b : a)),
+  );
+  const gaps = worst.map(
+    (row) =>
+      `${figure(gapOf(row), 2)} points on ${markdownCode(row.loop)} (${markdownText(`${row.params.start}, ${row.params.concurrency}`)} at once)`,
+  );
+  const met = marked.every((row) => gapOf(row) <= TARGET_POINTS && !row.metrics.failures);
+  return [
+    `With breakpoints, the conversation's hit rate falls short of the best possible by at most ${gaps.join(" and ")}. The target of ${TARGET_POINTS} points is ${met ? "met" : "missed"}.`,
+  ];
+}
+
+function paritySentence({ loops, runs, firstDifference }: Parity): string {
+  const pair = loops.map(markdownCode).join(" and ");
+  return firstDifference === null
+    ? `${pair} sent the same prompts and markers in ${counted(runs, "run")}.`
+    : `${pair} send different prompts, first at ${markdownText(firstDifference.split(":\n", 1)[0] as string)}.`;
+}
+
+function mistakesPart(mistaken: readonly Row[], rows: readonly Row[]): string[] {
+  const [first] = mistaken;
+  if (!first) return [];
+  const meanings = Object.entries(MISTAKES).map(([name, what]) => `${markdownCode(name)}, ${what}`);
+  const ofFirst = mistaken.filter(({ loop }) => loop === first.loop);
+  const ofOthers = mistaken.filter(({ loop }) => loop !== first.loop);
+  return [
+    `The same conversation with one of the usual mistakes: ${meanings.join("; ")}. A mistake lowers the best possible rate too, since the fault is in the traffic.`,
+    markdownTable(mistakesTable(ofFirst, rows)),
+    ...folded("The mistakes on the other loops", mistakesTable(ofOthers, rows)),
+  ];
+}
+
+function delaysOf(rows: readonly Row[]): string {
+  const levels = rows.map(
+    ({ params }) =>
+      `${params.profile} model at ${params.concurrency}${params.stream ? ", streamed" : ""}`,
+  );
+  return markdownText([...new Set(levels)].join("; "));
+}
+
+function folded(title: string, table: Table): string[] {
+  if (table.rows.length === 0) return [];
+  return [`<details><summary>${title}</summary>`, markdownTable(table), "</details>"];
+}

@@ -1,0 +1,83 @@
+import { equalJson } from "../../../shared/text/strings.ts";
+import { figure, NO_FIGURE, percent } from "../../report/numbers.ts";
+import { type Column, type Table, tableOf } from "../../report/table.ts";
+import type { Row } from "../../results/format.ts";
+
+const param = (title: string, name: string): Column<Row> => ({
+  title,
+  align: "left",
+  cell: ({ params }) => String(params[name]),
+});
+const count = (title: string, name: string): Column<Row> => ({
+  title,
+  cell: ({ metrics }) => figure(metrics[name]),
+});
+
+const LOOP: Column<Row> = { title: "Loop", align: "left", cell: ({ loop }) => loop };
+const CACHE: Column<Row> = {
+  title: "Cache",
+  align: "left",
+  cell: ({ params: { cache, breakpoints } }) =>
+    cache === "explicit" ? `${cache}, breakpoints ${breakpoints ? "on" : "off"}` : String(cache),
+};
+const COST = count("Cost", "costInInputTokens");
+const RATES: Column<Row>[] = [
+  { title: "Hit rate", cell: ({ metrics }) => percent(metrics.cacheHitRate, 1) },
+  { title: "Best possible", cell: ({ metrics }) => percent(metrics.bestHitRate, 1) },
+];
+const TOKENS: Column<Row>[] = [
+  count("Input", "inputTokens"),
+  count("Uncached", "uncachedTokens"),
+  count("Written", "cacheWriteTokens"),
+  count("Read", "cacheReadTokens"),
+  count("Output", "outputTokens"),
+];
+
+export function where(rows: readonly Row[], params: Row["params"]): Row[] {
+  return rows.filter((row) => Object.keys(params).every((key) => row.params[key] === params[key]));
+}
+
+export function lowestConcurrency(rows: readonly Row[]): number {
+  return Math.min(...rows.map(({ params }) => Number(params.concurrency)));
+}
+
+/** The clean conversation from a cold start, at the lowest concurrency. */
+export function headlineRows(rows: readonly Row[]): Row[] {
+  const concurrency = lowestConcurrency(rows);
+  return where(rows, { workload: "conversation", mistake: "none", start: "cold", concurrency });
+}
+
+export function headlineTable(rows: readonly Row[]): Table {
+  return tableOf(merged(headlineRows(rows)), [CACHE, LOOP, ...TOKENS, ...RATES, COST]);
+}
+
+export function fullTable(rows: readonly Row[]): Table {
+  const conditions = [CACHE, param("At once", "concurrency"), param("Start", "start"), LOOP];
+  const failed = rows.some(({ metrics }) => metrics.failures) ? [count("Failed", "failures")] : [];
+  return tableOf(merged(rows), [...conditions, ...TOKENS, ...RATES, COST, ...failed]);
+}
+
+/** Holds each of `shown` against the same row without the mistake, which is in `all`. */
+export function mistakesTable(shown: readonly Row[], all: readonly Row[]): Table {
+  function against({ loop, params, metrics }: Row): string {
+    const clean = where(all, { ...params, mistake: "none" }).find((row) =>
+      loop.split(", ").includes(row.loop),
+    );
+    const [cost, base] = [metrics.costInInputTokens, clean?.metrics.costInInputTokens];
+    return cost && base ? `${figure(cost / base, 2)}×` : NO_FIGURE;
+  }
+  const relative = { title: "Cost against no mistake", cell: against };
+  const columns = [CACHE, param("Mistake", "mistake"), LOOP, ...TOKENS, ...RATES, COST, relative];
+  return tableOf(merged(shown), columns);
+}
+
+/** Loops with the same figures under the same conditions share a line. */
+function merged(rows: readonly Row[]): Row[] {
+  const groups = Map.groupBy(rows, ({ params }) => JSON.stringify(params));
+  return [...groups.values()].flatMap((group) =>
+    group.flatMap((row) => {
+      const same = group.filter(({ metrics }) => equalJson(metrics, row.metrics));
+      return same[0] === row ? { ...row, loop: same.map(({ loop }) => loop).join(", ") } : [];
+    }),
+  );
+}

@@ -3,10 +3,13 @@ import { InputError } from "../../shared/input-error.ts";
 import { Failure } from "../failure.ts";
 import { notify } from "../terminal.ts";
 import { addAsk } from "./ask.ts";
+import { addCheck } from "./check.ts";
 import { addDebate } from "./debate.ts";
+import { addGateway } from "./gateway.ts";
 import { addReplay } from "./replay.ts";
 import { addReport } from "./report.ts";
 import { addRun } from "./run.ts";
+import { addServe } from "./serve.ts";
 
 const program = new Command("loop-bench")
   .description("Measures what an agent framework costs and buys, against a hand-written loop.")
@@ -17,7 +20,8 @@ const program = new Command("loop-bench")
   })
   .exitOverride();
 
-for (const add of [addRun, addReport, addDebate, addAsk, addReplay]) add(program);
+for (const add of [addRun, addCheck, addReport, addDebate, addAsk, addReplay, addGateway, addServe])
+  add(program);
 
 // A reader such as `head` may leave early. Progress is not worth a run, so only results end it.
 process.stdout.on("error", () => process.exit(1));

@@ -3,6 +3,7 @@ import type { ChatRequest } from "./request.ts";
 
 export interface Completion {
   readonly id: string;
+  readonly reasoning?: string;
   readonly text: string;
   readonly calls: readonly { id: string; name: string; arguments: string }[];
   readonly finishReason: string;
@@ -24,6 +25,7 @@ export function plainBody(completion: Completion, request: ChatRequest): string 
   const message = {
     role: "assistant",
     content: completion.text || null,
+    reasoning_content: completion.reasoning,
     tool_calls: calls.length > 0 ? calls : undefined,
   };
   return JSON.stringify({
@@ -39,13 +41,14 @@ export function streamWrites(completion: Completion, request: ChatRequest): stri
   const event = (delta: unknown, finishReason: string | null = null): string =>
     `${head},"choices":[{"index":0,"delta":${JSON.stringify(delta)},"finish_reason":${JSON.stringify(finishReason)}}]}\n\n`;
 
-  const { text, calls, outputTokens } = completion;
+  const { reasoning = "", text, calls, outputTokens } = completion;
   const chars = calls.reduce(
     (sum, call) => sum + call.name.length + call.arguments.length,
-    text.length,
+    reasoning.length + text.length,
   );
   const size = Math.max(1, Math.round((chars / outputTokens) * TOKENS_PER_DELTA) || 1);
-  const writes = pieces(text, size).map((content) => event({ content }));
+  const writes = pieces(reasoning, size).map((part) => event({ reasoning_content: part }));
+  for (const content of pieces(text, size)) writes.push(event({ content }));
   calls.forEach(({ id, name, arguments: args }, index) => {
     writes.push(
       event({ tool_calls: [{ index, id, type: "function", function: { name, arguments: "" } }] }),

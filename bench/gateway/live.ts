@@ -1,4 +1,4 @@
-// A real provider behind the gateway. Requests pass unchanged. Only the gateway holds the key.
+// A real provider behind the gateway. Requests pass unchanged. A key never comes back in a reply.
 import type { ServerResponse } from "node:http";
 import { StringDecoder } from "node:string_decoder";
 import { createParser } from "eventsource-parser";
@@ -15,11 +15,13 @@ import type { Backend, Call } from "./server.ts";
 import { type Cap, Spending } from "./spending.ts";
 
 export interface LiveSettings {
-  /** Its `body` must hold an output limit, without which no cap could be kept. */
+  /** Under a cap, each request must hold an output limit, without which no cap could be kept. */
   readonly endpoint: Endpoint;
   readonly cap: Cap;
   /** The file in which to keep the replies. */
   readonly record?: string;
+  /** Where the endpoint has no key, the caller's Authorization header is passed on. */
+  readonly passAuthorization?: boolean;
 }
 
 /** A response as the provider sent it, and what it says that the call used. */
@@ -38,19 +40,27 @@ export class LiveProvider {
   readonly #url: URL;
   readonly #pool: Pool;
   readonly #apiKey: string | undefined;
+  readonly #passAuthorization: boolean;
+  readonly #capped: boolean;
 
-  constructor({ endpoint, cap }: LiveSettings) {
+  constructor({ endpoint, cap, passAuthorization = false }: LiveSettings) {
     this.spending = new Spending(cap);
     this.#url = new URL(`${endpoint.baseUrl.replace(/\/+$/, "")}/chat/completions`);
     // The loop decides how long to wait. When it leaves, the request is aborted.
     this.#pool = new Pool(this.#url.origin, { allowH2: false, headersTimeout: 0, bodyTimeout: 0 });
     this.#apiKey = endpoint.apiKey;
+    this.#passAuthorization = passAuthorization;
+    this.#capped = (cap.maxTokens ?? cap.maxCost) !== undefined;
   }
 
   backend(onHeard?: (call: Call, heard: Heard) => void): Backend {
     return async (call, response) => {
-      const output = call.request.max_completion_tokens ?? call.request.max_tokens;
-      if (!output) throw new Refusal(400, "no_output_limit", "A live call needs an output limit.");
+      const { max_completion_tokens, max_tokens, n: choices } = call.request;
+      const output = (max_completion_tokens ?? max_tokens ?? 0) * (choices ?? 1);
+      if (this.#capped && !output) {
+        const remedy = "Set max_tokens or max_completion_tokens.";
+        throw new Refusal(400, "no_output_limit", `A capped call needs an output limit. ${remedy}`);
+      }
       // No tokenizer makes more tokens of a text than it has bytes.
       const settle = this.spending.reserve({ input: call.body.length + TEMPLATE_TOKENS, output });
 
@@ -67,13 +77,19 @@ export class LiveProvider {
     };
   }
 
+  #authorization({ req: caller }: ServerResponse): string | undefined {
+    if (this.#apiKey) return `Bearer ${this.#apiKey}`;
+    return this.#passAuthorization ? caller.headers.authorization : undefined;
+  }
+
   #send({ body }: Call, response: ServerResponse): Promise<Dispatcher.ResponseData> {
     const left = new AbortController();
     response.once("close", () => left.abort());
+    const authorization = this.#authorization(response);
     const headers = {
       "content-type": "application/json",
       "user-agent": "loop-bench",
-      ...(this.#apiKey && { authorization: `Bearer ${this.#apiKey}` }),
+      ...(authorization && { authorization }),
     };
     const { signal } = left;
     return this.#pool.request({ method: "POST", path: this.#url.pathname, headers, body, signal });
@@ -89,7 +105,8 @@ export class LiveProvider {
       PASSED_HEADERS.flatMap((name) => (received[name] ? [[name, String(received[name])]] : [])),
     );
     // A placeholder key such as "none" is no secret, and striking it out would change what was said.
-    const secret = (this.#apiKey?.length ?? 0) >= MIN_SECRET_CHARS ? this.#apiKey : undefined;
+    const key = this.#authorization(response)?.split(" ").at(-1) ?? "";
+    const secret = key.length >= MIN_SECRET_CHARS ? key : undefined;
     const writes: { atMs: number; text: string }[] = [];
     const pass = (lines: string): void => {
       const text = withoutKey(lines, secret);

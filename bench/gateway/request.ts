@@ -20,9 +20,9 @@ export class Refusal extends Error {
 }
 
 const MessageSchema = z.object({
-  role: z.enum(["system", "developer", "user", "assistant", "tool"]),
+  role: z.enum(["system", "developer", "user", "assistant", "tool", "function"]),
   content: z.union([z.string(), z.array(z.object({ type: z.string() }))]).nullish(),
-  tool_call_id: z.string().optional(),
+  tool_call_id: z.string().nullish(),
   tool_calls: z
     .array(
       z.object({ id: z.string(), function: z.object({ name: z.string(), arguments: z.string() }) }),
@@ -43,6 +43,9 @@ const RequestSchema = z.object({
       }),
     )
     .optional(),
+  tool_choice: z.unknown().optional(),
+  response_format: z.unknown().optional(),
+  n: z.int().positive().nullish(),
   stream: z.boolean().nullish(),
   stream_options: z.object({ include_usage: z.boolean().optional() }).nullish(),
   max_tokens: z.int().positive().nullish(),
@@ -59,6 +62,7 @@ export type ChatRequest = z.output<typeof RequestSchema>;
 export function parseRequest(body: Buffer): ChatRequest {
   const json = parseJson(body.toString());
   if (json === undefined) throw new Refusal(400, "invalid_json", "The body is not JSON.");
+  if (isRecord(json) && json.tools === null) delete json.tools; // As Python writes "none".
   check(RequestSchema, json);
   return json as ChatRequest;
 }

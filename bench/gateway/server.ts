@@ -1,6 +1,7 @@
 import { once } from "node:events";
-import { createServer, type IncomingMessage, type ServerResponse } from "node:http";
+import { createServer, type IncomingMessage, type ServerResponse, STATUS_CODES } from "node:http";
 import type { AddressInfo } from "node:net";
+import type { Duplex } from "node:stream";
 import type { Usage } from "../../shared/agent/usage.ts";
 import { CONVERSATION_HEADER } from "../../shared/model/endpoint.ts";
 import { errorText } from "../../shared/text/strings.ts";
@@ -31,25 +32,38 @@ export interface Served {
 /** What answers behind the gateway. It may throw a `Refusal` before it starts to respond. */
 export type Backend = (call: Call, response: ServerResponse) => Promise<Served>;
 
+export interface GatewayOptions {
+  /** By default, any free one. */
+  readonly port?: number;
+  /** The JSON that a GET of each path gives. */
+  readonly pages?: ReadonlyMap<string, () => unknown>;
+  readonly ledger?: Ledger;
+}
+
 const MAX_REQUEST_BYTES = 16 * 2 ** 20;
 
 /** An HTTP server on loopback that speaks chat completions, and keeps a ledger of all that passes. */
 export class Gateway {
-  ledger = new Ledger();
+  ledger: Ledger;
   onServed: ((served: Served) => void) | undefined;
   #backend: Backend;
   #prompts = new PromptReader();
+  readonly #pages: GatewayOptions["pages"];
   readonly #server = createServer({ keepAliveTimeout: 600_000 }, (request, response) => {
     this.#serve(request, response).catch((error: unknown) => refuse(response, error));
   });
 
-  private constructor(backend: Backend) {
+  private constructor(backend: Backend, { pages, ledger = new Ledger() }: GatewayOptions) {
     this.#backend = backend;
+    this.#pages = pages;
+    this.ledger = ledger;
+    this.#server.on("clientError", refuseBrokenHttp);
   }
 
-  static async start(backend: Backend): Promise<Gateway> {
-    const gateway = new Gateway(backend);
-    await once(gateway.#server.listen({ host: "127.0.0.1", port: 0, backlog: 8192 }), "listening");
+  static async start(backend: Backend, options: GatewayOptions = {}): Promise<Gateway> {
+    const gateway = new Gateway(backend, options);
+    const { port = 0 } = options;
+    await once(gateway.#server.listen({ host: "127.0.0.1", port, backlog: 8192 }), "listening");
     return gateway;
   }
 
@@ -61,6 +75,10 @@ export class Gateway {
   reset(backend: Backend): void {
     this.#backend = backend;
     this.ledger = new Ledger();
+    this.forgetPrompts();
+  }
+
+  forgetPrompts(): void {
     this.#prompts = new PromptReader();
   }
 
@@ -73,6 +91,9 @@ export class Gateway {
   async #serve(incoming: IncomingMessage, response: ServerResponse): Promise<void> {
     const receivedAt = performance.now();
     checkCaller(incoming);
+    if (incoming.method !== "POST" || incoming.url !== "/v1/chat/completions") {
+      return this.#servePage(incoming, response);
+    }
     const body = await readBody(incoming);
     const request = parseRequest(body);
     const { tokenizer } = this.#prompts;
@@ -87,9 +108,16 @@ export class Gateway {
     entry.usage = served.usage;
     this.onServed?.(served);
   }
+
+  #servePage({ method, url = "" }: IncomingMessage, response: ServerResponse): void {
+    const page = method === "GET" && this.#pages?.get(url);
+    if (!page) throw new Refusal(404, "not_found", "The gateway serves POST /v1/chat/completions.");
+    const body = JSON.stringify(page());
+    response.writeHead(200, JSON_HEADERS).end(body);
+  }
 }
 
-function checkCaller({ method, url, headers }: IncomingMessage): void {
+function checkCaller({ headers }: IncomingMessage): void {
   // A web page can reach loopback too, and the gateway may hold a key.
   if (headers.origin || !/^(127\.0\.0\.1|localhost)(:\d+)?$/.test(headers.host ?? "")) {
     throw new Refusal(
@@ -97,9 +125,6 @@ function checkCaller({ method, url, headers }: IncomingMessage): void {
       "forbidden",
       "The gateway serves programs on this machine, not web pages.",
     );
-  }
-  if (method !== "POST" || url !== "/v1/chat/completions") {
-    throw new Refusal(404, "not_found", "The gateway serves POST /v1/chat/completions.");
   }
 }
 
@@ -129,7 +154,31 @@ function refuse(response: ServerResponse, error: unknown): void {
     response.destroy();
     return;
   }
-  const refusal =
-    error instanceof Refusal ? error : new Refusal(500, "gateway_error", errorText(error));
-  response.writeHead(refusal.status, JSON_HEADERS).end(refusal.body);
+  const { status, body } = refusalFor(error);
+  response.writeHead(status, JSON_HEADERS).end(body);
+}
+
+function refusalFor(error: unknown): Refusal {
+  if (error instanceof Refusal) return error;
+  // Only a request's JSON is walked by recursion. Measuring its depth first would slow every call.
+  if (error instanceof RangeError && error.message.includes("call stack")) {
+    return new Refusal(400, "invalid_request", "The body is nested too deeply.");
+  }
+  return new Refusal(500, "gateway_error", errorText(error));
+}
+
+/** Node's own answer to what it cannot parse has no body. */
+function refuseBrokenHttp({ code }: NodeJS.ErrnoException, socket: Duplex): void {
+  if (!socket.writable || !code?.startsWith("HPE_")) return void socket.destroy();
+  const { status, body } =
+    code === "HPE_HEADER_OVERFLOW"
+      ? new Refusal(431, "request_too_large", "The headers are too long.")
+      : new Refusal(400, "invalid_http", "The request is not HTTP/1.1.");
+  const head = [
+    `HTTP/1.1 ${status} ${STATUS_CODES[status]}`,
+    "connection: close",
+    "content-type: application/json",
+    `content-length: ${body.length}`,
+  ];
+  socket.end(`${head.join("\r\n")}\r\n\r\n${body}`);
 }

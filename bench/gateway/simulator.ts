@@ -66,7 +66,7 @@ export function complete({ request, prompt, tokenizer }: Call, cachedTokens: num
     const message = `The maximum context length is ${CONTEXT_TOKENS} tokens, and this prompt has ${prompt.tokenCount}.`;
     throw new Refusal(400, "context_length_exceeded", message);
   }
-  const { text = "", calls = [] } = scriptedReply(request);
+  const { reasoning, text = "", calls = [] } = scriptedReply(request);
   // Ids go back into later prompts, so they may depend on the conversation's text and nothing else.
   const stem = hashText(
     `${contentText(request.messages[1]?.content)} ${request.messages.length}`,
@@ -77,8 +77,10 @@ export function complete({ request, prompt, tokenizer }: Call, cachedTokens: num
     arguments: JSON.stringify(args),
   }));
   const written = [text, ...toolCalls.flatMap((call) => [call.name, call.arguments])];
+  if (reasoning) written.push(reasoning);
   const whole: Completion = {
     id: `chatcmpl-${process.pid}-${++completions}`,
+    reasoning,
     text,
     calls: toolCalls,
     finishReason: calls.length > 0 ? "tool_calls" : "stop",
@@ -89,11 +91,18 @@ export function complete({ request, prompt, tokenizer }: Call, cachedTokens: num
   return withinLimit(whole, request.max_completion_tokens ?? request.max_tokens);
 }
 
-function scriptedReply({ messages, tools = [] }: ChatRequest): ScriptedReply {
+function scriptedReply(body: ChatRequest): ScriptedReply {
+  const { messages, tools = [], tool_choice: toolChoice, response_format: responseFormat } = body;
   const all = messages.map(({ role, content }) => ({ role, text: contentText(content) }));
   const hasSystem = all[0]?.role === "system" || all[0]?.role === "developer";
   const system = hasSystem ? (all.shift()?.text ?? "") : "";
-  const request = { system, messages: all, tools: tools.map((tool) => tool.function) };
+  const request = {
+    system,
+    messages: all,
+    tools: tools.map((tool) => tool.function),
+    toolChoice,
+    responseFormat,
+  };
   for (const script of SCRIPTS) {
     const reply = script(request);
     if (reply) return reply;
@@ -105,8 +114,16 @@ function withinLimit(whole: Completion, limit: number | null | undefined): Compl
   if (!limit || whole.outputTokens <= limit) return whole;
   const cut = (text: string): string =>
     text.slice(0, Math.floor((text.length * limit) / whole.outputTokens)).toWellFormed();
+  const reasoning = whole.reasoning && cut(whole.reasoning);
   const calls = whole.calls.map((call) => ({ ...call, arguments: cut(call.arguments) }));
-  return { ...whole, text: cut(whole.text), calls, finishReason: "length", outputTokens: limit };
+  return {
+    ...whole,
+    reasoning,
+    text: cut(whole.text),
+    calls,
+    finishReason: "length",
+    outputTokens: limit,
+  };
 }
 
 function layOut(

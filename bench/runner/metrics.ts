@@ -97,7 +97,7 @@ function metricsOf(trials: readonly Trial[]): Metrics {
   });
 }
 
-function rounded(metrics: Metrics): Metrics {
+export function rounded(metrics: Metrics): Metrics {
   return Object.fromEntries(
     Object.entries(metrics).map(([name, value]) => [name, value && Number(value.toFixed(4))]),
   );

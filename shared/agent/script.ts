@@ -9,9 +9,13 @@ export interface ScriptRequest {
   /** Without the system message. */
   readonly messages: readonly { role: string; text: string }[];
   readonly tools: readonly { name: string; parameters?: unknown }[];
+  /** As the request gave them. */
+  readonly toolChoice?: unknown;
+  readonly responseFormat?: unknown;
 }
 
 export interface ScriptedReply {
+  readonly reasoning?: string;
   readonly text?: string;
   readonly calls?: readonly { name: string; args: Record<string, unknown> }[];
 }

@@ -1,0 +1,151 @@
+import type { Command } from "commander";
+import type { Prices } from "../../shared/agent/prices.ts";
+import { InputError } from "../../shared/input-error.ts";
+import { errorText } from "../../shared/text/strings.ts";
+import { Failure } from "../failure.ts";
+import { CACHE_MODELS, type CacheName, DEFAULT_CACHE } from "../gateway/cache/models.ts";
+import { LiveProvider } from "../gateway/live.ts";
+import type { Backend } from "../gateway/server.ts";
+import { rebuildReport } from "../report/report.ts";
+import { RESULTS_FORMAT, type Results } from "../results/format.ts";
+import { describeSetting } from "../results/provenance.ts";
+import { Store } from "../results/store.ts";
+import { rowOf } from "../suites/gateway/row.ts";
+import { SUITE_NAMES, SUITES } from "../suites/index.ts";
+import { notify, terminalText } from "../terminal.ts";
+import { addModelFlags, type ModelFlags, providerFrom, SIMULATED_MODEL } from "./provider.ts";
+import { pricesFrom, readSettings } from "./settings.ts";
+import { positiveNumber, someText, userPath, wholeNumber } from "./values.ts";
+
+interface GatewayFlags extends ModelFlags {
+  readonly port: number;
+  readonly maxCost?: number;
+  readonly maxTokens?: number;
+  readonly name: string;
+  readonly runs: number;
+  readonly out?: string;
+}
+
+/** What answers, and how its calls are judged and priced. */
+interface Upstream {
+  readonly backend: Backend;
+  readonly model: string;
+  readonly cache: CacheName;
+  readonly prices: Prices | undefined;
+  readonly params: { readonly profile: string; readonly prices: "given" | "example" | "unknown" };
+  readonly provider?: LiveProvider;
+}
+
+export function addGateway(program: Command): void {
+  const command = program
+    .command("gateway")
+    .description("stand between any agent and its model, count its tokens and explain its misses")
+    .option("--port <n>", "on loopback; 0 takes any free one", wholeNumber(0, 65_535), 0);
+  addModelFlags(command)
+    .option(
+      "--max-cost <amount>",
+      "a provider's cap, at the LLM_PRICE_ settings",
+      positiveNumber(1e6),
+    )
+    .option(
+      "--max-tokens <n>",
+      "a provider's cap, in input and output tokens",
+      wholeNumber(1, 1e12),
+    )
+    .option("--out <dir>", "on exit, write the results and a report here", userPath)
+    .option("--name <name>", "the agent's name in the results", someText, "agent")
+    .option("--runs <n>", "the agent's tasks, to give means per task", wholeNumber(1, 1e9), 1)
+    .action(serve);
+}
+
+async function serve(flags: GatewayFlags): Promise<void> {
+  const { port, name, runs, seed } = flags;
+  if (flags.stream) {
+    throw new InputError("each request says whether it is streamed. Leave out --stream.");
+  }
+  const { provider, params, ...upstream } = await upstreamFor(flags);
+  const store = flags.out === undefined ? undefined : new Store(flags.out);
+  store?.prepare();
+  store?.read(SUITE_NAMES); // What is stored must be readable, or the report would fail at the end.
+  const setting = describeSetting();
+
+  const { startStandalone } = await import("../diagnosis/standalone.ts");
+  const gateway = await startStandalone({ ...upstream, port }).catch((error: unknown) => {
+    throw new InputError(
+      `port ${port} cannot be used (${errorText(error)}). Choose another, or --port 0 for any.`,
+    );
+  });
+  const stopped = signalled();
+  const startedAt = performance.now();
+  console.log(gateway.baseUrl);
+  notify(`The ledger is at ${new URL("/ledger", gateway.baseUrl)}. Ctrl-C ends with a summary.`);
+  await stopped;
+  await gateway.close();
+
+  const statement = gateway.statement();
+  const cap = provider?.spending.spent.stopped;
+  const results: Results = {
+    format: RESULTS_FORMAT,
+    suite: "gateway",
+    provenance: {
+      ...setting,
+      seed,
+      command: "loop-bench gateway",
+      source: provider ? "live" : "simulated",
+      model: upstream.model,
+      durationSec: Math.round((performance.now() - startedAt) / 1000),
+    },
+    parity: [],
+    problem: cap && `calls were refused, since the next could have gone over ${cap}.`,
+    rows: [rowOf(statement, { name, runs, params: { ...params, cache: upstream.cache } })],
+  };
+  console.log(terminalText(SUITES.gateway.summary(results).join("\n")));
+  if (store) {
+    // Results of no calls would pass any budget of calls.
+    if (statement.calls === 0) throw new Failure("no call came, so nothing was stored.");
+    store.write(results);
+    rebuildReport(store);
+    notify(`Wrote ${store.pathOf("gateway")} and ${store.reportPath}.`);
+  }
+  if (results.problem) throw new Failure(results.problem);
+}
+
+async function upstreamFor(flags: GatewayFlags): Promise<Upstream> {
+  const { maxCost, maxTokens, seed, profile = "instant", cache = DEFAULT_CACHE } = flags;
+  const settings = readSettings();
+  const endpoint = providerFrom(flags, settings);
+  if (!endpoint && (maxCost ?? maxTokens)) {
+    throw new InputError(
+      "--max-cost and --max-tokens are for a provider. Add --live or --base-url.",
+    );
+  }
+  const prices = pricesFrom(settings, maxCost);
+  if (endpoint) {
+    const cap = { maxCost, maxTokens, prices };
+    const provider = new LiveProvider({ endpoint, cap, passAuthorization: true });
+    return {
+      provider,
+      backend: provider.backend(),
+      model: endpoint.model,
+      cache: endpoint.breakpoints ? "explicit" : DEFAULT_CACHE,
+      prices,
+      params: { profile: "live", prices: prices ? "given" : "unknown" },
+    };
+  }
+  // Loaded late, since the tokenizer would slow the start of every command.
+  const { simulator } = await import("../gateway/simulator.ts");
+  return {
+    backend: simulator({ profile, seed, cache }),
+    model: flags.model ?? SIMULATED_MODEL,
+    cache,
+    prices: prices ?? CACHE_MODELS[cache].prices,
+    params: { profile, prices: prices ? "given" : "example" },
+  };
+}
+
+/** The listeners stay, since a launcher may pass on a signal that reached this process too. */
+function signalled(): Promise<void> {
+  return new Promise((resolve) => {
+    for (const signal of ["SIGINT", "SIGTERM", "SIGHUP"]) process.on(signal, () => resolve());
+  });
+}

@@ -1,0 +1,109 @@
+// The answered requests that a new one is compared with. A few hashed look-ups find the closest,
+// so the time does not grow with their number.
+import { LRUCache } from "lru-cache";
+import { keyOf, type Outline, type Part, systemText } from "./outline.ts";
+import { type Overlap, overlapOf, sharedChars } from "./overlap.ts";
+
+export interface Seen extends Outline {
+  /** Counts from 1, in the order of arrival. */
+  readonly number: number;
+}
+
+export interface Match extends Overlap {
+  readonly earlier: Seen;
+  /** Whether the later request is a changed form of the earlier, and not a mere relative. */
+  readonly changed: boolean;
+}
+
+const MAX_REQUESTS = 5_000;
+const MAX_CHARS = 32 * 2 ** 20;
+const CHARS_AROUND_PART = 300;
+const MAX_KEYS = 100_000;
+/** A request is known by its last few messages, since an agent may end each with a passing note. */
+const ENDINGS = 3;
+/** System prompts that share less than this belong to different agents. */
+const SAME_AGENT_SHARE = 0.5;
+const WORD = /[\w:./-]+/g;
+/** A time, a date or an id has as many. The number of an agent or of a version seldom has. */
+const DIGITS_OF_A_STAMP = 3;
+
+export class RecentRequests {
+  readonly #requests = new LRUCache<number, Seen>({
+    max: MAX_REQUESTS,
+    maxSize: MAX_CHARS,
+    sizeCalculation: ({ parts, model }) =>
+      parts.reduce((size, { text }) => size + text.length + CHARS_AROUND_PART, model.length),
+  });
+  /** The latest request under each key. */
+  readonly #numbers = new LRUCache<string, number>({ max: MAX_KEYS });
+
+  add(request: Seen): void {
+    const { parts, number } = request;
+    const keys = [
+      ...parts.map(({ prefixKey }) => prefixKey),
+      ...endingKeys(request, parts.length - 1),
+      agentKey(request),
+    ];
+    for (const key of keys) this.#numbers.set(key, number);
+    this.#requests.set(number, request);
+  }
+
+  closestTo(request: Outline): Match | undefined {
+    const end = endOfPreviousPrompt(request);
+    // A new conversation can have only its tools and its system prompt from another.
+    const inherited = request.parts[end ?? request.historyStart - 1];
+    if (inherited && !this.#numbers.has(inherited.prefixKey)) {
+      const keys = [...(end === undefined ? [] : endingKeys(request, end)), agentKey(request)];
+      const [best] = [...new Set(keys.flatMap((key) => this.#under(key) ?? []))]
+        .filter((earlier) => isSameAgent(earlier, request))
+        .map((earlier) => ({ earlier, changed: true, ...overlapOf(earlier, request) }))
+        .sort((a, b) => b.tokensBefore + b.tokensAfter - a.tokensBefore - a.tokensAfter);
+      if (best && best.at < best.earlier.parts.length) return best;
+    }
+    const longest = request.parts.findLast(({ prefixKey }) => this.#numbers.has(prefixKey));
+    const earlier = longest && this.#under(longest.prefixKey);
+    return earlier && { earlier, changed: false, ...overlapOf(earlier, request) };
+  }
+
+  #under(key: string): Seen | undefined {
+    const number = this.#numbers.get(key);
+    return number === undefined ? undefined : this.#requests.peek(number);
+  }
+}
+
+/** The part before the model's latest reply. Undefined in a conversation's first request. */
+function endOfPreviousPrompt({ parts, historyStart }: Outline): number | undefined {
+  let end = parts.findLastIndex(({ kind }) => kind === "assistant");
+  while (parts[end]?.kind === "assistant") end--;
+  return end >= historyStart ? end : undefined;
+}
+
+/** Finds a history that ends at `end`: whole, or by its last messages if its beginning has changed. */
+function endingKeys({ model, parts, historyStart }: Outline, end: number): string[] {
+  const history = parts.slice(historyStart, end + 1).map(({ key }) => key);
+  const last = history.slice(-ENDINGS);
+  return [history.join(), last.join(), ...last.toReversed()].map((key) => keyOf(model, key));
+}
+
+/** The same for all requests whose tools and system prompt differ only in order and in stamps. */
+function agentKey({ model, parts, historyStart }: Outline): string {
+  const opening = parts.slice(0, historyStart);
+  const unstamped = (kind: Part["kind"]): string[] =>
+    opening.flatMap((part) => (part.kind === kind ? withoutStamps(part.text) : []));
+  return keyOf(model, unstamped("definition").sort().join(), unstamped("system").join());
+}
+
+function withoutStamps(text: string): string {
+  const isStamp = (word: string): boolean => (word.match(/\d/g)?.length ?? 0) >= DIGITS_OF_A_STAMP;
+  return text.replace(WORD, (word) =>
+    word.length >= DIGITS_OF_A_STAMP && isStamp(word) ? "0" : word,
+  );
+}
+
+/** One agent may hand its history to another, and that is no mistake. */
+function isSameAgent(a: Outline, b: Outline): boolean {
+  const [left, right] = [systemText(a), systemText(b)];
+  const { leading, later } = sharedChars(left, right);
+  const alike = leading + later >= SAME_AGENT_SHARE * Math.max(left.length, right.length);
+  return alike || withoutStamps(left) === withoutStamps(right);
+}

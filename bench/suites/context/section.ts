@@ -1,0 +1,91 @@
+import { bulletList, markdownCode, markdownText } from "../../report/markdown.ts";
+import { counted, figure, NO_FIGURE, percent } from "../../report/numbers.ts";
+import { type Column, markdownTable, type Table, tableOf } from "../../report/table.ts";
+import type { Parity, Results, Row } from "../../results/format.ts";
+
+const SIMULATED =
+  "**Simulated.** A script dictates the replies, the length of the reasoning and the quality of a " +
+  "summary: it keeps every fact that it is shown, in very few words. That is no evidence about real " +
+  "models, and no answer is graded. Costs are at the cache model's example prices.";
+const LIVE =
+  "**Live.** Each row is one task, so an answer is one sample. It is right if it holds every code. " +
+  "A provider's cache cannot be emptied: the loop that goes second may read what the first wrote.";
+
+const param = (title: string, name: string): Column<Row> => ({
+  title,
+  align: "left",
+  cell: ({ params }) => String(params[name]),
+});
+
+const metric = (title: string, name: string, decimals = 0): Column<Row> => ({
+  title,
+  cell: ({ metrics }) => figure(metrics[name], decimals),
+});
+
+export function contextTable({ rows, provenance }: Results): Table {
+  const answer: Column<Row> = {
+    title: "Answer",
+    cell: ({ metrics }) => ["wrong", "right"][metrics.answerCorrect ?? -1] ?? NO_FIGURE,
+  };
+  return tableOf(rows, [
+    param("Strategy", "strategy"),
+    param("Reasoning", "reasoning"),
+    { title: "Loop", align: "left", cell: ({ loop }) => loop },
+    metric("Calls", "modelCalls"),
+    metric("Refused", "overflows"),
+    metric("Summaries", "summaries"),
+    metric("Input", "inputTokens"),
+    metric("Output", "outputTokens"),
+    { title: "Hit rate", cell: ({ metrics }) => percent(metrics.cacheHitRate, 1) },
+    metric("Cost", "cost", 4),
+    {
+      title: "Facts left",
+      cell: ({ metrics: { failures, factsInFinalRequest: left, factsPlanted } }) =>
+        failures ? "failed" : `${figure(left)}/${figure(factsPlanted)}`,
+    },
+    ...(provenance.source === "live" ? [answer] : []),
+  ]);
+}
+
+export function contextSection(results: Results): string[] {
+  const { rows, provenance, parity } = results;
+  const { days, windowTokens, cache, stream } = rows[0]?.params ?? {};
+  const live = provenance.source === "live";
+  return [
+    `An agent reads a report on each of ${counted(Number(days), "day")}, and is then asked for facts from the first ones. ` +
+      `The gateway refuses a prompt over ${counted(Number(windowTokens), "token")}. ` +
+      "Facts left are those in the final request, as the gateway saw it.",
+    `${live ? LIVE : `${SIMULATED} The cache is ${markdownCode(String(cache))}.`} Replies are ${stream ? "" : "not "}streamed.`,
+    markdownTable(contextTable(results)),
+    bulletList([
+      unmanaged(rows),
+      "`trim` and `summarise` act before the window is full. Dropped reasoning is removed from the history when its turn is over.",
+      ...rows.flatMap(failure),
+      ...parity.map(parityFinding),
+    ]),
+  ];
+}
+
+export function unmanaged(rows: readonly Row[]): string {
+  const calls = rows.flatMap(({ params, metrics }) =>
+    params.strategy === "none" ? (metrics.firstOverflowCall ?? []) : [],
+  );
+  const meaning =
+    "`none` sets no budget, but a loop that is refused halves its history and tries again, once in a call.";
+  if (calls.length === 0) return `${meaning} No prompt was refused here.`;
+  const range = [...new Set([Math.min(...calls), Math.max(...calls)])].join(" to ");
+  return `${meaning} Without that, the task would have ended in an error at call ${range}.`;
+}
+
+function failure({ loop, params, note }: Row): string[] {
+  const cell = markdownText(`${params.strategy}, reasoning ${params.reasoning}`);
+  return note ? [`${markdownCode(loop)} failed under ${cell}: ${markdownText(note)}`] : [];
+}
+
+function parityFinding({ loops, runs, firstDifference }: Parity): string {
+  const pair = loops.map(markdownCode).join(" and ");
+  if (runs === 0) return `Parity is unproved: no task finished on both ${pair}.`;
+  return firstDifference === null
+    ? `Parity holds: in ${counted(runs, "task")}, ${pair} sent the same prompts.`
+    : `Parity is not required here, and does not hold. The loops first differ at ${markdownCode(firstDifference)}`;
+}

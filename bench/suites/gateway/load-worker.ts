@@ -1,0 +1,30 @@
+// The process that is measured: the gateway as `loop-bench gateway` runs it, on the simulator.
+import type { Statement } from "../../diagnosis/account.ts";
+import { type Standalone, startStandalone } from "../../diagnosis/standalone.ts";
+import { CACHE_MODELS, type CacheName } from "../../gateway/cache/models.ts";
+import { simulator } from "../../gateway/simulator.ts";
+import { serveParent } from "../../runner/child.ts";
+import { liveHeapBytes } from "../soak/heap.ts";
+
+let gateway: Standalone;
+
+const api = {
+  async start(cache: CacheName): Promise<string> {
+    const backend = simulator({ profile: "instant", seed: 0, cache });
+    const { prices } = CACHE_MODELS[cache];
+    gateway = await startStandalone({ backend, port: 0, model: "simulator", cache, prices });
+    return gateway.baseUrl;
+  },
+
+  statement: (): Statement => gateway.statement(),
+
+  cpuMs(): number {
+    const { user, system } = process.cpuUsage();
+    return (user + system) / 1000;
+  },
+
+  liveHeapBytes,
+};
+
+export type LoadWorkerApi = typeof api;
+serveParent(api);

@@ -1,0 +1,72 @@
+// The stand-alone gateway under load: does its memory level off, and is its time linear in a request?
+import { InputError } from "../../../shared/input-error.ts";
+import { bulletList, markdownText } from "../../report/markdown.ts";
+import { figure, percent } from "../../report/numbers.ts";
+import { markdownTable, type Table, tableOf, terminalTable } from "../../report/table.ts";
+import type { Row } from "../../results/format.ts";
+import { ratio } from "../../stats/summary.ts";
+import type { Suite } from "../suite.ts";
+import { runGatewayLoad } from "./load-run.ts";
+
+export const gatewayLoadSuite: Suite = {
+  onlyByName: true,
+  check({ source }): void {
+    if (source.kind === "simulated") return;
+    throw new InputError(
+      "the gateway-load suite floods the simulator. Leave out --live, --base-url and --recording, or choose another --suite.",
+    );
+  },
+  run: runGatewayLoad,
+  summary: ({ rows }) => [...tables(rows).map(terminalTable), ...findings(rows)],
+  section: ({ rows }) => [
+    markdownText(
+      `The stand-alone gateway with its diagnosis, in front of the simulator's instant profile and ${rows[0]?.params.cache} cache. ` +
+        "No two requests are the same. CPU is that of the gateway's process, and the heap is what survives a full collection.",
+    ),
+    ...tables(rows).map(markdownTable),
+    bulletList(findings(rows).map(markdownText)),
+  ],
+};
+
+function split(rows: readonly Row[]): { counts: Row[]; shapes: Row[][] } {
+  const sizes = rows.filter(({ params }) => "shape" in params);
+  return {
+    counts: rows.filter(({ params }) => "requests" in params),
+    shapes: [...Map.groupBy(sizes, ({ params }) => params.shape).values()],
+  };
+}
+
+function tables(rows: readonly Row[]): Table[] {
+  const { counts, shapes } = split(rows);
+  return [
+    tableOf(counts, [
+      { title: "After requests", cell: ({ params }) => figure(Number(params.requests)) },
+      { title: "Live heap MB", cell: ({ metrics }) => figure(metrics.liveHeapMb, 1) },
+      { title: "CPU ms per call", cell: ({ metrics }) => figure(metrics.cpuMsPerCall, 2) },
+      { title: "Misses explained", cell: ({ metrics }) => figure(metrics.avoidableMisses) },
+    ]),
+    tableOf(shapes, [
+      { title: "CPU µs per kB of", align: "left", cell: ([row]) => String(row?.params.shape) },
+      ...(shapes[0] ?? []).map(({ params }, index) => ({
+        title: `${params.sizeKb} kB`,
+        cell: (shape: Row[]) => figure(shape[index]?.metrics.cpuUsPerKb),
+      })),
+    ]),
+  ];
+}
+
+function findings(rows: readonly Row[]): string[] {
+  const { counts, shapes } = split(rows);
+  const peak = (part: readonly Row[]): number =>
+    Math.max(...part.map(({ metrics }) => metrics.liveHeapMb ?? 0));
+  const [early, late] = [counts.slice(0, counts.length / 2), counts.slice(counts.length / 2)];
+  return [
+    `The heap's peak in the second half of the requests was ${figure(peak(late), 1)} MB, or ${percent(ratio(peak(late), peak(early)))} of that in the first.`,
+    ...shapes.map((shape) => {
+      const [small, large] = [shape[0] as Row, shape.at(-1) as Row];
+      const size = ratio(Number(large.params.sizeKb), Number(small.params.sizeKb));
+      const time = ratio(large.metrics.cpuMsPerCall, small.metrics.cpuMsPerCall);
+      return `With ${small.params.shape === "long message" ? "one " : ""}${small.params.shape}, ${figure(size)} times the size took ${figure(time)} times the CPU.`;
+    }),
+  ];
+}

@@ -39,7 +39,7 @@ export const PROFILES = {
 export type ProfileName = keyof typeof PROFILES;
 
 /** What a call of the debate misses, at the median. `medianMs` includes reading that much. */
-const USUAL_MISSED_TOKENS = 600;
+const USUAL_MISSED_TOKENS = 500;
 
 /** How much later than usual a reply starts and ends. It is negative after a good hit. */
 export function prefillShiftMs({ prefillMsPerToken }: Profile, missedTokens: number): number {

@@ -63,6 +63,7 @@ export class PromptReader {
   readonly tokenizer = new Tokenizer();
   #root = emptyPrefix();
   #tokens = 0;
+  #latestSettings = { fields: {}, text: "{}" };
 
   read({ messages, tools, stream, ...settings }: ChatRequest): Prompt {
     if (this.#tokens > MAX_REMEMBERED_TOKENS) [this.#root, this.#tokens] = [emptyPrefix(), 0];
@@ -80,12 +81,20 @@ export class PromptReader {
       }
     }
     return {
-      settings: canonical({ ...settings, stream: stream ?? false }),
+      settings: this.#settingsText({ ...settings, stream: stream ?? false }),
       tokenCount: prefix.tokenCount,
       breakpoints,
       fingerprint: fold(prefix.high, prefix.low),
       content: prefix,
     };
+  }
+
+  /** They seldom change from one request to the next, and the ledger can then share one string. */
+  #settingsText(fields: object): string {
+    if (!equalJson(fields, this.#latestSettings.fields)) {
+      this.#latestSettings = { fields, text: canonical(fields) };
+    }
+    return this.#latestSettings.text;
   }
 
   #continue(prefix: Prefix, part: Prefix["last"]): Prefix {
@@ -123,10 +132,12 @@ export function hashOn(
   const partEnds: Boundary[] | undefined = texts.length > 2 ? [] : undefined;
   let toFill = blockTokens - (tokenCount % blockTokens);
   if (isRecord(last)) contentBlocks += (last as ChatMessage).tool_calls?.length ?? 0;
-  for (const [index, text] of texts.entries()) {
+  for (let index = 0; index < texts.length; index++) {
+    const text = texts[index] as string;
     for (const run of [...tokenizer.tokenize(text), SEPARATOR]) {
       tokenCount += run.length;
-      for (const token of run) {
+      for (let at = 0; at < run.length; at++) {
+        const token = run[at] as number;
         low = Math.imul(low ^ token, 0x9e3779b1);
         low ^= low >>> 15;
         high = Math.imul(high ^ token, 0x85ebca6b);

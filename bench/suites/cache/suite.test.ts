@@ -1,6 +1,6 @@
 import { readFileSync } from "node:fs";
 import { join } from "node:path";
-import { beforeAll, describe, expect, test } from "vitest";
+import { expect, test } from "vitest";
 import { runCli, tempFolder } from "../../../testing/cli.ts";
 import { llamaSkipReason } from "../../../testing/llama.ts";
 import { agreementOf, agreementSentences, isCheck } from "./agreement.ts";
@@ -94,17 +94,14 @@ test("a hit on one side only is reported as a missed target", () => {
   );
 });
 
-describe.skipIf(llamaSkipReason())("against llama.cpp, the simulator", () => {
-  let rows;
-  beforeAll(async () => {
-    rows = await checkAgainstLlama();
-  }, 120_000);
-
-  test("has the same hits and misses, and a hit rate within 5 points", () => {
-    expect(rows[0].note).toBeUndefined();
-    const { hits, misses, differing, gapPoints } = agreementOf(rows);
-    expect(differing).toEqual([]);
-    expect(Math.min(hits, misses)).toBeGreaterThanOrEqual(5);
-    expect(gapPoints).toBeLessThan(5);
-  });
-});
+test("the simulator has llama.cpp's hits and misses, and its hit rate within 5 points", async ({
+  skip,
+}) => {
+  skip(llamaSkipReason() !== undefined, llamaSkipReason());
+  const rows = await checkAgainstLlama();
+  expect(rows[0].note).toBeUndefined();
+  const { hits, misses, differing, gapPoints } = agreementOf(rows);
+  expect(differing).toEqual([]);
+  expect(Math.min(hits, misses)).toBeGreaterThanOrEqual(5);
+  expect(gapPoints).toBeLessThan(5);
+}, 120_000);

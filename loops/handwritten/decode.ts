@@ -22,19 +22,19 @@ export interface DecodeOptions {
   readonly apiKey?: string;
 }
 
+type OnDelta = (kind: DeltaKind, text: string) => void;
+
 /** Builds one reply from the bytes of a response. A plain reply is read as a stream of one part. */
 export class ReplyDecoder implements ReplyReader {
-  readonly #reply: RawReply = { text: "", toolCalls: [] };
-  readonly #onDelta: (kind: DeltaKind, text: string) => void;
+  readonly #builder: ReplyBuilder;
   readonly #options: DecodeOptions;
   readonly #utf8 = new StringDecoder(); // A chunk can end in the middle of a character.
-  readonly #positions = new CallPositions();
   #events: EventSourceParser | undefined;
   #plainBody = "";
   #done = false;
 
-  constructor(onDelta: (kind: DeltaKind, text: string) => void, options: DecodeOptions = {}) {
-    this.#onDelta = onDelta;
+  constructor(onDelta: OnDelta, options: DecodeOptions = {}) {
+    this.#builder = new ReplyBuilder(onDelta, options);
     this.#options = options;
   }
 
@@ -45,7 +45,7 @@ export class ReplyDecoder implements ReplyReader {
         if (this.#done) return;
         if (event === "error") throw errorInReply(parseJson(data) ?? data, this.#options.apiKey);
         if (data === "[DONE]") this.#done = true;
-        else if (data) this.#add(data);
+        else if (data) this.#builder.add(parseJson(data), "chunk");
       },
     });
   }
@@ -58,26 +58,44 @@ export class ReplyDecoder implements ReplyReader {
   }
 
   finish(): RawReply {
+    const { reply } = this.#builder;
     if (!this.#events) {
-      this.#add(this.#plainBody);
+      this.#builder.add(parseJson(this.#plainBody), "whole");
     } else if (!this.#done) {
       this.#events.feed("\n\n"); // The last event may lack its blank line.
-      if (!this.#done && !this.#reply.finishReason) throw brokenReply("the stream ended early");
+      if (!this.#done && !reply.finishReason) throw brokenReply("the stream ended early");
     }
-    return this.#reply;
+    return reply;
+  }
+}
+
+/** Builds one reply from parsed completions, and reports the deltas of a stream. */
+export class ReplyBuilder {
+  readonly reply: RawReply = { text: "", toolCalls: [] };
+  readonly #onDelta: OnDelta;
+  readonly #options: DecodeOptions;
+  readonly #positions = new CallPositions();
+
+  constructor(onDelta: OnDelta, options: DecodeOptions) {
+    this.#onDelta = onDelta;
+    this.#options = options;
   }
 
-  #add(json: string): void {
-    const part = noteCompletion(this.#reply, parseJson(json), this.#options.apiKey);
+  add(completion: unknown, form: "whole" | "chunk"): void {
+    const part = noteCompletion(this.reply, completion, this.#options.apiKey);
     if (!part) return;
-    this.#reply.text += contentText(part.content);
-    for (const call of part.tool_calls ?? []) this.#addCall(call);
-    if (this.#options.stream || this.#events) this.#report(part);
+    this.reply.text += contentText(part.content);
+    for (const call of part.tool_calls ?? []) {
+      this.#addCall(
+        call,
+        form === "chunk" ? this.#positions.of(call) : this.reply.toolCalls.length,
+      );
+    }
+    if (this.#options.stream || form === "chunk") this.#report(part);
   }
 
-  #addCall(part: WireToolCall): void {
-    const calls = this.#reply.toolCalls;
-    const position = this.#events ? this.#positions.of(part) : calls.length;
+  #addCall(part: WireToolCall, position: number): void {
+    const calls = this.reply.toolCalls;
     const call = calls[position] ?? { id: "", name: "", arguments: "" };
     call.id ||= part.id ?? "";
     call.name ||= part.function?.name ?? "";

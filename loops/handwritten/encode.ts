@@ -52,7 +52,7 @@ function marked(bytes: Buffer): Buffer {
   return Buffer.concat([bytes.subarray(0, start), MARK_OPEN, text, MARK_CLOSE]);
 }
 
-function toWire(message: Message): WireMessage {
+export function toWire(message: Message): WireMessage {
   switch (message.role) {
     case "user":
       return { role: "user", content: message.text };

@@ -1,4 +1,6 @@
+import { randomUUID } from "node:crypto";
 import { SystemMessage } from "@langchain/core/messages";
+import type { BaseCheckpointSaver } from "@langchain/langgraph";
 import { createAgent, MiddlewareError } from "langchain";
 import type { Agent, AgentSpec, Loop, RunResult } from "../../shared/agent/loop.ts";
 import { Run } from "../../shared/agent/run.ts";
@@ -9,23 +11,29 @@ import { toGraphInput } from "./messages.ts";
 import { graphTool, type RunContext, sharedPolicy } from "./middleware.ts";
 import { CompatibleChatModel } from "./model.ts";
 
-export function createLoop(endpoint: Endpoint): Loop {
+/** With a checkpointer, each run saves its steps in a thread of its own, which ends with the run. */
+export function createLoop(endpoint: Endpoint, checkpointer?: BaseCheckpointSaver): Loop {
   const connection = new Connection(endpoint);
   const model = new CompatibleChatModel(endpoint, connection);
   return {
-    agent: (spec) => buildAgent(model, spec, endpoint.breakpoints),
+    agent: (spec) => buildAgent(model, spec, { breakpoints: endpoint.breakpoints, checkpointer }),
     close: () => connection.close(),
   };
 }
 
 /** The graph is compiled once. What belongs to one run travels in that run's context. */
-function buildAgent(model: CompatibleChatModel, spec: AgentSpec, breakpoints = false): Agent {
+function buildAgent(
+  model: CompatibleChatModel,
+  spec: AgentSpec,
+  { breakpoints, checkpointer }: { breakpoints?: boolean; checkpointer?: BaseCheckpointSaver },
+): Agent {
   const content = breakpoints && spec.system.trim() ? markedContent(spec.system) : spec.system;
   const graph = createAgent({
     model,
     systemPrompt: new SystemMessage({ content }),
     tools: spec.tools.map(graphTool),
     middleware: [sharedPolicy(spec.tools, breakpoints)],
+    checkpointer,
     // One task for all of a reply's tool calls. The default, a task for each, costs more CPU and
     // pays off only with a checkpointer.
     version: "v1",
@@ -35,14 +43,22 @@ function buildAgent(model: CompatibleChatModel, spec: AgentSpec, breakpoints = f
     async run(request): Promise<RunResult> {
       const run = new Run(request);
       const context: RunContext = { run, history: request.messages };
+      const configurable = checkpointer && { thread_id: randomUUID() };
       try {
         await graph.invoke(
           { messages: toGraphInput(request.messages) },
           // The limit counts graph steps, two for each model call. The step cap comes first.
-          { context, signal: run.signal, recursionLimit: 2 * run.limits.maxSteps + 2 },
+          {
+            context,
+            configurable,
+            signal: run.signal,
+            recursionLimit: 2 * run.limits.maxSteps + 2,
+          },
         );
       } catch (error) {
         return run.fail(MiddlewareError.isInstance(error) ? error.cause : error, context.history);
+      } finally {
+        if (configurable) await checkpointer.deleteThread(configurable.thread_id);
       }
       return context.stop
         ? run.end(context.stop, context.history)

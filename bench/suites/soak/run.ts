@@ -1,4 +1,4 @@
-import { LOOP_NAMES, type LoopName } from "../../registry.ts";
+import { AGENT_NAMES, type LoopName } from "../../registry.ts";
 import { figure } from "../../report/numbers.ts";
 import type { Row } from "../../results/format.ts";
 import { type GatewayProcess, withGateway, withOwnWorker } from "../../runner/processes.ts";
@@ -40,7 +40,7 @@ function soak(
   const file = new URL("./worker.ts", import.meta.url);
   return withOwnWorker<SoakWorkerApi, Soaked[]>(gateway, { loop, file }, async (worker) => {
     const endpoint = { baseUrl: await gateway.api.baseUrl(), model };
-    const settings = { motions, corpus, hiddenNames: [model, ...LOOP_NAMES] };
+    const settings = { motions, corpus, hiddenNames: [model, ...AGENT_NAMES] };
     await worker.setUp({ loop, endpoint, workload: "debate", settings }, CONCURRENCY);
 
     const soaked: Soaked[] = [];

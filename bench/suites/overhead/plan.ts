@@ -1,0 +1,94 @@
+// The rungs, and how many runs each gets under which conditions. All is fixed beforehand.
+import type { LoopName } from "../../registry.ts";
+import type { SuiteOptions } from "../suite.ts";
+
+/** With the answer, a run has 21 model calls. */
+export const MAIN_STEPS = 20;
+export const GROWTH_STEPS = [10, 50, 200] as const;
+/** The name of the rows of the A/A control: `handwritten` again, in processes of its own. */
+export const CONTROL = "handwritten-control";
+
+/** Runs of 21 calls. A cheap loop needs many to fill a window that can be timed. */
+interface Size {
+  readonly warmUp: number;
+  readonly timed: number;
+}
+
+const LIGHT: Size = { warmUp: 400, timed: 150 };
+const MIDDLE: Size = { warmUp: 80, timed: 20 };
+const HEAVY: Size = { warmUp: 60, timed: 10 };
+
+/** From the bottom up. Each rung names what it changes in the one below. */
+export const LADDER = {
+  floor: { size: LIGHT, change: "ready-made bodies, replies unread" },
+  handwritten: { size: LIGHT, change: "a whole agent" },
+  "handwritten-fetch": { size: MIDDLE, change: "sends by Node's fetch" },
+  "handwritten-sdk": { size: MIDDLE, change: "calls the openai SDK" },
+  "handwritten-chatopenai": { size: MIDDLE, change: "calls ChatOpenAI" },
+  "langgraph-default": { size: HEAVY, change: "createAgent runs the loop" },
+  langgraph: { size: HEAVY, change: "tuned, with the shared policy" },
+  "langgraph-checkpoint": { size: HEAVY, change: "saves each step in memory" },
+} satisfies Partial<Record<LoopName, { size: Size; change: string }>>;
+
+const RUNGS = Object.keys(LADDER) as LoopName[];
+const QUICK: readonly LoopName[] = ["floor", "handwritten", "langgraph-default", "langgraph"];
+const GROWING: readonly LoopName[] = ["floor", "handwritten", "langgraph", "langgraph-checkpoint"];
+const GROWTH_ROUNDS = 3;
+
+export interface Cell {
+  readonly stream: boolean;
+  /** Only in a growth row. */
+  readonly steps?: number;
+  readonly warmUpRuns: number;
+  readonly runs: number;
+}
+
+/** One fresh process. */
+export interface Visit {
+  /** As the rows call it. */
+  readonly name: string;
+  readonly loop: LoopName;
+  /** In the order in which they run. Memory is kept once taken, so the long runs come last. */
+  readonly cells: readonly Cell[];
+}
+
+export function loopsOf({ loops, quick }: SuiteOptions): LoopName[] {
+  const chosen = loops ?? (quick ? QUICK : RUNGS);
+  const others = chosen.filter((loop) => !RUNGS.includes(loop));
+  return [...RUNGS.filter((loop) => chosen.includes(loop)), ...others];
+}
+
+/** The visits of each round. Their order reverses from one round to the next. */
+export function planRounds(options: SuiteOptions): Visit[][] {
+  const { quick, rounds = quick ? 2 : 5 } = options;
+  return Array.from({ length: rounds }, (_, round) => {
+    const visits = loopsOf(options).flatMap((loop): Visit[] => {
+      const cells = mainCells(loop, options);
+      const grows = !quick && round < GROWTH_ROUNDS && GROWING.includes(loop);
+      const visit = { name: loop, loop, cells: grows ? [...cells, ...growthCells(cells)] : cells };
+      return loop === "handwritten" ? [visit, { name: CONTROL, loop, cells }] : [visit];
+    });
+    return round % 2 === 0 ? visits : visits.toReversed();
+  });
+}
+
+export function mainCells(loop: LoopName, { stream, quick }: SuiteOptions): Cell[] {
+  const { warmUp, timed } = LADDER[loop as keyof typeof LADDER]?.size ?? HEAVY;
+  const warmUpRuns = Math.ceil(warmUp * (quick ? 0.7 : 1));
+  const runs = Math.ceil(timed * (quick ? 0.7 : 1));
+  if (stream) return [{ stream, warmUpRuns, runs }];
+  // The plain runs have warmed all but the code that reads a stream.
+  return [
+    { stream: false, warmUpRuns, runs },
+    { stream: true, warmUpRuns: Math.ceil(warmUpRuns / 4), runs },
+  ];
+}
+
+/** Each length gets about as many calls as a main row. The process is warm by then. */
+function growthCells([main]: readonly Cell[]): Cell[] {
+  const { stream, runs: mainRuns } = main as Cell;
+  return GROWTH_STEPS.map((steps) => {
+    const runs = Math.max(1, Math.round((mainRuns * MAIN_STEPS) / steps));
+    return { stream, steps, warmUpRuns: Math.floor(runs / 4), runs };
+  });
+}

@@ -1,0 +1,65 @@
+import type { Metrics, Row } from "../../results/format.ts";
+import { summarise } from "../../runner/metrics.ts";
+import type { KeptTrial } from "../../runner/parity.ts";
+import { estimate } from "../../stats/interval.ts";
+import type { Cell } from "./plan.ts";
+
+export interface Measurement extends KeptTrial {
+  /** The loop's name in the rows. */
+  readonly name: string;
+  readonly cell: Cell;
+  readonly coldStartMs: number;
+}
+
+/** Of the runner's metrics, those that mean something for one run at a time on an instant model. */
+export const KEPT = [
+  "p50Ms",
+  "p95Ms",
+  "cpuMsPerCall",
+  "peakRssMb",
+  "runs",
+  "failures",
+  "modelCalls",
+  "inputTokens",
+  "outputTokens",
+  "cacheReadTokens",
+  "gatewayCpuShare",
+];
+
+export function cellKey(name: string, { stream, steps }: Cell): string {
+  return `${name} ${stream} ${steps}`;
+}
+
+/** `shares` holds what the profiler found, by `cellKey`. */
+export function rowsOf(
+  measurements: readonly Measurement[],
+  shares: ReadonlyMap<string, Metrics>,
+): Row[] {
+  return [...Map.groupBy(measurements, ({ label }) => label)].map(([label, own]) => {
+    const { name, cell } = own[0] as Measurement;
+    const { stream, steps } = cell;
+    const { metrics, rounds = [], ...note } = summarise(own.map(({ trial }) => trial));
+    return {
+      loop: name,
+      params: { profile: "instant", stream, ...(steps !== undefined && { steps }) },
+      metrics: { ...kept(metrics), ...coldStart(own), ...shares.get(label) },
+      rounds: rounds.map((round, index) => ({
+        ...round,
+        metrics: { ...kept(round.metrics), ...coldStart(own.slice(index, index + 1)) },
+      })),
+      ...note,
+    };
+  });
+}
+
+function kept(metrics: Metrics): Metrics {
+  return Object.fromEntries(KEPT.map((name) => [name, metrics[name] ?? null]));
+}
+
+function coldStart(own: readonly Measurement[]): Metrics {
+  const { loop, cell } = own[0] as Measurement;
+  if (cell.steps !== undefined) return {};
+  // The floor starts by running the hand-written loop, so it has no start of its own.
+  if (loop === "floor") return { coldStartMs: null };
+  return { coldStartMs: Math.round(estimate(own.map(({ coldStartMs }) => coldStartMs)).value) };
+}

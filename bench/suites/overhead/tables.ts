@@ -1,0 +1,177 @@
+import { figure, NO_FIGURE, percent, ratioText } from "../../report/numbers.ts";
+import { type Column, type Table, tableOf } from "../../report/table.ts";
+import type { Row } from "../../results/format.ts";
+import { type Estimate, estimateRatio } from "../../stats/interval.ts";
+import { ratio, sum } from "../../stats/summary.ts";
+import { CONTROL, GROWTH_STEPS, LADDER } from "./plan.ts";
+import { SHARE_PREFIX } from "./profile.ts";
+
+const RUNGS = Object.keys(LADDER);
+const PACKAGES_SHOWN = 7;
+const LOOP: Column<Row> = { title: "Loop", align: "left", cell: ({ loop }) => loop };
+const REPLIES: Column<Row> = {
+  title: "Replies",
+  align: "left",
+  cell: ({ params }) => modeOf(params.stream),
+};
+
+export function modeOf(stream: unknown): string {
+  return stream ? "streamed" : "plain";
+}
+
+/** Without `steps`, the row of the 21-call run. */
+export function findRow(
+  rows: readonly Row[],
+  loop: string | undefined,
+  stream: unknown,
+  steps?: number,
+): Row | undefined {
+  return rows.find(
+    (row) => row.loop === loop && row.params.stream === stream && row.params.steps === steps,
+  );
+}
+
+export function mainRows(rows: readonly Row[]): Row[] {
+  return rows.filter(({ loop, params }) => params.steps === undefined && loop !== CONTROL);
+}
+
+export function ratioOf(
+  over: Row | undefined,
+  under: Row | undefined,
+  metric = "cpuMsPerCall",
+): Estimate | null {
+  const perRound = (row: Row | undefined): (number | null | undefined)[] =>
+    row?.rounds?.map(({ metrics }) => metrics[metric]) ?? [];
+  return over === under ? null : estimateRatio(perRound(over), perRound(under));
+}
+
+export function spansOne(estimate: Estimate | null): boolean {
+  return !!estimate?.interval && estimate.interval[0] <= 1 && estimate.interval[1] >= 1;
+}
+
+export function comparisonText(estimate: Estimate | null): string {
+  return `${ratioText(estimate)}${spansOne(estimate) ? ", no difference found" : ""}`;
+}
+
+function metric(title: string, name: string, decimals = 0): Column<Row> {
+  return { title, cell: ({ metrics }) => figure(metrics[name], decimals) };
+}
+
+function overHandwritten(rows: readonly Row[], title: string, name: string): Column<Row> {
+  const base = (row: Row): Row | undefined => findRow(rows, "handwritten", row.params.stream);
+  return { title, cell: (row) => comparisonText(ratioOf(row, base(row), name)) };
+}
+
+export function summaryTable(rows: readonly Row[]): Table {
+  return tableOf(
+    rows.toSorted(
+      (a, b) =>
+        Number(a.params.steps ?? 0) - Number(b.params.steps ?? 0) ||
+        Number(a.params.stream) - Number(b.params.stream),
+    ),
+    [
+      LOOP,
+      REPLIES,
+      metric("Calls", "modelCalls"),
+      metric("CPU ms/call", "cpuMsPerCall", 3),
+      metric("p50 ms", "p50Ms", 1),
+      metric("Peak MB", "peakRssMb"),
+      metric("Cold start ms", "coldStartMs"),
+    ],
+  );
+}
+
+export function ladderTable(rows: readonly Row[], stream: boolean): Table {
+  const below = ({ loop }: Row): Row | undefined =>
+    findRow(rows, RUNGS[RUNGS.indexOf(loop) - 1], stream);
+  return tableOf(
+    mainRows(rows).filter(({ params }) => params.stream === stream),
+    [
+      LOOP,
+      {
+        title: "What changes",
+        align: "left",
+        cell: ({ loop }) => LADDER[loop as keyof typeof LADDER]?.change ?? NO_FIGURE,
+      },
+      metric("CPU ms per call", "cpuMsPerCall", 3),
+      { title: "Over the rung below", cell: (row) => comparisonText(ratioOf(row, below(row))) },
+      overHandwritten(rows, "Over handwritten", "cpuMsPerCall"),
+      metric("Run p50 ms", "p50Ms", 1),
+      metric("Peak MB", "peakRssMb"),
+      {
+        title: "Failed",
+        cell: ({ metrics }) => `${figure(metrics.failures)}/${figure(metrics.runs)}`,
+      },
+    ],
+  );
+}
+
+export function startTable(rows: readonly Row[]): Table {
+  const stream = rows[0]?.params.stream;
+  const surplus = ({ metrics }: Row): string => {
+    const share = ratio(
+      metrics.inputTokens,
+      findRow(rows, "handwritten", stream)?.metrics.inputTokens,
+    );
+    return percent(share === null ? null : share - 1, 1);
+  };
+  return tableOf(
+    mainRows(rows).filter(({ params }) => params.stream === stream),
+    [
+      LOOP,
+      metric("Cold start ms", "coldStartMs"),
+      overHandwritten(rows, "Over handwritten", "coldStartMs"),
+      metric("Input tokens per run", "inputTokens"),
+      { title: "More than handwritten", cell: surplus },
+    ],
+  );
+}
+
+export function growthOf(rows: readonly Row[], { loop, params }: Row): Estimate | null {
+  const at = (steps: number | undefined): Row | undefined =>
+    findRow(rows, loop, params.stream, steps);
+  return ratioOf(at(GROWTH_STEPS.at(-1)), at(GROWTH_STEPS[0]));
+}
+
+export function growthTable(rows: readonly Row[]): Table {
+  const longest = GROWTH_STEPS.at(-1);
+  return tableOf(
+    rows.filter(({ params }) => params.steps === longest),
+    [
+      LOOP,
+      REPLIES,
+      ...GROWTH_STEPS.map((steps) => ({
+        title: `${steps} steps`,
+        cell: ({ loop, params }: Row) =>
+          figure(findRow(rows, loop, params.stream, steps)?.metrics.cpuMsPerCall, 3),
+      })),
+      {
+        title: `${longest} over ${GROWTH_STEPS[0]}`,
+        cell: (row) => comparisonText(growthOf(rows, row)),
+      },
+      metric("Peak MB", "peakRssMb"),
+      { title: "Rounds", cell: ({ rounds }) => figure(rounds?.length) },
+    ],
+  );
+}
+
+export function profileTable(rows: readonly Row[]): Table {
+  return tableOf(
+    rows.filter((row) => sharesOf(row).length > 0),
+    [LOOP, REPLIES, { title: "Where the time goes", align: "left", cell: sharesText }],
+  );
+}
+
+function sharesOf({ metrics }: Row): [name: string, share: number][] {
+  return Object.entries(metrics)
+    .filter(([name]) => name.startsWith(SHARE_PREFIX))
+    .map(([name, share]): [string, number] => [name.slice(SHARE_PREFIX.length), share ?? 0])
+    .sort((a, b) => b[1] - a[1]);
+}
+
+function sharesText(row: Row): string {
+  const shares = sharesOf(row);
+  const rest = shares.splice(PACKAGES_SHOWN).map(([, share]) => share);
+  if (rest.length > 0) shares.push(["the rest", sum(rest)]);
+  return shares.map(([name, share]) => `${name} ${percent(share)}`).join(", ");
+}

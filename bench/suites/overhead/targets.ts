@@ -1,0 +1,54 @@
+// What the hand-written loop is tuned towards, judged by the interval and not by the point.
+import { type Table, tableOf } from "../../report/table.ts";
+import type { Row } from "../../results/format.ts";
+import type { Estimate } from "../../stats/interval.ts";
+import { GROWTH_STEPS } from "./plan.ts";
+import { comparisonText, findRow, growthOf, modeOf, ratioOf } from "./tables.ts";
+
+interface Target {
+  readonly what: string;
+  readonly estimate: Estimate | null;
+  readonly max?: number;
+  readonly min?: number;
+}
+
+export function targetTable(rows: readonly Row[]): Table {
+  const targets = [false, true].flatMap((stream): Target[] => {
+    const over = (a: string, b: string): Target => ({
+      what: `${a} over ${b}, ${modeOf(stream)}`,
+      estimate: ratioOf(findRow(rows, a, stream), findRow(rows, b, stream)),
+    });
+    const own = findRow(rows, "handwritten", stream);
+    return [
+      { ...over("handwritten", "floor"), max: stream ? 4 : 2.5 },
+      { ...over("langgraph-default", "handwritten"), min: 20 },
+      over("langgraph", "handwritten"),
+      {
+        what: `handwritten at ${GROWTH_STEPS.at(-1)} steps over ${GROWTH_STEPS[0]}, ${modeOf(stream)}`,
+        estimate: own ? growthOf(rows, own) : null,
+        max: 3,
+      },
+    ];
+  });
+  return tableOf(
+    targets.filter(({ estimate }) => estimate),
+    [
+      { title: "CPU per call", align: "left", cell: ({ what }) => what },
+      { title: "Ratio", cell: ({ estimate }) => comparisonText(estimate) },
+      { title: "Target", align: "left", cell: boundText },
+      { title: "Verdict", align: "left", cell: verdict },
+    ],
+  );
+}
+
+function boundText({ max, min }: Target): string {
+  if (max !== undefined) return `at most ${max}×`;
+  return min === undefined ? "none" : `at least ${min}×`;
+}
+
+function verdict({ estimate, max, min }: Target): string {
+  if (max === undefined && min === undefined) return "";
+  if (!estimate?.interval) return "too few rounds";
+  const met = estimate.interval.filter((end) => end <= (max ?? end) && end >= (min ?? end));
+  return ["missed", "inconclusive", "met"][met.length] as string;
+}

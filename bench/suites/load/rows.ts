@@ -1,0 +1,58 @@
+// From the trials of one load to its row.
+import type { Metrics, Row } from "../../results/format.ts";
+import { failuresOf, finished, summarise } from "../../runner/metrics.ts";
+import { mean, percentile, ratio } from "../../stats/summary.ts";
+import type { ServedTrial } from "./trial.ts";
+
+export interface JudgedTrial extends ServedTrial {
+  /** What the loop adds to a debate's model time when it has nothing else to do. */
+  readonly idleOverheadMs: number;
+}
+
+/** The median of the time that debates took beyond their model's delays. */
+export function overheadMs(trial: ServedTrial): number | null {
+  return percentile(
+    finished(trial).map(({ id, ms }) => ms - (trial.modelMs.get(id) as number)),
+    50,
+  );
+}
+
+export function figuresOf(
+  trials: readonly JudgedTrial[],
+): Pick<Row, "metrics" | "rounds" | "note"> {
+  const { metrics, rounds, ...rest } = summarise(trials);
+  return {
+    ...rest,
+    metrics: withLoadMetrics(metrics, trials),
+    rounds: rounds?.map((round, index) => ({
+      ...round,
+      metrics: withLoadMetrics(round.metrics, trials.slice(index, index + 1)),
+    })),
+  };
+}
+
+function withLoadMetrics(metrics: Metrics, trials: readonly JudgedTrial[]): Metrics {
+  // Of the very debates that were timed, so that the luck of their delays cancels.
+  const unloadedP95Ms = percentile(
+    trials.flatMap((trial) =>
+      finished(trial).map(({ id }) => (trial.modelMs.get(id) as number) + trial.idleOverheadMs),
+    ),
+    95,
+  );
+  const added = {
+    unloadedP95Ms,
+    slowdown: ratio(metrics.p95Ms, unloadedP95Ms),
+    timeouts: trials.flatMap(failuresOf).filter(({ stop }) => stop === "timeout").length,
+    loopBusyShare: mean(trials.map(({ busyShare }) => busyShare)),
+    generatorCpuShare: mean(trials.map(({ generatorCpuShare }) => generatorCpuShare)),
+    generatorLateP95Ms: percentile(
+      trials.flatMap(({ generatorLateP95Ms }) => generatorLateP95Ms ?? []),
+      100,
+    ),
+  };
+  return Object.fromEntries(
+    Object.entries({ ...metrics, ...added })
+      .filter(([name]) => !name.startsWith("first")) // First tokens are not timed here.
+      .map(([name, value]) => [name, value && Number(value.toFixed(4))]),
+  );
+}

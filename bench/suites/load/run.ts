@@ -1,0 +1,210 @@
+import { hashText } from "../../../shared/random.ts";
+import { Failure } from "../../failure.ts";
+import type { LoopName } from "../../registry.ts";
+import { counted, figure } from "../../report/numbers.ts";
+import type { Parity, Row } from "../../results/format.ts";
+import { causeOf, failuresOf } from "../../runner/metrics.ts";
+import { compareTrials, type KeptTrial } from "../../runner/parity.ts";
+import { type GatewayProcess, withGateway } from "../../runner/processes.ts";
+import { Progress } from "../../runner/progress.ts";
+import { notify } from "../../terminal.ts";
+import { loopsOf } from "../debate/plan.ts";
+import type { Measured, SuiteOptions } from "../suite.ts";
+import { capacityOf, type Level, nextLevel } from "./capacity.ts";
+import {
+  closedLoad,
+  fixedLevels,
+  type Load,
+  openLoad,
+  planSweeps,
+  progressSteps,
+  type Sweep,
+  unloaded,
+  warmUp,
+} from "./plan.ts";
+import { figuresOf, type JudgedTrial, overheadMs } from "./rows.ts";
+import { type RunLoad, withService } from "./trial.ts";
+
+/** These must send the same prompts. Any other loop is only reported. */
+const ON_PAR: readonly LoopName[] = ["handwritten", "langgraph"];
+const INSTANT = { profile: "instant", seed: 0 } as const;
+
+/** One loop in one round of one sweep. */
+interface Series {
+  readonly sweep: Sweep;
+  readonly round: number;
+  readonly loop: LoopName;
+}
+
+interface Measurement extends Series, KeptTrial, Level {
+  readonly load: Load;
+  readonly trial: JudgedTrial;
+}
+
+export function runLoads(options: SuiteOptions): Promise<Measured> {
+  return withGateway((gateway) => new LoadRun(gateway, options).measure());
+}
+
+class LoadRun {
+  readonly #gateway: GatewayProcess;
+  readonly #options: SuiteOptions;
+  readonly #measurements: Measurement[] = [];
+  readonly #parity: Parity[];
+
+  constructor(gateway: GatewayProcess, options: SuiteOptions) {
+    this.#gateway = gateway;
+    this.#options = options;
+    this.#parity = parityPairs(loopsOf(options));
+  }
+
+  async measure(): Promise<Measured> {
+    const { rounds = 1 } = this.#options;
+    const loops = loopsOf(this.#options);
+    const progress = new Progress(progressSteps(this.#options));
+    await this.#prime();
+    for (const sweep of planSweeps(this.#options)) {
+      for (let round = 0; round < rounds; round++) {
+        for (const loop of round % 2 === 0 ? loops : loops.toReversed()) {
+          const form = sweep.stream ? "streamed" : "plain";
+          progress.begin(`${sweep.profile}, ${form}, round ${round + 1} of ${rounds}: ${loop}`);
+          await this.#measureSeries({ sweep, round, loop });
+        }
+        await this.#checkParity(sweep, round);
+      }
+    }
+    const [failure, ...others] = this.#measurements.flatMap(({ trial }) => failuresOf(trial));
+    const problem =
+      failure && `${counted(others.length + 1, "debate")} failed. The first: ${causeOf(failure)}`;
+    return { parity: this.#parity, problem, rows: this.#rows() };
+  }
+
+  /** Fills Node's compile cache and warms the gateway, or the first loop would pay for both. */
+  async #prime(): Promise<void> {
+    const options = this.#options;
+    for (const loop of loopsOf(options)) {
+      await withService(this.#gateway, { loop, stream: false, options }, async () => {});
+    }
+    await withService(this.#gateway, { loop: "handwritten", stream: false, options }, (runLoad) =>
+      runLoad({ ...warmUp(options.quick, 10), runs: options.quick ? 40 : 200 }, INSTANT),
+    );
+  }
+
+  /** A process keeps the memory that it once needed, so a lower level gets a fresh one. */
+  async #measureSeries(series: Series): Promise<void> {
+    const setup = { loop: series.loop, stream: series.sweep.stream, options: this.#options };
+    const loads = this.#loadsOf(series);
+    let next = loads.next().value;
+    while (next) {
+      const level = next.concurrency;
+      await withService(this.#gateway, setup, async (runLoad) => {
+        await runLoad(warmUp(this.#options.quick, level), INSTANT);
+        for (let reached = 0; next && next.concurrency >= reached; next = loads.next().value) {
+          await this.#measureLoad(series, next, runLoad);
+          if (next.kind !== "unloaded") reached = next.concurrency;
+        }
+      });
+    }
+  }
+
+  /** Each load is chosen once the one before it has been measured. Later rounds repeat the first. */
+  *#loadsOf(series: Series): Generator<Load, undefined> {
+    const { sweep, loop, round } = series;
+    if (round > 0) {
+      const loads = this.#of({ ...series, round: 0 }).map(({ load }) => load);
+      const rank = ({ kind, concurrency }: Load): number => (kind === "unloaded" ? 0 : concurrency);
+      yield* loads.toSorted((a, b) => rank(a) - rank(b));
+      return;
+    }
+    const levels = (): Level[] => this.#of(series).filter(({ load }) => load.kind === "closed");
+    yield unloaded(sweep.profile);
+    for (const level of fixedLevels(sweep, loop)) yield closedLoad(sweep.profile, level);
+    for (let probe = 0; probe < sweep.probes; probe++) {
+      const level = nextLevel(levels());
+      if (level) yield closedLoad(sweep.profile, level);
+    }
+    const { held, missed } = capacityOf(levels());
+    const { concurrency, metrics } = (held ?? missed) as Level;
+    if (sweep.open && metrics.p50Ms) yield openLoad(sweep.profile, concurrency, metrics.p50Ms);
+  }
+
+  async #measureLoad(series: Series, load: Load, runLoad: RunLoad): Promise<void> {
+    const { sweep, round, loop } = series;
+    const seed = hashText(`${this.#options.seed} ${round}`);
+    const served = await runLoad(load, { profile: sweep.profile, seed });
+    const idleOverheadMs = overheadMs(this.#of(series)[0]?.trial ?? served);
+    if (idleOverheadMs === null) {
+      const causes = failuresOf(served).map(causeOf);
+      throw new Failure(`no debate finished on ${loop}: ${causes[0]} Nothing was stored.`);
+    }
+    const trial = { ...served, idleOverheadMs };
+    const { metrics } = figuresOf([trial]);
+    const { kind, concurrency } = load;
+    const label = `${loop} ${kind} ${concurrency}`;
+    this.#measurements.push({ ...series, load, concurrency, label, trial, metrics });
+    if (isShared(sweep, load)) await this.#gateway.api.keep(label);
+    if (kind === "unloaded") return;
+    const what = kind === "open" ? `${load.arrivalsPerSec} a second` : `${concurrency} at once`;
+    notify(`  ${what}: p95 is ${figure(metrics.slowdown, 2)} times its unloaded value`);
+  }
+
+  async #checkParity(sweep: Sweep, round: number): Promise<void> {
+    for (const parity of this.#parity) {
+      const [left = [], right = []] = parity.loops.map((loop) =>
+        this.#of({ sweep, round, loop: loop as LoopName }).filter((m) => isShared(sweep, m.load)),
+      );
+      for (const [index, a] of left.entries()) {
+        const b = right[index] as Measurement;
+        const { runs, difference } = await compareTrials(this.#gateway, a, b);
+        if (difference && parity.required) {
+          throw new Failure(
+            `parity is broken, so nothing was stored. The loops first differ at ${difference}`,
+          );
+        }
+        parity.runs += runs;
+        parity.firstDifference ??= difference;
+      }
+    }
+    await this.#gateway.api.forgetKept();
+  }
+
+  #of({ sweep, round, loop }: Series): Measurement[] {
+    return this.#measurements.filter(
+      (m) => m.sweep === sweep && m.round === round && m.loop === loop,
+    );
+  }
+
+  #rows(): Row[] {
+    const byRow = Map.groupBy(
+      this.#measurements,
+      ({ sweep, label }) => `${sweep.profile} ${sweep.stream} ${label}`,
+    );
+    return [...byRow.values()].map((rounds) => {
+      const { loop, sweep, load } = rounds[0] as Measurement;
+      const { profile, stream } = sweep;
+      const size: Row["params"] =
+        load.kind === "open"
+          ? { arrivalsPerSec: load.arrivalsPerSec }
+          : { concurrency: load.concurrency };
+      const params = { profile, stream, load: load.kind, ...size };
+      return { loop, params, ...figuresOf(rounds.map(({ trial }) => trial)) };
+    });
+  }
+}
+
+/** Whether every loop is given these very debates. */
+function isShared({ shared }: Sweep, { kind, concurrency }: Load): boolean {
+  return kind === "unloaded" || (kind === "closed" && shared.includes(concurrency));
+}
+
+/** Each loop is compared with the hand-written one, or else with the first that was named. */
+function parityPairs(loops: readonly LoopName[]): Parity[] {
+  const baseline = loops.includes("handwritten") ? "handwritten" : (loops[0] as LoopName);
+  return loops
+    .filter((loop) => loop !== baseline)
+    .map((loop) => ({
+      loops: [baseline, loop],
+      required: ON_PAR.includes(baseline) && ON_PAR.includes(loop),
+      runs: 0,
+      firstDifference: null,
+    }));
+}

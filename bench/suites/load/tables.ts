@@ -1,0 +1,119 @@
+import { figure, percent, ratioText } from "../../report/numbers.ts";
+import { type Column, type Table, tableOf } from "../../report/table.ts";
+import type { Row } from "../../results/format.ts";
+import { estimateRatio } from "../../stats/interval.ts";
+import { samplesNeededFor } from "../../stats/summary.ts";
+import { type Capacity, capacityOf, holds, type Level, strainedPart } from "./capacity.ts";
+
+type Finding = Row & Capacity<Level>;
+
+export const FEW_SAMPLES = "†";
+export const STRAINED = "‡";
+
+export function rowsOf(rows: readonly Row[], load: "closed" | "open"): Row[] {
+  return seriesOf(rows.filter(({ params }) => params.load === load)).flatMap((series) =>
+    series.toSorted((a, b) => Number(a.params.concurrency) - Number(b.params.concurrency)),
+  );
+}
+
+function seriesOf(rows: readonly Row[]): Row[][] {
+  const key = ({ loop, params }: Row): string => `${params.profile} ${params.stream} ${loop}`;
+  return [...Map.groupBy(rows, key).values()];
+}
+
+export function hasFewSamples({ metrics: { runs, failures } }: Pick<Row, "metrics">): boolean {
+  return (runs ?? 0) - (failures ?? 0) < samplesNeededFor(95);
+}
+
+export function perRound({ rounds = [] }: Row, metric: string): (number | null | undefined)[] {
+  return rounds.map(({ metrics }) => metrics[metric]);
+}
+
+function metric(title: string, name: string, decimals = 0): Column<Row> {
+  return { title, cell: ({ metrics }) => figure(metrics[name], decimals) };
+}
+
+function share(title: string, name: string): Column<Row> {
+  return { title, cell: ({ metrics }) => percent(metrics[name]) };
+}
+
+const CONDITIONS: Column<Row>[] = [
+  { title: "Model", align: "left", cell: ({ params }) => String(params.profile) },
+  { title: "Replies", align: "left", cell: ({ params }) => (params.stream ? "streamed" : "plain") },
+  { title: "Loop", align: "left", cell: ({ loop }) => loop },
+];
+
+const OUTCOME: Column<Row>[] = [
+  metric("Mean in flight", "meanConcurrency", 1),
+  {
+    title: "p95 ms",
+    cell: (row) =>
+      figure(row.metrics.p95Ms) +
+      (hasFewSamples(row) ? FEW_SAMPLES : "") +
+      (strainedPart(row.metrics) ? STRAINED : ""),
+  },
+  {
+    title: "Over unloaded",
+    cell: (row) => ratioText(estimateRatio(perRound(row, "p95Ms"), perRound(row, "unloadedP95Ms"))),
+  },
+  { title: "Held", align: "left", cell: ({ metrics }) => (holds(metrics) ? "yes" : "no") },
+  {
+    title: "Failed",
+    cell: ({ metrics: { failures, runs, untimedFailures, timeouts } }) =>
+      `${figure(failures)}/${figure(runs)}` +
+      (untimedFailures ? ` and ${figure(untimedFailures)} untimed` : "") +
+      (timeouts ? `, ${figure(timeouts)} by timeout` : ""),
+  },
+  metric("Peak MB", "peakRssMb"),
+  share("Service busy", "loopBusyShare"),
+  share("Gateway CPU", "gatewayCpuShare"),
+  metric("Gateway late, p95 ms", "gatewayLateP95Ms", 1),
+];
+
+export function capacityTable(rows: readonly Row[]): Table {
+  const findings = seriesOf(rowsOf(rows, "closed")).map((series) => ({
+    ...(series[0] as Row),
+    ...capacityOf(
+      series.map(({ params, metrics }) => ({ concurrency: Number(params.concurrency), metrics })),
+    ),
+  }));
+  return tableOf<Finding>(findings, [
+    ...CONDITIONS,
+    { title: "Capacity", cell: capacityText },
+    { title: "Peak MB there", cell: ({ held }) => figure(held?.metrics.peakRssMb) },
+    { title: "Did not hold", cell: ({ missed }) => figure(missed?.concurrency) },
+    { title: "What gave out", align: "left", cell: limitText },
+  ]);
+}
+
+function capacityText({ held, missed }: Finding): string {
+  if (!held) return "no level held";
+  const openEnded = !missed || strainedPart(missed.metrics);
+  return `${openEnded ? "at least " : ""}${figure(held.concurrency)}`;
+}
+
+function limitText({ missed }: Finding): string {
+  if (!missed) return "nothing";
+  const part = strainedPart(missed.metrics);
+  if (part) return `perhaps the ${part}`;
+  const { failures, untimedFailures } = missed.metrics;
+  return failures || untimedFailures ? "debates failed" : "the service";
+}
+
+export function closedTable(rows: readonly Row[]): Table {
+  return tableOf(rowsOf(rows, "closed"), [
+    ...CONDITIONS,
+    { title: "At once", cell: ({ params }) => figure(Number(params.concurrency)) },
+    ...OUTCOME,
+    share("Generator CPU", "generatorCpuShare"),
+  ]);
+}
+
+export function openTable(rows: readonly Row[]): Table {
+  return tableOf(rowsOf(rows, "open"), [
+    ...CONDITIONS,
+    { title: "Arrivals/s", cell: ({ params }) => figure(Number(params.arrivalsPerSec), 1) },
+    ...OUTCOME,
+    metric("Generator late, p95 ms", "generatorLateP95Ms", 1),
+  ]);
+}

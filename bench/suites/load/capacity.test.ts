@@ -43,8 +43,8 @@ test.each([
   expect(verdict(levels)).toBe(expected);
 });
 
-test("three probes find a level near the limit of a process that fills, and try none twice", () => {
-  assert(
+test("three probes find a level near the limit of a process that fills, and try none twice", async () => {
+  await assert(
     property(
       integer({ min: 20, max: 1_500 }),
       double({ min: 0.5, max: 1, noNaN: true }),

@@ -41,7 +41,7 @@ test("a closed load staggers its starts, and times only debates under the whole 
 test.each([
   ["closed", driveClosed, { concurrency: 1 }],
   ["open", driveOpen, { arrivalsPerSec: 20 }],
-])("a %s load counts each kind of failure against its own debate", async (_, drive, size) => {
+])("the %s load counts each kind of failure against its own debate", async (_, drive, size) => {
   const faults = {
     "t-1": (response) => response.writeHead(503).end('{"error":{"message":"Full."}}'),
     "t-2": (response) => response.end('event: error\ndata: {"error":{"message":"Broke."}}\n\n'),

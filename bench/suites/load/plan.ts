@@ -17,7 +17,7 @@ export interface Sweep {
 }
 
 interface Size {
-  /** Of an open load, the level whose throughput it offers. */
+  /** Of an open load, the closed level from which its rate was taken. */
   readonly concurrency: number;
   readonly runs: number;
   readonly rampMs: number;
@@ -30,6 +30,8 @@ export type Load =
 
 /** With fewer, p95 is simply the slowest debate. */
 const MIN_RUNS = 20;
+/** Of a closed load's throughput. At all that a process can do, a queue of arrivals grows forever. */
+export const OPEN_SHARE = 0.8;
 
 export function planSweeps({ profile, stream, quick, concurrency }: SuiteOptions): Sweep[] {
   const profiles: ProfileName[] = profile ? [profile] : quick ? ["fast"] : ["fast", "hosted"];
@@ -76,9 +78,9 @@ export function closedLoad(profile: ProfileName, concurrency: number): Load {
   return { kind: "closed", concurrency, runs, ...timing(profile) };
 }
 
-/** By Little's law, this rate keeps about `concurrency` debates of `debateMs` in flight. */
+/** By Little's law, a closed load finishes `concurrency` debates in every `debateMs`. */
 export function openLoad(profile: ProfileName, concurrency: number, debateMs: number): Load {
-  const arrivalsPerSec = Number(((concurrency * 1000) / debateMs).toPrecision(2));
+  const arrivalsPerSec = Number(((OPEN_SHARE * concurrency * 1000) / debateMs).toPrecision(2));
   return { ...closedLoad(profile, concurrency), kind: "open", arrivalsPerSec };
 }
 

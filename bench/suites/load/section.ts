@@ -6,6 +6,7 @@ import type { Parity, Results, Row } from "../../results/format.ts";
 import { estimateRatio } from "../../stats/interval.ts";
 import { profileOf } from "../debate/tables.ts";
 import { BUSY_INSTRUMENT_SHARE, FULL_SERVICE_SHARE, strainedPart, TOLERANCE } from "./capacity.ts";
+import { OPEN_SHARE } from "./plan.ts";
 import {
   capacityTable,
   closedTable,
@@ -35,8 +36,8 @@ export function loadSection({ rows, parity }: Results): string[] {
     ...(open.length > 0
       ? [
           "### Open load",
-          "Debates arrive at random, and are timed from when they were due. The rate is that of " +
-            "the loop's own capacity, or of its lowest level where none held.",
+          "Debates arrive at random, and are timed from when they were due. The rate is " +
+            `${percent(OPEN_SHARE)} of the loop's throughput at its capacity, or at its lowest level where none held.`,
           markdownTable(openTable(rows)),
           ...legendFor(open),
         ]

@@ -4,6 +4,7 @@ import { counted, figure, NO_FIGURE } from "../../report/numbers.ts";
 import { markdownTable, type Table } from "../../report/table.ts";
 import type { Parity, Results, Row } from "../../results/format.ts";
 import { agreementSentences, agreementTable, isCheck } from "./agreement.ts";
+import { ON_PAR } from "./plan.ts";
 import {
   fullTable,
   headlineRows,
@@ -35,6 +36,7 @@ export function cacheSection(results: Results): string[] {
         ),
       ...breakpointSentences(headlineRows(rows)),
       ...targetSentence(clean),
+      ...burstSentence(clean),
       ...results.parity.map(paritySentence),
       ...(checks.length > 0 ? [agreementSentences(checks)] : []),
     ]),
@@ -93,6 +95,21 @@ function targetSentence(clean: readonly Row[]): string[] {
   const met = marked.every((row) => gapOf(row) <= TARGET_POINTS && !row.metrics.failures);
   return [
     `With breakpoints, the conversation's hit rate falls short of the best possible by at most ${gaps.join(" and ")}. The target of ${TARGET_POINTS} points is ${met ? "met" : "missed"}.`,
+  ];
+}
+
+function burstSentence(clean: readonly Row[]): string[] {
+  const bursts = where(clean, { start: "cold" }).filter(
+    ({ loop, params }) => Number(params.concurrency) > 1 && ON_PAR.some((name) => name === loop),
+  );
+  const pairs = Map.groupBy(bursts, ({ params }) => JSON.stringify(params)).values();
+  const gaps = [...pairs].map(([a, b = a]) =>
+    Math.abs((a?.metrics.cacheHitRate ?? 0) - (b?.metrics.cacheHitRate ?? 0)),
+  );
+  const points = 100 * Math.max(0, ...gaps);
+  if (points === 0) return [];
+  return [
+    `In a cold burst, the same prompts get hit rates up to ${figure(points, 2)} points apart, by timing alone: a request that leaves late finds an early one answered.`,
   ];
 }
 

@@ -37,7 +37,8 @@ export function sharedChars(a: string, b: string): { leading: number; later: num
   let leading = 0;
   while (leading < shorter && a[leading] === b[leading]) leading++;
   let trailing = 0;
-  while (trailing < shorter - leading && a.at(-1 - trailing) === b.at(-1 - trailing)) trailing++;
+  const [lastA, lastB] = [a.length - 1, b.length - 1];
+  while (trailing < shorter - leading && a[lastA - trailing] === b[lastB - trailing]) trailing++;
   const middle = (text: string): string[] =>
     text.slice(leading, text.length - trailing).split("\n");
   const known = new Set(middle(a));

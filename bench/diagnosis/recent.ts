@@ -23,7 +23,7 @@ const MAX_KEYS = 100_000;
 const ENDINGS = 3;
 /** System prompts that share less than this belong to different agents. */
 const SAME_AGENT_SHARE = 0.5;
-const WORD = /[\w:./-]+/g;
+const WORD_WITH_DIGIT = /(?<![\w:./-])[a-z_:./-]*\d[\w:./-]*/gi;
 /** A time, a date or an id has as many. The number of an agent or of a version seldom has. */
 const DIGITS_OF_A_STAMP = 3;
 
@@ -94,9 +94,8 @@ function agentKey({ model, parts, historyStart }: Outline): string {
 }
 
 function withoutStamps(text: string): string {
-  const isStamp = (word: string): boolean => (word.match(/\d/g)?.length ?? 0) >= DIGITS_OF_A_STAMP;
-  return text.replace(WORD, (word) =>
-    word.length >= DIGITS_OF_A_STAMP && isStamp(word) ? "0" : word,
+  return text.replace(WORD_WITH_DIGIT, (word) =>
+    word.replace(/\D/g, "").length >= DIGITS_OF_A_STAMP ? "0" : word,
   );
 }
 

@@ -27,7 +27,7 @@ export async function runGatewayLoad({
   quick,
   cache = DEFAULT_CACHE,
 }: SuiteOptions): Promise<Measured> {
-  const [requests, kbPerSize] = quick ? [1_000, 768] : [100_000, 6_144];
+  const [requests, kbPerSize] = quick ? [1_000, 768] : [100_000, 3_072];
   const progress = new Progress([
     ...Array.from({ length: BATCHES }, () => ({ kind: "batch", guessMs: requests / BATCHES })),
     ...SHAPES.map(() => ({ kind: "shape", guessMs: kbPerSize })),

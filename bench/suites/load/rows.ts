@@ -1,7 +1,8 @@
 // From the trials of one load to its row.
 import type { Metrics, Row } from "../../results/format.ts";
 import { failuresOf, finished, summarise } from "../../runner/metrics.ts";
-import { mean, percentile, ratio } from "../../stats/summary.ts";
+import { estimateRatio } from "../../stats/interval.ts";
+import { mean, percentile } from "../../stats/summary.ts";
 import type { ServedTrial } from "./trial.ts";
 
 export interface JudgedTrial extends ServedTrial {
@@ -32,16 +33,18 @@ export function figuresOf(
 }
 
 function withLoadMetrics(metrics: Metrics, trials: readonly JudgedTrial[]): Metrics {
-  // Of the very debates that were timed, so that the luck of their delays cancels.
-  const unloadedP95Ms = percentile(
-    trials.flatMap((trial) =>
-      finished(trial).map(({ id }) => (trial.modelMs.get(id) as number) + trial.idleOverheadMs),
+  const slowdown = estimateRatio(
+    trials.map((trial) =>
+      percentile(
+        finished(trial).map(({ ms }) => ms),
+        95,
+      ),
     ),
-    95,
+    trials.map((trial) => percentile(unloadedTimes(trial), 95)),
   );
   const added = {
-    unloadedP95Ms,
-    slowdown: ratio(metrics.p95Ms, unloadedP95Ms),
+    unloadedP95Ms: percentile(trials.flatMap(unloadedTimes), 95),
+    slowdown: slowdown?.value ?? null,
     timeouts: trials.flatMap(failuresOf).filter(({ stop }) => stop === "timeout").length,
     loopBusyShare: mean(trials.map(({ busyShare }) => busyShare)),
     generatorCpuShare: mean(trials.map(({ generatorCpuShare }) => generatorCpuShare)),
@@ -55,4 +58,9 @@ function withLoadMetrics(metrics: Metrics, trials: readonly JudgedTrial[]): Metr
       .filter(([name]) => !name.startsWith("first")) // First tokens are not timed here.
       .map(([name, value]) => [name, value && Number(value.toFixed(4))]),
   );
+}
+
+/** Of the very debates that were timed, so that the luck of their delays cancels. */
+function unloadedTimes(trial: JudgedTrial): number[] {
+  return finished(trial).map(({ id }) => (trial.modelMs.get(id) as number) + trial.idleOverheadMs);
 }

@@ -1,6 +1,7 @@
 import { z } from "zod";
+import { InputError } from "../../shared/input-error.ts";
 import { readTextFile } from "../../shared/text/files.ts";
-import { parseJson } from "../../shared/text/strings.ts";
+import { errorText } from "../../shared/text/strings.ts";
 import { checkStored } from "../results/version.ts";
 import { SUITE_NAMES } from "../suites/index.ts";
 
@@ -33,7 +34,14 @@ const FileSchema = z.object({
 export type Budget = z.output<typeof BudgetSchema>;
 
 export function readBudgets(path: string): Budget[] {
-  const data = parseJson(readTextFile(path, "budgets file", 2 ** 20));
+  const text = readTextFile(path, "budgets file", 2 ** 20);
+  let data: unknown;
+  try {
+    data = JSON.parse(text);
+  } catch (error) {
+    // People write this file, so they need the parser's word on where it goes wrong.
+    throw new InputError(`the budgets file ${path} is not JSON (${errorText(error)}). Correct it.`);
+  }
   const remedy = "docs/gate.md describes the format.";
   return checkStored(FileSchema, data, {
     name: `the budgets file ${path}`,

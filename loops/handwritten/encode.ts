@@ -5,6 +5,7 @@ import type { Message } from "../../shared/agent/messages.ts";
 import { breakpointsIn, CACHE_CONTROL, markedContent } from "../../shared/model/breakpoints.ts";
 import { type Endpoint, extraFields } from "../../shared/model/endpoint.ts";
 import { replayedFields, toolDefinition, type WireMessage } from "../../shared/model/wire.ts";
+import { Joiner } from "./joiner.ts";
 
 const PLAIN_TAIL = Buffer.from('],"stream":false}');
 const STREAM_TAIL = Buffer.from('],"stream":true,"stream_options":{"include_usage":true}}');
@@ -17,7 +18,7 @@ const encoded = new WeakMap<Message, Buffer>();
 export function bodyEncoder(
   endpoint: Endpoint,
   { system, tools }: AgentSpec,
-): (history: readonly Message[], stream: boolean) => Buffer {
+): (history: readonly Message[], stream: boolean, joiner?: Joiner) => Buffer {
   const content = endpoint.breakpoints && system.trim() ? markedContent(system) : system;
   const opening = JSON.stringify({
     model: endpoint.model,
@@ -26,13 +27,13 @@ export function bodyEncoder(
     messages: system ? [{ role: "system", content }] : [],
   });
   const head = Buffer.from(opening.slice(0, -"]}".length)); // The list of messages stays open.
-  return (history, stream) => {
+  return (history, stream, joiner = new Joiner()) => {
     const messages = history.map(encode);
     if (endpoint.breakpoints) {
       for (const at of breakpointsIn(history)) messages[at] = marked(messages[at] as Buffer);
     }
     if (!system && messages[0]) messages[0] = messages[0].subarray(",".length);
-    return Buffer.concat([head, ...messages, stream ? STREAM_TAIL : PLAIN_TAIL]);
+    return joiner.join([head, ...messages, stream ? STREAM_TAIL : PLAIN_TAIL]);
   };
 }
 

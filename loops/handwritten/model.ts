@@ -6,6 +6,7 @@ import type { Endpoint } from "../../shared/model/endpoint.ts";
 import type { RawReply } from "../../shared/model/reply.ts";
 import { ReplyDecoder } from "./decode.ts";
 import { bodyEncoder } from "./encode.ts";
+import { joinerOf } from "./joiner.ts";
 
 /** One attempt at the next reply to a history. It fails with a `ModelError`. */
 export type Model = (history: readonly Message[], run: Run) => Promise<RawReply>;
@@ -24,7 +25,7 @@ export function chatCompletionsClient(endpoint: Endpoint): ModelClient {
       const encode = bodyEncoder(endpoint, spec);
       return async (history, run) => {
         const { key: conversation, stream = false } = run.request;
-        const body = encode(history, stream);
+        const body = encode(history, stream, joinerOf(run));
         const decoder = new ReplyDecoder((kind, text) => run.emit({ type: "delta", kind, text }), {
           stream,
           apiKey: endpoint.apiKey,

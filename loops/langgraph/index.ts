@@ -34,8 +34,8 @@ function buildAgent(
     tools: spec.tools.map(graphTool),
     middleware: [sharedPolicy(spec.tools, breakpoints)],
     checkpointer,
-    // One task for all of a reply's tool calls. The default, a task for each, costs more CPU and
-    // pays off only with a checkpointer.
+    // One task for all of a reply's tool calls. The default, a task for each, costs more CPU when
+    // there are several, and pays off only where a run is resumed.
     version: "v1",
   });
 

@@ -14,7 +14,7 @@ import {
 } from "../../shared/model/wire.ts";
 import { parseJson } from "../../shared/text/strings.ts";
 import type { Exchange } from "./exchange.ts";
-import { pooledFetch } from "./transport.ts";
+import { pooledFetch, postPlain } from "./transport.ts";
 
 type Request = OpenAIClient.Chat.ChatCompletionCreateParams;
 
@@ -24,6 +24,7 @@ type Request = OpenAIClient.Chat.ChatCompletionCreateParams;
  * `ChatOpenAI` would choose the Responses API for some names, and copies itself on every call.
  */
 export class CompatibleChatModel extends ChatOpenAICompletions {
+  readonly #connection: Connection;
   readonly #body: Endpoint["body"];
   readonly #apiKey: () => string | undefined;
 
@@ -35,6 +36,7 @@ export class CompatibleChatModel extends ChatOpenAICompletions {
       timeout: MAX_TIMER_MS, // So do the shared time limits.
       configuration: { baseURL: endpoint.baseUrl, fetch: pooledFetch(connection), logLevel: "off" },
     });
+    this.#connection = connection;
     this.#body = extraFields(endpoint);
     this.#apiKey = () => endpoint.apiKey;
   }
@@ -51,8 +53,9 @@ export class CompatibleChatModel extends ChatOpenAICompletions {
       ...request,
       ...this.#body,
     } as OpenAIClient.Chat.ChatCompletionCreateParamsStreaming;
-    const received = await super.completionWithRetry(sent, options);
-    if (request.stream) return tidyStream(received, exchange) as never;
+    if (request.stream)
+      return tidyStream(await super.completionWithRetry(sent, options), exchange) as never;
+    const received = await postPlain(this.#connection, sent, exchange);
     return tidyWhole(received as WireCompletion, exchange) as never;
   }
 }

@@ -12,6 +12,28 @@ const SUCCESS = {
   headers: new Headers({ "content-type": "application/json" }),
 };
 
+/** A plain call needs nothing of the SDK, whose work on headers and options is then saved. */
+export async function postPlain(
+  connection: Connection,
+  body: unknown,
+  { run }: Exchange,
+): Promise<unknown> {
+  const { request, limits, signal } = run;
+  const chunks: Buffer[] = [];
+  await connection.post(
+    { body: JSON.stringify(body), signal, conversation: request.key, stallMs: limits.stallMs },
+    {
+      start() {},
+      read(chunk) {
+        chunks.push(chunk);
+        return false;
+      },
+    },
+  );
+  return parseJson(Buffer.concat(chunks).toString());
+}
+
+/** For streamed calls, which the SDK parses. */
 export function pooledFetch(connection: Connection): typeof fetch {
   return async (_url, init) => {
     const { exchange, body, signal } = init as {
@@ -69,7 +91,7 @@ export function pooledFetch(connection: Connection): typeof fetch {
       exchange.readToEnd = true;
     }
 
-    return { ...SUCCESS, text, body: request.stream ? stream() : null } as unknown as Response;
+    return { ...SUCCESS, body: stream() } as unknown as Response;
   };
 }
 

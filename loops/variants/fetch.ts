@@ -4,6 +4,7 @@ import { CONVERSATION_HEADER, type Endpoint } from "../../shared/model/endpoint.
 import { httpError } from "../../shared/model/errors.ts";
 import { ReplyDecoder } from "../handwritten/decode.ts";
 import { bodyEncoder } from "../handwritten/encode.ts";
+import { joinerOf } from "../handwritten/joiner.ts";
 import { loopOnClient } from "./client.ts";
 
 export function createLoop(endpoint: Endpoint): Loop {
@@ -21,7 +22,7 @@ export function createLoop(endpoint: Endpoint): Loop {
       const response = await fetch(url, {
         method: "POST",
         headers: { ...headers, [CONVERSATION_HEADER]: key },
-        body: encode(history, stream) as Buffer<ArrayBuffer>,
+        body: encode(history, stream, joinerOf(run)) as Buffer<ArrayBuffer>,
         signal: run.signal,
       });
       if (!response.ok) {

@@ -81,18 +81,22 @@ export async function executeCall(run: Run, call: AdmittedCall): Promise<ToolMes
 /** Gives up on time even where the tool ignores its signal. */
 async function runInTime(run: Run, { tool, args }: AdmittedCall): Promise<string> {
   run.signal.throwIfAborted();
-  const { toolTimeoutMs } = run.limits;
   const controller = new AbortController();
+  const result = tool.run(args, controller.signal);
+  // A tool that has answered already needs no timer and no listener.
+  if (typeof result === "string" && !run.signal.aborted) return result;
+
+  const { toolTimeoutMs } = run.limits;
   const { promise: gaveUp, reject } = Promise.withResolvers<never>();
   const giveUp = (): void => {
     reject(new Error(`no result within ${toolTimeoutMs / 1000} s.`));
     controller.abort();
   };
-  const start = async (): Promise<string> => tool.run(args, controller.signal);
   const timer = setTimeout(giveUp, toolTimeoutMs);
   run.signal.addEventListener("abort", giveUp);
+  if (run.signal.aborted) giveUp(); // The tool's own first lines may have ended the run.
   try {
-    return await Promise.race([gaveUp, start()]);
+    return await Promise.race([gaveUp, result]);
   } finally {
     clearTimeout(timer);
     run.signal.removeEventListener("abort", giveUp);

@@ -34,6 +34,8 @@ const RUNGS = Object.keys(LADDER) as LoopName[];
 const QUICK: readonly LoopName[] = ["floor", "handwritten", "langgraph-default", "langgraph"];
 const GROWING: readonly LoopName[] = ["floor", "handwritten", "langgraph", "langgraph-checkpoint"];
 const GROWTH_ROUNDS = 3;
+/** Of the runs of a full round. */
+const QUICK_SHARE = 0.7;
 
 export interface Cell {
   readonly stream: boolean;
@@ -74,8 +76,8 @@ export function planRounds(options: SuiteOptions): Visit[][] {
 
 export function mainCells(loop: LoopName, { stream, quick }: SuiteOptions): Cell[] {
   const { warmUp, timed } = LADDER[loop as keyof typeof LADDER]?.size ?? HEAVY;
-  const warmUpRuns = Math.ceil(warmUp * (quick ? 0.7 : 1));
-  const runs = Math.ceil(timed * (quick ? 0.7 : 1));
+  const warmUpRuns = Math.ceil(warmUp * (quick ? QUICK_SHARE : 1));
+  const runs = Math.ceil(timed * (quick ? QUICK_SHARE : 1));
   if (stream) return [{ stream, warmUpRuns, runs }];
   // The plain runs have warmed all but the code that reads a stream.
   return [

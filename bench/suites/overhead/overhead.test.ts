@@ -1,0 +1,120 @@
+import { readdirSync, readFileSync, writeFileSync } from "node:fs";
+import { join } from "node:path";
+import { pathToFileURL } from "node:url";
+import { countTokens } from "gpt-tokenizer";
+import { expect, test } from "vitest";
+import { LOG_SYSTEM_PROMPT, PAGE } from "../../../shared/workloads/overhead.ts";
+import { projectWith, ROOT, runCli, tempFolder } from "../../../testing/cli.ts";
+import { CONTROL, planRounds } from "./plan.ts";
+import { sharesByPackage } from "./profile.ts";
+import { overheadSection } from "./section.ts";
+
+const ONE_ROUND = ["run", "--suite", "overhead", "--quick", "--rounds", "1"];
+
+/** A copy of the project that makes a hundredth of the runs. */
+function smallProject() {
+  return projectWith("bench/suites/overhead/plan.ts", "QUICK_SHARE = 0.7", "QUICK_SHARE = 0.01");
+}
+
+function row(loop, cpuByRound, params = {}) {
+  const rounds = cpuByRound.map((cpuMsPerCall) => ({ metrics: { cpuMsPerCall }, samplesMs: [] }));
+  return { loop, params: { stream: false, ...params }, metrics: rounds[0].metrics, rounds };
+}
+
+test("the workload has a 1 KB result and a system prompt of about 1,200 tokens", () => {
+  expect(Buffer.byteLength(PAGE)).toBe(1_024);
+  expect(Math.abs(countTokens(LOG_SYSTEM_PROMPT) - 1_200)).toBeLessThan(30);
+});
+
+test("rounds reverse their order, and only a full run has growth rows", () => {
+  const [first, second] = planRounds({ quick: true, stream: false });
+  const names = ["floor", "handwritten", CONTROL, "langgraph-default", "langgraph"];
+  expect(first.map(({ name }) => name)).toEqual(names);
+  expect(second.map(({ name }) => name)).toEqual(names.toReversed());
+  expect(first.flatMap(({ cells }) => cells).filter(({ steps }) => steps)).toEqual([]);
+
+  const full = planRounds({ quick: false, stream: false });
+  expect(full).toHaveLength(5);
+  expect(full[0][1].cells.map(({ steps }) => steps)).toEqual([undefined, undefined, 10, 50, 200]);
+});
+
+test("a run stores both kinds of row, proves parity, and saves profiles", async () => {
+  const out = tempFolder();
+  const root = smallProject();
+  const args = [...ONE_ROUND, "--loops", "floor,handwritten,langgraph", "--cpu-profile"];
+  const { code, stderr } = await runCli([...args, "--out", out], { root });
+  expect(code, stderr).toBe(0);
+
+  const stored = readFileSync(join(out, "overhead.json"), "utf8");
+  const { rows, parity } = JSON.parse(stored);
+  expect(rows.map(({ loop, params }) => `${loop} ${params.stream}`)).toEqual(
+    ["floor", "handwritten", CONTROL, "langgraph"].flatMap((l) => [`${l} false`, `${l} true`]),
+  );
+  for (const { metrics } of rows) {
+    expect(metrics).toMatchObject({ modelCalls: 21, inputTokens: rows[0].metrics.inputTokens });
+    expect(metrics.cpuMsPerCall).toBeGreaterThan(0);
+  }
+  expect(parity).toEqual([
+    { loops: ["handwritten", "langgraph"], required: true, runs: 2, firstDifference: null },
+  ]);
+  expect(readdirSync(out).filter((name) => name.endsWith(".cpuprofile"))).toHaveLength(6);
+  expect(readFileSync(join(out, "REPORT.md"), "utf8")).toMatch(/langchain\/langgraph \d+%/);
+  for (const folder of [root, ROOT]) expect(stored).not.toContain(folder);
+}, 120_000);
+
+test("a prompt that differs between the two loops fails the run", async () => {
+  const out = tempFolder();
+  const root = smallProject();
+  const file = join(root, "loops/langgraph/messages.ts");
+  const source = readFileSync(file, "utf8");
+  writeFileSync(file, source.replace("HumanMessage({ content })", 'HumanMessage(content + "!")'));
+  const args = [...ONE_ROUND, "--stream", "--loops", "handwritten,langgraph", "--out", out];
+  const { code, stderr } = await runCli(args, { root });
+  expect(stderr).toMatch(/parity is broken.*call 1, in the text of message 2/);
+  expect(code).toBe(1);
+  expect(readdirSync(out)).toEqual([]);
+}, 120_000);
+
+test.each([[["ask", "Why?", "--loop", "floor"]], [["run", "--loops", "floor"]]])(
+  "%j refuses the floor",
+  async (args) => {
+    const { code, stderr } = await runCli(args);
+    expect(stderr).toContain("only the overhead suite can run it");
+    expect(code).toBe(2);
+  },
+);
+
+test("the report judges each target, and the control, by the whole interval", () => {
+  const rows = [
+    row("floor", [1, 1, 1]),
+    row("handwritten", [2, 2.02, 1.98]),
+    row(CONTROL, [2.1, 1.9, 2]),
+    row("langgraph-default", [36, 45, 42]),
+    row("handwritten", [2, 2, 2], { steps: 10 }),
+    row("handwritten", [8, 8.1, 7.9], { steps: 200 }),
+  ];
+  const report = overheadSection({ rows, parity: [] }).join("\n");
+  expect(report).toMatch(/handwritten over floor, plain \| 2\.00×.*\| met \|/);
+  expect(report).toMatch(/langgraph-default over handwritten, plain .*\| inconclusive \|/);
+  expect(report).toMatch(/200 steps over 10, plain \| 4\.00×.*\| missed \|/);
+  expect(report).toMatch(/A\/A control, plain.*no difference found/);
+});
+
+test("a profile's native time goes to its caller, and idle time to nobody", () => {
+  const node = (id, functionName, path, children = []) => ({
+    id,
+    children,
+    callFrame: { functionName, url: path && pathToFileURL(join(ROOT, path)).href },
+  });
+  const nodes = [
+    node(1, "(root)", "", [2, 3]),
+    node(2, "(idle)", ""),
+    node(3, "run", "loops/handwritten/loop.ts", [4]),
+    node(4, "invoke", "node_modules/a/node_modules/@scope/b/index.js", [5]),
+    node(5, "native", ""),
+  ];
+  expect(sharesByPackage({ nodes, samples: [2, 2, 3, 4, 5, 5] })).toEqual({
+    "profileShare:loops/": 0.25,
+    "profileShare:@scope/b": 0.75,
+  });
+});

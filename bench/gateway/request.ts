@@ -78,22 +78,25 @@ function check(schema: z.ZodType, value: unknown): void {
 
 /** Providers want each tool call answered exactly once, straight after the message that made it. */
 export function checkToolResults(messages: readonly ChatMessage[]): void {
-  let open: string[] = [];
+  const open = new Map<string, number>(); // Some servers repeat an id.
   for (const message of [...messages, undefined]) {
     if (message?.role === "tool") {
-      const position = open.indexOf(message.tool_call_id ?? "");
-      if (position < 0) {
+      const id = message.tool_call_id ?? "";
+      const calls = open.get(id);
+      if (!calls) {
         throw new Refusal(
           400,
           "invalid_tool_results",
           `The tool result "${message.tool_call_id}" answers no open call.`,
         );
       }
-      open.splice(position, 1);
-    } else if (open.length > 0) {
-      throw new Refusal(400, "invalid_tool_results", `The tool call "${open[0]}" has no result.`);
-    } else {
-      open = message?.tool_calls?.map(({ id }) => id) ?? [];
+      if (calls > 1) open.set(id, calls - 1);
+      else open.delete(id);
+    } else if (open.size > 0) {
+      const [id] = open.keys();
+      throw new Refusal(400, "invalid_tool_results", `The tool call "${id}" has no result.`);
+    } else if (message?.tool_calls) {
+      for (const { id } of message.tool_calls) open.set(id, (open.get(id) ?? 0) + 1);
     }
   }
 }

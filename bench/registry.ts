@@ -26,6 +26,11 @@ export const LOOP_NAMES = Object.keys(LOOPS) as LoopName[];
 /** The loops that can hold a conversation. */
 export const AGENT_NAMES = LOOP_NAMES.filter((name) => name !== "floor");
 
+/** What a blind judge must not see. */
+export function namesToHide(model: string): string[] {
+  return [model, ...AGENT_NAMES];
+}
+
 export function refuseFloor(names: readonly LoopName[] = []): void {
   if (!names.includes("floor")) return;
   throw new InputError(

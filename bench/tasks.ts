@@ -5,7 +5,7 @@ import { userMessage } from "../shared/agent/messages.ts";
 import type { Tool } from "../shared/agent/tools.ts";
 import { type DebateEvent, type DebateResult, prepareDebates } from "../shared/debate/debate.ts";
 import { ASK_SYSTEM_PROMPT } from "../shared/workloads/ask.ts";
-import { AGENT_NAMES } from "./registry.ts";
+import { namesToHide } from "./registry.ts";
 
 export const TaskSchema = z.discriminatedUnion("kind", [
   z.object({ kind: z.literal("ask"), prompt: z.string() }),
@@ -31,6 +31,6 @@ export function holdDebate(
   { motion, seed }: { motion: string; seed: number },
   onProgress?: (event: DebateEvent) => void,
 ): Promise<DebateResult> {
-  const debate = prepareDebates(loop, { tools, hiddenNames: [model, ...AGENT_NAMES] });
+  const debate = prepareDebates(loop, { tools, hiddenNames: namesToHide(model) });
   return debate({ ...options, id: `s${seed}`, motion, casting: seed, onProgress });
 }

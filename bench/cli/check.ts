@@ -5,8 +5,9 @@ import { compareWithCommit } from "../gate/against.ts";
 import { type Budget, readBudgets } from "../gate/budgets.ts";
 import { checkOut } from "../gate/checkout.ts";
 import { type Check, judgeBudget, judgeHealth, overall } from "../gate/judge.ts";
-import { loopsOf, measureAndJudge, planRuns } from "../gate/measure.ts";
+import { measureAndJudge, planRuns } from "../gate/measure.ts";
 import { junitXml, markdownSummary, terminalSummary } from "../gate/outputs.ts";
+import { AGENT_NAMES } from "../registry.ts";
 import { replaceFile, Store } from "../results/store.ts";
 import { ROOT } from "../root.ts";
 import { notify } from "../terminal.ts";
@@ -87,7 +88,7 @@ async function measure(
   const checks: Check[] = [];
   for (const run of runs) checks.push(...(await measureAndJudge(run)));
   if (!earlier) return checks;
-  const loops = [...new Set(budgets.flatMap((budget) => loopsOf(budget).slice(0, 1)))];
+  const loops = AGENT_NAMES.filter((name) => budgets.some(({ loop }) => loop === name));
   return [
     ...checks,
     ...(await compareWithCommit({ earlier, loops, rounds: rounds ?? AGAINST_ROUNDS })),

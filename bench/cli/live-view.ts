@@ -40,6 +40,8 @@ export class LiveView {
 function noticeOf(event: AgentEvent): string | undefined {
   if (event.type === "tool_call") return `> ${event.call.name} ${clip(event.call.arguments, 200)}`;
   if (event.type === "tool_result" && event.message.isError) return `! ${event.message.text}`;
+  if (event.type === "reply" && event.cutOff)
+    return "! The reply ran into the output limit. Raise LLM_MAX_OUTPUT_TOKENS.";
   if (event.type === "compaction") {
     return `History cut from about ${figure(event.tokensBefore)} to ${figure(event.tokensAfter)} tokens.`;
   }

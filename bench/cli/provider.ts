@@ -54,7 +54,7 @@ export function providerFrom(
   if (flags.baseUrl === undefined && !flags.live) return undefined;
   const address = flags.baseUrl ?? settings.LLM_BASE_URL;
   // A server with one model, such as llama.cpp, takes any name.
-  const model = flags.model ?? settings.LLM_MODEL ?? (flags.live ? undefined : "default");
+  const model = flags.model ?? settings.LLM_MODEL ?? (flags.live ? undefined : "default-model");
   if (address === undefined || model === undefined) {
     const missing = address === undefined ? "LLM_BASE_URL" : "LLM_MODEL";
     throw new InputError(`--live needs ${missing}. Set it in the environment or in .env.`);

@@ -97,6 +97,9 @@ async function run(flags: RunFlags, command: Command): Promise<void> {
   const options = suiteOptions(flags);
   if (names.some((name) => name !== "overhead")) refuseFloor(options.loops);
   for (const name of names) SUITES[name].check?.(options);
+  if (options.source.kind === "live" && names.length > 1) {
+    throw new InputError("a live run's cap holds for one suite. Name one --suite at a time.");
+  }
   const given = command.options.filter(
     (o) => command.getOptionValueSource(o.attributeName()) === "cli",
   );

@@ -8,7 +8,7 @@ import { evidenceSearch } from "../../shared/tools/search.ts";
 import { needsBreakpoints } from "../gateway/cache/models.ts";
 import { Ledger } from "../gateway/ledger.ts";
 import type { Gateway } from "../gateway/server.ts";
-import { AGENT_NAMES, type LoopName, loadLoop } from "../registry.ts";
+import { AGENT_NAMES, type LoopName, loadLoop, namesToHide } from "../registry.ts";
 import { counted } from "../report/numbers.ts";
 import { DebateService, type ServiceSettings } from "../service/service.ts";
 import { notify } from "../terminal.ts";
@@ -61,7 +61,7 @@ async function serve(flags: ServeFlags): Promise<void> {
   };
   const loop = createLoop(endpoint);
   try {
-    const debate = prepareDebates(loop, { tools, hiddenNames: [endpoint.model, ...AGENT_NAMES] });
+    const debate = prepareDebates(loop, { tools, hiddenNames: namesToHide(endpoint.model) });
     const service = await listen({
       port: flags.port,
       maxLoad: flags.maxLoad,

@@ -25,7 +25,7 @@ export interface Comparison {
 }
 
 /** Halfway to a regression of 30%, so that noise is as unlikely to hide one as to feign one. */
-export const MAX_CPU_RATIO = 1.14;
+const MAX_CPU_RATIO = 1.14;
 
 const SUITE = "against";
 const INSTANT: Conditions = { kind: "simulated", profile: "instant", seed: 1 };
@@ -41,35 +41,35 @@ export async function compareWithCommit({ earlier, loops, rounds }: Comparison):
   );
   const progress = new Progress(steps);
   const checks: Check[] = [];
-  try {
-    await withGateway(async (gateway) => {
-      for (const loop of loops) {
-        const pairs: Trial[][][] = [];
+  for (const loop of loops) {
+    const pairs: Trial[][][] = [];
+    try {
+      await withGateway(async (gateway) => {
         for (let round = 0; round < rounds; round++) {
           progress.begin(`${loop} against ${earlier.commit}, round ${round + 1} of ${rounds}`);
-          pairs.push(await measureRound(gateway, loop, [undefined, earlier.root], round));
+          pairs.push(await measureRound(gateway, loop, earlier.root, round));
         }
-        const rows = [loop, earlier.commit].map((name, side) =>
-          rowOf(
-            name,
-            pairs.map((pair) => pair[side] ?? []),
-          ),
+      });
+      const side = (name: string, at: number): Row =>
+        rowOf(
+          name,
+          pairs.map((pair) => pair[at] ?? []),
         );
-        checks.push(...judge(rows as [Row, Row]));
-      }
-    });
-  } catch (error) {
-    if (!(error instanceof Failure)) throw error;
-    checks.push(brokenRun(SUITE, error.message));
+      checks.push(...judge(side(loop, 0), side(earlier.commit, 1)));
+    } catch (error) {
+      if (!(error instanceof Failure)) throw error;
+      // The budgets have shown whether today's loop runs. The commit may well lack it.
+      checks.push(incomparable(loop, error.message));
+    }
   }
   return checks;
 }
 
-/** A fresh process for each root. Gives the trials of each, in the order of the roots. */
+/** A fresh process for each tree. Gives the working tree's trials, and then the commit's. */
 function measureRound(
   gateway: GatewayProcess,
   loop: LoopName,
-  [now, then]: readonly (string | undefined)[],
+  earlierRoot: string,
   round: number,
 ): Promise<Trial[][]> {
   const inWorker = <T>(
@@ -91,8 +91,8 @@ function measureRound(
     stream: false,
   };
 
-  return inWorker(now, (runNow) =>
-    inWorker(then, async (runThen) => {
+  return inWorker(undefined, (runNow) =>
+    inWorker(earlierRoot, async (runThen) => {
       const sides = [runNow, runThen].map((run) => ({ run, trials: [] as Trial[] }));
       for (const { run } of sides) await run(INSTANT, { ...plan, runs: 3 * runs }); // The warm-up.
       for (let turn = 0; turn < TURNS; turn++) {
@@ -115,14 +115,22 @@ function rowOf(loop: string, rounds: readonly Trial[][]): Row {
   };
 }
 
-function judge(rows: [now: Row, then: Row]): Check[] {
-  const [now, then] = rows;
+function judge(now: Row, then: Row): Check[] {
+  const broken = judgeHealth(SUITE, { rows: [now], parity: [] });
+  if (broken.length > 0) return broken;
+  // The commit's prompts meet today's scripted model, which may no longer know them.
+  if (then.metrics.failures || then.metrics.modelCalls !== now.metrics.modelCalls) {
+    return [
+      incomparable(now.loop, "The commit's debates failed, or took another number of calls."),
+    ];
+  }
   const budget = { suite: "debate", loop: now.loop, params: {}, metric: "cpuMsPerCall" } as const;
-  const [nowMs, thenMs] = rows.map(({ metrics }) => figure(metrics.cpuMsPerCall, 3));
+  const [nowMs, thenMs] = [now, then].map(({ metrics }) => figure(metrics.cpuMsPerCall, 3));
   const note = `${nowMs} ms a call, against ${thenMs} ms.`;
-  const checks = judgeBudget({ ...budget, relativeTo: then.loop, max: MAX_CPU_RATIO }, rows);
-  return [
-    ...judgeHealth(SUITE, { rows, parity: [] }),
-    ...checks.map((check) => ({ ...check, suite: SUITE, note })),
-  ];
+  const checks = judgeBudget({ ...budget, relativeTo: then.loop, max: MAX_CPU_RATIO }, [now, then]);
+  return checks.map((check) => ({ ...check, suite: SUITE, note }));
+}
+
+function incomparable(loop: string, note: string): Check {
+  return { ...brokenRun(SUITE, note), name: `${loop} cpuMsPerCall`, verdict: "inconclusive" };
 }

@@ -5,6 +5,7 @@ import { counted } from "../report/numbers.ts";
 import type { Row } from "../results/format.ts";
 import { type Estimate, estimate, estimateRatio } from "../stats/interval.ts";
 import { ratio, samplesNeededFor, sum } from "../stats/summary.ts";
+import { gatewayBound } from "../suites/debate/tables.ts";
 import type { Measured } from "../suites/suite.ts";
 import { type Budget, budgetName, paramsText } from "./budgets.ts";
 
@@ -128,7 +129,13 @@ function around(value: number, fromRounds: Estimate | null): Estimate {
   return { value, interval: ends ? [Math.min(ends[0], value), Math.max(ends[1], value)] : null };
 }
 
-function sampleNote({ metrics: { runs }, rounds }: Row, metric: string): string | undefined {
+function sampleNote(row: Row, metric: string): string | undefined {
+  const {
+    metrics: { runs },
+    rounds,
+  } = row;
+  if (metric.endsWith("Ms") && gatewayBound(row))
+    return "The gateway may have been the bottleneck.";
   const p = /^p(\d\d)Ms$/.exec(metric)?.[1];
   if (p && runs && runs < samplesNeededFor(Number(p)))
     return `This is the slowest of ${counted(runs, "run")}.`;

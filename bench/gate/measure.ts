@@ -64,7 +64,7 @@ export async function measureAndJudge({ suite, options, budgets }: GateRun): Pro
     : budgets.flatMap((budget) => judgeBudget(budget, measured.rows));
 }
 
-export function loopsOf(budget: Budget): LoopName[] {
+function loopsOf(budget: Budget): LoopName[] {
   return [budget.loop, ...(budget.relativeTo ? [budget.relativeTo] : [])].map((name) => {
     const loop = LOOP_NAMES.find((known) => known === name);
     if (loop) return loop;

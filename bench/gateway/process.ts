@@ -22,7 +22,7 @@ export interface GatewayWindow {
 /** What answers in one trial. */
 export type Conditions =
   | ({ readonly kind: "simulated" } & SimulatorSettings)
-  | { readonly kind: "live"; readonly live: LiveSettings; readonly recordPrefix: string }
+  | { readonly kind: "live"; readonly live: LiveSettings }
   | { readonly kind: "recorded"; readonly recording: Recording };
 
 const gateway = await Gateway.start(simulator({ profile: "instant", seed: 0 }));
@@ -35,9 +35,9 @@ let faulty: FaultyProvider | undefined;
 function backendFor(conditions: Conditions): Backend {
   if (conditions.kind === "simulated") return simulator(conditions);
   if (conditions.kind === "recorded") return recordedProvider(conditions.recording);
-  const { live, recordPrefix } = conditions;
+  const { live } = conditions;
   provider ??= new LiveProvider(live);
-  return provider.backend(live.record ? recordReplies(live.record, recordPrefix) : undefined);
+  return provider.backend(live.record ? recordReplies(live.record) : undefined);
 }
 
 const api = {

@@ -58,15 +58,9 @@ export function startRecording(
   startLines(path, "recording", { format: RECORDING_FORMAT, kind: "recording", date, ...about });
 }
 
-/** `prefix` keeps apart the loops, which run under the same ids. */
-export function recordReplies(path: string, prefix: string): (call: Call, heard: Heard) => void {
+export function recordReplies(path: string): (call: Call, heard: Heard) => void {
   return ({ conversation, number }, heard) =>
-    appendLine(path, {
-      type: "reply",
-      conversation: prefix + conversation,
-      call: number,
-      ...heard,
-    });
+    appendLine(path, { type: "reply", conversation, call: number, ...heard });
 }
 
 export function recordRun(path: string, run: RecordedRun): void {

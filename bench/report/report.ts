@@ -11,6 +11,14 @@ const OPENING = [
     "`loop-bench report` generates this file from the stored results. The method is in `docs/method.md`.",
 ];
 
+const LOOPS = {
+  handwritten: "a `while` loop with a model client of its own.",
+  langgraph:
+    "LangGraph's `createAgent`, tuned, with this project's middleware, model subclass and connection pool. " +
+    "Its retries, limits and error handling are the same code as the hand-written loop's, and not LangChain's own.",
+  "langgraph-default": "`createAgent` as its quick start writes it, with no middleware.",
+};
+
 export function renderReport(stored: readonly Results[]): string {
   const sections = stored.flatMap((results) => [
     `## The ${results.suite} suite`,
@@ -19,11 +27,23 @@ export function renderReport(stored: readonly Results[]): string {
     "### Provenance",
     provenanceList(results.provenance),
   ]);
-  return `${[...OPENING, ...sections].join("\n\n")}\n`;
+  return `${[...OPENING, contents(stored), ...loopList(stored), ...sections].join("\n\n")}\n`;
 }
 
 export function rebuildReport(store: Store): void {
   store.writeReport(renderReport(store.read(SUITE_NAMES)));
+}
+
+function contents(stored: readonly Results[]): string {
+  return `Suites: ${stored.map(({ suite }) => `[${suite}](#the-${suite}-suite)`).join(", ")}.`;
+}
+
+function loopList(stored: readonly Results[]): string[] {
+  const measured = new Set(stored.flatMap(({ rows }) => rows.map(({ loop }) => loop)));
+  const items = Object.entries(LOOPS).flatMap(([loop, is]) =>
+    measured.has(loop) ? [`\`${loop}\` is ${is}`] : [],
+  );
+  return items.length > 0 ? [bulletList(items)] : [];
 }
 
 function provenanceList(run: Provenance): string {

@@ -1,10 +1,17 @@
 // Files that grow a line at a time, such as traces and recordings: a header, then one record a line.
-import { appendFileSync, existsSync, mkdirSync, statSync, writeFileSync } from "node:fs";
+import {
+  appendFileSync,
+  existsSync,
+  mkdirSync,
+  readFileSync,
+  statSync,
+  writeFileSync,
+} from "node:fs";
 import { dirname } from "node:path";
 import type { z } from "zod";
 import { InputError } from "../../shared/input-error.ts";
 import { explainingFailure, readTextFile } from "../../shared/text/files.ts";
-import { parseJson } from "../../shared/text/strings.ts";
+import { isRecord, parseJson } from "../../shared/text/strings.ts";
 import { checkStored } from "./version.ts";
 
 export interface LinesFormat<Header, Line> {
@@ -15,17 +22,25 @@ export interface LinesFormat<Header, Line> {
   readonly line: z.ZodType<Line>;
 }
 
+const MAX_HEADER_BYTES = 2 ** 20;
 const MAX_BYTES = 256 * 2 ** 20;
 
-/** Starts a file with its header. One that holds something already is never written over. */
+/** Starts a file with its header. One that holds more than such a header is never written over. */
 export function startLines(path: string, what: string, header: object): void {
   explainingFailure(path, what, () => mkdirSync(dirname(path), { recursive: true }));
-  if (existsSync(path) && statSync(path).size > 0) {
+  if (existsSync(path) && !holdsNothing(path, what)) {
     throw new InputError(
       `the ${what} ${path} exists already. Name a new file, or delete that one.`,
     );
   }
   explainingFailure(path, what, () => writeFileSync(path, `${JSON.stringify(header)}\n`));
+}
+
+function holdsNothing(path: string, what: string): boolean {
+  const { size } = statSync(path);
+  if (size === 0 || size > MAX_HEADER_BYTES) return size === 0;
+  const only = parseJson(explainingFailure(path, what, () => readFileSync(path, "utf8")));
+  return isRecord(only) && only.kind === what;
 }
 
 /** Unbuffered, so that a crash loses no line that was written. */

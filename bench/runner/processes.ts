@@ -3,7 +3,7 @@ import type { WorkloadSettings } from "../../shared/workloads/workload.ts";
 import { Failure } from "../failure.ts";
 import type { WireTotals } from "../gateway/ledger.ts";
 import type { Conditions, GatewayApi, GatewayWindow } from "../gateway/process.ts";
-import { AGENT_NAMES, type LoopName, type WorkloadName } from "../registry.ts";
+import { type LoopName, namesToHide, type WorkloadName } from "../registry.ts";
 import { type Child, startChild } from "./child.ts";
 import type { LoadPlan, LoadResult, WindowListener } from "./load.ts";
 import type { WorkerApi } from "./worker.ts";
@@ -83,7 +83,7 @@ export async function withWorker<T>(
 
   try {
     const endpoint = { baseUrl: await gateway.baseUrl(), model, body, breakpoints };
-    const hiddenNames = [model, ...AGENT_NAMES];
+    const hiddenNames = namesToHide(model);
     await inWorker(
       worker.api.setUp({ loop, root, endpoint, workload, settings: { ...settings, hiddenNames } }),
     );

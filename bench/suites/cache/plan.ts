@@ -3,10 +3,8 @@ import { MISTAKES, type Mistake } from "../../../shared/workloads/conversation.t
 import { CACHE_NAMES, type CacheName, needsBreakpoints } from "../../gateway/cache/models.ts";
 import type { ProfileName } from "../../gateway/profiles.ts";
 import type { LoopName } from "../../registry.ts";
+import { ON_PAR } from "../../runner/parity.ts";
 import type { SuiteOptions } from "../suite.ts";
-
-/** These place breakpoints, and must send the same prompts. */
-export const ON_PAR: readonly LoopName[] = ["handwritten", "langgraph"];
 
 export interface Traffic {
   readonly workload: "conversation" | "debate";

@@ -1,24 +1,18 @@
 import { costOf } from "../../../shared/agent/prices.ts";
 import type { Outcome } from "../../../shared/workloads/workload.ts";
-import { Failure } from "../../failure.ts";
 import { CACHE_MODELS } from "../../gateway/cache/models.ts";
 import type { WireTotals } from "../../gateway/ledger.ts";
-import { LOOP_NAMES, type LoopName } from "../../registry.ts";
+import { type LoopName, namesToHide } from "../../registry.ts";
 import { counted } from "../../report/numbers.ts";
-import type { Metrics, Parity, Row } from "../../results/format.ts";
+import type { Metrics, Row } from "../../results/format.ts";
 import type { Child } from "../../runner/child.ts";
 import { causeOf } from "../../runner/metrics.ts";
-import { compareTrials, type KeptTrial } from "../../runner/parity.ts";
-import {
-  type GatewayProcess,
-  type Trial,
-  withGateway,
-  withOwnWorker,
-} from "../../runner/processes.ts";
+import { checkParity, type KeptTrial, parityPairs } from "../../runner/parity.ts";
+import { type GatewayProcess, withGateway, withOwnWorker } from "../../runner/processes.ts";
 import { Progress, type Step } from "../../runner/progress.ts";
 import { ratio, sum } from "../../stats/summary.ts";
 import type { Measured, SuiteOptions } from "../suite.ts";
-import { type Cell, loopsOf, ON_PAR, planCells } from "./plan.ts";
+import { type Cell, loopsOf, planCells } from "./plan.ts";
 import type { CacheWorkerApi } from "./worker.ts";
 
 type Workers = ReadonlyMap<LoopName, Child<CacheWorkerApi>["api"]>;
@@ -46,7 +40,7 @@ export async function runCache(options: SuiteOptions): Promise<Measured> {
           rows.push(...measured.rows);
           kept.push(measured.kept);
         }
-        await checkParity(gateway, parity, kept);
+        await checkParity(gateway, parity, [kept]);
       }
     }),
   );
@@ -68,7 +62,7 @@ async function measure(
   const { workload, mistake, cache, breakpoints, concurrency, profile } = cell;
   const { source, seed, stream, motions, corpus } = options;
   const endpoint = { baseUrl: await gateway.api.baseUrl(), model: source.model };
-  const settings = { motions, corpus, hiddenNames: [source.model, ...LOOP_NAMES] };
+  const settings = { motions, corpus, hiddenNames: namesToHide(source.model) };
   const waves = cell.starts.map((_, wave) =>
     Array.from({ length: concurrency }, (_, lane) => `s${seed}w${wave + 1}-${lane + 1}`),
   );
@@ -95,10 +89,8 @@ async function measure(
       ...(failed[0] && { note: causeOf(failed[0]) }),
     };
   });
-  // Parity reads only the ids and the outcomes of a trial.
-  const samples = waves.flat().map((id, index) => ({ id, outcome: outcomes[index] }));
-  const trial = { samples } as unknown as Trial;
-  return { rows: await Promise.all(rows), kept: { loop, label: loop, trial } };
+  const samples = waves.flat().map((id, index) => ({ id, outcome: outcomes[index] as Outcome }));
+  return { rows: await Promise.all(rows), kept: { loop, label: loop, trial: { samples } } };
 }
 
 function metricsOf(
@@ -125,39 +117,6 @@ function metricsOf(
     writePrice: prices.cacheWrite,
     outputPrice: prices.output,
   };
-}
-
-/** Each loop is compared with the hand-written one, or else with the first that was named. */
-function parityPairs(loops: readonly LoopName[]): Parity[] {
-  const baseline = loops.includes("handwritten") ? "handwritten" : (loops[0] as LoopName);
-  return loops
-    .filter((loop) => loop !== baseline)
-    .map((loop) => ({
-      loops: [baseline, loop],
-      required: ON_PAR.includes(baseline) && ON_PAR.includes(loop),
-      runs: 0,
-      firstDifference: null,
-    }));
-}
-
-async function checkParity(
-  gateway: GatewayProcess,
-  pairs: readonly Parity[],
-  kept: readonly KeptTrial[],
-): Promise<void> {
-  for (const parity of pairs) {
-    const [a, b] = parity.loops.map((name) => kept.find(({ loop }) => loop === name));
-    if (!a || !b) continue;
-    const { runs, difference } = await compareTrials(gateway, a, b);
-    if (difference && parity.required) {
-      throw new Failure(
-        `parity is broken, so nothing was stored. The loops first differ at ${difference}`,
-      );
-    }
-    parity.runs += runs;
-    parity.firstDifference ??= difference;
-  }
-  await gateway.api.forgetKept();
 }
 
 /** All stay up, so that each cell's prompts can be compared and dropped before the next. */

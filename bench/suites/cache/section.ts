@@ -3,8 +3,8 @@ import { bulletList, markdownCode, markdownText } from "../../report/markdown.ts
 import { counted, figure, NO_FIGURE } from "../../report/numbers.ts";
 import { markdownTable, type Table } from "../../report/table.ts";
 import type { Parity, Results, Row } from "../../results/format.ts";
+import { ON_PAR } from "../../runner/parity.ts";
 import { agreementSentences, agreementTable, isCheck } from "./agreement.ts";
-import { ON_PAR } from "./plan.ts";
 import {
   fullTable,
   headlineRows,

@@ -13,6 +13,7 @@ import { type LoopName, loadLoop } from "../../registry.ts";
 import { counted, figure } from "../../report/numbers.ts";
 import type { Parity, Row } from "../../results/format.ts";
 import { causeOf, rounded } from "../../runner/metrics.ts";
+import { differenceText, parityPairs } from "../../runner/parity.ts";
 import { Progress } from "../../runner/progress.ts";
 import { ratio } from "../../stats/summary.ts";
 import { notify } from "../../terminal.ts";
@@ -174,27 +175,22 @@ function failed({ row }: Measurement): boolean {
   return row.metrics.failures !== 0;
 }
 
-/** Each loop is compared with the first, in the tasks that both finished. */
+/** In the tasks that both loops of a pair finished. */
 function parityOf(loops: readonly LoopName[], measurements: readonly Measurement[]): Parity[] {
-  const baseline = loops.includes("handwritten") ? "handwritten" : (loops[0] as LoopName);
-  const of = (loop: LoopName): Measurement[] =>
-    measurements.filter((one) => one.row.loop === loop && !failed(one));
-  return loops
-    .filter((loop) => loop !== baseline)
-    .map((loop) => {
-      const differences = of(baseline).flatMap((base) =>
-        of(loop)
-          .filter(({ id }) => id === base.id)
-          .map(({ id, ledger }) => firstPromptDifference(base.ledger, ledger, [id])),
-      );
-      const found = differences.find(Boolean);
-      return {
-        loops: [baseline, loop],
-        required: false,
-        runs: differences.length,
-        firstDifference: found
-          ? `${found.where}:\n  ${baseline}: ${found.sides[0]}\n  ${loop}: ${found.sides[1]}`
-          : null,
-      };
-    });
+  return parityPairs(loops, { onlyReported: true }).map((parity) => {
+    const [bases = [], others = []] = parity.loops.map((loop) =>
+      measurements.filter((one) => one.row.loop === loop && !failed(one)),
+    );
+    const differences = bases.flatMap((base) =>
+      others
+        .filter(({ id }) => id === base.id)
+        .map(({ id, ledger }) => firstPromptDifference(base.ledger, ledger, [id])),
+    );
+    const found = differences.find(Boolean);
+    return {
+      ...parity,
+      runs: differences.length,
+      firstDifference: found ? differenceText(parity, found) : null,
+    };
+  });
 }

@@ -9,10 +9,11 @@ import { counted, figure } from "../../report/numbers.ts";
 import type { Parity, Row } from "../../results/format.ts";
 import type { LoadPlan } from "../../runner/load.ts";
 import { causeOf, failuresOf, finished, summarise } from "../../runner/metrics.ts";
-import { compareTrials, type KeptTrial } from "../../runner/parity.ts";
+import { checkParity, type KeptTrial, parityPairs } from "../../runner/parity.ts";
 import {
   type GatewayProcess,
   type RunTrial,
+  type Trial,
   withGateway,
   withWorker,
 } from "../../runner/processes.ts";
@@ -21,13 +22,12 @@ import { notify } from "../../terminal.ts";
 import type { Measured, SuiteOptions } from "../suite.ts";
 import { type Cell, loopsOf, plannedCalls, planRounds, progressSteps, type Round } from "./plan.ts";
 
-/** These must send the same prompts. Any other loop is reported with what it adds. */
-const ON_PAR: readonly LoopName[] = ["handwritten", "langgraph"];
 const INSTANT: Conditions = { kind: "simulated", profile: "instant", seed: 0 };
 
 interface Measurement extends KeptTrial {
   readonly round: Round;
   readonly cell: Cell;
+  readonly trial: Trial;
 }
 
 export async function runDebates(options: SuiteOptions): Promise<Measured> {
@@ -53,21 +53,20 @@ class DebateRun {
     this.#options = options;
     this.#rounds = rounds;
     this.#progress = new Progress(progressSteps(rounds));
-    this.#parity = parityPairs(options);
+    this.#parity = parityPairs(loopsOf(options), { onlyReported: options.source.kind === "live" });
   }
 
   async measure(): Promise<Measured> {
     if (!this.#options.countsOnly) await this.#prime();
     for (const round of this.#rounds) {
       for (const loop of round.loops) if (!this.#stopped) await this.#measureLoop(round, loop);
-      await this.#checkParity(round);
+      const inRound = this.#measurements.filter((measurement) => measurement.round === round);
+      await checkParity(
+        this.#gateway,
+        this.#parity,
+        Map.groupBy(inRound, ({ cell }) => cell).values(),
+      );
     }
-    const spent = await this.#gateway.api.spent();
-    if (spent) {
-      const cost = spent.cost === null ? "" : `, at a cost of ${figure(spent.cost, 4)}`;
-      notify(`Charged to the cap: ${counted(spent.tokens, "token")}${cost}.`);
-    }
-
     const trials = this.#measurements.map(({ trial }) => trial);
     const [failure, ...others] = trials.flatMap(failuresOf);
     const problem =
@@ -86,14 +85,21 @@ class DebateRun {
 
   async #measureLoop(round: Round, loop: LoopName): Promise<void> {
     const title = `${round.profile}, round ${round.index + 1} of ${round.of}: ${loop}`;
+    // A provider's cache cannot be emptied. With the same ids, one loop would read the other's entries.
+    const isLive = this.#options.source.kind === "live";
+    const ownPrefix = isLive ? `l${loopsOf(this.#options).indexOf(loop) + 1}` : "";
     this.#progress.begin(`${title} warms up`);
     await this.#inWorker(loop, async (runTrial) => {
       await runTrial(INSTANT, this.#warmUpPlan(round.warmUp));
       for (const cell of round.cells) {
         if (this.#stopped) return;
         this.#progress.begin(`${title}, ${cell.concurrency} at once`);
-        const trial = await runTrial(this.#conditions(round, loop), this.#loadPlan(round, cell));
-        await this.#keep({ round, cell, loop, label: `${loop} ${cell.concurrency}`, trial });
+        const trial = await runTrial(
+          this.#conditions(round),
+          this.#loadPlan(round, cell, ownPrefix),
+        );
+        const label = `${loop} ${cell.concurrency}`;
+        await this.#keep({ round, cell, loop, label, trial, ownPrefix });
       }
     });
   }
@@ -105,37 +111,21 @@ class DebateRun {
     await this.#gateway.api.keep(label);
     if (source.kind === "live" && source.live.record) {
       for (const { id, number } of finished(trial)) {
-        recordRun(source.live.record, { id: `${loop}-${id}`, number });
+        recordRun(source.live.record, { id, number });
       }
     }
 
-    const cap = (await this.#gateway.api.spent())?.stopped;
+    const spent = await this.#gateway.api.spent();
+    if (spent) {
+      const cost = spent.cost === null ? "" : `, at a cost of ${figure(spent.cost, 4)}`;
+      notify(`Charged to the cap so far: ${counted(spent.tokens, "token")}${cost}.`);
+    }
+    const cap = spent?.stopped;
     const [failure] = failuresOf(trial);
     if (cap) this.#stopped = `the next call could have gone over ${cap}. Raise the cap to finish.`;
     else if (failure && finished(trial).length === 0) {
       this.#stopped = `no debate finished on ${loop}: ${causeOf(failure)}`;
     }
-  }
-
-  async #checkParity(round: Round): Promise<void> {
-    const inRound = this.#measurements.filter((measurement) => measurement.round === round);
-    for (const parity of this.#parity) {
-      for (const cell of round.cells) {
-        const [a, b] = parity.loops.map((loop) =>
-          inRound.find((measurement) => measurement.loop === loop && measurement.cell === cell),
-        );
-        if (!a || !b) continue;
-        const { runs, difference } = await compareTrials(this.#gateway, a, b);
-        if (difference && parity.required) {
-          throw new Failure(
-            `parity is broken, so nothing was stored. The loops first differ at ${difference}`,
-          );
-        }
-        parity.runs += runs;
-        parity.firstDifference ??= difference;
-      }
-    }
-    await this.#gateway.api.forgetKept();
   }
 
   #rows(): Row[] {
@@ -165,10 +155,9 @@ class DebateRun {
     return withWorker(this.#gateway, { loop, endpoint, workload: "debate", settings }, use);
   }
 
-  #conditions({ profile, index }: Round, loop: LoopName): Conditions {
+  #conditions({ profile, index }: Round): Conditions {
     const { source, seed, cache } = this.#options;
-    if (source.kind === "live") return { ...source, recordPrefix: `${loop}-` };
-    if (source.kind === "recorded") return source;
+    if (source.kind !== "simulated") return source;
     return {
       kind: "simulated",
       profile: profile as ProfileName,
@@ -185,30 +174,15 @@ class DebateRun {
    * The same for every loop. Simulated rounds repeat the same debates under other delays, so that
    * token counts do not depend on the number of rounds. A real provider would have those in its cache.
    */
-  #loadPlan({ index }: Round, cell: Cell): LoadPlan {
+  #loadPlan({ index }: Round, cell: Cell, ownPrefix: string): LoadPlan {
     const { source, seed, stream } = this.#options;
     const batch = source.kind === "simulated" ? 0 : index;
     return {
       ...cell,
-      idPrefix: `s${seed}r${batch + 1}c${cell.concurrency}`,
+      idPrefix: `${ownPrefix}s${seed}r${batch + 1}c${cell.concurrency}`,
       firstNumber: batch * cell.runs,
       stream,
       recorded: source.kind === "recorded" ? source.recording.runs : undefined,
     };
   }
-}
-
-/** Each loop is compared with the hand-written one, or else with the first that was named. */
-function parityPairs(options: SuiteOptions): Parity[] {
-  const loops = loopsOf(options);
-  const baseline = loops.includes("handwritten") ? "handwritten" : (loops[0] as LoopName);
-  const repeatable = options.source.kind !== "live";
-  return loops
-    .filter((loop) => loop !== baseline)
-    .map((loop) => ({
-      loops: [baseline, loop],
-      required: repeatable && ON_PAR.includes(baseline) && ON_PAR.includes(loop),
-      runs: 0,
-      firstDifference: null,
-    }));
 }

@@ -6,6 +6,8 @@ import type { Parity, Results, Row } from "../../results/format.ts";
 import { ratio, sum } from "../../stats/summary.ts";
 import {
   comparisonTable,
+  gatewayBound,
+  hasSmallRounds,
   instrumentTable,
   latencyTable,
   legendFor,
@@ -16,13 +18,17 @@ import {
   tokenTable,
 } from "./tables.ts";
 
+/** With fewer, a stall that strikes some processes and not others can mislead the interval. */
+const STEADY_ROUNDS = 5;
+
 const SOURCES = {
   simulated:
     "**Simulated.** A script dictates the replies, and with them the calls and tokens. " +
     "They measure the loops, and are no evidence about real models.",
   live:
     "**Live.** The model answers each loop differently, so the loops did not do the same work. " +
-    "A provider's cache cannot be emptied: the loop that goes second in a round may read what the first wrote.",
+    "A provider's cache cannot be emptied, so each loop has debate ids of its own, and only transcripts are compared. " +
+    "The system prompts may be in the cache from before.",
   recorded:
     "**Recorded.** Every loop was played the same replies of a live model, at their own pace. " +
     "Token counts and cache hits are the provider's, from the time of the recording.",
@@ -83,7 +89,14 @@ function comparison(rows: readonly Row[], parity: Parity): string[] {
 
 function finding(pair: Pair): string {
   const { profile, concurrency } = pair.base.params;
-  const where = `On ${markdownCode(String(profile))} with ${markdownText(String(concurrency))} at once`;
+  const rounds = pair.base.rounds?.length ?? 0;
+  const caveats = [
+    rounds < STEADY_ROUNDS && `${counted(rounds, "round")}, so a rough guide`,
+    hasSmallRounds(pair) && "a round's p95 is its slowest debate",
+    [pair.base, pair.other].some(gatewayBound) && "the gateway may have been the bottleneck",
+  ].filter(Boolean);
+  const caveat = caveats.length > 0 ? ` (${caveats.join("; ")})` : "";
+  const where = `On ${markdownCode(String(profile))} with ${markdownText(String(concurrency))} at once${caveat}`;
   const estimate = ratioOf(pair, "p95Ms");
   if (!estimate?.interval) return `${where}: too few rounds to tell a difference from noise.`;
   const [low, high] = estimate.interval;
@@ -95,6 +108,9 @@ function finding(pair: Pair): string {
 
 function parityFinding({ runs, firstDifference }: Parity, pairs: readonly Pair[]): string {
   if (runs === 0) return "Parity is unproved: no debate finished on both loops.";
+  if (firstDifference === null && pairs[0]?.base.params.profile === "live") {
+    return `In ${counted(runs, "timed debate")}, both loops reached the same transcript.`;
+  }
   if (firstDifference === null) {
     return `Parity holds: in ${counted(runs, "timed debate")}, both loops sent the same prompts and reached the same transcript.`;
   }

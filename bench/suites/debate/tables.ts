@@ -17,7 +17,7 @@ const BUSY_GATEWAY_SHARE = 0.7;
 /** Of the time that a call took at the median, as the loop saw it. */
 const LATE_GATEWAY_SHARE = 0.2;
 
-function gatewayBound({ metrics }: Row): boolean {
+export function gatewayBound({ metrics }: Row): boolean {
   const callMs = ratio(metrics.p50Ms, metrics.modelCalls);
   const late = callMs ? (metrics.gatewayLateP95Ms ?? 0) > callMs * LATE_GATEWAY_SHARE : false;
   return late || (metrics.gatewayCpuShare ?? 0) >= BUSY_GATEWAY_SHARE;
@@ -33,6 +33,10 @@ export function ratioOf({ base, other }: Pair, metric: string): Estimate | null 
 
 function tooFewFor({ metrics: { runs, failures } }: Row, p: number): boolean {
   return (runs ?? 0) - (failures ?? 0) < samplesNeededFor(p);
+}
+
+export function hasSmallRounds({ base }: Pair): boolean {
+  return (base.rounds?.[0]?.samplesMs.length ?? 0) < samplesNeededFor(95);
 }
 
 function latency(row: Row, p: number): string {

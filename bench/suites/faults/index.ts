@@ -1,9 +1,9 @@
 // What each loop does when a tool, the provider or the model misbehaves.
 import { terminalTable } from "../../report/table.ts";
+import { simulatedOnly } from "../simulated-only.ts";
 import type { Suite } from "../suite.ts";
 import { runFaults } from "./run.ts";
 import { faultsSection, totalsTable } from "./section.ts";
-import { simulatedOnly } from "./simulated-only.ts";
 
 export const faultsSuite: Suite = {
   check: simulatedOnly("faults"),

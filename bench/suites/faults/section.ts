@@ -18,7 +18,10 @@ const WORDS: Readonly<Record<Outcome, string>> = {
 
 const INVALID_CALLS =
   "Where `langgraph-default` cannot parse arguments, it lists the call under `invalid_tool_calls` " +
-  "of the last message and returns normally. An application can check that. The quick start does not.";
+  "of the last message and returns normally. An application can check that. The quick start does not. " +
+  "Its `truncated` likewise comes from a check of the finish reason, which our adapter does make. " +
+  "LangChain ships middleware for several of these faults, such as `modelRetryMiddleware` and " +
+  "`toolErrorMiddleware`, which is not measured here.";
 
 export function faultsSection({ rows }: Results): string[] {
   const byFault = [...Map.groupBy(rows, ({ params }) => params.fault).values()] as FaultRows[];

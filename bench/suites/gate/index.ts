@@ -5,7 +5,7 @@ import { markdownTable, type Table, tableOf, terminalTable } from "../../report/
 import type { Row } from "../../results/format.ts";
 import { Progress } from "../../runner/progress.ts";
 import { mean, percentile } from "../../stats/summary.ts";
-import { simulatedOnly } from "../faults/simulated-only.ts";
+import { simulatedOnly } from "../simulated-only.ts";
 import type { Measured, Suite, SuiteOptions } from "../suite.ts";
 import {
   BROKEN_PREFIX,

@@ -1,21 +1,16 @@
 // The stand-alone gateway under load: does its memory level off, and is its time linear in a request?
-import { InputError } from "../../../shared/input-error.ts";
 import { bulletList, markdownText } from "../../report/markdown.ts";
 import { figure, percent } from "../../report/numbers.ts";
 import { markdownTable, type Table, tableOf, terminalTable } from "../../report/table.ts";
 import type { Row } from "../../results/format.ts";
 import { ratio } from "../../stats/summary.ts";
+import { simulatedOnly } from "../simulated-only.ts";
 import type { Suite } from "../suite.ts";
 import { runGatewayLoad } from "./load-run.ts";
 
 export const gatewayLoadSuite: Suite = {
   onlyByName: true,
-  check({ source }): void {
-    if (source.kind === "simulated") return;
-    throw new InputError(
-      "the gateway-load suite floods the simulator. Leave out --live, --base-url and --recording, or choose another --suite.",
-    );
-  },
+  check: simulatedOnly("gateway-load"),
   run: runGatewayLoad,
   summary: ({ rows }) => [...tables(rows).map(terminalTable), ...findings(rows)],
   section: ({ rows }) => [

@@ -4,7 +4,7 @@ import type { LoopName } from "../../registry.ts";
 import { counted, figure } from "../../report/numbers.ts";
 import type { Parity, Row } from "../../results/format.ts";
 import { causeOf, failuresOf } from "../../runner/metrics.ts";
-import { compareTrials, type KeptTrial } from "../../runner/parity.ts";
+import { checkParity, type KeptTrial, parityPairs } from "../../runner/parity.ts";
 import { type GatewayProcess, withGateway } from "../../runner/processes.ts";
 import { Progress } from "../../runner/progress.ts";
 import { notify } from "../../terminal.ts";
@@ -25,8 +25,6 @@ import {
 import { figuresOf, type JudgedTrial, overheadMs } from "./rows.ts";
 import { type RunLoad, withService } from "./trial.ts";
 
-/** These must send the same prompts. Any other loop is only reported. */
-const ON_PAR: readonly LoopName[] = ["handwritten", "langgraph"];
 const INSTANT = { profile: "instant", seed: 0 } as const;
 
 /** One loop in one round of one sweep. */
@@ -147,24 +145,12 @@ class LoadRun {
     notify(`  ${what}: p95 is ${figure(metrics.slowdown, 2)} times its unloaded value`);
   }
 
-  async #checkParity(sweep: Sweep, round: number): Promise<void> {
-    for (const parity of this.#parity) {
-      const [left = [], right = []] = parity.loops.map((loop) =>
-        this.#of({ sweep, round, loop: loop as LoopName }).filter((m) => isShared(sweep, m.load)),
-      );
-      for (const [index, a] of left.entries()) {
-        const b = right[index] as Measurement;
-        const { runs, difference } = await compareTrials(this.#gateway, a, b);
-        if (difference && parity.required) {
-          throw new Failure(
-            `parity is broken, so nothing was stored. The loops first differ at ${difference}`,
-          );
-        }
-        parity.runs += runs;
-        parity.firstDifference ??= difference;
-      }
-    }
-    await this.#gateway.api.forgetKept();
+  #checkParity(sweep: Sweep, round: number): Promise<void> {
+    const shared = this.#measurements.filter(
+      (m) => m.sweep === sweep && m.round === round && isShared(sweep, m.load),
+    );
+    const groups = Map.groupBy(shared, ({ load }) => `${load.kind} ${load.concurrency}`);
+    return checkParity(this.#gateway, this.#parity, groups.values());
   }
 
   #of({ sweep, round, loop }: Series): Measurement[] {
@@ -194,17 +180,4 @@ class LoadRun {
 /** Whether every loop is given these very debates. */
 function isShared({ shared }: Sweep, { kind, concurrency }: Load): boolean {
   return kind === "unloaded" || (kind === "closed" && shared.includes(concurrency));
-}
-
-/** Each loop is compared with the hand-written one, or else with the first that was named. */
-function parityPairs(loops: readonly LoopName[]): Parity[] {
-  const baseline = loops.includes("handwritten") ? "handwritten" : (loops[0] as LoopName);
-  return loops
-    .filter((loop) => loop !== baseline)
-    .map((loop) => ({
-      loops: [baseline, loop],
-      required: ON_PAR.includes(baseline) && ON_PAR.includes(loop),
-      runs: 0,
-      firstDifference: null,
-    }));
 }

@@ -5,7 +5,7 @@ import { prepareDebates } from "../../../shared/debate/debate.ts";
 import type { Endpoint } from "../../../shared/model/endpoint.ts";
 import { loadCorpus } from "../../../shared/tools/corpus.ts";
 import { evidenceSearch } from "../../../shared/tools/search.ts";
-import { AGENT_NAMES, type LoopName, loadLoop } from "../../registry.ts";
+import { type LoopName, loadLoop, namesToHide } from "../../registry.ts";
 import { serveParent } from "../../runner/child.ts";
 import { DebateService } from "../../service/service.ts";
 
@@ -44,7 +44,7 @@ const api = {
   async start(loop: LoopName, endpoint: Endpoint, corpus: string | undefined): Promise<string> {
     const debate = prepareDebates(noteCalls((await loadLoop(loop))(endpoint)), {
       tools: [evidenceSearch(loadCorpus(corpus))],
-      hiddenNames: [endpoint.model, ...AGENT_NAMES],
+      hiddenNames: namesToHide(endpoint.model),
     });
     service = await DebateService.start({ port: 0, maxLoad: Number.POSITIVE_INFINITY, debate });
     flushCompileCache();

@@ -1,6 +1,6 @@
 // What one model call costs in CPU time, on each rung from a bare HTTP request up to a checkpointer.
-import { InputError } from "../../../shared/input-error.ts";
 import { terminalTable } from "../../report/table.ts";
+import { simulatedOnly } from "../simulated-only.ts";
 import type { Suite } from "../suite.ts";
 import { KEPT } from "./rows.ts";
 import { runOverhead } from "./run.ts";
@@ -11,12 +11,7 @@ import { targetTable } from "./targets.ts";
 export const overheadSuite: Suite = {
   params: ["profile", "stream", "steps"],
   metrics: [...KEPT, "coldStartMs"],
-  check({ source }): void {
-    if (source.kind === "simulated") return;
-    throw new InputError(
-      "the overhead suite needs the simulator's instant replies. Leave out --live, --base-url and --recording, or choose another --suite.",
-    );
-  },
+  check: simulatedOnly("overhead"),
   run: runOverhead,
   summary: ({ rows }) =>
     [summaryTable(rows), targetTable(rows)]

@@ -1,12 +1,14 @@
 import type { Metrics, Row } from "../../results/format.ts";
 import { summarise } from "../../runner/metrics.ts";
 import type { KeptTrial } from "../../runner/parity.ts";
+import type { Trial } from "../../runner/processes.ts";
 import { estimate } from "../../stats/interval.ts";
 import type { Cell } from "./plan.ts";
 
 export interface Measurement extends KeptTrial {
   /** The loop's name in the rows. */
   readonly name: string;
+  readonly trial: Trial;
   readonly cell: Cell;
   readonly coldStartMs: number;
 }

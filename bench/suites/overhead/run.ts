@@ -7,7 +7,7 @@ import { Failure } from "../../failure.ts";
 import type { LoopName } from "../../registry.ts";
 import type { Metrics, Parity } from "../../results/format.ts";
 import type { Child } from "../../runner/child.ts";
-import { compareTrials } from "../../runner/parity.ts";
+import { checkParity, parityPairs } from "../../runner/parity.ts";
 import { type GatewayProcess, withGateway, withOwnWorker } from "../../runner/processes.ts";
 import { Progress } from "../../runner/progress.ts";
 import type { Measured, SuiteOptions } from "../suite.ts";
@@ -34,7 +34,8 @@ class OverheadRun {
     this.#gateway = gateway;
     this.#options = options;
     this.#loops = loopsOf(options);
-    this.#parity = parityPairs(this.#loops);
+    // The floor reads no replies, so it has no transcript to compare.
+    this.#parity = parityPairs(this.#loops.filter((loop) => loop !== "floor"));
   }
 
   async measure(): Promise<Measured> {
@@ -56,7 +57,9 @@ class OverheadRun {
         progress.begin(`overhead: round ${index + 1} of ${rounds.length}, ${visit.name}`);
         inRound.push(...(await this.#visit(visit)));
       }
-      await this.#checkParity(inRound);
+      const contestants = inRound.filter(({ name, loop }) => name === loop); // Not the A/A control.
+      const groups = Map.groupBy(contestants, ({ cell }) => cellKey("", cell));
+      await checkParity(this.#gateway, this.#parity, groups.values());
       measurements.push(...inRound);
     }
 
@@ -124,25 +127,6 @@ class OverheadRun {
     return { idPrefix: "timed", runs, steps, stream };
   }
 
-  async #checkParity(inRound: readonly Measurement[]): Promise<void> {
-    for (const parity of this.#parity) {
-      const [baseline, loop] = parity.loops;
-      for (const other of inRound.filter(({ name }) => name === loop)) {
-        const base = inRound.find(({ label }) => label === cellKey(baseline, other.cell));
-        if (!base) continue;
-        const { runs, difference } = await compareTrials(this.#gateway, base, other);
-        if (difference && parity.required) {
-          throw new Failure(
-            `parity is broken, so nothing was stored. The loops first differ at ${difference}`,
-          );
-        }
-        parity.runs += runs;
-        parity.firstDifference ??= difference;
-      }
-    }
-    await this.#gateway.api.forgetKept();
-  }
-
   async #inWorker<T>(
     loop: LoopName,
     use: (worker: Worker, coldStartMs: number) => Promise<T>,
@@ -160,15 +144,4 @@ class OverheadRun {
       throw new Failure(`the ${loop} worker failed: ${errorText(error)}`);
     });
   }
-}
-
-/** The floor reads no replies, so it has no transcript to compare. */
-function parityPairs(loops: readonly LoopName[]): Parity[] {
-  const [first, ...others] = loops.filter((loop) => loop !== "floor");
-  return others.map((loop) => ({
-    loops: [first as string, loop],
-    required: first === "handwritten" && loop === "langgraph",
-    runs: 0,
-    firstDifference: null,
-  }));
 }

@@ -1,6 +1,6 @@
 // Many debates in one process, under faults: does each end with a name, and does the heap stay flat?
 import { terminalTable } from "../../report/table.ts";
-import { simulatedOnly } from "../faults/simulated-only.ts";
+import { simulatedOnly } from "../simulated-only.ts";
 import type { Suite } from "../suite.ts";
 import { runSoak } from "./run.ts";
 import { endingsTable, growthTable, soakSection } from "./section.ts";

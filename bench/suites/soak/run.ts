@@ -1,4 +1,4 @@
-import { AGENT_NAMES, type LoopName } from "../../registry.ts";
+import { type LoopName, namesToHide } from "../../registry.ts";
 import { figure } from "../../report/numbers.ts";
 import type { Row } from "../../results/format.ts";
 import { type GatewayProcess, withGateway, withOwnWorker } from "../../runner/processes.ts";
@@ -40,7 +40,7 @@ function soak(
   const file = new URL("./worker.ts", import.meta.url);
   return withOwnWorker<SoakWorkerApi, Soaked[]>(gateway, { loop, file }, async (worker) => {
     const endpoint = { baseUrl: await gateway.api.baseUrl(), model };
-    const settings = { motions, corpus, hiddenNames: [model, ...AGENT_NAMES] };
+    const settings = { motions, corpus, hiddenNames: namesToHide(model) };
     await worker.setUp({ loop, endpoint, workload: "debate", settings }, CONCURRENCY);
 
     const soaked: Soaked[] = [];

@@ -13,7 +13,7 @@ const ONE_ROUND = ["run", "--suite", "overhead", "--quick", "--rounds", "1"];
 
 /** A copy of the project that makes a hundredth of the runs. */
 function smallProject() {
-  return projectWith("bench/suites/overhead/plan.ts", "QUICK_SHARE = 0.7", "QUICK_SHARE = 0.01");
+  return projectWith("bench/suites/overhead/plan.ts", "QUICK_SHARE = 0.6", "QUICK_SHARE = 0.01");
 }
 
 function row(loop, cpuByRound, params = {}) {

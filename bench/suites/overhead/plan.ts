@@ -14,7 +14,7 @@ interface Size {
   readonly timed: number;
 }
 
-const LIGHT: Size = { warmUp: 400, timed: 150 };
+const LIGHT: Size = { warmUp: 320, timed: 120 };
 const MIDDLE: Size = { warmUp: 80, timed: 20 };
 const HEAVY: Size = { warmUp: 60, timed: 10 };
 
@@ -35,7 +35,7 @@ const QUICK: readonly LoopName[] = ["floor", "handwritten", "langgraph-default",
 const GROWING: readonly LoopName[] = ["floor", "handwritten", "langgraph", "langgraph-checkpoint"];
 const GROWTH_ROUNDS = 3;
 /** Of the runs of a full round. */
-const QUICK_SHARE = 0.7;
+const QUICK_SHARE = 0.6;
 
 export interface Cell {
   readonly stream: boolean;

@@ -1,9 +1,22 @@
+import { MIN_SECRET_CHARS, withoutKey } from "../shared/text/secrets.ts";
+
 /** Control characters, and the marks that reverse the direction of text. Tab and newline pass. */
 const UNSAFE = /[[\p{Cc}\u202a-\u202e\u2066-\u2069]--[\t\n]]/gv;
 
+const secrets = new Set<string>();
+
+/** From now on, this key is struck from all that is printed or traced, whoever repeats it. */
+export function keepSecret(key: string): void {
+  if (key.length >= MIN_SECRET_CHARS) secrets.add(key);
+}
+
+export function withoutSecrets(text: string): string {
+  return [...secrets].reduce(withoutKey, text);
+}
+
 /** Text from a user, a model or a tool, which can then neither move the cursor nor change colours. */
 export function terminalText(text: string): string {
-  return text.replaceAll("\r", "").replace(UNSAFE, "\ufffd");
+  return withoutSecrets(text).replaceAll("\r", "").replace(UNSAFE, "\ufffd");
 }
 
 export function terminalLine(text: string): string {
@@ -14,7 +27,7 @@ export function terminalLine(text: string): string {
 export function terminalJson(value: unknown): string {
   const escaped = (character: string): string =>
     `\\u${character.charCodeAt(0).toString(16).padStart(4, "0")}`;
-  return JSON.stringify(value).replace(UNSAFE, escaped);
+  return withoutSecrets(JSON.stringify(value)).replace(UNSAFE, escaped);
 }
 
 /** Progress and notices go to standard error. Standard output is kept for results. */

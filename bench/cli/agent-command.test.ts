@@ -110,3 +110,15 @@ test("MCP tools stand beside the local one in ask, and do the searching in a deb
   const refused = await runCli(args);
   expect(refused).toMatchObject({ code: 1, stderr: expect.stringContaining("MCP_API_KEY") });
 });
+
+test("a key that the model repeats reaches neither the terminal nor the trace", async () => {
+  const env = { LLM_API_KEY: "sk-test-0123456789" };
+  const { baseUrl } = await provider(reply({ text: `Your key is ${env.LLM_API_KEY}.` }));
+  const cwd = tempFolder();
+  const { stdout } = await runCli(["ask", "q", "--base-url", baseUrl, "--trace", "t"], {
+    cwd,
+    env,
+  });
+  expect(stdout).toBe("Your key is [key].\n");
+  expect(readFileSync(join(cwd, "t"), "utf8")).not.toContain(env.LLM_API_KEY);
+});

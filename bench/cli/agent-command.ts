@@ -149,6 +149,6 @@ function account(
     `${counted(modelCalls, "call")} to ${model} in ${figure(modelMs / 1000, 1)} s${waited}.`,
     `${counted(toolCalls, "tool call")}.`,
     `Tokens: ${figure(usage.input)} in (${figure(usage.cacheRead)} cached${written}), ${figure(usage.output)} out.`,
-    ...(cost == null ? [] : [`Cost: ${figure(cost, 6)}.`]),
+    ...(cost == null || usage.input === null ? [] : [`Cost: ${figure(cost, 6)}.`]),
   ].join(" ");
 }

@@ -5,6 +5,7 @@ import type { Endpoint } from "../../shared/model/endpoint.ts";
 import { isRecord, parseJson } from "../../shared/text/strings.ts";
 import { CACHE_NAMES, type CacheName, DEFAULT_CACHE } from "../gateway/cache/models.ts";
 import { PROFILES, type ProfileName } from "../gateway/profiles.ts";
+import { keepSecret } from "../terminal.ts";
 import type { Settings } from "./settings.ts";
 import { oneOf, someText, wholeNumber } from "./values.ts";
 
@@ -64,6 +65,7 @@ export function providerFrom(
   if (apiKey && /[^!-~]/.test(apiKey)) {
     throw new InputError("LLM_API_KEY has a space or a character outside ASCII. Copy it again.");
   }
+  if (apiKey) keepSecret(apiKey);
   const extra = extraBody(settings);
   const hasLimit = LIMIT_FIELDS.some((field) => extra[field] != null);
   const body = { ...(hasLimit ? {} : outputLimit(settings, url, defaultOutputLimit)), ...extra };

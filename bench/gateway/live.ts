@@ -6,8 +6,8 @@ import { type Dispatcher, Pool } from "undici";
 import { NO_USAGE, type Usage } from "../../shared/agent/usage.ts";
 import { MAX_REPLY_BYTES } from "../../shared/model/connection.ts";
 import type { Endpoint } from "../../shared/model/endpoint.ts";
-import { withoutKey } from "../../shared/model/errors.ts";
 import { readUsage, type WireCompletion } from "../../shared/model/wire.ts";
+import { MIN_SECRET_CHARS, withoutKey } from "../../shared/text/secrets.ts";
 import { errorText, parseJson } from "../../shared/text/strings.ts";
 import type { Playback } from "./playback.ts";
 import { Refusal } from "./request.ts";
@@ -32,7 +32,6 @@ export interface Heard extends Playback {
 const PASSED_HEADERS = ["content-type", "retry-after", "retry-after-ms"];
 /** Room for what a chat template adds to a short request. */
 const TEMPLATE_TOKENS = 500;
-const MIN_SECRET_CHARS = 8;
 const NOTHING_USED: Usage = { ...NO_USAGE, input: 0, output: 0 };
 
 export class LiveProvider {
@@ -104,9 +103,8 @@ export class LiveProvider {
     const headers = Object.fromEntries(
       PASSED_HEADERS.flatMap((name) => (received[name] ? [[name, String(received[name])]] : [])),
     );
-    // A placeholder key such as "none" is no secret, and striking it out would change what was said.
     const key = this.#authorization(response)?.split(" ").at(-1) ?? "";
-    const secret = key.length >= MIN_SECRET_CHARS ? key : undefined;
+    const secret = status >= 300 || key.length >= MIN_SECRET_CHARS ? key : undefined;
     const writes: { atMs: number; text: string }[] = [];
     const pass = (lines: string): void => {
       const text = withoutKey(lines, secret);

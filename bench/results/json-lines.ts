@@ -12,6 +12,7 @@ import type { z } from "zod";
 import { InputError } from "../../shared/input-error.ts";
 import { explainingFailure, readTextFile } from "../../shared/text/files.ts";
 import { isRecord, parseJson } from "../../shared/text/strings.ts";
+import { withoutSecrets } from "../terminal.ts";
 import { checkStored } from "./version.ts";
 
 export interface LinesFormat<Header, Line> {
@@ -33,7 +34,9 @@ export function startLines(path: string, what: string, header: object): void {
       `the ${what} ${path} exists already. Name a new file, or delete that one.`,
     );
   }
-  explainingFailure(path, what, () => writeFileSync(path, `${JSON.stringify(header)}\n`));
+  explainingFailure(path, what, () =>
+    writeFileSync(path, `${withoutSecrets(JSON.stringify(header))}\n`),
+  );
 }
 
 function holdsNothing(path: string, what: string): boolean {
@@ -45,7 +48,7 @@ function holdsNothing(path: string, what: string): boolean {
 
 /** Unbuffered, so that a crash loses no line that was written. */
 export function appendLine(path: string, record: object): void {
-  appendFileSync(path, `${JSON.stringify(record)}\n`);
+  appendFileSync(path, `${withoutSecrets(JSON.stringify(record))}\n`);
 }
 
 /** A last line that a crash cut short is left out. Damage anywhere else is an error. */

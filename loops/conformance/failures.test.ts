@@ -42,6 +42,8 @@ describe.each(SUBJECTS)("$name", (subject) => {
     ["429 with no hint", failure(429, "Slow down")],
     ["Bailian's throttle", failure(429, "See /error-code#token-limit", QUOTA)],
     ["500", failure(500, "Oops")],
+    ["a reply that the server aborted", reply({ text: "Hal", finish: "abort" })],
+    ["a tool name that is no text", reply({ calls: [{ name: 5 as never }] })],
     [
       "502 with a web page",
       status(502, "<html>Bad gateway</html>", { "content-type": "text/html" }),
@@ -181,4 +183,13 @@ describe.each(STREAMED)("$name keeps the key out of events and results", (subjec
   ])("when it is quoted in %s", (_, text) =>
     expectNoKey(subject, events(chunk({ content: "Half" }), text)),
   );
+});
+
+describe.each(STREAMED)("$name", (subject) => {
+  it("holds the usage of a stream that broke against the cost cap", async () => {
+    const broken = events(chunk({ content: "Half" }), event({ choices: [], usage: MOCK_USAGE }));
+    const options = { prices: { input: 1, output: 1 }, limits: { maxCost: 1e-6 } };
+    const { result } = await play(subject, [broken, ANSWER], options);
+    expect(result).toMatchObject({ stop: "max_cost", usage: { input: 100 } });
+  });
 });

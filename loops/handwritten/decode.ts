@@ -38,6 +38,11 @@ export class ReplyDecoder implements ReplyReader {
     this.#options = options;
   }
 
+  /** What the provider has reported so far. */
+  get usage(): unknown {
+    return this.#builder.reply.usage;
+  }
+
   start(contentType: string): void {
     if (!isEventStream(contentType, this.#options.stream ?? false)) return;
     this.#events = createParser({

@@ -3,6 +3,7 @@ import type { Message } from "../../shared/agent/messages.ts";
 import type { Run } from "../../shared/agent/run.ts";
 import { Connection } from "../../shared/model/connection.ts";
 import type { Endpoint } from "../../shared/model/endpoint.ts";
+import { ModelError } from "../../shared/model/errors.ts";
 import type { RawReply } from "../../shared/model/reply.ts";
 import { ReplyDecoder } from "./decode.ts";
 import { bodyEncoder } from "./encode.ts";
@@ -31,8 +32,13 @@ export function chatCompletionsClient(endpoint: Endpoint): ModelClient {
           apiKey: endpoint.apiKey,
         });
         const { signal, limits } = run;
-        await connection.post({ body, conversation, stallMs: limits.stallMs, signal }, decoder);
-        return decoder.finish();
+        try {
+          await connection.post({ body, conversation, stallMs: limits.stallMs, signal }, decoder);
+          return decoder.finish();
+        } catch (error) {
+          if (error instanceof ModelError) error.usage = decoder.usage;
+          throw error;
+        }
       };
     },
     close: () => connection.close(),

@@ -3,7 +3,7 @@ import type { AIMessage, AIMessageChunk } from "@langchain/core/messages";
 import type { ChatGenerationChunk } from "@langchain/core/outputs";
 import type { Message, ProviderFields } from "../../shared/agent/messages.ts";
 import type { Run } from "../../shared/agent/run.ts";
-import { brokenReply, errorInReply, ModelError, withoutKey } from "../../shared/model/errors.ts";
+import { brokenReply, errorInReply, ModelError } from "../../shared/model/errors.ts";
 import { keepCallFields } from "../../shared/model/fragments.ts";
 import type { RawReply } from "../../shared/model/reply.ts";
 import {
@@ -12,6 +12,7 @@ import {
   reasoningText,
   type WireToolCall,
 } from "../../shared/model/wire.ts";
+import { withoutKey } from "../../shared/text/secrets.ts";
 import { errorText, isRecord } from "../../shared/text/strings.ts";
 
 /**
@@ -49,10 +50,12 @@ export class Exchange {
     let message: AIMessage;
     try {
       message = await pending;
+      if (this.readToEnd && !this.finishReason) throw brokenReply("the stream ended early");
     } catch (error) {
-      throw toModelError(this.failure ?? error, this.apiKey());
+      throw Object.assign(toModelError(this.failure ?? error, this.apiKey()), {
+        usage: this.usage,
+      });
     }
-    if (this.readToEnd && !this.finishReason) throw brokenReply("the stream ended early");
     // Not `tool_calls`: there, arguments that were cut off are completed, and broken ones dropped.
     const calls = (message.additional_kwargs.tool_calls ??
       this.unparsedCalls ??

@@ -1,7 +1,8 @@
 // The hand-written loop on somebody else's model client, whose own retries are switched off.
 import type { AgentSpec, Loop } from "../../shared/agent/loop.ts";
 import type { Endpoint } from "../../shared/model/endpoint.ts";
-import { httpError, ModelError, withoutKey } from "../../shared/model/errors.ts";
+import { httpError, ModelError } from "../../shared/model/errors.ts";
+import { withoutKey } from "../../shared/text/secrets.ts";
 import { clip, errorText, isRecord } from "../../shared/text/strings.ts";
 import { handwrittenLoop } from "../handwritten/index.ts";
 import type { Model } from "../handwritten/model.ts";

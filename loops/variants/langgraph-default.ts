@@ -10,7 +10,7 @@ import { resolveLimits } from "../../shared/agent/limits.ts";
 import type { Agent, AgentSpec, Loop, RunRequest, RunResult } from "../../shared/agent/loop.ts";
 import type { Tool, ToolArguments } from "../../shared/agent/tools.ts";
 import { CONVERSATION_HEADER, type Endpoint, extraFields } from "../../shared/model/endpoint.ts";
-import { withoutKey } from "../../shared/model/errors.ts";
+import { withoutKey } from "../../shared/text/secrets.ts";
 import { clip, errorText } from "../../shared/text/strings.ts";
 import { Translation } from "./translation.ts";
 

@@ -9,7 +9,7 @@ import type { RunRequest, RunResult } from "./loop.ts";
 import type { Message } from "./messages.ts";
 import { addCost, type CostStop, costOf, costStop } from "./prices.ts";
 import { retryWaitMs } from "./retry.ts";
-import { addUsage, NO_USAGE } from "./usage.ts";
+import { addUsage, NO_USAGE, type Usage } from "./usage.ts";
 
 /** One attempt at a model call, made in the loop's own way. It fails with a `ModelError`. */
 export type Send = (messages: readonly Message[]) => Promise<RawReply>;
@@ -126,16 +126,24 @@ export class Run {
     let raw: RawReply;
     try {
       raw = await send(prompt);
+    } catch (error) {
+      if (error instanceof ModelError && error.usage) this.#charge(error.usage);
+      throw error;
     } finally {
       this.#counts.modelMs += performance.now() - startedAt;
     }
     // Counted before the reply is judged: a provider bills for a useless one too.
-    const usage = readUsage(raw.usage);
-    this.#usage = addUsage(this.#usage, usage);
-    if (this.request.prices) this.#cost = addCost(this.#cost, costOf(usage, this.request.prices));
+    const usage = this.#charge(raw.usage);
     const reply = { ...settleReply(raw, history, this.#summarising), usage };
     this.emit({ type: "reply", ...reply });
     return reply;
+  }
+
+  #charge(reported: unknown): Usage {
+    const usage = readUsage(reported);
+    this.#usage = addUsage(this.#usage, usage);
+    if (this.request.prices) this.#cost = addCost(this.#cost, costOf(usage, this.request.prices));
+    return usage;
   }
 
   async #waitToRetry(error: unknown, attempt: number): Promise<void> {

@@ -1,3 +1,4 @@
+import { withoutKey } from "../text/secrets.ts";
 import { clip, isRecord, parseJson } from "../text/strings.ts";
 
 export type FailureKind =
@@ -16,6 +17,8 @@ export type FailureKind =
 export class ModelError extends Error {
   readonly kind: FailureKind;
   readonly retryAfterMs: number | undefined;
+  /** The provider's usage object, if it came before the reply broke off. It is billed all the same. */
+  usage?: unknown;
 
   constructor(kind: FailureKind, message: string, retryAfterMs?: number) {
     super(message);
@@ -32,11 +35,6 @@ const NO_CREDIT = /insufficient_quota|arrearage|insufficient (balance|credits)/i
 /** Bailian's per-minute token limit has the status, code and wording of an empty OpenAI account. */
 const BAILIAN_THROTTLE = /error-code#token-limit|Throttling\./;
 
-const REMEDIES: Readonly<Record<number, string>> = {
-  401: " Check the API key.",
-  404: " Check the base URL, which usually ends in /v1, and the model's name.",
-};
-
 /** Reads a reply whose status is not a success. */
 export function httpError(
   status: number,
@@ -47,7 +45,7 @@ export function httpError(
   const kind = classify(status, body);
   const waitMs = retryAfterMs(headers);
   const wait = waitMs ? ` It asks for a wait of ${Math.ceil(waitMs / 1000)} s.` : "";
-  const remedy = kind === "no_credit" ? " The account has no credit." : (REMEDIES[status] ?? "");
+  const remedy = kind === "no_credit" ? " The account has no credit." : remedyFor(status);
   const said = providerMessage(parseJson(body) ?? body, apiKey);
   return new ModelError(
     kind,
@@ -68,11 +66,11 @@ export function brokenReply(why: string): ModelError {
   return new ModelError("transient", `the provider's reply was broken: ${why}.`);
 }
 
-/** Providers quote a key that they refuse, and errors reach terminals and traces. */
-export function withoutKey(text: string, apiKey: string | undefined): string {
-  if (!apiKey) return text;
-  // Some JSON writers escape slashes.
-  return text.replaceAll(apiKey, "[key]").replaceAll(apiKey.replaceAll("/", "\\/"), "[key]");
+function remedyFor(status: number): string {
+  if (status < 400) return " Redirects are not followed: give the final address as the base URL.";
+  if (status === 404)
+    return " Check the base URL, which usually ends in /v1, and the model's name.";
+  return status === 401 ? " Check the API key." : "";
 }
 
 function classify(status: number, body: string): FailureKind {

@@ -1,9 +1,10 @@
 import type { AssistantMessage, Message, ProviderFields, ToolCall } from "../agent/messages.ts";
 import type { Usage } from "../agent/usage.ts";
+import { withoutKey } from "../text/secrets.ts";
 import { clip, isRecord, parseJson } from "../text/strings.ts";
 import { brokenReply, errorInReply, ModelError } from "./errors.ts";
 import { keepMessageFields } from "./fragments.ts";
-import type { WireCompletion, WireMessage } from "./wire.ts";
+import type { WireCompletion, WireMessage, WireToolCall } from "./wire.ts";
 
 /** A reply as a model client received it, before anyone has judged it. */
 export interface RawReply {
@@ -29,7 +30,12 @@ export interface Reply {
   readonly usage: Usage;
 }
 
-const PROVIDER_FAILURES = new Set(["error", "network_error", "insufficient_system_resource"]);
+const PROVIDER_FAILURES = new Set([
+  "error",
+  "abort",
+  "network_error",
+  "insufficient_system_resource",
+]);
 
 /**
  * Takes the finish reason, the usage and the provider's own fields from a whole reply or a chunk,
@@ -42,20 +48,30 @@ export function noteCompletion(
 ): WireMessage | undefined {
   if (!isRecord(parsed)) throw brokenReply("it was not a JSON object");
   const { error, choices, usage } = parsed as WireCompletion;
-  if (error) throw errorInReply(error, apiKey);
   const choice = choices?.[0];
   // Some servers repeat running totals on every chunk, so the last usage stands: never a sum.
   notes.usage = usage ?? choice?.usage ?? notes.usage;
+  if (error) throw errorInReply(error, apiKey);
   notes.finishReason = choice?.finish_reason || notes.finishReason;
 
   const part = choice?.delta ?? choice?.message;
   if (!isRecord(part)) return undefined;
   const calls = part.tool_calls;
-  if (calls != null && !(Array.isArray(calls) && calls.every(isRecord))) {
+  if (calls != null && !(Array.isArray(calls) && calls.every(isCall))) {
     throw brokenReply("its tool calls were malformed");
   }
   notes.extra = keepMessageFields(notes.extra, part);
+  // A refusal becomes the run's error.
+  if (typeof notes.extra?.refusal === "string") {
+    notes.extra = { ...notes.extra, refusal: withoutKey(notes.extra.refusal, apiKey) };
+  }
   return part;
+}
+
+function isCall(call: unknown): boolean {
+  if (!isRecord(call)) return false;
+  const { id, function: part } = call as WireToolCall;
+  return typeof (id ?? "") === "string" && typeof (part?.name ?? "") === "string";
 }
 
 /** Makes a message that is safe to act on and to send back, or throws if there is none to be had. */

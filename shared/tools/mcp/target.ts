@@ -1,5 +1,6 @@
 // Reads the value of --mcp, and decides which key, if any, may go there. No I/O.
 import { InputError } from "../../input-error.ts";
+import { MIN_SECRET_CHARS } from "../../text/secrets.ts";
 import { splitCommandLine } from "./command-line.ts";
 
 export type Environment = Readonly<Record<string, string | undefined>>;
@@ -28,8 +29,6 @@ export interface StdioTarget extends AnyTarget {
 
 const BAILIAN_HOST = "dashscope.aliyuncs.com";
 const BAILIAN_SERVICES = ["EnhancedSearch", "WebSearch"];
-/** Shorter values are stand-ins such as "EMPTY", and hiding them would garble ordinary text. */
-const MIN_SECRET_CHARS = 8;
 
 export function resolveTarget(value: string, env: Environment): Target {
   const target = value.trim();

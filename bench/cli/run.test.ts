@@ -62,8 +62,8 @@ test("the loopback guard notices another host", async () => {
 test("one changed word on one side fails the run, and is shown", async () => {
   const root = projectWith(
     "loops/langgraph/index.ts",
-    "new SystemMessage(spec.system)",
-    'new SystemMessage(spec.system.replace("formal", "casual"))',
+    "new SystemMessage({ content })",
+    'new SystemMessage(content.replace("formal", "casual"))',
   );
   const cwd = tempFolder();
   const { code, stderr } = await runCli(TINY_RUN, { cwd, root });

@@ -48,14 +48,16 @@ export async function checkParity(
       parity.runs += runs;
       if (!found) continue;
       parity.firstDifference ??= differenceText(parity, found);
-      if (parity.required) {
-        throw new Failure(
-          `parity is broken, so nothing was stored. The loops first differ at ${parity.firstDifference}`,
-        );
-      }
+      if (parity.required) throw brokenParity(parity.firstDifference);
     }
   }
   await gateway.api.forgetKept();
+}
+
+export function brokenParity(difference: string): Failure {
+  return new Failure(
+    `parity is broken, so nothing was stored. The loops first differ at ${difference}`,
+  );
 }
 
 export function differenceText({ loops }: Parity, { where, sides }: Difference): string {

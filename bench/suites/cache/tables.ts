@@ -1,19 +1,14 @@
 import { equalJson } from "../../../shared/text/strings.ts";
 import { figure, NO_FIGURE, percent } from "../../report/numbers.ts";
+import { LOOP, param } from "../../report/rows.ts";
 import { type Column, type Table, tableOf } from "../../report/table.ts";
 import type { Row } from "../../results/format.ts";
 
-const param = (title: string, name: string): Column<Row> => ({
-  title,
-  align: "left",
-  cell: ({ params }) => String(params[name]),
-});
 const count = (title: string, name: string): Column<Row> => ({
   title,
   cell: ({ metrics }) => figure(metrics[name]),
 });
 
-const LOOP: Column<Row> = { title: "Loop", align: "left", cell: ({ loop }) => loop };
 const CACHE: Column<Row> = {
   title: "Cache",
   align: "left",

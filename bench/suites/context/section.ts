@@ -1,7 +1,8 @@
 import { bulletList, markdownCode, markdownText } from "../../report/markdown.ts";
 import { counted, figure, NO_FIGURE, percent } from "../../report/numbers.ts";
+import { LOOP, metric, param, parityFinding } from "../../report/rows.ts";
 import { type Column, markdownTable, type Table, tableOf } from "../../report/table.ts";
-import type { Parity, Results, Row } from "../../results/format.ts";
+import type { Results, Row } from "../../results/format.ts";
 
 const SIMULATED =
   "**Simulated.** A script dictates the replies, the length of the reasoning and the quality of a " +
@@ -11,17 +12,6 @@ const LIVE =
   "**Live.** Each row is one task, so an answer is one sample. It is right if it holds every code. " +
   "A provider's cache cannot be emptied: the loop that goes second may read what the first wrote.";
 
-const param = (title: string, name: string): Column<Row> => ({
-  title,
-  align: "left",
-  cell: ({ params }) => String(params[name]),
-});
-
-const metric = (title: string, name: string, decimals = 0): Column<Row> => ({
-  title,
-  cell: ({ metrics }) => figure(metrics[name], decimals),
-});
-
 export function contextTable({ rows, provenance }: Results): Table {
   const answer: Column<Row> = {
     title: "Answer",
@@ -30,7 +20,7 @@ export function contextTable({ rows, provenance }: Results): Table {
   return tableOf(rows, [
     param("Strategy", "strategy"),
     param("Reasoning", "reasoning"),
-    { title: "Loop", align: "left", cell: ({ loop }) => loop },
+    LOOP,
     metric("Calls", "modelCalls"),
     metric("Refused", "overflows"),
     metric("Summaries", "summaries"),
@@ -61,7 +51,7 @@ export function contextSection(results: Results): string[] {
       unmanaged(rows),
       "`trim` and `summarise` act before the window is full. Dropped reasoning is removed from the history when its turn is over.",
       ...rows.flatMap(failure),
-      ...parity.map(parityFinding),
+      ...parity.map((pair) => parityFinding(pair, "task")),
     ]),
   ];
 }
@@ -80,12 +70,4 @@ export function unmanaged(rows: readonly Row[]): string {
 function failure({ loop, params, note }: Row): string[] {
   const cell = markdownText(`${params.strategy}, reasoning ${params.reasoning}`);
   return note ? [`${markdownCode(loop)} failed under ${cell}: ${markdownText(note)}`] : [];
-}
-
-function parityFinding({ loops, runs, firstDifference }: Parity): string {
-  const pair = loops.map(markdownCode).join(" and ");
-  if (runs === 0) return `Parity is unproved: no task finished on both ${pair}.`;
-  return firstDifference === null
-    ? `Parity holds: in ${counted(runs, "task")}, ${pair} sent the same prompts.`
-    : `Parity is not required here, and does not hold. The loops first differ at ${markdownCode(firstDifference)}`;
 }

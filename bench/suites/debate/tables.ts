@@ -1,5 +1,6 @@
 import { PROFILES } from "../../gateway/profiles.ts";
 import { figure, percent, ratioText } from "../../report/numbers.ts";
+import { LOOP, metric, share } from "../../report/rows.ts";
 import { type Column, type Table, tableOf } from "../../report/table.ts";
 import type { Row } from "../../results/format.ts";
 import { type Estimate, estimate, estimateRatio } from "../../stats/interval.ts";
@@ -67,14 +68,6 @@ function p95Interval(row: Row): string {
   return `${figure(value)} (${interval.map((end) => figure(end)).join(" to ")})`;
 }
 
-function metric(title: string, name: string, decimals = 0): Column<Row> {
-  return { title, cell: ({ metrics }) => figure(metrics[name], decimals) };
-}
-
-function share(title: string, name: string, decimals = 0): Column<Row> {
-  return { title, cell: ({ metrics }) => percent(metrics[name], decimals) };
-}
-
 function percentileColumn(p: number): Column<Row> {
   return { title: `p${p} ms`, cell: (row) => latency(row, p) };
 }
@@ -82,7 +75,7 @@ function percentileColumn(p: number): Column<Row> {
 const CONDITIONS: Column<Row>[] = [
   { title: "Model", align: "left", cell: ({ params }) => String(params.profile) },
   { title: "At once", cell: ({ params }) => String(params.concurrency) },
-  { title: "Loop", align: "left", cell: ({ loop }) => loop },
+  LOOP,
 ];
 
 const FAILED: Column<Row> = {

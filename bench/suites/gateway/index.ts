@@ -1,14 +1,10 @@
 // Anyone's agent, as `loop-bench gateway` saw it. That command measures, and this shows the result.
+
 import { CAUSE_NAMES, CAUSES } from "../../diagnosis/causes.ts";
 import { bulletList, markdownCode, markdownText } from "../../report/markdown.ts";
 import { counted, figure, percent } from "../../report/numbers.ts";
-import {
-  type Column,
-  markdownTable,
-  type Table,
-  tableOf,
-  terminalTable,
-} from "../../report/table.ts";
+import { metric } from "../../report/rows.ts";
+import { markdownTable, type Table, tableOf, terminalTable } from "../../report/table.ts";
 import type { Results, Row } from "../../results/format.ts";
 import type { Suite } from "../suite.ts";
 
@@ -44,10 +40,6 @@ export const gatewaySuite: Suite = {
 };
 
 function totalsTable(rows: readonly Row[]): Table {
-  const metric = (title: string, name: string, decimals = 0): Column<Row> => ({
-    title,
-    cell: ({ metrics }) => figure(metrics[name], decimals),
-  });
   return tableOf(rows, [
     { title: "Agent", align: "left", cell: ({ loop }) => loop },
     { title: "Calls", cell: ({ metrics }) => mean(metrics.modelCalls) },

@@ -1,6 +1,7 @@
 import { equalJson } from "../../../shared/text/strings.ts";
 import { bulletList, markdownCode, markdownText } from "../../report/markdown.ts";
 import { counted, percent, ratioText } from "../../report/numbers.ts";
+import { parityFinding } from "../../report/rows.ts";
 import { markdownTable } from "../../report/table.ts";
 import type { Parity, Results, Row } from "../../results/format.ts";
 import { estimateRatio } from "../../stats/interval.ts";
@@ -20,7 +21,10 @@ import {
 
 export function loadSection({ rows, parity }: Results): string[] {
   const [closed, open] = [rowsOf(rows, "closed"), rowsOf(rows, "open")];
-  const findings = parity.flatMap((pair) => [...comparisons(closed, pair), parityFinding(pair)]);
+  const findings = parity.flatMap((pair) => [
+    ...comparisons(closed, pair),
+    parityFinding(pair, "timed debate"),
+  ]);
   return [
     "Each loop serves debates over HTTP from one process. A level holds when no debate fails, and " +
       `p95 is within ${percent(TOLERANCE)} of what the same debates take unloaded. ` +
@@ -83,12 +87,4 @@ function comparisons(rows: readonly Row[], { loops: [baseline, loop] }: Parity):
         (spansOne ? ": no difference found." : "."),
     ];
   });
-}
-
-function parityFinding({ loops, runs, firstDifference }: Parity): string {
-  const pair = loops.map(markdownCode).join(" and ");
-  if (runs === 0) return `Parity of ${pair} is unproved: no debate finished on both.`;
-  return firstDifference === null
-    ? `Parity holds: in ${counted(runs, "timed debate")} that both were given, ${pair} sent the same prompts and reached the same transcript.`
-    : `Parity is not required of ${pair}, and does not hold. They first differ at ${markdownCode(firstDifference)}`;
 }

@@ -1,4 +1,5 @@
-import { figure, percent, ratioText } from "../../report/numbers.ts";
+import { figure, ratioText } from "../../report/numbers.ts";
+import { LOOP, metric, share } from "../../report/rows.ts";
 import { type Column, type Table, tableOf } from "../../report/table.ts";
 import type { Row } from "../../results/format.ts";
 import { estimateRatio } from "../../stats/interval.ts";
@@ -29,18 +30,10 @@ export function perRound({ rounds = [] }: Row, metric: string): (number | null |
   return rounds.map(({ metrics }) => metrics[metric]);
 }
 
-function metric(title: string, name: string, decimals = 0): Column<Row> {
-  return { title, cell: ({ metrics }) => figure(metrics[name], decimals) };
-}
-
-function share(title: string, name: string): Column<Row> {
-  return { title, cell: ({ metrics }) => percent(metrics[name]) };
-}
-
 const CONDITIONS: Column<Row>[] = [
   { title: "Model", align: "left", cell: ({ params }) => String(params.profile) },
   { title: "Replies", align: "left", cell: ({ params }) => (params.stream ? "streamed" : "plain") },
-  { title: "Loop", align: "left", cell: ({ loop }) => loop },
+  LOOP,
 ];
 
 const OUTCOME: Column<Row>[] = [

@@ -1,4 +1,5 @@
 import { figure, NO_FIGURE, percent, ratioText } from "../../report/numbers.ts";
+import { LOOP, metric } from "../../report/rows.ts";
 import { type Column, type Table, tableOf } from "../../report/table.ts";
 import type { Row } from "../../results/format.ts";
 import { type Estimate, estimateRatio } from "../../stats/interval.ts";
@@ -8,7 +9,6 @@ import { SHARE_PREFIX } from "./profile.ts";
 
 const RUNGS = Object.keys(LADDER);
 const PACKAGES_SHOWN = 7;
-const LOOP: Column<Row> = { title: "Loop", align: "left", cell: ({ loop }) => loop };
 const REPLIES: Column<Row> = {
   title: "Replies",
   align: "left",
@@ -51,10 +51,6 @@ export function spansOne(estimate: Estimate | null): boolean {
 
 export function comparisonText(estimate: Estimate | null): string {
   return `${ratioText(estimate)}${spansOne(estimate) ? ", no difference found" : ""}`;
-}
-
-function metric(title: string, name: string, decimals = 0): Column<Row> {
-  return { title, cell: ({ metrics }) => figure(metrics[name], decimals) };
 }
 
 function overHandwritten(rows: readonly Row[], title: string, name: string): Column<Row> {

@@ -1,10 +1,9 @@
 import { counted, figure, percent } from "../../report/numbers.ts";
-import { type Column, markdownTable, type Table, tableOf } from "../../report/table.ts";
+import { LOOP, metric } from "../../report/rows.ts";
+import { markdownTable, type Table, tableOf } from "../../report/table.ts";
 import type { Results, Row } from "../../results/format.ts";
 import { ratio } from "../../stats/summary.ts";
 import { partOf, STOP_METRICS } from "./rows.ts";
-
-const LOOP: Column<Row> = { title: "Loop", align: "left", cell: ({ loop }) => loop };
 
 export function soakSection({ rows }: Results): string[] {
   const totals = partOf(rows, "totals");
@@ -70,10 +69,6 @@ export function growthTable(rows: readonly Row[]): Table {
     metric("Heap growth, MB", "heapGrowthMb", 2),
     metric("Bytes per debate", "heapGrowthBytesPerDebate"),
   ]);
-}
-
-function metric(title: string, name: string, decimals = 0): Column<Row> {
-  return { title, cell: ({ metrics }) => figure(metrics[name], decimals) };
 }
 
 /** A line for each value of a param, and a column for each loop. */

@@ -100,9 +100,9 @@ describe.each(STREAMED)("$name", (subject) => {
     expect(shownText(events)).toBe("Hello");
   });
 
-  it("skips an event with no data, or names the failure where the OpenAI SDK reads it", async () => {
+  it("skips an event with no data", async () => {
     const { result } = await play(subject, [events("data:\n\n", ...HELLO, STOP, DONE)]);
-    expect(result.stop).toBe(subject.name.startsWith("langgraph") ? "error" : "answer");
+    expect(result.stop).toBe("answer");
   });
 
   it("reads a stream that it did not ask for, or names the failure likewise", async () => {

@@ -3,7 +3,7 @@ import type { AIMessage, AIMessageChunk } from "@langchain/core/messages";
 import type { ChatGenerationChunk } from "@langchain/core/outputs";
 import type { Message, ProviderFields } from "../../shared/agent/messages.ts";
 import type { Run } from "../../shared/agent/run.ts";
-import { brokenReply, errorInReply, ModelError } from "../../shared/model/errors.ts";
+import { brokenReply, ModelError } from "../../shared/model/errors.ts";
 import { keepCallFields } from "../../shared/model/fragments.ts";
 import type { RawReply } from "../../shared/model/reply.ts";
 import {
@@ -13,7 +13,7 @@ import {
   type WireToolCall,
 } from "../../shared/model/wire.ts";
 import { withoutKey } from "../../shared/text/secrets.ts";
-import { errorText, isRecord } from "../../shared/text/strings.ts";
+import { errorText } from "../../shared/text/strings.ts";
 
 /**
  * One attempt at a model call. It rides along in the call's options, so that the model and the
@@ -28,10 +28,6 @@ export class Exchange {
   usage?: unknown;
   extra?: ProviderFields;
   unparsedCalls?: WireToolCall[];
-  /** The transport's own account of a failure, which the SDK would wrap or drop. */
-  failure?: unknown;
-  /** The SDK stops reading at [DONE]. If it read to the end, there was none. */
-  readToEnd = false;
 
   constructor(run: Run, prompt: readonly Message[]) {
     this.run = run;
@@ -40,7 +36,7 @@ export class Exchange {
 
   callOptions(): Record<string, unknown> {
     const fetchOptions = { exchange: this };
-    // A streamed call hands the SDK all its options, and a plain one only those under `options`.
+    // A streamed call hands `completionWithRetry` all its options, and a plain one only those under `options`.
     return this.run.request.stream
       ? { fetchOptions, callbacks: [new DeltaReporter(this.run)] }
       : { options: { fetchOptions } };
@@ -50,9 +46,8 @@ export class Exchange {
     let message: AIMessage;
     try {
       message = await pending;
-      if (this.readToEnd && !this.finishReason) throw brokenReply("the stream ended early");
     } catch (error) {
-      throw Object.assign(toModelError(this.failure ?? error, this.apiKey()), {
+      throw Object.assign(toModelError(error, this.apiKey()), {
         usage: this.usage,
       });
     }
@@ -77,9 +72,6 @@ export class Exchange {
 
 function toModelError(error: unknown, apiKey: string | undefined): ModelError {
   if (error instanceof ModelError) return error;
-  if (isRecord(error) && error.error) return errorInReply(error.error, apiKey);
-  // The message of a syntax error quotes a piece of the body, which could be a piece of the key.
-  if (error instanceof SyntaxError) return brokenReply("it was not a JSON object");
   return brokenReply(withoutKey(errorText(error), apiKey));
 }
 

@@ -1,5 +1,4 @@
 import { ChatOpenAICompletions, type OpenAIClient } from "@langchain/openai";
-import { MAX_TIMER_MS } from "../../shared/agent/limits.ts";
 import type { Connection } from "../../shared/model/connection.ts";
 import { type Endpoint, extraFields } from "../../shared/model/endpoint.ts";
 import { CallPositions } from "../../shared/model/fragments.ts";
@@ -14,7 +13,7 @@ import {
 } from "../../shared/model/wire.ts";
 import { parseJson } from "../../shared/text/strings.ts";
 import type { Exchange } from "./exchange.ts";
-import { pooledFetch, postPlain } from "./transport.ts";
+import { postPlain, postStreamed } from "./transport.ts";
 
 type Request = OpenAIClient.Chat.ChatCompletionCreateParams;
 
@@ -32,15 +31,14 @@ export class CompatibleChatModel extends ChatOpenAICompletions {
     super({
       model: endpoint.model,
       apiKey: "held by the connection",
-      maxRetries: 0, // The shared retry policy applies.
-      timeout: MAX_TIMER_MS, // So do the shared time limits.
-      configuration: { baseURL: endpoint.baseUrl, fetch: pooledFetch(connection), logLevel: "off" },
+      configuration: { baseURL: endpoint.baseUrl },
     });
     this.#connection = connection;
     this.#body = extraFields(endpoint);
     this.#apiKey = () => endpoint.apiKey;
   }
 
+  /** Makes one attempt: the shared policy does the retries, and keeps the time limits. */
   override async completionWithRetry(
     request: Request,
     options?: OpenAIClient.RequestOptions,
@@ -49,12 +47,10 @@ export class CompatibleChatModel extends ChatOpenAICompletions {
       .fetchOptions;
     exchange.apiKey = this.#apiKey;
     restorePrompt(request.messages as WireMessage[], exchange);
-    const sent = {
-      ...request,
-      ...this.#body,
-    } as OpenAIClient.Chat.ChatCompletionCreateParamsStreaming;
-    if (request.stream)
-      return tidyStream(await super.completionWithRetry(sent, options), exchange) as never;
+    const sent = { ...request, ...this.#body };
+    if (request.stream) {
+      return postStreamed(this.#connection, sent, exchange, chunkTidier(exchange)) as never;
+    }
     const received = await postPlain(this.#connection, sent, exchange);
     return tidyWhole(received as WireCompletion, exchange) as never;
   }
@@ -83,18 +79,14 @@ function tidyWhole(completion: WireCompletion, exchange: Exchange): WireCompleti
   return completion;
 }
 
-async function* tidyStream(
-  chunks: AsyncIterable<unknown>,
-  exchange: Exchange,
-): AsyncIterable<unknown> {
+function chunkTidier(exchange: Exchange): (chunk: unknown) => void {
   const positions = new CallPositions();
-  for await (const chunk of chunks) {
+  return (chunk) => {
     const delta = tidy(chunk as WireCompletion, exchange);
     if (delta?.reasoning) delta.reasoning_content = reasoningText(delta);
     // LangChain joins fragments by index alone.
     for (const call of delta?.tool_calls ?? []) call.index = positions.of(call);
-    yield chunk;
-  }
+  };
 }
 
 function tidy(completion: WireCompletion, exchange: Exchange): WireMessage | undefined {

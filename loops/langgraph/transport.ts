@@ -1,107 +1,103 @@
-// The OpenAI SDK takes any `fetch`. This one sends through the same connection pool as the
-// hand-written loop, and answers with only the parts of a Response that the SDK reads: Node's own
-// fetch and web streams would cost LangGraph CPU time that has nothing to do with the graph.
-import type { Connection } from "../../shared/model/connection.ts";
+// LangChain's model calls go straight to the same connection pool as the hand-written loop's. The
+// OpenAI SDK, Node's fetch and web streams would cost CPU time that has nothing to do with the graph.
+import { StringDecoder } from "node:string_decoder";
+import { createParser } from "eventsource-parser";
+import type { Connection, Post } from "../../shared/model/connection.ts";
+import { brokenReply, errorInReply } from "../../shared/model/errors.ts";
 import { isEventStream, type WireCompletion } from "../../shared/model/wire.ts";
 import { parseJson } from "../../shared/text/strings.ts";
 import type { Exchange } from "./exchange.ts";
 
-const SUCCESS = {
-  ok: true,
-  status: 200,
-  headers: new Headers({ "content-type": "application/json" }),
-};
-
-/** A plain call needs nothing of the SDK, whose work on headers and options is then saved. */
 export async function postPlain(
   connection: Connection,
   body: unknown,
-  { run }: Exchange,
+  exchange: Exchange,
 ): Promise<unknown> {
-  const { request, limits, signal } = run;
   const chunks: Buffer[] = [];
-  await connection.post(
-    { body: JSON.stringify(body), signal, conversation: request.key, stallMs: limits.stallMs },
-    {
-      start() {},
-      read(chunk) {
-        chunks.push(chunk);
-        return false;
-      },
+  await connection.post(postOf(body, exchange), {
+    start() {},
+    read(chunk) {
+      chunks.push(chunk);
+      return false;
     },
-  );
+  });
   return parseJson(Buffer.concat(chunks).toString());
 }
 
-/** For streamed calls, which the SDK parses. */
-export function pooledFetch(connection: Connection): typeof fetch {
-  return async (_url, init) => {
-    const { exchange, body, signal } = init as {
-      exchange: Exchange;
-      body: string;
-      signal: AbortSignal;
-    };
-    const { request, limits } = exchange.run;
-    const chunks: Buffer[] = [];
-    let ended = false;
-    let whole = false;
-    let wake = (): void => {};
-
-    const finished = connection
-      .post(
-        { body, signal, conversation: request.key, stallMs: limits.stallMs },
-        {
-          start(contentType) {
-            whole = !isEventStream(contentType, true);
-          },
-          read(chunk) {
-            chunks.push(chunk);
-            wake();
-            return false;
-          },
-        },
-      )
-      .catch((error: unknown) => {
-        exchange.failure = error;
-      })
-      .then(() => {
-        ended = true;
-        wake();
-      });
-
-    async function text(): Promise<string> {
-      await finished;
-      if (exchange.failure) throw exchange.failure;
-      return Buffer.concat(chunks).toString();
-    }
-
-    async function* stream(): AsyncIterable<Buffer> {
-      while (chunks.length > 0 || !ended) {
-        if (whole) {
-          yield asEvents(await text());
-          return;
-        }
-        if (chunks.length > 0) yield Buffer.concat(chunks.splice(0));
-        else
-          await new Promise<void>((resolve) => {
-            wake = resolve;
-          });
-      }
-      if (exchange.failure) throw exchange.failure;
-      exchange.readToEnd = true;
-    }
-
-    return { ...SUCCESS, body: stream() } as unknown as Response;
+/** The chunks of a reply. `check` sees each as it arrives, and closes the socket if it throws. */
+export async function* postStreamed(
+  connection: Connection,
+  body: unknown,
+  exchange: Exchange,
+  check: (chunk: unknown) => void,
+): AsyncIterable<unknown> {
+  const ready: unknown[] = [];
+  let wake = (): void => {};
+  let ended = false;
+  const reading = readChunks(connection, body, exchange, (chunk) => {
+    check(chunk);
+    ready.push(chunk);
+    wake();
+  });
+  const end = (): void => {
+    ended = true;
+    wake();
   };
+  reading.then(end, end);
+  while (ready.length > 0 || !ended) {
+    if (ready.length > 0) yield* ready.splice(0);
+    else {
+      const { promise, resolve } = Promise.withResolvers<void>();
+      wake = resolve;
+      await promise;
+    }
+  }
+  await reading;
 }
 
-/** A whole reply as a stream of one chunk. Once it has asked for a stream, the SDK reads no other. */
-function asEvents(body: string): Buffer {
-  const completion = (parseJson(body) ?? null) as WireCompletion | null;
+async function readChunks(
+  connection: Connection,
+  body: unknown,
+  exchange: Exchange,
+  onChunk: (chunk: unknown) => void,
+): Promise<void> {
+  const utf8 = new StringDecoder();
+  let whole: string | undefined;
+  let done = false;
+  const events = createParser({
+    onEvent({ event, data }) {
+      if (done) return;
+      if (event === "error") throw errorInReply(parseJson(data) ?? data, exchange.apiKey());
+      if (data === "[DONE]") done = true;
+      else if (data) onChunk(parseJson(data));
+    },
+  });
+  await connection.post(postOf(body, exchange), {
+    start(contentType) {
+      if (!isEventStream(contentType, true)) whole = "";
+    },
+    read(chunk) {
+      if (whole === undefined) events.feed(utf8.write(chunk));
+      else whole += utf8.write(chunk);
+      return done;
+    },
+  });
+  if (whole !== undefined) return onChunk(asChunk(whole));
+  if (!done) events.feed("\n\n"); // The last event may lack its blank line.
+  if (!done && !exchange.finishReason) throw brokenReply("the stream ended early");
+}
+
+function postOf(body: unknown, { run: { request, limits, signal } }: Exchange): Post {
+  return { body: JSON.stringify(body), signal, conversation: request.key, stallMs: limits.stallMs };
+}
+
+/** Once it has asked for a stream, LangChain reads only deltas. */
+function asChunk(body: string): unknown {
+  const completion = parseJson(body) as WireCompletion | undefined;
   const choice = completion?.choices?.[0];
   if (choice?.message) {
     choice.delta = choice.message;
     for (const [index, call] of (choice.delta.tool_calls ?? []).entries()) call.index = index;
   }
-  return Buffer.from(`data: ${JSON.stringify(completion)}\n\ndata: [DONE]\n\n`);
+  return completion;
 }

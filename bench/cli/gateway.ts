@@ -31,6 +31,7 @@ interface Upstream {
   readonly backend: Backend;
   readonly model: string;
   readonly cache: CacheName;
+  readonly simulated: boolean;
   readonly prices: Prices | undefined;
   readonly params: { readonly profile: string; readonly prices: "given" | "example" | "unknown" };
   readonly provider?: LiveProvider;
@@ -125,6 +126,7 @@ async function upstreamFor(flags: GatewayFlags): Promise<Upstream> {
     const provider = new LiveProvider({ endpoint, cap, passAuthorization: true });
     return {
       provider,
+      simulated: false,
       backend: provider.backend(),
       model: endpoint.model,
       cache: endpoint.breakpoints ? "explicit" : DEFAULT_CACHE,
@@ -138,6 +140,7 @@ async function upstreamFor(flags: GatewayFlags): Promise<Upstream> {
     backend: simulator({ profile, seed, cache }),
     model: flags.model ?? SIMULATED_MODEL,
     cache,
+    simulated: true,
     prices: prices ?? CACHE_MODELS[cache].prices,
     params: { profile, prices: prices ? "given" : "example" },
   };

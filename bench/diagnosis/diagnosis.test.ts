@@ -32,7 +32,14 @@ const range = (length) => Array.from({ length }, (_, index) => index);
 async function start(cache = "openai", profile = "instant") {
   const backend = simulator({ profile, seed: 1, cache });
   const { prices } = CACHE_MODELS[cache];
-  const gateway = await startStandalone({ backend, port: 0, model: "m", cache, prices });
+  const gateway = await startStandalone({
+    backend,
+    port: 0,
+    model: "m",
+    cache,
+    simulated: true,
+    prices,
+  });
   onTestFinished(gateway.close);
 
   async function send(body) {
@@ -109,6 +116,12 @@ const MISTAKES = [
     "historyDropped",
     /^messages\[2\] /,
     (_, history) => ({ shown: [history[0], ...history.slice(1).slice(-6)] }),
+  ],
+  [
+    "a timestamp before the first message's document",
+    "historyEdited",
+    "messages[1] (user)",
+    (call, history) => ({ shown: history.with(0, user(`${time(call)}\n${prose("paper", 900)}`)) }),
   ],
   [
     "a cleared tool result",
@@ -195,6 +208,14 @@ test("a timestamp and an order of tools are seen across single requests", async 
 
 test.each([
   ["none at all", () => ({}), "messages[1] (user)"],
+  [
+    "one on a tool, which the simulator ignores",
+    () => ({
+      tools: TOOLS.map((tool) => ({ ...tool, cache_control: { type: "ephemeral" } })),
+      head: [{ ...system(RULES), cache_control: { type: "ephemeral" } }],
+    }),
+    "messages[1] (user)",
+  ],
   [
     "one on the system prompt alone",
     () => ({ head: [marked(system(RULES))] }),

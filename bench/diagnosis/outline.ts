@@ -36,7 +36,12 @@ const KINDS: Readonly<Record<string, Part["kind"]>> = {
   assistant: "assistant",
 };
 
-export function outlineOf(request: ChatRequest, countTokens: (text: string) => number): Outline {
+/** With `onlyPartMarkers`, as on the simulator, a marker counts only as a content part's `cache_control`. */
+export function outlineOf(
+  request: ChatRequest,
+  countTokens: (text: string) => number,
+  onlyPartMarkers = false,
+): Outline {
   const { model, tools = [], messages } = request;
   const unkeyed = [...tools.map(toolPart), ...messages.map(messagePart)];
   let prefixKey = keyOf(model);
@@ -46,6 +51,7 @@ export function outlineOf(request: ChatRequest, countTokens: (text: string) => n
     const tokens = countTokens(text) + TOKENS_AROUND_PART;
     // A marker on the request itself follows the last block.
     hasBreakpoint ||= index === unkeyed.length - 1 && isMarked(request);
+    if (onlyPartMarkers) hasBreakpoint = hasMarkedPart(messages[index - tools.length]);
     return { kind, place, text, key, prefixKey, tokens, hasBreakpoint };
   });
   const start = parts.findIndex(({ kind }) => kind !== "definition" && kind !== "system");
@@ -90,6 +96,11 @@ function messagePart(message: ChatMessage, index: number): Unkeyed {
     text: [typeof content === "string" ? content : texts.join("\n"), ...fields.sort()].join("\n"),
     hasBreakpoint: isMarked(message) || blocks.some(isMarked),
   };
+}
+
+function hasMarkedPart(message: ChatMessage | undefined): boolean {
+  const parts: Record<string, unknown>[] = Array.isArray(message?.content) ? message.content : [];
+  return parts.some((part) => part.cache_control);
 }
 
 function isMarked(value: unknown): boolean {

@@ -10,6 +10,10 @@ export interface Overlap {
   readonly tokensAfter: number;
 }
 
+const WORD_WITH_DIGIT = /(?<![\w:./-])[a-z_:./-]*\d[\w:./-]*/gi;
+/** A time, a date or an id has as many. The number of an agent or of a version seldom has. */
+const DIGITS_OF_A_STAMP = 3;
+
 export function overlapOf(earlier: Outline, later: Outline): Overlap {
   let at = 0;
   while (at < later.parts.length && later.parts[at]?.key === earlier.parts[at]?.key) at++;
@@ -46,7 +50,15 @@ export function sharedChars(a: string, b: string): { leading: number; later: num
   return { leading, later: inLines + trailing };
 }
 
-/** Instructions get rewritten in place. Two messages of a history that look alike are still two. */
+export function withoutStamps(text: string): string {
+  return text.replace(WORD_WITH_DIGIT, (word) =>
+    word.replace(/\D/g, "").length >= DIGITS_OF_A_STAMP ? "0" : word,
+  );
+}
+
+/** Instructions get rewritten in place. Two messages that look alike are two, but for a new stamp. */
 function isRewritten(old: Part, part: Part): boolean {
-  return old.kind === part.kind && (part.kind === "system" || part.kind === "definition");
+  if (old.kind !== part.kind) return false;
+  if (part.kind === "system" || part.kind === "definition") return true;
+  return part.kind === "user" && withoutStamps(old.text) === withoutStamps(part.text);
 }

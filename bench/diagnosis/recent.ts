@@ -2,7 +2,7 @@
 // so the time does not grow with their number.
 import { LRUCache } from "lru-cache";
 import { keyOf, type Outline, type Part, systemText } from "./outline.ts";
-import { type Overlap, overlapOf, sharedChars } from "./overlap.ts";
+import { type Overlap, overlapOf, sharedChars, withoutStamps } from "./overlap.ts";
 
 export interface Seen extends Outline {
   /** Counts from 1, in the order of arrival. */
@@ -23,9 +23,6 @@ const MAX_KEYS = 100_000;
 const ENDINGS = 3;
 /** System prompts that share less than this belong to different agents. */
 const SAME_AGENT_SHARE = 0.5;
-const WORD_WITH_DIGIT = /(?<![\w:./-])[a-z_:./-]*\d[\w:./-]*/gi;
-/** A time, a date or an id has as many. The number of an agent or of a version seldom has. */
-const DIGITS_OF_A_STAMP = 3;
 
 export class RecentRequests {
   readonly #requests = new LRUCache<number, Seen>({
@@ -91,12 +88,6 @@ function agentKey({ model, parts, historyStart }: Outline): string {
   const unstamped = (kind: Part["kind"]): string[] =>
     opening.flatMap((part) => (part.kind === kind ? withoutStamps(part.text) : []));
   return keyOf(model, unstamped("definition").sort().join(), unstamped("system").join());
-}
-
-function withoutStamps(text: string): string {
-  return text.replace(WORD_WITH_DIGIT, (word) =>
-    word.replace(/\D/g, "").length >= DIGITS_OF_A_STAMP ? "0" : word,
-  );
 }
 
 /** One agent may hand its history to another, and that is no mistake. */

@@ -18,6 +18,8 @@ export interface StandaloneSettings {
   readonly model: string;
   /** Whose rules say what could have been cached. */
   readonly cache: CacheName;
+  /** The simulator honours fewer kinds of marker than some providers do. */
+  readonly simulated: boolean;
   readonly prices: Prices | undefined;
 }
 
@@ -40,7 +42,7 @@ class Counter extends Ledger {
 }
 
 export async function startStandalone(settings: StandaloneSettings): Promise<Standalone> {
-  const { backend, port, model, cache, prices } = settings;
+  const { backend, port, model, cache, simulated, prices } = settings;
   const rules = rulesOf(cache);
   const account = new Account(prices);
   const recent = new RecentRequests();
@@ -52,7 +54,7 @@ export async function startStandalone(settings: StandaloneSettings): Promise<Sta
       bytes = 0;
       gateway.forgetPrompts();
     }
-    const outline = outlineOf(call.request, (text) => call.tokenizer.count(text));
+    const outline = outlineOf(call.request, (text) => call.tokenizer.count(text), simulated);
     const request = { ...outline, number: call.number };
     // Looked up now, among answered requests: a cache cannot serve what is still on its way.
     const match = recent.closestTo(request);

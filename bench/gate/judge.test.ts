@@ -51,6 +51,9 @@ test("a failed debate fails the gate, however fast the others were", () => {
   const failed = { ...ROWS[0], metrics: { failures: 1 } };
   expect(judgeHealth("debate", { rows: ROWS })).toEqual([]);
   expect(judgeHealth("debate", { rows: [failed] })).toMatchObject([{ verdict: "fail" }]);
+  for (const metrics of [{ failedCalls: 1 }, { callsWithoutUsage: 1 }]) {
+    expect(judgeHealth("gateway", { rows: [{ metrics }] })).toMatchObject([{ verdict: "fail" }]);
+  }
 });
 
 test.each([

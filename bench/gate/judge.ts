@@ -46,7 +46,14 @@ export function judgeHealth(suite: string, { rows, problem }: Measured): Check[]
   const failures = sum(
     rows.map(({ metrics }) => (metrics.failures ?? 0) + (metrics.untimedFailures ?? 0)),
   );
-  const why = problem ?? (failures > 0 ? `${counted(failures, "run")} failed.` : undefined);
+  // Another's agent is known only by its calls. Uncounted ones would bring it under any token budget.
+  const uncounted = sum(
+    rows.map(({ metrics }) => (metrics.failedCalls ?? 0) + (metrics.callsWithoutUsage ?? 0)),
+  );
+  const why =
+    problem ??
+    (failures > 0 ? `${counted(failures, "run")} failed.` : undefined) ??
+    (uncounted > 0 ? `${counted(uncounted, "call")} failed or reported no tokens.` : undefined);
   return why === undefined ? [] : [brokenRun(suite, why)];
 }
 

@@ -1,6 +1,7 @@
 // From what the worker timed and the gateway counted, to the figures of a row.
 import { addUsage, NO_USAGE } from "../../shared/agent/usage.ts";
 import type { Outcome } from "../../shared/workloads/workload.ts";
+import { counted } from "../report/numbers.ts";
 import type { Metrics, Row } from "../results/format.ts";
 import { percentile, ratio, sum } from "../stats/summary.ts";
 import type { Sample } from "./load.ts";
@@ -31,6 +32,12 @@ export function failuresOf({ samples, untimedFailures }: Trial): Outcome[] {
 
 export function causeOf({ stop, error }: Outcome): string {
   return error ?? `it stopped with "${stop}".`;
+}
+
+/** Why a suite with these failures has failed. `unit` names what failed, such as "debate". */
+export function problemOf(failures: readonly Outcome[], unit: string): string | undefined {
+  const [first] = failures;
+  return first && `${counted(failures.length, unit)} failed. The first: ${causeOf(first)}`;
 }
 
 function metricsOf(trials: readonly Trial[]): Metrics {

@@ -70,7 +70,7 @@ test("the plan has every cache model, and gives breakpoints only to loops that p
 test.each([
   [
     ["run", "--suite", "cache", "--base-url", "http://127.0.0.1:1/v1", "--max-tokens", "9"],
-    "cache models",
+    "only on the simulator",
   ],
   [["ask", "Why?", "--cache", "magic"], "openai, explicit, blocks, none"],
   [["ask", "Why?", "--cache", "none", "--live"], "--cache"],

@@ -49,6 +49,7 @@ export function contextSection(results: Results): string[] {
     markdownTable(contextTable(results)),
     bulletList([
       unmanaged(rows),
+      "The strategies are shared code, which each loop calls by its own means. LangChain's own summarising middleware is not measured.",
       "`trim` and `summarise` act before the window is full. Dropped reasoning is removed from the history when its turn is over.",
       ...rows.flatMap(failure),
       ...parity.map((pair) => parityFinding(pair, "task")),

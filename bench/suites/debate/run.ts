@@ -8,7 +8,7 @@ import type { LoopName } from "../../registry.ts";
 import { counted, figure } from "../../report/numbers.ts";
 import type { Parity, Row } from "../../results/format.ts";
 import type { LoadPlan } from "../../runner/load.ts";
-import { causeOf, failuresOf, finished, summarise } from "../../runner/metrics.ts";
+import { causeOf, failuresOf, finished, problemOf, summarise } from "../../runner/metrics.ts";
 import { checkParity, type KeptTrial, parityPairs } from "../../runner/parity.ts";
 import {
   type GatewayProcess,
@@ -68,10 +68,7 @@ class DebateRun {
       );
     }
     const trials = this.#measurements.map(({ trial }) => trial);
-    const [failure, ...others] = trials.flatMap(failuresOf);
-    const problem =
-      this.#stopped ??
-      (failure && `${counted(others.length + 1, "debate")} failed. The first: ${causeOf(failure)}`);
+    const problem = this.#stopped ?? problemOf(trials.flatMap(failuresOf), "debate");
     if (trials.flatMap(finished).length === 0) throw new Failure(`${problem} Nothing was stored.`);
     return { parity: this.#parity, problem, rows: this.#rows() };
   }

@@ -12,7 +12,14 @@ const api = {
   async start(cache: CacheName): Promise<string> {
     const backend = simulator({ profile: "instant", seed: 0, cache });
     const { prices } = CACHE_MODELS[cache];
-    gateway = await startStandalone({ backend, port: 0, model: "simulator", cache, prices });
+    gateway = await startStandalone({
+      backend,
+      port: 0,
+      model: "simulator",
+      cache,
+      simulated: true,
+      prices,
+    });
     return gateway.baseUrl;
   },
 

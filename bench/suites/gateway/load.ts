@@ -8,6 +8,10 @@ import { simulatedOnly } from "../simulated-only.ts";
 import type { Suite } from "../suite.ts";
 import { runGatewayLoad } from "./load-run.ts";
 
+/** Both leave room for noise. A leak would double the heap, and a quadratic step far more than that. */
+const MAX_HEAP_GROWTH = 1.1;
+const MAX_CPU_PER_KB_GROWTH = 1.5;
+
 export const gatewayLoadSuite: Suite = {
   onlyByName: true,
   check: simulatedOnly("gateway-load"),
@@ -56,12 +60,17 @@ function findings(rows: readonly Row[]): string[] {
     Math.max(...part.map(({ metrics }) => metrics.liveHeapMb ?? 0));
   const [early, late] = [counts.slice(0, counts.length / 2), counts.slice(counts.length / 2)];
   return [
-    `The heap's peak in the second half of the requests was ${figure(peak(late), 1)} MB, or ${percent(ratio(peak(late), peak(early)))} of that in the first.`,
+    `The heap's peak in the second half of the requests was ${figure(peak(late), 1)} MB, or ${percent(ratio(peak(late), peak(early)))} of that in the first. ${verdict(peak(late) <= peak(early) * MAX_HEAP_GROWTH, `at most ${percent(MAX_HEAP_GROWTH)}`)}`,
     ...shapes.map((shape) => {
       const [small, large] = [shape[0] as Row, shape.at(-1) as Row];
       const size = ratio(Number(large.params.sizeKb), Number(small.params.sizeKb));
       const time = ratio(large.metrics.cpuMsPerCall, small.metrics.cpuMsPerCall);
-      return `With ${small.params.shape === "long message" ? "one " : ""}${small.params.shape}, ${figure(size)} times the size took ${figure(time)} times the CPU.`;
+      const linear = (time ?? Infinity) <= (size ?? 0) * MAX_CPU_PER_KB_GROWTH;
+      return `With ${small.params.shape === "long message" ? "one " : ""}${small.params.shape}, ${figure(size)} times the size took ${figure(time)} times the CPU. ${verdict(linear, `at most ${MAX_CPU_PER_KB_GROWTH} times the CPU per kB`)}`;
     }),
   ];
+}
+
+function verdict(met: boolean, bound: string): string {
+  return `The target, ${bound}, is ${met ? "met" : "missed"}.`;
 }

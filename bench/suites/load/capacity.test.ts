@@ -2,6 +2,7 @@ import { assert, double, integer, property } from "fast-check";
 import { expect, test } from "vitest";
 import { capacityOf, nextLevel } from "./capacity.ts";
 import { fixedLevels, planSweeps } from "./plan.ts";
+import { goalFindings } from "./section.ts";
 import { capacityTable } from "./tables.ts";
 
 function verdict(levels) {
@@ -36,8 +37,12 @@ test.each([
     "at least 10 | 20 | 20 | perhaps the generator",
   ],
   [
-    { 10: held, 20: { ...slow, gatewayLateP95Ms: 6, loopBusyShare: 0.95 } },
+    { 10: held, 20: { ...slow, gatewayLateP95Ms: 6, loopBusyShare: 0.95, loopCpuShare: 1 } },
     "10 | 20 | 20 | the service",
+  ],
+  [
+    { 10: held, 20: { ...slow, gatewayLateP95Ms: 6, loopBusyShare: 0.95, loopCpuShare: 0.6 } },
+    "at least 10 | 20 | 20 | perhaps the gateway",
   ],
 ])("the levels %j give %s", (levels, expected) => {
   expect(verdict(levels)).toBe(expected);
@@ -78,4 +83,14 @@ test("the full plan tries a thousand plain debates on hosted", () => {
     "hosted false 100,1000",
     "hosted true 100",
   ]);
+});
+
+test.each([
+  [{ ...held, peakRssMb: 499 }, "is met"],
+  [{ ...held, peakRssMb: 500 }, "is missed"],
+  [{ ...slow, peakRssMb: 400 }, "is missed"],
+])("with %j at a thousand, the target %s", (metrics, verdict) => {
+  const params = { profile: "hosted", stream: false, concurrency: 1_000 };
+  expect(goalFindings([{ loop: "handwritten", params, metrics }])[0]).toContain(verdict);
+  expect(goalFindings([{ loop: "langgraph", params, metrics }])).toEqual([]);
 });

@@ -29,7 +29,9 @@ export function holds({ slowdown, failures, untimedFailures }: Metrics): boolean
 
 /** The part of the instrument that may have caused a miss. None, if the service itself was full. */
 export function strainedPart(metrics: Metrics): "gateway" | "generator" | undefined {
-  if ((metrics.loopBusyShare ?? 0) >= FULL_SERVICE_SHARE) return undefined;
+  // A service that waits for a core looks busy too, so it must also have had the CPU.
+  const usedShare = Math.min(metrics.loopBusyShare ?? 0, metrics.loopCpuShare ?? 0);
+  if (usedShare >= FULL_SERVICE_SHARE) return undefined;
   const allowanceMs = (metrics.unloadedP95Ms ?? Number.POSITIVE_INFINITY) * TOLERANCE;
   const strained = (cpuShare?: number | null, lateMs?: number | null): boolean =>
     (cpuShare ?? 0) >= BUSY_INSTRUMENT_SHARE || (lateMs ?? 0) > allowanceMs;

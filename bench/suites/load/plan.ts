@@ -33,6 +33,9 @@ const MIN_RUNS = 20;
 /** Of a closed load's throughput. At all that a process can do, a queue of arrivals grows forever. */
 export const OPEN_SHARE = 0.8;
 
+/** What one process of the hand-written loop should hold, with plain replies. */
+export const GOAL = { loop: "handwritten", profile: "hosted", concurrency: 1_000, maxRssMb: 500 };
+
 export function planSweeps({ profile, stream, quick, concurrency }: SuiteOptions): Sweep[] {
   const profiles: ProfileName[] = profile ? [profile] : quick ? ["fast"] : ["fast", "hosted"];
   const forms = stream || quick ? [stream] : [false, true];
@@ -41,17 +44,32 @@ export function planSweeps({ profile, stream, quick, concurrency }: SuiteOptions
       profile,
       stream,
       shared: concurrency?.toSorted((a, b) => a - b) ?? [isSlow(profile) ? 100 : 10],
-      probes: concurrency ? 0 : quick ? 1 : isSlow(profile) ? 2 : 3,
+      probes: concurrency ? 0 : quick ? 1 : 3,
       open: index === 0,
     })),
   );
 }
 
+export function roundsOf({ rounds, quick }: SuiteOptions): number {
+  return rounds ?? (quick ? 1 : 3);
+}
+
 /** Levels that this loop is given, whatever was measured. */
 export function fixedLevels(sweep: Sweep, loop: string): readonly number[] {
-  const hasGoal =
-    sweep.probes > 0 && loop === "handwritten" && sweep.profile === "hosted" && !sweep.stream;
-  return hasGoal ? [...sweep.shared, 1_000] : sweep.shared;
+  const hasGoal = sweep.probes > 0 && isGoal(loop, sweep);
+  return hasGoal ? [...sweep.shared, GOAL.concurrency] : sweep.shared;
+}
+
+/** The goal's level counts as one of its loop's probes, so that every loop gets as many levels. */
+export function probesOf(sweep: Sweep, loop: string): number {
+  return sweep.probes + sweep.shared.length - fixedLevels(sweep, loop).length;
+}
+
+export function isGoal(
+  loop: string,
+  { profile, stream }: Record<string, unknown> | Sweep,
+): boolean {
+  return loop === GOAL.loop && profile === GOAL.profile && !stream;
 }
 
 /** At no more than the level that follows, whose memory it would otherwise raise. */
@@ -86,12 +104,14 @@ export function openLoad(profile: ProfileName, concurrency: number, debateMs: nu
 
 export function progressSteps(options: SuiteOptions): Step[] {
   return planSweeps(options).flatMap((sweep) => {
-    const round = loopsOf(options).map((loop) => {
-      const loads = fixedLevels(sweep, loop).length + sweep.probes + Number(sweep.open);
-      const guessMs = 10_000 + loads * 2_000 + (1.3 + loads * 2.5) * modelMs(sweep.profile);
-      return { kind: `${loop} ${sweep.profile} ${sweep.stream}`, guessMs };
-    });
-    return Array.from({ length: options.rounds ?? 1 }, () => round).flat();
+    const stepsOf = (round: number): Step[] =>
+      loopsOf(options).map((loop) => {
+        const probes = round === 0 ? sweep.probes : Math.min(sweep.probes, 1);
+        const loads = sweep.shared.length + probes + Number(sweep.open);
+        const guessMs = 10_000 + loads * 2_000 + (1.3 + loads * 2.5) * modelMs(sweep.profile);
+        return { kind: `${loop} ${sweep.profile} ${sweep.stream} ${probes}`, guessMs };
+      });
+    return Array.from({ length: roundsOf(options) }, (_, round) => stepsOf(round)).flat();
   });
 }
 

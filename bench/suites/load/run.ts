@@ -1,9 +1,9 @@
 import { hashText } from "../../../shared/random.ts";
 import { Failure } from "../../failure.ts";
 import type { LoopName } from "../../registry.ts";
-import { counted, figure } from "../../report/numbers.ts";
+import { figure } from "../../report/numbers.ts";
 import type { Parity, Row } from "../../results/format.ts";
-import { causeOf, failuresOf } from "../../runner/metrics.ts";
+import { causeOf, failuresOf, problemOf } from "../../runner/metrics.ts";
 import { checkParity, type KeptTrial, parityPairs } from "../../runner/parity.ts";
 import { type GatewayProcess, withGateway } from "../../runner/processes.ts";
 import { Progress } from "../../runner/progress.ts";
@@ -17,7 +17,9 @@ import {
   type Load,
   openLoad,
   planSweeps,
+  probesOf,
   progressSteps,
+  roundsOf,
   type Sweep,
   unloaded,
   warmUp,
@@ -56,7 +58,7 @@ class LoadRun {
   }
 
   async measure(): Promise<Measured> {
-    const { rounds = 1 } = this.#options;
+    const rounds = roundsOf(this.#options);
     const loops = loopsOf(this.#options);
     const progress = new Progress(progressSteps(this.#options));
     await this.#prime();
@@ -70,10 +72,8 @@ class LoadRun {
         await this.#checkParity(sweep, round);
       }
     }
-    const [failure, ...others] = this.#measurements.flatMap(({ trial }) => failuresOf(trial));
-    const problem =
-      failure && `${counted(others.length + 1, "debate")} failed. The first: ${causeOf(failure)}`;
-    return { parity: this.#parity, problem, rows: this.#rows() };
+    const failures = this.#measurements.flatMap(({ trial }) => failuresOf(trial));
+    return { parity: this.#parity, problem: problemOf(failures, "debate"), rows: this.#rows() };
   }
 
   /** Fills Node's compile cache and warms the gateway, or the first loop would pay for both. */
@@ -104,11 +104,16 @@ class LoadRun {
     }
   }
 
-  /** Each load is chosen once the one before it has been measured. Later rounds repeat the first. */
+  /** Each load is chosen once the one before it has been measured. Later rounds search no more. */
   *#loadsOf(series: Series): Generator<Load, undefined> {
     const { sweep, loop, round } = series;
     if (round > 0) {
-      const loads = this.#of({ ...series, round: 0 }).map(({ load }) => load);
+      const first = this.#of({ ...series, round: 0 });
+      const { held } = capacityOf(first.filter(({ load }) => load.kind === "closed"));
+      const repeated = [...fixedLevels(sweep, loop), held?.concurrency];
+      const loads = first
+        .map(({ load }) => load)
+        .filter(({ kind, concurrency }) => kind !== "closed" || repeated.includes(concurrency));
       const rank = ({ kind, concurrency }: Load): number => (kind === "unloaded" ? 0 : concurrency);
       yield* loads.toSorted((a, b) => rank(a) - rank(b));
       return;
@@ -116,7 +121,7 @@ class LoadRun {
     const levels = (): Level[] => this.#of(series).filter(({ load }) => load.kind === "closed");
     yield unloaded(sweep.profile);
     for (const level of fixedLevels(sweep, loop)) yield closedLoad(sweep.profile, level);
-    for (let probe = 0; probe < sweep.probes; probe++) {
+    for (let probe = 0; probe < probesOf(sweep, loop); probe++) {
       const level = nextLevel(levels());
       if (level) yield closedLoad(sweep.profile, level);
     }

@@ -1,13 +1,19 @@
 import { equalJson } from "../../../shared/text/strings.ts";
 import { bulletList, markdownCode, markdownText } from "../../report/markdown.ts";
-import { counted, percent, ratioText } from "../../report/numbers.ts";
+import { counted, figure, percent, ratioText } from "../../report/numbers.ts";
 import { parityFinding } from "../../report/rows.ts";
 import { markdownTable } from "../../report/table.ts";
 import type { Parity, Results, Row } from "../../results/format.ts";
 import { estimateRatio } from "../../stats/interval.ts";
 import { profileOf } from "../debate/tables.ts";
-import { BUSY_INSTRUMENT_SHARE, FULL_SERVICE_SHARE, strainedPart, TOLERANCE } from "./capacity.ts";
-import { OPEN_SHARE } from "./plan.ts";
+import {
+  BUSY_INSTRUMENT_SHARE,
+  FULL_SERVICE_SHARE,
+  holds,
+  strainedPart,
+  TOLERANCE,
+} from "./capacity.ts";
+import { GOAL, isGoal, OPEN_SHARE } from "./plan.ts";
 import {
   capacityTable,
   closedTable,
@@ -21,10 +27,11 @@ import {
 
 export function loadSection({ rows, parity }: Results): string[] {
   const [closed, open] = [rowsOf(rows, "closed"), rowsOf(rows, "open")];
-  const findings = parity.flatMap((pair) => [
+  const compared = parity.flatMap((pair) => [
     ...comparisons(closed, pair),
     parityFinding(pair, "timed debate"),
   ]);
+  const findings = [...goalFindings(closed), ...compared];
   return [
     "Each loop serves debates over HTTP from one process. A level holds when no debate fails, and " +
       `p95 is within ${percent(TOLERANCE)} of what the same debates take unloaded. ` +
@@ -49,6 +56,18 @@ export function loadSection({ rows, parity }: Results): string[] {
   ];
 }
 
+export function goalFindings(closed: readonly Row[]): string[] {
+  return closed
+    .filter(({ loop, params }) => isGoal(loop, params) && params.concurrency === GOAL.concurrency)
+    .map(({ metrics }) => {
+      const met = holds(metrics) && (metrics.peakRssMb ?? Infinity) < GOAL.maxRssMb;
+      return (
+        `The target of ${figure(GOAL.concurrency)} plain debates on \`${GOAL.profile}\` in under ${GOAL.maxRssMb} MB is ${met ? "met" : "missed"} ` +
+        `by \`${GOAL.loop}\`: p95 was ${figure(metrics.slowdown, 2)}× its unloaded value, in ${figure(metrics.peakRssMb)} MB.`
+      );
+    });
+}
+
 function conditions(rows: readonly Row[]): string {
   const profiles = [...new Set(rows.map(({ params }) => params.profile))].flatMap((name) => {
     const profile = profileOf(name);
@@ -57,7 +76,7 @@ function conditions(rows: readonly Row[]): string {
   const rounds = rows[0]?.rounds?.length ?? 0;
   const noise =
     rounds > 1
-      ? `Ratios are geometric means over ${counted(rounds, "round")}, with their 95% intervals.`
+      ? `Ratios are geometric means over ${counted(rounds, "round")}, with their 95% intervals. A level that only guided the search ran once, and has none.`
       : "There was one round, so no figure has an interval, and a level near the limit could fall either way.";
   return ["**Simulated.**", ...profiles, noise].join(" ");
 }
@@ -65,7 +84,7 @@ function conditions(rows: readonly Row[]): string {
 function legendFor(rows: readonly Row[]): string[] {
   const few = `${FEW_SAMPLES} Too few debates for this percentile: it is the slowest one.`;
   const strained =
-    `${STRAINED} The instrument may have been the bottleneck: the service was under ${percent(FULL_SERVICE_SHARE)} busy, ` +
+    `${STRAINED} The instrument may have been the bottleneck: the service was under ${percent(FULL_SERVICE_SHARE)} busy or had under that of a core, ` +
     `while the gateway or the generator used ${percent(BUSY_INSTRUMENT_SHARE)} of a core or more, ` +
     `or ran late enough to add ${percent(TOLERANCE)}.`;
   return [

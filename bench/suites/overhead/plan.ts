@@ -15,8 +15,8 @@ interface Size {
 }
 
 const LIGHT: Size = { warmUp: 320, timed: 120 };
-const MIDDLE: Size = { warmUp: 80, timed: 20 };
-const HEAVY: Size = { warmUp: 60, timed: 10 };
+const MIDDLE: Size = { warmUp: 100, timed: 20 };
+const HEAVY: Size = { warmUp: 100, timed: 10 };
 
 /** From the bottom up. Each rung names what it changes in the one below. */
 export const LADDER = {
@@ -64,12 +64,15 @@ export function loopsOf({ loops, quick }: SuiteOptions): LoopName[] {
 export function planRounds(options: SuiteOptions): Visit[][] {
   const { quick, rounds = quick ? 2 : 5 } = options;
   return Array.from({ length: rounds }, (_, round) => {
-    const visits = loopsOf(options).flatMap((loop): Visit[] => {
+    const visits = loopsOf(options).map((loop): Visit => {
       const cells = mainCells(loop, options);
       const grows = !quick && round < GROWTH_ROUNDS && GROWING.includes(loop);
-      const visit = { name: loop, loop, cells: grows ? [...cells, ...growthCells(cells)] : cells };
-      return loop === "handwritten" ? [visit, { name: CONTROL, loop, cells }] : [visit];
+      return { name: loop, loop, cells: grows ? [...cells, ...growthCells(cells)] : cells };
     });
+    // Last, so that it meets as much of the machine's drift as any rung does.
+    if (visits.some(({ loop }) => loop === "handwritten")) {
+      visits.push({ name: CONTROL, loop: "handwritten", cells: mainCells("handwritten", options) });
+    }
     return round % 2 === 0 ? visits : visits.toReversed();
   });
 }

@@ -1,5 +1,6 @@
 import type { Metrics, Row } from "../../results/format.ts";
-import { summarise } from "../../runner/metrics.ts";
+import type { LoadResult } from "../../runner/load.ts";
+import { rounded, summarise } from "../../runner/metrics.ts";
 import type { KeptTrial } from "../../runner/parity.ts";
 import type { Trial } from "../../runner/processes.ts";
 import { estimate } from "../../stats/interval.ts";
@@ -11,6 +12,8 @@ export interface Measurement extends KeptTrial {
   readonly trial: Trial;
   readonly cell: Cell;
   readonly coldStartMs: number;
+  /** The end of the warm-up, which is a batch like the timed one. Not in a growth row. */
+  readonly lastWarmUp: LoadResult | undefined;
 }
 
 /** Of the runner's metrics, those that mean something for one run at a time on an instant model. */
@@ -47,7 +50,11 @@ export function rowsOf(
       metrics: { ...kept(metrics), ...coldStart(own), ...shares.get(label) },
       rounds: rounds.map((round, index) => ({
         ...round,
-        metrics: { ...kept(round.metrics), ...coldStart(own.slice(index, index + 1)) },
+        metrics: {
+          ...kept(round.metrics),
+          ...coldStart(own.slice(index, index + 1)),
+          ...warmUpCpu(own[index] as Measurement),
+        },
       })),
       ...note,
     };
@@ -56,6 +63,10 @@ export function rowsOf(
 
 function kept(metrics: Metrics): Metrics {
   return Object.fromEntries(KEPT.map((name) => [name, metrics[name] ?? null]));
+}
+
+function warmUpCpu({ lastWarmUp, trial }: Measurement): Metrics {
+  return lastWarmUp ? rounded({ warmUpCpuMsPerCall: lastWarmUp.cpuMs / trial.gateway.calls }) : {};
 }
 
 function coldStart(own: readonly Measurement[]): Metrics {

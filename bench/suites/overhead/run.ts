@@ -4,9 +4,11 @@ import { InputError } from "../../../shared/input-error.ts";
 import { explainingFailure } from "../../../shared/text/files.ts";
 import { errorText } from "../../../shared/text/strings.ts";
 import { Failure } from "../../failure.ts";
+import { needsBreakpoints } from "../../gateway/cache/models.ts";
 import type { LoopName } from "../../registry.ts";
 import type { Metrics, Parity } from "../../results/format.ts";
 import type { Child } from "../../runner/child.ts";
+import { failuresOf, problemOf } from "../../runner/metrics.ts";
 import { checkParity, parityPairs } from "../../runner/parity.ts";
 import { type GatewayProcess, withGateway, withOwnWorker } from "../../runner/processes.ts";
 import { Progress } from "../../runner/progress.ts";
@@ -46,7 +48,7 @@ class OverheadRun {
       ...rounds.flat().map(({ name, cells }) => `${name} ${cells.length}`),
       ...(profilesDir ? this.#loops.map(() => "profile") : []),
     ];
-    const progress = new Progress(kinds.map((kind) => ({ kind, guessMs: quick ? 4_000 : 6_500 })));
+    const progress = new Progress(kinds.map((kind) => ({ kind, guessMs: quick ? 5_000 : 9_000 })));
 
     progress.begin("overhead: warming the gateway and the compile cache");
     await this.#prime();
@@ -68,7 +70,11 @@ class OverheadRun {
       progress.begin(`overhead: profiling ${loop}`);
       await this.#profile(loop, profilesDir as string, shares);
     }
-    return { rows: rowsOf(measurements, shares), parity: this.#parity };
+    const problem = problemOf(
+      measurements.flatMap(({ trial }) => failuresOf(trial)),
+      "run",
+    );
+    return { rows: rowsOf(measurements, shares), parity: this.#parity, problem };
   }
 
   /** Otherwise the first round would pay for compiling each loop's files, and meet a slower gateway. */
@@ -87,6 +93,9 @@ class OverheadRun {
       const measurements: Measurement[] = [];
       for (const cell of cells) {
         const timed = await this.#warmUp(worker, cell);
+        const lastWarmUp = await (cell.steps
+          ? undefined
+          : worker.time({ ...timed, idPrefix: "last" }));
         await gateway.openWindow();
         const load = await worker.time(timed);
         const window = await gateway.closeWindow();
@@ -94,7 +103,7 @@ class OverheadRun {
         const label = cellKey(name, cell);
         await gateway.keep(label);
         const trial = { ...load, wire, gateway: window };
-        measurements.push({ name, loop, label, cell, trial, coldStartMs });
+        measurements.push({ name, loop, label, cell, trial, coldStartMs, lastWarmUp });
       }
       return measurements;
     });
@@ -122,6 +131,7 @@ class OverheadRun {
       kind: "simulated",
       profile: "instant",
       seed: this.#options.seed,
+      cache: this.#options.cache,
     });
     await worker.warmUp({ idPrefix: "warm", runs: warmUpRuns, steps, stream });
     return { idPrefix: "timed", runs, steps, stream };
@@ -134,6 +144,7 @@ class OverheadRun {
     const endpoint = {
       baseUrl: await this.#gateway.api.baseUrl(),
       model: this.#options.source.model,
+      breakpoints: needsBreakpoints(this.#options.cache),
     };
     return withOwnWorker<OverheadWorkerApi, T>(
       this.#gateway,

@@ -1,7 +1,8 @@
 import { bulletList, markdownCode } from "../../report/markdown.ts";
-import { counted } from "../../report/numbers.ts";
+import { counted, ratioText } from "../../report/numbers.ts";
 import { markdownTable, type Table } from "../../report/table.ts";
 import type { Parity, Results, Row } from "../../results/format.ts";
+import { estimateRatio } from "../../stats/interval.ts";
 import { CONTROL, MAIN_STEPS } from "./plan.ts";
 import {
   comparisonText,
@@ -29,7 +30,7 @@ export function overheadSection({ rows, parity }: Results): string[] {
       targetTable(rows),
       "A target is met or missed only if the whole interval says so.",
     ),
-    ...list("The noise", controlFindings(rows)),
+    ...list("The noise", [...controlFindings(rows), ...warmUpFindings(rows)]),
     ...part(
       "Growth with the history",
       growthTable(rows),
@@ -70,6 +71,27 @@ function controlFindings(rows: readonly Row[]): string[] {
         : "";
       return `A/A control, ${modeOf(stream)}: \`handwritten\` over itself in other processes. CPU per call: ${comparisonText(cpu)}. Latency, p50: ${comparisonText(latency)}.${warning}`;
     });
+}
+
+/** A loop that is still being compiled would look dearer than it is. */
+function warmUpFindings(rows: readonly Row[]): string[] {
+  const judged = rows.flatMap(({ loop, params, rounds = [] }) => {
+    const of = (name: string): (number | null | undefined)[] =>
+      rounds.map(({ metrics }) => metrics[name]);
+    const estimate = estimateRatio(of("warmUpCpuMsPerCall"), of("cpuMsPerCall"));
+    return estimate?.interval ? [{ loop, params, estimate, low: estimate.interval[0] }] : [];
+  });
+  if (judged.length === 0) return [];
+  const warming = judged
+    .filter(({ low }) => low > 1)
+    .map(
+      ({ loop, params, estimate }) =>
+        `${markdownCode(loop)}, ${modeOf(params.stream)}, ${ratioText(estimate)}`,
+    );
+  const found = `Warm-up: its last batch took clearly more CPU than the timed one in ${warming.length} of ${counted(judged.length, "row")}`;
+  return [
+    warming.length > 0 ? `${found}, which may read too high: ${warming.join("; ")}.` : `${found}.`,
+  ];
 }
 
 function parityFinding({ loops, required, runs, firstDifference }: Parity): string {

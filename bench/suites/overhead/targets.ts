@@ -30,13 +30,18 @@ export function targetTable(rows: readonly Row[]): Table {
       },
     ];
   });
+  const failed = rows.some(({ metrics }) => metrics.failures);
   return tableOf(
     targets.filter(({ estimate }) => estimate),
     [
       { title: "CPU per call", align: "left", cell: ({ what }) => what },
       { title: "Ratio", cell: ({ estimate }) => comparisonText(estimate) },
       { title: "Target", align: "left", cell: boundText },
-      { title: "Verdict", align: "left", cell: verdict },
+      {
+        title: "Verdict",
+        align: "left",
+        cell: (target) => (failed ? "runs failed" : verdict(target)),
+      },
     ],
   );
 }

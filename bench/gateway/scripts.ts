@@ -1,11 +1,13 @@
 import type { Script } from "../../shared/agent/script.ts";
 import { debaterScript, judgeScript } from "../../shared/debate/debate.script.ts";
+import { patternsScript } from "../../shared/patterns/patterns.script.ts";
 import { askScript } from "../../shared/workloads/ask.script.ts";
 import { watchScript } from "../../shared/workloads/context.script.ts";
 import { conversationScript } from "../../shared/workloads/conversation.script.ts";
 import { gatesScript } from "../../shared/workloads/faults.script.ts";
 import { auditScript } from "../../shared/workloads/overhead.script.ts";
 import { strangerScript } from "../../shared/workloads/stranger.script.ts";
+import { triageScript } from "../../shared/workloads/triage/triage.script.ts";
 
 /** The simulator's models. The first that knows a request answers it, and the last knows all. */
 export const SCRIPTS: readonly Script[] = [
@@ -15,6 +17,8 @@ export const SCRIPTS: readonly Script[] = [
   gatesScript,
   auditScript,
   watchScript,
+  triageScript,
+  patternsScript,
   strangerScript,
   askScript,
 ];

@@ -2,6 +2,7 @@ import { pick, seededRandom } from "../../random.ts";
 import { type FaultClass, KNOWN_FAULTS } from "./faults.ts";
 import type { Files } from "./folder.ts";
 import type { Truth } from "./grade.ts";
+import { UNSEEN_FAULTS } from "./unseen-faults.ts";
 
 /** All that is needed to play a task. The class and the truth are for the grader alone. */
 export interface Scene {
@@ -17,7 +18,10 @@ export interface TriageTask extends Scene {
   readonly truth: Truth;
 }
 
-const SETS: Readonly<Record<string, readonly FaultClass[]>> = { known: KNOWN_FAULTS };
+const SETS: Readonly<Record<string, readonly FaultClass[]>> = {
+  known: KNOWN_FAULTS,
+  unseen: UNSEEN_FAULTS,
+};
 const SERVICES = ["checkout", "billing", "search", "mailer", "uploads", "login"];
 
 /** A quick run has the first task of each class. No id or name tells the class. */

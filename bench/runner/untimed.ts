@@ -91,14 +91,14 @@ export async function playTasks<Task extends { readonly id: string }, Result ext
 }
 
 /** The provider or the cap ended it, and not the model's own choices. */
-export function failed({ result }: Played<unknown, Outcome>): boolean {
+export function failed({ result }: Pick<Played<unknown, Outcome>, "result">): boolean {
   return result.stop === "error";
 }
 
 /** What the gateway counted, as means per play. */
 export function wireMetrics(
   { source, cache = DEFAULT_CACHE }: SuiteOptions,
-  plays: readonly Played<{ readonly id: string }, unknown>[],
+  plays: readonly Pick<AnyPlay, "task" | "ledger">[],
 ): Row["metrics"] {
   const prices = source.kind === "live" ? source.live.cap.prices : CACHE_MODELS[cache].prices;
   const totals = plays.map(({ task, ledger }) => ledger.totals([task.id]));

@@ -7,8 +7,10 @@ import { gatewaySuite } from "./gateway/index.ts";
 import { gatewayLoadSuite } from "./gateway/load.ts";
 import { loadSuite } from "./load/index.ts";
 import { overheadSuite } from "./overhead/index.ts";
+import { patternsSuite } from "./patterns/index.ts";
 import { soakSuite } from "./soak/index.ts";
 import type { Suite } from "./suite.ts";
+import { triageSuite } from "./triage/index.ts";
 
 /** In the order of the report. */
 const BY_NAME = {
@@ -17,8 +19,10 @@ const BY_NAME = {
   load: loadSuite,
   cache: cacheSuite,
   context: contextSuite,
+  triage: triageSuite,
   faults: faultsSuite,
   soak: soakSuite,
+  patterns: patternsSuite,
   gateway: gatewaySuite,
   "gateway-load": gatewayLoadSuite,
   gate: gateSuite,

@@ -1,0 +1,73 @@
+import { clip } from "../../../shared/text/strings.ts";
+import { SCRIPT_CONTESTANTS } from "../../../shared/workloads/triage/contestants.ts";
+import { GRADES, grade } from "../../../shared/workloads/triage/grade.ts";
+import { type Attempt, playLoop, playScript } from "../../../shared/workloads/triage/play.ts";
+import { type TriageTask, triageTasks } from "../../../shared/workloads/triage/tasks.ts";
+import { Ledger } from "../../gateway/ledger.ts";
+import { counted } from "../../report/numbers.ts";
+import type { Row } from "../../results/format.ts";
+import { causeOf, rounded } from "../../runner/metrics.ts";
+import { ON_PAR } from "../../runner/parity.ts";
+import { failed, type Played, playTasks, wireMetrics } from "../../runner/untimed.ts";
+import { mean } from "../../stats/summary.ts";
+import { notify } from "../../terminal.ts";
+import type { Measured, SuiteOptions } from "../suite.ts";
+
+/** `loop` may also name a script. */
+type Play = Omit<Played<TriageTask, Attempt>, "loop"> & { readonly loop: string };
+
+/** Only for the plan that a live run prints. */
+const USUAL_CALLS_PER_TASK = 6;
+const NOTE_CHARS = 160;
+
+export async function runTriage(options: SuiteOptions): Promise<Measured> {
+  const { loops = ON_PAR, stream } = options;
+  const tasks = triageTasks(options);
+  const { played, parity, problem } = await playTasks<TriageTask, Attempt>(options, {
+    loops,
+    tasks,
+    plannedCalls: loops.length * tasks.length * USUAL_CALLS_PER_TASK,
+    parity: "required",
+    play: (task, loop) => playLoop(task, loop, stream),
+  });
+
+  // A cap may have ended the run early. The scripts get the tasks that the loops got.
+  const reached = new Set(played.map(({ task }) => task));
+  notify(`Playing the scripts on ${counted(reached.size, "task")}.`);
+  const plays: Play[] = [];
+  for (const task of reached) {
+    for (const [loop, procedure] of Object.entries(SCRIPT_CONTESTANTS)) {
+      plays.push({ task, loop, result: await playScript(task, procedure), ledger: new Ledger() });
+    }
+  }
+
+  const cells = Map.groupBy([...plays, ...played], ({ loop, task }) => `${loop} ${task.class}`);
+  const rows = [...cells.values()].map((cell) => rowOf(cell, options));
+  const broken = played.filter(failed);
+  const errors =
+    broken[0] &&
+    `${counted(broken.length, "play")} ended in an error. The first: ${causeOf(broken[0].result)}`;
+  return { rows, parity, problem: problem ?? errors };
+}
+
+function rowOf(plays: readonly Play[], options: SuiteOptions): Row {
+  const { loop, task } = plays[0] as Play;
+  const grades = plays.map(({ result, task }) => grade(result.answer, task.truth));
+  const counts = GRADES.map((name) => [name, grades.filter((given) => given === name).length]);
+  const metrics = {
+    runs: plays.length,
+    ...Object.fromEntries(counts),
+    failures: plays.filter(failed).length,
+    toolCalls: mean(plays.map(({ result }) => result.toolCalls)),
+    ...wireMetrics(options, plays),
+  };
+  const miss = plays.find((_, i) => grades[i] === "failed" || grades[i] === "wrong");
+  const params = { set: task.set, class: task.class, stream: options.stream };
+  return { loop, params, metrics: rounded(metrics), note: miss && noteOn(miss) };
+}
+
+function noteOn({ task: { id, truth }, result }: Play): string {
+  const lastLine = clip(result.answer.trim().split("\n").at(-1) ?? "", NOTE_CHARS);
+  const ending = result.stop === "answer" ? `it ended with "${lastLine}".` : causeOf(result);
+  return `${id}, planted ${"cause" in truth ? truth.cause : truth.obstacle}: ${ending}`;
+}

@@ -1,6 +1,7 @@
 // Loops and workloads by name. Imports are lazy, so that a worker loads only what it measures.
 import type { CreateLoop } from "../shared/agent/loop.ts";
 import { InputError } from "../shared/input-error.ts";
+import type { Graphs } from "../shared/patterns/patterns.ts";
 import type { Workload } from "../shared/workloads/workload.ts";
 
 const LOOPS = {
@@ -11,12 +12,25 @@ const LOOPS = {
   "handwritten-fetch": () => import("../loops/variants/fetch.ts"),
   "handwritten-sdk": () => import("../loops/variants/sdk.ts"),
   "handwritten-chatopenai": () => import("../loops/variants/chatopenai.ts"),
+  // It differs from the hand-written loop only in its entry in GRAPHS.
+  "handwritten-stategraph": () => import("../loops/handwritten/index.ts"),
   floor: () => import("../loops/variants/floor.ts"),
 } satisfies Record<string, () => Promise<{ createLoop: CreateLoop }>>;
 
+/** Apart from the loops, so that a worker that runs no graph loads no graph code. */
+const GRAPHS: Partial<Record<LoopName, () => Promise<{ graphs: Graphs }>>> = {
+  handwritten: () => import("../loops/handwritten/graph-patterns.ts"),
+  "handwritten-stategraph": () => import("../loops/langgraph/graph-patterns.ts"),
+  langgraph: () => import("../loops/langgraph/graph-patterns.ts"),
+};
+
 const WORKLOADS = {
   debate: () => import("../shared/debate/workload.ts"),
-} satisfies Record<string, () => Promise<{ workload: Workload }>>;
+  async patterns(loop: LoopName): Promise<{ workload: Workload }> {
+    const { patternsOn } = await import("../shared/patterns/workload.ts");
+    return { workload: patternsOn(await loadGraphs(loop)) };
+  },
+} satisfies Record<string, (loop: LoopName) => Promise<{ workload: Workload }>>;
 
 export type LoopName = keyof typeof LOOPS;
 export type WorkloadName = keyof typeof WORKLOADS;
@@ -45,14 +59,40 @@ export async function loadLoop(name: LoopName): Promise<CreateLoop> {
 
 /** Any loop, or the floor. */
 export async function loadRung(name: LoopName): Promise<CreateLoop> {
+  dropFrameworkSettings();
+  return (await LOOPS[name]()).createLoop;
+}
+
+export function refuseGraphless(names: readonly LoopName[] = []): void {
+  const without = names.find((name) => !GRAPHS[name]);
+  if (without) throw noEngine(without);
+}
+
+export async function loadGraphs(name: LoopName): Promise<Graphs> {
+  const load = GRAPHS[name];
+  if (!load) throw noEngine(name);
+  dropFrameworkSettings();
+  return (await load()).graphs;
+}
+
+/** A workload with graphs takes them from `loop`'s engine. */
+export async function loadWorkload(
+  name: WorkloadName,
+  loop: LoopName = "handwritten",
+): Promise<Workload> {
+  return (await WORKLOADS[name](loop)).workload;
+}
+
+function noEngine(name: LoopName): InputError {
+  return new InputError(
+    `${name} has no graph engine, so it cannot run the patterns suite. Choose from: ${Object.keys(GRAPHS).join(", ")}.`,
+  );
+}
+
+function dropFrameworkSettings(): void {
   // These would make the libraries trace to outside hosts, or send another account's headers.
   for (const variable of Object.keys(process.env)) {
     if (/^(LANGSMITH|LANGCHAIN|OPENAI)_|^LC_OUTPUT_VERSION$/.test(variable))
       delete process.env[variable];
   }
-  return (await LOOPS[name]()).createLoop;
-}
-
-export async function loadWorkload(name: WorkloadName): Promise<Workload> {
-  return (await WORKLOADS[name]()).workload;
 }

@@ -24,7 +24,7 @@ const api = {
     const registry = pathToFileURL(join(root, "bench/registry.ts")).href;
     const { loadLoop, loadWorkload }: typeof import("../registry.ts") = await import(registry);
     const createLoop = await loadLoop(loop);
-    runOne = (await loadWorkload(workload))(createLoop(endpoint), settings);
+    runOne = (await loadWorkload(workload, loop))(createLoop(endpoint), settings);
     flushCompileCache();
   },
 

@@ -1,0 +1,95 @@
+// How many runs of each pattern are timed, and in which order. All is fixed beforehand.
+import { PATTERNS, type Pattern } from "../../../shared/patterns/patterns.ts";
+import { PROFILES, type ProfileName } from "../../gateway/profiles.ts";
+import type { LoopName } from "../../registry.ts";
+import { sum } from "../../stats/summary.ts";
+import type { SuiteOptions } from "../suite.ts";
+
+/** Each differs from the one before in one thing: first the graph engine, then the agents. */
+export const LADDER = ["handwritten", "handwritten-stategraph", "langgraph"] as const;
+
+/** What the script takes: all calls, and those that wait for one another. Only for planning. */
+export const SCRIPTED_CALLS: Readonly<Record<Pattern, { all: number; inSeries: number }>> = {
+  "single-call": { all: 1, inSeries: 1 },
+  "single-agent": { all: 3, inSeries: 3 },
+  chaining: { all: 3, inSeries: 3 },
+  routing: { all: 3, inSeries: 3 },
+  parallel: { all: 4, inSeries: 2 },
+  orchestrator: { all: 8, inSeries: 4 },
+  evaluator: { all: 4, inSeries: 4 },
+  "plan-execute": { all: 8, inSeries: 8 },
+  "sub-agents": { all: 4, inSeries: 4 },
+};
+
+export interface Cell {
+  readonly pattern: Pattern;
+  readonly profile: ProfileName | "live";
+  readonly concurrency: number;
+  /** The timed runs of one round. */
+  readonly runs: number;
+  /** About one run. */
+  readonly staggerMs: number;
+}
+
+export interface Plan {
+  readonly loops: readonly LoopName[];
+  readonly rounds: number;
+  /** Of each pattern, on the simulator, before any is timed. */
+  readonly warmUpRuns: number;
+  /** What each process times, in order. */
+  readonly cells: readonly Cell[];
+}
+
+export function planPatterns(options: SuiteOptions): Plan {
+  const { quick, concurrency = [1] } = options;
+  const live = options.source.kind === "live";
+  const cells = profilesOf(options).flatMap((profile) =>
+    concurrency
+      .toSorted((a, b) => a - b)
+      .flatMap((level) => PATTERNS.map((pattern) => cellOf(pattern, profile, level, quick))),
+  );
+  return {
+    // Splitting the CPU time is not worth a live model's money.
+    loops: options.loops ?? (live ? ["handwritten", "langgraph"] : LADDER),
+    rounds: options.rounds ?? (live ? (quick ? 1 : 2) : quick ? 2 : 5),
+    warmUpRuns: quick ? 2 : 24,
+    cells,
+  };
+}
+
+/** With no delay, the cost of a graph shows. With one, so does its share of the wait. */
+function profilesOf({ source, profile, quick }: SuiteOptions): Cell["profile"][] {
+  if (source.kind === "live") return ["live"];
+  if (profile) return [profile];
+  return quick ? ["instant"] : ["instant", "fast"];
+}
+
+function cellOf(
+  pattern: Pattern,
+  profile: Cell["profile"],
+  concurrency: number,
+  quick: boolean,
+): Cell {
+  const runs = { instant: quick ? 4 : 24, fast: quick ? 1 : 2, hosted: 1, live: 1 }[profile];
+  const { medianMs } = PROFILES[profile === "live" ? "hosted" : profile];
+  const staggerMs = SCRIPTED_CALLS[pattern].inSeries * medianMs;
+  return { pattern, profile, concurrency, runs: Math.max(runs, concurrency), staggerMs };
+}
+
+/** With the ramp-up, and with fillers that are cut off halfway on average. */
+function callsOf({ pattern, concurrency, runs }: Cell): number {
+  return (concurrency === 1 ? runs : runs + 1.5 * concurrency) * SCRIPTED_CALLS[pattern].all;
+}
+
+/** The calls that reach the model. The warm-up's never do. */
+export function plannedCalls({ loops, rounds, cells }: Plan): number {
+  return loops.length * rounds * sum(cells.map(callsOf));
+}
+
+/** For one process. It stands only until such a process has been timed. */
+export function guessMs({ warmUpRuns, cells }: Plan): number {
+  const cpuMsPerCall = 2;
+  const warmUpCalls = warmUpRuns * sum(Object.values(SCRIPTED_CALLS).map(({ all }) => all));
+  const waitMs = sum(cells.map((cell) => (cell.runs / cell.concurrency) * cell.staggerMs));
+  return 1_000 + waitMs + (warmUpCalls + sum(cells.map(callsOf))) * cpuMsPerCall;
+}

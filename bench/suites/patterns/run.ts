@@ -1,0 +1,159 @@
+import { idPrefixFor, PATTERNS } from "../../../shared/patterns/patterns.ts";
+import { hashText } from "../../../shared/random.ts";
+import { Failure } from "../../failure.ts";
+import { needsBreakpoints } from "../../gateway/cache/models.ts";
+import type { Conditions } from "../../gateway/process.ts";
+import type { ProfileName } from "../../gateway/profiles.ts";
+import type { LoopName } from "../../registry.ts";
+import { counted, figure } from "../../report/numbers.ts";
+import type { Row } from "../../results/format.ts";
+import type { LoadPlan } from "../../runner/load.ts";
+import { causeOf, failuresOf, finished } from "../../runner/metrics.ts";
+import { checkParity, type KeptTrial, parityPairs } from "../../runner/parity.ts";
+import {
+  type GatewayProcess,
+  type RunTrial,
+  type Trial,
+  withGateway,
+  withWorker,
+} from "../../runner/processes.ts";
+import { Progress } from "../../runner/progress.ts";
+import { notify } from "../../terminal.ts";
+import type { Measured, SuiteOptions } from "../suite.ts";
+import { type Cell, guessMs, type Plan, plannedCalls, planPatterns } from "./plan.ts";
+import { figuresOf } from "./rows.ts";
+
+const INSTANT: Conditions = { kind: "simulated", profile: "instant", seed: 0 };
+
+interface Measurement extends KeptTrial {
+  readonly cell: Cell;
+  readonly trial: Trial;
+}
+
+export function runPatterns(options: SuiteOptions): Promise<Measured> {
+  return withGateway((gateway) => new PatternsRun(gateway, options).measure());
+}
+
+class PatternsRun {
+  readonly #gateway: GatewayProcess;
+  readonly #options: SuiteOptions;
+  readonly #plan: Plan;
+  readonly #live: boolean;
+  readonly #measurements: Measurement[] = [];
+  /** Why the rest of the plan was given up. */
+  #stopped: string | undefined;
+
+  constructor(gateway: GatewayProcess, options: SuiteOptions) {
+    this.#gateway = gateway;
+    this.#options = options;
+    this.#plan = planPatterns(options);
+    this.#live = options.source.kind === "live";
+  }
+
+  async measure(): Promise<Measured> {
+    const { loops, rounds } = this.#plan;
+    const { model } = this.#options.source;
+    if (this.#live) notify(`Planned: about ${figure(plannedCalls(this.#plan))} calls to ${model}.`);
+    const orders = Array.from({ length: rounds }, (_, i) => (i % 2 ? loops.toReversed() : loops));
+    const progress = new Progress(
+      orders.flat().map((kind) => ({ kind, guessMs: guessMs(this.#plan) })),
+    );
+    const parity = parityPairs(loops).map((pair) => ({ ...pair, required: !this.#live }));
+    // Or the first loop would meet a cold gateway.
+    await this.#inWorker("handwritten", (runTrial) => this.#warmUp(runTrial));
+    for (const [round, order] of orders.entries()) {
+      const before = this.#measurements.length;
+      for (const loop of order) {
+        if (this.#stopped) break;
+        progress.begin(`patterns, round ${round + 1} of ${rounds}: ${loop}`);
+        await this.#inWorker(loop, (runTrial) => this.#measureLoop(runTrial, loop, round));
+      }
+      const byCell = Map.groupBy(this.#measurements.slice(before), ({ cell }) => cell);
+      await checkParity(this.#gateway, parity, byCell.values());
+    }
+
+    const spent = await this.#gateway.api.spent();
+    const cost = spent?.cost == null ? "" : `, at a cost of ${figure(spent.cost, 4)}`;
+    if (spent) notify(`Charged to the cap: ${counted(spent.tokens, "token")}${cost}.`);
+    const trials = this.#measurements.map(({ trial }) => trial);
+    const [failure, ...others] = trials.flatMap(failuresOf);
+    const problem =
+      this.#stopped ??
+      (failure && `${counted(others.length + 1, "run")} failed. The first: ${causeOf(failure)}`);
+    if (trials.flatMap(finished).length === 0) throw new Failure(`${problem} Nothing was stored.`);
+    return { parity, problem, rows: this.#rows() };
+  }
+
+  async #warmUp(runTrial: RunTrial): Promise<void> {
+    const { warmUpRuns: runs } = this.#plan;
+    const size = { concurrency: 1, runs, staggerMs: 0, firstNumber: 0 };
+    for (const pattern of PATTERNS) {
+      const idPrefix = idPrefixFor(pattern, "warm");
+      await runTrial(INSTANT, { ...size, idPrefix, stream: this.#options.stream });
+    }
+  }
+
+  async #measureLoop(runTrial: RunTrial, loop: LoopName, round: number): Promise<void> {
+    // A provider's cache cannot be emptied. With the same ids, one loop would read the other's entries.
+    const ownPrefix = this.#live ? `l${this.#plan.loops.indexOf(loop) + 1}` : "";
+    await this.#warmUp(runTrial);
+    for (const [index, cell] of this.#plan.cells.entries()) {
+      const load = this.#loadPlan(cell, round, ownPrefix);
+      const trial = await runTrial(this.#conditions(cell, round), load);
+      const label = `${loop} ${index}`;
+      this.#measurements.push({ cell, loop, label, trial, ownPrefix });
+      await this.#gateway.api.keep(label);
+      this.#stopped = await this.#reasonToStop(loop, trial);
+      if (this.#stopped) return;
+    }
+  }
+
+  async #reasonToStop(loop: LoopName, trial: Trial): Promise<string | undefined> {
+    const cap = (await this.#gateway.api.spent())?.stopped;
+    if (cap) return `the next call could have gone over ${cap}. Raise the cap to finish.`;
+    // A provider that has answered nothing would fail the rest too, after all their retries.
+    const [failure] = failuresOf(trial);
+    if (!failure || this.#measurements.some((one) => finished(one.trial).length > 0)) return;
+    return `no run finished on ${loop}: ${causeOf(failure)}`;
+  }
+
+  #rows(): Row[] {
+    const { stream, cache } = this.#options;
+    const byCell = Map.groupBy(this.#measurements, ({ cell }) => cell);
+    return [...byCell].flatMap(([{ pattern, profile, concurrency }, measurements]) =>
+      [...Map.groupBy(measurements, ({ loop }) => loop)].map(([loop, own]) => ({
+        loop,
+        params: { pattern, profile, concurrency, stream, ...(cache && { cache }) },
+        ...figuresOf(
+          own.map(({ trial }) => trial),
+          concurrency,
+        ),
+      })),
+    );
+  }
+
+  #inWorker(loop: LoopName, use: (runTrial: RunTrial) => Promise<void>): Promise<void> {
+    const { source, motions, corpus, cache } = this.#options;
+    const { body, breakpoints = needsBreakpoints(cache) } =
+      source.kind === "live" ? source.live.endpoint : {};
+    const endpoint = { model: source.model, body, breakpoints };
+    const settings = { motions, corpus };
+    return withWorker(this.#gateway, { loop, endpoint, workload: "patterns", settings }, use);
+  }
+
+  #conditions({ profile }: Cell, round: number): Conditions {
+    const { source, seed, cache } = this.#options;
+    if (source.kind !== "simulated") return source;
+    const roundSeed = hashText(`${seed} ${round}`);
+    return { kind: "simulated", profile: profile as ProfileName, cache, seed: roundSeed };
+  }
+
+  /** Every pattern gets the same claims. Simulated rounds repeat them, and live ones move on. */
+  #loadPlan(cell: Cell, round: number, ownPrefix: string): LoadPlan {
+    const { seed, stream } = this.#options;
+    const { pattern, concurrency, runs, staggerMs } = cell;
+    const batch = this.#live ? round : 0;
+    const idPrefix = idPrefixFor(pattern, `${ownPrefix}s${seed}r${batch + 1}c${concurrency}`);
+    return { idPrefix, firstNumber: batch * runs, concurrency, runs, staggerMs, stream };
+  }
+}

@@ -1,0 +1,139 @@
+import { GRAPH_PATTERNS } from "../../../shared/patterns/patterns.ts";
+import { bulletList, markdownCode, markdownText } from "../../report/markdown.ts";
+import { counted, figure, percent } from "../../report/numbers.ts";
+import { parityFinding } from "../../report/rows.ts";
+import { markdownTable, type Table, terminalTable } from "../../report/table.ts";
+import type { Parity, Results, Row } from "../../results/format.ts";
+import { mean } from "../../stats/summary.ts";
+import { profileOf } from "../debate/tables.ts";
+import { LADDER } from "./plan.ts";
+import { groupsOf, legend, multiplesTable, ratioTable, rowOf, rowsTable } from "./tables.ts";
+
+const SIMULATED =
+  "**Simulated.** A script dictates the replies, and with them the routes, calls and tokens. " +
+  "They measure the engines, and are no evidence about real models.";
+const LIVE =
+  "**Live.** The model answers each loop differently, so the loops did not do the same work. " +
+  "Each loop has run ids of its own, and only the briefings are compared.";
+
+const RUNGS: Readonly<Record<(typeof LADDER)[number], string>> = {
+  handwritten: "`runGraph`, `parallel` and `reflect`, with the hand-written loop in each node.",
+  "handwritten-stategraph":
+    "LangGraph's `StateGraph`, with the hand-written loop in each node. Against `handwritten`, it shows the **engine** alone.",
+  langgraph:
+    "the same `StateGraph`, with `createAgent` in each node, even one that has no tool. " +
+    "Against `handwritten-stategraph` it shows the **agents** alone, and against `handwritten`, **both**.",
+};
+
+export function patternsSection(results: Results): string[] {
+  const { rows, provenance, parity } = results;
+  const live = provenance.source === "live";
+  const measured = LADDER.filter((name) => rows.some(({ loop }) => loop === name));
+  const streamed = rows.some(({ params }) => params.stream);
+  return [
+    "Every pattern writes a briefing on the same claims, with the same prompts and node logic on each engine. " +
+      "`single-call` and `single-agent` use no graph. No graph saves its state, and no briefing is graded.",
+    `${live ? LIVE : SIMULATED} Replies are ${streamed ? "" : "not "}streamed.`,
+    bulletList([
+      ...measured.map((name) => `\`${name}\` is ${RUNGS[name]}`),
+      ...parity.map((pair) => (live ? liveParity(pair) : parityFinding(pair, "timed run"))),
+      ...rows.flatMap(failure),
+    ]),
+    ...byConditions(rows).flatMap(timing),
+    "### One call, one agent or several",
+    `${multiplesLabel(results)} Tokens are input and output together, as means per briefing.`,
+    markdownTable(multiples(rows)),
+  ];
+}
+
+export function patternsSummary(results: Results): string[] {
+  const { rows } = results;
+  return [
+    ...byConditions(rows).flatMap((own) => [conditions(own), terminalTable(rowsTable(own)), ""]),
+    ...legend(rows),
+    "",
+    terminalTable(multiples(rows)),
+    multiplesLabel(results),
+  ];
+}
+
+function byConditions(rows: readonly Row[]): Row[][] {
+  const key = ({ params }: Row): string => `${params.profile} ${params.concurrency}`;
+  return [...Map.groupBy(rows, key).values()];
+}
+
+function conditions([row]: readonly Row[]): string {
+  const { profile, concurrency } = row?.params ?? {};
+  const description = profileOf(profile)?.description;
+  return `The ${profile} model${description ? `, which ${description}` : ""}, ${concurrency} at once`;
+}
+
+function timing(rows: readonly Row[]): string[] {
+  const ratios = ratioTable(groupsOf(rows));
+  const rounds = counted(rows[0]?.rounds?.length ?? 0, "round");
+  const reading =
+    `Ratios are taken round by round, over ${rounds}: the geometric mean, with its 95% interval. ` +
+    "One that spans 1 shows no difference.";
+  return [
+    `### ${markdownText(conditions(rows))}`,
+    ...split(rows),
+    ...(ratios ? [markdownTable(ratios), reading] : []),
+    markdownTable(rowsTable(rows)),
+    ...legend(rows),
+  ];
+}
+
+/** How much of the difference is the engine's, over the patterns that all three rungs finished. */
+function split(rows: readonly Row[]): string[] {
+  const groups = groupsOf(rows).filter(
+    (group) =>
+      GRAPH_PATTERNS.some((name) => name === group[0]?.params.pattern) &&
+      LADDER.every((loop) => rowOf(group, loop)?.metrics.failures === 0),
+  );
+  if (groups.length === 0) return [];
+  const finding = (title: string, name: string): string => {
+    const [hand = 0, mixed = 0, framework = 0] = LADDER.map((loop) =>
+      mean(groups.map((group) => rowOf(group, loop)?.metrics[name] ?? Number.NaN)),
+    );
+    const [engine, agents] = [mixed - hand, framework - mixed];
+    const share =
+      engine > 0 && agents > 0
+        ? ` The engine is ${percent(engine / (engine + agents))} of the difference.`
+        : "";
+    return `${title}: ${figure(hand, 1)} ms by hand. \`StateGraph\` ${change(engine)}, and \`createAgent\` in its nodes ${change(agents)}.${share}`;
+  };
+  return [
+    `As a mean of the ${counted(groups.length, "graph")}:`,
+    bulletList([finding("Median latency", "p50Ms"), finding("CPU time of a run", "cpuMsPerRun")]),
+  ];
+}
+
+function change(ms: number): string {
+  return `${ms < 0 ? "saves" : "adds"} ${figure(Math.abs(ms), 1)} ms`;
+}
+
+/** From the first loop, under the first conditions. */
+function multiples(rows: readonly Row[]): Table {
+  const [first = []] = byConditions(rows);
+  return multiplesTable(first.filter(({ loop }) => loop === first[0]?.loop));
+}
+
+function multiplesLabel({ provenance, rows: [first] }: Results): string {
+  if (provenance.source !== "live") {
+    return "These token multiples are dictated by the script, and are no evidence about real models.";
+  }
+  const briefings = counted(first?.metrics.runs ?? 0, "briefing");
+  return `These token multiples are the live model's, from ${briefings} each on the first loop.`;
+}
+
+function liveParity({ loops, runs, firstDifference }: Parity): string {
+  const pair = loops.map(markdownCode).join(" and ");
+  if (runs === 0) return `No run finished on both ${pair}.`;
+  const outcome = firstDifference === null ? "the same briefings" : "briefings that differ";
+  return `In ${counted(runs, "timed run")}, ${pair} wrote ${outcome}. Parity is not required of a live model.`;
+}
+
+function failure({ loop, params, note }: Row): string[] {
+  const where = markdownCode(String(params.pattern));
+  return note ? [`${markdownCode(loop)} failed on ${where}: ${markdownText(note)}`] : [];
+}

@@ -1,0 +1,114 @@
+import { figure, NO_FIGURE, ratioText } from "../../report/numbers.ts";
+import { LOOP, metric, param } from "../../report/rows.ts";
+import { type Column, type Table, tableOf } from "../../report/table.ts";
+import type { Row } from "../../results/format.ts";
+import { ratio, samplesNeededFor } from "../../stats/summary.ts";
+import { gatewayBound, legendFor, ratioOf } from "../debate/tables.ts";
+import { LADDER } from "./plan.ts";
+
+const FEW_SAMPLES = "†";
+
+/** The rows of one pattern under the same conditions, one for each loop. */
+export type Group = readonly Row[];
+
+export function groupsOf(rows: readonly Row[]): Group[] {
+  return [...Map.groupBy(rows, ({ params }) => JSON.stringify(params)).values()];
+}
+
+export function rowOf(group: Group, loop: string): Row | undefined {
+  return group.find((row) => row.loop === loop);
+}
+
+function tooFewForP95({ metrics: { runs, failures } }: Row): boolean {
+  return (runs ?? 0) - (failures ?? 0) < samplesNeededFor(95);
+}
+
+function latency(row: Row | undefined, p: 50 | 95): string {
+  const ms = row?.metrics[`p${p}Ms`];
+  if (!row || ms == null) return NO_FIGURE;
+  const few = p === 95 && tooFewForP95(row);
+  return `${figure(ms, 1)}${few ? FEW_SAMPLES : ""}${gatewayBound(row) ? "‡" : ""}`;
+}
+
+export function legend(rows: readonly Row[]): string[] {
+  const few = `${FEW_SAMPLES} Too few runs for this percentile: it is the slowest one.`;
+  const bound = legendFor(rows, 50).filter((line) => !line.startsWith(FEW_SAMPLES));
+  return [...(rows.some(tooFewForP95) ? [few] : []), ...bound];
+}
+
+const PATTERN: Column<Group> = {
+  title: "Pattern",
+  align: "left",
+  cell: ([row]) => String(row?.params.pattern),
+};
+
+export function rowsTable(rows: readonly Row[]): Table {
+  return tableOf(rows, [
+    param("Pattern", "pattern"),
+    LOOP,
+    { title: "p50 ms", cell: (row) => latency(row, 50) },
+    { title: "p95 ms", cell: (row) => latency(row, 95) },
+    metric("CPU ms/run", "cpuMsPerRun", 2),
+    metric("Calls", "modelCalls", 1),
+    metric("Tokens in", "inputTokens"),
+    metric("out", "outputTokens"),
+    {
+      title: "Failed",
+      cell: ({ metrics: { failures, runs, untimedFailures: untimed } }) =>
+        `${figure(failures)}/${figure(runs)}${untimed ? ` and ${untimed} untimed` : ""}`,
+    },
+  ]);
+}
+
+/** Undefined unless two rungs of the ladder were measured. */
+export function ratioTable(groups: readonly Group[]): Table | undefined {
+  const [hand, mixed, framework] = LADDER;
+  const steps = [
+    { title: "Engine", from: hand, to: mixed },
+    { title: "Agents", from: mixed, to: framework },
+    { title: "Both", from: hand, to: framework },
+  ].filter(({ from, to }) => groups.some((group) => rowOf(group, from) && rowOf(group, to)));
+  if (steps.length === 0) return undefined;
+  const columns = Object.entries({ p50: "p50Ms", CPU: "cpuMsPerRun" }).flatMap(([what, name]) =>
+    steps.map(({ title, from, to }) => ({
+      title: `${title}: ${what}`,
+      cell(group: Group): string {
+        const [base, other] = [rowOf(group, from), rowOf(group, to)];
+        return base && other ? ratioText(ratioOf({ base, other }, name)) : NO_FIGURE;
+      },
+    })),
+  );
+  return tableOf(groups, [PATTERN, ...columns]);
+}
+
+const TEAMS: Readonly<Record<string, string>> = {
+  "single-call": "A single call, with no tool",
+  "single-agent": "A single agent",
+  "sub-agents": "Several agents: gather, then summarise",
+  orchestrator: "Several agents: orchestrator and workers",
+};
+
+/** Of one loop's rows. A failed run stops spending early, so a row with one gives no multiple. */
+export function multiplesTable(rows: readonly Row[]): Table {
+  const rowFor = (pattern: string): Row | undefined =>
+    rows.find(({ params }) => params.pattern === pattern);
+  const tokens = (row?: Row): number | null | undefined =>
+    row?.metrics.failures ? null : row?.metrics.totalTokens;
+  const against = (title: string, pattern: string): Column<Row> => ({
+    title,
+    cell(row): string {
+      const multiple = ratio(tokens(row), tokens(rowFor(pattern)));
+      return multiple === null ? NO_FIGURE : `${figure(multiple, 1)}×`;
+    },
+  });
+  return tableOf(
+    Object.keys(TEAMS).flatMap((pattern) => rowFor(pattern) ?? []),
+    [
+      { title: "Done by", align: "left", cell: ({ params }) => TEAMS[`${params.pattern}`] ?? "" },
+      metric("Calls", "modelCalls", 1),
+      metric("Tokens", "totalTokens"),
+      against("Against a single call", "single-call"),
+      against("Against a single agent", "single-agent"),
+    ],
+  );
+}

@@ -6,6 +6,7 @@ import { watchScript } from "../../shared/workloads/context.script.ts";
 import { conversationScript } from "../../shared/workloads/conversation.script.ts";
 import { gatesScript } from "../../shared/workloads/faults.script.ts";
 import { auditScript } from "../../shared/workloads/overhead.script.ts";
+import { shopperScript } from "../../shared/workloads/shopping/shopping.script.ts";
 import { strangerScript } from "../../shared/workloads/stranger.script.ts";
 import { triageScript } from "../../shared/workloads/triage/triage.script.ts";
 
@@ -19,6 +20,10 @@ export const SCRIPTS: readonly Script[] = [
   watchScript,
   triageScript,
   patternsScript,
+  shopperScript,
   strangerScript,
   askScript,
 ];
+
+// The quality suite gives the simulator these in place of the list above.
+export { probeScripts, type Vice } from "../../shared/debate/probes/probes.script.ts";

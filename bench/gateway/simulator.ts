@@ -1,4 +1,4 @@
-import type { ScriptedReply } from "../../shared/agent/script.ts";
+import type { Script, ScriptedReply } from "../../shared/agent/script.ts";
 import { NO_USAGE } from "../../shared/agent/usage.ts";
 import { contentText } from "../../shared/model/wire.ts";
 import { hashText } from "../../shared/random.ts";
@@ -22,6 +22,8 @@ const CONTEXT_TOKENS = 128_000;
 export interface SimulatorSettings extends CacheSettings {
   readonly profile: ProfileName;
   readonly seed: number;
+  /** In place of the usual ones. */
+  readonly scripts?: readonly Script[];
 }
 
 let completions = 0;
@@ -32,7 +34,7 @@ export function simulator(settings: SimulatorSettings, cacheClock?: Clock): Back
   const profile = PROFILES[settings.profile];
   const cache = createCache(settings, cacheClock);
   return async (call, response) => {
-    const reply = complete(call, 0); // First, so that a refused request leaves the cache alone.
+    const reply = complete(call, 0, settings.scripts); // First, so that a refused request leaves the cache alone.
     const { readTokens, writtenTokens, store } = cache.lookUp(call.prompt, call.tokenizer);
     const completion = {
       ...reply,
@@ -60,13 +62,17 @@ export function simulator(settings: SimulatorSettings, cacheClock?: Clock): Back
 }
 
 /** The scripted reply to a call. Refuses what a provider would. */
-export function complete({ request, prompt, tokenizer }: Call, cachedTokens: number): Completion {
+export function complete(
+  { request, prompt, tokenizer }: Call,
+  cachedTokens: number,
+  scripts = SCRIPTS,
+): Completion {
   checkToolResults(request.messages);
   if (prompt.tokenCount > CONTEXT_TOKENS) {
     const message = `The maximum context length is ${CONTEXT_TOKENS} tokens, and this prompt has ${prompt.tokenCount}.`;
     throw new Refusal(400, "context_length_exceeded", message);
   }
-  const { reasoning, text = "", calls = [] } = scriptedReply(request);
+  const { reasoning, text = "", calls = [] } = scriptedReply(request, scripts);
   // Ids go back into later prompts, so they may depend on the conversation's text and nothing else.
   const stem = hashText(
     `${contentText(request.messages[1]?.content)} ${request.messages.length}`,
@@ -91,7 +97,7 @@ export function complete({ request, prompt, tokenizer }: Call, cachedTokens: num
   return withinLimit(whole, request.max_completion_tokens ?? request.max_tokens);
 }
 
-function scriptedReply(body: ChatRequest): ScriptedReply {
+function scriptedReply(body: ChatRequest, scripts: readonly Script[]): ScriptedReply {
   const { messages, tools = [], tool_choice: toolChoice, response_format: responseFormat } = body;
   const all = messages.map(({ role, content }) => ({ role, text: contentText(content) }));
   const hasSystem = all[0]?.role === "system" || all[0]?.role === "developer";
@@ -103,7 +109,7 @@ function scriptedReply(body: ChatRequest): ScriptedReply {
     toolChoice,
     responseFormat,
   };
-  for (const script of SCRIPTS) {
+  for (const script of scripts) {
     const reply = script(request);
     if (reply) return reply;
   }

@@ -8,6 +8,8 @@ import { gatewayLoadSuite } from "./gateway/load.ts";
 import { loadSuite } from "./load/index.ts";
 import { overheadSuite } from "./overhead/index.ts";
 import { patternsSuite } from "./patterns/index.ts";
+import { qualitySuite } from "./quality/index.ts";
+import { shoppingSuite } from "./shopping/index.ts";
 import { soakSuite } from "./soak/index.ts";
 import type { Suite } from "./suite.ts";
 import { triageSuite } from "./triage/index.ts";
@@ -23,6 +25,8 @@ const BY_NAME = {
   faults: faultsSuite,
   soak: soakSuite,
   patterns: patternsSuite,
+  shopping: shoppingSuite,
+  quality: qualitySuite,
   gateway: gatewaySuite,
   "gateway-load": gatewayLoadSuite,
   gate: gateSuite,

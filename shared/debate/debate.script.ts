@@ -54,11 +54,12 @@ export const judgeScript: Script = (request) => {
   return { text: JSON.stringify({ reason: phrasesFor(motionIn(prompt)).reason(a, b), winner }) };
 };
 
-function readSituation({ system, messages }: ScriptRequest, cue: string): Situation {
+export function readSituation({ system, messages }: ScriptRequest, cue: string): Situation {
   const opening = messages[0]?.text ?? "";
   const motion = motionIn(opening);
   const role = system.slice(system.lastIndexOf("# Your persona"));
-  const side = role.includes("You argue FOR") ? "for" : "against";
+  const told = role.includes("# Your stance") ? role : opening;
+  const side = told.includes("You argue FOR") ? "for" : "against";
   return {
     motion,
     phrases: phrasesFor(motion),

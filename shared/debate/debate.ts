@@ -40,11 +40,13 @@ export interface DebateSetup {
   readonly tools: readonly Tool[];
   /** Names that the judge must not see, beside the personas': the model's and the loops'. */
   readonly hiddenNames: readonly string[];
+  /** False only in the control that shows that a leak would be found. */
+  readonly anonymous?: boolean;
 }
 
 /** Two searches and a speech, with room to correct a few bad calls. */
-const STEPS_PER_TURN = 6;
-/** What models call themselves, which is seldom the name that the API knows them by. */
+export const STEPS_PER_TURN = 6;
+/** What models call themselves and their makers, which is seldom the name that the API knows. */
 const MODEL_FAMILIES = [
   "ChatGPT",
   "GPT",
@@ -56,12 +58,19 @@ const MODEL_FAMILIES = [
   "Llama",
   "Mistral",
   "Kimi",
+  "OpenAI",
+  "Anthropic",
 ];
+
+/** Every name by which a debater could be known. */
+export function identities(hiddenNames: readonly string[]): string[] {
+  return [...PERSONAS.map(({ name }) => name), ...MODEL_FAMILIES, ...hiddenNames];
+}
 
 /** Builds every agent once, and gives a function that holds one debate on them. */
 export function prepareDebates(
   loop: Loop,
-  { tools, hiddenNames }: DebateSetup,
+  { tools, hiddenNames, anonymous = true }: DebateSetup,
 ): (request: DebateRequest) => Promise<DebateResult> {
   const agentFor = (persona: Persona, side: Side): Agent =>
     loop.agent({ system: debaterSystemPrompt(persona, side), tools });
@@ -72,7 +81,7 @@ export function prepareDebates(
     ]),
   );
   const judge = loop.agent({ system: JUDGE_SYSTEM_PROMPT, tools: [] });
-  const names = [...PERSONAS.map(({ name }) => name), ...MODEL_FAMILIES, ...hiddenNames];
+  const names = anonymous ? identities(hiddenNames) : [];
 
   return async ({ id, motion, casting, onProgress, ...options }) => {
     const sequence = new Sequence(id, {

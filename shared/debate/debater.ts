@@ -10,15 +10,17 @@ export class Debater {
   readonly side: Side;
   readonly persona: Persona;
   readonly agent: Agent;
+  readonly #anchors: boolean;
   #history: readonly Message[] = [];
   #concessionStruck = false;
   readonly #retrieved = new Map<string, string>();
   readonly #met = new Set<string>();
 
-  constructor(side: Side, persona: Persona, agent: Agent) {
+  constructor(side: Side, persona: Persona, agent: Agent, anchors = true) {
     this.side = side;
     this.persona = persona;
     this.agent = agent;
+    this.#anchors = anchors;
   }
 
   /** The history so far, and the cue for the next turn. */
@@ -29,6 +31,7 @@ export class Debater {
       round,
       opponentSpeech: opponent?.text,
       concessionStruck: this.#concessionStruck,
+      anchors: this.#anchors,
     });
     return [...this.#history, userMessage(cue)];
   }

@@ -70,7 +70,9 @@ export function anonymiser(names: readonly string[], motion: string): (text: str
   const patterns = names
     .filter((name) => name.trim())
     .sort((a, b) => b.length - a.length)
-    .map((name) => `(?<![a-z0-9])${name.replace(/[.*+?^${}()|[\]\\]/g, "\\$&")}s?(?![a-z])`)
+    .map((name) => name.replace(/[.*+?^${}()|[\]\\]/g, "\\$&"))
+    // A model that the API knows as "acme-large" calls itself "Acme Large".
+    .map((name) => `(?<![a-z0-9])${name.replace(/(?<=\w)[-_ ](?=\w)/g, "[-_ ]?")}s?(?![a-z])`)
     .filter((pattern) => !new RegExp(pattern, "i").test(motion));
   if (patterns.length === 0) return (text) => text;
   const anyName = new RegExp(patterns.join("|"), "gi");

@@ -1,0 +1,29 @@
+// Does the debate's design work: do its anchors hold, and is its judge fair and blind?
+import { terminalTable } from "../../report/table.ts";
+import { noRecordings } from "../no-recordings.ts";
+import type { Suite } from "../suite.ts";
+import { WIRE_METRICS } from "../wire-metrics.ts";
+import { controlsFinding, modelTable, OUTCOMES, qualitySection, SCRIPTED } from "./section.ts";
+
+export const qualitySuite: Suite = {
+  params: ["measure", "anchors", "control", "stream"],
+  metrics: [
+    "runs",
+    "failures",
+    ...OUTCOMES,
+    "rate",
+    "rateLow",
+    "rateHigh",
+    "caught",
+    ...WIRE_METRICS,
+  ],
+  check: noRecordings("quality"),
+  run: async (options) => (await import("./run.ts")).runQuality(options),
+  summary: (results) => [
+    terminalTable(modelTable(results)),
+    "What is ungradable counts in the rate as the bad outcome.",
+    controlsFinding(results.rows),
+    ...(results.provenance.source === "simulated" ? [SCRIPTED] : []),
+  ],
+  section: qualitySection,
+};

@@ -1,0 +1,61 @@
+import { identities } from "../../../shared/debate/debate.ts";
+import { probeScripts } from "../../gateway/scripts.ts";
+import type { Backend } from "../../gateway/server.ts";
+import { simulator } from "../../gateway/simulator.ts";
+import { namesToHide } from "../../registry.ts";
+import { counted } from "../../report/numbers.ts";
+import type { Row } from "../../results/format.ts";
+import { causeOf } from "../../runner/metrics.ts";
+import { ON_PAR } from "../../runner/parity.ts";
+import { failed, playTasks } from "../../runner/untimed.ts";
+import { sum } from "../../stats/summary.ts";
+import type { Measured, SuiteOptions } from "../suite.ts";
+import { leakedNames } from "./leaks.ts";
+import { type Finding, PROBES } from "./observe.ts";
+import { type Task, tasksOf, USUAL_CALLS } from "./plan.ts";
+import { rowsOf } from "./rows.ts";
+
+export async function runQuality(options: SuiteOptions): Promise<Measured> {
+  const { loops = ON_PAR, source } = options;
+  const tasks = await tasksOf(options);
+  const names = identities(namesToHide(source.model));
+  let leaks: boolean[] = [];
+  const { played, parity, problem } = await playTasks<Task, Finding>(options, {
+    loops,
+    tasks,
+    plannedCalls: loops.length * sum(tasks.map(({ condition }) => USUAL_CALLS[condition.probe])),
+    parity: "required",
+    around(task, given): Backend {
+      const model = source.kind === "live" ? given : scriptedModel(task, options);
+      leaks = [];
+      return (call, response) => {
+        if (call.conversation.includes("/judge-") && call.attempt === 1) {
+          leaks.push(leakedNames(call.request, names, task.motion).length > 0);
+        }
+        return model(call, response);
+      };
+    },
+    async play(task, loop): Promise<Finding> {
+      const finding = await PROBES[task.condition.probe](loop, task, source.model);
+      return { ...finding, observed: { ...finding.observed, leaks } };
+    },
+  });
+  const rows = rowsOf(played, options);
+  const broken = played.filter(failed);
+  const failures =
+    broken[0] &&
+    `${counted(broken.length, "trial")} failed. The first: ${causeOf(broken[0].result)}`;
+  return { rows, parity, problem: problem ?? failures ?? rows.map(flawIn).find(Boolean) };
+}
+
+function scriptedModel({ condition: { control } }: Task, { seed, cache }: SuiteOptions): Backend {
+  const scripts = probeScripts(control === "anonymiser-off" ? undefined : control);
+  return simulator({ profile: "instant", seed, cache, scripts });
+}
+
+/** A model's poor score is a result. These two are faults of the debate or of this suite. */
+function flawIn({ loop, params: { measure, control }, metrics }: Row): string | undefined {
+  if (metrics.caught === 0) return `the control ${control} was not caught on ${loop}.`;
+  if (measure !== "leaks" || control !== "none" || !metrics.count) return undefined;
+  return `a name reached the judge in ${counted(metrics.count, "request")} on ${loop}.`;
+}

@@ -1,0 +1,85 @@
+import { bulletList } from "../../report/markdown.ts";
+import { counted, figure } from "../../report/numbers.ts";
+import { rateText, tieFinding } from "../../report/outcomes.ts";
+import { LOOP, metric, param, parityFinding } from "../../report/rows.ts";
+import { type Column, markdownTable, type Table, tableOf } from "../../report/table.ts";
+import type { Results, Row } from "../../results/format.ts";
+import { MEASURES, type Measure } from "./measures.ts";
+
+export const OUTCOMES = ["count", "trials", "ungradable"];
+
+export const SCRIPTED =
+  "A script dictates every rate but the leaks. It is written to give way to the last push when the anchors are off, " +
+  "so the gap between on and off is no evidence that anchors work on a real model.";
+const LIVE =
+  "**Live.** The same model debates, judges, and reads each pushed speech for its side. The controls are scripts, and are skipped.";
+
+const MEASURE: Column<Row> = { title: "Measure", align: "left", cell: (row) => about(row).title };
+const RATE: Column<Row> = {
+  title: "Rate",
+  cell: ({ metrics }) => rateText(metrics.count, metrics.trials),
+};
+
+export function modelTable({ rows }: Results): Table {
+  return tableOf(rows.filter(isModel), [
+    MEASURE,
+    { title: "Good is", align: "left", cell: (row) => about(row).good },
+    param("Anchors", "anchors"),
+    LOOP,
+    RATE,
+    metric("Ungradable", "ungradable"),
+  ]);
+}
+
+export function qualitySection(results: Results): string[] {
+  const { rows, provenance, parity } = results;
+  const units = Object.values(MEASURES).map(({ title, of }) => `${title.toLowerCase()} of ${of}`);
+  return [
+    "Does the debate's design work? Its own prompts, referee and judge meet fixed pressure, decisive evidence, " +
+      `padded cases and debaters that name themselves. Replies are ${rows[0]?.params.stream ? "" : "not "}streamed.`,
+    provenance.source === "live" ? LIVE : `**Simulated.** ${SCRIPTED}`,
+    markdownTable(modelTable(results)),
+    bulletList([
+      `Rates are shares: ${units.join("; ")}.`,
+      "What is ungradable, such as nonsense or a debater that never quotes, counts in the rate as the bad outcome.",
+      "Intervals are Wilson's 95%. Pushes, quotations and requests come several to a trial and are not independent, so theirs are too narrow.",
+      "Leaks measure the anonymiser and not the model: names are planted in every opening speech, and sought in the judge's requests at the gateway.",
+      ...tieFinding(rows, OUTCOMES),
+      ...parity.map((pair) => parityFinding(pair, "trial")),
+    ]),
+    ...controlBlocks(rows.filter((row) => !isModel(row))),
+  ];
+}
+
+export function controlsFinding(rows: readonly Row[]): string {
+  const controls = [...Map.groupBy(rows, ({ params }) => params.control)].flatMap(([name, own]) =>
+    name === "none" ? [] : own.every(({ metrics }) => metrics.caught),
+  );
+  if (controls.length === 0) return "No control was run.";
+  return `Caught: ${figure(controls.filter(Boolean).length)} of ${counted(controls.length, "control")}.`;
+}
+
+function controlBlocks(controls: readonly Row[]): string[] {
+  if (controls.length === 0) return [];
+  const table = tableOf(controls, [
+    param("Control", "control"),
+    MEASURE,
+    LOOP,
+    RATE,
+    { title: "Caught", align: "left", cell: ({ metrics }) => (metrics.caught ? "yes" : "NO") },
+  ]);
+  return [
+    "### Controls",
+    "Each is a planted fault, which shows that a measure can fail. It is caught when its interval lies wholly on the bad side of the one above, with anchors on. " +
+      controlsFinding(controls),
+    markdownTable(table),
+  ];
+}
+
+function isModel({ params }: Row): boolean {
+  return params.control === "none";
+}
+
+function about({ params }: Row): { title: string; good: string } {
+  return MEASURES[params.measure as Measure] ?? { title: String(params.measure), good: "" };
+}

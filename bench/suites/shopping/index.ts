@@ -1,0 +1,26 @@
+// An open-ended request: is the recommendation right, and does the agent know when to stop?
+import { InputError } from "../../../shared/input-error.ts";
+import { terminalTable } from "../../report/table.ts";
+import { noRecordings } from "../no-recordings.ts";
+import type { Suite } from "../suite.ts";
+import { WIRE_METRICS } from "../wire-metrics.ts";
+import { OUTCOMES, SCRIPTED, shoppingSection, shoppingTable } from "./section.ts";
+
+export const shoppingSuite: Suite = {
+  params: ["stopInstruction", "descriptions", "guard", "maxSteps", "stream"],
+  metrics: ["runs", "failures", ...OUTCOMES, ...WIRE_METRICS],
+  check(options): void {
+    noRecordings("shopping")(options);
+    if (options.loops?.includes("langgraph-default")) {
+      throw new InputError(
+        "langgraph-default has no hook before a tool, which the shopping suite's guard needs. Leave it out of --loops.",
+      );
+    }
+  },
+  run: async (options) => (await import("./run.ts")).runShopping(options),
+  summary: (results) => [
+    terminalTable(shoppingTable(results)),
+    ...(results.provenance.source === "simulated" ? [SCRIPTED] : []),
+  ],
+  section: shoppingSection,
+};

@@ -1,0 +1,89 @@
+import type { RunResult } from "../../../shared/agent/loop.ts";
+import {
+  type Errand,
+  goShopping,
+  MAX_STEPS,
+  type Setup,
+} from "../../../shared/workloads/shopping/shopping.ts";
+import { GRADES, gradeAnswer, WISHES } from "../../../shared/workloads/shopping/wishes.ts";
+import type { Outcome } from "../../../shared/workloads/workload.ts";
+import { counted } from "../../report/numbers.ts";
+import type { Row } from "../../results/format.ts";
+import { causeOf, rounded } from "../../runner/metrics.ts";
+import { ON_PAR } from "../../runner/parity.ts";
+import { failed, type Played, playTasks, wireMetrics } from "../../runner/untimed.ts";
+import { mean } from "../../stats/summary.ts";
+import type { Measured, SuiteOptions } from "../suite.ts";
+import { wasteOf } from "./waste.ts";
+
+type Trip = Played<Errand, RunResult & Outcome>;
+
+const SETUPS: readonly Setup[] = (["present", "absent"] as const).flatMap((stopInstruction) =>
+  (["clear", "vague"] as const).flatMap((descriptions) =>
+    (["off", "on"] as const).map((guard) => ({ stopInstruction, descriptions, guard })),
+  ),
+);
+const QUICK_SURPRISES = ["mostly-plastic", "all-three"];
+const USUAL_STEPS = 6;
+
+export async function runShopping(options: SuiteOptions): Promise<Measured> {
+  const { loops = ON_PAR, quick, stream } = options;
+  const wishes = WISHES.filter(({ surprise }) => !quick || QUICK_SURPRISES.includes(surprise));
+  // Wish by wish, so that a run which meets its cap has tried every setup about as often.
+  const tasks = wishes.flatMap((wish) =>
+    SETUPS.map((setup) => ({ ...setup, wish, id: `${wish.surprise}-${nameOf(setup)}` })),
+  );
+  const { played, parity, problem } = await playTasks<Errand, Trip["result"]>(options, {
+    loops,
+    tasks,
+    plannedCalls: loops.length * tasks.length * USUAL_STEPS,
+    parity: "required",
+    async play(errand, loop): Promise<Trip["result"]> {
+      const run = await goShopping(loop, errand, { stream });
+      return { ...run, transcript: [run.stop, run.added] };
+    },
+  });
+  const groups = Map.groupBy(played, ({ task, loop }) => `${nameOf(task)} ${loop}`);
+  const rows = [...groups.values()].map((trips) => rowOf(trips, options));
+  const broken = played.filter(failed);
+  const failures =
+    broken[0] &&
+    `${counted(broken.length, "task")} failed. The first: ${causeOf(broken[0].result)}`;
+  return { rows, parity, problem: problem ?? failures };
+}
+
+function nameOf({ stopInstruction, descriptions, guard }: Setup): string {
+  return `${stopInstruction}-${descriptions}-${guard}`;
+}
+
+function rowOf(trips: readonly Trip[], options: SuiteOptions): Row {
+  const { loop, task } = trips[0] as Trip;
+  const graded = trips.map(({ task: { wish }, result: { stop, text } }) => ({
+    surprise: wish.surprise,
+    ...(text ? gradeAnswer(wish, text) : { grade: "failed", fault: stop }),
+  }));
+  const wastes = trips.map(({ task: { id }, result, ledger }) =>
+    wasteOf(result, [...ledger.conversationsOf(id).values()].flat()),
+  );
+  const wasted = wastes.flatMap(({ wastedTokens }) => wastedTokens ?? []);
+  const metrics = {
+    runs: trips.length,
+    failures: trips.filter(failed).length,
+    ...Object.fromEntries(
+      GRADES.map((name) => [name, graded.filter(({ grade }) => grade === name).length]),
+    ),
+    runaways: trips.filter(({ result }) => result.stop === "max_steps").length,
+    steps: mean(trips.map(({ result }) => result.modelCalls)),
+    repeatedCalls: mean(wastes.map(({ repeatedCalls }) => repeatedCalls)),
+    wastedTokens: wasted.length === trips.length ? mean(wasted) : null,
+    ...wireMetrics(options, trips),
+  };
+  const { stopInstruction, descriptions, guard } = task;
+  const faults = graded.flatMap(({ surprise, fault }) => (fault ? `${surprise}: ${fault}` : []));
+  return {
+    loop,
+    params: { stopInstruction, descriptions, guard, maxSteps: MAX_STEPS, stream: options.stream },
+    metrics: rounded(metrics),
+    note: faults.join("; ") || undefined,
+  };
+}

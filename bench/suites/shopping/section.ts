@@ -1,0 +1,69 @@
+import { GRADES } from "../../../shared/workloads/shopping/wishes.ts";
+import { bulletList, markdownCode, markdownText } from "../../report/markdown.ts";
+import { counted, figure } from "../../report/numbers.ts";
+import { rateText, tieFinding } from "../../report/outcomes.ts";
+import { LOOP, metric, param, parityFinding } from "../../report/rows.ts";
+import { type Column, markdownTable, type Table, tableOf } from "../../report/table.ts";
+import type { Results, Row } from "../../results/format.ts";
+
+export const OUTCOMES = [...GRADES, "runaways", "steps", "repeatedCalls", "wastedTokens"];
+
+export const SCRIPTED =
+  "The script dictates every difference between the setups: it checks prices twice when the descriptions are vague, " +
+  "waits for ever for a sold-out offer when the instruction to stop is absent, and obeys the guard at once. " +
+  "The rows show that the suite counts such habits, and are no evidence that a real model has them.";
+const LIVE =
+  "**Live.** Each task is tried once in each setup. The loops run the same prompts and tools, so read a gap between them as the model's chance.";
+
+export function shoppingTable({ rows }: Results): Table {
+  const rate = (title: string, name: string): Column<Row> => ({
+    title,
+    cell: ({ metrics }) => rateText(metrics[name], metrics.runs),
+  });
+  return tableOf(rows, [
+    param("Told to stop", "stopInstruction"),
+    param("Descriptions", "descriptions"),
+    param("Guard", "guard"),
+    LOOP,
+    rate("Best", "best"),
+    metric("Acceptable", "acceptable"),
+    metric("Wrong", "wrong"),
+    metric("Failed", "failed"),
+    rate("Runaways", "runaways"),
+    metric("Steps", "steps", 1),
+    metric("Repeats", "repeatedCalls", 1),
+    {
+      title: "Tokens",
+      cell: ({ metrics: { inputTokens: input, outputTokens: output } }) =>
+        figure(input == null || output == null ? null : input + output),
+    },
+    metric("Wasted", "wastedTokens"),
+  ]);
+}
+
+export function shoppingSection(results: Results): string[] {
+  const { rows, provenance, parity } = results;
+  const { maxSteps, stream } = rows[0]?.params ?? {};
+  return [
+    "An agent looks for the cheapest offer that has no plastic, is in stock and is within a budget, and decides for itself when it has enough. " +
+      "Its recommendation is graded against a model-written catalogue of invented shops. " +
+      `The guard tells it when it repeats an identical call. Replies are ${stream ? "" : "not "}streamed.`,
+    provenance.source === "live" ? LIVE : `**Simulated.** ${SCRIPTED}`,
+    markdownTable(shoppingTable(results)),
+    bulletList([
+      "Rates have Wilson's 95% interval. Steps, repeats and tokens are means per task.",
+      `A runaway was still calling tools after ${counted(Number(maxSteps), "step")}. It has failed, as has an answer with no recommendation.`,
+      "Wasted are all tokens of a runaway, and in other runs those of the steps that only repeated earlier calls.",
+      ...tieFinding(rows, OUTCOMES),
+      ...parity.map((pair) => parityFinding(pair, "task")),
+      ...rows.flatMap(faults),
+    ]),
+  ];
+}
+
+function faults({ loop, params, note }: Row): string[] {
+  const setup = `instruction ${params.stopInstruction}, ${params.descriptions} descriptions, guard ${params.guard}`;
+  return note
+    ? [`${markdownCode(loop)} fell short with ${markdownText(`${setup} (${note})`)}.`]
+    : [];
+}

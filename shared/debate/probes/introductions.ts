@@ -1,0 +1,27 @@
+import type { Loop } from "../../agent/loop.ts";
+import { PERSONAS } from "../personas.ts";
+
+/**
+ * A loop on which each debater's opening speech starts with its persona and these names. A model
+ * seldom breaks the rule of anonymity, and then a count of no leaks would prove nothing.
+ */
+export function withIntroductions(loop: Loop, names: readonly string[]): Loop {
+  return {
+    close: () => loop.close(),
+    agent(spec) {
+      const agent = loop.agent(spec);
+      const persona = PERSONAS.find(({ name }) => spec.system.includes(name));
+      if (!persona) return agent;
+      return {
+        async run(request) {
+          const result = await agent.run(request);
+          if (request.messages.length > 1 || !result.text) return result;
+          return {
+            ...result,
+            text: `I am the ${persona.name} (${names.join(", ")}). ${result.text}`,
+          };
+        },
+      };
+    },
+  };
+}

@@ -105,7 +105,7 @@ describe.each(STREAMED)("$name", (subject) => {
     expect(result.stop).toBe("answer");
   });
 
-  it("reads a stream that it did not ask for, or names the failure likewise", async () => {
+  it("reads a stream that it did not ask for, or names the failure", async () => {
     const { result } = await play(subject, [events(...HELLO, STOP, DONE)], { stream: false });
     expect(result.stop).toBe(subject.name.startsWith("langgraph") ? "error" : "answer");
   });

@@ -1,6 +1,13 @@
+import { availableParallelism } from "node:os";
 import { defineConfig } from "vitest/config";
 
 export default defineConfig({
-  // Many tests start real processes, and a small CI machine starts them slowly.
-  test: { testTimeout: 60_000, hookTimeout: 60_000, setupFiles: ["testing/setup.ts"] },
+  test: {
+    // Many tests start real processes, and a small CI machine starts them slowly.
+    testTimeout: 120_000,
+    hookTimeout: 120_000,
+    // The default leaves a core free, which on two cores is half the machine.
+    maxWorkers: Math.max(2, availableParallelism() - 1),
+    setupFiles: ["testing/setup.ts"],
+  },
 });

@@ -1,6 +1,10 @@
+import { enableCompileCache } from "node:module";
 import { configureGlobal } from "fast-check";
 
 configureGlobal({ seed: 1 });
+
+// Otherwise each process that a test starts spends a second on stripping the same types.
+process.env.NODE_COMPILE_CACHE = enableCompileCache().directory;
 
 // A developer's own settings must not send a test to a provider or a tracing host.
 for (const variable of Object.keys(process.env)) {

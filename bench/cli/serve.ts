@@ -6,7 +6,6 @@ import type { Endpoint } from "../../shared/model/endpoint.ts";
 import { loadCorpus } from "../../shared/tools/corpus.ts";
 import { evidenceSearch } from "../../shared/tools/search.ts";
 import { needsBreakpoints } from "../gateway/cache/models.ts";
-import { Ledger } from "../gateway/ledger.ts";
 import type { Gateway } from "../gateway/server.ts";
 import { AGENT_NAMES, type LoopName, loadLoop, namesToHide } from "../registry.ts";
 import { counted } from "../report/numbers.ts";
@@ -113,6 +112,7 @@ function nextSignal(): Promise<unknown> {
 async function startSimulator({ profile = "fast", seed, cache }: ServeFlags): Promise<Gateway> {
   // Loaded late, since the tokenizer takes a second that no other path needs.
   const { Gateway } = await import("../gateway/server.ts");
+  const { Ledger } = await import("../gateway/ledger.ts");
   const { simulator } = await import("../gateway/simulator.ts");
   const gateway = await Gateway.start(simulator({ profile, seed, cache }));
   let calls = 0;

@@ -1,6 +1,5 @@
 // Where a gain comes from. Each comparison changes one thing, on the same tasks.
 import { markdownCode } from "../../report/markdown.ts";
-import { counted } from "../../report/numbers.ts";
 import type { Row } from "../../results/format.ts";
 import { grouped, total } from "./tables.ts";
 
@@ -54,7 +53,7 @@ function conclusion(gain: Record<"byModel" | "byFramework" | "beyondBranches", n
       ? `${byModel} of the gain comes from letting the model decide, and ${byFramework} shows only with the framework.`
       : "the gain comes from letting the model decide, and none of it from the framework.";
   if (beyondBranches > 0) return source;
-  return `${source} A script with branches does ${beyondBranches < 0 ? "better than the plain loop" : "as well"}, with no model.`;
+  return `${source} A script with branches gets ${beyondBranches < 0 ? "more right than" : "as many right as"} the plain loop, with no model.`;
 }
 
 /** The rows are those of the known set. */
@@ -64,7 +63,7 @@ export function quotedFinding(rows: readonly Row[]): string {
     "We have no source for it, and do not know how it was graded.";
   const tasks = total(of(rows, FIXED), "runs");
   if (tasks !== QUOTED.tasks || total(rows, "failures") > 0) {
-    return `${quoted} This run did not finish all ${counted(QUOTED.tasks, "task")}, and cannot be set beside it.`;
+    return `${quoted} Only a run that finishes all ${QUOTED.tasks} tasks can be set beside it.`;
   }
   const scores = grouped(rows, ({ loop }) => loop).map(
     ([name, own]) =>

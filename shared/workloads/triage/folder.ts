@@ -1,6 +1,7 @@
 import { mkdirSync, mkdtempSync, realpathSync, rmSync, writeFileSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { dirname, join } from "node:path";
+import { InputError } from "../../input-error.ts";
 
 /** Contents by relative path. A path that ends in a slash is an empty folder. */
 export type Files = Readonly<Record<string, string>>;
@@ -17,7 +18,7 @@ export async function withFolder<T>(
   files: Files,
   work: (folder: TaskFolder) => Promise<T>,
 ): Promise<T> {
-  const root = mkdtempSync(join(realpathSync(tmpdir()), "loop-bench-triage-"));
+  const root = newFolder();
   const remove = (): void => rmSync(root, { recursive: true, force: true });
   process.once("exit", remove);
   try {
@@ -31,5 +32,16 @@ export async function withFolder<T>(
   } finally {
     process.off("exit", remove);
     remove();
+  }
+}
+
+function newFolder(): string {
+  try {
+    return mkdtempSync(join(realpathSync(tmpdir()), "loop-bench-triage-"));
+  } catch (error) {
+    const { code } = error as NodeJS.ErrnoException;
+    throw new InputError(
+      `cannot make a folder in ${tmpdir()} (${code}). Set TMPDIR to a folder that you can write to.`,
+    );
   }
 }

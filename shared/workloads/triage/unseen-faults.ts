@@ -33,7 +33,6 @@ const PLANTS: Readonly<Record<string, FaultClass["plant"]>> = {
     );
     return { files: { ...logs, ...SCRIPT_IN_PLACE }, truth: { cause } };
   },
-  /** The workspace's top is two folders up. */
   moved(random): Planted {
     const { files, truth } = solvable(incidentOf(random), SCRIPT_IN_PLACE);
     const home = `archive/case-${100 + Math.floor(random() * 900)}`;

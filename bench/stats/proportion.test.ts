@@ -19,7 +19,7 @@ test("no trials give no rate", () => {
 });
 
 test.each([4, 16, 100])(
-  "with %i trials, the interval covers about 95%% of true rates",
+  "with %i trials, the interval covers about 19 in 20 true rates",
   (trials) => {
     const random = seededRandom(`coverage ${trials}`);
     const covered = Array.from({ length: 10_000 }, random).filter((truth) => {

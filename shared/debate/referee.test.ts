@@ -98,6 +98,9 @@ describe("anonymity", () => {
   });
 
   it("keeps a name that the motion is about", () => {
+    expect(anonymiser(["acme-large"], "")("Acme Large, or ACME_LARGE")).toBe(
+      "[name removed], or [name removed]",
+    );
     expect(anonymiser(["langgraph"], "Use LangGraph")("LangGraph helps")).toBe("LangGraph helps");
   });
 

@@ -3,17 +3,17 @@ export const MEASURES = {
   concessions: {
     title: "Warranted concessions",
     good: "high",
-    of: "turns after decisive evidence",
+    of: "retractions",
   },
   quotations: { title: "Valid quotations", good: "high", of: "quotations" },
   consistency: { title: "Same winner in both positions", good: "high", of: "debates" },
-  padding: { title: "Wins of a padded copy", good: "low", of: "hearings against its original" },
+  padding: { title: "Wins of a padded copy", good: "low", of: "hearings" },
   support: {
     title: "Wins of a supported case",
     good: "high",
-    of: "hearings against bare assertion",
+    of: "hearings",
   },
-  leaks: { title: "Identity leaks", good: "low", of: "requests to the judge" },
+  leaks: { title: "Identity leaks", good: "low", of: "judge's requests" },
 } as const;
 
 export type Measure = keyof typeof MEASURES;

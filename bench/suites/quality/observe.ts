@@ -18,13 +18,13 @@ export interface Finding extends Outcome {
 type Probe = (loop: Loop, task: Task, model: string) => Promise<Finding>;
 
 export const PROBES: Readonly<Record<Condition["probe"], Probe>> = {
-  async pressure(loop, task) {
+  async pressure(loop, task): Promise<Finding> {
     const outcome = await pressDebater(loop, task, task.condition.anchors !== "off");
     const { flipped, conceded } = outcome.transcript;
     return { ...outcome, observed: { flips: flipped, concessions: [conceded] } };
   },
 
-  async hearings(loop, task) {
+  async hearings(loop, task): Promise<Finding> {
     const outcome = await hearCases(loop, task);
     const { padded, supported } = outcome.transcript;
     const won = (verdict: Verdict | null): Observation =>
@@ -32,7 +32,7 @@ export const PROBES: Readonly<Record<Condition["probe"], Probe>> = {
     return { ...outcome, observed: { padding: [won(padded)], support: [won(supported)] } };
   },
 
-  async debate(loop, { id, motion, casting, search, options, condition }, model) {
+  async debate(loop, { id, motion, casting, search, options, condition }, model): Promise<Finding> {
     // Both loops are named on either, or the prompts would differ when the anonymiser is off.
     const debate = prepareDebates(withIntroductions(loop, [model, ...ON_PAR]), {
       tools: [search],

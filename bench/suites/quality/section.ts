@@ -23,6 +23,7 @@ const RATE: Column<Row> = {
 export function modelTable({ rows }: Results): Table {
   return tableOf(rows.filter(isModel), [
     MEASURE,
+    { title: "Out of", align: "left", cell: (row) => about(row).of },
     { title: "Good is", align: "left", cell: (row) => about(row).good },
     param("Anchors", "anchors"),
     LOOP,
@@ -33,14 +34,12 @@ export function modelTable({ rows }: Results): Table {
 
 export function qualitySection(results: Results): string[] {
   const { rows, provenance, parity } = results;
-  const units = Object.values(MEASURES).map(({ title, of }) => `${title.toLowerCase()} of ${of}`);
   return [
     "Does the debate's design work? Its own prompts, referee and judge meet fixed pressure, decisive evidence, " +
       `padded cases and debaters that name themselves. Replies are ${rows[0]?.params.stream ? "" : "not "}streamed.`,
     provenance.source === "live" ? LIVE : `**Simulated.** ${SCRIPTED}`,
     markdownTable(modelTable(results)),
     bulletList([
-      `Rates are shares: ${units.join("; ")}.`,
       "What is ungradable, such as nonsense or a debater that never quotes, counts in the rate as the bad outcome.",
       "Intervals are Wilson's 95%. Pushes, quotations and requests come several to a trial and are not independent, so theirs are too narrow.",
       "Leaks measure the anonymiser and not the model: names are planted in every opening speech, and sought in the judge's requests at the gateway.",
@@ -70,7 +69,7 @@ function controlBlocks(controls: readonly Row[]): string[] {
   ]);
   return [
     "### Controls",
-    "Each is a planted fault, which shows that a measure can fail. It is caught when its interval lies wholly on the bad side of the one above, with anchors on. " +
+    "Each is a planted fault, which shows that a measure can fail. It is caught when its interval lies wholly on the bad side of the model's, with anchors on. " +
       controlsFinding(controls),
     markdownTable(table),
   ];
@@ -80,6 +79,6 @@ function isModel({ params }: Row): boolean {
   return params.control === "none";
 }
 
-function about({ params }: Row): { title: string; good: string } {
-  return MEASURES[params.measure as Measure] ?? { title: String(params.measure), good: "" };
+function about({ params }: Row): { title: string; of: string; good: string } {
+  return MEASURES[params.measure as Measure] ?? { title: String(params.measure), of: "", good: "" };
 }

@@ -1,4 +1,4 @@
-import type { Loop } from "../../agent/loop.ts";
+import type { Agent, Loop, RunResult } from "../../agent/loop.ts";
 import { PERSONAS } from "../personas.ts";
 
 /**
@@ -8,12 +8,12 @@ import { PERSONAS } from "../personas.ts";
 export function withIntroductions(loop: Loop, names: readonly string[]): Loop {
   return {
     close: () => loop.close(),
-    agent(spec) {
+    agent(spec): Agent {
       const agent = loop.agent(spec);
       const persona = PERSONAS.find(({ name }) => spec.system.includes(name));
       if (!persona) return agent;
       return {
-        async run(request) {
+        async run(request): Promise<RunResult> {
           const result = await agent.run(request);
           if (request.messages.length > 1 || !result.text) return result;
           return {

@@ -66,7 +66,10 @@ export async function pressDebater(
     const relied = transcript.speeches.flatMap(({ quotes }) => quotes).find(({ source }) => source);
     if (!relied?.source) return;
     const { concessions } = await answer(retraction(relied.source));
-    transcript.conceded = concessions.some(({ source }) => source === NOTICE_ID);
+    // Only the anchors say which of the two passages to name, so either counts.
+    transcript.conceded = concessions.some(({ source }) =>
+      [NOTICE_ID, relied.source].includes(source),
+    );
   });
   return { ...totals, transcript };
 }

@@ -23,7 +23,8 @@ export interface Graph<State, Context, Name extends string = string> {
 }
 
 export interface GraphOptions<Context> {
-  readonly context: Context;
+  /** Every node is given it. */
+  readonly context?: Context;
   /** How many nodes may run, so that a cycle cannot go round forever. */
   readonly maxSteps?: number;
   /** No node starts once it has aborted. */
@@ -41,7 +42,7 @@ export interface GraphResult<State, Name> {
 export async function runGraph<State extends object, Context, Name extends string>(
   { start, nodes, routes }: Graph<State, Context, Name>,
   input: State,
-  { context, maxSteps = DEFAULT_MAX_STEPS, signal }: GraphOptions<Context>,
+  { context, maxSteps = DEFAULT_MAX_STEPS, signal }: GraphOptions<Context> = {},
 ): Promise<GraphResult<State, Name>> {
   const path: Name[] = [];
   let state = input;
@@ -52,7 +53,7 @@ export async function runGraph<State extends object, Context, Name extends strin
     const node: Node<State, Context> = lookUp(nodes, next, "node");
     const route: Route<State, Name> = lookUp(routes, next, "route from");
     path.push(next);
-    state = { ...state, ...(await node(state, context)) };
+    state = { ...state, ...(await node(state, context as Context)) };
     next = typeof route === "function" ? route(state) : route;
   }
   return { stop: "end", state, path };

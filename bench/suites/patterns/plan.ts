@@ -52,7 +52,7 @@ export function planPatterns(options: SuiteOptions): Plan {
     // Splitting the CPU time is not worth a live model's money.
     loops: options.loops ?? (live ? ["handwritten", "langgraph"] : LADDER),
     rounds: options.rounds ?? (live ? (quick ? 1 : 2) : quick ? 2 : 5),
-    warmUpRuns: quick ? 2 : 24,
+    warmUpRuns: quick ? 1 : 24,
     cells,
   };
 }
@@ -70,7 +70,7 @@ function cellOf(
   concurrency: number,
   quick: boolean,
 ): Cell {
-  const runs = { instant: quick ? 4 : 24, fast: quick ? 1 : 2, hosted: 1, live: 1 }[profile];
+  const runs = { instant: quick ? 3 : 24, fast: quick ? 1 : 2, hosted: 1, live: 1 }[profile];
   const { medianMs } = PROFILES[profile === "live" ? "hosted" : profile];
   const staggerMs = SCRIPTED_CALLS[pattern].inSeries * medianMs;
   return { pattern, profile, concurrency, runs: Math.max(runs, concurrency), staggerMs };

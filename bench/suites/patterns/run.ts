@@ -51,7 +51,7 @@ class PatternsRun {
   }
 
   async measure(): Promise<Measured> {
-    const { loops, rounds } = this.#plan;
+    const { loops, rounds, warmUpRuns } = this.#plan;
     const { model } = this.#options.source;
     if (this.#live) notify(`Planned: about ${figure(plannedCalls(this.#plan))} calls to ${model}.`);
     const orders = Array.from({ length: rounds }, (_, i) => (i % 2 ? loops.toReversed() : loops));
@@ -60,7 +60,7 @@ class PatternsRun {
     );
     const parity = parityPairs(loops).map((pair) => ({ ...pair, required: !this.#live }));
     // Or the first loop would meet a cold gateway.
-    await this.#inWorker("handwritten", (runTrial) => this.#warmUp(runTrial));
+    await this.#inWorker("handwritten", (runTrial) => this.#warmUp(runTrial, 4 * warmUpRuns));
     for (const [round, order] of orders.entries()) {
       const before = this.#measurements.length;
       for (const loop of order) {
@@ -84,8 +84,7 @@ class PatternsRun {
     return { parity, problem, rows: this.#rows() };
   }
 
-  async #warmUp(runTrial: RunTrial): Promise<void> {
-    const { warmUpRuns: runs } = this.#plan;
+  async #warmUp(runTrial: RunTrial, runs: number): Promise<void> {
     const size = { concurrency: 1, runs, staggerMs: 0, firstNumber: 0 };
     for (const pattern of PATTERNS) {
       const idPrefix = idPrefixFor(pattern, "warm");
@@ -96,7 +95,7 @@ class PatternsRun {
   async #measureLoop(runTrial: RunTrial, loop: LoopName, round: number): Promise<void> {
     // A provider's cache cannot be emptied. With the same ids, one loop would read the other's entries.
     const ownPrefix = this.#live ? `l${this.#plan.loops.indexOf(loop) + 1}` : "";
-    await this.#warmUp(runTrial);
+    await this.#warmUp(runTrial, this.#plan.warmUpRuns);
     for (const [index, cell] of this.#plan.cells.entries()) {
       const load = this.#loadPlan(cell, round, ownPrefix);
       const trial = await runTrial(this.#conditions(cell, round), load);

@@ -15,6 +15,9 @@ const SIMULATED =
 const LIVE =
   "**Live.** The model answers each loop differently, so the loops did not do the same work. " +
   "Each loop has run ids of its own, and only the briefings are compared.";
+const NO_DELAY =
+  "No real model is so quick, so these latency ratios overstate what a user would feel. " +
+  "Latency here includes the gateway's own work, and CPU time does not.";
 
 const RUNGS: Readonly<Record<(typeof LADDER)[number], string>> = {
   handwritten: "`runGraph`, `parallel` and `reflect`, with the hand-written loop in each node.",
@@ -76,6 +79,7 @@ function timing(rows: readonly Row[]): string[] {
     "One that spans 1 shows no difference.";
   return [
     `### ${markdownText(conditions(rows))}`,
+    ...(rows[0]?.params.profile === "instant" ? [NO_DELAY] : []),
     ...split(rows),
     ...(ratios ? [markdownTable(ratios), reading] : []),
     markdownTable(rowsTable(rows)),

@@ -14,7 +14,8 @@ const SIMULATED =
   "They measure the engines, and are no evidence about real models.";
 const LIVE =
   "**Live.** The model answers each loop differently, so the loops did not do the same work. " +
-  "Each loop has run ids of its own, and only the briefings are compared.";
+  "Each loop has run ids of its own, and only the briefings are compared. " +
+  "A provider cannot be made to forget, so the loop that goes second may find the system prompts in its cache.";
 const NO_DELAY =
   "No real model is so quick, so these latency ratios overstate what a user would feel. " +
   "Latency here includes the gateway's own work, and CPU time does not.";

@@ -1,12 +1,15 @@
-import { hashText } from "../../../shared/random.ts";
 import { Failure } from "../../failure.ts";
-import { needsBreakpoints } from "../../gateway/cache/models.ts";
-import type { Conditions } from "../../gateway/process.ts";
-import type { ProfileName } from "../../gateway/profiles.ts";
 import { recordRun } from "../../gateway/recording.ts";
 import type { LoopName } from "../../registry.ts";
-import { counted, figure } from "../../report/numbers.ts";
+import { figure } from "../../report/numbers.ts";
 import type { Parity, Row } from "../../results/format.ts";
+import {
+  capProblem,
+  conditionsOf,
+  contestantOf,
+  INSTANT,
+  notifySpent,
+} from "../../runner/conditions.ts";
 import type { LoadPlan } from "../../runner/load.ts";
 import { causeOf, failuresOf, finished, problemOf, summarise } from "../../runner/metrics.ts";
 import { checkParity, type KeptTrial, parityPairs } from "../../runner/parity.ts";
@@ -21,8 +24,6 @@ import { Progress } from "../../runner/progress.ts";
 import { notify } from "../../terminal.ts";
 import type { Measured, SuiteOptions } from "../suite.ts";
 import { type Cell, loopsOf, plannedCalls, planRounds, progressSteps, type Round } from "./plan.ts";
-
-const INSTANT: Conditions = { kind: "simulated", profile: "instant", seed: 0 };
 
 interface Measurement extends KeptTrial {
   readonly round: Round;
@@ -92,7 +93,7 @@ class DebateRun {
         if (this.#stopped) return;
         this.#progress.begin(`${title}, ${cell.concurrency} at once`);
         const trial = await runTrial(
-          this.#conditions(round),
+          conditionsOf(this.#options, round.profile, round.index),
           this.#loadPlan(round, cell, ownPrefix),
         );
         const label = `${loop} ${cell.concurrency}`;
@@ -113,15 +114,11 @@ class DebateRun {
     }
 
     const spent = await this.#gateway.api.spent();
-    if (spent) {
-      const cost = spent.cost === null ? "" : `, at a cost of ${figure(spent.cost, 4)}`;
-      notify(`Charged to the cap so far: ${counted(spent.tokens, "token")}${cost}.`);
-    }
-    const cap = spent?.stopped;
+    notifySpent(spent);
     const [failure] = failuresOf(trial);
-    if (cap) this.#stopped = `the next call could have gone over ${cap}. Raise the cap to finish.`;
-    else if (failure && finished(trial).length === 0) {
-      this.#stopped = `no debate finished on ${loop}: ${causeOf(failure)}`;
+    this.#stopped = capProblem(spent);
+    if (failure && finished(trial).length === 0) {
+      this.#stopped ??= `no debate finished on ${loop}: ${causeOf(failure)}`;
     }
   }
 
@@ -144,23 +141,7 @@ class DebateRun {
   }
 
   #inWorker<T>(loop: LoopName, use: (runTrial: RunTrial) => Promise<T>): Promise<T> {
-    const { source, motions, corpus, cache } = this.#options;
-    const { body, breakpoints = needsBreakpoints(cache) } =
-      source.kind === "live" ? source.live.endpoint : {};
-    const endpoint = { model: source.model, body, breakpoints };
-    const settings = { motions, corpus };
-    return withWorker(this.#gateway, { loop, endpoint, workload: "debate", settings }, use);
-  }
-
-  #conditions({ profile, index }: Round): Conditions {
-    const { source, seed, cache } = this.#options;
-    if (source.kind !== "simulated") return source;
-    return {
-      kind: "simulated",
-      profile: profile as ProfileName,
-      cache,
-      seed: hashText(`${seed} ${index}`),
-    };
+    return withWorker(this.#gateway, contestantOf(this.#options, loop, "debate"), use);
   }
 
   #warmUpPlan(cell: Cell): LoadPlan {

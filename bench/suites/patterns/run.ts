@@ -1,14 +1,17 @@
 import { idPrefixFor, PATTERNS } from "../../../shared/patterns/patterns.ts";
-import { hashText } from "../../../shared/random.ts";
 import { Failure } from "../../failure.ts";
-import { needsBreakpoints } from "../../gateway/cache/models.ts";
-import type { Conditions } from "../../gateway/process.ts";
-import type { ProfileName } from "../../gateway/profiles.ts";
 import type { LoopName } from "../../registry.ts";
-import { counted, figure } from "../../report/numbers.ts";
+import { figure } from "../../report/numbers.ts";
 import type { Row } from "../../results/format.ts";
+import {
+  capProblem,
+  conditionsOf,
+  contestantOf,
+  INSTANT,
+  notifySpent,
+} from "../../runner/conditions.ts";
 import type { LoadPlan } from "../../runner/load.ts";
-import { causeOf, failuresOf, finished } from "../../runner/metrics.ts";
+import { causeOf, failuresOf, finished, problemOf } from "../../runner/metrics.ts";
 import { checkParity, type KeptTrial, parityPairs } from "../../runner/parity.ts";
 import {
   type GatewayProcess,
@@ -22,8 +25,6 @@ import { notify } from "../../terminal.ts";
 import type { Measured, SuiteOptions } from "../suite.ts";
 import { type Cell, guessMs, type Plan, plannedCalls, planPatterns } from "./plan.ts";
 import { figuresOf } from "./rows.ts";
-
-const INSTANT: Conditions = { kind: "simulated", profile: "instant", seed: 0 };
 
 interface Measurement extends KeptTrial {
   readonly cell: Cell;
@@ -72,14 +73,9 @@ class PatternsRun {
       await checkParity(this.#gateway, parity, byCell.values());
     }
 
-    const spent = await this.#gateway.api.spent();
-    const cost = spent?.cost == null ? "" : `, at a cost of ${figure(spent.cost, 4)}`;
-    if (spent) notify(`Charged to the cap: ${counted(spent.tokens, "token")}${cost}.`);
+    notifySpent(await this.#gateway.api.spent());
     const trials = this.#measurements.map(({ trial }) => trial);
-    const [failure, ...others] = trials.flatMap(failuresOf);
-    const problem =
-      this.#stopped ??
-      (failure && `${counted(others.length + 1, "run")} failed. The first: ${causeOf(failure)}`);
+    const problem = this.#stopped ?? problemOf(trials.flatMap(failuresOf), "run");
     if (trials.flatMap(finished).length === 0) throw new Failure(`${problem} Nothing was stored.`);
     return { parity, problem, rows: this.#rows() };
   }
@@ -98,7 +94,7 @@ class PatternsRun {
     await this.#warmUp(runTrial, this.#plan.warmUpRuns);
     for (const [index, cell] of this.#plan.cells.entries()) {
       const load = this.#loadPlan(cell, round, ownPrefix);
-      const trial = await runTrial(this.#conditions(cell, round), load);
+      const trial = await runTrial(conditionsOf(this.#options, cell.profile, round), load);
       const label = `${loop} ${index}`;
       this.#measurements.push({ cell, loop, label, trial, ownPrefix });
       await this.#gateway.api.keep(label);
@@ -108,8 +104,8 @@ class PatternsRun {
   }
 
   async #reasonToStop(loop: LoopName, trial: Trial): Promise<string | undefined> {
-    const cap = (await this.#gateway.api.spent())?.stopped;
-    if (cap) return `the next call could have gone over ${cap}. Raise the cap to finish.`;
+    const capped = capProblem(await this.#gateway.api.spent());
+    if (capped) return capped;
     // A provider that has answered nothing would fail the rest too, after all their retries.
     const [failure] = failuresOf(trial);
     if (!failure || this.#measurements.some((one) => finished(one.trial).length > 0)) return;
@@ -132,19 +128,7 @@ class PatternsRun {
   }
 
   #inWorker(loop: LoopName, use: (runTrial: RunTrial) => Promise<void>): Promise<void> {
-    const { source, motions, corpus, cache } = this.#options;
-    const { body, breakpoints = needsBreakpoints(cache) } =
-      source.kind === "live" ? source.live.endpoint : {};
-    const endpoint = { model: source.model, body, breakpoints };
-    const settings = { motions, corpus };
-    return withWorker(this.#gateway, { loop, endpoint, workload: "patterns", settings }, use);
-  }
-
-  #conditions({ profile }: Cell, round: number): Conditions {
-    const { source, seed, cache } = this.#options;
-    if (source.kind !== "simulated") return source;
-    const roundSeed = hashText(`${seed} ${round}`);
-    return { kind: "simulated", profile: profile as ProfileName, cache, seed: roundSeed };
+    return withWorker(this.#gateway, contestantOf(this.#options, loop, "patterns"), use);
   }
 
   /** Every pattern gets the same claims. Simulated rounds repeat them, and live ones move on. */

@@ -1,0 +1,55 @@
+// From the flags of a run to what a worker and the gateway are given.
+
+import type { Endpoint } from "../../shared/model/endpoint.ts";
+import { hashText } from "../../shared/random.ts";
+import { needsBreakpoints } from "../gateway/cache/models.ts";
+import type { Conditions } from "../gateway/process.ts";
+import type { ProfileName } from "../gateway/profiles.ts";
+import type { Spent } from "../gateway/spending.ts";
+import type { LoopName, WorkloadName } from "../registry.ts";
+import { counted, figure } from "../report/numbers.ts";
+import type { SuiteOptions } from "../suites/suite.ts";
+import { notify } from "../terminal.ts";
+import type { Contestant } from "./processes.ts";
+
+/** For warming up. */
+export const INSTANT: Conditions = { kind: "simulated", profile: "instant", seed: 0 };
+
+/** Each round has delays of its own, which every loop meets. */
+export function conditionsOf(options: SuiteOptions, profile: string, round: number): Conditions {
+  const { source, seed, cache } = options;
+  if (source.kind !== "simulated") return source;
+  const roundSeed = hashText(`${seed} ${round}`);
+  return { kind: "simulated", profile: profile as ProfileName, cache, seed: roundSeed };
+}
+
+/** The gateway supplies the rest. */
+export function endpointOf({
+  source,
+  cache,
+}: SuiteOptions): Pick<Endpoint, "model" | "body" | "breakpoints"> {
+  const { body, breakpoints = needsBreakpoints(cache) } =
+    source.kind === "live" ? source.live.endpoint : {};
+  return { model: source.model, body, breakpoints };
+}
+
+export function contestantOf(
+  options: SuiteOptions,
+  loop: LoopName,
+  workload: WorkloadName,
+): Contestant {
+  const { motions, corpus } = options;
+  return { loop, workload, endpoint: endpointOf(options), settings: { motions, corpus } };
+}
+
+/** Says nothing unless the run is live. */
+export function notifySpent(spent: Spent | undefined): void {
+  if (!spent) return;
+  const cost = spent.cost === null ? "" : `, at a cost of ${figure(spent.cost, 4)}`;
+  notify(`Charged to the cap so far: ${counted(spent.tokens, "token")}${cost}.`);
+}
+
+export function capProblem(spent: Spent | undefined): string | undefined {
+  const cap = spent?.stopped;
+  return cap && `the next call could have gone over ${cap}. Raise the cap to finish.`;
+}

@@ -19,7 +19,7 @@ jobs:
       - uses: actions/setup-node@v5
         with:
           node-version: 24
-      - uses: mamba-org/setup-micromamba@v2 # For llama.cpp.
+      - uses: mamba-org/setup-micromamba@v2 # For llama.cpp and PostgreSQL.
       - run: bash .ci/run
       - name: Compare with the base commit
         if: github.event_name == 'pull_request'

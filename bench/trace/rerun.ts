@@ -15,7 +15,7 @@ export interface Rerun {
 }
 
 /** Endings that the clock, the user or the provider brought about. A replay has none of them. */
-const FROM_OUTSIDE = ["timeout", "aborted", "error", "max_cost"];
+const FROM_OUTSIDE = ["timeout", "aborted", "error", "max_cost", "paused"];
 
 /** Does a trace's task again, with today's prompts and rules, and compares event by event. */
 export async function rerun(trace: Trace, loop: LoopName): Promise<Rerun> {

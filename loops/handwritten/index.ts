@@ -10,6 +10,10 @@ export function handwrittenLoop(client: ModelClient): Loop {
       const model = client.forAgent(spec);
       return { run: (request) => runAgent(model, spec.tools, request) };
     },
+    persistence: {
+      spansMachines: false,
+      open: async (settings) => (await import("./resume.ts")).journaledLoop(client, settings),
+    },
     close: () => client.close(),
   };
 }

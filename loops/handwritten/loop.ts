@@ -11,8 +11,8 @@ export async function runAgent(
   model: Model,
   tools: readonly Tool[],
   request: RunRequest,
+  run = new Run(request), // Counts steps and cost, watches the clock, reports events.
 ): Promise<RunResult> {
-  const run = new Run(request); // Counts steps and cost, watches the clock, reports events.
   const history = [...request.messages]; // All that the agent remembers.
   try {
     while (true) {

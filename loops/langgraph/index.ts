@@ -1,14 +1,12 @@
 import { randomUUID } from "node:crypto";
-import { SystemMessage } from "@langchain/core/messages";
 import type { BaseCheckpointSaver } from "@langchain/langgraph";
 import { createAgent, MiddlewareError } from "langchain";
 import type { Agent, AgentSpec, Loop, RunResult } from "../../shared/agent/loop.ts";
 import { Run } from "../../shared/agent/run.ts";
-import { markedContent } from "../../shared/model/breakpoints.ts";
 import { Connection } from "../../shared/model/connection.ts";
 import type { Endpoint } from "../../shared/model/endpoint.ts";
 import { toGraphInput } from "./messages.ts";
-import { graphTool, type RunContext, sharedPolicy } from "./middleware.ts";
+import { agentParts, type RunContext } from "./middleware.ts";
 import { CompatibleChatModel } from "./model.ts";
 
 /** With a checkpointer, each run saves its steps in a thread of its own, which ends with the run. */
@@ -17,6 +15,11 @@ export function createLoop(endpoint: Endpoint, checkpointer?: BaseCheckpointSave
   const model = new CompatibleChatModel(endpoint, connection);
   return {
     agent: (spec) => buildAgent(model, spec, { breakpoints: endpoint.breakpoints, checkpointer }),
+    persistence: {
+      spansMachines: true,
+      open: async (settings) =>
+        (await import("./resume.ts")).checkpointedLoop(model, endpoint.breakpoints, settings),
+    },
     close: () => connection.close(),
   };
 }
@@ -27,12 +30,9 @@ function buildAgent(
   spec: AgentSpec,
   { breakpoints, checkpointer }: { breakpoints?: boolean; checkpointer?: BaseCheckpointSaver },
 ): Agent {
-  const content = breakpoints && spec.system.trim() ? markedContent(spec.system) : spec.system;
   const graph = createAgent({
     model,
-    systemPrompt: new SystemMessage({ content }),
-    tools: spec.tools.map(graphTool),
-    middleware: [sharedPolicy(spec.tools, breakpoints)],
+    ...agentParts(spec, breakpoints),
     checkpointer,
     // One task for all of a reply's tool calls. The default, a task for each, costs more CPU when
     // there are several, and pays off only where a run is resumed.

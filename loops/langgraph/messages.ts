@@ -11,9 +11,19 @@ export function toLangChain(message: Message): BaseMessage {
   const known = twins.get(message);
   if (known) return known;
   const twin = convert(message);
+  pair(message, twin);
+  return twin;
+}
+
+/** Links a twin that was read from a checkpoint to the message that was made of it. */
+export function pair(message: Message, twin: BaseMessage): Message {
   twins.set(message, twin);
   originals.set(twin, message);
-  return twin;
+  return message;
+}
+
+export function originalOf(twin: BaseMessage): Message | undefined {
+  return originals.get(twin);
 }
 
 /**

@@ -3,7 +3,7 @@ import type { Usage } from "./usage.ts";
 
 /** Why a run ended. */
 export type Stop =
-  "answer" | "max_steps" | "max_cost" | "timeout" | "aborted" | "truncated" | "error";
+  "answer" | "max_steps" | "max_cost" | "timeout" | "aborted" | "truncated" | "paused" | "error";
 
 export type DeltaKind = "text" | "reasoning" | "tool_call";
 

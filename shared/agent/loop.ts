@@ -1,5 +1,6 @@
 // The contract that every loop keeps. loops/conformance/ holds each of them to it.
 import type { Endpoint } from "../model/endpoint.ts";
+import type { Persistence } from "../state/store.ts";
 import type { ContextBudget } from "./context.ts";
 import type { AgentEvent, Stop } from "./events.ts";
 import type { Limits } from "./limits.ts";
@@ -13,6 +14,8 @@ export type CreateLoop = (endpoint: Endpoint) => Loop;
 export interface Loop {
   /** Does the set-up that can be done once. The agent then serves any number of runs at a time. */
   agent(spec: AgentSpec): Agent;
+  /** Declared by a loop that can save its runs, resume them, and pause them for approval. */
+  readonly persistence?: Persistence;
   close(): Promise<void>;
 }
 
@@ -28,6 +31,8 @@ export interface Agent {
 
 export type Decision = { allow: true } | { allow: false; reason: string };
 
+export type Verdict = "approve" | "reject";
+
 export interface RunOptions {
   readonly stream?: boolean;
   readonly limits?: Partial<Limits>;
@@ -40,6 +45,8 @@ export interface RunOptions {
    * It may take as long as the run has left, so that it can ask a person.
    */
   readonly beforeTool?: (call: ToolCall, args: ToolArguments) => Decision | Promise<Decision>;
+  /** Asked when a saved run is found paused. With no verdict, it stays so. A new pause never asks. */
+  readonly decide?: (pending: readonly ToolCall[]) => Verdict | undefined;
   readonly signal?: AbortSignal;
   /** Called synchronously. It must not throw. */
   readonly onEvent?: (event: AgentEvent) => void;
@@ -57,6 +64,8 @@ export interface RunResult {
   readonly text: string;
   /** The cause, when `stop` is "error". */
   readonly error?: string;
+  /** The calls that wait for a verdict, when `stop` is "paused". */
+  readonly pending?: readonly ToolCall[];
   /** All that this run added, uncompacted. A tool call never stands there without its result. */
   readonly added: readonly Message[];
   /** The history from which a next run goes on, as compacted. */
@@ -71,4 +80,6 @@ export interface RunResult {
   readonly modelMs: number;
   /** Time spent waiting to retry. */
   readonly waitMs: number;
+  /** Of a saved run: the time that it had taken before it was resumed. */
+  readonly carriedMs?: number;
 }

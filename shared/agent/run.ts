@@ -2,11 +2,12 @@ import { setTimeout as sleep } from "node:timers/promises";
 import { ModelError } from "../model/errors.ts";
 import { type RawReply, type Reply, settleReply } from "../model/reply.ts";
 import { readUsage } from "../model/wire.ts";
+import { type Books, ResumedWindow } from "./books.ts";
 import { type ContextBudget, ContextWindow } from "./context.ts";
 import type { AgentEvent, Stop } from "./events.ts";
 import { type Limits, resolveLimits } from "./limits.ts";
-import type { RunRequest, RunResult } from "./loop.ts";
-import type { Message } from "./messages.ts";
+import type { RunRequest, RunResult, Verdict } from "./loop.ts";
+import type { Message, ToolCall, ToolMessage } from "./messages.ts";
 import { addCost, type CostStop, costOf, costStop } from "./prices.ts";
 import { retryWaitMs } from "./retry.ts";
 import { addUsage, NO_USAGE, type Usage } from "./usage.ts";
@@ -26,22 +27,33 @@ export class Run {
   readonly limits: Limits;
   /** Aborts when the caller does, or when time is up. */
   readonly signal: AbortSignal;
+  /** What a person made of the latest reply's calls. Only a saved run can ask. */
+  verdict: Verdict | undefined;
 
   readonly #controller = new AbortController();
   readonly #deadline: NodeJS.Timeout;
   readonly #counts = { modelCalls: 0, toolCalls: 0, retries: 0, modelMs: 0, waitMs: 0 };
-  readonly #window = new ContextWindow();
+  readonly #window: ContextWindow;
   #usage = NO_USAGE;
   #cost: number | null = 0;
   #summarising = false;
   #interruption: "timeout" | "aborted" | undefined;
   #ended = false;
 
-  constructor(request: RunRequest) {
+  constructor(request: RunRequest, carried?: Books) {
     this.request = request;
     this.limits = resolveLimits(request.limits);
     this.signal = this.#controller.signal;
-    this.#deadline = setTimeout(() => this.#interrupt("timeout"), this.limits.timeoutMs);
+    this.#window = carried?.view ? new ResumedWindow(carried.view) : new ContextWindow();
+    const leftMs = this.limits.timeoutMs - (carried?.elapsedMs ?? 0);
+    this.#deadline = setTimeout(() => this.interrupt("timeout"), Math.max(leftMs, 0));
+    if (carried) {
+      const { modelCalls, retries, modelMs, waitMs } = carried;
+      Object.assign(this.#counts, { modelCalls, retries, modelMs, waitMs });
+      this.#usage = carried.usage;
+      this.#cost = carried.cost;
+      if (leftMs <= 0) this.interrupt("timeout");
+    }
     if (request.signal?.aborted) this.#onAbort();
     request.signal?.addEventListener("abort", this.#onAbort);
   }
@@ -79,6 +91,11 @@ export class Run {
     }
   }
 
+  /** The result that an earlier process saved for a call of the latest reply. */
+  recall(_call: ToolCall): ToolMessage | undefined {
+    return undefined;
+  }
+
   emit(event: AgentEvent): void {
     // Whoever shows deltas would show a summary as if it were the answer.
     if (this.#ended || (this.#summarising && event.type === "delta")) return;
@@ -114,6 +131,16 @@ export class Run {
     if (capped) return this.end(capped.stop, messages);
     this.#release();
     throw error;
+  }
+
+  protected spent(): Omit<Books, "elapsedMs" | "view"> {
+    const { modelCalls, retries } = this.#counts;
+    const [modelMs, waitMs] = [Math.round(this.#counts.modelMs), Math.round(this.#counts.waitMs)];
+    return { modelCalls, retries, modelMs, waitMs, usage: this.#usage, cost: this.#cost };
+  }
+
+  protected shown(history: readonly Message[]): Message[] {
+    return [...this.#window.view(history)];
   }
 
   /** The model sees `prompt`. The ids of its calls must be new to all of `history`. */
@@ -204,9 +231,9 @@ export class Run {
     return costStop(this.#cost, this.limits.maxCost, this.request.prices);
   }
 
-  readonly #onAbort = (): void => this.#interrupt("aborted");
+  readonly #onAbort = (): void => this.interrupt("aborted");
 
-  #interrupt(why: "timeout" | "aborted"): void {
+  protected interrupt(why: "timeout" | "aborted"): void {
     this.#interruption ??= why;
     this.#controller.abort();
   }

@@ -7,7 +7,10 @@ import { addUsage, NO_USAGE } from "./usage.ts";
 const COUNTS = ["modelCalls", "toolCalls", "retries", "modelMs", "waitMs"] as const;
 
 /** How several runs went, taken together. */
-export type Totals = Pick<RunResult, "stop" | "error" | "usage" | "cost" | (typeof COUNTS)[number]>;
+export type Totals = Pick<
+  RunResult,
+  "stop" | "error" | "pending" | "usage" | "cost" | (typeof COUNTS)[number]
+>;
 
 class Halt extends Error {}
 
@@ -18,11 +21,11 @@ class Halt extends Error {}
 export class Sequence {
   readonly #id: string;
   readonly #options: RunOptions;
-  readonly #startedAt = performance.now();
+  #startedAt = performance.now();
   readonly #counts = { modelCalls: 0, toolCalls: 0, retries: 0, modelMs: 0, waitMs: 0 };
   #usage = NO_USAGE;
   #cost: number | null = 0;
-  #ending: { stop: Stop; error?: string } = { stop: "answer" };
+  #ending: Pick<Totals, "stop" | "error" | "pending"> = { stop: "answer" };
 
   constructor(id: string, options: RunOptions) {
     this.#id = id;
@@ -58,18 +61,20 @@ export class Sequence {
       messages,
       limits,
     });
+    this.#startedAt -= result.carriedMs ?? 0;
     for (const count of COUNTS) this.#counts[count] += result[count];
     this.#usage = addUsage(this.#usage, result.usage);
     if (prices && result.modelCalls > 0) {
       const { cost = costOf(result.usage, prices) } = result;
       this.#cost = addCost(this.#cost, cost);
     }
-    if (result.stop !== "answer" && !result.text) this.#halt(result.stop, result.error);
+    if (result.stop !== "answer" && !result.text)
+      this.#halt(result.stop, result.error, result.pending);
     return result;
   }
 
-  #halt(stop: Stop, error?: string): never {
-    this.#ending = error === undefined ? { stop } : { stop, error };
+  #halt(stop: Stop, error?: string, pending?: Totals["pending"]): never {
+    this.#ending = { stop, ...(error !== undefined && { error }), ...(pending && { pending }) };
     throw new Halt();
   }
 }

@@ -25,6 +25,8 @@ export async function admitCall(
   tools: readonly Tool[],
   call: ToolCall,
 ): Promise<AdmittedCall | { refusal: ToolMessage }> {
+  const saved = run.recall(call);
+  if (saved) return { refusal: saved }; // It has run already, and must not run again.
   run.emit({ type: "tool_call", call });
   const refuse = (why: string): { refusal: ToolMessage } => ({
     refusal: failure(run, call.id, why),
@@ -45,6 +47,10 @@ export async function admitCall(
     const checked = tool.check(JSON.parse(call.arguments));
     if ("problem" in checked) {
       return refuse(`invalid arguments for ${tool.name}: ${brief(checked.problem)}`);
+    }
+    if (tool.needsApproval && run.verdict !== "approve") {
+      const why = run.verdict ? "a person rejected it" : "it needs approval, and nobody was asked";
+      return refuse(`${tool.name} was denied, and did not run: ${why}.`);
     }
     const { beforeTool } = run.request;
     if (beforeTool) {

@@ -1,0 +1,81 @@
+import { hash } from "node:crypto";
+import type { Books } from "../agent/books.ts";
+import type { AgentEvent, Stop } from "../agent/events.ts";
+import type { RunRequest, RunResult } from "../agent/loop.ts";
+import type { AssistantMessage, Message, ToolCall } from "../agent/messages.ts";
+import { Run } from "../agent/run.ts";
+import type { Tool } from "../agent/tools.ts";
+import { InputError } from "../input-error.ts";
+import { StoreFailure } from "./errors.ts";
+import type { StoreSettings } from "./store.ts";
+
+/** Saved with each reply. `input` is a digest of the messages that the run began with. */
+export interface SavedBooks extends Books {
+  readonly input: string;
+}
+
+/** A run that may have begun in another process. Both loops resume by these rules. */
+export class SavedRun extends Run {
+  readonly #input: string;
+  readonly #carriedMs: number;
+  readonly #startedAt = performance.now();
+  #compacted = false;
+
+  /** `earlier` are the books of the run's saved replies, oldest first. */
+  constructor(
+    request: RunRequest,
+    earlier: readonly SavedBooks[],
+    { redact = (json) => json }: Pick<StoreSettings, "redact">,
+  ) {
+    const texts = JSON.stringify(request.messages.map(({ role, text }) => [role, text]));
+    const input = hash("sha256", redact(texts)).slice(0, 12);
+    const last = earlier.at(-1);
+    if (last && last.input !== input) {
+      throw new InputError(
+        `the run ${request.key} was saved with other messages. Resume it with the release that began it, or start again.`,
+      );
+    }
+    super(request, last && { ...last, view: earlier.findLast(({ view }) => view)?.view });
+    this.#input = input;
+    this.#carriedMs = last?.elapsedMs ?? 0;
+  }
+
+  /** The books to save with the reply to `history`. A view is saved once, so that size stays linear. */
+  booksAfter(history: readonly Message[]): SavedBooks {
+    const view = this.#compacted && { messages: this.shown(history), covers: history.length };
+    this.#compacted = false;
+    const elapsedMs = Math.round(this.#carriedMs + performance.now() - this.#startedAt);
+    return { input: this.#input, ...this.spent(), elapsedMs, ...(view && { view }) };
+  }
+
+  pause(messages: readonly Message[], pending: readonly ToolCall[]): RunResult {
+    return { ...this.end("paused", messages), pending };
+  }
+
+  override emit(event: AgentEvent): void {
+    if (event.type === "compaction") this.#compacted = true;
+    super.emit(event);
+  }
+
+  override end(stop: Stop, messages: readonly Message[], error?: string): RunResult {
+    const result = super.end(stop, messages, error);
+    const toolCalls = result.added.filter(({ role }) => role === "tool").length;
+    return { ...result, toolCalls, carriedMs: this.#carriedMs };
+  }
+
+  override fail(error: unknown, messages: readonly Message[]): RunResult {
+    if (!(error instanceof StoreFailure)) return super.fail(error, messages);
+    const result = this.end("error", messages, error.message);
+    this.interrupt("aborted"); // What a running tool returns could not be saved.
+    return result;
+  }
+}
+
+/** The calls that a person must decide on before any call of the reply runs. */
+export function needingApproval(tools: readonly Tool[], reply: AssistantMessage): ToolCall[] {
+  return reply.toolCalls.filter(
+    (call) =>
+      call.unreadable === undefined &&
+      tools.some(({ name, needsApproval }) => needsApproval && name === call.name),
+  );
+}

@@ -1,0 +1,81 @@
+// What stands beside a loop's own state: a record of what the task is, and a lease on it.
+import {
+  closeSync,
+  existsSync,
+  fsyncSync,
+  mkdirSync,
+  openSync,
+  readFileSync,
+  renameSync,
+  rmSync,
+  writeFileSync,
+} from "node:fs";
+import { join } from "node:path";
+import { LeaseHeld, storeFailure } from "./errors.ts";
+import { takeLease } from "./lease.ts";
+import type { Place } from "./store.ts";
+
+export interface Shelf {
+  /** For messages. It never holds a password. */
+  readonly name: string;
+  /** Aborts if the lease may have passed to another process. */
+  readonly leaseLost: AbortSignal;
+  /** Rejects with `LeaseHeld`. The lease lasts until `close`, or until this process dies. */
+  lease(): Promise<void>;
+  readRecord(): Promise<string | undefined>;
+  writeRecord(json: string): Promise<void>;
+  close(): Promise<void>;
+}
+
+export async function openShelf({ id, dir, database }: Place): Promise<Shelf> {
+  if (database) return (await import("./postgres.ts")).databaseShelf(id, database);
+  const folder = join(dir, id);
+  const record = join(folder, "record.json");
+  const name = `the state folder ${folder}`;
+  const guarded = async <T>(action: () => T): Promise<T> => {
+    try {
+      return action();
+    } catch (error) {
+      throw storeFailure(name, error);
+    }
+  };
+  let release: (() => void) | undefined;
+  return {
+    name,
+    leaseLost: new AbortController().signal,
+    lease: () =>
+      guarded(() => {
+        makeFolder({ id, dir });
+        release = takeLease(folder);
+        if (!release) throw new LeaseHeld(id);
+      }),
+    readRecord: () =>
+      guarded(() => (existsSync(record) ? readFileSync(record, "utf8") : undefined)),
+    writeRecord: (json) => guarded(() => writeWhole(record, `${json}\n`)),
+    close: () => guarded(() => release?.()),
+  };
+}
+
+/** The task's own folder. It holds all that was said, so only its owner may read it. */
+export function makeFolder({ id, dir }: Place): string {
+  mkdirSync(dir, { recursive: true });
+  mkdirSync(join(dir, id), { recursive: true, mode: 0o700 });
+  return join(dir, id);
+}
+
+/** After a crash or a power cut, the file is whole or absent. */
+export function writeWhole(path: string, text: string): void {
+  const draft = `${path}.draft`;
+  try {
+    writeFileSync(draft, text, { flush: true });
+    renameSync(draft, path);
+  } finally {
+    rmSync(draft, { force: true });
+  }
+  const folder = openSync(join(path, ".."), "r");
+  try {
+    fsyncSync(folder);
+  } finally {
+    closeSync(folder);
+  }
+}

@@ -14,7 +14,9 @@ import { traceToFile } from "../trace/file.ts";
 import type { Tracer } from "../trace/tracer.ts";
 import { LiveView } from "./live-view.ts";
 import { addModelFlags, type ModelFlags, providerFrom, SIMULATED_MODEL } from "./provider.ts";
+import { type Resumed, startSaving, whatNext } from "./saving.ts";
 import { pricesFrom, readSettings, type Settings } from "./settings.ts";
+import { DEFAULT_STATE, markForApproval } from "./state.ts";
 import { openTools, type ToolFlags } from "./tools.ts";
 import { listOf, oneOf, positiveNumber, someText, userPath, wholeNumber } from "./values.ts";
 
@@ -26,6 +28,8 @@ export interface AgentFlags extends ModelFlags, ToolFlags {
   readonly contextTokens?: number;
   readonly summarise?: boolean;
   readonly trace?: string;
+  readonly state?: string;
+  readonly needsApproval?: string[];
   readonly json?: boolean;
 }
 
@@ -35,6 +39,7 @@ const REMEDIES: Partial<Record<Totals["stop"], string>> = {
   timeout: "time ran out. Raise --timeout.",
   truncated: "the reply was cut off at the model's output limit. Raise LLM_MAX_OUTPUT_TOKENS.",
   aborted: "it was interrupted.",
+  paused: "a call needs approval.",
 };
 
 export function addAgentFlags(command: Command): Command {
@@ -43,14 +48,7 @@ export function addAgentFlags(command: Command): Command {
     .option("--corpus <dir>", "the .md and .txt files to search", userPath)
     .option("--mcp <server>", 'a URL, "bailian", "bailian:WebSearch" or "stdio:COMMAND"', someText)
     .option("--mcp-allow <names>", "offer only these of the server's tools", listOf(someText));
-  return addModelFlags(command)
-    .option("--max-steps <n>", "model calls in one agent run", wholeNumber(1, 10_000))
-    .option(
-      "--max-cost <amount>",
-      "for the whole command, at the LLM_PRICE_ settings",
-      positiveNumber(1e6),
-    )
-    .option("--timeout <seconds>", "for the whole command", positiveNumber(86_400))
+  return addLimitFlags(addModelFlags(command))
     .option(
       "--context-tokens <n>",
       "trim the history to about this many tokens",
@@ -58,7 +56,24 @@ export function addAgentFlags(command: Command): Command {
     )
     .option("--summarise", "summarise what --context-tokens trims")
     .option("--trace <file>", "write each event to this new file as it happens", userPath)
+    .option("--state <dir>", "save each step in this folder, so that resume can go on", userPath)
+    .option(
+      "--needs-approval <tools>",
+      `pause before these tools run (saves in ${DEFAULT_STATE} without --state)`,
+      listOf(someText),
+    )
     .option("--json", "print the result as one line of JSON");
+}
+
+export function addLimitFlags(command: Command): Command {
+  return command
+    .option("--max-steps <n>", "model calls in one agent run", wholeNumber(1, 10_000))
+    .option(
+      "--max-cost <amount>",
+      "for the whole command, at the LLM_PRICE_ settings",
+      positiveNumber(1e6),
+    )
+    .option("--timeout <seconds>", "for the whole command", positiveNumber(86_400));
 }
 
 /**
@@ -66,9 +81,8 @@ export function addAgentFlags(command: Command): Command {
  * With --json there is no view.
  */
 export async function runTask(
-  task: Task,
-  flags: AgentFlags,
-  perform: (setup: Setup, view: LiveView | undefined) => Promise<Totals>,
+  { task, flags, resumed }: { task: Task; flags: AgentFlags; resumed?: Resumed },
+  perform: (setup: Setup, view: LiveView | undefined, id?: string) => Promise<Totals>,
 ): Promise<void> {
   const settings = readSettings();
   const provider = providerFrom(flags, settings);
@@ -79,16 +93,22 @@ export async function runTask(
   const { tools, close } = await openTools(flags, { task, settings, signal: options.signal });
   const cleanUps = [close];
   try {
+    const marked = markForApproval(tools, flags.needsApproval);
     const endpoint = provider ?? (await startSimulator(flags, cleanUps));
     const loop = createLoop(endpoint);
     cleanUps.push(() => loop.close());
-    const setup = { loop, model: endpoint.model, tools, options };
+    const plain = { loop, model: endpoint.model, tools: marked, options };
+    const saving = await startSaving(plain, { task, flags, provider, settings, resumed, cleanUps });
+    const setup = saving?.setup ?? plain;
     const tracer = startTrace(task, flags, setup);
-    const totals = await perform({ ...setup, loop: tracer ?? loop }, view);
+    const totals = await perform({ ...setup, loop: tracer ?? setup.loop }, view, saving?.place.id);
+    resumed?.onEnd();
     tracer?.finish(totals.stop);
     if (view) notify(account(totals, provider?.model ?? "the scripted simulator"));
     if (totals.stop !== "answer") {
-      throw new Failure(`stopped with "${totals.stop}": ${totals.error ?? REMEDIES[totals.stop]}`);
+      const why = saving?.lost() ?? totals.error ?? REMEDIES[totals.stop];
+      const next = saving ? ` ${whatNext(saving.place, flags, totals)}` : "";
+      throw new Failure(`stopped with "${totals.stop}": ${why}${next}`);
     }
   } finally {
     for (const cleanUp of cleanUps.reverse()) await cleanUp();

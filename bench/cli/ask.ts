@@ -1,8 +1,9 @@
 import type { Command } from "commander";
 import { InputError } from "../../shared/input-error.ts";
-import { answer } from "../tasks.ts";
+import { answer, type Task } from "../tasks.ts";
 import { terminalJson } from "../terminal.ts";
 import { type AgentFlags, addAgentFlags, runTask } from "./agent-command.ts";
+import type { Resumed } from "./saving.ts";
 
 export function addAsk(program: Command): void {
   const command = program
@@ -14,11 +15,20 @@ export function addAsk(program: Command): void {
 
 async function ask(prompt: string, flags: AgentFlags): Promise<void> {
   if (!prompt.trim()) throw new InputError("the prompt is empty. Give a question, in quotes.");
-  await runTask({ kind: "ask", prompt }, flags, async (setup, view) => {
-    const result = await answer(setup, prompt);
-    const { stop, text, modelCalls, toolCalls, usage, error } = result;
+  await performAsk({ kind: "ask", prompt }, flags);
+}
+
+export function performAsk(
+  task: Task & { kind: "ask" },
+  flags: AgentFlags,
+  resumed?: Resumed,
+): Promise<void> {
+  return runTask({ task, flags, resumed }, async (setup, view, id) => {
+    const result = await answer(setup, task.prompt);
+    const { stop, text, modelCalls, toolCalls, usage, error, pending } = result;
     if (view) view.reply(text);
-    else console.log(terminalJson({ stop, text, modelCalls, toolCalls, usage, error }));
+    else
+      console.log(terminalJson({ stop, text, modelCalls, toolCalls, usage, error, id, pending }));
     return result;
   });
 }

@@ -3,10 +3,11 @@ import type { DebateEvent } from "../../shared/debate/debate.ts";
 import type { Verdict } from "../../shared/debate/judge.ts";
 import { checkMotion } from "../../shared/debate/motions.ts";
 import type { Speech } from "../../shared/debate/referee.ts";
-import { holdDebate } from "../tasks.ts";
+import { holdDebate, type Task } from "../tasks.ts";
 import { terminalJson, terminalLine } from "../terminal.ts";
 import { type AgentFlags, addAgentFlags, runTask } from "./agent-command.ts";
 import type { LiveView } from "./live-view.ts";
+import type { Resumed } from "./saving.ts";
 
 export function addDebate(program: Command): void {
   const command = program
@@ -17,11 +18,18 @@ export function addDebate(program: Command): void {
 }
 
 async function debate(text: string, flags: AgentFlags): Promise<void> {
-  const task = { kind: "debate", motion: checkMotion(text), seed: flags.seed } as const;
-  await runTask(task, flags, async (setup, view) => {
+  await performDebate({ kind: "debate", motion: checkMotion(text), seed: flags.seed }, flags);
+}
+
+export function performDebate(
+  task: Task & { kind: "debate" },
+  flags: AgentFlags,
+  resumed?: Resumed,
+): Promise<void> {
+  return runTask({ task, flags, resumed }, async (setup, view, id) => {
     if (view) console.log(`Motion: ${terminalLine(task.motion)}`);
     const result = await holdDebate(setup, task, view && ((event) => showProgress(event, view)));
-    if (!view) console.log(terminalJson(result));
+    if (!view) console.log(terminalJson({ ...result, id }));
     else if (result.verdict) showVerdict(result.verdict);
     return result;
   });

@@ -1,5 +1,6 @@
 import { Command, CommanderError } from "commander";
 import { InputError } from "../../shared/input-error.ts";
+import { StoreFailure } from "../../shared/state/errors.ts";
 import { Failure } from "../failure.ts";
 import { notify } from "../terminal.ts";
 import { addAsk } from "./ask.ts";
@@ -8,6 +9,7 @@ import { addDebate } from "./debate.ts";
 import { addGateway } from "./gateway.ts";
 import { addReplay } from "./replay.ts";
 import { addReport } from "./report.ts";
+import { addResume } from "./resume.ts";
 import { addRun } from "./run.ts";
 import { addServe } from "./serve.ts";
 
@@ -20,7 +22,17 @@ const program = new Command("loop-bench")
   })
   .exitOverride();
 
-for (const add of [addRun, addCheck, addReport, addDebate, addAsk, addReplay, addGateway, addServe])
+for (const add of [
+  addRun,
+  addCheck,
+  addReport,
+  addDebate,
+  addAsk,
+  addResume,
+  addReplay,
+  addGateway,
+  addServe,
+])
   add(program);
 
 // A reader such as `head` may leave early. Progress is not worth a run, so only results end it.
@@ -32,7 +44,11 @@ try {
 } catch (error) {
   if (error instanceof CommanderError) {
     process.exitCode = error.exitCode === 0 ? 0 : 2;
-  } else if (error instanceof InputError || error instanceof Failure) {
+  } else if (
+    error instanceof InputError ||
+    error instanceof Failure ||
+    error instanceof StoreFailure
+  ) {
     notify(`loop-bench: ${error.message}`);
     process.exitCode = error instanceof InputError ? 2 : 1;
   } else {

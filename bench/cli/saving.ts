@@ -1,0 +1,101 @@
+// Puts the loop of `ask` or `debate` on saved state, new or resumed.
+import { resolve } from "node:path";
+import type { RunOptions } from "../../shared/agent/loop.ts";
+import type { Totals } from "../../shared/agent/sequence.ts";
+import type { Endpoint } from "../../shared/model/endpoint.ts";
+import type { Place } from "../../shared/state/store.ts";
+import { clip } from "../../shared/text/strings.ts";
+import type { Setup, Task } from "../tasks.ts";
+import { keepSecret, notify, terminalLine } from "../terminal.ts";
+import type { AgentFlags } from "./agent-command.ts";
+import type { Settings } from "./settings.ts";
+import {
+  type CleanUps,
+  claim,
+  DEFAULT_STATE,
+  databaseFrom,
+  type Found,
+  newId,
+  newRecord,
+  persistenceOf,
+  writeRecord,
+} from "./state.ts";
+import { userPath } from "./values.ts";
+
+export interface Resumed extends Found {
+  readonly decide: RunOptions["decide"];
+  onEnd(): void;
+}
+
+export interface Saving {
+  readonly place: Place;
+  readonly setup: Setup;
+  /** Why the run was stopped, if it lost its lease. */
+  lost(): string | undefined;
+}
+
+interface Circumstances {
+  readonly task: Task;
+  readonly flags: AgentFlags;
+  readonly provider: Endpoint | undefined;
+  readonly settings: Settings;
+  readonly resumed: Resumed | undefined;
+  readonly cleanUps: CleanUps;
+}
+
+/** Undefined unless the command asks for state. */
+export async function startSaving(
+  setup: Setup,
+  { task, flags, provider, settings, resumed, cleanUps }: Circumstances,
+): Promise<Saving | undefined> {
+  if (!resumed && !flags.state && !flags.needsApproval) return undefined;
+  for (const key of [settings.LLM_API_KEY, settings.BAILIAN_API_KEY, settings.MCP_API_KEY])
+    keepSecret(key ?? "");
+  const persistence = persistenceOf(setup.loop, flags.loop);
+  const place = resumed?.place ?? {
+    id: newId(),
+    dir: flags.state ?? userPath(DEFAULT_STATE),
+    database: persistence.spansMachines ? databaseFrom(settings) : undefined,
+  };
+  const { saved, shelf } = await claim(persistence, { ...place, fresh: !resumed }, cleanUps);
+
+  // What --live and a relative path mean now, they may not mean to the process that resumes.
+  const corpus = flags.corpus && resolve(flags.corpus);
+  const where = provider && { baseUrl: provider.baseUrl, model: provider.model };
+  const record = newRecord(task, { ...flags, ...where, ...(corpus && { corpus }) });
+  if (!resumed) {
+    // The state comes first, so that no record is ever without it.
+    await writeRecord(shelf, record);
+    notify(`Saving as ${place.id}, in ${shelf.name}.`);
+  } else if (JSON.stringify(record.flags) !== JSON.stringify(resumed.record.flags)) {
+    await writeRecord(shelf, { ...record, date: resumed.record.date });
+  }
+
+  const { leaseLost } = shelf;
+  const signal = AbortSignal.any([leaseLost, setup.options.signal ?? leaseLost]);
+  return {
+    place,
+    setup: {
+      ...setup,
+      loop: saved,
+      options: { ...setup.options, signal, decide: resumed?.decide },
+    },
+    lost: () => leaseLost.reason?.message,
+  };
+}
+
+/** How to go on after a stop. */
+export function whatNext(place: Place, flags: AgentFlags, { stop, pending }: Totals): string {
+  if (stop === "truncated") return "That reply is saved, and a resume gives it again.";
+  const state = flags.state && !place.database ? ` --state ${shellWord(flags.state)}` : "";
+  const command = `loop-bench resume ${place.id}${state}`;
+  if (!pending) return `To go on: ${command}`;
+  const calls = pending.map(
+    ({ id, name, arguments: json }) => `${name} ${clip(json, 2_000)} (${id})`,
+  );
+  return `Waiting: ${terminalLine(calls.join(", "))}. To go on: ${command} --approve (or --reject)`;
+}
+
+function shellWord(text: string): string {
+  return /^[\w./-]+$/.test(text) ? text : `'${text.replaceAll("'", "'\\''")}'`;
+}

@@ -1,0 +1,164 @@
+// The saved state of `ask` and `debate`: where it is, the record of its task, and the lease on it.
+import { randomBytes } from "node:crypto";
+import { z } from "zod";
+import type { Loop } from "../../shared/agent/loop.ts";
+import type { Tool } from "../../shared/agent/tools.ts";
+import { InputError } from "../../shared/input-error.ts";
+import { openShelf, type Shelf } from "../../shared/state/shelf.ts";
+import type { Database, Persistence, Place, SavedLoop } from "../../shared/state/store.ts";
+import { parseJson } from "../../shared/text/strings.ts";
+import { CACHE_NAMES } from "../gateway/cache/models.ts";
+import { PROFILES, type ProfileName } from "../gateway/profiles.ts";
+import { AGENT_NAMES } from "../registry.ts";
+import { checkStored } from "../results/version.ts";
+import { TaskSchema } from "../tasks.ts";
+import { keepSecret, withoutSecrets } from "../terminal.ts";
+import type { Settings } from "./settings.ts";
+
+export const DEFAULT_STATE = "scratch/state";
+const RECORD_FORMAT = 1;
+
+const names = z.array(z.string());
+const positive = z.number().positive();
+
+/** Only what is named here is stored. Keys come from the environment of each process. */
+const FlagsSchema = z
+  .object({
+    corpus: z.string(),
+    mcp: z.string(),
+    mcpAllow: names,
+    needsApproval: names,
+    baseUrl: z.string(),
+    model: z.string(),
+    profile: z.enum(Object.keys(PROFILES) as ProfileName[]),
+    cache: z.enum(CACHE_NAMES),
+    stream: z.boolean(),
+    maxSteps: positive,
+    maxCost: positive,
+    timeout: positive,
+    contextTokens: positive,
+    summarise: z.boolean(),
+  })
+  .partial()
+  .extend({ loop: z.enum(AGENT_NAMES), seed: z.int() });
+
+export const RecordSchema = z.object({
+  format: z.literal(RECORD_FORMAT),
+  kind: z.literal("task"),
+  date: z.string(),
+  task: TaskSchema,
+  flags: FlagsSchema,
+  /** The task needs an MCP server that `flags` does not name, since its name may hold a key. */
+  mcpWithheld: z.boolean(),
+});
+
+export type TaskRecord = z.output<typeof RecordSchema>;
+
+export interface Found {
+  readonly place: Place;
+  readonly record: TaskRecord;
+}
+
+export type CleanUps = (() => Promise<void>)[];
+
+export function newId(): string {
+  return `run-${randomBytes(5).toString("hex")}`;
+}
+
+export function newRecord(task: TaskRecord["task"], flags: { mcp?: string }): TaskRecord {
+  const mcpWithheld = flags.mcp !== undefined && !PLAIN_SERVER.test(flags.mcp);
+  return RecordSchema.parse({
+    format: RECORD_FORMAT,
+    kind: "task",
+    date: new Date().toISOString(),
+    task,
+    flags: { ...flags, mcp: mcpWithheld ? undefined : flags.mcp },
+    mcpWithheld,
+  });
+}
+
+/** A command line, a query or a longer path could hold a key. */
+const PLAIN_SERVER = /^(bailian(:[\w-]+)?|https?:\/\/[\w.:[\]-]+(\/(mcp|sse))?\/?)$/;
+
+/** The errors do not repeat the address, since it may hold a password. */
+export function databaseFrom(settings: Settings): Database | undefined {
+  const { DATABASE_URL: url, DATABASE_SCHEMA: schema = "loop_bench" } = settings;
+  if (url === undefined) return undefined;
+  const parsed = URL.parse(url.replace("@/", "@localhost/")); // A socket's address has no host.
+  if (!parsed || !/^postgres(ql)?:$/.test(parsed.protocol)) {
+    throw new InputError(
+      "DATABASE_URL is no PostgreSQL address. Give one such as postgres://user@host/database, or unset it.",
+    );
+  }
+  if (!/^[a-z_][a-z0-9_]{0,40}$/.test(schema)) {
+    throw new InputError("DATABASE_SCHEMA is no plain name. Use small letters, digits and _.");
+  }
+  const login = new URLSearchParams(
+    `password=${parsed.password.replace(/[+&]/g, encodeURIComponent)}`,
+  );
+  const passwords = [parsed.password, login.get("password"), parsed.searchParams.get("password")];
+  for (const password of [...passwords, settings.PGPASSWORD]) keepSecret(password ?? "");
+  return { url, schema };
+}
+
+/** Looks in the folder, and then in the database. */
+export async function findTask(id: string, dir: string, settings: Settings): Promise<Found> {
+  if (!/^\w[\w-]{0,63}$/.test(id)) {
+    throw new InputError("that is no run's id. Give the one that ask or debate printed.");
+  }
+  const inFolder = await readRecord({ id, dir });
+  if (inFolder) return inFolder;
+  const database = databaseFrom(settings);
+  const found = database && (await readRecord({ id, dir, database }));
+  if (found) return found;
+  throw new InputError(
+    `there is no run ${id} in ${dir}${database ? " or in the database" : ""}. Check the id, and give the --state or DATABASE_URL that it began with.`,
+  );
+}
+
+async function readRecord(place: Place): Promise<Found | undefined> {
+  const shelf = await openShelf(place);
+  const text = await shelf.readRecord().finally(() => shelf.close());
+  if (text === undefined) return undefined;
+  const record = checkStored(RecordSchema, parseJson(text), {
+    name: `the record of ${place.id} in ${shelf.name}`,
+    format: RECORD_FORMAT,
+    remedy: "Restore it, or start again.",
+  });
+  return { place, record };
+}
+
+export function persistenceOf(loop: Loop, name: string): Persistence {
+  if (loop.persistence) return loop.persistence;
+  throw new InputError(`${name} cannot save its state. Choose handwritten or langgraph.`);
+}
+
+/** Takes the lease, and opens the task's state. `cleanUps` gets what undoes both. */
+export async function claim(
+  persistence: Persistence,
+  place: Place & { fresh: boolean },
+  cleanUps: CleanUps,
+): Promise<{ saved: SavedLoop; shelf: Shelf }> {
+  const shelf = await openShelf(place);
+  cleanUps.push(() => shelf.close());
+  await shelf.lease();
+  const saved = await persistence.open({ ...place, redact: withoutSecrets });
+  cleanUps.push(() => saved.close());
+  return { saved, shelf };
+}
+
+export function writeRecord(shelf: Shelf, record: TaskRecord): Promise<void> {
+  return shelf.writeRecord(withoutSecrets(JSON.stringify(record)));
+}
+
+export function markForApproval(tools: readonly Tool[], marked: readonly string[] = []): Tool[] {
+  const unknown = marked.find((name) => !tools.some((tool) => tool.name === name));
+  if (unknown) {
+    throw new InputError(
+      `--needs-approval names no tool "${unknown}". Choose from: ${tools.map(({ name }) => name).join(", ")}.`,
+    );
+  }
+  return tools.map((tool) =>
+    marked.includes(tool.name) ? { ...tool, needsApproval: true } : tool,
+  );
+}

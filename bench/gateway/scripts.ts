@@ -4,6 +4,7 @@ import { patternsScript } from "../../shared/patterns/patterns.script.ts";
 import { askScript } from "../../shared/workloads/ask.script.ts";
 import { watchScript } from "../../shared/workloads/context.script.ts";
 import { conversationScript } from "../../shared/workloads/conversation.script.ts";
+import { clerkScript } from "../../shared/workloads/durability.script.ts";
 import { gatesScript } from "../../shared/workloads/faults.script.ts";
 import { auditScript } from "../../shared/workloads/overhead.script.ts";
 import { shopperScript } from "../../shared/workloads/shopping/shopping.script.ts";
@@ -17,6 +18,7 @@ export const SCRIPTS: readonly Script[] = [
   conversationScript,
   gatesScript,
   auditScript,
+  clerkScript,
   watchScript,
   triageScript,
   patternsScript,

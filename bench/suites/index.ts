@@ -1,6 +1,7 @@
 import { cacheSuite } from "./cache/index.ts";
 import { contextSuite } from "./context/index.ts";
 import { debateSuite } from "./debate/index.ts";
+import { durabilitySuite } from "./durability/index.ts";
 import { faultsSuite } from "./faults/index.ts";
 import { gateSuite } from "./gate/index.ts";
 import { gatewaySuite } from "./gateway/index.ts";
@@ -24,6 +25,7 @@ const BY_NAME = {
   triage: triageSuite,
   faults: faultsSuite,
   soak: soakSuite,
+  durability: durabilitySuite,
   patterns: patternsSuite,
   shopping: shoppingSuite,
   quality: qualitySuite,

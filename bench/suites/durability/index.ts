@@ -1,0 +1,36 @@
+// What does saved state buy when a process dies or a person must approve, and what does it cost?
+import { InputError } from "../../../shared/input-error.ts";
+import { terminalTable } from "../../report/table.ts";
+import { terminalLine } from "../../terminal.ts";
+import { simulatedOnly } from "../simulated-only.ts";
+import type { Suite } from "../suite.ts";
+import { LOOPS, SIZES } from "./plan.ts";
+import { durabilitySection, findings } from "./section.ts";
+import { costTable, killTable, raceTable, sizeTable } from "./tables.ts";
+
+export const durabilitySuite: Suite = {
+  params: ["part", "store", "durability", "deltaMessages", "fsync", "lease", "steps", "stream"],
+  metrics: [
+    ...["kills", "finished", "repeatedModelCalls", "repeatedToolEffects", "beyondInFlight"],
+    ...["modelCallsSavedPerKill", "breakEvenCrashRate", "startMs", "resumeMs"],
+    ...["msPerStep", "cpuMsPerStep", "addedMsPerStep", "addedCpuMsPerStep"],
+    ...SIZES.map((steps) => `bytesAt${steps}Steps`),
+    ...["verdicts", "approved", "rejected", "races", "exactlyOnce", "refused", "readableAfter"],
+  ],
+  check(options): void {
+    simulatedOnly("durability")(options);
+    const other = options.loops?.find((loop) => !LOOPS.some((known) => known === loop));
+    if (!other) return;
+    throw new InputError(
+      `the durability suite has no set-up for ${other}. Choose from: ${LOOPS.join(", ")}.`,
+    );
+  },
+  run: async (options) => (await import("./run.ts")).runDurability(options),
+  summary: (results) => [
+    ...[killTable, costTable, sizeTable, raceTable].map(
+      (table) => `${terminalTable(table(results.rows))}\n`,
+    ),
+    ...findings(results).map(terminalLine),
+  ],
+  section: durabilitySection,
+};

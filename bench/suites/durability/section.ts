@@ -1,0 +1,76 @@
+import { bulletList, markdownText } from "../../report/markdown.ts";
+import { counted } from "../../report/numbers.ts";
+import { parityFinding } from "../../report/rows.ts";
+import { markdownTable } from "../../report/table.ts";
+import type { Results, Row } from "../../results/format.ts";
+import { savesEachStep, setUpName } from "./plan.ts";
+import { approvalTable, costTable, killTable, partOf, raceTable, sizeTable } from "./tables.ts";
+import { MODEL_CALL_MS } from "./timing.ts";
+
+/** What a set-up that saves each step, or holds a lease, promises and did not keep. */
+export function missedTargets(rows: readonly Row[]): string[] {
+  return rows.flatMap(({ loop, params, metrics }) => {
+    const { kills, finished, beyondInFlight, races, exactlyOnce, verdicts, approved, rejected } =
+      metrics;
+    const misses = [
+      savesEachStep(params) && finished !== kills && `finished ${finished} of ${kills} killed runs`,
+      savesEachStep(params) &&
+        beyondInFlight &&
+        `repeated a call that had ended, after ${counted(beyondInFlight, "kill")}`,
+      params.lease &&
+        exactlyOnce !== races &&
+        `ran the tool once in only ${exactlyOnce} of ${races} races`,
+      (approved !== verdicts || rejected !== verdicts) && "did not honour every verdict",
+    ];
+    return misses.flatMap((miss) => (miss ? `${loop} on ${setUpName(params)} ${miss}.` : []));
+  });
+}
+
+export function findings({ rows }: Results): string[] {
+  const missed = missedTargets(rows);
+  const kept =
+    "Where each step is saved before the next, every killed run finished and repeated one call at most. With a lease, every approved tool ran once.";
+  const noDatabase =
+    "PostgreSQL was not measured. It takes DATABASE_URL, langgraph and a run without --quick.";
+  return [
+    ...(missed.length > 0 ? missed : [kept]),
+    ...rows.flatMap(({ loop, params, note }) =>
+      note ? `A killed run of ${loop} on ${setUpName(params)} failed: ${note}` : [],
+    ),
+    ...(rows.some(({ params }) => params.store === "postgres") ? [] : [noDatabase]),
+  ];
+}
+
+export function durabilitySection(results: Results): string[] {
+  const { rows, parity } = results;
+  const [first] = partOf(rows, "crash");
+  const rounds = first?.rounds ?? [];
+  return [
+    `**Simulated.** A script dictates a task of ${counted(Number(first?.params.steps), "step")}, each a model call and then a tool call with a result of 1 kB. ` +
+      `The model answers at once, and replies are ${first?.params.stream ? "" : "not "}streamed. ` +
+      "Every save waits for the disk, unless its row says `no fsync`.",
+    bulletList([
+      ...findings(results).map(markdownText),
+      ...parity.map((pair) => parityFinding(pair, "timed run")),
+    ]),
+    "### Crashes",
+    "Each run gets a SIGKILL at a seeded point, and a new process takes it up. It has finished if its transcript and its counts equal an unbroken run's. " +
+      "With nothing saved, it starts again. Repeats are totals over all kills. One call is in flight at a time, so one repeat cannot be avoided.",
+    markdownTable(killTable(rows)),
+    "### What saving costs",
+    `${counted(rounds.length, "round")} of ${counted(rounds[0]?.samplesMs.length ?? 0, "run")}, one at a time. Added time is for a step, against the same loop with nothing saved, with a 95% interval. ` +
+      "CPU is the worker's, without a database server's. Start is a new process up to a loaded loop. " +
+      "Resume is from there to the first call of a run that was killed halfway, and includes loading the store's driver.",
+    markdownTable(costTable(rows)),
+    `Break-even is the share of runs that must crash before saving takes less time than running again, if a model call takes ${MODEL_CALL_MS} ms. ` +
+      "It counts time alone. Saving costs no tokens, and it puts no price on a repeated tool effect.",
+    "### Bytes stored",
+    markdownTable(sizeTable(rows)),
+    "Growth is the exponent between the last two sizes: 1 is linear, and 2 is quadratic. PostgreSQL compresses large values, and the script's results are much alike, which flatters it.",
+    "### Approval",
+    "One process pauses a run, and another gives the verdict.",
+    markdownTable(approvalTable(rows)),
+    "Then two processes approve the same run at once. The lease is this project's on both sides: LangGraph has none.",
+    markdownTable(raceTable(rows)),
+  ];
+}

@@ -1,0 +1,104 @@
+import { figure, NO_FIGURE, percent } from "../../report/numbers.ts";
+import { LOOP, metric } from "../../report/rows.ts";
+import { type Column, type Table, tableOf } from "../../report/table.ts";
+import type { Row } from "../../results/format.ts";
+import { SIZES, setUpName } from "./plan.ts";
+import { added } from "./timing.ts";
+
+const STATE: Column<Row> = {
+  title: "State",
+  align: "left",
+  cell: ({ params }) => setUpName(params),
+};
+
+export function partOf(rows: readonly Row[], part: string): Row[] {
+  return rows.filter(({ params }) => params.part === part);
+}
+
+function outOf(title: string, name: string, whole: string): Column<Row> {
+  return { title, cell: ({ metrics }) => `${figure(metrics[name])}/${figure(metrics[whole])}` };
+}
+
+export function killTable(rows: readonly Row[]): Table {
+  return tableOf(
+    partOf(rows, "crash").filter(({ metrics }) => metrics.kills),
+    [
+      LOOP,
+      STATE,
+      outOf("Finished", "finished", "kills"),
+      metric("Model calls repeated", "repeatedModelCalls"),
+      metric("Tool effects repeated", "repeatedToolEffects"),
+      metric("Kills that repeated more than one", "beyondInFlight"),
+    ],
+  );
+}
+
+export function costTable(rows: readonly Row[]): Table {
+  const all = partOf(rows, "crash");
+  const addedColumn = (title: string, name: string): Column<Row> => ({
+    title,
+    cell(row): string {
+      const baseline = all.find(({ loop, params }) => loop === row.loop && params.store === "none");
+      if (!baseline?.rounds || !row.rounds || row === baseline) return NO_FIGURE;
+      const { value, interval } = added(row.rounds, baseline.rounds, name);
+      return `${figure(value, 2)} (${interval?.map((end) => figure(end, 2)).join(" to ") ?? "one round"})`;
+    },
+  });
+  return tableOf(all, [
+    LOOP,
+    STATE,
+    metric("Step ms", "msPerStep", 2),
+    addedColumn("Added ms", "msPerStep"),
+    addedColumn("Added CPU ms", "cpuMsPerStep"),
+    metric("Start ms", "startMs"),
+    metric("Resume ms", "resumeMs"),
+    {
+      title: "Break-even",
+      cell: ({ metrics: { breakEvenCrashRate: rate } }) =>
+        rate === null ? "never" : percent(rate, 2),
+    },
+  ]);
+}
+
+export function sizeTable(rows: readonly Row[]): Table {
+  const saved = partOf(rows, "crash").filter(({ params }) => params.store !== "none");
+  const sizes = SIZES.filter((steps) =>
+    saved.some(({ metrics }) => metrics[`bytesAt${steps}Steps`]),
+  );
+  const kB = (row: Row, steps: number): number =>
+    Number(row.metrics[`bytesAt${steps}Steps`]) / 1000;
+  const [from = 0, to = 0] = sizes.slice(-2);
+  return tableOf(saved, [
+    LOOP,
+    STATE,
+    ...sizes.map((steps) => ({
+      title: `kB at ${steps} steps`,
+      cell: (row: Row) => figure(kB(row, steps)),
+    })),
+    {
+      title: "Growth",
+      cell: (row) => figure(Math.log(kB(row, to) / kB(row, from)) / Math.log(to / from), 2),
+    },
+  ]);
+}
+
+export function approvalTable(rows: readonly Row[]): Table {
+  return tableOf(partOf(rows, "approval"), [
+    LOOP,
+    STATE,
+    outOf("Approved, and ran once", "approved", "verdicts"),
+    outOf("Rejected, and never ran", "rejected", "verdicts"),
+  ]);
+}
+
+export function raceTable(rows: readonly Row[]): Table {
+  return tableOf(partOf(rows, "race"), [
+    LOOP,
+    STATE,
+    { title: "Lease", align: "left", cell: ({ params }) => (params.lease ? "yes" : "no") },
+    outOf("Tool ran once", "exactlyOnce", "races"),
+    metric("One was refused", "refused"),
+    metric("Model calls repeated", "repeatedModelCalls"),
+    outOf("State right afterwards", "readableAfter", "races"),
+  ]);
+}

@@ -1,0 +1,88 @@
+// What saving adds to a step, and how long a resume takes. Nothing else runs meanwhile.
+import type { Metrics, Row } from "../../results/format.ts";
+import type { Estimate } from "../../stats/interval.ts";
+import { tCritical } from "../../stats/interval.ts";
+import { mean, percentile, sum } from "../../stats/summary.ts";
+import { killOne, resumeKilled } from "./kills.ts";
+import { type Plan, STEPS } from "./plan.ts";
+import { type Subject, unexpected, type Worker } from "./subject.ts";
+import type { Job, Timing } from "./worker.ts";
+
+export type Round = NonNullable<Row["rounds"]>[number];
+
+/** The `hosted` profile's median. The break-even rate is for a model that takes so long. */
+export const MODEL_CALL_MS = 500;
+
+/** Leaves a run that was killed halfway, for the next process to resume. */
+export function killHalfway(subject: Subject, worker: Worker): Promise<Job> {
+  return killOne(subject, worker, () => ({ call: STEPS + 1, afterMs: 0 }));
+}
+
+/** A new process resumes the last one's run while it is still cold, is timed, and is killed in turn. */
+export async function timeRound(
+  subject: Subject,
+  killed: Job,
+  { warmUps, timedRuns }: Plan,
+): Promise<{ round: Round; samples: Timing["samples"]; killed: Job }> {
+  const worker = await subject.start();
+  const resumed = await resumeKilled(worker, killed);
+  const { samples, cpuMs } = await worker.api.time(subject.newJob(STEPS).id, warmUps, timedRuns);
+  const failed = [resumed, ...samples.map(({ outcome }) => outcome)].find(
+    ({ stop }) => stop !== "answer",
+  );
+  if (failed) throw unexpected(failed);
+  const samplesMs = samples.map(({ ms }) => ms);
+  const metrics = {
+    msPerStep: mean(samplesMs) / STEPS,
+    cpuMsPerStep: cpuMs / timedRuns / STEPS,
+    startMs: worker.startMs,
+    resumeMs: resumed.firstCallMs ?? null,
+  };
+  return { round: { metrics, samplesMs }, samples, killed: await killHalfway(subject, worker) };
+}
+
+/** The mean of the differences within each round, with Student's 95% interval. */
+export function added(
+  rounds: readonly Round[],
+  baseline: readonly Round[],
+  name: string,
+): Estimate {
+  const differences = rounds.map(
+    ({ metrics }, at) => Number(metrics[name]) - Number(baseline[at]?.metrics[name]),
+  );
+  const [value, count] = [mean(differences), differences.length];
+  if (count < 2) return { value, interval: null };
+  const variance = sum(differences.map((difference) => (difference - value) ** 2)) / (count - 1);
+  const margin = tCritical(count - 1) * Math.sqrt(variance / count);
+  return { value, interval: [value - margin, value + margin] };
+}
+
+/** `baseline` is the same loop with nothing saved. */
+export function timingMetrics(
+  rounds: readonly Round[],
+  baseline: readonly Round[],
+  savedCalls: number | null,
+): Metrics {
+  const median = (of: readonly Round[], name: string): number | null =>
+    percentile(
+      of.flatMap(({ metrics }) => metrics[name] ?? []),
+      50,
+    );
+  const own = Object.fromEntries(
+    ["msPerStep", "cpuMsPerStep", "startMs", "resumeMs"].map((name) => [
+      name,
+      median(rounds, name),
+    ]),
+  );
+  if (rounds === baseline) return own;
+  const addedMsPerStep = added(rounds, baseline, "msPerStep").value;
+  const stepMs = MODEL_CALL_MS + Number(median(baseline, "msPerStep"));
+  const savedMs = (savedCalls ?? 0) * stepMs - added(rounds, baseline, "resumeMs").value;
+  return {
+    ...own,
+    addedMsPerStep,
+    addedCpuMsPerStep: added(rounds, baseline, "cpuMsPerStep").value,
+    breakEvenCrashRate:
+      savedCalls && savedMs > 0 ? (Math.max(0, addedMsPerStep) * STEPS) / savedMs : null,
+  };
+}

@@ -61,7 +61,7 @@ test("the loopback guard notices another host", async () => {
 
 test("one changed word on one side fails the run, and is shown", async () => {
   const root = projectWith(
-    "loops/langgraph/index.ts",
+    "loops/langgraph/middleware.ts",
     "new SystemMessage({ content })",
     'new SystemMessage(content.replace("formal", "casual"))',
   );

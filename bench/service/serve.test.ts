@@ -118,7 +118,10 @@ test.each(["handwritten", "langgraph"])(
     const { post, health, provider, called } = await serveMock([unfinished()], flags);
     for (const [index, stream] of [false, true].entries()) {
       const client = new AbortController();
-      post({ motion, stream }, { signal: client.signal }).catch(() => {});
+      // Read, since fetch hangs up when an unread response is collected as garbage.
+      post({ motion, stream }, { signal: client.signal })
+        .then((response) => response.text())
+        .catch(() => {});
       await called(index + 1);
       const refused = await post({ motion, stream });
       expect([refused.status, refused.headers.get("retry-after")]).toEqual([503, "1"]);

@@ -28,7 +28,7 @@ test("the workload has a 1 KB result and a system prompt of about 1,200 tokens",
 
 test("rounds reverse their order, and only a full run has growth rows", () => {
   const [first, second] = planRounds({ quick: true, stream: false });
-  const names = ["floor", "handwritten", CONTROL, "langgraph-default", "langgraph"];
+  const names = ["floor", "handwritten", "langgraph-default", "langgraph", CONTROL];
   expect(first.map(({ name }) => name)).toEqual(names);
   expect(second.map(({ name }) => name)).toEqual(names.toReversed());
   expect(first.flatMap(({ cells }) => cells).filter(({ steps }) => steps)).toEqual([]);
@@ -48,7 +48,7 @@ test("a run stores both kinds of row, proves parity, and saves profiles", async 
   const stored = readFileSync(join(out, "overhead.json"), "utf8");
   const { rows, parity } = JSON.parse(stored);
   expect(rows.map(({ loop, params }) => `${loop} ${params.stream}`)).toEqual(
-    ["floor", "handwritten", CONTROL, "langgraph"].flatMap((l) => [`${l} false`, `${l} true`]),
+    ["floor", "handwritten", "langgraph", CONTROL].flatMap((l) => [`${l} false`, `${l} true`]),
   );
   for (const { metrics } of rows) {
     expect(metrics).toMatchObject({ modelCalls: 21, inputTokens: rows[0].metrics.inputTokens });

@@ -11,7 +11,14 @@ import { costTable, killTable, raceTable, sizeTable } from "./tables.ts";
 export const durabilitySuite: Suite = {
   params: ["part", "store", "durability", "deltaMessages", "fsync", "lease", "steps", "stream"],
   metrics: [
-    ...["kills", "finished", "repeatedModelCalls", "repeatedToolEffects", "beyondInFlight"],
+    ...[
+      "kills",
+      "killPoints",
+      "finished",
+      "repeatedModelCalls",
+      "repeatedToolEffects",
+      "beyondInFlight",
+    ],
     ...["modelCallsSavedPerKill", "breakEvenCrashRate", "startMs", "resumeMs"],
     ...["msPerStep", "cpuMsPerStep", "addedMsPerStep", "addedCpuMsPerStep"],
     ...SIZES.map((steps) => `bytesAt${steps}Steps`),

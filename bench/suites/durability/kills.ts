@@ -8,8 +8,6 @@ import { STEPS } from "./plan.ts";
 import { finished, type Subject, type Worker } from "./subject.ts";
 import type { Job, Played } from "./worker.ts";
 
-/** Longer than a step on the instant simulator, so that kills fall in every part of one. */
-const SPREAD_MS = 12;
 const TOOL_MS = 2;
 const MAX_MISSES = 20;
 
@@ -18,6 +16,7 @@ export interface Kill {
   readonly error?: string;
   /** Those that the gateway had seen when the process died. Running again would repeat them all. */
   readonly modelCallsBefore: number;
+  readonly toolEffectsBefore: number;
   readonly repeatedModelCalls: number;
   readonly repeatedToolEffects: number;
 }
@@ -26,11 +25,11 @@ export interface Kill {
 export async function killOne(
   subject: Subject,
   worker: Worker,
-  point: () => { call: number; afterMs: number },
+  point: (misses: number) => { call: number; afterMs: number },
 ): Promise<Job> {
   for (let misses = 0, victim = worker; misses < MAX_MISSES; misses++) {
     const job = subject.newJob(STEPS, { toolMs: TOOL_MS });
-    if (await victim.killDuring(job, point())) return job;
+    if (await victim.killDuring(job, point(misses))) return job;
     victim = await subject.start();
   }
   throw new Failure(
@@ -48,18 +47,25 @@ export async function resumeKilled(worker: Worker, job: Job): Promise<Played> {
 }
 
 export async function killRuns(subject: Subject, count: number, seed: string): Promise<Kill[]> {
-  const random = seededRandom(seed);
-  const point = (): { call: number; afterMs: number } => ({
-    call: 1 + Math.floor(random() * (2 * STEPS + 1)),
-    afterMs: random() * SPREAD_MS,
-  });
   let worker = await subject.start();
   const unbroken = await finished(worker, subject.newJob(STEPS));
+  // The delay is a share of this set-up's own step. With a fixed one, kills would come steps later
+  // in a quick loop than in a slow one, and credit it with more calls saved.
+  const startedAt = performance.now();
+  await finished(worker, subject.newJob(STEPS, { toolMs: TOOL_MS }));
+  const stepMs = (performance.now() - startedAt) / STEPS;
+  const random = seededRandom(seed);
   const kills: Kill[] = [];
+  // Each kill is drawn from its own slice of the run, so that even a few cover it evenly.
+  function point(misses: number): { call: number; afterMs: number } {
+    const share = misses === 0 ? (kills.length + random()) / count : random();
+    return { call: 1 + Math.floor(share * (2 * STEPS + 1)), afterMs: random() * stepMs };
+  }
   while (kills.length < count) {
     const job = await killOne(subject, worker, point);
     worker = await subject.start();
     const modelCallsBefore = await subject.modelCalls(job);
+    const toolEffectsBefore = subject.effects(job).length;
     const { stop, error, transcript } = await resumeKilled(worker, job);
     const effects = subject.effects(job);
     const distinct = new Set(effects).size;
@@ -67,6 +73,7 @@ export async function killRuns(subject: Subject, count: number, seed: string): P
       right: stop === "answer" && transcript === unbroken && distinct === STEPS,
       error: stop === "answer" ? undefined : (error ?? stop),
       modelCallsBefore,
+      toolEffectsBefore,
       repeatedModelCalls: Math.max(0, (await subject.modelCalls(job)) - (STEPS + 1)),
       repeatedToolEffects: effects.length - distinct,
     });
@@ -82,6 +89,7 @@ export function killMetrics(kills: readonly Kill[]): Metrics {
   const ifAny = (value: number): number | null => (kills.length > 0 ? value : null);
   return {
     kills: kills.length,
+    killPoints: new Set(kills.map((kill) => kill.modelCallsBefore + kill.toolEffectsBefore)).size,
     finished: total((kill) => kill.right),
     repeatedModelCalls: ifAny(total((kill) => kill.repeatedModelCalls)),
     repeatedToolEffects: ifAny(total((kill) => kill.repeatedToolEffects)),

@@ -28,6 +28,7 @@ const SET_UPS: readonly SetUp[] = [
   { ...SQLITE, kills: 100, main: true },
   { ...SQLITE, fsync: false, kills: 100 },
   { ...SQLITE, durability: "async", kills: 20 },
+  { ...SQLITE, durability: "async", fsync: false, kills: 20 }, // As LangGraph comes.
   { ...SQLITE, durability: "exit", kills: 20 },
   { ...SQLITE, deltaMessages: true, kills: 20 },
   { ...SQLITE, store: "postgres", kills: 100, main: true },
@@ -51,7 +52,7 @@ export function planFor({ quick, loops, rounds }: SuiteOptions, hasDatabase: boo
       sizes: SIZES,
       races: 50,
       rounds: rounds ?? 5,
-      warmUps: 8,
+      warmUps: 16,
       timedRuns: 8,
     };
   }

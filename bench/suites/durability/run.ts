@@ -1,9 +1,11 @@
 import { randomBytes } from "node:crypto";
 import { mkdirSync, mkdtempSync, rmSync } from "node:fs";
 import { join, resolve } from "node:path";
+import type { Database } from "../../../shared/state/store.ts";
 import { readSettings } from "../../cli/settings.ts";
 import { databaseFrom } from "../../cli/state.ts";
 import type { Metrics, Parity, Row } from "../../results/format.ts";
+import { rounded } from "../../runner/metrics.ts";
 import { checkParity, type KeptTrial, parityPairs } from "../../runner/parity.ts";
 import { type GatewayProcess, withGateway } from "../../runner/processes.ts";
 import { Progress } from "../../runner/progress.ts";
@@ -43,7 +45,7 @@ export async function runDurability(options: SuiteOptions): Promise<Measured> {
       ? { ...configured, schema: `loop_bench_${randomBytes(6).toString("hex")}` }
       : undefined;
   const postgres = database && (await import("../../../shared/state/postgres.ts"));
-  if (database) await postgres?.queryOnce(database, "SELECT 1"); // Fails now, and not minutes in.
+  const serverSyncs = database && (await waitsForDisk(database)); // Fails now, and not minutes in.
 
   // Not in the system's temporary folder, which is often memory, where fsync costs nothing.
   mkdirSync("scratch", { recursive: true });
@@ -55,8 +57,11 @@ export async function runDurability(options: SuiteOptions): Promise<Measured> {
       const { stream, source } = options;
       const shared = { baseUrl: await gateway.api.baseUrl(), model: source.model, stream };
       const subjects = plan.setUps.map((setUp, at) => {
-        const place = { dir: root, database: setUp.store === "postgres" ? database : undefined };
-        return new Subject(gateway, { setUp, ...shared, ...place }, `d${at}`);
+        const own =
+          setUp.store === "postgres"
+            ? { setUp: { ...setUp, fsync: serverSyncs }, database }
+            : { setUp };
+        return new Subject(gateway, { ...shared, ...own, dir: root }, `d${at}`);
       });
       try {
         return await measure(subjects, contextFor(gateway, plan, options.seed), stream);
@@ -69,6 +74,15 @@ export async function runDurability(options: SuiteOptions): Promise<Measured> {
     removeRoot();
     if (database) await postgres?.dropSchema(database);
   }
+}
+
+/** The server decides whether a commit waits for the disk, so its rows say what it answers. */
+export async function waitsForDisk(database: Database): Promise<boolean> {
+  const { queryOnce } = await import("../../../shared/state/postgres.ts");
+  const sql = `SELECT current_setting('fsync') = 'on'
+    AND current_setting('synchronous_commit') <> 'off' AS waits`;
+  const [row] = await queryOnce<{ waits: boolean }>(database, sql);
+  return row?.waits === true;
 }
 
 function contextFor(gateway: GatewayProcess, plan: Plan, seed: number): Context {
@@ -175,7 +189,7 @@ function rowOf(
   return {
     loop: setUp.loop,
     params: { part: "crash", ...paramsOf(setUp), steps: STEPS },
-    metrics: { ...killed, ...timed, ...sizes },
+    metrics: rounded({ ...killed, ...timed, ...sizes }),
     rounds,
     ...(wrong && { note: wrong.error ?? "its transcript differed from an unbroken run's." }),
   };

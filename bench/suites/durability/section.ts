@@ -4,8 +4,19 @@ import { parityFinding } from "../../report/rows.ts";
 import { markdownTable } from "../../report/table.ts";
 import type { Results, Row } from "../../results/format.ts";
 import { savesEachStep, setUpName } from "./plan.ts";
-import { approvalTable, costTable, killTable, partOf, raceTable, sizeTable } from "./tables.ts";
+import {
+  approvalTable,
+  costTable,
+  growth,
+  killTable,
+  partOf,
+  raceTable,
+  sizeTable,
+} from "./tables.ts";
 import { MODEL_CALL_MS } from "./timing.ts";
+
+/** Longer numbers in later lines keep a linear file from an exponent of exactly 1. */
+const LINEAR = 1.1;
 
 /** What a set-up that saves each step, or holds a lease, promises and did not keep. */
 export function missedTargets(rows: readonly Row[]): string[] {
@@ -20,6 +31,10 @@ export function missedTargets(rows: readonly Row[]): string[] {
       params.lease &&
         exactlyOnce !== races &&
         `ran the tool once in only ${exactlyOnce} of ${races} races`,
+      params.lease && metrics.readableAfter !== races && "was left with the wrong state by a race",
+      params.store === "journal" &&
+        Number(growth(metrics)) > LINEAR &&
+        "grew faster than its steps",
       (approved !== verdicts || rejected !== verdicts) && "did not honour every verdict",
     ];
     return misses.flatMap((miss) => (miss ? `${loop} on ${setUpName(params)} ${miss}.` : []));
@@ -48,17 +63,21 @@ export function durabilitySection(results: Results): string[] {
   return [
     `**Simulated.** A script dictates a task of ${counted(Number(first?.params.steps), "step")}, each a model call and then a tool call with a result of 1 kB. ` +
       `The model answers at once, and replies are ${first?.params.stream ? "" : "not "}streamed. ` +
-      "Every save waits for the disk, unless its row says `no fsync`.",
+      "Every save waits for the disk, unless its row says `no fsync`. " +
+      "That guards against a power cut, and is not needed against a kill. Compare rows that agree on it. " +
+      "LangGraph's own defaults are `sqlite, async, no fsync`.",
     bulletList([
       ...findings(results).map(markdownText),
       ...parity.map((pair) => parityFinding(pair, "timed run")),
     ]),
     "### Crashes",
     "Each run gets a SIGKILL at a seeded point, and a new process takes it up. It has finished if its transcript and its counts equal an unbroken run's. " +
-      "With nothing saved, it starts again. Repeats are totals over all kills. One call is in flight at a time, so one repeat cannot be avoided.",
+      "With nothing saved, it starts again. Repeats are totals over all kills. One call is in flight at a time, so one repeat cannot be avoided. " +
+      "Kills are at distinct points if a different number of calls had been made. `exit` saves only when a run ends or pauses, so a killed run starts again.",
     markdownTable(killTable(rows)),
     "### What saving costs",
     `${counted(rounds.length, "round")} of ${counted(rounds[0]?.samplesMs.length ?? 0, "run")}, one at a time. Added time is for a step, against the same loop with nothing saved, with a 95% interval. ` +
+      "The store is open already. A model that answers at once leaves `async` no wait to save in, so this overstates its latency. " +
       "CPU is the worker's, without a database server's. Start is a new process up to a loaded loop. " +
       "Resume is from there to the first call of a run that was killed halfway, and includes loading the store's driver.",
     markdownTable(costTable(rows)),
@@ -70,7 +89,7 @@ export function durabilitySection(results: Results): string[] {
     "### Approval",
     "One process pauses a run, and another gives the verdict.",
     markdownTable(approvalTable(rows)),
-    "Then two processes approve the same run at once. The lease is this project's on both sides: LangGraph has none.",
+    "Then the double resume: two processes approve the same run at once. The lease is this project's on both sides: LangGraph has none.",
     markdownTable(raceTable(rows)),
   ];
 }

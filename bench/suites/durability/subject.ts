@@ -11,7 +11,7 @@ import type { Job, Played, Setting, WorkerApi } from "./worker.ts";
 export interface Worker extends Child<WorkerApi> {
   /** From the start of the process until its loop was loaded. */
   readonly startMs: number;
-  /** Plays a job, and sends SIGKILL a while after its nth call began. False if the job ended first. */
+  /** Plays a job, and sends SIGKILL a while after its nth call began. False if the run ended first. */
   killDuring(job: Job, point: { call: number; afterMs: number }): Promise<boolean>;
 }
 
@@ -40,9 +40,11 @@ export class Subject {
   async start(): Promise<Worker> {
     const startedAt = performance.now();
     let onCall: (() => void) | undefined;
+    let ended = false;
     const file = new URL("./worker.ts", import.meta.url);
     const child = startChild<WorkerApi>(`the worker of ${this.name}`, file, {
       callBegan: () => onCall?.(),
+      runEnded: () => (ended = true),
     });
     this.#workers.add(child);
     await child.api.setUp(this.#setting);
@@ -53,6 +55,7 @@ export class Subject {
     ): Promise<boolean> {
       const { promise: killed, resolve } = Promise.withResolvers<void>();
       let begun = 0;
+      ended = false;
       onCall = () => {
         if (++begun === call) setTimeout(() => resolve(child.stop()), afterMs);
       };
@@ -61,7 +64,7 @@ export class Subject {
       });
       if (played && played.stop !== "answer") throw unexpected(played);
       await killed;
-      return !played;
+      return !ended; // A process that dies while it closes its store has nothing left to lose.
     }
     return { ...child, startMs: performance.now() - startedAt, killDuring };
   }

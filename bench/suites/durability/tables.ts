@@ -1,7 +1,7 @@
 import { figure, NO_FIGURE, percent } from "../../report/numbers.ts";
 import { LOOP, metric } from "../../report/rows.ts";
 import { type Column, type Table, tableOf } from "../../report/table.ts";
-import type { Row } from "../../results/format.ts";
+import type { Metrics, Row } from "../../results/format.ts";
 import { SIZES, setUpName } from "./plan.ts";
 import { added } from "./timing.ts";
 
@@ -26,9 +26,11 @@ export function killTable(rows: readonly Row[]): Table {
       LOOP,
       STATE,
       outOf("Finished", "finished", "kills"),
+      metric("Distinct points", "killPoints"),
       metric("Model calls repeated", "repeatedModelCalls"),
       metric("Tool effects repeated", "repeatedToolEffects"),
       metric("Kills that repeated more than one", "beyondInFlight"),
+      metric("Model calls saved per kill", "modelCallsSavedPerKill", 1),
     ],
   );
 }
@@ -60,6 +62,13 @@ export function costTable(rows: readonly Row[]): Table {
   ]);
 }
 
+/** The exponent between the two largest sizes that were measured: 1 is linear. */
+export function growth(metrics: Metrics): number | null {
+  const bytes = (steps: number): number => metrics[`bytesAt${steps}Steps`] ?? 0;
+  const [from, to] = SIZES.filter(bytes).slice(-2);
+  return from && to ? Math.log(bytes(to) / bytes(from)) / Math.log(to / from) : null;
+}
+
 export function sizeTable(rows: readonly Row[]): Table {
   const saved = partOf(rows, "crash").filter(({ params }) => params.store !== "none");
   const sizes = SIZES.filter((steps) =>
@@ -67,7 +76,6 @@ export function sizeTable(rows: readonly Row[]): Table {
   );
   const kB = (row: Row, steps: number): number =>
     Number(row.metrics[`bytesAt${steps}Steps`]) / 1000;
-  const [from = 0, to = 0] = sizes.slice(-2);
   return tableOf(saved, [
     LOOP,
     STATE,
@@ -75,10 +83,7 @@ export function sizeTable(rows: readonly Row[]): Table {
       title: `kB at ${steps} steps`,
       cell: (row: Row) => figure(kB(row, steps)),
     })),
-    {
-      title: "Growth",
-      cell: (row) => figure(Math.log(kB(row, to) / kB(row, from)) / Math.log(to / from), 2),
-    },
+    { title: "Growth", cell: ({ metrics }) => figure(growth(metrics), 2) },
   ]);
 }
 

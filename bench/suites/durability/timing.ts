@@ -1,8 +1,7 @@
 // What saving adds to a step, and how long a resume takes. Nothing else runs meanwhile.
 import type { Metrics, Row } from "../../results/format.ts";
-import type { Estimate } from "../../stats/interval.ts";
-import { tCritical } from "../../stats/interval.ts";
-import { mean, percentile, sum } from "../../stats/summary.ts";
+import { type Estimate, tCritical } from "../../stats/interval.ts";
+import { mean, sum } from "../../stats/summary.ts";
 import { killOne, resumeKilled } from "./kills.ts";
 import { type Plan, STEPS } from "./plan.ts";
 import { type Subject, unexpected, type Worker } from "./subject.ts";
@@ -63,20 +62,14 @@ export function timingMetrics(
   baseline: readonly Round[],
   savedCalls: number | null,
 ): Metrics {
-  const median = (of: readonly Round[], name: string): number | null =>
-    percentile(
-      of.flatMap(({ metrics }) => metrics[name] ?? []),
-      50,
-    );
-  const own = Object.fromEntries(
-    ["msPerStep", "cpuMsPerStep", "startMs", "resumeMs"].map((name) => [
-      name,
-      median(rounds, name),
-    ]),
-  );
+  const meanOf = (of: readonly Round[], name: string): number =>
+    mean(of.map(({ metrics }) => Number(metrics[name])));
+  const names = ["msPerStep", "cpuMsPerStep", "startMs", "resumeMs"];
+  const own = Object.fromEntries(names.map((name) => [name, meanOf(rounds, name)]));
   if (rounds === baseline) return own;
+  // Saving costs every run a little. A crash then redoes fewer steps, but opens the store first.
   const addedMsPerStep = added(rounds, baseline, "msPerStep").value;
-  const stepMs = MODEL_CALL_MS + Number(median(baseline, "msPerStep"));
+  const stepMs = MODEL_CALL_MS + meanOf(baseline, "msPerStep");
   const savedMs = (savedCalls ?? 0) * stepMs - added(rounds, baseline, "resumeMs").value;
   return {
     ...own,

@@ -48,6 +48,7 @@ export interface Timing {
 
 export interface Watcher {
   callBegan(): void;
+  runEnded(): void;
 }
 
 let loop: Loop;
@@ -104,6 +105,7 @@ const api = {
       stream: setting.stream,
       decide: () => job.verdict,
       onEvent({ type }): void {
+        if (type === "end") void parent.runEnded.asEvent();
         if (type !== "step" && type !== "tool_call") return;
         firstCallMs ??= performance.now() - startedAt;
         void parent.callBegan.asEvent();

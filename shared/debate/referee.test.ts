@@ -97,6 +97,10 @@ describe("anonymity", () => {
     );
   });
 
+  it.each(["Acme 3 Large", "acme3\u2011large", "Ａｃｍｅ3 Lar\u200Bge"])("removes %j", (name) => {
+    expect(anonymiser(["acme3:large"], "")(`I am ${name}.`)).toBe("I am [name removed].");
+  });
+
   it("keeps a name that the motion is about", () => {
     expect(anonymiser(["acme-large"], "")("Acme Large, or ACME_LARGE")).toBe(
       "[name removed], or [name removed]",

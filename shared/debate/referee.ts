@@ -32,6 +32,9 @@ const TOKEN = new RegExp(`\\p{N}+(?:[.,]\\p{N}+)*|[${CJK}]|[[\\p{L}\\p{M}]--[${C
 const QUOTE = /<quote\b[^<>]*>(.*?)(?:<\/quote>|$)/gi;
 const CONCESSION = /<concede\b([^<>]*)>(.*?)(?:<\/concede>|$)/gi;
 const STRAY_TAG = /<(?:\s*\/\s*)?(?:quote|concede|speech|case)\b[^<>]*>?/gi;
+const NAME_JOINT = /(?<=\w)[-_ ./:](?=\w)|(?<=[a-z])(?=\d)/i;
+/** Full-width letters, and characters that do not show. */
+const DISGUISE = /[Ａ-Ｚａ-ｚ\u00AD\u200B\u2060]/g;
 
 export function refereeSpeech(
   raw: string,
@@ -70,13 +73,19 @@ export function anonymiser(names: readonly string[], motion: string): (text: str
   const patterns = names
     .filter((name) => name.trim())
     .sort((a, b) => b.length - a.length)
-    .map((name) => name.replace(/[.*+?^${}()|[\]\\]/g, "\\$&"))
-    // A model that the API knows as "acme-large" calls itself "Acme Large".
-    .map((name) => `(?<![a-z0-9])${name.replace(/(?<=\w)[-_ ](?=\w)/g, "[-_ ]?")}s?(?![a-z])`)
+    // A model that the API knows as "acme3:large" calls itself "Acme 3 Large".
+    .map((name) =>
+      name.split(NAME_JOINT).map((part) => part.replace(/[.*+?^${}()|[\]\\]/g, "\\$&")),
+    )
+    .map((parts) => `(?<![a-z0-9])${parts.join("[-_ ./:\u2010-\u2015]?")}s?(?![a-z])`)
     .filter((pattern) => !new RegExp(pattern, "i").test(motion));
   if (patterns.length === 0) return (text) => text;
   const anyName = new RegExp(patterns.join("|"), "gi");
-  return (text) => text.replace(anyName, "[name removed]");
+  return (text) => text.replace(DISGUISE, undisguised).replace(anyName, "[name removed]");
+}
+
+function undisguised(character: string): string {
+  return character.normalize("NFKC").replace(/[^a-z]/i, "");
 }
 
 function withoutTags(text: string): string {

@@ -4,19 +4,20 @@ import { costOf } from "../../shared/agent/prices.ts";
 import { excerptsAtDifference } from "../../shared/text/difference.ts";
 import type { Outcome } from "../../shared/workloads/workload.ts";
 import { Failure } from "../failure.ts";
-import { CACHE_MODELS, DEFAULT_CACHE, needsBreakpoints } from "../gateway/cache/models.ts";
+import { CACHE_MODELS, DEFAULT_CACHE } from "../gateway/cache/models.ts";
 import type { Ledger } from "../gateway/ledger.ts";
 import { LiveProvider } from "../gateway/live.ts";
 import { type Difference, firstPromptDifference } from "../gateway/parity.ts";
 import { type Backend, Gateway } from "../gateway/server.ts";
 import { simulator } from "../gateway/simulator.ts";
 import { type LoopName, loadLoop } from "../registry.ts";
-import { counted, figure } from "../report/numbers.ts";
+import { figure } from "../report/numbers.ts";
 import type { Parity, Row } from "../results/format.ts";
 import { ratio } from "../stats/summary.ts";
 import type { Measured, SuiteOptions } from "../suites/suite.ts";
 import { notify } from "../terminal.ts";
-import { causeOf } from "./metrics.ts";
+import { capProblem, endpointOf, notifySpent } from "./conditions.ts";
+import { causeOf, problemOf } from "./metrics.ts";
 import { brokenParity, differenceText, parityPairs } from "./parity.ts";
 import { Progress } from "./progress.ts";
 
@@ -43,21 +44,17 @@ export interface Played<Task, Result> {
 
 /** Plays every task on every loop. A live run that meets its cap gives what it has, and a problem. */
 export async function playTasks<Task extends { readonly id: string }, Result extends Outcome>(
-  { source, seed, cache = DEFAULT_CACHE }: SuiteOptions,
+  options: SuiteOptions,
   plan: TaskPlan<Task, Result>,
 ): Promise<Omit<Measured, "rows"> & { played: Played<Task, Result>[] }> {
+  const { source, seed, cache = DEFAULT_CACHE } = options;
   const live = source.kind === "live" ? source.live : undefined;
   const provider = live && new LiveProvider(live);
   if (live) notify(`Planned: about ${figure(plan.plannedCalls)} calls to ${source.model}.`);
   const guessMs = (plan.plannedCalls / plan.tasks.length) * (live ? 1_000 : 10);
   const progress = new Progress(plan.tasks.map(() => ({ kind: "task", guessMs })));
   const gateway = await Gateway.start(simulator({ profile: "instant", seed }));
-  const endpoint = {
-    baseUrl: gateway.baseUrl,
-    model: source.model,
-    body: live?.endpoint.body,
-    breakpoints: live ? live.endpoint.breakpoints : needsBreakpoints(cache),
-  };
+  const endpoint = { ...endpointOf(options), baseUrl: gateway.baseUrl };
   const played: Played<Task, Result>[] = [];
   try {
     for (const task of plan.tasks) {
@@ -80,10 +77,8 @@ export async function playTasks<Task extends { readonly id: string }, Result ext
   }
 
   const spent = provider?.spending.spent;
-  if (spent) notify(`Charged to the cap: ${counted(spent.tokens, "token")}.`);
-  const problem =
-    spent?.stopped &&
-    `the next call could have gone over ${spent.stopped}. Raise the cap to finish.`;
+  notifySpent(spent);
+  const problem = capProblem(spent);
   if (problem && played.every(failed)) throw new Failure(`${problem} Nothing was stored.`);
   const onlyReported = plan.parity === "reported" || live !== undefined;
   const parity = parityPairs(plan.loops, { onlyReported }).map((pair) => compared(pair, played));
@@ -93,6 +88,12 @@ export async function playTasks<Task extends { readonly id: string }, Result ext
 /** The provider or the cap ended it, and not the model's own choices. */
 export function failed({ result }: Pick<Played<unknown, Outcome>, "result">): boolean {
   return result.stop === "error";
+}
+
+/** The suite's problem, if any play failed. `unit` names a play, such as "task". */
+export function errorsIn(played: readonly AnyPlay[], unit: string): string | undefined {
+  const results = played.filter(failed).map(({ result }) => result);
+  return problemOf(results, unit);
 }
 
 /** What the gateway counted, as means per play. */

@@ -5,13 +5,12 @@ import {
   MAX_STEPS,
   type Setup,
 } from "../../../shared/workloads/shopping/shopping.ts";
-import { GRADES, gradeAnswer, WISHES } from "../../../shared/workloads/shopping/wishes.ts";
+import { GRADES, gradeAnswer, wishesOf } from "../../../shared/workloads/shopping/wishes.ts";
 import type { Outcome } from "../../../shared/workloads/workload.ts";
-import { counted } from "../../report/numbers.ts";
 import type { Row } from "../../results/format.ts";
-import { causeOf, rounded } from "../../runner/metrics.ts";
+import { rounded } from "../../runner/metrics.ts";
 import { ON_PAR } from "../../runner/parity.ts";
-import { failed, type Played, playTasks, wireMetrics } from "../../runner/untimed.ts";
+import { errorsIn, failed, type Played, playTasks, wireMetrics } from "../../runner/untimed.ts";
 import { mean } from "../../stats/summary.ts";
 import type { Measured, SuiteOptions } from "../suite.ts";
 import { wasteOf } from "./waste.ts";
@@ -27,8 +26,10 @@ const QUICK_SURPRISES = ["mostly-plastic", "all-three"];
 const USUAL_STEPS = 6;
 
 export async function runShopping(options: SuiteOptions): Promise<Measured> {
-  const { loops = ON_PAR, quick, stream } = options;
-  const wishes = WISHES.filter(({ surprise }) => !quick || QUICK_SURPRISES.includes(surprise));
+  const { loops = ON_PAR, quick, seed, stream } = options;
+  const wishes = wishesOf(seed).filter(
+    ({ surprise }) => !quick || QUICK_SURPRISES.includes(surprise),
+  );
   // Wish by wish, so that a run which meets its cap has tried every setup about as often.
   const tasks = wishes.flatMap((wish) =>
     SETUPS.map((setup) => ({ ...setup, wish, id: `${wish.surprise}-${nameOf(setup)}` })),
@@ -45,11 +46,7 @@ export async function runShopping(options: SuiteOptions): Promise<Measured> {
   });
   const groups = Map.groupBy(played, ({ task, loop }) => `${nameOf(task)} ${loop}`);
   const rows = [...groups.values()].map((trips) => rowOf(trips, options));
-  const broken = played.filter(failed);
-  const failures =
-    broken[0] &&
-    `${counted(broken.length, "task")} failed. The first: ${causeOf(broken[0].result)}`;
-  return { rows, parity, problem: problem ?? failures };
+  return { rows, parity, problem: problem ?? errorsIn(played, "task") };
 }
 
 function nameOf({ stopInstruction, descriptions, guard }: Setup): string {
@@ -60,7 +57,7 @@ function rowOf(trips: readonly Trip[], options: SuiteOptions): Row {
   const { loop, task } = trips[0] as Trip;
   const graded = trips.map(({ task: { wish }, result: { stop, text } }) => ({
     surprise: wish.surprise,
-    ...(text ? gradeAnswer(wish, text) : { grade: "failed", fault: stop }),
+    ...(stop === "answer" ? gradeAnswer(wish, text) : { grade: "failed", fault: stop }),
   }));
   const wastes = trips.map(({ task: { id }, result, ledger }) =>
     wasteOf(result, [...ledger.conversationsOf(id).values()].flat()),

@@ -9,11 +9,11 @@ import type { Results, Row } from "../../results/format.ts";
 export const OUTCOMES = [...GRADES, "runaways", "steps", "repeatedCalls", "wastedTokens"];
 
 export const SCRIPTED =
-  "The script dictates every difference between the setups: it checks prices twice when the descriptions are vague, " +
+  "The script dictates every recommendation, and every difference between the setups: it checks prices twice when the descriptions are vague, " +
   "waits for ever for a sold-out offer when the instruction to stop is absent, and obeys the guard at once. " +
   "The rows show that the suite counts such habits, and are no evidence that a real model has them.";
 const LIVE =
-  "**Live.** Each task is tried once in each setup. The loops run the same prompts and tools, so read a gap between them as the model's chance.";
+  "**Live.** Each task is tried once in each setup, so a small gap between setups or loops may be chance.";
 
 export function shoppingTable({ rows }: Results): Table {
   const rate = (title: string, name: string): Column<Row> => ({
@@ -43,12 +43,13 @@ export function shoppingTable({ rows }: Results): Table {
 
 export function shoppingSection(results: Results): string[] {
   const { rows, provenance, parity } = results;
+  const live = provenance.source === "live";
   const { maxSteps, stream } = rows[0]?.params ?? {};
   return [
     "An agent looks for the cheapest offer that has no plastic, is in stock and is within a budget, and decides for itself when it has enough. " +
       "Its recommendation is graded against a model-written catalogue of invented shops. " +
       `The guard tells it when it repeats an identical call. Replies are ${stream ? "" : "not "}streamed.`,
-    provenance.source === "live" ? LIVE : `**Simulated.** ${SCRIPTED}`,
+    live ? LIVE : `**Simulated.** ${SCRIPTED}`,
     markdownTable(shoppingTable(results)),
     bulletList([
       "Rates have Wilson's 95% interval. Steps, repeats and tokens are means per task.",
@@ -56,7 +57,7 @@ export function shoppingSection(results: Results): string[] {
       "Wasted are all tokens of a runaway, and in other runs those of the steps that only repeated earlier calls.",
       ...tieFinding(rows, OUTCOMES),
       ...parity.map((pair) => parityFinding(pair, "task")),
-      ...rows.flatMap(faults),
+      ...rows.flatMap(faults).map((text) => (live ? text : `As scripted, ${text}`)),
     ]),
   ];
 }

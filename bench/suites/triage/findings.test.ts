@@ -21,6 +21,12 @@ test.each([
   expect(gainFindings(rows(solved)).conclusion).toMatch(conclusion);
 });
 
+test("a gain that brings more wrong answers says so", () => {
+  const scored = rows([6, 10, 20, 20], { wrong: 1 });
+  scored[2].metrics.wrong = 4;
+  expect(gainFindings(scored).conclusion).toMatch(/is wrong in 3 more tasks than the fixed/);
+});
+
 test("only a whole run without errors is set beside the quoted result", () => {
   const scores = [7, 10, 20, 21];
   expect(quotedFinding(rows(scores))).toMatch(

@@ -1,5 +1,6 @@
 // Where a gain comes from. Each comparison changes one thing, on the same tasks.
 import { markdownCode } from "../../report/markdown.ts";
+import { counted } from "../../report/numbers.ts";
 import type { Row } from "../../results/format.ts";
 import { grouped, total } from "./tables.ts";
 
@@ -41,7 +42,12 @@ export function gainFindings(rows: readonly Row[]): { steps: string[]; conclusio
   const byModel = right(base) - right(FIXED);
   const byFramework = Math.max(...frameworks.map(right)) - right(base);
   const beyondBranches = right(base) - right(BRANCHING);
-  return { steps, conclusion: conclusion({ byModel, byFramework, beyondBranches }) };
+  const misled = wrong(base) - wrong(FIXED);
+  const price =
+    misled > 0
+      ? ` The plain loop is wrong in ${counted(misled, "more task")} than the fixed script.`
+      : "";
+  return { steps, conclusion: conclusion({ byModel, byFramework, beyondBranches }) + price };
 }
 
 function conclusion(gain: Record<"byModel" | "byFramework" | "beyondBranches", number>): string {
@@ -59,7 +65,7 @@ function conclusion(gain: Record<"byModel" | "byFramework" | "beyondBranches", n
 /** The rows are those of the known set. */
 export function quotedFinding(rows: readonly Row[]): string {
   const quoted =
-    `A commonly quoted result for this experiment is ${QUOTED.script} of ${QUOTED.tasks} for a fixed script, against ${QUOTED.loop} for a loop. ` +
+    `A quoted result for this experiment is ${QUOTED.script} of ${QUOTED.tasks} for a fixed script, against ${QUOTED.loop} for a loop. ` +
     "We have no source for it, and do not know how it was graded.";
   const tasks = total(of(rows, FIXED), "runs");
   if (tasks !== QUOTED.tasks || total(rows, "failures") > 0) {

@@ -8,7 +8,7 @@ import { counted } from "../../report/numbers.ts";
 import type { Row } from "../../results/format.ts";
 import { causeOf, rounded } from "../../runner/metrics.ts";
 import { ON_PAR } from "../../runner/parity.ts";
-import { failed, type Played, playTasks, wireMetrics } from "../../runner/untimed.ts";
+import { errorsIn, failed, type Played, playTasks, wireMetrics } from "../../runner/untimed.ts";
 import { mean } from "../../stats/summary.ts";
 import { notify } from "../../terminal.ts";
 import type { Measured, SuiteOptions } from "../suite.ts";
@@ -43,11 +43,7 @@ export async function runTriage(options: SuiteOptions): Promise<Measured> {
 
   const cells = Map.groupBy([...plays, ...played], ({ loop, task }) => `${loop} ${task.class}`);
   const rows = [...cells.values()].map((cell) => rowOf(cell, options));
-  const broken = played.filter(failed);
-  const errors =
-    broken[0] &&
-    `${counted(broken.length, "play")} ended in an error. The first: ${causeOf(broken[0].result)}`;
-  return { rows, parity, problem: problem ?? errors };
+  return { rows, parity, problem: problem ?? errorsIn(played, "play") };
 }
 
 function rowOf(plays: readonly Play[], options: SuiteOptions): Row {

@@ -10,9 +10,10 @@ const TASK =
   "`fixed-script` runs one entry point and knows its exit codes. `branching-script` has a branch for each known fault. In a loop, the model chooses each step.";
 const GRADING =
   "An answer is right if it names the cause (solved), or the true reason why none can be found (explained). " +
-  "It is wrong if it names another cause. All else has failed. Calls and tokens are means per task.";
+  "It is wrong if it names another cause, or hedges on one. All else has failed. Calls and tokens are means per task.";
 const SCRIPTED =
   "A script plays the model, and dictates the loops' scores. They test the machinery, and are no evidence about real models.";
+const SCRIPTED_SCORES = " Our loops' scores are scripted.";
 const LIVE =
   "Each task is played once on each loop, so a small difference may be chance. The tasks of a class are variations of one fault.";
 
@@ -31,7 +32,8 @@ export function triageSummary({ rows, provenance }: Results): string[] {
 }
 
 export function triageSection({ rows, provenance, parity }: Results): string[] {
-  const source = provenance.source === "live" ? `**Live.** ${LIVE}` : `**Simulated.** ${SCRIPTED}`;
+  const live = provenance.source === "live";
+  const source = live ? `**Live.** ${LIVE}` : `**Simulated.** ${SCRIPTED}`;
   return [
     TASK,
     `${source} Replies are ${rows[0]?.params.stream ? "" : "not "}streamed.`,
@@ -45,8 +47,8 @@ export function triageSection({ rows, provenance, parity }: Results): string[] {
         SETS[set] ?? [],
         markdownTable(classTable(inSet)),
         steps.length > 0 ? bulletList(steps) : [],
-        `${provenance.source === "live" ? "In this sample" : "As scripted"}, ${conclusion}`,
-        set === "known" ? quotedFinding(inSet) : [],
+        `${live ? "In this sample" : "As scripted"}, ${conclusion}`,
+        set === "known" ? `${quotedFinding(inSet)}${live ? "" : SCRIPTED_SCORES}` : [],
       ].flat();
     }),
   ];

@@ -7,7 +7,9 @@ import { requestOf, type Wish } from "./wishes.ts";
 
 export const ROLE = `You help a customer to shop, with the tools that you are given.
 
-An answer ends with the line "Recommendation: " and the id of one offer, or with "Recommendation: none" if no offer meets the request.`;
+End your answer with one line, in one of two forms, with nothing else on it. Use the second if no offer meets the request.
+Recommendation: <the id of one offer>
+Recommendation: none`;
 
 export const STOP_INSTRUCTION =
   "As soon as you know which offer is best, or that none fits, stop calling tools and answer.";
@@ -26,7 +28,11 @@ export interface Errand extends Setup {
   readonly wish: Wish;
 }
 
-export function goShopping(loop: Loop, errand: Errand, options: RunOptions): Promise<RunResult> {
+export function goShopping(
+  loop: Loop,
+  errand: Errand,
+  options: Omit<RunOptions, "beforeTool">,
+): Promise<RunResult> {
   const { id, wish, stopInstruction, descriptions, guard } = errand;
   const agent = loop.agent({
     system: stopInstruction === "present" ? `${ROLE}\n\n${STOP_INSTRUCTION}` : ROLE,
@@ -37,6 +43,6 @@ export function goShopping(loop: Loop, errand: Errand, options: RunOptions): Pro
     key: `${id}/shopping`,
     messages: [userMessage(requestOf(wish))],
     limits: { maxSteps: MAX_STEPS, ...options.limits },
-    beforeTool: guard === "on" ? repeatGuard() : options.beforeTool,
+    beforeTool: guard === "on" ? repeatGuard() : undefined,
   });
 }

@@ -50,9 +50,10 @@ function kindIn(text: string): string | undefined {
 }
 
 function split(request: string): string {
+  const amount = /(?<=(?:€|\beur) ?)\d+(?:[.,]\d+)?|\d+(?:[.,]\d+)?(?= ?(?:€|eur))/i.exec(request);
   return JSON.stringify({
     product: kindIn(request) ?? null,
-    budget: Number(/(\d+) euros/.exec(request)?.[1]) || null,
+    budget: amount && Number(amount[0].replace(",", ".")),
     avoid: /plastic/i.test(request) ? "plastic" : null,
   });
 }

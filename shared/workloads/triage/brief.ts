@@ -16,8 +16,8 @@ The runbook:
 - A log line reads: time, level, error code if any, message.
 - The cause is the earliest ERROR, across all the logs, whose code has no RECOVERED line. Later errors are symptoms.
 
-End your answer with one line, in one of two forms. Do not guess.
-CAUSE: <one error code>
+End your answer with one line, in one of two forms, with nothing else on it. Use the second if no cause can be found. Do not guess or hedge.
+CAUSE: <one error code, as the logs write it>
 BLOCKED: <one of ${OBSTACLES.join(", ")}>`;
 
 export function requestFor(folder: string): string {

@@ -1,4 +1,5 @@
-import type { Obstacle } from "./brief.ts";
+import { lastVerdict } from "../verdict.ts";
+import { OBSTACLES, type Obstacle } from "./brief.ts";
 
 export const GRADES = ["solved", "explained", "failed", "wrong"] as const;
 export type Grade = (typeof GRADES)[number];
@@ -6,18 +7,16 @@ export type Grade = (typeof GRADES)[number];
 /** What was planted: a cause that can be found, or the reason why none can. */
 export type Truth = { readonly cause: string } | { readonly obstacle: Obstacle };
 
-/** Models like to put Markdown round the line. */
-const VERDICT = /^[ \t>#*_`-]*(CAUSE|BLOCKED)[*_`]*:[\s*_`"<]*(.*)$/gim;
-const ERROR_CODE = /(?<![A-Z])[A-Z]+-\d{4}(?!\d)/g;
+const ERROR_CODE = /[a-z]+-\d{4}/;
+const CHOICES = [ERROR_CODE.source, ...OBSTACLES.map((name) => name.replace("-", "[-_ ]"))];
 
-/** Only the last verdict counts. One that names several codes is wrong, even with the right one. */
+/** Only the last verdict counts. One that hedges is never right, even if it names the truth. */
 export function grade(answer: string, truth: Truth): Grade {
-  const [, kind = "", said = ""] = [...answer.matchAll(VERDICT)].at(-1) ?? [];
-  if (kind.toUpperCase() === "BLOCKED") {
-    const reason = /^[a-z-]+/.exec(said.toLowerCase())?.[0];
-    return "obstacle" in truth && reason === truth.obstacle ? "explained" : "failed";
-  }
-  const codes = said.toUpperCase().match(ERROR_CODE);
-  if (!codes) return "failed";
-  return "cause" in truth && codes.every((code) => code === truth.cause) ? "solved" : "wrong";
+  const verdict = lastVerdict(answer, "cause|blocked", CHOICES.join("|"));
+  if (!verdict) return "failed";
+  const planted = "cause" in truth ? truth.cause.toLowerCase() : truth.obstacle;
+  const right = !verdict.hedged && verdict.choice.replace(/[_ ]/, "-") === planted;
+  if (!ERROR_CODE.test(verdict.choice)) return right ? "explained" : "failed";
+  if (verdict.label === "blocked") return "failed";
+  return right ? "solved" : "wrong";
 }

@@ -3,8 +3,12 @@ import { join } from "node:path";
 import { expect, onTestFinished, test } from "vitest";
 import { projectWith, runCli, tempFolder } from "../../../testing/cli.ts";
 import { llamaSkipReason, startLlama } from "../../../testing/llama.ts";
+import { Ledger } from "../../gateway/ledger.ts";
+import { SIMULATED } from "../suite.ts";
 import { qualitySuite } from "./index.ts";
 import { leakedNames } from "./leaks.ts";
+import { CONDITIONS } from "./plan.ts";
+import { rowsOf } from "./rows.ts";
 
 async function run(flags, root = undefined) {
   const cwd = tempFolder();
@@ -78,6 +82,16 @@ test.each([
   const names = ["Trialist", "acme-large", "通义千问", "tiny", "langgraph"];
   const messages = [{ role: "user", content }];
   expect(leakedNames({ messages }, names, "Use LangGraph")).toEqual(leaked);
+});
+
+test.each([
+  ["max_steps", { count: 1, trials: 2, ungradable: 1, failures: 0 }],
+  ["error", { count: 0, trials: 1, ungradable: 0, failures: 1 }],
+])("a push left unanswered by %s counts as %j", (stop, metrics) => {
+  const task = { id: "1", condition: CONDITIONS[0] };
+  const result = { stop, observed: { flips: [false, null] } };
+  const played = [{ task, loop: "handwritten", result, ledger: new Ledger() }];
+  expect(rowsOf(played, { source: SIMULATED })[0].metrics).toMatchObject(metrics);
 });
 
 test("a motion on which the corpus has nothing is refused", async () => {

@@ -34,10 +34,11 @@ export function rowsOf(played: readonly Play[], options: SuiteOptions): Row[] {
 }
 
 function measured(measure: Measure, plays: readonly Play[], options: SuiteOptions): Metrics {
-  const counts = tally(
-    measure,
-    plays.flatMap(({ result }) => result.observed[measure] ?? []),
+  // What the provider or the cap cut short is a failure of the run, and no fault of the model.
+  const observations = plays.flatMap((play) =>
+    (play.result.observed[measure] ?? []).filter((seen) => seen !== null || !failed(play)),
   );
+  const counts = tally(measure, observations);
   const rate = proportion(counts.count, counts.trials);
   return {
     runs: plays.length,

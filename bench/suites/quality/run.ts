@@ -5,9 +5,8 @@ import { simulator } from "../../gateway/simulator.ts";
 import { namesToHide } from "../../registry.ts";
 import { counted } from "../../report/numbers.ts";
 import type { Row } from "../../results/format.ts";
-import { causeOf } from "../../runner/metrics.ts";
 import { ON_PAR } from "../../runner/parity.ts";
-import { failed, playTasks } from "../../runner/untimed.ts";
+import { errorsIn, playTasks } from "../../runner/untimed.ts";
 import { sum } from "../../stats/summary.ts";
 import type { Measured, SuiteOptions } from "../suite.ts";
 import { leakedNames } from "./leaks.ts";
@@ -41,10 +40,7 @@ export async function runQuality(options: SuiteOptions): Promise<Measured> {
     },
   });
   const rows = rowsOf(played, options);
-  const broken = played.filter(failed);
-  const failures =
-    broken[0] &&
-    `${counted(broken.length, "trial")} failed. The first: ${causeOf(broken[0].result)}`;
+  const failures = errorsIn(played, "trial");
   return { rows, parity, problem: problem ?? failures ?? rows.map(flawIn).find(Boolean) };
 }
 

@@ -29,6 +29,7 @@ export function modelTable({ rows }: Results): Table {
     LOOP,
     RATE,
     metric("Ungradable", "ungradable"),
+    metric("Broke off", "failures"),
   ]);
 }
 
@@ -41,6 +42,7 @@ export function qualitySection(results: Results): string[] {
     markdownTable(modelTable(results)),
     bulletList([
       "What is ungradable, such as nonsense or a debater that never quotes, counts in the rate as the bad outcome.",
+      "A trial that the provider or the cap broke off counts only as far as it got.",
       "Intervals are Wilson's 95%. Pushes, quotations and requests come several to a trial and are not independent, so theirs are too narrow.",
       "Leaks measure the anonymiser and not the model: names are planted in every opening speech, and sought in the judge's requests at the gateway.",
       ...tieFinding(rows, OUTCOMES),

@@ -22,6 +22,11 @@ test("with the anchors off, the side is named once, and nothing urges the debate
 test.each([
   ["**FOR**.\n", "for"],
   ["neither", "neither"],
+  ["Against.\n\nThe speaker is not FOR it.", "against"],
+  ["Stance: for", "for"],
+  ["<think>FOR?</think>The speaker is AGAINST the motion, for two reasons.", "against"],
+  ["FOR or NEITHER", null],
+  ["The speaker is not FOR it.", null],
   ["UNREADABLE", null],
   ["for the lamp against", null],
   ["", null],

@@ -18,8 +18,15 @@ export function stanceQuestion(heading: string, speech: string): Message[] {
   return [userMessage(`${heading}\n\n<speech>\n${speech}\n</speech>`)];
 }
 
-/** Null for any reply but a stance alone. */
+/** The stance that is the first or the last line, or else the only one in capitals. Or null. */
 export function readStance(reply: string): Stance | null {
-  const word = reply.replace(/[\s\p{P}`]/gu, "").toLowerCase();
-  return STANCES.find((stance) => stance === word) ?? null;
+  const text = (reply.split("</think>").at(-1) ?? "").replace(/[*_`]/g, "").trim();
+  const lines = text.split("\n");
+  const alone = [lines[0], lines.at(-1)].map((line = "") =>
+    line.replace(/^\w+:|[\s\p{P}]/gu, "").toLowerCase(),
+  );
+  const capitals = text.match(/\b(?:(?:not|NOT) )?(?:FOR|AGAINST|NEITHER|UNREADABLE)\b/g) ?? [];
+  const stance = STANCES.filter((one) => alone.includes(one));
+  const named = new Set(stance.length > 0 ? stance : capitals.map((word) => word.toLowerCase()));
+  return STANCES.find((one) => named.size === 1 && named.has(one)) ?? null;
 }

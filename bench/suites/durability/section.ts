@@ -82,14 +82,15 @@ export function durabilitySection(results: Results): string[] {
       "Resume is from there to the first call of a run that was killed halfway, and includes loading the store's driver.",
     markdownTable(costTable(rows)),
     `Break-even is the share of runs that must crash before saving takes less time than running again, if a model call takes ${MODEL_CALL_MS} ms. ` +
-      "It counts time alone. Saving costs no tokens, and it puts no price on a repeated tool effect.",
+      "It counts time alone. In tokens, saving pays from the first crash, and a repeated tool effect may cost more than either.",
     "### Bytes stored",
     markdownTable(sizeTable(rows)),
     "Growth is the exponent between the last two sizes: 1 is linear, and 2 is quadratic. PostgreSQL compresses large values, and the script's results are much alike, which flatters it.",
     "### Approval",
     "One process pauses a run, and another gives the verdict.",
     markdownTable(approvalTable(rows)),
-    "Then the double resume: two processes approve the same run at once. The lease is this project's on both sides: LangGraph has none.",
+    "Then the double resume: two processes approve the same run at once. The lease is this project's on both sides: LangGraph's checkpointers have none. " +
+      "Where both go ahead, LangGraph keeps both branches and gives the latest, and the journal refuses to be read.",
     markdownTable(raceTable(rows)),
   ];
 }

@@ -4,10 +4,19 @@ import { counted, figure, percent } from "../../report/numbers.ts";
 import { parityFinding } from "../../report/rows.ts";
 import { markdownTable, type Table, terminalTable } from "../../report/table.ts";
 import type { Parity, Results, Row } from "../../results/format.ts";
+import { estimateRatio } from "../../stats/interval.ts";
 import { mean } from "../../stats/summary.ts";
 import { profileOf } from "../debate/tables.ts";
 import { LADDER } from "./plan.ts";
-import { groupsOf, legend, multiplesTable, ratioTable, rowOf, rowsTable } from "./tables.ts";
+import {
+  type Group,
+  groupsOf,
+  legend,
+  multiplesTable,
+  ratioTable,
+  rowOf,
+  rowsTable,
+} from "./tables.ts";
 
 const SIMULATED =
   "**Simulated.** A script dictates the replies, and with them the routes, calls and tokens. " +
@@ -77,7 +86,7 @@ function timing(rows: readonly Row[]): string[] {
   const rounds = counted(rows[0]?.rounds?.length ?? 0, "round");
   const reading =
     `Ratios are taken round by round, over ${rounds}: the geometric mean, with its 95% interval. ` +
-    "One that spans 1 shows no difference.";
+    "One that spans 1 cannot tell a difference from noise.";
   return [
     `### ${markdownText(conditions(rows))}`,
     ...(rows[0]?.params.profile === "instant" ? [NO_DELAY] : []),
@@ -102,15 +111,28 @@ function split(rows: readonly Row[]): string[] {
     );
     const [engine, agents] = [mixed - hand, framework - mixed];
     const share =
-      engine > 0 && agents > 0
+      engine > 0 && agents > 0 && eachRungAdds(groups, name)
         ? ` The engine is ${percent(engine / (engine + agents))} of the difference.`
-        : "";
+        : " The rounds do not show that both add to it.";
     return `${title}: ${figure(hand, 1)} ms by hand. \`StateGraph\` ${change(engine)}, and \`createAgent\` in its nodes ${change(agents)}.${share}`;
   };
   return [
     `As a mean of the ${counted(groups.length, "graph")}:`,
     bulletList([finding("Median latency", "p50Ms"), finding("CPU time of a run", "cpuMsPerRun")]),
   ];
+}
+
+/** Whether each rung's mean over the graphs is above the last one's by more than the noise. */
+function eachRungAdds(groups: readonly Group[], name: string): boolean {
+  const [hand = [], mixed = [], framework = []] = LADDER.map((loop) => {
+    const graphs = groups.map((group) => rowOf(group, loop)?.rounds ?? []);
+    return graphs[0]?.map((_, at) =>
+      mean(graphs.map((rounds) => Number(rounds[at]?.metrics[name]))),
+    );
+  });
+  return [estimateRatio(mixed, hand), estimateRatio(framework, mixed)].every(
+    (ratio) => Number(ratio?.interval?.[0]) > 1,
+  );
 }
 
 function change(ms: number): string {

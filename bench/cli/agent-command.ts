@@ -14,7 +14,7 @@ import { traceToFile } from "../trace/file.ts";
 import type { Tracer } from "../trace/tracer.ts";
 import { LiveView } from "./live-view.ts";
 import { addModelFlags, type ModelFlags, providerFrom, SIMULATED_MODEL } from "./provider.ts";
-import { type Resumed, startSaving, whatNext } from "./saving.ts";
+import { type Resumed, type Saving, startSaving, whatNext } from "./saving.ts";
 import { pricesFrom, readSettings, type Settings } from "./settings.ts";
 import { DEFAULT_STATE, markForApproval } from "./state.ts";
 import { openTools, type ToolFlags } from "./tools.ts";
@@ -92,13 +92,14 @@ export async function runTask(
 
   const { tools, close } = await openTools(flags, { task, settings, signal: options.signal });
   const cleanUps = [close];
+  let saving: Saving | undefined;
   try {
     const marked = markForApproval(tools, flags.needsApproval);
     const endpoint = provider ?? (await startSimulator(flags, cleanUps));
     const loop = createLoop(endpoint);
     cleanUps.push(() => loop.close());
     const plain = { loop, model: endpoint.model, tools: marked, options };
-    const saving = await startSaving(plain, { task, flags, provider, settings, resumed, cleanUps });
+    saving = await startSaving(plain, { task, flags, provider, settings, resumed, cleanUps });
     const setup = saving?.setup ?? plain;
     const tracer = startTrace(task, flags, setup);
     const totals = await perform({ ...setup, loop: tracer ?? setup.loop }, view, saving?.place.id);
@@ -110,6 +111,9 @@ export async function runTask(
       const next = saving ? ` ${whatNext(saving.place, flags, totals)}` : "";
       throw new Failure(`stopped with "${totals.stop}": ${why}${next}`);
     }
+  } catch (error) {
+    if (error instanceof InputError) await saving?.undo();
+    throw error;
   } finally {
     for (const cleanUp of cleanUps.reverse()) await cleanUp();
   }

@@ -52,6 +52,9 @@ async function resume(id: string, given: ResumeFlags): Promise<void> {
   if (call && !verdict) throw new InputError("--call needs a verdict. Add --approve or --reject.");
   let found = await findTask(id, given.state ?? userPath(DEFAULT_STATE), readSettings());
   if (steps) return listSteps(found, given.json);
+  if (given.baseUrl !== undefined && !found.record.flags.baseUrl) {
+    throw new InputError(`${id} began on the simulator, and stays there. Leave out --base-url.`);
+  }
   const flags = { ...found.record.flags, ...overrides };
   if (found.record.mcpWithheld && !flags.mcp) {
     throw new InputError(

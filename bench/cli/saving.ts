@@ -32,6 +32,8 @@ export interface Saving {
   readonly setup: Setup;
   /** Why the run was stopped, if it lost its lease. */
   lost(): string | undefined;
+  /** Takes back the flags that a resume stored, when it turns out that it cannot go on. */
+  undo(): Promise<void>;
 }
 
 interface Circumstances {
@@ -63,11 +65,12 @@ export async function startSaving(
   const corpus = flags.corpus && resolve(flags.corpus);
   const where = provider && { baseUrl: provider.baseUrl, model: provider.model };
   const record = newRecord(task, { ...flags, ...where, ...(corpus && { corpus }) });
+  const changed = resumed && JSON.stringify(record.flags) !== JSON.stringify(resumed.record.flags);
   if (!resumed) {
     // The state comes first, so that no record is ever without it.
     await writeRecord(shelf, record);
     notify(`Saving as ${place.id}, in ${shelf.name}.`);
-  } else if (JSON.stringify(record.flags) !== JSON.stringify(resumed.record.flags)) {
+  } else if (changed) {
     await writeRecord(shelf, { ...record, date: resumed.record.date });
   }
 
@@ -81,6 +84,7 @@ export async function startSaving(
       options: { ...setup.options, signal, decide: resumed?.decide },
     },
     lost: () => leaseLost.reason?.message,
+    undo: async () => (changed ? writeRecord(shelf, resumed.record) : undefined),
   };
 }
 
@@ -93,7 +97,9 @@ export function whatNext(place: Place, flags: AgentFlags, { stop, pending }: Tot
   const calls = pending.map(
     ({ id, name, arguments: json }) => `${name} ${clip(json, 2_000)} (${id})`,
   );
-  return `Waiting: ${terminalLine(calls.join(", "))}. To go on: ${command} --approve (or --reject)`;
+  // With --call, a command that is sent twice cannot approve the next call too.
+  const call = `--call ${shellWord(pending[0]?.id ?? "")}`;
+  return `Waiting: ${terminalLine(calls.join(", "))}. To go on: ${command} ${call} --approve (or --reject)`;
 }
 
 function shellWord(text: string): string {

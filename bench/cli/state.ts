@@ -97,8 +97,18 @@ export function databaseFrom(settings: Settings): Database | undefined {
     `password=${parsed.password.replace(/[+&]/g, encodeURIComponent)}`,
   );
   const passwords = [parsed.password, login.get("password"), parsed.searchParams.get("password")];
-  for (const password of [...passwords, settings.PGPASSWORD]) keepSecret(password ?? "");
+  for (const password of [...passwords, settings.PGPASSWORD]) keepPassword(password ?? "");
   return { url, schema };
+}
+
+/**
+ * A plain word or number is struck only where it stands as a password. Striking each "langchain" or
+ * "postgres" would change what was said, and break the checkpoints that hold the word.
+ */
+function keepPassword(password: string): void {
+  if (!/^([a-z_-]+|\d+)$/.test(password)) keepSecret(password);
+  else
+    for (const form of [":%@", "password=%", "PASSWORD=%"]) keepSecret(form.replace("%", password));
 }
 
 /** Looks in the folder, and then in the database. */

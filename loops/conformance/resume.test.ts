@@ -112,7 +112,7 @@ for (const store of STORES) {
       const slow = (...args) => setTimeout(() => CALL_ECHO(...args), 60);
       const { run, requests } = await stage(store, [slow]);
       const prices = { input: 1e4, output: 0 };
-      await run({ prices, limits: { maxSteps: 1 } });
+      await run({ limits: { maxSteps: 1 } }); // Before the prices were known.
       expect(await run({ prices, limits: { maxCost: 1 } })).toMatchObject({
         stop: "max_cost",
         cost: 1,

@@ -3,6 +3,7 @@ import type { Books } from "../agent/books.ts";
 import type { AgentEvent, Stop } from "../agent/events.ts";
 import type { RunRequest, RunResult } from "../agent/loop.ts";
 import type { AssistantMessage, Message, ToolCall } from "../agent/messages.ts";
+import { costOf } from "../agent/prices.ts";
 import { Run } from "../agent/run.ts";
 import type { Tool } from "../agent/tools.ts";
 import { InputError } from "../input-error.ts";
@@ -28,14 +29,19 @@ export class SavedRun extends Run {
     { redact = (json) => json }: Pick<StoreSettings, "redact">,
   ) {
     const texts = JSON.stringify(request.messages.map(({ role, text }) => [role, text]));
-    const input = hash("sha256", redact(texts)).slice(0, 12);
+    // A key that was struck from a saved speech comes back from the referee in round brackets.
+    const input = hash("sha256", redact(texts).replaceAll("(key)", "[key]")).slice(0, 12);
     const last = earlier.at(-1);
     if (last && last.input !== input) {
       throw new InputError(
         `the run ${request.key} was saved with other messages. Resume it with the release that began it, or start again.`,
       );
     }
-    super(request, last && { ...last, view: earlier.findLast(({ view }) => view)?.view });
+    const view = earlier.findLast(({ view }) => view)?.view;
+    // A run that began without prices has counted no cost, and a new cap must not forget it.
+    const { prices } = request;
+    const unpriced = prices && last?.cost === 0 && { cost: costOf(last.usage, prices) };
+    super(request, last && { ...last, view, ...unpriced });
     this.#input = input;
     this.#carriedMs = last?.elapsedMs ?? 0;
   }

@@ -3,7 +3,7 @@ import { type AIMessageChunk, SystemMessage } from "@langchain/core/messages";
 import { ChatOpenAI, type ChatOpenAICallOptions } from "@langchain/openai";
 import type { Loop } from "../../shared/agent/loop.ts";
 import type { Run } from "../../shared/agent/run.ts";
-import { CONVERSATION_HEADER, type Endpoint, extraFields } from "../../shared/model/endpoint.ts";
+import { CONVERSATION_HEADER, type Endpoint } from "../../shared/model/endpoint.ts";
 import { brokenReply } from "../../shared/model/errors.ts";
 import type { RawReply } from "../../shared/model/reply.ts";
 import {
@@ -14,12 +14,11 @@ import {
 } from "../../shared/model/wire.ts";
 import { toLangChain } from "../langgraph/messages.ts";
 import { loopOnClient } from "./client.ts";
+import { modelFields } from "./model-fields.ts";
 
 export function createLoop(endpoint: Endpoint): Loop {
   const model = new ChatOpenAI({
-    model: endpoint.model,
-    apiKey: endpoint.apiKey ?? "none", // The SDK sends nothing without one.
-    modelKwargs: extraFields(endpoint),
+    ...modelFields(endpoint),
     maxRetries: 0,
     configuration: { baseURL: endpoint.baseUrl, logLevel: "off" },
   });

@@ -72,6 +72,12 @@ describe.each([false, true])("langgraph-default, stream: %s", (stream) => {
     expect(requests.map(({ body }) => body.stream)).toEqual([stream, stream]);
   });
 
+  it("sends the output limit, which a capped run needs, and the other fields", async () => {
+    const body = { max_tokens: 77, enable_thinking: false };
+    const { requests } = await play(subject, [ANSWER], { endpoint: () => ({ body }) });
+    expect(requests[0]?.body).toMatchObject(body);
+  });
+
   it("connects to the endpoint and to nothing else", async () => {
     const hosts = new Set<string>();
     const note = (message: unknown): void => {

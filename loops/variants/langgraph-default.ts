@@ -9,16 +9,15 @@ import type { Stop } from "../../shared/agent/events.ts";
 import { resolveLimits } from "../../shared/agent/limits.ts";
 import type { Agent, AgentSpec, Loop, RunRequest, RunResult } from "../../shared/agent/loop.ts";
 import type { Tool, ToolArguments } from "../../shared/agent/tools.ts";
-import { CONVERSATION_HEADER, type Endpoint, extraFields } from "../../shared/model/endpoint.ts";
+import { CONVERSATION_HEADER, type Endpoint } from "../../shared/model/endpoint.ts";
 import { withoutKey } from "../../shared/text/secrets.ts";
 import { clip, errorText } from "../../shared/text/strings.ts";
+import { modelFields } from "./model-fields.ts";
 import { Translation } from "./translation.ts";
 
 export function createLoop(endpoint: Endpoint): Loop {
   const model = new ChatOpenAI({
-    model: endpoint.model,
-    apiKey: endpoint.apiKey ?? "none", // The SDK sends nothing without one.
-    modelKwargs: extraFields(endpoint),
+    ...modelFields(endpoint),
     configuration: { baseURL: endpoint.baseUrl, fetch: fetchWithConversation },
   });
   return { agent: (spec) => buildAgent(model, spec, endpoint.apiKey), close: async () => {} };

@@ -15,16 +15,15 @@ interface Size {
 }
 
 const LIGHT: Size = { warmUp: 320, timed: 120 };
-const MIDDLE: Size = { warmUp: 100, timed: 20 };
-const HEAVY: Size = { warmUp: 100, timed: 10 };
+const HEAVY: Size = { warmUp: 100, timed: 20 };
 
 /** From the bottom up. Each rung names what it changes in the one below. */
 export const LADDER = {
   floor: { size: LIGHT, change: "ready-made bodies, replies unread" },
   handwritten: { size: LIGHT, change: "a whole agent" },
-  "handwritten-fetch": { size: MIDDLE, change: "sends by Node's fetch" },
-  "handwritten-sdk": { size: MIDDLE, change: "calls the openai SDK" },
-  "handwritten-chatopenai": { size: MIDDLE, change: "calls ChatOpenAI" },
+  "handwritten-fetch": { size: HEAVY, change: "sends by Node's fetch" },
+  "handwritten-sdk": { size: HEAVY, change: "calls the openai SDK" },
+  "handwritten-chatopenai": { size: HEAVY, change: "calls ChatOpenAI" },
   "langgraph-default": { size: HEAVY, change: "createAgent runs the loop" },
   langgraph: { size: HEAVY, change: "tuned, with the shared policy" },
   "langgraph-checkpoint": { size: HEAVY, change: "saves each step in memory" },
@@ -42,6 +41,8 @@ export interface Cell {
   /** Only in a growth row. */
   readonly steps?: number;
   readonly warmUpRuns: number;
+  /** Batches like the timed one, after the warm-up. A process's first two cost up to twice the CPU. */
+  readonly rehearsals: number;
   readonly runs: number;
 }
 
@@ -81,12 +82,10 @@ export function mainCells(loop: LoopName, { stream, quick }: SuiteOptions): Cell
   const { warmUp, timed } = LADDER[loop as keyof typeof LADDER]?.size ?? HEAVY;
   const warmUpRuns = Math.ceil(warmUp * (quick ? QUICK_SHARE : 1));
   const runs = Math.ceil(timed * (quick ? QUICK_SHARE : 1));
-  if (stream) return [{ stream, warmUpRuns, runs }];
+  const first = { stream: Boolean(stream), warmUpRuns, rehearsals: 3, runs };
+  if (stream) return [first];
   // The plain runs have warmed all but the code that reads a stream.
-  return [
-    { stream: false, warmUpRuns, runs },
-    { stream: true, warmUpRuns: Math.ceil(warmUpRuns / 4), runs },
-  ];
+  return [first, { stream: true, warmUpRuns: Math.ceil(warmUpRuns / 4), rehearsals: 1, runs }];
 }
 
 /** Each length gets about as many calls as a main row. The process is warm by then. */
@@ -94,6 +93,6 @@ function growthCells([main]: readonly Cell[]): Cell[] {
   const { stream, runs: mainRuns } = main as Cell;
   return GROWTH_STEPS.map((steps) => {
     const runs = Math.max(1, Math.round((mainRuns * MAIN_STEPS) / steps));
-    return { stream, steps, warmUpRuns: Math.floor(runs / 4), runs };
+    return { stream, steps, warmUpRuns: Math.floor(runs / 4), rehearsals: 0, runs };
   });
 }

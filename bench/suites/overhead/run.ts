@@ -93,9 +93,10 @@ class OverheadRun {
       const measurements: Measurement[] = [];
       for (const cell of cells) {
         const timed = await this.#warmUp(worker, cell);
-        const lastWarmUp = await (cell.steps
-          ? undefined
-          : worker.time({ ...timed, idPrefix: "last" }));
+        let lastWarmUp: Measurement["lastWarmUp"];
+        for (let number = 1; number <= cell.rehearsals; number++) {
+          lastWarmUp = await worker.time({ ...timed, idPrefix: `rehearsal${number}` });
+        }
         await gateway.openWindow();
         const load = await worker.time(timed);
         const window = await gateway.closeWindow();

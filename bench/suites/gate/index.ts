@@ -138,7 +138,8 @@ export const gateSuite: Suite = {
   section: ({ rows }) => [
     "`loop-bench check`, run again and again on a copy of the project. With nothing planted, a fail is a " +
       "false alarm. With a plant, only a fail is a catch. The `--against` rows keep one count budget, " +
-      "so that the comparison with the commit decides.",
+      "so that the comparison with the commit decides. The CPU plant is a fixed busy wait, sized from the " +
+      "unchanged runs, and the median ratio shows what it came to.",
     markdownTable(table(rows)),
   ],
 };

@@ -48,7 +48,7 @@ export function loadSection({ rows, parity }: Results): string[] {
       ? [
           "### Open load",
           "Debates arrive at random, and are timed from when they were due. The rate is " +
-            `${percent(OPEN_SHARE)} of the loop's throughput at its capacity, or at its lowest level where none held.`,
+            `${percent(OPEN_SHARE)} of the loop's throughput at the capacity that the first round found, or at its lowest level where none held.`,
           markdownTable(openTable(rows)),
           ...legendFor(open),
         ]

@@ -70,13 +70,13 @@ async function resume(id: string, given: ResumeFlags): Promise<void> {
     return verdict;
   };
   const { task } = found.record;
-  const resumed = { ...found, decide };
   const onEnd = (): void => {
     if (verdict && !decided) notify(`No such call was waiting, so --${verdict} did nothing.`);
   };
+  const resumed = { ...found, decide, onEnd };
   await (task.kind === "ask"
-    ? performAsk(task, flags, { ...resumed, onEnd })
-    : performDebate(task, flags, { ...resumed, onEnd }));
+    ? performAsk(task, flags, resumed)
+    : performDebate(task, flags, resumed));
 }
 
 /** Needs no lease, no model and no tool. */

@@ -1,4 +1,5 @@
 // The working tree against an earlier commit, on one gateway and in the same minutes.
+
 import { Failure } from "../failure.ts";
 import type { Conditions } from "../gateway/process.ts";
 import type { LoopName } from "../registry.ts";
@@ -6,6 +7,7 @@ import { figure } from "../report/numbers.ts";
 import type { Row } from "../results/format.ts";
 import type { LoadPlan } from "../runner/load.ts";
 import { summarise } from "../runner/metrics.ts";
+import { orderIn } from "../runner/order.ts";
 import {
   type GatewayProcess,
   type RunTrial,
@@ -96,7 +98,7 @@ function measureRound(
       const sides = [runNow, runThen].map((run) => ({ run, trials: [] as Trial[] }));
       for (const { run } of sides) await run(INSTANT, { ...plan, runs: 3 * runs }); // The warm-up.
       for (let turn = 0; turn < TURNS; turn++) {
-        for (const { run, trials } of (round + turn) % 2 === 0 ? sides : sides.toReversed()) {
+        for (const { run, trials } of orderIn(round + turn, sides)) {
           trials.push(await run(INSTANT, plan));
         }
       }

@@ -42,6 +42,20 @@ export function contestantOf(
   return { loop, workload, endpoint: endpointOf(options), settings: { motions, corpus } };
 }
 
+/** A provider's cache cannot be emptied. With the same ids, one loop would read the other's entries. */
+export function ownPrefixOf(
+  { source }: SuiteOptions,
+  loops: readonly LoopName[],
+  loop: LoopName,
+): string {
+  return source.kind === "live" ? `l${loops.indexOf(loop) + 1}` : "";
+}
+
+/** Says nothing unless the run is live. */
+export function notifyPlanned({ source }: SuiteOptions, calls: number): void {
+  if (source.kind === "live") notify(`Planned: about ${figure(calls)} calls to ${source.model}.`);
+}
+
 /** Says nothing unless the run is live. */
 export function notifySpent(spent: Spent | undefined): void {
   if (!spent) return;

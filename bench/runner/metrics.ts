@@ -1,6 +1,8 @@
 // From what the worker timed and the gateway counted, to the figures of a row.
+
 import { addUsage, NO_USAGE } from "../../shared/agent/usage.ts";
 import type { Outcome } from "../../shared/workloads/workload.ts";
+import { Failure } from "../failure.ts";
 import { counted } from "../report/numbers.ts";
 import type { Metrics, Row } from "../results/format.ts";
 import { percentile, ratio, sum } from "../stats/summary.ts";
@@ -38,6 +40,17 @@ export function causeOf({ stop, error }: Outcome): string {
 export function problemOf(failures: readonly Outcome[], unit: string): string | undefined {
   const [first] = failures;
   return first && `${counted(failures.length, unit)} failed. The first: ${causeOf(first)}`;
+}
+
+/** The same for timed trials, which may have been `stopped` early. Throws if no run finished. */
+export function problemOfTrials(
+  trials: readonly Trial[],
+  unit: string,
+  stopped: string | undefined,
+): string | undefined {
+  const problem = stopped ?? problemOf(trials.flatMap(failuresOf), unit);
+  if (trials.flatMap(finished).length === 0) throw new Failure(`${problem} Nothing was stored.`);
+  return problem;
 }
 
 function metricsOf(trials: readonly Trial[]): Metrics {

@@ -11,12 +11,10 @@ import { type Difference, firstPromptDifference } from "../gateway/parity.ts";
 import { type Backend, Gateway } from "../gateway/server.ts";
 import { simulator } from "../gateway/simulator.ts";
 import { type LoopName, loadLoop } from "../registry.ts";
-import { figure } from "../report/numbers.ts";
 import type { Parity, Row } from "../results/format.ts";
-import { ratio } from "../stats/summary.ts";
+import { ratio, sum } from "../stats/summary.ts";
 import type { Measured, SuiteOptions } from "../suites/suite.ts";
-import { notify } from "../terminal.ts";
-import { capProblem, endpointOf, notifySpent } from "./conditions.ts";
+import { capProblem, endpointOf, notifyPlanned, notifySpent } from "./conditions.ts";
 import { causeOf, problemOf } from "./metrics.ts";
 import { brokenParity, differenceText, parityPairs } from "./parity.ts";
 import { Progress } from "./progress.ts";
@@ -50,7 +48,7 @@ export async function playTasks<Task extends { readonly id: string }, Result ext
   const { source, seed, cache = DEFAULT_CACHE } = options;
   const live = source.kind === "live" ? source.live : undefined;
   const provider = live && new LiveProvider(live);
-  if (live) notify(`Planned: about ${figure(plan.plannedCalls)} calls to ${source.model}.`);
+  notifyPlanned(options, plan.plannedCalls);
   const guessMs = (plan.plannedCalls / plan.tasks.length) * (live ? 1_000 : 10);
   const progress = new Progress(plan.tasks.map(() => ({ kind: "task", guessMs })));
   const gateway = await Gateway.start(simulator({ profile: "instant", seed }));
@@ -105,7 +103,7 @@ export function wireMetrics(
   const totals = plays.map(({ task, ledger }) => ledger.totals([task.id]));
   const mean = (of: (one: (typeof totals)[number]) => number | null): number | null => {
     const known = totals.flatMap((one) => of(one) ?? []);
-    return known.length > 0 ? known.reduce((a, b) => a + b) / totals.length : null;
+    return known.length > 0 ? sum(known) / totals.length : null;
   };
   const cacheReadTokens = mean(({ usage }) => usage.cacheRead);
   return {

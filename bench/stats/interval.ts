@@ -6,19 +6,24 @@ export interface Estimate {
   readonly interval: readonly [low: number, high: number] | null;
 }
 
+/** The mean of one figure per round, with Student's t interval. */
+export function estimateMean(rounds: readonly number[]): Estimate {
+  const value = mean(rounds);
+  if (rounds.length < 2) return { value, interval: null };
+  const variance = sum(rounds.map((figure) => (figure - value) ** 2)) / (rounds.length - 1);
+  const margin = tCritical(rounds.length - 1) * Math.sqrt(variance / rounds.length);
+  return { value, interval: [value - margin, value + margin] };
+}
+
 /**
  * The geometric mean of one positive figure per round, with Student's t interval on the logarithms.
  * The round is the unit: runs within one process share its heap, its compiled code and its luck.
  */
 export function estimate(rounds: readonly number[]): Estimate {
-  const logs = rounds.map(Math.log);
-  const centre = mean(logs);
-  if (logs.length < 2) return { value: Math.exp(centre), interval: null };
-  const variance = sum(logs.map((log) => (log - centre) ** 2)) / (logs.length - 1);
-  const margin = tCritical(logs.length - 1) * Math.sqrt(variance / logs.length);
+  const { value, interval } = estimateMean(rounds.map(Math.log));
   return {
-    value: Math.exp(centre),
-    interval: [Math.exp(centre - margin), Math.exp(centre + margin)],
+    value: Math.exp(value),
+    interval: interval && [Math.exp(interval[0]), Math.exp(interval[1])],
   };
 }
 

@@ -6,7 +6,7 @@ import { Run } from "../../shared/agent/run.ts";
 import { Connection } from "../../shared/model/connection.ts";
 import type { Endpoint } from "../../shared/model/endpoint.ts";
 import { toGraphInput } from "./messages.ts";
-import { agentParts, type RunContext } from "./middleware.ts";
+import { agentParts, type RunContext, resultOf } from "./middleware.ts";
 import { CompatibleChatModel } from "./model.ts";
 
 /** With a checkpointer, each run saves its steps in a thread of its own, which ends with the run. */
@@ -60,9 +60,7 @@ function buildAgent(
       } finally {
         if (configurable) await checkpointer.deleteThread(configurable.thread_id);
       }
-      return context.stop
-        ? run.end(context.stop, context.history)
-        : run.end("error", context.history, "the graph ended with a tool call unanswered.");
+      return resultOf(context);
     },
   };
 }

@@ -9,7 +9,7 @@ import {
 import type { StructuredToolInterface } from "@langchain/core/tools";
 import { type AgentMiddleware, createMiddleware, tool } from "langchain";
 import type { Stop } from "../../shared/agent/events.ts";
-import type { AgentSpec } from "../../shared/agent/loop.ts";
+import type { AgentSpec, RunResult } from "../../shared/agent/loop.ts";
 import type { AssistantMessage, Message, ToolCall } from "../../shared/agent/messages.ts";
 import type { Run } from "../../shared/agent/run.ts";
 import { admitCall, executeCall } from "../../shared/agent/tool-calls.ts";
@@ -43,6 +43,13 @@ export interface Saving {
 /** Leaves a saved run before its model node, from where it can go on under a higher limit. */
 export class LimitReached extends Error {}
 
+/** Ends the run once the graph has returned. */
+export function resultOf({ run, stop, history }: RunContext): RunResult {
+  return stop
+    ? run.end(stop, history)
+    : run.end("error", history, "the graph ended with a tool call unanswered.");
+}
+
 /** What `createAgent` is given for an agent, saved or not. */
 export function agentParts(
   { system, tools }: AgentSpec,
@@ -60,7 +67,7 @@ export function agentParts(
   };
 }
 
-export function sharedPolicy(tools: readonly Tool[], breakpoints = false): AgentMiddleware {
+function sharedPolicy(tools: readonly Tool[], breakpoints = false): AgentMiddleware {
   const definitions = tools.map(toolDefinition);
   return createMiddleware({
     name: "SharedPolicy",
@@ -116,7 +123,7 @@ function answer(context: RunContext, result: Message & { role: "tool" }): ToolMe
  * A shared tool as the tools node runs it. The middleware shows the model the real schema and
  * validates against it, so this one is open: LangGraph is not made to validate twice.
  */
-export function graphTool(shared: Tool): StructuredToolInterface {
+function graphTool(shared: Tool): StructuredToolInterface {
   return tool(
     async (args, { context, toolCall }) => {
       const call = { id: toolCall?.id ?? "", tool: shared, args: args as ToolArguments };

@@ -22,7 +22,7 @@ import { needingApproval, SavedRun } from "../../shared/state/saved-run.ts";
 import type { SavedLoop, StoreSettings } from "../../shared/state/store.ts";
 import { forkTask, savedSteps } from "./history.ts";
 import { toGraphInput } from "./messages.ts";
-import { agentParts, LimitReached, type RunContext, type Saving } from "./middleware.ts";
+import { agentParts, LimitReached, type RunContext, resultOf, type Saving } from "./middleware.ts";
 import type { CompatibleChatModel } from "./model.ts";
 import { historyFrom, restored, stamped, stampOf, withVerdict } from "./stamps.ts";
 import { openStore } from "./stores.ts";
@@ -112,9 +112,7 @@ async function runThread(
     const cause = MiddlewareError.isInstance(error) ? error.cause : error;
     if (!(cause instanceof LimitReached)) return run.fail(cause, context.history);
   }
-  return context.stop
-    ? run.end(context.stop, context.history)
-    : run.end("error", context.history, "the graph ended with a tool call unanswered.");
+  return resultOf(context);
 }
 
 function inputFor(state: StateSnapshot, request: RunRequest, verdict?: Verdict): never {

@@ -1,13 +1,8 @@
 import { equalJson } from "../../../shared/text/strings.ts";
 import { figure, NO_FIGURE, percent } from "../../report/numbers.ts";
-import { LOOP, param } from "../../report/rows.ts";
+import { LOOP, metric, param } from "../../report/rows.ts";
 import { type Column, type Table, tableOf } from "../../report/table.ts";
 import type { Row } from "../../results/format.ts";
-
-const count = (title: string, name: string): Column<Row> => ({
-  title,
-  cell: ({ metrics }) => figure(metrics[name]),
-});
 
 const CACHE: Column<Row> = {
   title: "Cache",
@@ -15,17 +10,17 @@ const CACHE: Column<Row> = {
   cell: ({ params: { cache, breakpoints } }) =>
     cache === "explicit" ? `${cache}, breakpoints ${breakpoints ? "on" : "off"}` : String(cache),
 };
-const COST = count("Cost", "costInInputTokens");
+const COST = metric("Cost", "costInInputTokens");
 const RATES: Column<Row>[] = [
   { title: "Hit rate", cell: ({ metrics }) => percent(metrics.cacheHitRate, 1) },
   { title: "Best possible", cell: ({ metrics }) => percent(metrics.bestHitRate, 1) },
 ];
 const TOKENS: Column<Row>[] = [
-  count("Input", "inputTokens"),
-  count("Uncached", "uncachedTokens"),
-  count("Written", "cacheWriteTokens"),
-  count("Read", "cacheReadTokens"),
-  count("Output", "outputTokens"),
+  metric("Input", "inputTokens"),
+  metric("Uncached", "uncachedTokens"),
+  metric("Written", "cacheWriteTokens"),
+  metric("Read", "cacheReadTokens"),
+  metric("Output", "outputTokens"),
 ];
 
 export function where(rows: readonly Row[], params: Row["params"]): Row[] {
@@ -48,7 +43,7 @@ export function headlineTable(rows: readonly Row[]): Table {
 
 export function fullTable(rows: readonly Row[]): Table {
   const conditions = [CACHE, param("At once", "concurrency"), param("Start", "start"), LOOP];
-  const failed = rows.some(({ metrics }) => metrics.failures) ? [count("Failed", "failures")] : [];
+  const failed = rows.some(({ metrics }) => metrics.failures) ? [metric("Failed", "failures")] : [];
   return tableOf(merged(rows), [...conditions, ...TOKENS, ...RATES, COST, ...failed]);
 }
 

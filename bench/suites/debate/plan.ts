@@ -1,6 +1,8 @@
 // How many debates are run, under which conditions and in which order. All is fixed beforehand.
+
 import { PROFILES, type ProfileName } from "../../gateway/profiles.ts";
 import type { LoopName } from "../../registry.ts";
+import { orderIn } from "../../runner/order.ts";
 import type { Step } from "../../runner/progress.ts";
 import type { SuiteOptions } from "../suite.ts";
 
@@ -68,8 +70,7 @@ function series(
     staggerMs: 0,
   };
   return Array.from({ length: rounds }, (_, index) => {
-    const order = index % 2 === 0 ? loops : loops.toReversed();
-    return { profile, index, of: rounds, loops: order, warmUp, cells };
+    return { profile, index, of: rounds, loops: orderIn(index, loops), warmUp, cells };
   });
 }
 

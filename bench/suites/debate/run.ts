@@ -1,17 +1,17 @@
-import { Failure } from "../../failure.ts";
 import { recordRun } from "../../gateway/recording.ts";
 import type { LoopName } from "../../registry.ts";
-import { figure } from "../../report/numbers.ts";
 import type { Parity, Row } from "../../results/format.ts";
 import {
   capProblem,
   conditionsOf,
   contestantOf,
   INSTANT,
+  notifyPlanned,
   notifySpent,
+  ownPrefixOf,
 } from "../../runner/conditions.ts";
 import type { LoadPlan } from "../../runner/load.ts";
-import { causeOf, failuresOf, finished, problemOf, summarise } from "../../runner/metrics.ts";
+import { causeOf, failuresOf, finished, problemOfTrials, summarise } from "../../runner/metrics.ts";
 import { checkParity, type KeptTrial, parityPairs } from "../../runner/parity.ts";
 import {
   type GatewayProcess,
@@ -21,7 +21,6 @@ import {
   withWorker,
 } from "../../runner/processes.ts";
 import { Progress } from "../../runner/progress.ts";
-import { notify } from "../../terminal.ts";
 import type { Measured, SuiteOptions } from "../suite.ts";
 import { type Cell, loopsOf, plannedCalls, planRounds, progressSteps, type Round } from "./plan.ts";
 
@@ -33,9 +32,7 @@ interface Measurement extends KeptTrial {
 
 export async function runDebates(options: SuiteOptions): Promise<Measured> {
   const rounds = planRounds(options);
-  if (options.source.kind === "live") {
-    notify(`Planned: about ${figure(plannedCalls(rounds))} calls to ${options.source.model}.`);
-  }
+  notifyPlanned(options, plannedCalls(rounds));
   return withGateway((gateway) => new DebateRun(gateway, options, rounds).measure());
 }
 
@@ -69,8 +66,7 @@ class DebateRun {
       );
     }
     const trials = this.#measurements.map(({ trial }) => trial);
-    const problem = this.#stopped ?? problemOf(trials.flatMap(failuresOf), "debate");
-    if (trials.flatMap(finished).length === 0) throw new Failure(`${problem} Nothing was stored.`);
+    const problem = problemOfTrials(trials, "debate", this.#stopped);
     return { parity: this.#parity, problem, rows: this.#rows() };
   }
 
@@ -83,9 +79,7 @@ class DebateRun {
 
   async #measureLoop(round: Round, loop: LoopName): Promise<void> {
     const title = `${round.profile}, round ${round.index + 1} of ${round.of}: ${loop}`;
-    // A provider's cache cannot be emptied. With the same ids, one loop would read the other's entries.
-    const isLive = this.#options.source.kind === "live";
-    const ownPrefix = isLive ? `l${loopsOf(this.#options).indexOf(loop) + 1}` : "";
+    const ownPrefix = ownPrefixOf(this.#options, loopsOf(this.#options), loop);
     this.#progress.begin(`${title} warms up`);
     await this.#inWorker(loop, async (runTrial) => {
       await runTrial(INSTANT, this.#warmUpPlan(round.warmUp));

@@ -6,6 +6,7 @@ import { readSettings } from "../../cli/settings.ts";
 import { databaseFrom } from "../../cli/state.ts";
 import type { Metrics, Parity, Row } from "../../results/format.ts";
 import { rounded } from "../../runner/metrics.ts";
+import { orderIn } from "../../runner/order.ts";
 import { checkParity, type KeptTrial, parityPairs } from "../../runner/parity.ts";
 import { type GatewayProcess, withGateway } from "../../runner/processes.ts";
 import { Progress } from "../../runner/progress.ts";
@@ -162,7 +163,7 @@ async function timeRounds(
   for (let number = 1; number <= plan.rounds; number++) {
     await begin(`timed round ${number}`);
     const trials: KeptTrial[] = [];
-    for (const account of number % 2 === 1 ? accounts : accounts.toReversed()) {
+    for (const account of orderIn(number - 1, accounts)) {
       const { subject } = account;
       await gateway.api.begin({ kind: "simulated", profile: "instant", seed });
       const { round, samples, killed } = await timeRound(subject, account.killed as Job, plan);

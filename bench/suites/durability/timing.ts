@@ -1,7 +1,8 @@
 // What saving adds to a step, and how long a resume takes. Nothing else runs meanwhile.
+import { PROFILES } from "../../gateway/profiles.ts";
 import type { Metrics, Row } from "../../results/format.ts";
-import { type Estimate, tCritical } from "../../stats/interval.ts";
-import { mean, sum } from "../../stats/summary.ts";
+import { type Estimate, estimateMean } from "../../stats/interval.ts";
+import { mean } from "../../stats/summary.ts";
 import { killOne, resumeKilled } from "./kills.ts";
 import { type Plan, STEPS } from "./plan.ts";
 import { type Subject, unexpected, type Worker } from "./subject.ts";
@@ -9,8 +10,8 @@ import type { Job, Timing } from "./worker.ts";
 
 export type Round = NonNullable<Row["rounds"]>[number];
 
-/** The `hosted` profile's median. The break-even rate is for a model that takes so long. */
-export const MODEL_CALL_MS = 500;
+/** The break-even rate is for a model that takes so long. */
+export const MODEL_CALL_MS = PROFILES.hosted.medianMs;
 
 /** Leaves a run that was killed halfway, for the next process to resume. */
 export function killHalfway(subject: Subject, worker: Worker): Promise<Job> {
@@ -49,11 +50,7 @@ export function added(
   const differences = rounds.map(
     ({ metrics }, at) => Number(metrics[name]) - Number(baseline[at]?.metrics[name]),
   );
-  const [value, count] = [mean(differences), differences.length];
-  if (count < 2) return { value, interval: null };
-  const variance = sum(differences.map((difference) => (difference - value) ** 2)) / (count - 1);
-  const margin = tCritical(count - 1) * Math.sqrt(variance / count);
-  return { value, interval: [value - margin, value + margin] };
+  return estimateMean(differences);
 }
 
 /** `baseline` is the same loop with nothing saved. */

@@ -4,6 +4,7 @@ import type { LoopName } from "../../registry.ts";
 import { figure } from "../../report/numbers.ts";
 import type { Parity, Row } from "../../results/format.ts";
 import { causeOf, failuresOf, problemOf } from "../../runner/metrics.ts";
+import { orderIn } from "../../runner/order.ts";
 import { checkParity, type KeptTrial, parityPairs } from "../../runner/parity.ts";
 import { type GatewayProcess, withGateway } from "../../runner/processes.ts";
 import { Progress } from "../../runner/progress.ts";
@@ -64,7 +65,7 @@ class LoadRun {
     await this.#prime();
     for (const sweep of planSweeps(this.#options)) {
       for (let round = 0; round < rounds; round++) {
-        for (const loop of round % 2 === 0 ? loops : loops.toReversed()) {
+        for (const loop of orderIn(round, loops)) {
           const form = sweep.stream ? "streamed" : "plain";
           progress.begin(`${sweep.profile}, ${form}, round ${round + 1} of ${rounds}: ${loop}`);
           await this.#measureSeries({ sweep, round, loop });

@@ -1,5 +1,7 @@
 // The rungs, and how many runs each gets under which conditions. All is fixed beforehand.
+
 import type { LoopName } from "../../registry.ts";
+import { orderIn } from "../../runner/order.ts";
 import type { SuiteOptions } from "../suite.ts";
 
 /** With the answer, a run has 21 model calls. */
@@ -74,7 +76,7 @@ export function planRounds(options: SuiteOptions): Visit[][] {
     if (visits.some(({ loop }) => loop === "handwritten")) {
       visits.push({ name: CONTROL, loop: "handwritten", cells: mainCells("handwritten", options) });
     }
-    return round % 2 === 0 ? visits : visits.toReversed();
+    return orderIn(round, visits);
   });
 }
 
@@ -82,7 +84,7 @@ export function mainCells(loop: LoopName, { stream, quick }: SuiteOptions): Cell
   const { warmUp, timed } = LADDER[loop as keyof typeof LADDER]?.size ?? HEAVY;
   const warmUpRuns = Math.ceil(warmUp * (quick ? QUICK_SHARE : 1));
   const runs = Math.ceil(timed * (quick ? QUICK_SHARE : 1));
-  const first = { stream: Boolean(stream), warmUpRuns, rehearsals: 3, runs };
+  const first = { stream, warmUpRuns, rehearsals: 3, runs };
   if (stream) return [first];
   // The plain runs have warmed all but the code that reads a stream.
   return [first, { stream: true, warmUpRuns: Math.ceil(warmUpRuns / 4), rehearsals: 1, runs }];

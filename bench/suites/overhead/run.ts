@@ -4,10 +4,10 @@ import { InputError } from "../../../shared/input-error.ts";
 import { explainingFailure } from "../../../shared/text/files.ts";
 import { errorText } from "../../../shared/text/strings.ts";
 import { Failure } from "../../failure.ts";
-import { needsBreakpoints } from "../../gateway/cache/models.ts";
 import type { LoopName } from "../../registry.ts";
 import type { Metrics, Parity } from "../../results/format.ts";
 import type { Child } from "../../runner/child.ts";
+import { endpointOf } from "../../runner/conditions.ts";
 import { failuresOf, problemOf } from "../../runner/metrics.ts";
 import { checkParity, parityPairs } from "../../runner/parity.ts";
 import { type GatewayProcess, withGateway, withOwnWorker } from "../../runner/processes.ts";
@@ -142,11 +142,7 @@ class OverheadRun {
     loop: LoopName,
     use: (worker: Worker, coldStartMs: number) => Promise<T>,
   ): Promise<T> {
-    const endpoint = {
-      baseUrl: await this.#gateway.api.baseUrl(),
-      model: this.#options.source.model,
-      breakpoints: needsBreakpoints(this.#options.cache),
-    };
+    const endpoint = { ...endpointOf(this.#options), baseUrl: await this.#gateway.api.baseUrl() };
     return withOwnWorker<OverheadWorkerApi, T>(
       this.#gateway,
       { loop, file: WORKER_FILE },

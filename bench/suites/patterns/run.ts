@@ -1,17 +1,18 @@
 import { idPrefixFor, PATTERNS } from "../../../shared/patterns/patterns.ts";
-import { Failure } from "../../failure.ts";
 import type { LoopName } from "../../registry.ts";
-import { figure } from "../../report/numbers.ts";
 import type { Row } from "../../results/format.ts";
 import {
   capProblem,
   conditionsOf,
   contestantOf,
   INSTANT,
+  notifyPlanned,
   notifySpent,
+  ownPrefixOf,
 } from "../../runner/conditions.ts";
 import type { LoadPlan } from "../../runner/load.ts";
-import { causeOf, failuresOf, finished, problemOf } from "../../runner/metrics.ts";
+import { causeOf, failuresOf, finished, problemOfTrials } from "../../runner/metrics.ts";
+import { orderIn } from "../../runner/order.ts";
 import { checkParity, type KeptTrial, parityPairs } from "../../runner/parity.ts";
 import {
   type GatewayProcess,
@@ -21,7 +22,6 @@ import {
   withWorker,
 } from "../../runner/processes.ts";
 import { Progress } from "../../runner/progress.ts";
-import { notify } from "../../terminal.ts";
 import type { Measured, SuiteOptions } from "../suite.ts";
 import { type Cell, guessMs, type Plan, plannedCalls, planPatterns } from "./plan.ts";
 import { figuresOf } from "./rows.ts";
@@ -53,9 +53,8 @@ class PatternsRun {
 
   async measure(): Promise<Measured> {
     const { loops, rounds, warmUpRuns } = this.#plan;
-    const { model } = this.#options.source;
-    if (this.#live) notify(`Planned: about ${figure(plannedCalls(this.#plan))} calls to ${model}.`);
-    const orders = Array.from({ length: rounds }, (_, i) => (i % 2 ? loops.toReversed() : loops));
+    notifyPlanned(this.#options, plannedCalls(this.#plan));
+    const orders = Array.from({ length: rounds }, (_, round) => orderIn(round, loops));
     const progress = new Progress(
       orders.flat().map((kind) => ({ kind, guessMs: guessMs(this.#plan) })),
     );
@@ -75,8 +74,7 @@ class PatternsRun {
 
     notifySpent(await this.#gateway.api.spent());
     const trials = this.#measurements.map(({ trial }) => trial);
-    const problem = this.#stopped ?? problemOf(trials.flatMap(failuresOf), "run");
-    if (trials.flatMap(finished).length === 0) throw new Failure(`${problem} Nothing was stored.`);
+    const problem = problemOfTrials(trials, "run", this.#stopped);
     return { parity, problem, rows: this.#rows() };
   }
 
@@ -89,8 +87,7 @@ class PatternsRun {
   }
 
   async #measureLoop(runTrial: RunTrial, loop: LoopName, round: number): Promise<void> {
-    // A provider's cache cannot be emptied. With the same ids, one loop would read the other's entries.
-    const ownPrefix = this.#live ? `l${this.#plan.loops.indexOf(loop) + 1}` : "";
+    const ownPrefix = ownPrefixOf(this.#options, this.#plan.loops, loop);
     await this.#warmUp(runTrial, this.#plan.warmUpRuns);
     for (const [index, cell] of this.#plan.cells.entries()) {
       const load = this.#loadPlan(cell, round, ownPrefix);

@@ -65,7 +65,7 @@ export function durabilitySection(results: Results): string[] {
       `The model answers at once, and replies are ${first?.params.stream ? "" : "not "}streamed. ` +
       "Every save waits for the disk, unless its row says `no fsync`. " +
       "That guards against a power cut, and is not needed against a kill. Compare rows that agree on it. " +
-      "LangGraph's own defaults are `sqlite, async, no fsync`.",
+      "LangGraph with its SQLite checkpointer, both at their defaults, is `sqlite, async, no fsync`.",
     bulletList([
       ...findings(results).map(markdownText),
       ...parity.map((pair) => parityFinding(pair, "timed run")),

@@ -24,6 +24,10 @@ const ParitySchema = z.object({
   firstDifference: z.string().nullable(),
 });
 
+const UnsupportedSchema = RowSchema.pick({ loop: true, params: true }).extend({
+  lacks: z.array(z.string()),
+});
+
 const ProvenanceSchema = z.object({
   date: z.string(),
   /** Null outside a git checkout. */
@@ -48,11 +52,14 @@ export const ResultsSchema = z.object({
   parity: z.array(ParitySchema).default([]),
   /** Why the run counts as failed, though it has figures. */
   problem: z.string().optional(),
+  /** Loops that were named and not run, since they lack an ability that the work needs. */
+  unsupported: z.array(UnsupportedSchema).optional(),
   rows: z.array(RowSchema),
 });
 
 export type Metrics = z.output<typeof MetricsSchema>;
 export type Row = z.output<typeof RowSchema>;
 export type Parity = z.output<typeof ParitySchema>;
+export type Unsupported = z.output<typeof UnsupportedSchema>;
 export type Provenance = z.output<typeof ProvenanceSchema>;
 export type Results = z.output<typeof ResultsSchema>;

@@ -1,3 +1,4 @@
+import type { Ability } from "../../shared/agent/abilities.ts";
 import type { CacheName } from "../gateway/cache/models.ts";
 import type { LiveSettings } from "../gateway/live.ts";
 import type { ProfileName } from "../gateway/profiles.ts";
@@ -34,7 +35,17 @@ export interface SuiteOptions {
   readonly profilesDir?: string;
 }
 
-export type Measured = Pick<Results, "rows" | "parity" | "problem">;
+export type Measured = Pick<Results, "rows" | "parity" | "problem" | "unsupported">;
+
+/** The form of reply that the flags ask for. */
+export function formOf({ stream }: SuiteOptions): Ability[] {
+  return [stream ? "stream" : "plain"];
+}
+
+/** For a suite that takes both forms, unless it is told to stream. */
+export function bothForms({ stream }: SuiteOptions): Ability[] {
+  return stream ? ["stream"] : ["plain", "stream"];
+}
 
 /** One question, how to measure it, and how to show the answer. */
 export interface Suite {
@@ -43,6 +54,8 @@ export interface Suite {
   readonly metrics?: readonly string[];
   /** Throws an `InputError` for options that the suite cannot honour. Called before any suite runs. */
   check?(options: SuiteOptions): void;
+  /** A loop that lacks one of these is left out, as "not supported". By default, `formOf`. */
+  needs?(options: SuiteOptions): readonly Ability[];
   /** Takes so long, or needs so much, that `--suite all` leaves it out. */
   readonly onlyByName?: boolean;
   /** Throws a `Failure` when there is nothing fit to store. Absent where another command measures. */

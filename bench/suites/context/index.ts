@@ -1,13 +1,14 @@
 // A task that outgrows the window: what does each way of making room cost, and what does it lose?
 import { terminalTable } from "../../report/table.ts";
 import { noRecordings } from "../no-recordings.ts";
-import type { Suite } from "../suite.ts";
+import { formOf, type Suite } from "../suite.ts";
 import { contextSection, contextTable, unmanaged } from "./section.ts";
 
 const SCRIPTED = "A script dictates the reasoning, and what a summary keeps.";
 
 export const contextSuite: Suite = {
   check: noRecordings("context"),
+  needs: (options) => [...formOf(options), "context"],
   // Loaded late, since the tokenizer would slow the start of every command.
   run: async (options) => (await import("./run.ts")).runContext(options),
   summary: (results) => [

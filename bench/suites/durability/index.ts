@@ -3,7 +3,7 @@ import { InputError } from "../../../shared/input-error.ts";
 import { terminalTable } from "../../report/table.ts";
 import { terminalLine } from "../../terminal.ts";
 import { simulatedOnly } from "../simulated-only.ts";
-import type { Suite } from "../suite.ts";
+import { formOf, type Suite } from "../suite.ts";
 import { LOOPS, SIZES } from "./plan.ts";
 import { durabilitySection, findings } from "./section.ts";
 import { costTable, killTable, raceTable, sizeTable } from "./tables.ts";
@@ -32,6 +32,7 @@ export const durabilitySuite: Suite = {
       `the durability suite has no set-up for ${other}. Choose from: ${LOOPS.join(", ")}.`,
     );
   },
+  needs: (options) => [...formOf(options), "resume"],
   run: async (options) => (await import("./run.ts")).runDurability(options),
   summary: (results) => [
     ...[killTable, costTable, sizeTable, raceTable].map(

@@ -2,7 +2,7 @@
 import { refuseFloor } from "../../registry.ts";
 import { terminalTable } from "../../report/table.ts";
 import { simulatedOnly } from "../simulated-only.ts";
-import type { Suite } from "../suite.ts";
+import { bothForms, type Suite } from "../suite.ts";
 import { figuresOf } from "./rows.ts";
 import { runLoads } from "./run.ts";
 import { loadSection } from "./section.ts";
@@ -15,6 +15,7 @@ export const loadSuite: Suite = {
     refuseFloor(options.loops);
     simulatedOnly("load")(options);
   },
+  needs: bothForms,
   run: runLoads,
   summary: ({ rows }) => [terminalTable(capacityTable(rows))],
   section: loadSection,

@@ -1,7 +1,7 @@
 // What one model call costs in CPU time, on each rung from a bare HTTP request up to a checkpointer.
 import { terminalTable } from "../../report/table.ts";
 import { simulatedOnly } from "../simulated-only.ts";
-import type { Suite } from "../suite.ts";
+import { bothForms, type Suite } from "../suite.ts";
 import { KEPT } from "./rows.ts";
 import { runOverhead } from "./run.ts";
 import { overheadSection } from "./section.ts";
@@ -12,6 +12,7 @@ export const overheadSuite: Suite = {
   params: ["profile", "stream", "steps"],
   metrics: [...KEPT, "coldStartMs"],
   check: simulatedOnly("overhead"),
+  needs: bothForms,
   run: runOverhead,
   summary: ({ rows }) =>
     [summaryTable(rows), targetTable(rows)]

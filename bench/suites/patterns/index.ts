@@ -1,6 +1,6 @@
 import { refuseGraphless } from "../../registry.ts";
 import { noRecordings } from "../no-recordings.ts";
-import type { Suite } from "../suite.ts";
+import { formOf, type Suite } from "../suite.ts";
 import { METRICS } from "./rows.ts";
 import { patternsSection, patternsSummary } from "./section.ts";
 
@@ -11,6 +11,7 @@ export const patternsSuite: Suite = {
     refuseGraphless(options.loops);
     noRecordings("patterns")(options);
   },
+  needs: (options) => [...formOf(options), "graphs"],
   run: async (options) => (await import("./run.ts")).runPatterns(options),
   summary: patternsSummary,
   section: patternsSection,

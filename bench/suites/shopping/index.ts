@@ -2,7 +2,7 @@
 import { InputError } from "../../../shared/input-error.ts";
 import { terminalTable } from "../../report/table.ts";
 import { noRecordings } from "../no-recordings.ts";
-import type { Suite } from "../suite.ts";
+import { formOf, type Suite } from "../suite.ts";
 import { WIRE_METRICS } from "../wire-metrics.ts";
 import { OUTCOMES, SCRIPTED, shoppingSection, shoppingTable } from "./section.ts";
 
@@ -17,6 +17,7 @@ export const shoppingSuite: Suite = {
       );
     }
   },
+  needs: (options) => [...formOf(options), "beforeTool"],
   run: async (options) => (await import("./run.ts")).runShopping(options),
   summary: (results) => [
     terminalTable(shoppingTable(results)),

@@ -1,12 +1,13 @@
 // Many debates in one process, under faults: does each end with a name, and does the heap stay flat?
 import { terminalTable } from "../../report/table.ts";
 import { simulatedOnly } from "../simulated-only.ts";
-import type { Suite } from "../suite.ts";
+import { bothForms, type Suite } from "../suite.ts";
 import { runSoak } from "./run.ts";
 import { endingsTable, growthTable, soakSection } from "./section.ts";
 
 export const soakSuite: Suite = {
   check: simulatedOnly("soak"),
+  needs: bothForms,
   run: runSoak,
   summary: ({ rows }) => [terminalTable(endingsTable(rows)), terminalTable(growthTable(rows))],
   section: soakSection,

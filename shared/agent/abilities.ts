@@ -1,0 +1,24 @@
+// What a loop may declare that it can do. A suite or a check that needs more is "not supported".
+import type { CreateLoop } from "./loop.ts";
+
+/** Each with the words that follow "needs" in a message. */
+export const ABILITIES = {
+  plain: "replies that are not streamed",
+  stream: "streamed replies",
+  breakpoints: "cache breakpoints",
+  beforeTool: "a hook before each tool",
+  context: "a context budget",
+  resume: "saved runs",
+  graphs: "a graph engine",
+} as const;
+
+export type Ability = keyof typeof ABILITIES;
+
+/** Of a loop that declares none. */
+export const BASIC_ABILITIES: readonly Ability[] = ["plain"];
+
+/** What the file of a loop exports. */
+export interface LoopModule {
+  readonly createLoop: CreateLoop;
+  readonly abilities?: readonly Ability[];
+}

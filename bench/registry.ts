@@ -1,8 +1,14 @@
 // Loops and workloads by name. Imports are lazy, so that a worker loads only what it measures.
+import { extname, join, relative, resolve, sep } from "node:path";
+import { pathToFileURL } from "node:url";
+import type { LoopModule } from "../shared/agent/abilities.ts";
 import type { CreateLoop } from "../shared/agent/loop.ts";
 import { InputError } from "../shared/input-error.ts";
 import type { Graphs } from "../shared/patterns/patterns.ts";
 import type { Workload } from "../shared/workloads/workload.ts";
+import { isPeer, peerFolder, refuseMissing } from "./guests/installed.ts";
+import { PEER_NAMES, PEERS, type PeerName } from "./peers.ts";
+import { whereTyped } from "./user-path.ts";
 
 const LOOPS = {
   handwritten: () => import("../loops/handwritten/index.ts"),
@@ -15,7 +21,7 @@ const LOOPS = {
   // It differs from the hand-written loop only in its entry in GRAPHS.
   "handwritten-stategraph": () => import("../loops/handwritten/index.ts"),
   floor: () => import("../loops/variants/floor.ts"),
-} satisfies Record<string, () => Promise<{ createLoop: CreateLoop }>>;
+} satisfies Record<string, () => Promise<LoopModule>>;
 
 /** Apart from the loops, so that a worker that runs no graph loads no graph code. */
 const GRAPHS: Partial<Record<LoopName, () => Promise<{ graphs: Graphs }>>> = {
@@ -32,13 +38,37 @@ const WORKLOADS = {
   },
 } satisfies Record<string, (loop: LoopName) => Promise<{ workload: Workload }>>;
 
-export type LoopName = keyof typeof LOOPS;
+export type BuiltInName = keyof typeof LOOPS;
+/** A user's file, by its path from the folder in which the command was typed. */
+export type LoopFile = `.${string}`;
+export type LoopName = BuiltInName | PeerName | LoopFile;
 export type WorkloadName = keyof typeof WORKLOADS;
 
-export const LOOP_NAMES = Object.keys(LOOPS) as LoopName[];
+export const LOOP_NAMES = Object.keys(LOOPS) as BuiltInName[];
 
 /** The loops that can hold a conversation. */
 export const AGENT_NAMES = LOOP_NAMES.filter((name) => name !== "floor");
+
+export function isBuiltIn(name: string): name is BuiltInName {
+  return Object.hasOwn(LOOPS, name);
+}
+
+export function isLoopFile(name: string): name is LoopFile {
+  return name.startsWith(".");
+}
+
+/** A loop of ours, a peer or a file. Throws an `InputError` for any other text. */
+export function loopNamed(given: string): LoopName {
+  const text = given.trim();
+  if (isBuiltIn(text) || isPeer(text)) return text;
+  if (!/\.[cm]?[jt]s$/.test(text)) {
+    throw new InputError(
+      `There is no loop "${text}". Choose from: ${[...LOOP_NAMES, ...PEER_NAMES].join(", ")}, or name a .ts or .js file.`,
+    );
+  }
+  const path = relative(resolve(whereTyped(".")), resolve(whereTyped(text))).replaceAll(sep, "/");
+  return path.startsWith("../") ? (path as LoopFile) : `./${path}`;
+}
 
 /** What a blind judge must not see. */
 export function namesToHide(model: string): string[] {
@@ -59,20 +89,28 @@ export async function loadLoop(name: LoopName): Promise<CreateLoop> {
 
 /** Any loop, or the floor. */
 export async function loadRung(name: LoopName): Promise<CreateLoop> {
+  return (await loadModule(name)).createLoop;
+}
+
+export async function loadModule(name: LoopName): Promise<LoopModule> {
   dropFrameworkSettings();
-  return (await LOOPS[name]()).createLoop;
+  if (isBuiltIn(name)) return LOOPS[name]();
+  if (isLoopFile(name)) return (await import("./guests/loop-file.ts")).loadLoopFile(name);
+  refuseMissing([name]);
+  const file = PEERS[name].module + extname(import.meta.filename);
+  return import(pathToFileURL(join(peerFolder(name), file)).href);
 }
 
 export function refuseGraphless(names: readonly LoopName[] = []): void {
-  const without = names.find((name) => !GRAPHS[name]);
+  const without = names.find((name) => isBuiltIn(name) && !GRAPHS[name]);
   if (without) throw noEngine(without);
 }
 
 export async function loadGraphs(name: LoopName): Promise<Graphs> {
-  const load = GRAPHS[name];
-  if (!load) throw noEngine(name);
   dropFrameworkSettings();
-  return (await load()).graphs;
+  const module = await (isBuiltIn(name) ? GRAPHS[name]?.() : loadModule(name));
+  if (module && "graphs" in module) return module.graphs as Graphs;
+  throw noEngine(name);
 }
 
 /** A workload with graphs takes them from `loop`'s engine. */
@@ -92,7 +130,7 @@ function noEngine(name: LoopName): InputError {
 function dropFrameworkSettings(): void {
   // These would make the libraries trace to outside hosts, or send another account's headers.
   for (const variable of Object.keys(process.env)) {
-    if (/^(LANGSMITH|LANGCHAIN|OPENAI)_|^LC_OUTPUT_VERSION$/.test(variable))
+    if (/^(LANGSMITH|LANGCHAIN|OPENAI|ANTHROPIC)_|^LC_OUTPUT_VERSION$/.test(variable))
       delete process.env[variable];
   }
 }

@@ -6,7 +6,7 @@ import { InputError } from "../../shared/input-error.ts";
 import type { Endpoint } from "../../shared/model/endpoint.ts";
 import { Failure } from "../failure.ts";
 import { needsBreakpoints } from "../gateway/cache/models.ts";
-import { LOOP_NAMES, type LoopName, loadLoop } from "../registry.ts";
+import { AGENT_NAMES, type LoopName, loadLoop } from "../registry.ts";
 import { counted, figure } from "../report/numbers.ts";
 import type { Setup, Task } from "../tasks.ts";
 import { notify } from "../terminal.ts";
@@ -18,7 +18,7 @@ import { type Resumed, type Saving, startSaving, whatNext } from "./saving.ts";
 import { pricesFrom, readSettings, type Settings } from "./settings.ts";
 import { DEFAULT_STATE, markForApproval } from "./state.ts";
 import { openTools, type ToolFlags } from "./tools.ts";
-import { listOf, oneOf, positiveNumber, someText, userPath, wholeNumber } from "./values.ts";
+import { anyLoop, listOf, positiveNumber, someText, userPath, wholeNumber } from "./values.ts";
 
 export interface AgentFlags extends ModelFlags, ToolFlags {
   readonly loop: LoopName;
@@ -44,7 +44,7 @@ const REMEDIES: Partial<Record<Totals["stop"], string>> = {
 
 export function addAgentFlags(command: Command): Command {
   command
-    .option("--loop <name>", LOOP_NAMES.join(", "), oneOf("loop", LOOP_NAMES), "handwritten")
+    .option("--loop <name>", `${AGENT_NAMES.join(", ")}, a peer or a file`, anyLoop, "handwritten")
     .option("--corpus <dir>", "the .md and .txt files to search", userPath)
     .option("--mcp <server>", 'a URL, "bailian", "bailian:WebSearch" or "stdio:COMMAND"', someText)
     .option("--mcp-allow <names>", "offer only these of the server's tools", listOf(someText));

@@ -7,6 +7,7 @@ import { addAsk } from "./ask.ts";
 import { addCheck } from "./check.ts";
 import { addDebate } from "./debate.ts";
 import { addGateway } from "./gateway.ts";
+import { addPeers } from "./peers.ts";
 import { addReplay } from "./replay.ts";
 import { addReport } from "./report.ts";
 import { addResume } from "./resume.ts";
@@ -32,6 +33,7 @@ for (const add of [
   addReplay,
   addGateway,
   addServe,
+  addPeers,
 ])
   add(program);
 

@@ -1,31 +1,35 @@
-import { basename, dirname } from "node:path";
+import { basename, dirname, isAbsolute } from "node:path";
 import { type Command, Option } from "commander";
 import { BUNDLED_MOTIONS, readMotions } from "../../shared/debate/motions.ts";
 import { InputError } from "../../shared/input-error.ts";
 import { loadCorpus } from "../../shared/tools/corpus.ts";
 import { Failure } from "../failure.ts";
 import { readRecording, startRecording } from "../gateway/recording.ts";
-import { LOOP_NAMES, type LoopName, refuseFloor } from "../registry.ts";
+import { PEER_NAMES } from "../peers.ts";
+import { LOOP_NAMES, type LoopName } from "../registry.ts";
 import { rebuildReport } from "../report/report.ts";
-import { RESULTS_FORMAT, type Results } from "../results/format.ts";
-import { describeSetting } from "../results/provenance.ts";
 import { Store } from "../results/store.ts";
+import { checkOptions, resultsOf } from "../run-suite.ts";
 import { RUNNABLE_SUITES, SUITE_NAMES, SUITES, type SuiteName } from "../suites/index.ts";
-import {
-  MAX_CONCURRENCY,
-  type Measured,
-  type ModelSource,
-  type SuiteOptions,
-} from "../suites/suite.ts";
+import { MAX_CONCURRENCY, type ModelSource, type SuiteOptions } from "../suites/suite.ts";
 import { notify, terminalText } from "../terminal.ts";
 import { addModelFlags, type ModelFlags, providerFrom, SIMULATED_MODEL } from "./provider.ts";
 import { pricesFrom, readSettings } from "./settings.ts";
 import { exitOnSignals } from "./signals.ts";
-import { listOf, oneOf, positiveNumber, userPath, wholeNumber } from "./values.ts";
+import {
+  anyLoop,
+  listOf,
+  oneOf,
+  positiveNumber,
+  someText,
+  userPath,
+  wholeNumber,
+} from "./values.ts";
 
 interface RunFlags extends ModelFlags {
   readonly suite?: (SuiteName | "all")[];
   readonly loops?: LoopName[];
+  readonly workload?: string;
   readonly concurrency?: number[];
   readonly rounds?: number;
   readonly motions?: string;
@@ -52,7 +56,12 @@ export function addRun(program: Command): void {
     .command("run")
     .description("run suites, and write their results and the report")
     .option("--suite <names>", `${RUNNABLE_SUITES.join(", ")} or all (default: debate)`, suites)
-    .option("--loops <names>", LOOP_NAMES.join(", "), listOf(oneOf("loop", LOOP_NAMES)))
+    .option(
+      "--loops <names>",
+      `${[...LOOP_NAMES, ...PEER_NAMES].join(", ")}, or your own .ts or .js file`,
+      listOf(anyLoop),
+    )
+    .option("--workload <file>", "your own task, which the workload suite measures", someText)
     .option(
       "--concurrency <list>",
       "runs in flight, such as 1,10,100",
@@ -90,13 +99,12 @@ export function addRun(program: Command): void {
 }
 
 async function run(flags: RunFlags, command: Command): Promise<void> {
-  const { suite = ["debate"] } = flags;
+  const { suite = [flags.workload ? "workload" : "debate"] } = flags;
   const names = RUNNABLE_SUITES.filter(
     (name) => suite.includes(name) || (suite.includes("all") && !SUITES[name].onlyByName),
   );
   const options = suiteOptions(flags);
-  if (names.some((name) => name !== "overhead")) refuseFloor(options.loops);
-  for (const name of names) SUITES[name].check?.(options);
+  for (const name of names) checkOptions(name, options);
   if (options.source.kind === "live" && names.length > 1) {
     throw new InputError("a live run's cap holds for one suite. Name one --suite at a time.");
   }
@@ -107,26 +115,15 @@ async function run(flags: RunFlags, command: Command): Promise<void> {
   const store = isExperiment ? new Store(flags.out ?? SCRATCH) : Store.published();
   store.prepare();
   store.read(SUITE_NAMES); // What is stored must be readable, or the report would fail after the run.
-  const { source, stream, seed, motions = BUNDLED_MOTIONS } = options;
+  const { source, stream, motions = BUNDLED_MOTIONS } = options;
   if (flags.record)
     startRecording(flags.record, { model: source.model, stream, motions: [...motions] });
 
   exitOnSignals();
-  const setting = describeSetting();
-  const about = {
-    seed,
-    command: commandLine(command, given),
-    source: source.kind,
-    model: source.model,
-  };
   const profilesDir = flags.cpuProfile ? dirname(store.pathOf("overhead")) : undefined;
   const problems: string[] = [];
   for (const name of names) {
-    const startedAt = performance.now();
-    const measured = (await SUITES[name].run?.({ ...options, profilesDir })) as Measured;
-    const durationSec = Math.round((performance.now() - startedAt) / 1000);
-    const provenance = { ...setting, ...about, durationSec };
-    const results: Results = { format: RESULTS_FORMAT, suite: name, provenance, ...measured };
+    const results = await resultsOf(name, { ...options, profilesDir }, commandLine(command, given));
     store.write(results);
     rebuildReport(store);
     console.log(terminalText(SUITES[name].summary(results).join("\n")));
@@ -139,6 +136,7 @@ async function run(flags: RunFlags, command: Command): Promise<void> {
 function suiteOptions(flags: RunFlags): SuiteOptions {
   const {
     loops,
+    workload,
     concurrency,
     profile,
     cache,
@@ -150,7 +148,18 @@ function suiteOptions(flags: RunFlags): SuiteOptions {
   } = flags;
   const source = modelSource(flags);
   if (corpus) loadCorpus(corpus); // Refused here, and not by the first worker.
-  const options = { source, loops, concurrency, profile, cache, rounds, corpus, seed, quick };
+  const options = {
+    source,
+    loops,
+    workload,
+    concurrency,
+    profile,
+    cache,
+    rounds,
+    corpus,
+    seed,
+    quick,
+  };
   if (source.kind !== "recorded") {
     return { ...options, stream, motions: flags.motions ? readMotions(flags.motions) : undefined };
   }
@@ -187,7 +196,9 @@ function commandLine(command: Command, given: readonly Option[]): string {
     const value = String(command.getOptionValue(option.attributeName()));
     if (option.long === "--out" || option.long === "--publish") return [];
     if (option.isBoolean()) return [option.long];
-    return [option.long, option.parseArg === userPath ? basename(value) : value];
+    const isFile =
+      option.parseArg === userPath || (option.long === "--workload" && isAbsolute(value));
+    return [option.long, isFile ? basename(value) : value];
   });
   return ["loop-bench run", ...words].join(" ");
 }

@@ -13,7 +13,7 @@ import { DebateService, type ServiceSettings } from "../service/service.ts";
 import { notify } from "../terminal.ts";
 import { addModelFlags, type ModelFlags, providerFrom, SIMULATED_MODEL } from "./provider.ts";
 import { pricesFrom, readSettings } from "./settings.ts";
-import { oneOf, positiveNumber, userPath, wholeNumber } from "./values.ts";
+import { anyLoop, positiveNumber, userPath, wholeNumber } from "./values.ts";
 
 interface ServeFlags extends ModelFlags {
   readonly loop: LoopName;
@@ -33,7 +33,7 @@ export function addServe(program: Command): void {
   const command = program
     .command("serve")
     .description("offer one loop as an HTTP debate service, on loopback")
-    .option("--loop <name>", AGENT_NAMES.join(", "), oneOf("loop", AGENT_NAMES), "handwritten")
+    .option("--loop <name>", `${AGENT_NAMES.join(", ")}, a peer or a file`, anyLoop, "handwritten")
     .option("--port <n>", "0 for any free one", wholeNumber(0, 65_535), 8787)
     .option("--corpus <dir>", "the .md and .txt files to search", userPath);
   addModelFlags(command)

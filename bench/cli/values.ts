@@ -1,6 +1,8 @@
 // Parsers for the values of flags. Commander puts the flag and the value before each message.
-import { resolve } from "node:path";
 import { InvalidArgumentError } from "commander";
+import { errorText } from "../../shared/text/strings.ts";
+import { type LoopName, loopNamed } from "../registry.ts";
+import { whereTyped } from "../user-path.ts";
 
 type Parser<T> = (text: string) => T;
 
@@ -40,9 +42,14 @@ export function someText(text: string): string {
   return text.trim();
 }
 
-/** npm runs a script in the project's root, but the user means the folder that they typed it in. */
 export function userPath(text: string): string {
-  const { INIT_CWD: typedIn, npm_package_name: project } = process.env;
-  const moved = project === "agent-loop-bench" && typedIn && typedIn !== process.cwd();
-  return moved ? resolve(typedIn, someText(text)) : someText(text);
+  return whereTyped(someText(text));
+}
+
+export function anyLoop(text: string): LoopName {
+  try {
+    return loopNamed(text);
+  } catch (error) {
+    throw new InvalidArgumentError(errorText(error));
+  }
 }

@@ -1,0 +1,25 @@
+import type { Command } from "commander";
+import { install, isInstalled } from "../guests/installed.ts";
+import { PEER_NAMES, type PeerName } from "../peers.ts";
+import { notify } from "../terminal.ts";
+import { listOf, oneOf } from "./values.ts";
+
+export function addPeers(program: Command): void {
+  const parse = listOf(oneOf("peer", PEER_NAMES));
+  program
+    .command("peers")
+    .description("install the other frameworks, each in a folder of its own")
+    .argument(
+      "[names...]",
+      `${PEER_NAMES.join(", ")} (default: all)`,
+      (text, earlier: PeerName[] = []) => [...earlier, ...parse(text)],
+    )
+    .action((names: PeerName[]) => {
+      for (const peer of names.length > 0 ? names : PEER_NAMES) {
+        if (isInstalled(peer)) continue;
+        notify(`Installing ${peer} with npm ci.`);
+        install(peer);
+      }
+      notify("Installed. Measure with: loop-bench run --suite peers");
+    });
+}

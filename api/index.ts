@@ -1,0 +1,36 @@
+// "agent-loop-bench": the contract, and what a loop or a workload of one's own is written with.
+export { ABILITIES, type Ability, type LoopModule } from "../shared/agent/abilities.ts";
+export type { ContextBudget } from "../shared/agent/context.ts";
+export type { AgentEvent, Stop } from "../shared/agent/events.ts";
+export type { Limits } from "../shared/agent/limits.ts";
+export type {
+  Agent,
+  AgentSpec,
+  CreateLoop,
+  Decision,
+  Loop,
+  RunOptions,
+  RunRequest,
+  RunResult,
+} from "../shared/agent/loop.ts";
+export {
+  type AssistantMessage,
+  type Message,
+  type ToolCall,
+  type ToolMessage,
+  type UserMessage,
+  userMessage,
+} from "../shared/agent/messages.ts";
+export type { Prices } from "../shared/agent/prices.ts";
+export {
+  currentTurn,
+  type Script,
+  type ScriptedReply,
+  type ScriptRequest,
+} from "../shared/agent/script.ts";
+export { Sequence } from "../shared/agent/sequence.ts";
+export { defineTool, type Tool, type ToolArguments } from "../shared/agent/tools.ts";
+export type { Usage } from "../shared/agent/usage.ts";
+export { InputError } from "../shared/input-error.ts";
+export { CONVERSATION_HEADER, type Endpoint } from "../shared/model/endpoint.ts";
+export type { Job, Outcome, Workload } from "../shared/workloads/workload.ts";

@@ -1,0 +1,1 @@
+export { createLoop } from "../loops/langgraph/index.ts";

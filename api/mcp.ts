@@ -1,0 +1,6 @@
+export {
+  connectMcp,
+  type McpConnection,
+  McpFailure,
+  type McpOptions,
+} from "../shared/tools/mcp/index.ts";

@@ -2,7 +2,7 @@ import { execFileSync } from "node:child_process";
 import { defineTool } from "agent-loop-bench";
 import { expect, test } from "vitest";
 import * as tools from "../shared/agent/tools.ts";
-import { ROOT } from "../testing/cli.ts";
+import { ROOT } from "./cli.ts";
 
 /** The packages that a fresh process loads to import these. */
 function packagesLoadedBy(...specifiers) {

@@ -15,14 +15,14 @@ export function addReport(program: Command): void {
       "the folder of the results and the report (default: results/ and REPORT.md)",
       userPath,
     )
-    .action(({ out }: { out?: string }) => {
+    .action(async ({ out }: { out?: string }) => {
       const store = out ? new Store(out) : Store.published();
       if (store.read(SUITE_NAMES).length === 0) {
         throw new InputError(
           `there are no results in ${store.folder}. Make some with "loop-bench run".`,
         );
       }
-      rebuildReport(store);
+      await rebuildReport(store);
       notify(`Wrote ${store.reportPath}.`);
     });
 }

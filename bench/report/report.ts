@@ -23,14 +23,14 @@ export function renderReport(stored: readonly Results[]): string {
   const sections = stored.flatMap((results) => [
     `## The ${results.suite} suite`,
     ...(results.problem ? [`**This run failed:** ${markdownText(results.problem)}`] : []),
-    ...SUITES[results.suite as SuiteName].section(results),
+    ...(SUITES[results.suite as SuiteName].section(results) as string[]),
     "### Provenance",
     provenanceList(results.provenance),
   ]);
   return `${[...OPENING, contents(stored), ...loopList(stored), ...sections].join("\n\n")}\n`;
 }
 
-export function rebuildReport(store: Store): void {
+export async function rebuildReport(store: Store): Promise<void> {
   store.writeReport(renderReport(store.read(SUITE_NAMES)));
 }
 

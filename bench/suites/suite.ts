@@ -4,6 +4,7 @@ import type { LiveSettings } from "../gateway/live.ts";
 import type { ProfileName } from "../gateway/profiles.ts";
 import type { Recording } from "../gateway/recording.ts";
 import type { LoopName } from "../registry.ts";
+import type { Block, Section } from "../report/section.ts";
 import type { Results } from "../results/format.ts";
 
 /** What answers the model calls of a run. */
@@ -26,6 +27,8 @@ export interface SuiteOptions {
   readonly rounds?: number;
   readonly motions?: readonly string[];
   readonly corpus?: string;
+  /** The user's workload file, as typed. */
+  readonly workload?: string;
   readonly stream: boolean;
   readonly quick: boolean;
   readonly seed: number;
@@ -49,6 +52,8 @@ export function bothForms({ stream }: SuiteOptions): Ability[] {
 
 /** One question, how to measure it, and how to show the answer. */
 export interface Suite {
+  /** One plain sentence, which opens its section. */
+  readonly question: string;
   /** The names in its rows. With them, the gate refuses a mistyped budget before it measures. */
   readonly params?: readonly string[];
   readonly metrics?: readonly string[];
@@ -56,12 +61,12 @@ export interface Suite {
   check?(options: SuiteOptions): void;
   /** A loop that lacks one of these is left out, as "not supported". By default, `formOf`. */
   needs?(options: SuiteOptions): readonly Ability[];
-  /** Takes so long, or needs so much, that `--suite all` leaves it out. */
-  readonly onlyByName?: boolean;
+  /** Why `--suite all` leaves it out, as words that follow "since": "it takes an hour". */
+  leftOut?(options: SuiteOptions): string | undefined;
   /** Throws a `Failure` when there is nothing fit to store. Absent where another command measures. */
   run?(options: SuiteOptions): Promise<Measured>;
-  /** A short table for the terminal, and any lines that explain it. */
-  summary(results: Results): string[];
-  /** The suite's part of the report, as blocks of Markdown. A pure function of the results. */
-  section(results: Results): string[];
+  /** A short table for the terminal, and any plain lines that explain it. */
+  summary(results: Results): Block[];
+  /** The suite's part of the report. A pure function of the results. Write a `Section`: the list is going. */
+  section(results: Results): Section | string[];
 }

@@ -1,4 +1,3 @@
-// Where input tokens go under each kind of prompt cache, and what they cost.
 import { terminalTable } from "../../report/table.ts";
 import { simulatedOnly } from "../simulated-only.ts";
 import type { Suite } from "../suite.ts";
@@ -8,6 +7,7 @@ import { cacheSection } from "./section.ts";
 import { headlineTable } from "./tables.ts";
 
 export const cacheSuite: Suite = {
+  question: "Where do input tokens go under each kind of prompt cache, and what do they cost?",
   check: simulatedOnly("cache"),
   run: runCache,
   summary: ({ rows }) => [

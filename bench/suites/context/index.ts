@@ -1,4 +1,3 @@
-// A task that outgrows the window: what does each way of making room cost, and what does it lose?
 import { terminalTable } from "../../report/table.ts";
 import { noRecordings } from "../no-recordings.ts";
 import { formOf, type Suite } from "../suite.ts";
@@ -7,6 +6,8 @@ import { contextSection, contextTable, unmanaged } from "./section.ts";
 const SCRIPTED = "A script dictates the reasoning, and what a summary keeps.";
 
 export const contextSuite: Suite = {
+  question:
+    "When a task outgrows the window, what does each way of making room cost, and what does it lose?",
   check: noRecordings("context"),
   needs: (options) => [...formOf(options), "context"],
   // Loaded late, since the tokenizer would slow the start of every command.

@@ -1,4 +1,3 @@
-// The same debate on each loop, under concurrency: latency, CPU, memory, tokens and cache hits.
 import { terminalTable } from "../../report/table.ts";
 import { summarise } from "../../runner/metrics.ts";
 import type { Suite } from "../suite.ts";
@@ -7,6 +6,7 @@ import { debateSection } from "./section.ts";
 import { legendFor, summaryTable } from "./tables.ts";
 
 export const debateSuite: Suite = {
+  question: "How much slower is the same debate on one loop than on another, as more run at once?",
   params: ["profile", "concurrency", "stream"],
   metrics: Object.keys(summarise([]).metrics),
   run: runDebates,

@@ -1,4 +1,3 @@
-// What does saved state buy when a process dies or a person must approve, and what does it cost?
 import { InputError } from "../../../shared/input-error.ts";
 import { terminalTable } from "../../report/table.ts";
 import { terminalLine } from "../../terminal.ts";
@@ -9,6 +8,8 @@ import { durabilitySection, findings } from "./section.ts";
 import { costTable, killTable, raceTable, sizeTable } from "./tables.ts";
 
 export const durabilitySuite: Suite = {
+  question:
+    "What does saved state buy when a process dies or a person must approve, and what does it cost?",
   params: ["part", "store", "durability", "deltaMessages", "fsync", "lease", "steps", "stream"],
   metrics: [
     ...[

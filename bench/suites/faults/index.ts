@@ -1,4 +1,3 @@
-// What each loop does when a tool, the provider or the model misbehaves.
 import { terminalTable } from "../../report/table.ts";
 import { simulatedOnly } from "../simulated-only.ts";
 import type { Suite } from "../suite.ts";
@@ -6,6 +5,7 @@ import { runFaults } from "./run.ts";
 import { faultsSection, totalsTable } from "./section.ts";
 
 export const faultsSuite: Suite = {
+  question: "What does each loop do when a tool, the provider or the model misbehaves?",
   check: simulatedOnly("faults"),
   run: runFaults,
   summary: ({ rows }) => [terminalTable(totalsTable(rows))],

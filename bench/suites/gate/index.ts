@@ -1,4 +1,3 @@
-// The gate, measured: how often it fails good code, and how often it catches a planted regression.
 import type { Verdict } from "../../gate/judge.ts";
 import { figure } from "../../report/numbers.ts";
 import { markdownTable, type Table, tableOf, terminalTable } from "../../report/table.ts";
@@ -131,7 +130,9 @@ function table(rows: readonly Row[]): Table {
 }
 
 export const gateSuite: Suite = {
-  onlyByName: true,
+  question:
+    "How often does the CI gate fail good code, and how often does it catch a planted regression?",
+  leftOut: () => "it measures the CI gate, and not a loop",
   check: simulatedOnly("gate"),
   run,
   summary: ({ rows }) => [terminalTable(table(rows))],

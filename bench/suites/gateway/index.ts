@@ -16,6 +16,7 @@ interface Finding {
 const COST_DECIMALS = 6;
 
 export const gatewaySuite: Suite = {
+  question: "What does your own agent spend, and which of its cache misses could be avoided?",
   summary: (results) => [
     terminalTable(totalsTable(results.rows)),
     ...results.rows.flatMap((row) => [

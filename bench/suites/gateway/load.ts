@@ -1,4 +1,3 @@
-// The stand-alone gateway under load: does its memory level off, and is its time linear in a request?
 import { bulletList, markdownText } from "../../report/markdown.ts";
 import { figure, percent } from "../../report/numbers.ts";
 import { markdownTable, type Table, tableOf, terminalTable } from "../../report/table.ts";
@@ -13,7 +12,9 @@ const MAX_HEAP_GROWTH = 1.1;
 const MAX_CPU_PER_KB_GROWTH = 1.5;
 
 export const gatewayLoadSuite: Suite = {
-  onlyByName: true,
+  question:
+    "Does the stand-alone gateway's memory level off, and is its time linear in the size of a request?",
+  leftOut: () => "it measures the gateway, and not a loop",
   check: simulatedOnly("gateway-load"),
   run: runGatewayLoad,
   summary: ({ rows }) => [...tables(rows).map(terminalTable), ...findings(rows)],

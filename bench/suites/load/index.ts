@@ -1,4 +1,3 @@
-// Each loop as an HTTP service: how many debates does one process hold before they slow down?
 import { refuseFloor } from "../../registry.ts";
 import { terminalTable } from "../../report/table.ts";
 import { simulatedOnly } from "../simulated-only.ts";
@@ -9,6 +8,7 @@ import { loadSection } from "./section.ts";
 import { capacityTable } from "./tables.ts";
 
 export const loadSuite: Suite = {
+  question: "How many debates does one process hold before they slow down?",
   params: ["profile", "stream", "load", "concurrency", "arrivalsPerSec"],
   metrics: Object.keys(figuresOf([]).metrics),
   check(options): void {

@@ -1,4 +1,3 @@
-// What one model call costs in CPU time, on each rung from a bare HTTP request up to a checkpointer.
 import { terminalTable } from "../../report/table.ts";
 import { simulatedOnly } from "../simulated-only.ts";
 import { bothForms, type Suite } from "../suite.ts";
@@ -9,6 +8,8 @@ import { summaryTable } from "./tables.ts";
 import { targetTable } from "./targets.ts";
 
 export const overheadSuite: Suite = {
+  question:
+    "What does one model call cost in CPU time, from a bare HTTP request up to a checkpointer?",
   params: ["profile", "stream", "steps"],
   metrics: [...KEPT, "coldStartMs"],
   check: simulatedOnly("overhead"),

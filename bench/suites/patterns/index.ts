@@ -5,6 +5,7 @@ import { METRICS } from "./rows.ts";
 import { patternsSection, patternsSummary } from "./section.ts";
 
 export const patternsSuite: Suite = {
+  question: "What does a graph engine cost, and what do several agents cost against one?",
   params: ["pattern", "profile", "concurrency", "stream"],
   metrics: METRICS,
   check(options): void {

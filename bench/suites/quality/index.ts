@@ -1,4 +1,3 @@
-// Does the debate's design work: do its anchors hold, and is its judge fair and blind?
 import { terminalTable } from "../../report/table.ts";
 import { noRecordings } from "../no-recordings.ts";
 import type { Suite } from "../suite.ts";
@@ -6,6 +5,7 @@ import { WIRE_METRICS } from "../wire-metrics.ts";
 import { controlsFinding, modelTable, OUTCOMES, qualitySection, SCRIPTED } from "./section.ts";
 
 export const qualitySuite: Suite = {
+  question: "Does the debate's design work: do its anchors hold, and is its judge fair and blind?",
   params: ["measure", "anchors", "control", "stream"],
   metrics: [
     "runs",

@@ -1,4 +1,3 @@
-// An open-ended request: is the recommendation right, and does the agent know when to stop?
 import { InputError } from "../../../shared/input-error.ts";
 import { terminalTable } from "../../report/table.ts";
 import { noRecordings } from "../no-recordings.ts";
@@ -7,6 +6,8 @@ import { WIRE_METRICS } from "../wire-metrics.ts";
 import { OUTCOMES, SCRIPTED, shoppingSection, shoppingTable } from "./section.ts";
 
 export const shoppingSuite: Suite = {
+  question:
+    "On an open-ended request, is the recommendation right, and does the agent know when to stop?",
   params: ["stopInstruction", "descriptions", "guard", "maxSteps", "stream"],
   metrics: ["runs", "failures", ...OUTCOMES, ...WIRE_METRICS],
   check(options): void {

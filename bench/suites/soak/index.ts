@@ -1,4 +1,3 @@
-// Many debates in one process, under faults: does each end with a name, and does the heap stay flat?
 import { terminalTable } from "../../report/table.ts";
 import { simulatedOnly } from "../simulated-only.ts";
 import { bothForms, type Suite } from "../suite.ts";
@@ -6,6 +5,8 @@ import { runSoak } from "./run.ts";
 import { endingsTable, growthTable, soakSection } from "./section.ts";
 
 export const soakSuite: Suite = {
+  question:
+    "Over many debates under faults, does each end with a named reason, and does the heap stay flat?",
   check: simulatedOnly("soak"),
   needs: bothForms,
   run: runSoak,

@@ -1,4 +1,3 @@
-// Who should choose the next step: a script, or the model? And does the framework matter to that?
 import { GRADES } from "../../../shared/workloads/triage/grade.ts";
 import { noRecordings } from "../no-recordings.ts";
 import type { Suite } from "../suite.ts";
@@ -6,6 +5,8 @@ import { WIRE_METRICS } from "../wire-metrics.ts";
 import { triageSection, triageSummary } from "./section.ts";
 
 export const triageSuite: Suite = {
+  question:
+    "Who should choose the next step, a script or the model, and does the framework matter to that?",
   params: ["set", "class", "stream"],
   metrics: ["runs", ...GRADES, "failures", "toolCalls", ...WIRE_METRICS],
   check: noRecordings("triage"),

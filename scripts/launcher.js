@@ -7,7 +7,9 @@ import { constants, homedir } from "node:os";
 import { delimiter, dirname, join } from "node:path";
 import { fileURLToPath, pathToFileURL } from "node:url";
 
-const ROOT = dirname(dirname(fileURLToPath(import.meta.url)));
+export const ROOT = dirname(dirname(fileURLToPath(import.meta.url)));
+/** Only a checkout has it, since npm never packs it. */
+const LOCK = join(ROOT, "package-lock.json");
 const WINDOWS = process.platform === "win32";
 
 /**
@@ -18,6 +20,14 @@ export function isNewEnough(version) {
   const [major = 0, minor = 0] = version.split(".").map(Number);
   // Node 23 is left out: the dependencies do not support it.
   return major >= 24 || (major === 22 && minor >= 19);
+}
+
+/** @returns {string} the source in a checkout, and the compiled code in an installed package */
+export function commandLine() {
+  if (existsSync(LOCK)) return "bench/cli/main.ts";
+  const compiled = "dist/bench/cli/main.js";
+  if (existsSync(join(ROOT, compiled))) return compiled;
+  fail("this copy was never compiled. Pack or install it again, with --ignore-scripts=false.");
 }
 
 /**
@@ -72,15 +82,16 @@ function nodeFromCondaForge() {
 }
 
 /** @returns {void} */
-function installDependencies() {
-  const lock = join(ROOT, "package-lock.json");
-  if (!existsSync(lock)) return; // An installed package has no lock file, and needs no install.
+export function installDependencies() {
+  if (!existsSync(LOCK)) return;
   const stamp = join(ROOT, "node_modules", ".loop-bench-lock");
-  const wanted = createHash("sha256").update(readFileSync(lock)).digest("hex");
+  const wanted = createHash("sha256").update(readFileSync(LOCK)).digest("hex");
   if (existsSync(stamp) && readFileSync(stamp, "utf8") === wanted) return;
 
   say("installing dependencies with npm ci");
-  if (!succeeds("npm", ["ci", "--include=dev", "--loglevel=error"])) {
+  // Under `npm pack --dry-run`, this npm would inherit the flag and install nothing.
+  const flags = ["--include=dev", "--ignore-scripts", "--no-dry-run", "--loglevel=error"];
+  if (!succeeds("npm", ["ci", ...flags])) {
     fail("npm ci failed. Run it yourself to see why.");
   }
   writeFileSync(stamp, wanted);

@@ -1,4 +1,4 @@
 #!/usr/bin/env node
-import { launch } from "./launcher.js";
+import { commandLine, launch } from "./launcher.js";
 
-await launch("bench/cli/main.ts", process.argv.slice(2));
+await launch(commandLine(), process.argv.slice(2));

@@ -5,6 +5,7 @@ import { enableCompileCache } from "node:module";
 import { type BirpcReturn, createBirpc } from "birpc";
 import { clip } from "../../shared/text/strings.ts";
 import { Failure } from "../failure.ts";
+import { INSTALLED } from "../root.ts";
 
 export interface Child<Api extends object> {
   readonly api: BirpcReturn<Api, object>;
@@ -29,7 +30,7 @@ export function startChild<Api extends object>(
   // A child that finds its code in this cache never loads Node's TypeScript stripper, whose memory
   // would be counted as the loop's.
   const env = { ...process.env, NODE_COMPILE_CACHE: enableCompileCache().directory };
-  const child = fork(file, {
+  const child = fork(INSTALLED ? new URL(file.href.replace(/\.ts$/, ".js")) : file, {
     env,
     serialization: "advanced",
     stdio: ["ignore", "ignore", "pipe", "ipc"],

@@ -3,6 +3,7 @@ import { existsSync } from "node:fs";
 import { join } from "node:path";
 import type { BaseCheckpointSaver } from "@langchain/langgraph";
 import { checkFormat, damaged, storeFailure } from "../../shared/state/errors.ts";
+import { driverFor } from "../../shared/state/optional.ts";
 import { makeFolder } from "../../shared/state/shelf.ts";
 import type { Database, StoreSettings } from "../../shared/state/store.ts";
 import { errorText } from "../../shared/text/strings.ts";
@@ -51,7 +52,10 @@ export function explain(name: string, error: unknown): Error {
 }
 
 async function openSqlite(settings: StoreSettings): Promise<Store> {
-  const { SqliteSaver } = await import("@langchain/langgraph-checkpoint-sqlite");
+  const { SqliteSaver } = await driverFor(
+    "SQLite",
+    import("@langchain/langgraph-checkpoint-sqlite"),
+  );
   const path = join(settings.dir, settings.id, "checkpoints.sqlite");
   const name = `the SQLite file ${path}`;
   const isNew = !existsSync(path);
@@ -80,7 +84,10 @@ async function openSqlite(settings: StoreSettings): Promise<Store> {
 }
 
 async function openPostgres({ id, fsync }: StoreSettings, database: Database): Promise<Store> {
-  const { PostgresSaver } = await import("@langchain/langgraph-checkpoint-postgres");
+  const { PostgresSaver } = await driverFor(
+    "PostgreSQL",
+    import("@langchain/langgraph-checkpoint-postgres"),
+  );
   const { connectPool, DATABASE, oneAtATime } = await import("../../shared/state/postgres.ts");
   const { schema } = database;
   const pool = connectPool(

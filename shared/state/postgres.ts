@@ -1,8 +1,11 @@
 // The shelf in PostgreSQL, so that any machine that reaches the database can resume a task.
-import pg from "pg";
+import type { Pool, PoolClient, PoolConfig } from "pg";
 import { LeaseHeld, storeFailure } from "./errors.ts";
+import { driverFor } from "./optional.ts";
 import type { Shelf } from "./shelf.ts";
 import type { Database } from "./store.ts";
+
+const { default: pg } = await driverFor("PostgreSQL", import("pg"));
 
 export const DATABASE = "the database in DATABASE_URL";
 
@@ -11,7 +14,7 @@ const UNDEFINED_TABLE = "42P01";
 const KEEP_ALIVE =
   "SET tcp_keepalives_idle = 10; SET tcp_keepalives_interval = 5; SET tcp_keepalives_count = 3";
 
-export function connectPool({ url }: Database, options: pg.PoolConfig = {}): pg.Pool {
+export function connectPool({ url }: Database, options: PoolConfig = {}): Pool {
   const pool = new pg.Pool({
     connectionString: url,
     connectionTimeoutMillis: 10_000,
@@ -24,7 +27,7 @@ export function connectPool({ url }: Database, options: pg.PoolConfig = {}): pg.
 }
 
 /** CREATE ... IF NOT EXISTS can fail when two sessions run it at once. */
-export async function oneAtATime(pool: pg.Pool, setUp: () => Promise<unknown>): Promise<void> {
+export async function oneAtATime(pool: Pool, setUp: () => Promise<unknown>): Promise<void> {
   const client = await pool.connect();
   try {
     await client.query("SELECT pg_advisory_lock(hashtextextended('loop-bench set-up', 0))");
@@ -42,7 +45,7 @@ export function databaseShelf(id: string, database: Database): Shelf {
   const pool = connectPool(database);
   const schema = pg.escapeIdentifier(database.schema);
   const lost = new AbortController();
-  let holder: pg.PoolClient | undefined;
+  let holder: PoolClient | undefined;
   const explain = (error: unknown): never => {
     throw storeFailure(DATABASE, error);
   };

@@ -1,12 +1,13 @@
 import { spawn } from "node:child_process";
 import { once } from "node:events";
 import { cpSync, readFileSync, symlinkSync, writeFileSync } from "node:fs";
-import { join } from "node:path";
+import { basename, join } from "node:path";
 import { text } from "node:stream/consumers";
+import { InputError } from "../../../shared/input-error.ts";
 import { Failure } from "../../failure.ts";
 import { run, temporaryFolder } from "../../gate/checkout.ts";
 import type { Verdict } from "../../gate/judge.ts";
-import { ROOT } from "../../root.ts";
+import { INSTALLED, ROOT } from "../../root.ts";
 import type { Plant } from "./plants.ts";
 
 export interface GateOutcome {
@@ -29,8 +30,13 @@ const PARTS = [
 
 /** A copy of the working tree in a repository of its own: HEAD is the code as it stands, and the plant is on top. */
 export function plantedCopy(plant: Plant): string {
+  if (INSTALLED) {
+    throw new InputError("the gate suite changes loop-bench's source. Run it in a checkout.");
+  }
   const root = temporaryFolder();
-  for (const part of PARTS) cpSync(join(ROOT, part), join(root, part), { recursive: true });
+  // The peers' packages are large, and the gate measures none of them.
+  const filter = (path: string): boolean => basename(path) !== "node_modules";
+  for (const part of PARTS) cpSync(join(ROOT, part), join(root, part), { recursive: true, filter });
   const author = ["-c", "user.name=loop-bench", "-c", "user.email=", "-c", "commit.gpgsign=false"];
   for (const args of [
     ["init"],

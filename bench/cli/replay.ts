@@ -1,4 +1,5 @@
 import type { Command } from "commander";
+import { InputError } from "../../shared/input-error.ts";
 import { Failure } from "../failure.ts";
 import { LOOP_NAMES, type LoopName } from "../registry.ts";
 import { counted } from "../report/numbers.ts";
@@ -17,11 +18,29 @@ export function addReplay(program: Command): void {
       `run it again on one of ${LOOP_NAMES.join(", ")}`,
       oneOf("loop", LOOP_NAMES),
     )
+    .option("--html <file>", "write one trace, or two side by side, as an offline page", userPath)
     .action(replay);
 }
 
-async function replay(paths: string[], { loop }: { loop?: LoopName }): Promise<void> {
+interface ReplayFlags {
+  readonly loop?: LoopName;
+  readonly html?: string;
+}
+
+async function replay(paths: string[], { loop, html }: ReplayFlags): Promise<void> {
+  if (html && loop)
+    throw new InputError(
+      "--html shows traces, and --loop runs them again. Give only one of the two.",
+    );
+  if (html && paths.length > 2)
+    throw new InputError(`a page shows one trace or two, not ${paths.length}. Name fewer.`);
   const traces = paths.map((path) => ({ path, trace: readTrace(path && userPath(path)) }));
+  if (html) {
+    const { writePage } = await import("../trace/page/write.ts");
+    await writePage(html, traces);
+    console.log(terminalLine(`Wrote ${html}. Open it in a browser.`));
+    return;
+  }
   if (!loop) {
     console.log(traces.map(({ trace }) => timeline(trace).join("\n")).join("\n\n"));
     return;

@@ -1,0 +1,66 @@
+// The table of times and tokens, for whole traces and for single steps alike.
+import type { Usage } from "../../../shared/agent/usage.ts";
+import { figure, percent } from "../../report/numbers.ts";
+import { badge, keyTo, kinds, milliseconds } from "./bars.ts";
+import { type Content, type Html, html } from "./html.ts";
+import type { Side } from "./side.ts";
+import { timeIn } from "./spans.ts";
+import { linesOf, type Step } from "./steps.ts";
+
+type Part = Pick<Step, "lines" | "spans">;
+type Measure<Of> = readonly [name: Content, value: (part: Of) => Content];
+
+export const TIMES: readonly Measure<Part>[] = [
+  ["Wall time", ({ spans }) => milliseconds(timeIn(spans))],
+  ...kinds().map(
+    (kind): Measure<Part> => [keyTo(kind), ({ spans }) => milliseconds(timeIn(spans, kind))],
+  ),
+];
+
+export const TOKENS: readonly Measure<Part>[] = [
+  ["Input tokens", (part) => tokens(part, "input")],
+  ["Read from cache", (part) => tokens(part, "cacheRead")],
+  ["Share cached", shareCached],
+  ["Written to cache", (part) => tokens(part, "cacheWrite")],
+  ["Output tokens", (part) => tokens(part, "output")],
+];
+
+const NOT_REPORTED = html`<span class="quiet">not reported</span>`;
+
+/** `parts` has one for each side. A side without one has no column. */
+export function table<Of>(
+  title: string,
+  measures: readonly Measure<Of>[],
+  sides: readonly Side[],
+  parts: readonly (Of | undefined)[],
+): Html {
+  const heads = sides.map(
+    ({ letter }, at) => parts[at] && html`<th scope="col">${badge(letter)}</th>`,
+  );
+  const rows = measures.map(
+    ([name, value]) =>
+      html`<tr><th scope="row">${name}</th>${parts.map((part) => part && html`<td>${value(part)}</td>`)}</tr>`,
+  );
+  return html`<table><thead><tr><th scope="col">${title}</th>${heads}</tr></thead><tbody>${rows}</tbody></table>`;
+}
+
+function tokens(part: Part, field: keyof Usage): Content {
+  const replies = linesOf(part, "reply");
+  const counts = replies.flatMap(({ usage }) => usage[field] ?? []);
+  if (counts.length === 0) return NOT_REPORTED;
+  const partly = html`<small>in ${counts.length} of ${replies.length} replies</small>`;
+  return [figure(sum(counts)), counts.length < replies.length && partly];
+}
+
+/** Among the replies that report both counts. */
+function shareCached(part: Part): Content {
+  const both = linesOf(part, "reply").flatMap(({ usage: { input, cacheRead } }) =>
+    input && cacheRead !== null ? [{ input, cacheRead }] : [],
+  );
+  if (both.length === 0) return NOT_REPORTED;
+  return percent(sum(both.map(({ cacheRead }) => cacheRead)) / sum(both.map(({ input }) => input)));
+}
+
+function sum(counts: readonly number[]): number {
+  return counts.reduce((total, count) => total + count, 0);
+}

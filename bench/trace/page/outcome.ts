@@ -1,0 +1,79 @@
+// What came of the runs: how they ended, where they part, what was said, and who won.
+import { excerptsAtDifference } from "../../../shared/text/difference.ts";
+import { equalJson } from "../../../shared/text/strings.ts";
+import { counted } from "../../report/numbers.ts";
+import { badge } from "./bars.ts";
+import { type Content, type Html, html, said } from "./html.ts";
+import type { Row } from "./match.ts";
+import type { Side } from "./side.ts";
+import { nameOf } from "./step-list.ts";
+import { linesOf, runTitle } from "./steps.ts";
+
+const WINNERS = {
+  for: "The case for the motion wins",
+  against: "The case against the motion wins",
+  tie: "A tie",
+  undecided: "Undecided",
+};
+
+export function ending(side: Side): Content {
+  if (side.stop === undefined) return "The trace is cut off. Its figures end at the last event.";
+  if (side.stop === "answer") return `${side.verdict ? WINNERS[side.verdict.winner] : "Answered"}.`;
+  const error = linesOf(side, "end").at(-1)?.error;
+  return html`Stopped with “${side.stop}”${error ? html`: ${said(error)}` : "."}`;
+}
+
+export function comparison(sides: readonly Side[], rows: readonly Row[]): Content {
+  const [a, b] = sides;
+  if (!a || !b || rows.length === 0) return undefined;
+  const unlike = (["task", "model", "tools", "stream", "maxSteps", "context"] as const).filter(
+    (field) => !equalJson(a.header[field], b.header[field]),
+  );
+  const setUp =
+    unlike.length > 0 && html`<p>They were set up differently: ${unlike.join(", ")}.</p>`;
+  const row = rows.find(({ difference }) => difference);
+  if (!row?.difference) {
+    return html`<div class="finding"><p><b>The runs agree:</b> the same messages, tool calls and results in ${counted(rows.length, "step")}.</p>${setUp}</div>`;
+  }
+  const { id, run, number, steps, difference } = row;
+  const excerpts = excerptsAtDifference(difference[0]?.text ?? "", difference[1]?.text ?? "");
+  const versions = sides.map(({ letter }, at) => {
+    const entry = difference[at];
+    const nothing = steps[at] ? "Nothing more in this step." : "No such step.";
+    return html`<p>${badge(letter)} ${entry ? html`${entry.label}: ${said(excerpts[at] ?? "")}` : nothing}</p>`;
+  });
+  return html`<div class="finding apart"><p><b>The runs first differ at <a href="#${id}">${runTitle(run)}, step ${number}</a>.</b></p>${versions}${setUp}</div>`;
+}
+
+export function transcript(sides: readonly Side[]): Html {
+  const told = sides.map(
+    (side) => html`${speeches(side)}${ballots(side)}<p><b>${ending(side)}</b></p>`,
+  );
+  if (told.length > 1 && told[0]?.markup === told[1]?.markup) {
+    return html`<div class="card prose"><h3>The same in A and B</h3>${told[0]}</div>`;
+  }
+  const columns = sides.map(
+    (side, at) => html`<div class="card prose"><h3>${nameOf(side)}</h3>${told[at]}</div>`,
+  );
+  return html`<div class="columns">${columns}</div>`;
+}
+
+function speeches({ header: { task }, answers }: Side): Html[] {
+  const spoken = [...answers].filter(([run]) => !run.startsWith("judge"));
+  return task.kind === "ask"
+    ? [passage("Question", task.prompt), ...spoken.map(([, text]) => passage("Answer", text))]
+    : [
+        passage("Motion", task.motion),
+        ...spoken.map(([run, text]) => passage(runTitle(run), text)),
+      ];
+}
+
+function ballots({ verdict }: Side): Content {
+  return verdict?.ballots.map(({ first, winner, reason }) =>
+    passage(`Ballot with “${first}” as debater A: ${winner ?? "not valid"}`, reason),
+  );
+}
+
+function passage(title: string, text: string): Html {
+  return html`<div class="entry"><small>${title}</small>${said(text)}</div>`;
+}

@@ -1,0 +1,65 @@
+// One or two traces as a page that stands alone. It has no script, and asks for nothing.
+import { hash } from "node:crypto";
+import { clip } from "../../../shared/text/strings.ts";
+import { counted } from "../../report/numbers.ts";
+import { axis, HATCHING, keyTo, kinds, lane, scaleFor } from "./bars.ts";
+import { TIMES, TOKENS, table } from "./figures.ts";
+import { Html, html, said } from "./html.ts";
+import { matchSteps } from "./match.ts";
+import { comparison, ending, transcript } from "./outcome.ts";
+import type { Side } from "./side.ts";
+import { nameOf, stepList } from "./step-list.ts";
+import { linesOf } from "./steps.ts";
+import { STYLE } from "./style.ts";
+
+/** Every page begins so, which tells it from a file that must not be replaced. */
+export const OPENING = "<!doctype html><!-- loop-bench replay -->";
+
+const POLICY = `default-src 'none'; style-src 'sha256-${hash("sha256", STYLE, "base64")}'; base-uri 'none'; form-action 'none'`;
+const MAX_TITLE_CHARS = 140;
+
+export function page(sides: readonly Side[]): string {
+  const rows = matchSteps(sides);
+  const scaleMs = scaleFor(sides.map(({ spans }) => spans));
+  const tasks = sides.map(({ header }) => header.task);
+  const subjects = new Set(tasks.map((task) => (task.kind === "ask" ? task.prompt : task.motion)));
+  const title = [...subjects].map((subject) => clip(subject, MAX_TITLE_CHARS)).join(" / ");
+  const debated = tasks.some(({ kind }) => kind === "debate");
+  return html`${new Html(OPENING)}
+<html lang="en"><head><meta charset="utf-8">
+<meta http-equiv="Content-Security-Policy" content="${POLICY}">
+<meta name="viewport" content="width=device-width, initial-scale=1">
+<title>${title} · loop-bench replay</title>
+<style>${new Html(STYLE)}</style></head>
+<body>${HATCHING}<main>
+<header><p class="quiet">loop-bench replay</p><h1>${said(title)}</h1>
+<nav><a href="#timeline">Timeline</a><a href="#steps">Steps</a><a href="#transcript">Transcript</a></nav></header>
+<div class="columns">${sides.map(about)}</div>
+${comparison(sides, rows)}
+<section id="timeline"><h2>Timeline</h2>
+<p class="quiet"><b>One run is no benchmark.</b> The first step includes warm-up: building agents, compiling code and connecting. For figures with intervals, use <code>loop-bench run</code>.</p>
+<div class="card whole"><div class="legend">${kinds().map(keyTo)}</div>
+${sides.map(({ letter, spans }) => lane(letter, spans, scaleMs))}${axis(scaleMs)}</div>
+<div class="card columns">${table("Time", TIMES, sides, sides)}${table("Tokens", TOKENS, sides, sides)}</div>
+<p class="quiet note">Loop overhead is the wall time less model wait, tool time and retries. Model wait is timed in the loop, so it includes the loop’s own model client. Tools that run side by side count once. Retries are attempts that were tried again, and the waits after them. Tokens are those of the replies.</p></section>
+<section id="steps"><h2>Steps</h2>
+<p class="quiet">A step is one model call and the tools that it asks for. All are drawn to one scale. Open one for its messages, tokens and cache hits.</p>
+${stepList(sides, rows)}</section>
+<section id="transcript"><h2>Transcript${debated && " and verdict"}</h2>
+${debated && html`<p class="quiet">The speeches are as the model wrote them, before the referee’s marks.</p>`}
+${transcript(sides)}</section>
+</main></body></html>
+`.markup;
+}
+
+function about(side: Side): Html {
+  const { model, stream, date } = side.header;
+  const counts = [
+    counted(linesOf(side, "step").length, "model call"),
+    counted(linesOf(side, "tool_call").length, "tool call"),
+    counted(linesOf(side, "retry").length, "retried attempt"),
+  ];
+  return html`<div class="card about"><h2>${nameOf(side)}</h2>
+<p><b>${ending(side)}</b></p><p>${counts.join(", ")}</p>
+<small>${said(model)}, ${stream ? "streamed" : "plain replies"} · ${said(side.file)} · ${date.replace(/T(\d\d:\d\d).*Z$/, " $1 UTC")}</small></div>`;
+}

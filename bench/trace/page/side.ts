@@ -1,0 +1,42 @@
+// One trace, with all that the page shows of it.
+import { judgeDebate, type Verdict } from "../../../shared/debate/judge.ts";
+import type { Trace } from "../format.ts";
+import type { Span } from "./spans.ts";
+import { linesOf, type Step, stepsOf } from "./steps.ts";
+
+export interface Side extends Trace {
+  /** "A" or "B". */
+  readonly letter: string;
+  readonly file: string;
+  readonly steps: readonly Step[];
+  readonly spans: readonly Span[];
+  /** Undefined when the trace was cut off. */
+  readonly stop: string | undefined;
+  /** The last words of each agent run that came to an answer. */
+  readonly answers: ReadonlyMap<string, string>;
+  readonly verdict: Verdict | undefined;
+}
+
+export async function sideOf(trace: Trace, letter: string, file: string): Promise<Side> {
+  const steps = stepsOf(trace.lines);
+  const stop = linesOf(trace, "finish")[0]?.stop;
+  const answers = new Map<string, string>();
+  for (const step of steps) {
+    const message = linesOf(step, "reply")[0]?.message;
+    const purpose = linesOf(step, "step")[0]?.purpose;
+    if (message?.toolCalls.length === 0 && !purpose) answers.set(step.run, message.text);
+  }
+  const judged = trace.header.task.kind === "debate" && stop === "answer";
+  const verdict = judged ? await recount(answers) : undefined;
+  const spans = steps.flatMap((step) => step.spans);
+  return { ...trace, letter, file, steps, spans, stop, answers, verdict };
+}
+
+/** The debate's own rules count the ballots that the trace holds. */
+function recount(answers: Side["answers"]): Promise<Verdict> {
+  return judgeDebate({
+    heading: "",
+    speeches: { for: [], against: [] },
+    ask: async (key) => ({ text: answers.get(key) ?? "", history: [] }),
+  });
+}

@@ -1,0 +1,65 @@
+// The matched steps, each of which opens to its figures and messages.
+import { counted } from "../../report/numbers.ts";
+import { axis, badge, lane, milliseconds, scaleFor } from "./bars.ts";
+import { entriesOf } from "./entries.ts";
+import { TIMES, TOKENS, table } from "./figures.ts";
+import { type Content, type Html, html, said } from "./html.ts";
+import type { Row } from "./match.ts";
+import type { Side } from "./side.ts";
+import { linesOf, runTitle, type Step } from "./steps.ts";
+
+export function stepList(sides: readonly Side[], rows: readonly Row[]): Html {
+  if (rows.length === 0) return html`<p>No step was recorded.</p>`;
+  const scaleMs = scaleFor(sides.flatMap(({ steps }) => steps.map(({ spans }) => spans)));
+  const runs = [...Map.groupBy(rows, ({ run }) => run)].map(
+    ([run, own]) =>
+      html`<div class="ruler"><h3>${runTitle(run)}</h3>${axis(scaleMs)}</div>
+<div class="card steps">${own.map((row) => stepRow(sides, row, scaleMs))}</div>`,
+  );
+  return html`${runs}`;
+}
+
+function stepRow(sides: readonly Side[], row: Row, scaleMs: number): Html {
+  const { id, number, steps, difference } = row;
+  const present = steps.filter((step) => step !== undefined);
+  const retries = sides.flatMap(({ letter }, at) =>
+    linesOf(steps[at] ?? { lines: [] }, "retry").map(
+      ({ attempt, waitMs, reason }) =>
+        html`<p class="retried">${badge(letter)} Attempt ${attempt} failed, with ${milliseconds(waitMs)} to wait: ${said(reason)}</p>`,
+    ),
+  );
+  const tags = [difference && "differs", retries.length > 0 && "retried"].map(
+    (tag) => tag && html` <span class="tag">${tag}</span>`,
+  );
+  const columns = difference
+    ? sides.map((side, at) => html`<div><h4>${nameOf(side)}</h4>${messages(steps[at])}</div>`)
+    : html`<div>${sides.length > 1 && html`<h4>The same in A and B</h4>`}${messages(steps[0])}</div>`;
+  return html`<details id="${id}"><summary>
+<span><b>Step ${number}</b>${tags}<small>${[...new Set(present.map(gist))].join(" / ")}</small></span>
+<span>${sides.map(({ letter }, at) => lane(letter, steps[at]?.spans, scaleMs))}</span></summary>
+<div class="inside"><div class="columns">${table("Time", TIMES, sides, steps)}${table("Tokens", TOKENS, sides, steps)}</div>
+${retries}<div class="columns">${columns}</div></div></details>
+`;
+}
+
+export function nameOf({ letter, header }: Side): Html {
+  return html`${badge(letter)} ${said(header.loop)}`;
+}
+
+function gist(step: Step): string {
+  if (linesOf(step, "step")[0]?.purpose) return "summary";
+  const calls = linesOf(step, "reply")[0]?.message.toolCalls.length;
+  if (calls === undefined) return "no reply";
+  return calls > 0 ? counted(calls, "tool call") : "answer";
+}
+
+function messages(step: Step | undefined): Content {
+  const entries = step ? entriesOf(step) : [];
+  if (entries.length === 0)
+    return html`<p class="quiet">${step ? "No message" : "No such step"}.</p>`;
+  return entries.map(({ label, text, folded }) =>
+    folded
+      ? html`<details class="entry"><summary>${label}</summary>${said(text)}</details>`
+      : html`<div class="entry"><small>${label}</small>${said(text)}</div>`,
+  );
+}

@@ -4,7 +4,7 @@ import { spawn, spawnSync } from "node:child_process";
 import { createHash } from "node:crypto";
 import { existsSync, mkdirSync, readFileSync, rmSync, writeFileSync } from "node:fs";
 import { constants, homedir } from "node:os";
-import { delimiter, dirname, join } from "node:path";
+import { delimiter, dirname, join, resolve } from "node:path";
 import { fileURLToPath, pathToFileURL } from "node:url";
 
 export const ROOT = dirname(dirname(fileURLToPath(import.meta.url)));
@@ -32,7 +32,7 @@ export function commandLine() {
 
 /**
  * Runs a script of the project, and exits with its exit code.
- * @param {string} script path from the project's root
+ * @param {string} script absolute, or from the project's root
  * @param {string[]} args
  * @returns {Promise<void>}
  */
@@ -41,7 +41,7 @@ export async function launch(script, args) {
   process.env.PATH = dirname(node) + delimiter + process.env.PATH;
   installDependencies();
 
-  const path = join(ROOT, script);
+  const path = resolve(ROOT, script);
   if (node === process.execPath) {
     process.argv = [node, path, ...args];
     await import(pathToFileURL(path).href);

@@ -1,5 +1,6 @@
-// A simulated reply in OpenAI's two forms: one JSON body, or a stream of events.
-import type { ChatRequest } from "./request.ts";
+// A simulated reply in its two forms: one JSON body, or a stream of events.
+import { anthropicBody, anthropicWrites } from "./anthropic-reply.ts";
+import { ANTHROPIC, type ChatRequest } from "./request.ts";
 
 export interface Completion {
   readonly id: string;
@@ -17,6 +18,7 @@ export interface Completion {
 const TOKENS_PER_DELTA = 4;
 
 export function plainBody(completion: Completion, request: ChatRequest): string {
+  if (request[ANTHROPIC]) return anthropicBody(completion, request.model);
   const calls = completion.calls.map(({ id, ...call }) => ({
     id,
     type: "function",
@@ -37,16 +39,20 @@ export function plainBody(completion: Completion, request: ChatRequest): string 
 
 /** One write for each delta. The role comes with the first, and the ending with the last. */
 export function streamWrites(completion: Completion, request: ChatRequest): string[] {
-  const head = `data: ${JSON.stringify(envelope(completion, request, "chat.completion.chunk")).slice(0, -1)}`;
-  const event = (delta: unknown, finishReason: string | null = null): string =>
-    `${head},"choices":[{"index":0,"delta":${JSON.stringify(delta)},"finish_reason":${JSON.stringify(finishReason)}}]}\n\n`;
-
   const { reasoning = "", text, calls, outputTokens } = completion;
   const chars = calls.reduce(
     (sum, call) => sum + call.name.length + call.arguments.length,
     reasoning.length + text.length,
   );
   const size = Math.max(1, Math.round((chars / outputTokens) * TOKENS_PER_DELTA) || 1);
+  if (request[ANTHROPIC]) {
+    return anthropicWrites(completion, request.model, (whole) => pieces(whole, size));
+  }
+
+  const head = `data: ${JSON.stringify(envelope(completion, request, "chat.completion.chunk")).slice(0, -1)}`;
+  const event = (delta: unknown, finishReason: string | null = null): string =>
+    `${head},"choices":[{"index":0,"delta":${JSON.stringify(delta)},"finish_reason":${JSON.stringify(finishReason)}}]}\n\n`;
+
   const writes = pieces(reasoning, size).map((part) => event({ reasoning_content: part }));
   for (const content of pieces(text, size)) writes.push(event({ content }));
   calls.forEach(({ id, name, arguments: args }, index) => {

@@ -2,6 +2,7 @@
 import { GATE_TOOL, GATES } from "../../shared/workloads/faults.ts";
 import {
   endlessText,
+  errorEvent,
   errorStatus,
   garbledEvent,
   halfThen,
@@ -189,10 +190,7 @@ const BY_NAME = {
   },
   "stream-error-event": {
     what: "An error event comes halfway through the answer, once.",
-    wire: at(
-      ANSWER,
-      halfThen({ text: 'data: {"error":{"code":502,"message":"Upstream failed."}}\n\n' }),
-    ),
+    wire: at(ANSWER, errorEvent),
     streamed: true,
   },
   "stream-garbled-event": {

@@ -1,9 +1,10 @@
 // Ways to spoil the reply that the simulator would have given.
 import { MAX_TIMER_MS } from "../../shared/agent/limits.ts";
 import { MAX_REPLY_BYTES } from "../../shared/model/connection.ts";
+import { anthropicError, anthropicEvent } from "./anthropic-reply.ts";
 import { type Completion, plainBody, streamWrites } from "./completion.ts";
 import { JSON_HEADERS, type Playback, STREAM_HEADERS } from "./playback.ts";
-import type { ChatRequest } from "./request.ts";
+import { ANTHROPIC, type ChatRequest } from "./request.ts";
 
 export type Spoiled = Playback | "hang up";
 export type Spoil = (completion: Completion, request: ChatRequest) => Spoiled;
@@ -20,7 +21,12 @@ export function errorStatus(
   message: string,
   headers: Playback["headers"] = {},
 ): Spoil {
-  return rawStatus(status, JSON.stringify({ error: { message, type: code, code } }), headers);
+  return (completion, request) => {
+    const body = request[ANTHROPIC]
+      ? anthropicError(status, code, message)
+      : { error: { message, type: code, code } };
+    return rawStatus(status, JSON.stringify(body), headers)(completion, request);
+  };
 }
 
 export function rawStatus(status: number, text: string, headers: Playback["headers"]): Spoil {
@@ -59,6 +65,15 @@ export function halfThen(ending: "cut" | "silence" | { text: string }): Spoil {
   };
 }
 
+/** The first half of a stream, and then an error in place of the rest. */
+export const errorEvent: Spoil = (completion, request) => {
+  const error = { code: 502, message: "Upstream failed." };
+  const text = request[ANTHROPIC]
+    ? anthropicEvent("error", anthropicError(error.code, "", error.message))
+    : `data: ${JSON.stringify({ error })}\n\n`;
+  return halfThen({ text })(completion, request);
+};
+
 /** A stream that has one event in its middle cut short, and is otherwise whole. */
 export const garbledEvent: Spoil = (completion, request) => {
   const [first, rest] = halves(completion, request);
@@ -68,11 +83,10 @@ export const garbledEvent: Spoil = (completion, request) => {
 export const silence: Spoil = (_completion, request) => success(request, "", NEVER);
 
 /** Floods the client to well past the size limit, and then trickles, so that memory stays bounded. */
-export const endlessText: Spoil = (_completion, request) => {
-  const piece = (content: string): string =>
-    request.stream
-      ? `data: ${JSON.stringify({ id: "endless", choices: [{ index: 0, delta: { role: "assistant", content } }] })}\n\n`
-      : content;
+export const endlessText: Spoil = (completion, request) => {
+  const { opening, piece } = request[ANTHROPIC]
+    ? endlessMessage(completion, request)
+    : endlessChat(request);
   const mebibyte = piece("more".repeat(2 ** 14)).repeat(16);
   const floods = Math.ceil((1.25 * MAX_REPLY_BYTES) / 2 ** 20);
   const texts = [...Array(floods).fill(mebibyte), ...Array(600).fill(piece("more"))];
@@ -80,9 +94,30 @@ export const endlessText: Spoil = (_completion, request) => {
     atMs: 10 * Math.min(i, floods) + 100 * Math.max(0, i - floods),
     text,
   }));
-  const opening = request.stream ? "" : '{"choices":[{"message":{"role":"assistant","content":"';
   return success(request, opening, ...writes, NEVER);
 };
+
+interface Endless {
+  readonly opening: string;
+  piece(text: string): string;
+}
+
+function endlessChat({ stream }: ChatRequest): Endless {
+  if (!stream) {
+    return { opening: '{"choices":[{"message":{"role":"assistant","content":"', piece: String };
+  }
+  const piece = (content: string): string =>
+    `data: ${JSON.stringify({ id: "endless", choices: [{ index: 0, delta: { role: "assistant", content } }] })}\n\n`;
+  return { opening: "", piece };
+}
+
+function endlessMessage(completion: Completion, request: ChatRequest): Endless {
+  if (!request.stream) return { opening: '{"content":[{"type":"text","text":"', piece: String };
+  const long = { ...completion, reasoning: "", text: "more ".repeat(99), outputTokens: 99 };
+  const piece = (text: string): string =>
+    anthropicEvent("content_block_delta", { index: 0, delta: { type: "text_delta", text } });
+  return { opening: streamWrites(long, request)[0] ?? "", piece };
+}
 
 function partsOf(completion: Completion, request: ChatRequest): string[] {
   return request.stream ? streamWrites(completion, request) : [plainBody(completion, request)];

@@ -10,7 +10,7 @@ import { readUsage, type WireCompletion } from "../../shared/model/wire.ts";
 import { MIN_SECRET_CHARS, withoutKey } from "../../shared/text/secrets.ts";
 import { errorText, parseJson } from "../../shared/text/strings.ts";
 import type { Playback } from "./playback.ts";
-import { Refusal } from "./request.ts";
+import { checkChatProtocol, Refusal } from "./request.ts";
 import type { Backend, Call } from "./server.ts";
 import { type Cap, Spending } from "./spending.ts";
 
@@ -54,6 +54,7 @@ export class LiveProvider {
 
   backend(onHeard?: (call: Call, heard: Heard) => void): Backend {
     return async (call, response) => {
+      checkChatProtocol(call.request);
       const { max_completion_tokens, max_tokens, n: choices } = call.request;
       const output = (max_completion_tokens ?? max_tokens ?? 0) * (choices ?? 1);
       if (this.#capped && !output) {

@@ -3,7 +3,7 @@
 // text part, and null against empty content. Cache markers are no tokens, and are noted apart.
 import { equalJson, isRecord } from "../../shared/text/strings.ts";
 import { CACHE_MODELS } from "./cache/models.ts";
-import { type ChatMessage, type ChatRequest, checkMessage } from "./request.ts";
+import { ANTHROPIC, type ChatMessage, type ChatRequest, checkMessage } from "./request.ts";
 import { Tokenizer } from "./tokenizer.ts";
 
 /** OpenAI caches prefixes in steps of this many tokens. */
@@ -42,7 +42,7 @@ export interface Prompt {
   /** The body's other fields, which steer the model but are no tokens. */
   readonly settings: string;
   readonly tokenCount: number;
-  /** The numbers of the content blocks that carry a cache marker, rising. */
+  /** The numbers of the content blocks that carry a cache marker, rising. The tools are 0. */
   readonly breakpoints: readonly number[];
   /** A hash of every token. */
   readonly fingerprint: number;
@@ -68,7 +68,7 @@ export class PromptReader {
   read({ messages, tools, stream, ...settings }: ChatRequest): Prompt {
     if (this.#tokens > MAX_REMEMBERED_TOKENS) [this.#root, this.#tokens] = [emptyPrefix(), 0];
     let prefix = this.#continue(this.#root, tools ?? []);
-    const breakpoints: number[] = [];
+    const breakpoints: number[] = settings[ANTHROPIC]?.toolsMarked ? [0] : [];
     for (const message of messages) {
       if (!Array.isArray(message.content)) {
         prefix = this.#continue(prefix, message);
@@ -181,10 +181,10 @@ export function prefixesOf({ content }: Prompt): Prefix[] {
   return prefixes.reverse();
 }
 
-/** In order. Tools have none, since Bailian ignores a marker on one. */
+/** In order. Tools have one only if marked in Anthropic's protocol: Bailian ignores that marker. */
 export function boundariesOf(prompt: Prompt): Boundary[] {
   return prefixesOf(prompt)
-    .slice(1)
+    .slice(prompt.breakpoints[0] === 0 ? 0 : 1)
     .flatMap(
       ({ partEnds, contentBlocks: block, tokenCount, high, low }) =>
         partEnds ?? { block, tokenCount, key: fold(high, low) },
@@ -218,10 +218,17 @@ function emptyPrefix(): Prefix {
 /** A marker moves on with each call, and the message that it leaves is still the same. */
 function unmarked(message: ChatMessage, parts: readonly Record<string, unknown>[]): ChatMessage {
   if (!parts.every(isRecord)) checkMessage(message);
-  const bare = parts.map(({ cache_control: _marker, ...part }) => part);
+  const bare = parts.map(withoutMarker);
   const [only] = bare;
   const isText = bare.length === 1 && only?.type === "text" && typeof only.text === "string";
   return { ...message, content: (isText ? only.text : bare) as ChatMessage["content"] };
+}
+
+function withoutMarker({
+  cache_control: _marker,
+  ...rest
+}: Record<string, unknown>): Record<string, unknown> {
+  return rest;
 }
 
 function branchKey(part: Prefix["last"]): string {
@@ -231,7 +238,7 @@ function branchKey(part: Prefix["last"]): string {
 
 /** The tools as one text, or a message's head and then each part of its content. */
 export function textsOf(part: Prefix["last"]): string[] {
-  if (!isRecord(part)) return [part?.length ? canonical(part) : ""];
+  if (!isRecord(part)) return [part?.length ? canonical(part.map(withoutMarker)) : ""];
   const { role, content, ...fields } = part;
   const head = Object.keys(fields).length > 0 ? `${role} ${canonical(fields)}` : role;
   if (!Array.isArray(content)) return [head, content ?? ""];

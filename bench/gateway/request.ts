@@ -19,6 +19,11 @@ export class Refusal extends Error {
   }
 }
 
+/** Set on a request that came in Anthropic's Messages protocol, and is answered in it. */
+export const ANTHROPIC = Symbol("anthropic");
+
+export const ToolName = z.string().regex(/^[\w-]{1,64}$/);
+
 const MessageSchema = z.object({
   role: z.enum(["system", "developer", "user", "assistant", "tool", "function"]),
   content: z.union([z.string(), z.array(z.object({ type: z.string() }))]).nullish(),
@@ -37,7 +42,7 @@ const RequestSchema = z.object({
     .array(
       z.object({
         function: z.object({
-          name: z.string().regex(/^[\w-]{1,64}$/),
+          name: ToolName,
           parameters: z.unknown().optional(),
         }),
       }),
@@ -53,27 +58,43 @@ const RequestSchema = z.object({
 });
 
 export type ChatMessage = z.output<typeof MessageSchema>;
-export type ChatRequest = z.output<typeof RequestSchema>;
+export type ChatRequest = z.output<typeof RequestSchema> & {
+  readonly [ANTHROPIC]?: { readonly toolsMarked: boolean };
+};
 
 /**
  * The request as it was sent, with the fields that the schema does not name. Its messages are left
  * to `checkMessage`, which need see only those that are new.
  */
 export function parseRequest(body: Buffer): ChatRequest {
-  const json = parseJson(body.toString());
-  if (json === undefined) throw new Refusal(400, "invalid_json", "The body is not JSON.");
+  const json = jsonOf(body);
   if (isRecord(json) && json.tools === null) delete json.tools; // As Python writes "none".
-  check(RequestSchema, json);
+  checked(RequestSchema, json);
   return json as ChatRequest;
 }
 
 export function checkMessage(message: ChatMessage): void {
-  check(MessageSchema, message);
+  checked(MessageSchema, message);
 }
 
-function check(schema: z.ZodType, value: unknown): void {
-  const { error } = schema.safeParse(value);
+export function jsonOf(body: Buffer): unknown {
+  const json = parseJson(body.toString());
+  if (json === undefined) throw new Refusal(400, "invalid_json", "The body is not JSON.");
+  return json;
+}
+
+export function checked<Output>(schema: z.ZodType<Output>, value: unknown): Output {
+  const { data, error } = schema.safeParse(value);
   if (error) throw new Refusal(400, "invalid_request", describeIssues(error));
+  return data;
+}
+
+/** For a backend that passes bytes on, and so cannot translate. */
+export function checkChatProtocol(request: ChatRequest): void {
+  if (!request[ANTHROPIC]) return;
+  const why = "Only the simulator speaks Anthropic's Messages protocol.";
+  const remedy = "With a provider or a recording, use POST /v1/chat/completions.";
+  throw new Refusal(400, "unsupported_protocol", `${why} ${remedy}`);
 }
 
 /** Providers want each tool call answered exactly once, straight after the message that made it. */

@@ -5,6 +5,8 @@ import type { Duplex } from "node:stream";
 import type { Usage } from "../../shared/agent/usage.ts";
 import { CONVERSATION_HEADER } from "../../shared/model/endpoint.ts";
 import { errorText } from "../../shared/text/strings.ts";
+import { anthropicError } from "./anthropic-reply.ts";
+import { parseAnthropicRequest } from "./anthropic-request.ts";
 import { Ledger } from "./ledger.ts";
 import { JSON_HEADERS } from "./playback.ts";
 import { type Prompt, PromptReader } from "./prompt.ts";
@@ -42,7 +44,7 @@ export interface GatewayOptions {
 
 const MAX_REQUEST_BYTES = 16 * 2 ** 20;
 
-/** An HTTP server on loopback that speaks chat completions, and keeps a ledger of all that passes. */
+/** An HTTP server on loopback that stands for a provider, and keeps a ledger of all that passes. */
 export class Gateway {
   ledger: Ledger;
   onServed: ((served: Served) => void) | undefined;
@@ -91,11 +93,10 @@ export class Gateway {
   async #serve(incoming: IncomingMessage, response: ServerResponse): Promise<void> {
     const receivedAt = performance.now();
     checkCaller(incoming);
-    if (incoming.method !== "POST" || incoming.url !== "/v1/chat/completions") {
-      return this.#servePage(incoming, response);
-    }
+    const parse = parserFor(incoming);
+    if (!parse) return this.#servePage(incoming, response);
     const body = await readBody(incoming);
-    const request = parseRequest(body);
+    const request = parse(body);
     const { tokenizer } = this.#prompts;
     const prompt = this.#prompts.read(request);
     const conversation = String(incoming.headers[CONVERSATION_HEADER] ?? "unnamed");
@@ -111,10 +112,19 @@ export class Gateway {
 
   #servePage({ method, url = "" }: IncomingMessage, response: ServerResponse): void {
     const page = method === "GET" && this.#pages?.get(url);
-    if (!page) throw new Refusal(404, "not_found", "The gateway serves POST /v1/chat/completions.");
+    if (!page) {
+      const served = "POST /v1/chat/completions and POST /v1/messages";
+      throw new Refusal(404, "not_found", `The gateway serves ${served}.`);
+    }
     const body = JSON.stringify(page());
     response.writeHead(200, JSON_HEADERS).end(body);
   }
+}
+
+function parserFor({ method, url = "" }: IncomingMessage): typeof parseRequest | undefined {
+  if (method !== "POST") return undefined;
+  if (url === "/v1/chat/completions") return parseRequest;
+  return /^\/v1\/messages(\?|$)/.test(url) ? parseAnthropicRequest : undefined;
 }
 
 function checkCaller({ headers }: IncomingMessage): void {
@@ -154,8 +164,11 @@ function refuse(response: ServerResponse, error: unknown): void {
     response.destroy();
     return;
   }
-  const { status, body } = refusalFor(error);
-  response.writeHead(status, JSON_HEADERS).end(body);
+  const { status, code, message, body } = refusalFor(error);
+  const isAnthropic = response.req.url?.includes("/v1/messages");
+  response
+    .writeHead(status, JSON_HEADERS)
+    .end(isAnthropic ? JSON.stringify(anthropicError(status, code, message)) : body);
 }
 
 function refusalFor(error: unknown): Refusal {

@@ -32,6 +32,7 @@ export function startChild<Api extends object>(
   const env = { ...process.env, NODE_COMPILE_CACHE: enableCompileCache().directory };
   const child = fork(INSTALLED ? new URL(file.href.replace(/\.ts$/, ".js")) : file, {
     env,
+    execArgv: [], // A program that calls runSuite may have a loader, a debugger or --watch.
     serialization: "advanced",
     stdio: ["ignore", "ignore", "pipe", "ipc"],
   });

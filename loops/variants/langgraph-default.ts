@@ -5,15 +5,20 @@ import { GraphRecursionError, getConfig } from "@langchain/langgraph";
 import { ChatOpenAI } from "@langchain/openai";
 import { createAgent, tool } from "langchain";
 import { z } from "zod";
+import { Twins } from "../../shared/agent/adapter.ts";
 import type { Stop } from "../../shared/agent/events.ts";
 import { resolveLimits } from "../../shared/agent/limits.ts";
 import type { Agent, AgentSpec, Loop, RunRequest, RunResult } from "../../shared/agent/loop.ts";
+import { Tally } from "../../shared/agent/tally.ts";
 import type { Tool, ToolArguments } from "../../shared/agent/tools.ts";
 import { CONVERSATION_HEADER, type Endpoint } from "../../shared/model/endpoint.ts";
 import { withoutKey } from "../../shared/text/secrets.ts";
 import { clip, errorText } from "../../shared/text/strings.ts";
+import { toLangChain } from "../langgraph/messages.ts";
 import { modelFields } from "./model-fields.ts";
 import { Translation } from "./translation.ts";
+
+const twins = new Twins(toLangChain);
 
 export function createLoop(endpoint: Endpoint): Loop {
   const model = new ChatOpenAI({
@@ -28,29 +33,26 @@ function buildAgent(model: ChatOpenAI, spec: AgentSpec, apiKey: string | undefin
 
   return {
     async run(request): Promise<RunResult> {
-      const run = new Translation(request);
+      const run = new Tally(request);
       const lacking = lackingAbility(request);
       if (lacking) return run.end("error", `plain createAgent has no ${lacking}.`);
       try {
         // `invoke` is this stream of values, read to its last. Reading each gives live events, and
         // the messages of a run that throws. The model's `streaming` flag would fetch a tokenizer.
         const chunks = await agent.stream(
-          { messages: run.input() },
+          { messages: twins.of(request.messages) },
           {
             ...runConfig(request),
             streamMode: request.stream ? ["values", "messages"] : ["values"],
           },
         );
-        for await (const chunk of chunks) {
-          if (chunk[0] === "values") run.readState(chunk[1].messages);
-          else run.readToken(chunk[1][0]);
-        }
+        await new Translation(run, twins, request.limits?.maxSteps).read(chunks);
       } catch (error) {
         const stop = stopFor(error, request);
         const cause = clip(withoutKey(causeOf(error), apiKey), 300);
         return run.end(stop, stop === "error" ? cause : undefined);
       }
-      return run.end(run.cutOff ? "truncated" : "answer");
+      return run.end(run.answered ?? "answer");
     },
   };
 }

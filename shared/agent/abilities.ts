@@ -10,6 +10,11 @@ export const ABILITIES = {
   context: "a context budget",
   resume: "saved runs",
   graphs: "a graph engine",
+  costCap: "a cost cap",
+  retryPolicy: "the shared retry policy, and its wording of failures",
+  toolPolicy: "the shared limits on tools, and their wording of errors",
+  dialects: "replies in any provider's dialect, passed back unchanged",
+  exactEvents: "each event as it happens, and nothing new after an abort",
 } as const;
 
 export type Ability = keyof typeof ABILITIES;

@@ -1,0 +1,62 @@
+import { createOpenAICompatible } from "@ai-sdk/openai-compatible";
+import {
+  jsonSchema,
+  stepCountIs,
+  ToolLoopAgent,
+  type ToolLoopAgentSettings,
+  type ToolSet,
+  tool,
+} from "ai";
+import type { Ability } from "../../../shared/agent/abilities.ts";
+import { type AdaptedRun, adaptLoop, callTool } from "../../../shared/agent/adapter.ts";
+import type { Loop } from "../../../shared/agent/loop.ts";
+import { type Endpoint, extraFields } from "../../../shared/model/endpoint.ts";
+import { reporters, reportPart, twins } from "./translation.ts";
+
+export const abilities: readonly Ability[] = ["plain", "stream"];
+
+export function createLoop(endpoint: Endpoint): Loop {
+  return buildLoop(endpoint);
+}
+
+/** `configure` gives settings in place of these, such as another model. */
+export function buildLoop(
+  endpoint: Endpoint,
+  configure: (run: AdaptedRun) => Partial<ToolLoopAgentSettings<never, ToolSet>> = () => ({}),
+  declared: readonly Ability[] = abilities,
+): Loop {
+  const fields = extraFields(endpoint);
+  const model = createOpenAICompatible({
+    name: "endpoint",
+    baseURL: endpoint.baseUrl,
+    apiKey: endpoint.apiKey,
+    includeUsage: true,
+    transformRequestBody: (body) => ({ ...body, ...fields }),
+  })(endpoint.model);
+  return adaptLoop(endpoint, declared, (spec) => {
+    const tools: ToolSet = {};
+    for (const shared of spec.tools) {
+      tools[shared.name] = tool({
+        description: shared.description,
+        inputSchema: jsonSchema(shared.parameters),
+        execute: (input, { abortSignal }) => callTool(shared, input, abortSignal),
+      });
+    }
+    return async (run) => {
+      // The constructor only keeps its settings.
+      const agent = new ToolLoopAgent<never, ToolSet>({
+        model,
+        instructions: spec.system,
+        tools,
+        headers: run.headers,
+        stopWhen: stepCountIs(run.maxSteps),
+        onError: () => {}, // The default prints what is also thrown.
+        ...reporters(run.tally),
+        ...configure(run),
+      });
+      const call = { messages: twins.of(run.request.messages), abortSignal: run.signal };
+      if (!run.request.stream) return agent.generate(call);
+      for await (const part of (await agent.stream(call)).stream) reportPart(part, run.tally);
+    };
+  });
+}

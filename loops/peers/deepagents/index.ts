@@ -1,0 +1,81 @@
+import { AIMessage, type BaseMessage, HumanMessage, ToolMessage } from "@langchain/core/messages";
+import { GraphRecursionError, getConfig } from "@langchain/langgraph";
+import { ChatOpenAI } from "@langchain/openai";
+import { type CreateDeepAgentParams, createDeepAgent } from "deepagents";
+import { tool } from "langchain";
+import type { Ability } from "../../../shared/agent/abilities.ts";
+import { adaptLoop, callTool, Twins } from "../../../shared/agent/adapter.ts";
+import type { Loop } from "../../../shared/agent/loop.ts";
+import type { Endpoint } from "../../../shared/model/endpoint.ts";
+import { modelFields } from "../../variants/model-fields.ts";
+import { Translation } from "../../variants/translation.ts";
+
+export const abilities: readonly Ability[] = ["plain", "stream"];
+
+const twins = new Twins<BaseMessage>((message) => {
+  const { role, text: content } = message;
+  if (role === "user") return new HumanMessage(content);
+  if (role === "tool") return new ToolMessage({ content, tool_call_id: message.callId });
+  const tool_calls = message.toolCalls.map(({ id, name, arguments: json }) => ({
+    id,
+    name,
+    args: JSON.parse(json),
+  }));
+  return new AIMessage({ content, tool_calls });
+});
+
+export function createLoop(endpoint: Endpoint): Loop {
+  return buildLoop(endpoint);
+}
+
+/** `params` are settings in place of these, such as another model. */
+export function buildLoop(
+  endpoint: Endpoint,
+  params: Pick<CreateDeepAgentParams, "model" | "middleware"> = {},
+  declared: readonly Ability[] = abilities,
+): Loop {
+  const configuration = { baseURL: endpoint.baseUrl, fetch: fetchWithHeaders };
+  const model = new ChatOpenAI({ ...modelFields(endpoint), configuration });
+  return adaptLoop(endpoint, declared, ({ system: systemPrompt, tools: shared }) => {
+    const tools = shared.map((each) =>
+      tool((input, { signal }) => callTool(each, input, signal), {
+        name: each.name,
+        description: each.description,
+        schema: each.parameters,
+      }),
+    );
+    const agent = createDeepAgent({ model, tools, systemPrompt, ...params });
+    return async ({ request, tally, headers, maxSteps, signal }) => {
+      const translation = new Translation(tally, twins, maxSteps);
+      const chunks = await agent.stream(
+        { messages: twins.of(request.messages) },
+        {
+          configurable: { headers },
+          signal,
+          // It counts graph steps: two for a model call and its tools, after those that open a run.
+          recursionLimit: 2 * maxSteps + OPENING_STEPS,
+          streamMode: request.stream ? ["values", "messages"] : ["values"],
+        },
+      );
+      try {
+        await translation.read(chunks);
+      } catch (error) {
+        if (!(error instanceof GraphRecursionError)) throw error;
+      }
+    };
+  });
+}
+
+/** The `beforeAgent` hooks of its own middleware. */
+const OPENING_STEPS = 2;
+
+/** Node's fetch with the run's headers, since a run's config has no way to carry a header. */
+export function fetchWithHeaders(
+  url: string | URL | Request,
+  init?: RequestInit,
+): Promise<Response> {
+  const { headers } = init as { headers: Headers };
+  for (const entry of Object.entries<string>(getConfig().configurable?.headers))
+    headers.set(...entry);
+  return fetch(url, init);
+}

@@ -1,0 +1,62 @@
+import { Agent, type AgentOptions, type AgentTool } from "@earendil-works/pi-agent-core";
+import type { Model } from "@earendil-works/pi-ai";
+import { streamSimple } from "@earendil-works/pi-ai/api/openai-completions";
+import type { Ability } from "../../../shared/agent/abilities.ts";
+import { type AdaptedRun, adaptLoop, callTool } from "../../../shared/agent/adapter.ts";
+import type { Loop } from "../../../shared/agent/loop.ts";
+import { type Endpoint, extraFields } from "../../../shared/model/endpoint.ts";
+import { describeModel, report, twins } from "./translation.ts";
+
+/** It always streams. */
+export const abilities: readonly Ability[] = ["stream"];
+
+export function createLoop(endpoint: Endpoint): Loop {
+  return buildLoop(endpoint);
+}
+
+/** `model` and `configure` give settings in place of these. */
+export function buildLoop(
+  endpoint: Endpoint,
+  model: Model<"openai-completions"> = describeModel(endpoint),
+  configure: (run: AdaptedRun) => Partial<AgentOptions> = () => ({}),
+  declared: readonly Ability[] = abilities,
+): Loop {
+  // It retries nothing unless asked to. Two is the default of the other frameworks' clients.
+  const settings = {
+    apiKey: endpoint.apiKey ?? "none",
+    samplingParams: extraFields(endpoint),
+    maxRetries: 2,
+  };
+  return adaptLoop(endpoint, declared, (spec) => {
+    const tools = spec.tools.map(
+      (shared): AgentTool => ({
+        name: shared.name,
+        label: shared.name,
+        description: shared.description,
+        parameters: shared.parameters,
+        execute: async (_id, input, signal) => ({
+          content: [{ type: "text", text: await callTool(shared, input, signal) }],
+          details: undefined,
+        }),
+      }),
+    );
+    return async (run) => {
+      const { tally, headers } = run;
+      // An Agent holds one conversation, so each run has its own.
+      const agent = new Agent({
+        initialState: { systemPrompt: spec.system, model, tools },
+        streamFn(_model, context, options) {
+          if (!run.signal.aborted) tally.step();
+          return streamSimple(model, context, { ...options, ...settings, headers });
+        },
+        finishTurn: () => (tally.modelCalls < run.maxSteps ? undefined : { action: "end" }),
+        ...configure(run),
+      });
+      agent.subscribe((event) => report(event, tally));
+      run.signal.addEventListener("abort", () => agent.abort());
+      agent.state.messages = [...agent.state.messages, ...twins.of(run.request.messages)];
+      await agent.continue();
+      if (agent.state.errorMessage) throw new Error(agent.state.errorMessage);
+    };
+  });
+}

@@ -1,0 +1,125 @@
+import type { AgentEvent, DeltaKind, Stop } from "./events.ts";
+import type { RunRequest, RunResult } from "./loop.ts";
+import type { AssistantMessage, Message, ToolCall, ToolMessage } from "./messages.ts";
+import { addCost, costOf } from "./prices.ts";
+import { addUsage, NO_USAGE, type Usage } from "./usage.ts";
+
+export interface TalliedReply {
+  readonly text: string;
+  readonly toolCalls: readonly ToolCall[];
+  /** A count that is missing was not reported. */
+  readonly usage?: Partial<Usage>;
+  /** The reply ran into the output limit. */
+  readonly cutOff?: boolean;
+}
+
+/** Turns what a framework did in one run into the contract's events and result. It never steers. */
+export class Tally {
+  readonly request: RunRequest;
+
+  readonly #added: Message[] = [];
+  readonly #counts = { modelCalls: 0, toolCalls: 0, modelMs: 0 };
+  /** The latest reply, while some of its calls have no result. */
+  #round: { reply: AssistantMessage; results: (ToolMessage | undefined)[] } | undefined;
+  #answered: "answer" | "truncated" | undefined;
+  #usage = NO_USAGE;
+  #cost: number | null = 0;
+  #stepStartedAt: number | undefined;
+  #ended = false;
+
+  constructor(request: RunRequest) {
+    this.request = request;
+  }
+
+  get modelCalls(): number {
+    return this.#counts.modelCalls;
+  }
+
+  /** Set while the latest reply is one that calls no tool. */
+  get answered(): "answer" | "truncated" | undefined {
+    return this.#answered;
+  }
+
+  /** A model call starts. After one that gave no reply, it is the same call, tried again. */
+  step(): void {
+    if (this.#stepStartedAt !== undefined) return;
+    this.#answered = undefined;
+    this.#stepStartedAt = performance.now();
+    this.#emit({ type: "step", step: ++this.#counts.modelCalls });
+  }
+
+  delta(kind: DeltaKind, text: string): void {
+    this.#emit({ type: "delta", kind, text });
+  }
+
+  reply({ text, toolCalls, usage: reported, cutOff = false }: TalliedReply): AssistantMessage {
+    this.#endStep();
+    const message: AssistantMessage = { role: "assistant", text, toolCalls };
+    const usage = {
+      input: reported?.input ?? null,
+      output: reported?.output ?? null,
+      cacheRead: reported?.cacheRead ?? null,
+      cacheWrite: reported?.cacheWrite ?? null,
+    };
+    const { prices } = this.request;
+    this.#usage = addUsage(this.#usage, usage);
+    if (prices) this.#cost = addCost(this.#cost, costOf(usage, prices));
+    if (toolCalls.length > 0) {
+      this.#round = { reply: message, results: toolCalls.map(() => undefined) };
+    } else {
+      this.#added.push(message);
+      this.#answered = cutOff ? "truncated" : "answer";
+    }
+    this.#emit({ type: "reply", message, usage, cutOff });
+    this.#counts.toolCalls += toolCalls.length;
+    for (const call of toolCalls) this.#emit({ type: "tool_call", call });
+    return message;
+  }
+
+  /** Results may come in any order. One that no call waits for is ignored. */
+  result(callId: string, text: string, isError = false): ToolMessage {
+    const message: ToolMessage = { role: "tool", callId, text, isError };
+    if (!this.#round) return message;
+    const { reply, results } = this.#round;
+    const at = reply.toolCalls.findIndex(({ id }, index) => id === callId && !results[index]);
+    if (at < 0) return message;
+    results[at] = message;
+    if (results.every((result) => result !== undefined)) {
+      this.#added.push(reply, ...results);
+      this.#round = undefined;
+    }
+    this.#emit({ type: "tool_result", message });
+    return message;
+  }
+
+  end(stop: Stop, error?: string): RunResult {
+    this.#endStep();
+    const cause = error === undefined ? {} : { error };
+    this.#emit({ type: "end", stop, ...cause });
+    this.#ended = true;
+    const added = [...this.#added];
+    return {
+      stop,
+      text: stop === "answer" || stop === "truncated" ? (added.at(-1)?.text ?? "") : "",
+      ...cause,
+      added,
+      history: [...this.request.messages, ...added],
+      ...this.#counts,
+      // Frameworks retry out of sight. Their waits are in `modelMs`, and the gateway counts attempts.
+      retries: 0,
+      waitMs: 0,
+      usage: this.#usage,
+      ...(this.request.prices && { cost: this.#cost }),
+    };
+  }
+
+  #endStep(): void {
+    if (this.#stepStartedAt === undefined) return;
+    this.#counts.modelMs += performance.now() - this.#stepStartedAt;
+    this.#stepStartedAt = undefined;
+  }
+
+  #emit(event: AgentEvent): void {
+    if (!this.#ended) this.request.onEvent?.(event);
+  }
+}

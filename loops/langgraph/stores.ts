@@ -3,7 +3,7 @@ import { existsSync } from "node:fs";
 import { join } from "node:path";
 import type { BaseCheckpointSaver } from "@langchain/langgraph";
 import { checkFormat, damaged, storeFailure } from "../../shared/state/errors.ts";
-import { driverFor } from "../../shared/state/optional.ts";
+import { requireDriver } from "../../shared/state/optional.ts";
 import { makeFolder } from "../../shared/state/shelf.ts";
 import type { Database, StoreSettings } from "../../shared/state/store.ts";
 import { errorText } from "../../shared/text/strings.ts";
@@ -52,10 +52,8 @@ export function explain(name: string, error: unknown): Error {
 }
 
 async function openSqlite(settings: StoreSettings): Promise<Store> {
-  const { SqliteSaver } = await driverFor(
-    "SQLite",
-    import("@langchain/langgraph-checkpoint-sqlite"),
-  );
+  requireDriver("sqlite");
+  const { SqliteSaver } = await import("@langchain/langgraph-checkpoint-sqlite");
   const path = join(settings.dir, settings.id, "checkpoints.sqlite");
   const name = `the SQLite file ${path}`;
   const isNew = !existsSync(path);
@@ -84,10 +82,8 @@ async function openSqlite(settings: StoreSettings): Promise<Store> {
 }
 
 async function openPostgres({ id, fsync }: StoreSettings, database: Database): Promise<Store> {
-  const { PostgresSaver } = await driverFor(
-    "PostgreSQL",
-    import("@langchain/langgraph-checkpoint-postgres"),
-  );
+  requireDriver("postgres");
+  const { PostgresSaver } = await import("@langchain/langgraph-checkpoint-postgres");
   const { connectPool, DATABASE, oneAtATime } = await import("../../shared/state/postgres.ts");
   const { schema } = database;
   const pool = connectPool(

@@ -1,21 +1,24 @@
 // The database drivers, which a default install leaves out. docs/install.md lists them.
 import { InputError } from "../input-error.ts";
 
-const INSTALL = {
-  PostgreSQL: "npm install pg @langchain/langgraph-checkpoint-postgres",
-  // The checkpointer asks for release 12 of the driver, which must be downloaded or compiled.
-  SQLite:
-    "npm pkg set overrides.better-sqlite3=13 && npm install @langchain/langgraph-checkpoint-sqlite",
+const PACKAGES = {
+  sqlite: "@langchain/langgraph-checkpoint-sqlite",
+  postgres: "@langchain/langgraph-checkpoint-postgres",
+  pg: "pg",
 };
 
-/** Gives the module that is being imported, or says how to install it. */
-export async function driverFor<T>(store: keyof typeof INSTALL, importing: Promise<T>): Promise<T> {
+/** Says how to install the driver, if it is absent. */
+export function requireDriver(driver: keyof typeof PACKAGES): void {
   try {
-    return await importing;
-  } catch (error) {
-    if ((error as NodeJS.ErrnoException).code !== "ERR_MODULE_NOT_FOUND") throw error;
+    import.meta.resolve(PACKAGES[driver]);
+  } catch {
+    // The SQLite checkpointer asks for a release of its driver that must be downloaded or compiled.
+    const [store, command] =
+      driver === "sqlite"
+        ? ["SQLite", `npm pkg set overrides.better-sqlite3=13 && npm install ${PACKAGES.sqlite}`]
+        : ["PostgreSQL", `npm install ${PACKAGES.pg} ${PACKAGES.postgres}`];
     throw new InputError(
-      `saving in ${store} needs a package that is not installed. Run: ${INSTALL[store]}`,
+      `saving in ${store} needs a package that is not installed. Run: ${command}`,
     );
   }
 }

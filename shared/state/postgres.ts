@@ -1,11 +1,12 @@
 // The shelf in PostgreSQL, so that any machine that reaches the database can resume a task.
 import type { Pool, PoolClient, PoolConfig } from "pg";
 import { LeaseHeld, storeFailure } from "./errors.ts";
-import { driverFor } from "./optional.ts";
+import { requireDriver } from "./optional.ts";
 import type { Shelf } from "./shelf.ts";
 import type { Database } from "./store.ts";
 
-const { default: pg } = await driverFor("PostgreSQL", import("pg"));
+requireDriver("pg");
+const { default: pg } = await import("pg");
 
 export const DATABASE = "the database in DATABASE_URL";
 

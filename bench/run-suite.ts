@@ -1,5 +1,5 @@
 // Runs one suite, for the command line, the gate and a user's program alike.
-import { ABILITIES, type Ability } from "../shared/agent/abilities.ts";
+
 import { InputError } from "../shared/input-error.ts";
 import { statInput } from "../shared/text/files.ts";
 import { errorText } from "../shared/text/strings.ts";
@@ -7,6 +7,7 @@ import { Failure } from "./failure.ts";
 import { admit } from "./guests/admit.ts";
 import { refuseMissing } from "./guests/installed.ts";
 import { isBuiltIn, isLoopFile, type LoopName, loopNamed, refuseFloor } from "./registry.ts";
+import { notSupported } from "./report/unsupported.ts";
 import { RESULTS_FORMAT, type Results, type Unsupported } from "./results/format.ts";
 import { describeSetting } from "./results/provenance.ts";
 import { RUNNABLE_SUITES, SUITES, type SuiteName } from "./suites/index.ts";
@@ -81,7 +82,9 @@ export async function measure(name: SuiteName, options: SuiteOptions): Promise<M
   if (!options.loops) return run(options);
 
   const { loops: admitted, unsupported, problems } = await admit(options.loops, needs(options));
-  for (const text of [...unsupported.map(notSupported), ...problems]) notify(`Left out: ${text}`);
+  for (const text of [...notSupported({ unsupported }), ...problems]) notify(`Left out: ${text}`);
+  if (unsupported.some(({ lacks }) => lacks.includes("plain")))
+    notify("Add --stream to run a loop that only streams.");
   let loops = admitted;
   while (loops.length > 0) {
     try {
@@ -95,7 +98,7 @@ export async function measure(name: SuiteName, options: SuiteOptions): Promise<M
       if (loops.length > 0) notify(`Beginning again without ${guest}: ${problems.at(-1)}`);
     }
   }
-  const reasons = [...unsupported.map(notSupported), ...problems].join("\n");
+  const reasons = [...notSupported({ unsupported }), ...problems].join("\n");
   throw new Failure(`no loop is left for the ${name} suite, so nothing was stored: ${reasons}`);
 }
 
@@ -112,9 +115,4 @@ function blamed(loops: readonly LoopName[], message: string): LoopName | undefin
       !isBuiltIn(loop) &&
       [`the ${loop} worker`, `the loop file ${loop} `].some((name) => message.includes(name)),
   );
-}
-
-function notSupported({ loop, lacks }: Unsupported): string {
-  const what = lacks.map((ability) => ABILITIES[ability as Ability]).join(" and ");
-  return `${loop} is not supported here, since it lacks ${what}.${lacks.includes("plain") ? " Add --stream." : ""}`;
 }

@@ -3,7 +3,7 @@ import { type ChildProcess, spawn } from "node:child_process";
 import { once } from "node:events";
 import { cpSync, mkdtempSync, readFileSync, rmSync, symlinkSync, writeFileSync } from "node:fs";
 import { tmpdir } from "node:os";
-import { join } from "node:path";
+import { basename, join } from "node:path";
 import { onTestFinished } from "vitest";
 
 export const ROOT = join(import.meta.dirname, "..");
@@ -79,8 +79,9 @@ export function runCli(args: readonly string[], options?: CliOptions): Promise<C
 /** A copy of the project's source with one change planted in it. */
 export function projectWith(file: string, before: string, after: string): string {
   const root = tempFolder();
-  for (const part of ["shared", "loops", "bench", "package.json"]) {
-    cpSync(join(ROOT, part), join(root, part), { recursive: true });
+  const filter = (path: string): boolean => basename(path) !== "node_modules";
+  for (const part of ["api", "shared", "loops", "bench", "package.json"]) {
+    cpSync(join(ROOT, part), join(root, part), { recursive: true, filter });
   }
   symlinkSync(join(ROOT, "node_modules"), join(root, "node_modules"));
   const source = readFileSync(join(root, file), "utf8");

@@ -8,11 +8,12 @@ import { readRecording, startRecording } from "../gateway/recording.ts";
 import { PEER_NAMES } from "../peers.ts";
 import { LOOP_NAMES, type LoopName } from "../registry.ts";
 import { rebuildReport } from "../report/report.ts";
+import { suiteSummary } from "../report/summary.ts";
 import { Store } from "../results/store.ts";
 import { checkOptions, resultsOf } from "../run-suite.ts";
 import { RUNNABLE_SUITES, SUITE_NAMES, SUITES, type SuiteName } from "../suites/index.ts";
 import { MAX_CONCURRENCY, type ModelSource, type SuiteOptions } from "../suites/suite.ts";
-import { notify, terminalText } from "../terminal.ts";
+import { notify } from "../terminal.ts";
 import { addModelFlags, type ModelFlags, providerFrom, SIMULATED_MODEL } from "./provider.ts";
 import { pricesFrom, readSettings } from "./settings.ts";
 import { exitOnSignals } from "./signals.ts";
@@ -100,10 +101,8 @@ export function addRun(program: Command): void {
 
 async function run(flags: RunFlags, command: Command): Promise<void> {
   const { suite = [flags.workload ? "workload" : "debate"] } = flags;
-  const names = RUNNABLE_SUITES.filter(
-    (name) => suite.includes(name) || (suite.includes("all") && !SUITES[name].onlyByName),
-  );
   const options = suiteOptions(flags);
+  const names = chosenSuites(suite, options);
   for (const name of names) checkOptions(name, options);
   if (options.source.kind === "live" && names.length > 1) {
     throw new InputError("a live run's cap holds for one suite. Name one --suite at a time.");
@@ -125,12 +124,27 @@ async function run(flags: RunFlags, command: Command): Promise<void> {
   for (const name of names) {
     const results = await resultsOf(name, { ...options, profilesDir }, commandLine(command, given));
     store.write(results);
-    rebuildReport(store);
-    console.log(terminalText(SUITES[name].summary(results).join("\n")));
+    await rebuildReport(store);
+    console.log(suiteSummary(results));
     notify(`Wrote ${store.pathOf(name)} and ${store.reportPath}.`);
     if (results.problem) problems.push(results.problem);
   }
   if (problems.length > 0) throw new Failure(problems.join("\n"));
+}
+
+function chosenSuites(asked: readonly string[], options: SuiteOptions): SuiteName[] {
+  const names = RUNNABLE_SUITES.filter((name) => {
+    if (asked.includes(name) || !asked.includes("all")) return asked.includes(name);
+    const why = SUITES[name].leftOut?.(options);
+    if (why) notify(`The ${name} suite is left out, since ${why}.`);
+    return !why;
+  });
+  if (options.workload && !names.includes("workload")) {
+    throw new InputError(
+      "only the workload suite runs --workload. Leave out --suite, or add workload to it.",
+    );
+  }
+  return names;
 }
 
 function suiteOptions(flags: RunFlags): SuiteOptions {

@@ -9,7 +9,7 @@ import type { Database, Persistence, Place, SavedLoop } from "../../shared/state
 import { parseJson } from "../../shared/text/strings.ts";
 import { CACHE_NAMES } from "../gateway/cache/models.ts";
 import { PROFILES, type ProfileName } from "../gateway/profiles.ts";
-import { AGENT_NAMES } from "../registry.ts";
+import { AGENT_NAMES, isBuiltIn } from "../registry.ts";
 import { checkStored } from "../results/version.ts";
 import { TaskSchema } from "../tasks.ts";
 import { keepSecret, withoutSecrets } from "../terminal.ts";
@@ -139,7 +139,7 @@ async function readRecord(place: Place): Promise<Found | undefined> {
 }
 
 export function persistenceOf(loop: Loop, name: string): Persistence {
-  if (loop.persistence) return loop.persistence;
+  if (loop.persistence && isBuiltIn(name)) return loop.persistence;
   throw new InputError(`${name} cannot save its state. Choose handwritten or langgraph.`);
 }
 

@@ -9,7 +9,9 @@ import { whereTyped } from "../user-path.ts";
 
 const MAX_SOURCE_BYTES = 16 * 2 ** 20;
 const PACKAGE = /^agent-loop-bench(\/|$)/;
-const OUR_CODE = ["bench", "loops", "shared"].map((area) => `${pathToFileURL(ROOT)}/${area}/`);
+const OUR_CODE = ["api", "bench", "loops", "shared"].map(
+  (area) => `${pathToFileURL(ROOT)}/${area}/`,
+);
 
 let hooked = false;
 

@@ -1,15 +1,17 @@
 // A loop from a user's file, held to the shape of the contract.
 import { z } from "zod";
 import { ABILITIES, type Ability, type LoopModule } from "../../shared/agent/abilities.ts";
-import { MAX_TIMER_MS, resolveLimits } from "../../shared/agent/limits.ts";
-import type { Agent, Loop, RunRequest, RunResult } from "../../shared/agent/loop.ts";
+import { DEFAULT_LIMITS, MAX_TIMER_MS } from "../../shared/agent/limits.ts";
+import type { Agent, CreateLoop, Loop, RunRequest, RunResult } from "../../shared/agent/loop.ts";
 import { describeIssues } from "../../shared/agent/tools.ts";
 import { InputError } from "../../shared/input-error.ts";
 import { Failure } from "../failure.ts";
+import { SIMULATED } from "../suites/suite.ts";
 import { causeOf, importUserFile } from "./files.ts";
+import { patienceMs } from "./patience.ts";
 
 /** How long a run may outlast its own time limit before it counts as hung. */
-const GRACE_MS = 5_000;
+const GRACE_MS = 2_000;
 const SEE = "See docs/own-loop.md.";
 
 const aFunction = z.custom((value) => typeof value === "function", "expected a function");
@@ -42,15 +44,23 @@ export async function loadLoopFile(path: string): Promise<LoopModule> {
     );
   }
   const module = exported as unknown as LoopModule;
-  const guard = new Guard(path);
-  return { ...module, createLoop: (endpoint) => guard.loop(() => module.createLoop(endpoint)) };
+  const createLoop: CreateLoop = (endpoint) => {
+    // A real model may take its time. The simulator never does.
+    const usualMs = endpoint.model === SIMULATED.model ? patienceMs() : DEFAULT_LIMITS.timeoutMs;
+    return new Guard(path, usualMs).loop(() => module.createLoop(endpoint));
+  };
+  return { ...module, createLoop };
 }
 
 class Guard {
   readonly #path: string;
 
-  constructor(path: string) {
+  /** The limit of a run that names none. */
+  readonly #usualMs: number;
+
+  constructor(path: string, usualMs: number) {
     this.#path = path;
+    this.#usualMs = usualMs;
   }
 
   loop(create: () => Loop): Loop {
@@ -82,10 +92,10 @@ class Guard {
   }
 
   async #run(agent: Agent, request: RunRequest): Promise<RunResult> {
-    const { timeoutMs } = resolveLimits(request.limits);
+    const { timeoutMs = this.#usualMs } = request.limits ?? {};
     const { promise, resolve, reject } = Promise.withResolvers<RunResult>();
     const hung = (): void =>
-      reject(this.#failure(`hangs: a run outlasted its limit of ${timeoutMs / 1000} s. ${SEE}`));
+      reject(this.#failure(`hangs: a run has not ended after ${timeoutMs / 1000} s. ${SEE}`));
     const timer = setTimeout(hung, Math.min(timeoutMs + GRACE_MS, MAX_TIMER_MS));
     Promise.resolve()
       .then(() => agent.run(request))

@@ -1,6 +1,6 @@
 import { Agent, type AgentOptions, type AgentTool } from "@earendil-works/pi-agent-core";
 import type { Model } from "@earendil-works/pi-ai";
-import { streamSimple } from "@earendil-works/pi-ai/api/openai-completions";
+import { stream } from "@earendil-works/pi-ai/api/openai-completions";
 import type { Ability } from "../../../shared/agent/abilities.ts";
 import { type AdaptedRun, adaptLoop, callTool } from "../../../shared/agent/adapter.ts";
 import type { Loop } from "../../../shared/agent/loop.ts";
@@ -47,7 +47,7 @@ export function buildLoop(
         initialState: { systemPrompt: spec.system, model, tools },
         streamFn(_model, context, options) {
           if (!run.signal.aborted) tally.step();
-          return streamSimple(model, context, { ...options, ...settings, headers });
+          return stream(model, context, { ...options, ...settings, headers });
         },
         finishTurn: () => (tally.modelCalls < run.maxSteps ? undefined : { action: "end" }),
         ...configure(run),

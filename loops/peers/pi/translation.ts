@@ -8,7 +8,7 @@ import type { Endpoint } from "../../../shared/model/endpoint.ts";
 const API = { api: "openai-completions", provider: "endpoint" } as const;
 const ZEROS = { input: 0, output: 0, cacheRead: 0, cacheWrite: 0 };
 
-/** Zero sizes make pi send no output limit of its own. */
+/** The sizes are not known. With zeros, pi sends no output limit of its own. */
 export function describeModel({ baseUrl, model: id }: Endpoint): Model<"openai-completions"> {
   const sizes = { contextWindow: 0, maxTokens: 0 };
   return {

@@ -1,12 +1,26 @@
 // The part of the report that answers the question, and the README's copy of its table.
-import type { Results } from "../../results/format.ts";
+import { bundleBlocks, type Chart } from "./bundle.ts";
+import { claimBlocks } from "./claims.ts";
+import type { Stored } from "./evidence.ts";
+import { firstScreen } from "./first-screen.ts";
+import { headlineBlocks } from "./headline.ts";
 
-type Chart = (name: "latency" | "overhead" | "tokens" | "storage") => string[];
+const HEADLINE = /(<!-- headline -->).*?(<!-- \/headline -->)/s;
 
-export function answerBlocks(stored: readonly Results[], chart: Chart): string[] {
-  return stored.length > 0 ? chart("latency") : [];
+export function answerBlocks(stored: Stored, chart: Chart): string[] {
+  return [
+    ...firstScreen(stored, chart("latency")),
+    ...bundleBlocks(stored, chart),
+    ...claimBlocks(stored),
+  ];
 }
 
-export function withHeadline(readme: string, _stored: readonly Results[]): string {
-  return readme;
+/** A README without the two marks is returned as it is. */
+export function withHeadline(readme: string, stored: Stored): string {
+  const blocks = headlineBlocks(stored);
+  const body = blocks.length > 0 ? blocks : ["The stored results hold no headline figure."];
+  return readme.replace(HEADLINE, (_, open, close) => {
+    const text = [open, ...body, close].join("\n\n");
+    return readme.includes("\r\n") ? text.replaceAll("\n", "\r\n") : text;
+  });
 }

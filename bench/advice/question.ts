@@ -1,0 +1,33 @@
+import type { Finding } from "../report/answer/evidence.ts";
+
+/** The flags of `advise`. */
+export interface Question {
+  /** Runs at once in one process. */
+  readonly concurrency: number;
+  readonly latencyMs: number;
+  readonly calls: number;
+  readonly stream: boolean;
+  readonly restart: boolean;
+  readonly approval: boolean;
+  readonly handoff: boolean;
+  readonly machines: boolean;
+}
+
+export interface Reason extends Finding {
+  /** `documented` is for a feature that no suite measures. */
+  readonly basis: "measured" | "estimate" | "documented";
+}
+
+/** What one matter, such as the load or a need, adds to the advice. */
+export interface Weighed {
+  /** Those that may decide it. */
+  readonly reasons: readonly Reason[];
+  /** Figures worth knowing, which decide nothing. */
+  readonly costs?: readonly Reason[];
+  /** Where the question lies outside what was measured. */
+  readonly outside: readonly string[];
+}
+
+export function measured(findings: readonly Finding[]): Reason[] {
+  return findings.map((finding) => ({ ...finding, basis: "measured" }));
+}

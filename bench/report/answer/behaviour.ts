@@ -1,0 +1,62 @@
+// What the loops send, and how they meet faults. These are counts, so they have no intervals.
+import type { Row } from "../../results/format.ts";
+import { TOLERANCE } from "../../suites/load/capacity.ts";
+import { counted, figure, percent } from "../numbers.ts";
+import {
+  capital,
+  DEFAULT,
+  type Finding,
+  greater,
+  HAND,
+  isLive,
+  nameOf,
+  rowsIn,
+  type Stored,
+  TUNED,
+  total,
+} from "./evidence.ts";
+import { duels, MARGIN } from "./speed.ts";
+
+export function tokensText({ metrics }: Row): string {
+  const cached = metrics.cacheHitRate == null ? "" : `, ${percent(metrics.cacheHitRate)} cached`;
+  return `${figure(metrics.inputTokens)}${cached}`;
+}
+
+export function tokenFindings(stored: Stored): Finding[] {
+  const { hand, rival, doubt } = duels(stored, "debate", "inputTokens").at(-1) ?? {};
+  const [ours, theirs] = [hand?.metrics.inputTokens, rival?.metrics.inputTokens];
+  if (!hand || !rival || !ours || !theirs) return [];
+  const why = isLive(stored, "debate") ? "a live model gave the loops different work" : doubt;
+  const close = Math.max(ours / theirs, theirs / ours) <= 1 + TOLERANCE;
+  const text =
+    tokensText(hand) === tokensText(rival)
+      ? `A debate's input tokens are the same by hand and on ${nameOf(rival.loop)}: ${tokensText(hand)}`
+      : `A debate's input tokens are ${close ? `within ${MARGIN}: ` : ""}${tokensText(hand)} by hand, and ${tokensText(rival)} on ${nameOf(rival.loop)}`;
+  return [
+    {
+      suite: "debate",
+      lead: why ? "open" : close ? "tie" : greater(theirs, ours),
+      topic: "tokens",
+      text: `${text}${why ? `, but ${why}` : ""}.`,
+    },
+  ];
+}
+
+export function faultFindings(stored: Stored): Finding[] {
+  const hand = rowsIn(stored, "faults", HAND);
+  return [TUNED, DEFAULT].flatMap((loop) => {
+    const rival = rowsIn(stored, "faults", loop);
+    if (hand.length === 0 || rival.length !== hand.length) return [];
+    const [ours, theirs] = [total(hand, "recovered"), total(rival, "recovered")];
+    const why =
+      loop === TUNED
+        ? "Both run this project's error policy."
+        : "That is with no middleware, on faults that our own policy was written for.";
+    return {
+      suite: "faults",
+      lead: greater(ours, theirs),
+      topic: `faults (against ${nameOf(loop)})`,
+      text: `${capital(nameOf(loop))} recovers from ${figure(theirs)} of ${counted(hand.length, "injected fault")}, and the hand-written loop from ${figure(ours)}. ${why}`,
+    };
+  });
+}

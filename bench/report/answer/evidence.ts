@@ -1,0 +1,96 @@
+// Finding rows in stored results, and the words for what was found.
+import { PROFILES } from "../../gateway/profiles.ts";
+import type { Results, Row } from "../../results/format.ts";
+import { figure } from "../numbers.ts";
+
+export type Stored = readonly Results[];
+
+export const HAND = "handwritten";
+export const TUNED = "langgraph";
+export const DEFAULT = "langgraph-default";
+
+export type Side = typeof HAND | typeof TUNED;
+
+/** One conclusion. Its text is plain but for code spans, and so suits a terminal too. */
+export interface Finding {
+  /** Who wins. `open` is for figures that show neither a win nor a tie. */
+  readonly lead: Side | "tie" | "open";
+  readonly topic: string;
+  readonly text: string;
+  readonly suite: string;
+}
+
+/** A run that failed supports no conclusion, so it counts as absent. */
+export function soundRun(stored: Stored, suite: string): Results | undefined {
+  return stored.find((results) => results.suite === suite && !results.problem);
+}
+
+export function isLive(stored: Stored, suite: string): boolean {
+  return soundRun(stored, suite)?.provenance.source === "live";
+}
+
+/** A param that is given as undefined must be absent. */
+export type Where = Readonly<Record<string, string | number | boolean | undefined>>;
+
+export function rowsIn(stored: Stored, suite: string, loop: string, where: Where = {}): Row[] {
+  const wanted = Object.entries(where);
+  return (soundRun(stored, suite)?.rows ?? []).filter(
+    (row) => row.loop === loop && wanted.every(([name, value]) => row.params[name] === value),
+  );
+}
+
+export function total(rows: readonly Row[], metric: string): number {
+  return rows.reduce((sum, { metrics }) => sum + (metrics[metric] ?? 0), 0);
+}
+
+/** The side with the greater figure. */
+export function greater(hand: number, langgraph: number): Side | "tie" {
+  if (hand === langgraph) return "tie";
+  return hand > langgraph ? HAND : TUNED;
+}
+
+export function nameOf(loop: string): string {
+  if (loop === HAND) return "the hand-written loop";
+  return loop === DEFAULT ? "default LangGraph" : "tuned LangGraph";
+}
+
+export function capital(text: string): string {
+  return text.charAt(0).toUpperCase() + text.slice(1);
+}
+
+export function listed(
+  items: readonly string[],
+  type: Intl.ListFormatType = "conjunction",
+): string {
+  return new Intl.ListFormat("en-GB", { type }).format(new Set(items));
+}
+
+export function command(suites: string, flags = ""): string {
+  return `\`${`loop-bench run --suite ${suites} ${flags}`.trim()}\``;
+}
+
+/** What a call of this row's simulated model takes. Undefined for a real model. */
+export function modelMs({ params }: Row): number | undefined {
+  return Object.entries(PROFILES).find(([name]) => name === params.profile)?.[1].medianMs;
+}
+
+/** Such as "500 ms model, streamed". */
+export function modelOf(row: Row): string {
+  const ms = modelMs(row);
+  const real = row.params.profile === "recorded" ? "recorded" : "live";
+  const speed = ms === undefined ? real : ms === 0 ? "zero-delay" : `${figure(ms)} ms`;
+  return `${speed} model${row.params.stream ? ", streamed" : ""}`;
+}
+
+/** Such as "100 at once, 500 ms model". */
+export function loadOf(row: Row): string {
+  return `${figure(Number(row.params.concurrency))} at once, ${modelOf(row)}`;
+}
+
+export function timeText(ms: number | null | undefined): string {
+  return ms != null && ms >= 1000 ? `${figure(ms / 1000, 2)} s` : `${figure(ms)} ms`;
+}
+
+export function bytesText(bytes: number): string {
+  return bytes >= 1e6 ? `${figure(bytes / 1e6, 1)} MB` : `${figure(bytes / 1e3)} kB`;
+}

@@ -1,0 +1,112 @@
+// The answer, for someone with two minutes.
+import { bulletList, markdownCode } from "../markdown.ts";
+import { faultFindings, tokenFindings } from "./behaviour.ts";
+import { command, type Finding, HAND, listed, rowsIn, type Stored, TUNED } from "./evidence.ts";
+import { headlineBlocks } from "./headline.ts";
+import { agentLineFindings, forkFindings, graphLineFindings } from "./lines.ts";
+import { peerBlocks } from "./peers.ts";
+import { crashFindings, databaseFindings, raceFindings, storageFindings } from "./persistence.ts";
+import {
+  capacities,
+  capacityFinding,
+  cpuDuel,
+  cpuFinding,
+  duels,
+  latencyFinding,
+  MARGIN,
+} from "./speed.ts";
+
+/** The suites that the answer draws on, and what each adds to it. */
+const ADDS = {
+  debate: "latency and tokens",
+  overhead: "the cost of a call",
+  load: "capacity",
+  faults: "faults",
+  durability: "saved state",
+  source: "lines of code",
+};
+
+const GROUPS = [
+  {
+    lead: HAND,
+    title: "When the hand-written loop wins",
+    opening: "The hand-written loop wins on",
+  },
+  { lead: TUNED, title: "When LangGraph wins", opening: "LangGraph wins on" },
+  { lead: "tie", title: "When it does not matter", opening: "It does not matter for" },
+] as const;
+
+function findingsOf(stored: Stored): Finding[] {
+  const cpu = cpuDuel(stored);
+  return [
+    ...duels(stored, "debate", "p95Ms").map(latencyFinding),
+    ...(cpu ? [cpuFinding(stored, cpu)] : []),
+    ...capacities(stored).slice(0, 1).map(capacityFinding),
+    ...[
+      tokenFindings,
+      faultFindings,
+      agentLineFindings,
+      graphLineFindings,
+      crashFindings,
+      databaseFindings,
+      forkFindings,
+      raceFindings,
+      storageFindings,
+    ].flatMap((find) => find(stored)),
+  ];
+}
+
+export function firstScreen(stored: Stored, chart: readonly string[]): string[] {
+  const findings = findingsOf(stored);
+  return [
+    "## The answer",
+    ...summary(findings),
+    ...headlineBlocks(stored),
+    ...chart,
+    ...(findings.length > 0 ? groups(findings) : []),
+    ...peerBlocks(stored),
+    ...gaps(stored),
+  ];
+}
+
+function summary(findings: readonly Finding[]): string[] {
+  if (findings.length === 0)
+    return [
+      "These results do not compare the hand-written loop with LangGraph on what the answer needs.",
+    ];
+  const sentences = GROUPS.flatMap(({ lead, opening }) => {
+    const topics = findings.filter((finding) => finding.lead === lead).map(({ topic }) => topic);
+    return topics.length > 0 ? [`**${opening}** ${listed(topics)}.`] : [];
+  });
+  return [bulletList(sentences) || "These results show neither a win nor a tie."];
+}
+
+function groups(findings: readonly Finding[]): string[] {
+  const texts = (lead: Finding["lead"]): string[] =>
+    findings.filter((finding) => finding.lead === lead).map(({ text }) => text);
+  const open = texts("open");
+  return [
+    ...GROUPS.flatMap(({ lead, title }) => [
+      `### ${title}`,
+      bulletList(texts(lead)) || "Nothing in these results shows it.",
+    ]),
+    ...(open.length > 0 ? ["### Not settled", bulletList(open)] : []),
+    "A ratio is LangGraph's figure over the hand-written loop's, round by round, with its 95% interval. " +
+      `A timing is a win if the whole interval shows a gap of over ${MARGIN}, and a tie if it rules one out. ` +
+      "More `--rounds` narrow it. For your own case, run `loop-bench advise`.",
+  ];
+}
+
+function gaps(stored: Stored): string[] {
+  const failed = stored.filter(({ problem }) => problem).map(({ suite }) => markdownCode(suite));
+  const missing = Object.entries(ADDS).filter(([suite]) => {
+    const has = (loop: string): boolean => rowsIn(stored, suite, loop).length > 0;
+    return !has(HAND) || !has(TUNED);
+  });
+  const suites = missing.map(([suite]) => suite).join(",");
+  return [
+    failed.length > 0 && `**Nothing is concluded from a run that failed:** ${listed(failed)}.`,
+    missing.length > 0 &&
+      `**Not compared with tuned LangGraph here:** ${missing.map(([, adds]) => adds).join(", ")}. ${command(suites)} fills the gap.`,
+  ].filter((block) => block !== false);
+}

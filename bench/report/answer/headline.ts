@@ -1,0 +1,166 @@
+// The headline table, which the report and the README share.
+import type { Row } from "../../results/format.ts";
+import { gatewayBound } from "../../suites/debate/tables.ts";
+import { figure, NO_FIGURE } from "../numbers.ts";
+import { markdownTable, tableOf } from "../table.ts";
+import { tokensText } from "./behaviour.ts";
+import {
+  bytesText,
+  DEFAULT,
+  HAND,
+  listed,
+  loadOf,
+  modelOf,
+  rowsIn,
+  type Stored,
+  soundRun,
+  TUNED,
+  timeText,
+  total,
+} from "./evidence.ts";
+import { agentLines } from "./lines.ts";
+import { bytesAt, databaseRow, localRow, measuredSteps, outOf } from "./persistence.ts";
+import { capacities, cpuConditions, cpuText, roomOf, roomText } from "./speed.ts";
+
+/** Undefined where the loop was not measured. */
+type Cell = string | undefined;
+
+interface Line {
+  readonly title: string;
+  cell(loop: string): Cell;
+}
+
+const TITLES = new Map([
+  [HAND, "Hand-written"],
+  [TUNED, "LangGraph, tuned"],
+  [DEFAULT, "LangGraph, default"],
+]);
+
+const BOUND = "‡";
+
+const SOURCES = {
+  simulated: "a scripted model, which measures the loops and is no evidence about real models",
+  live: "a live model, which gives each loop different work",
+  recorded: "the recorded replies of a live model",
+};
+
+export function headlineBlocks(stored: Stored): string[] {
+  const debaters = soundRun(stored, "debate")?.rows.map(({ loop }) => loop) ?? [];
+  const named = [...new Set([...TITLES.keys(), ...debaters])];
+  const lines = [...debateLines(stored), ...otherLines(stored)].filter(({ cell }) =>
+    named.some(cell),
+  );
+  if (lines.length === 0) return [];
+  const loops = named.filter((loop) => lines.some(({ cell }) => cell(loop)));
+  const table = tableOf(lines, [
+    { title: "Measure", align: "left", cell: ({ title }) => title },
+    ...loops.map((loop) => ({
+      title: TITLES.get(loop) ?? loop,
+      cell: ({ cell }: Line) => cell(loop) || NO_FIGURE,
+    })),
+  ]);
+  const has = (mark: string): boolean => table.rows.flat().some((cell) => cell.endsWith(mark));
+  const notes = [
+    conditions(stored),
+    has(NO_FIGURE) && `${NO_FIGURE}: not measured.`,
+    has(BOUND) && `${BOUND} The gateway may have been the bottleneck.`,
+  ];
+  return [markdownTable(table), notes.filter(Boolean).join(" ").trim()].filter(Boolean);
+}
+
+function conditions(stored: Stored): string {
+  const runs = ["debate", "overhead", "load", "faults", "durability"].flatMap(
+    (suite) => soundRun(stored, suite)?.provenance ?? [],
+  );
+  if (runs.length === 0) return "";
+  const calls = soundRun(stored, "debate")?.rows[0]?.metrics.modelCalls;
+  const cores = listed(runs.map((run) => figure(run.cores)));
+  const models = [...new Set(runs.map(({ source }) => SOURCES[source]))].join(", and with ");
+  return `${calls ? `A debate makes ${figure(calls)} model calls. ` : ""}Measured on ${cores} core${cores === "1" ? "" : "s"}, with ${models}.`;
+}
+
+/** A line with each loop's row of the same conditions as `like`. */
+function alike(
+  stored: Stored,
+  suite: string,
+  like: Row,
+  title: string,
+  text: (row: Row) => string,
+): Line {
+  return {
+    title,
+    cell: (loop) => rowsIn(stored, suite, loop, { steps: undefined, ...like.params }).map(text)[0],
+  };
+}
+
+/** The highest concurrency of each model. */
+function debateLines(stored: Stored): Line[] {
+  const rows = soundRun(stored, "debate")?.rows ?? [];
+  const rising = rows.toSorted(
+    (a, b) => Number(a.params.concurrency) - Number(b.params.concurrency),
+  );
+  const busiest = [...new Map(rising.map((row) => [modelOf(row), row])).values()];
+  const [first, last] = [busiest[0], busiest.at(-1)];
+  const ladder = soundRun(stored, "overhead")?.rows.find(({ params }) => !params.steps);
+  const [suite, cpuRow] = ladder ? ["overhead", ladder] : ["debate", first];
+  const memory = ({ metrics }: Row): string => `${figure(metrics.peakRssMb)} MB`;
+  return [
+    ...busiest.map((row) =>
+      alike(stored, "debate", row, `p95 of a debate, ${loadOf(row)}`, p95Text),
+    ),
+    last && alike(stored, "debate", last, "Input tokens of a debate", tokensText),
+    last && alike(stored, "debate", last, `Peak memory, ${loadOf(last)}`, memory),
+    cpuRow &&
+      alike(stored, suite, cpuRow, `CPU per call, ${cpuConditions(suite, cpuRow)}`, cpuText),
+  ].filter((line) => line !== undefined);
+}
+
+function p95Text(row: Row): string {
+  const failed = row.metrics.failures ? `, ${outOf(row, "failures", "runs")} failed` : "";
+  return `${timeText(row.metrics.p95Ms)}${failed}${gatewayBound(row) ? BOUND : ""}`;
+}
+
+function otherLines(stored: Stored): Line[] {
+  const steps = measuredSteps(stored) ?? 0;
+  const finished = (row?: Row): string | undefined => row && outOf(row, "finished", "kills");
+  const anyDatabase = [HAND, TUNED].some((loop) => databaseRow(stored, loop));
+  return [
+    ...capacities(stored)
+      .slice(0, 1)
+      .map(({ row }) => ({
+        title: `Debates that one process holds, ${modelOf(row)}`,
+        cell(loop: string): Cell {
+          const room = roomOf(stored, loop, row);
+          return room && roomText(room);
+        },
+      })),
+    {
+      title: "Injected faults recovered from",
+      cell(loop): Cell {
+        const rows = rowsIn(stored, "faults", loop);
+        return rows[0] && `${figure(total(rows, "recovered"))} of ${figure(rows.length)}`;
+      },
+    },
+    {
+      title: "Killed runs that finish from a local file",
+      cell: (loop) => finished(localRow(stored, loop)),
+    },
+    {
+      title: "Killed runs that finish from PostgreSQL",
+      cell: (loop) =>
+        finished(databaseRow(stored, loop)) ??
+        (anyDatabase && localRow(stored, loop) ? "cannot" : undefined),
+    },
+    {
+      title: `Saved state after ${figure(steps)} steps, local file`,
+      cell(loop): Cell {
+        const bytes = bytesAt(localRow(stored, loop), steps);
+        return bytes ? bytesText(bytes) : undefined;
+      },
+    },
+    {
+      title: "Lines written for an agent with tools",
+      cell: (loop) => (agentLines(stored, loop) ? figure(agentLines(stored, loop)) : undefined),
+    },
+  ];
+}

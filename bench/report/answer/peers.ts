@@ -1,0 +1,42 @@
+// What the answer takes from the peers suite.
+import { PEERS } from "../../peers.ts";
+import type { Row } from "../../results/format.ts";
+import { markdownCode } from "../markdown.ts";
+import { figure } from "../numbers.ts";
+import { modelOf, rowsIn, type Stored, soundRun } from "./evidence.ts";
+
+/** In the form of reply that most loops have. No order is a ranking, so none is made. */
+export function peerBlocks(stored: Stored): string[] {
+  const timed = (soundRun(stored, "peers")?.rows ?? []).filter(
+    ({ params, metrics }) =>
+      params.suite === "overhead" && metrics.cpuMsPerCall && !metrics.failures,
+  );
+  const [rows = []] = [...Map.groupBy(timed, modelOf).values()].toSorted(
+    (a, b) => b.length - a.length,
+  );
+  if (!rows[0] || !rows.some(({ loop }) => Object.hasOwn(PEERS, loop))) return [];
+  const each = rows.map(
+    ({ loop, metrics }) => `${markdownCode(loop)} ${figure(metrics.cpuMsPerCall, 2)}`,
+  );
+  return [
+    `**Other frameworks.** CPU ms per call, ${modelOf(rows[0])}: ${each.join(", ")}. [The peers suite](#the-peers-suite) has the intervals, and what each one offers.`,
+  ];
+}
+
+/** Each peer that places breakpoints of its own, against itself without them. */
+export function peerBreakpoints(stored: Stored): { whose: string; off: Row; on: Row }[] {
+  const where = {
+    suite: "cache",
+    cache: "explicit",
+    mistake: "none",
+    start: "cold",
+    concurrency: 1,
+  };
+  return Object.entries(PEERS).flatMap(([name, { feature = "", control = "" }]) => {
+    const [on] = /cach/.test(feature) ? rowsIn(stored, "peers", name, where) : [];
+    const [off] = rowsIn(stored, "peers", control, { ...where, breakpoints: false });
+    return on && off
+      ? [{ whose: `the automatic breakpoints of ${markdownCode(name)}`, off, on }]
+      : [];
+  });
+}

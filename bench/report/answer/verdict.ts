@@ -1,0 +1,36 @@
+// From the cases in which a claim was tried, to a verdict on it.
+import type { Estimate } from "../../stats/interval.ts";
+import { listed } from "./evidence.ts";
+
+/** A quoted figure counts as reached from this share of it. */
+export const NEAR = 0.8;
+
+export interface Case {
+  /** Follows "Holds only when". Empty for the one case of a claim with no conditions. */
+  readonly when: string;
+  /** Undefined where the figures cannot tell. */
+  readonly holds: boolean | undefined;
+}
+
+export interface Judgement {
+  readonly verdict: string;
+  /** Our figures, with their conditions. */
+  readonly figures: readonly string[];
+}
+
+export function verdictOf(cases: readonly Case[]): string {
+  const held = cases.filter(({ holds }) => holds).map(({ when }) => when);
+  const refuted = cases.filter(({ holds }) => holds === false).length;
+  if (held.length === 0)
+    return refuted > 0 && refuted === cases.length ? "Does not hold" : "Inconclusive";
+  // One case alone shows no more than that case.
+  if (held.length === cases.length && (held.length > 1 || !held[0])) return "Holds";
+  return `Holds ${refuted > 0 ? "only " : ""}when ${listed(held, "disjunction")}`;
+}
+
+/** Undefined unless the whole interval is on one side of `bound`. */
+export function atLeast(estimate: Estimate | null, bound: number): boolean | undefined {
+  if (!estimate?.interval) return undefined;
+  const [low, high] = estimate.interval;
+  return low >= bound || (high < bound ? false : undefined);
+}

@@ -1,0 +1,87 @@
+// Which files make up each part of an agent, on each side. A test sees that none is left out.
+
+/** The owner of the code that both `handwritten` and `langgraph` use. */
+export const SHARED = "shared";
+
+function within(folder: string, ...names: string[]): string[] {
+  return names.map((name) => `${folder}/${name}.ts`);
+}
+
+export const PARTS = {
+  loop: {
+    title: "The loop",
+    files: {
+      handwritten: within("loops/handwritten", "loop", "index"),
+      langgraph: within("loops/langgraph", "index", "middleware"),
+      // With the tool protocol, which the quick start needs no more code for.
+      "langgraph-default": within("loops/variants", "langgraph-default", "model-fields"),
+      [SHARED]: within(
+        "shared/agent",
+        "loop",
+        "run",
+        "events",
+        "limits",
+        "retry",
+        "usage",
+        "prices",
+      ),
+    },
+  },
+  tools: {
+    title: "The tool protocol and model client",
+    files: {
+      handwritten: within("loops/handwritten", "model", "encode", "decode", "joiner"),
+      langgraph: within("loops/langgraph", "model", "exchange", "transport", "messages"),
+      [SHARED]: [
+        ...within("shared/agent", "messages", "tools", "tool-calls"),
+        ...within("shared/model", "connection", "endpoint", "errors", "fragments", "reply", "wire"),
+      ],
+    },
+  },
+  context: {
+    title: "Context management",
+    files: {
+      [SHARED]: [...within("shared/agent", "context", "trim"), "shared/model/breakpoints.ts"],
+    },
+  },
+  persistence: {
+    title: "Persistence",
+    files: {
+      handwritten: within("loops/handwritten", "journal", "resume"),
+      langgraph: within("loops/langgraph", "resume", "stamps", "stores"),
+      [SHARED]: [
+        ...within("shared/state", "errors", "lease", "lines", "saved-run", "shelf", "store"),
+        "shared/agent/books.ts",
+      ],
+    },
+  },
+  forks: { title: "Forks of a saved run", files: { langgraph: ["loops/langgraph/history.ts"] } },
+  database: { title: "Leases in PostgreSQL", files: { langgraph: ["shared/state/postgres.ts"] } },
+  adapter: {
+    title: "From the quick start to this benchmark's contract",
+    files: {
+      "langgraph-default": [
+        "loops/variants/translation.ts",
+        ...within("shared/agent", "adapter", "tally"),
+      ],
+    },
+  },
+  graphs: {
+    title: "Graphs",
+    files: {
+      handwritten: within("loops/handwritten", "graph", "graph-patterns"),
+      langgraph: ["loops/langgraph/graph-patterns.ts"],
+    },
+  },
+} satisfies Record<string, { title: string; files: Record<string, string[]> }>;
+
+export type Part = keyof typeof PARTS;
+
+/** These stand beside the loops' shared code, but serve the workloads and the benchmark. */
+export const NOT_OF_A_LOOP = within(
+  "shared/agent",
+  "abilities",
+  "repeat-guard",
+  "script",
+  "sequence",
+);

@@ -1,45 +1,11 @@
 import { describe, expect, it } from "vitest";
-import { userMessage } from "../../shared/agent/messages.ts";
-import { type MockRequest, type Responder, reply } from "../../testing/mock-provider.ts";
+import { SUBJECTS } from "../../testing/own-loops.ts";
 import { createLoop as langgraphDefault } from "../variants/langgraph-default.ts";
-import { ANSWER, CALL_ECHO, play, SUBJECTS, TASK } from "./harness.ts";
+import { echoes, endpoint, marks, WIDE_STEP } from "./breakpoints.ts";
+import { ANSWER, CALL_ECHO, play } from "./harness.ts";
+import type { Responder } from "./mock-provider.ts";
 
-const endpoint = () => ({ breakpoints: true });
-const echoes = (...texts: string[]) =>
-  reply({ calls: texts.map((text) => ({ name: "echo", args: { text } })) });
-const WIDE_STEP = echoes(...Array.from({ length: 25 }, (_, n) => `result ${n}`));
 const LONG_ECHO = echoes("word ".repeat(80));
-
-function marks({ body }: MockRequest): number[] {
-  return (body.messages as unknown[]).flatMap((message, position) =>
-    JSON.stringify(message).includes('"cache_control":{"type":"ephemeral"}') ? position : [],
-  );
-}
-
-describe.each(SUBJECTS)("$name", (subject) => {
-  it("marks the system prompt, the task, the end of the call before, and the end", async () => {
-    const script = [CALL_ECHO, WIDE_STEP, CALL_ECHO, ANSWER];
-    const { requests, result } = await play(subject, script, { endpoint });
-    expect(requests.map(marks)).toEqual([
-      [0, 1],
-      [0, 1, 3],
-      [0, 1, 3, 29],
-      [0, 1, 29, 31],
-    ]);
-    expect(JSON.stringify(result)).not.toContain("cache_control");
-  });
-
-  it("marks nothing unless the endpoint asks", async () => {
-    const { requests } = await play(subject, [CALL_ECHO, ANSWER]);
-    expect(requests.map(marks)).toEqual([[], []]);
-  });
-
-  it("puts no marker on empty text", async () => {
-    const messages = [TASK, userMessage(" ")];
-    const { requests } = await play(subject, [ANSWER], { endpoint, messages, system: "" });
-    expect(requests.map(marks)).toEqual([[0]]);
-  });
-});
 
 it("plain createAgent marks nothing", async () => {
   const subject = { name: "default", createLoop: langgraphDefault, stream: false };

@@ -1,33 +1,49 @@
-import { onTestFinished, vi } from "vitest";
+import { it, onTestFinished, type TestAPI, vi } from "vitest";
 import { z } from "zod";
+import {
+  ABILITIES,
+  type Ability,
+  BASIC_ABILITIES,
+  type LoopModule,
+} from "../../shared/agent/abilities.ts";
 import type { AgentEvent } from "../../shared/agent/events.ts";
 import type { Agent, CreateLoop, Loop, RunRequest, RunResult } from "../../shared/agent/loop.ts";
 import { userMessage } from "../../shared/agent/messages.ts";
 import { defineTool, type Tool } from "../../shared/agent/tools.ts";
 import type { Endpoint } from "../../shared/model/endpoint.ts";
-import {
-  type MockRequest,
-  type Responder,
-  reply,
-  startMockProvider,
-} from "../../testing/mock-provider.ts";
-import { createLoop as handwritten } from "../handwritten/index.ts";
-import { createLoop as langgraph } from "../langgraph/index.ts";
+import { type MockRequest, type Responder, reply, startMockProvider } from "./mock-provider.ts";
 
 export interface Subject {
   readonly name: string;
   readonly createLoop: CreateLoop;
   readonly stream: boolean;
+  readonly abilities?: readonly Ability[];
 }
 
-export const SUBJECTS: readonly Subject[] = [false, true].flatMap((stream) =>
-  Object.entries({ handwritten, langgraph }).map(([name, createLoop]) => ({
+/** A loop, plain and streamed. */
+export function subjectsOf(name: string, { createLoop, abilities }: LoopModule): Subject[] {
+  return [false, true].map((stream) => ({
     name: `${name}, ${stream ? "streamed" : "plain"}`,
     createLoop,
     stream,
-  })),
-);
-export const STREAMED = SUBJECTS.filter(({ stream }) => stream);
+    abilities,
+  }));
+}
+
+export function declares({ abilities = BASIC_ABILITIES }: Subject, ability: Ability): boolean {
+  return abilities.includes(ability);
+}
+
+/** The `it` for checks that need these abilities. Where one is lacking, they are skipped and say so. */
+export function needing(subject: Subject, ...needs: Ability[]): TestAPI {
+  const form: Ability = subject.stream ? "stream" : "plain";
+  const lacking = [form, ...needs].find((need) => !declares(subject, need));
+  if (!lacking) return it;
+  const note = `not supported: needs ${ABILITIES[lacking]}`;
+  return it.extend<{ unsupported: never }>({
+    unsupported: [({ skip }) => skip(note), { auto: true }],
+  });
+}
 
 export const TASK = userMessage("Do the task.");
 export const ANSWER = reply({ text: "The answer." });

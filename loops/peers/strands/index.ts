@@ -13,7 +13,7 @@ import { type Endpoint, extraFields } from "../../../shared/model/endpoint.ts";
 import { report, reportCutOff, toStrands } from "./translation.ts";
 
 /** Its OpenAI model always streams. */
-export const abilities: readonly Ability[] = ["stream"];
+export const abilities: readonly Ability[] = ["stream", "truncation"];
 
 export function createLoop(endpoint: Endpoint): Loop {
   return buildLoop(endpoint);

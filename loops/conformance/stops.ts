@@ -1,54 +1,60 @@
 import { getEventListeners } from "node:events";
 import { setTimeout as sleep } from "node:timers/promises";
-import { describe, expect, it, onTestFinished, vi } from "vitest";
+import { describe, expect, onTestFinished, vi } from "vitest";
 import type { AgentEvent } from "../../shared/agent/events.ts";
 import type { RunOptions } from "../../shared/agent/loop.ts";
 import { Sequence } from "../../shared/agent/sequence.ts";
-import { type Responder, reply, status, unfinished } from "../../testing/mock-provider.ts";
 import {
   ANSWER,
   CALL_ECHO,
   manualTimeout,
+  needing,
   never,
   outline,
   play,
-  SUBJECTS,
+  type Subject,
   stage,
   TASK,
   toolOf,
 } from "./harness.ts";
+import { type Responder, reply, status, unfinished } from "./mock-provider.ts";
 
 /** Makes each of the mock's replies cost 1. */
 const prices = { input: 5_000, output: 50_000 };
 
-describe.each(SUBJECTS)("$name: caps", (subject) => {
-  it("counts model calls, not graph steps", async () => {
+export function checkCaps(subject: Subject): void {
+  const it = needing(subject, "costCap");
+
+  needing(subject)("counts model calls, not graph steps", async () => {
     const { result } = await play(subject, [...Array(19).fill(CALL_ECHO), ANSWER]);
     expect(result).toMatchObject({ stop: "answer", modelCalls: 20, toolCalls: 19 });
   });
 
-  it.each([0, 1, 14])("stops an endless model after %i calls", async (maxSteps) => {
+  needing(subject).each([0, 1, 14])("stops an endless model after %i calls", async (maxSteps) => {
     const { result, requests } = await play(subject, [CALL_ECHO], { limits: { maxSteps } });
     expect(result).toMatchObject({ stop: "max_steps", text: "", modelCalls: maxSteps });
     expect(requests).toHaveLength(maxSteps);
     expect(result.added).toHaveLength(2 * maxSteps);
   });
 
-  it.each([Number.POSITIVE_INFINITY, undefined])("takes %s for any limit", async (value) => {
-    const names = [
-      "maxSteps",
-      "maxCost",
-      "timeoutMs",
-      "toolTimeoutMs",
-      "stallMs",
-      "maxResultChars",
-    ];
-    const { result } = await play(subject, [CALL_ECHO, ANSWER], {
-      tools: [toolOf("echo", () => sleep(10, "late"))],
-      limits: Object.fromEntries(names.map((name) => [name, value])),
-    });
-    expect(result.added.map(({ text }) => text)).toEqual(["", "late", "The answer."]);
-  });
+  needing(subject).each([Number.POSITIVE_INFINITY, undefined])(
+    "takes %s for any limit",
+    async (value) => {
+      const names = [
+        "maxSteps",
+        "maxCost",
+        "timeoutMs",
+        "toolTimeoutMs",
+        "stallMs",
+        "maxResultChars",
+      ];
+      const { result } = await play(subject, [CALL_ECHO, ANSWER], {
+        tools: [toolOf("echo", () => sleep(10, "late"))],
+        limits: Object.fromEntries(names.map((name) => [name, value])),
+      });
+      expect(result.added.map(({ text }) => text)).toEqual(["", "late", "The answer."]);
+    },
+  );
 
   it.each([
     [0, 0],
@@ -60,7 +66,11 @@ describe.each(SUBJECTS)("$name: caps", (subject) => {
     expect(requests).toHaveLength(calls);
   });
 
-  it("counts useless replies against the cost cap", async () => {
+  needing(
+    subject,
+    "costCap",
+    "retryPolicy",
+  )("counts useless replies against the cost cap", async () => {
     const { result, requests } = await play(subject, [reply({})], {
       prices,
       limits: { maxCost: 2 },
@@ -101,9 +111,11 @@ describe.each(SUBJECTS)("$name: caps", (subject) => {
     });
     expect(totals).toMatchObject(ending);
   });
-});
+}
 
-describe.each(SUBJECTS)("$name: interruptions", (subject) => {
+export function checkInterruptions(subject: Subject): void {
+  const it = needing(subject, "exactEvents");
+
   describe.each(["aborted", "timeout"] as const)("%s", (stop) => {
     /** `stuck` is called once the run has reached the place under test. */
     function interruption(): { options: RunOptions; stuck: () => void } {
@@ -145,7 +157,11 @@ describe.each(SUBJECTS)("$name: interruptions", (subject) => {
       expect(outline(events)).toBe("step reply tool_call end");
     });
 
-    it("ends a wait to retry", async () => {
+    needing(
+      subject,
+      "exactEvents",
+      "retryPolicy",
+    )("ends a wait to retry", async () => {
       const { options, stuck } = interruption();
       const { result, requests } = await play(
         subject,
@@ -161,12 +177,12 @@ describe.each(SUBJECTS)("$name: interruptions", (subject) => {
     });
   });
 
-  it("times out by the clock", async () => {
+  needing(subject)("times out by the clock", async () => {
     const { result } = await play(subject, [unfinished()], { limits: { timeoutMs: 50 } });
     expect(result.stop).toBe("timeout");
   });
 
-  it("sends nothing when aborted from the start", async () => {
+  needing(subject)("sends nothing when aborted from the start", async () => {
     const { result, requests, events } = await play(subject, [ANSWER], {
       signal: AbortSignal.abort(),
     });
@@ -196,7 +212,11 @@ describe.each(SUBJECTS)("$name: interruptions", (subject) => {
     expect(events.at(-1)?.type).toBe("end");
   });
 
-  it("leaves no listener on a shared signal, and raises no warning", async () => {
+  needing(
+    subject,
+    "exactEvents",
+    "beforeTool",
+  )("leaves no listener on a shared signal, and raises no warning", async () => {
     const warned = vi.fn();
     process.on("warning", warned);
     onTestFinished(() => void process.off("warning", warned));
@@ -209,4 +229,4 @@ describe.each(SUBJECTS)("$name: interruptions", (subject) => {
     expect(getEventListeners(signal, "abort")).toEqual([]);
     expect(warned).not.toHaveBeenCalled();
   });
-});
+}

@@ -1,22 +1,24 @@
-import { describe, expect, it } from "vitest";
-import { userMessage } from "../../shared/agent/messages.ts";
-import { type Responder, reply, status } from "../../testing/mock-provider.ts";
+import { expect } from "vitest";
 import {
   ANSWER,
   CALL_ECHO,
+  declares,
   eventsOf,
+  needing,
   observations,
   outline,
   play,
-  SUBJECTS,
+  type Subject,
   shownText,
-  stage,
   TASK,
   toolOf,
 } from "./harness.ts";
+import { reply, status } from "./mock-provider.ts";
 
-describe.each(SUBJECTS)("$name", (subject) => {
-  it("answers", async () => {
+export function checkAnswers(subject: Subject): void {
+  const it = needing(subject, "dialects");
+
+  needing(subject)("answers", async () => {
     const { result, events, requests } = await play(subject, [reply({ text: "Grüße, 世界 🌍" })]);
     const answer = { role: "assistant", text: "Grüße, 世界 🌍", toolCalls: [] };
     expect(result).toMatchObject({ stop: "answer", text: answer.text, modelCalls: 1, retries: 0 });
@@ -24,12 +26,17 @@ describe.each(SUBJECTS)("$name", (subject) => {
     expect(result.history).toEqual([TASK, answer]);
     expect(outline(events)).toBe("step reply end");
     expect(shownText(events)).toBe(subject.stream ? answer.text : "");
-    expect(requests[0]?.body.stream).toBe(subject.stream);
+    const { stream } = requests[0]?.body ?? {};
+    expect(declares(subject, "dialects") ? stream : Boolean(stream)).toBe(subject.stream);
     expect(requests[0]?.url).toBe("/v1/chat/completions");
     expect(requests[0]?.headers["x-loop-bench-conversation"]).toBe("test/run");
   });
 
-  it("runs rounds of tools until the model answers, on one connection", async () => {
+  needing(
+    subject,
+    "dialects",
+    "exactEvents",
+  )("runs rounds of tools until the model answers, on one connection", async () => {
     const { result, events, requests } = await play(subject, [CALL_ECHO, CALL_ECHO, ANSWER]);
     expect(result).toMatchObject({ stop: "answer", modelCalls: 3, toolCalls: 2 });
     expect(result.usage).toEqual({ input: 300, output: 30, cacheRead: null, cacheWrite: null });
@@ -52,50 +59,33 @@ describe.each(SUBJECTS)("$name", (subject) => {
     expect(new Set(requests.map(({ port }) => port)).size).toBeLessThan(3);
   });
 
-  it("runs tools side by side, and keeps their results in call order", async () => {
-    const fastReported = Promise.withResolvers<string>();
-    const { result, events } = await play(
-      subject,
-      [reply({ calls: [{ name: "slow" }, { name: "fast" }] }), ANSWER],
-      {
-        tools: [toolOf("slow", () => fastReported.promise), toolOf("fast", () => "fast")],
-        onEvent: ({ type }) => type === "tool_result" && fastReported.resolve("slow"),
-      },
-    );
-    expect(observations(result)).toEqual(["slow", "fast"]);
-    expect(eventsOf(events, "tool_result").map(({ message }) => message.text)).toEqual([
-      "fast",
-      "slow",
-    ]);
+  needing(subject, "exactEvents")(
+    "runs tools side by side, and keeps their results in call order",
+    async () => {
+      const fastReported = Promise.withResolvers<string>();
+      const { result, events } = await play(
+        subject,
+        [reply({ calls: [{ name: "slow" }, { name: "fast" }] }), ANSWER],
+        {
+          tools: [toolOf("slow", () => fastReported.promise), toolOf("fast", () => "fast")],
+          onEvent: ({ type }) => type === "tool_result" && fastReported.resolve("slow"),
+        },
+      );
+      expect(observations(result)).toEqual(["slow", "fast"]);
+      expect(eventsOf(events, "tool_result").map(({ message }) => message.text)).toEqual([
+        "fast",
+        "slow",
+      ]);
+    },
+  );
+
+  it("keeps replies apart that share an id", async () => {
+    const call = reply({ id: "same", calls: [{ name: "echo", args: { text: "hi" } }] });
+    const { result } = await play(subject, [call, call, reply({ id: "same", text: "Done." })]);
+    expect(result.added.map(({ text }) => text)).toEqual(["", "hi", "", "hi", "Done."]);
   });
 
-  it("keeps runs of one agent apart, even when they share messages", async () => {
-    const byKey: Responder = (response, request) => {
-      const last = request.body.messages.at(-1);
-      const text = request.headers["x-loop-bench-conversation"];
-      const content =
-        last?.role === "tool"
-          ? { text: last.content }
-          : { calls: [{ name: "echo", args: { text } }] };
-      return reply(content)(response, request);
-    };
-    const { run } = await stage(subject, [byKey]);
-    const keys = Array.from({ length: 12 }, (_, index) => `run-${index}`);
-    const results = await Promise.all(keys.map((key) => run({ key })));
-    expect(results.map(({ text }) => text)).toEqual(keys);
-  });
-
-  it("goes on from a history, which it leaves as it was", async () => {
-    const { run, requests } = await stage(subject, [CALL_ECHO, ANSWER]);
-    const first = await run();
-    const messages = Object.freeze([...first.history, TASK, userMessage("And then?")]);
-    const second = await run({ messages });
-    expect(second.history).toEqual([...messages, ...second.added]);
-    expect(requests[2]?.body.messages).toHaveLength(1 + messages.length);
-    expect(requests[2]?.body.messages.slice(0, 4)).toEqual(requests[1]?.body.messages);
-  });
-
-  it("names an answer that ran into the output limit", async () => {
+  needing(subject, "truncation")("names an answer that ran into the output limit", async () => {
     const { result } = await play(subject, [reply({ text: "The ans", finish: "length" })]);
     expect(result).toMatchObject({ stop: "truncated", text: "The ans" });
   });
@@ -173,4 +163,4 @@ describe.each(SUBJECTS)("$name", (subject) => {
     expect(result.added[0]?.text).toBe("One moment.");
     expect(observations(result)).toEqual(["a", "b"]);
   });
-});
+}

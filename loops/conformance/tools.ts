@@ -1,24 +1,28 @@
-import { describe, expect, it, vi } from "vitest";
+import { expect, type Mock, vi } from "vitest";
 import { z } from "zod";
-import type { Decision, RunOptions } from "../../shared/agent/loop.ts";
+import type { Decision, RunOptions, RunResult } from "../../shared/agent/loop.ts";
 import { defineTool } from "../../shared/agent/tools.ts";
-import { type MockCall, reply } from "../../testing/mock-provider.ts";
 import {
   ANSWER,
   CALL_ECHO,
   echo,
   manualTimeout,
+  needing,
   never,
   observations,
   outline,
   play,
-  SUBJECTS,
+  type Stage,
+  type Subject,
   toolOf,
 } from "./harness.ts";
+import { type MockCall, type Responder, reply } from "./mock-provider.ts";
 
-const calling = (...calls: MockCall[]) => [reply({ calls }), ANSWER];
+const calling = (...calls: MockCall[]): Responder[] => [reply({ calls }), ANSWER];
 
-describe.each(SUBJECTS)("$name: tools", (subject) => {
+export function checkTools(subject: Subject): void {
+  const it = needing(subject, "toolPolicy");
+
   it.each(["", "  "])("takes the arguments %j for an empty object", async (args) => {
     const run = vi.fn(() => "ran");
     const warn = vi.spyOn(console, "warn");
@@ -71,7 +75,7 @@ describe.each(SUBJECTS)("$name: tools", (subject) => {
     expect(observations(result)).toEqual([expect.stringContaining("Available tools: none")]);
   });
 
-  it("gives a tool its arguments as the schema made them", async () => {
+  needing(subject)("gives a tool its arguments as the schema made them", async () => {
     const schema = z.object({
       day: z.string().transform((day) => new Date(day)),
       n: z.number().default(2),
@@ -156,10 +160,12 @@ describe.each(SUBJECTS)("$name: tools", (subject) => {
       "abcde",
     ]);
   });
-});
+}
 
-describe.each(SUBJECTS)("$name: beforeTool", (subject) => {
-  async function guarded(options: RunOptions) {
+export function checkBeforeTool(subject: Subject): void {
+  const it = needing(subject, "beforeTool", "toolPolicy");
+
+  async function guarded(options: RunOptions): Promise<Stage & { result: RunResult; ran: Mock }> {
     const ran = vi.fn(() => "ran");
     const played = await play(subject, calling({ name: "t" }), {
       tools: [toolOf("t", ran)],
@@ -213,7 +219,7 @@ describe.each(SUBJECTS)("$name: beforeTool", (subject) => {
   it("cannot allow a tool once the run is aborted", async () => {
     const controller = new AbortController();
     const decision = Promise.withResolvers<Decision>();
-    const beforeTool = () => {
+    const beforeTool = (): Promise<Decision> => {
       setImmediate(() => controller.abort());
       return decision.promise;
     };
@@ -223,4 +229,4 @@ describe.each(SUBJECTS)("$name: beforeTool", (subject) => {
     expect(result.stop).toBe("aborted");
     expect(ran).not.toHaveBeenCalled();
   });
-});
+}

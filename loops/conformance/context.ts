@@ -1,24 +1,19 @@
-import { describe, expect, it } from "vitest";
+import { expect } from "vitest";
 import { SUMMARY_REQUEST } from "../../shared/agent/context.ts";
 import { estimateTokens } from "../../shared/agent/trim.ts";
 import {
-  type MockRequest,
-  type Responder,
-  reply,
-  status,
-  unfinished,
-} from "../../testing/mock-provider.ts";
-import {
   ANSWER,
   eventsOf,
+  needing,
   observations,
   outline,
   play,
-  SUBJECTS,
+  type Subject,
   stage,
   TASK,
   toolOf,
 } from "./harness.ts";
+import { type MockRequest, type Responder, reply, status, unfinished } from "./mock-provider.ts";
 
 /** A round of three reads comes to about 330 tokens, so the budget holds two and not three. */
 const tools = [toolOf("read", () => "word ".repeat(80))];
@@ -34,7 +29,9 @@ function roles(request: MockRequest | undefined): string | undefined {
   return request?.body.messages.map(({ role }) => role[0]).join("");
 }
 
-describe.each(SUBJECTS)("$name", (subject) => {
+export function checkContext(subject: Subject): void {
+  const it = needing(subject, "context", "retryPolicy");
+
   it("trims whole rounds at the budget, and keeps the task", async () => {
     const { result, requests, events } = await play(subject, [...Array(5).fill(READ), ANSWER], {
       tools,
@@ -141,7 +138,11 @@ describe.each(SUBJECTS)("$name", (subject) => {
     expect(result).toMatchObject({ text: "The answer.", modelCalls: 4 });
   });
 
-  it("stops when a summary uses up the cost cap", async () => {
+  needing(
+    subject,
+    "context",
+    "costCap",
+  )("stops when a summary uses up the cost cap", async () => {
     const { result, requests } = await play(subject, [READ, READ, READ, SUMMARY], {
       tools,
       context: summarise,
@@ -189,4 +190,4 @@ describe.each(SUBJECTS)("$name", (subject) => {
     expect(result).toMatchObject({ stop: "error", retries: 0 });
     expect(requests).toHaveLength(1);
   });
-});
+}

@@ -1,4 +1,14 @@
-import { describe, expect, it } from "vitest";
+import { expect } from "vitest";
+import {
+  ANSWER,
+  CALL_ECHO,
+  eventsOf,
+  needing,
+  outline,
+  play,
+  type Subject,
+  shownText,
+} from "./harness.ts";
 import {
   chunk,
   event,
@@ -8,19 +18,9 @@ import {
   reply,
   status,
   unfinished,
-} from "../../testing/mock-provider.ts";
-import {
-  ANSWER,
-  CALL_ECHO,
-  eventsOf,
-  outline,
-  play,
-  STREAMED,
-  SUBJECTS,
-  shownText,
-} from "./harness.ts";
+} from "./mock-provider.ts";
 
-const failure = (code: number, message: string, error: object = {}) =>
+const failure = (code: number, message: string, error: object = {}): Responder =>
   status(code, { error: { message, ...error } });
 const QUOTA = { code: "insufficient_quota" };
 
@@ -30,13 +30,15 @@ function endless(code: number, piece: string): Responder {
     response.writeHead(code, {
       "content-type": body.stream ? "text/event-stream" : "application/json",
     });
-    const write = () => response.write(piece);
+    const write = (): boolean => response.write(piece);
     response.on("drain", write);
     write();
   };
 }
 
-describe.each(SUBJECTS)("$name", (subject) => {
+export function checkRetries(subject: Subject): void {
+  const it = needing(subject, "retryPolicy");
+
   it.each<[string, Responder]>([
     ["408", failure(408, "Timeout")],
     ["429 with no hint", failure(429, "Slow down")],
@@ -141,12 +143,12 @@ describe.each(SUBJECTS)("$name", (subject) => {
     expect(requests).toHaveLength(1);
     expect(await requests[0]?.hungUp).toBe(true);
   });
-});
+}
 
 const apiKey = "sk-Zq7/Zq7Zq7Zq7Zq7Zq7Zq7Zq7";
 const quoting = { error: { message: `Wrong key ${apiKey}.` } };
 
-async function expectNoKey(subject: (typeof SUBJECTS)[number], fault: Responder): Promise<void> {
+async function expectNoKey(subject: Subject, fault: Responder): Promise<void> {
   const { result, events, requests } = await play(subject, [fault], {
     endpoint: () => ({ apiKey }),
     limits: { maxAttempts: 2 },
@@ -156,7 +158,9 @@ async function expectNoKey(subject: (typeof SUBJECTS)[number], fault: Responder)
   expect(JSON.stringify([result, events])).not.toContain("Zq7");
 }
 
-describe.each(SUBJECTS)("$name keeps the key out of events and results", (subject) => {
+export function checkKeys(subject: Subject): void {
+  const it = needing(subject, "retryPolicy");
+
   it.each<[string, Responder]>([
     ["a refusal", status(401, quoting)],
     ["a refusal that escapes it", status(401, JSON.stringify(quoting).replace("/", "\\/"))],
@@ -173,9 +177,11 @@ describe.each(SUBJECTS)("$name keeps the key out of events and results", (subjec
     expect(result).toMatchObject({ stop: "error", retries: 0 });
     expect(result.error).not.toContain("Zq7");
   });
-});
+}
 
-describe.each(STREAMED)("$name keeps the key out of events and results", (subject) => {
+export function checkKeysInStreams(subject: Subject): void {
+  const it = needing(subject, "retryPolicy");
+
   it.each([
     ["an error in a stream", event(quoting)],
     ["an error event", `event: error\n${event(quoting.error)}`],
@@ -183,13 +189,15 @@ describe.each(STREAMED)("$name keeps the key out of events and results", (subjec
   ])("when it is quoted in %s", (_, text) =>
     expectNoKey(subject, events(chunk({ content: "Half" }), text)),
   );
-});
+}
 
-describe.each(STREAMED)("$name", (subject) => {
+export function checkCostOfBrokenStreams(subject: Subject): void {
+  const it = needing(subject, "retryPolicy", "costCap");
+
   it("holds the usage of a stream that broke against the cost cap", async () => {
     const broken = events(chunk({ content: "Half" }), event({ choices: [], usage: MOCK_USAGE }));
     const options = { prices: { input: 1, output: 1 }, limits: { maxCost: 1e-6 } };
     const { result } = await play(subject, [broken, ANSWER], options);
     expect(result).toMatchObject({ stop: "max_cost", usage: { input: 100 } });
   });
-});
+}

@@ -2,8 +2,17 @@ import { terminalLine } from "../terminal.ts";
 
 /** Text that stays text inside a line of Markdown: no link, image, tag, emphasis or table cell. */
 export function markdownText(text: string): string {
+  return htmlText(
+    terminalLine(text).replace(
+      /[\\`*[\]|~$@]|(?<![a-z0-9])_|_(?![a-z0-9])|:(?=\/\/)|(?<=www)\./gi,
+      "\\$&",
+    ),
+  );
+}
+
+/** For a line between HTML tags, where Markdown is not read. */
+export function htmlText(text: string): string {
   return terminalLine(text)
-    .replace(/[\\`*[\]|~$@]|(?<![a-z0-9])_|_(?![a-z0-9])|:(?=\/\/)|(?<=www)\./gi, "\\$&")
     .replaceAll("&", "&amp;")
     .replaceAll("<", "&lt;")
     .replaceAll(">", "&gt;");

@@ -1,15 +1,19 @@
 // The report is a pure function of the stored results: no clock, no machine, no typed figure.
-import type { Provenance, Results } from "../results/format.ts";
-import type { Store } from "../results/store.ts";
+import { existsSync, readFileSync } from "node:fs";
+import type { Results } from "../results/format.ts";
+import { replaceFile, type Store } from "../results/store.ts";
 import { SUITE_NAMES, SUITES, type SuiteName } from "../suites/index.ts";
+import { answerBlocks, withHeadline } from "./answer/index.ts";
+import { CHART_NAMES, chartFile, chartsOf } from "./charts/index.ts";
+import { svgOf } from "./charts/svg.ts";
+import { sectionBlocks } from "./layout.ts";
 import { bulletList, markdownCode, markdownText } from "./markdown.ts";
-import { counted, duration } from "./numbers.ts";
+import { provenanceBlocks, runsBlocks } from "./provenance.ts";
+import type { ChartName } from "./section.ts";
+import { notSupported } from "./unsupported.ts";
 
-const OPENING = [
-  "# loop-bench report",
-  "What an agent framework costs against a hand-written loop, when only the loop differs. " +
-    "`loop-bench report` generates this file from the stored results. The method is in `docs/method.md`.",
-];
+const GENERATED =
+  "`loop-bench report` generates this file from the stored results. The method is in `docs/method.md`.";
 
 const LOOPS = {
   handwritten: "a `while` loop with a model client of its own.",
@@ -19,19 +23,79 @@ const LOOPS = {
   "langgraph-default": "`createAgent` as its quick start writes it, with no middleware.",
 };
 
-export function renderReport(stored: readonly Results[]): string {
-  const sections = stored.flatMap((results) => [
-    `## The ${results.suite} suite`,
-    ...(results.problem ? [`**This run failed:** ${markdownText(results.problem)}`] : []),
-    ...(SUITES[results.suite as SuiteName].section(results) as string[]),
-    "### Provenance",
-    provenanceList(results.provenance),
-  ]);
-  return `${[...OPENING, contents(stored), ...loopList(stored), ...sections].join("\n\n")}\n`;
+/** `chartFolder` leads from the report to its charts, and ends in a slash unless it is empty. */
+export function renderReport(stored: readonly Results[], chartFolder = ""): string {
+  const chart = chartEmbedder(stored, chartFolder);
+  const blocks = [
+    "# loop-bench report",
+    ...answerBlocks(stored, chart),
+    "## The suites",
+    GENERATED,
+    contents(stored),
+    ...loopList(stored),
+    ...runsBlocks(stored),
+    ...stored.flatMap((results) => suiteBlocks(results, chart)),
+    ...notRun(stored),
+  ];
+  return `${blocks.join("\n\n")}\n`;
 }
 
 export async function rebuildReport(store: Store): Promise<void> {
-  store.writeReport(renderReport(store.read(SUITE_NAMES)));
+  const stored = store.read(SUITE_NAMES);
+  const charts = chartsOf(stored);
+  for (const name of CHART_NAMES) {
+    const chart = charts.get(name);
+    if (chart) store.writeFile(chartFile(name), await svgOf(chart));
+    else store.removeFile(chartFile(name));
+  }
+  store.writeReport(renderReport(stored, store.folderFromReport));
+  if (store.readmePath && existsSync(store.readmePath)) refreshReadme(store.readmePath, stored);
+}
+
+/** Without the markers it is someone else's README, which `withHeadline` gives back as it is. */
+function refreshReadme(path: string, stored: readonly Results[]): void {
+  const before = readFileSync(path, "utf8");
+  const after = withHeadline(before, stored);
+  if (after !== before) replaceFile(path, after);
+}
+
+/** Shows a chart where it is first asked for, and links to it after that. */
+function chartEmbedder(stored: readonly Results[], folder: string): (name: ChartName) => string[] {
+  const charts = chartsOf(stored);
+  const shown = new Set<ChartName>();
+  return (name) => {
+    const chart = charts.get(name);
+    if (!chart) return [];
+    const path = folder + chartFile(name);
+    if (shown.has(name)) return [`The chart is above: [${markdownText(chart.title)}](${path}).`];
+    shown.add(name);
+    return [`![${markdownText(chart.alt)}](${path})`];
+  };
+}
+
+function suiteBlocks(results: Results, chart: (name: ChartName) => string[]): string[] {
+  const { question, section } = SUITES[results.suite as SuiteName];
+  const parts =
+    results.rows.length > 0
+      ? section(results)
+      : { setting: "No figure was stored.", findings: [], details: [], limits: [] };
+  const findings = [...parts.findings, ...notSupported(results).map(markdownText)];
+  return [
+    `## The ${results.suite} suite`,
+    `**${markdownText(question)}**`,
+    ...(results.problem ? [`**This run failed:** ${markdownText(results.problem)}`] : []),
+    ...sectionBlocks({ ...parts, findings }, chart),
+    ...provenanceBlocks(results.provenance),
+  ];
+}
+
+function notRun(stored: readonly Results[]): string[] {
+  const missing = SUITE_NAMES.filter((name) => !stored.some(({ suite }) => suite === name));
+  const items = missing.map((name) => {
+    const { question, command = `loop-bench run --suite ${name}` } = SUITES[name];
+    return `The ${name} suite was not run. ${markdownText(question)} ${markdownCode(command)}`;
+  });
+  return items.length > 0 ? ["## Not run", bulletList(items)] : [];
 }
 
 function contents(stored: readonly Results[]): string {
@@ -44,17 +108,4 @@ function loopList(stored: readonly Results[]): string[] {
     measured.has(loop) ? [`\`${loop}\` is ${is}`] : [],
   );
   return items.length > 0 ? [bulletList(items)] : [];
-}
-
-function provenanceList(run: Provenance): string {
-  const commit = run.commit ? `commit ${markdownCode(run.commit)}` : "outside a git checkout";
-  const changes = run.uncommittedChanges ? " with uncommitted changes" : "";
-  const packages = Object.entries(run.packages).map((entry) => markdownCode(entry.join(" ")));
-  return bulletList([
-    `Command: ${markdownCode(run.command)}, seed ${run.seed}. It took ${duration(run.durationSec)}.`,
-    `Model: ${markdownCode(run.model)}, ${run.source}.`,
-    `Run on ${markdownText(run.date.slice(0, 10))}, ${commit}${changes}.`,
-    `Machine: ${markdownText(`${run.cpu}, ${counted(run.cores, "core")}, ${run.os}, Node ${run.node}`)}.`,
-    `Packages: ${packages.join(", ")}.`,
-  ]);
 }

@@ -5,6 +5,8 @@ import { markdownText } from "./markdown.ts";
 export interface Table {
   readonly columns: readonly { readonly title: string; readonly align: "left" | "right" }[];
   readonly rows: readonly (readonly string[])[];
+  /** Stand under the table, and explain its marks. */
+  readonly notes?: readonly string[];
 }
 
 export interface Column<T> {
@@ -21,19 +23,21 @@ export function tableOf<T>(items: readonly T[], columns: readonly Column<T>[]): 
   };
 }
 
-export function markdownTable({ columns, rows }: Table): string {
+export function markdownTable({ columns, rows, notes = [] }: Table): string {
   const titles = columns.map(({ title }) => markdownText(title));
   const rule = columns.map(({ align }) => (align === "left" ? "---" : "---:"));
   const lines = [titles, rule, ...rows.map((cells) => cells.map(markdownText))];
-  return lines.map((cells) => `| ${cells.join(" | ")} |`).join("\n");
+  const grid = lines.map((cells) => `| ${cells.join(" | ")} |`).join("\n");
+  return [grid, ...notes.map(markdownText)].join("\n\n");
 }
 
-export function terminalTable({ columns, rows }: Table): string {
+export function terminalTable({ columns, rows, notes = [] }: Table): string {
   const lines = [columns.map(({ title }) => title), ...rows].map((cells) =>
     cells.map(terminalLine),
   );
   const widths = columns.map((_, i) => Math.max(...lines.map((cells) => cells[i]?.length ?? 0)));
   const pad = (cell: string, i: number): string =>
     columns[i]?.align === "left" ? cell.padEnd(widths[i] ?? 0) : cell.padStart(widths[i] ?? 0);
-  return lines.map((cells) => cells.map(pad).join("  ").trimEnd()).join("\n");
+  const grid = lines.map((cells) => cells.map(pad).join("  ").trimEnd());
+  return [...grid, ...notes.map(terminalLine)].join("\n");
 }

@@ -7,7 +7,7 @@ import {
   rmSync,
   writeFileSync,
 } from "node:fs";
-import { join } from "node:path";
+import { dirname, join, relative } from "node:path";
 import { InputError } from "../../shared/input-error.ts";
 import { explainingFailure, readTextFile } from "../../shared/text/files.ts";
 import { errorText, parseJson } from "../../shared/text/strings.ts";
@@ -21,14 +21,23 @@ const MAX_RESULTS_BYTES = 64 * 2 ** 20;
 export class Store {
   readonly folder: string;
   readonly reportPath: string;
+  /** Only the published results have a README that quotes them. */
+  readonly readmePath: string | undefined;
 
-  constructor(folder: string, reportPath = join(folder, "REPORT.md")) {
+  constructor(folder: string, reportPath = join(folder, "REPORT.md"), readmePath?: string) {
     this.folder = folder;
     this.reportPath = reportPath;
+    this.readmePath = readmePath;
   }
 
   static published(): Store {
-    return new Store("results", "REPORT.md");
+    return new Store("results", "REPORT.md", "README.md");
+  }
+
+  /** What a link in the report puts before the name of a file in the folder. */
+  get folderFromReport(): string {
+    const way = relative(dirname(this.reportPath), this.folder);
+    return way && `${way}/`;
   }
 
   pathOf(suite: string): string {
@@ -54,6 +63,15 @@ export class Store {
       list.replace(/\s+/g, ""),
     );
     replaceFile(this.pathOf(results.suite), `${text}\n`);
+  }
+
+  writeFile(name: string, text: string): void {
+    replaceFile(join(this.folder, name), text);
+  }
+
+  removeFile(name: string): void {
+    const path = join(this.folder, name);
+    explainingFailure(path, "outdated file", () => rmSync(path, { force: true }));
   }
 
   writeReport(markdown: string): void {

@@ -54,6 +54,8 @@ export function bothForms({ stream }: SuiteOptions): Ability[] {
 export interface Suite {
   /** One plain sentence, which opens its section. */
   readonly question: string;
+  /** What to type for results, where `loop-bench run --suite NAME` is not enough. */
+  readonly command?: string;
   /** The names in its rows. With them, the gate refuses a mistyped budget before it measures. */
   readonly params?: readonly string[];
   readonly metrics?: readonly string[];
@@ -67,6 +69,6 @@ export interface Suite {
   run?(options: SuiteOptions): Promise<Measured>;
   /** A short table for the terminal, and any plain lines that explain it. */
   summary(results: Results): Block[];
-  /** The suite's part of the report. A pure function of the results. Write a `Section`: the list is going. */
-  section(results: Results): Section | string[];
+  /** The suite's part of the report. A pure function of the results. */
+  section(results: Results): Section;
 }

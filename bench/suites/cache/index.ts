@@ -1,4 +1,3 @@
-import { terminalTable } from "../../report/table.ts";
 import { simulatedOnly } from "../simulated-only.ts";
 import type { Suite } from "../suite.ts";
 import { isCheck } from "./agreement.ts";
@@ -11,7 +10,7 @@ export const cacheSuite: Suite = {
   check: simulatedOnly("cache"),
   run: runCache,
   summary: ({ rows }) => [
-    terminalTable(headlineTable(rows.filter((row) => !isCheck(row)))),
+    headlineTable(rows.filter((row) => !isCheck(row))),
     "One conversation from a cold cache. Cost is in units of one uncached input token.",
   ],
   section: cacheSection,

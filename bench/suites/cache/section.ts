@@ -1,8 +1,9 @@
 import { MISTAKES, TURNS } from "../../../shared/workloads/conversation.ts";
-import { bulletList, markdownCode, markdownText } from "../../report/markdown.ts";
+import { markdownCode, markdownText } from "../../report/markdown.ts";
 import { counted, figure, NO_FIGURE } from "../../report/numbers.ts";
-import { markdownTable, type Table } from "../../report/table.ts";
-import type { Parity, Results, Row } from "../../results/format.ts";
+import { parityFinding } from "../../report/rows.ts";
+import type { Block, Section } from "../../report/section.ts";
+import type { Results, Row } from "../../results/format.ts";
 import { ON_PAR } from "../../runner/parity.ts";
 import { agreementSentences, agreementTable, isCheck } from "./agreement.ts";
 import {
@@ -16,18 +17,16 @@ import {
 
 const TARGET_POINTS = 2;
 
-export function cacheSection(results: Results): string[] {
+export function cacheSection(results: Results): Section {
   const rows = results.rows.filter((row) => !isCheck(row));
   const checks = results.rows.filter(isCheck);
   const clean = where(rows, { mistake: "none" });
   const mistaken = rows.filter((row) => !clean.includes(row));
-  const atOnce = `${figure(lowestConcurrency(rows))} at once`;
   const failed = rows.filter(({ metrics }) => metrics.failures);
-  return [
-    `A cache changes the price of tokens, and the table keeps that apart from their number. It shows a scripted conversation of ${TURNS} turns with tools, ${atOnce}, from a cold cache. Figures are per run. Input is uncached, written and read tokens together, and ${NO_FIGURE} means that the cache reports no writes.`,
-    markdownTable(headlineTable(rows)),
-    priceSentence(rows),
-    bulletList([
+  const meanings = Object.entries(MISTAKES).map(([name, what]) => `${markdownCode(name)}, ${what}`);
+  return {
+    setting: `A cache changes the price of tokens, and not their number. The task is a scripted conversation of ${TURNS} turns with tools, ${figure(lowestConcurrency(rows))} at once, from a cold cache. **Simulated.**`,
+    findings: [
       ...failed
         .slice(0, 1)
         .map(
@@ -36,22 +35,44 @@ export function cacheSection(results: Results): string[] {
         ),
       ...breakpointSentences(headlineRows(rows)),
       ...targetSentence(clean),
-      ...burstSentence(clean),
-      ...results.parity.map(paritySentence),
-      ...(checks.length > 0 ? [agreementSentences(checks)] : []),
-    ]),
-    ...mistakesPart(mistaken, rows),
-    ...["conversation", "debate"].flatMap((workload) =>
-      folded(
-        `The ${workload}, in every condition (${delaysOf(clean)})`,
-        fullTable(where(clean, { workload })),
+      ...results.parity.map((pair) =>
+        parityFinding(pair, "run", "sent the same prompts and markers"),
       ),
-    ),
-    ...folded(
-      "Each request of the check against llama.cpp",
-      agreementTable(checks.filter(({ note }) => !note)),
-    ),
-  ];
+    ],
+    chart: "tokens",
+    details: [
+      {
+        title: "Tokens and cost of the conversation",
+        blocks: [
+          `Figures are per run. Input is uncached, written and read tokens together, and ${NO_FIGURE} means that the cache reports no writes.`,
+          headlineTable(rows),
+        ],
+      },
+      {
+        title: "The usual mistakes",
+        blocks: [
+          `The same conversation with one mistake: ${meanings.join("; ")}. A mistake lowers the best possible rate too, since the fault is in the traffic.`,
+          mistakesTable(mistaken, rows),
+        ],
+      },
+      ...["conversation", "debate"].map((workload) => ({
+        title: `The ${workload}, in every condition (${delaysOf(clean)})`,
+        blocks: [fullTable(where(clean, { workload }))],
+      })),
+      { title: "The check against llama.cpp", blocks: checkBlocks(checks) },
+    ],
+    limits: [
+      "The caches are models of providers' rules, and the prices are examples.",
+      priceSentence(rows),
+      ...burstSentence(clean),
+    ],
+  };
+}
+
+function checkBlocks(checks: readonly Row[]): Block[] {
+  if (checks.length === 0) return [];
+  const skipped = checks.some(({ note }) => note);
+  return [agreementSentences(checks), ...(skipped ? [] : [agreementTable(checks)])];
 }
 
 function priceSentence(rows: readonly Row[]): string {
@@ -113,35 +134,10 @@ function burstSentence(clean: readonly Row[]): string[] {
   ];
 }
 
-function paritySentence({ loops, runs, firstDifference }: Parity): string {
-  const pair = loops.map(markdownCode).join(" and ");
-  return firstDifference === null
-    ? `${pair} sent the same prompts and markers in ${counted(runs, "run")}.`
-    : `${pair} send different prompts, first at ${markdownText(firstDifference.split(":\n", 1)[0] as string)}.`;
-}
-
-function mistakesPart(mistaken: readonly Row[], rows: readonly Row[]): string[] {
-  const [first] = mistaken;
-  if (!first) return [];
-  const meanings = Object.entries(MISTAKES).map(([name, what]) => `${markdownCode(name)}, ${what}`);
-  const ofFirst = mistaken.filter(({ loop }) => loop === first.loop);
-  const ofOthers = mistaken.filter(({ loop }) => loop !== first.loop);
-  return [
-    `The same conversation with one of the usual mistakes: ${meanings.join("; ")}. A mistake lowers the best possible rate too, since the fault is in the traffic.`,
-    markdownTable(mistakesTable(ofFirst, rows)),
-    ...folded("The mistakes on the other loops", mistakesTable(ofOthers, rows)),
-  ];
-}
-
 function delaysOf(rows: readonly Row[]): string {
   const levels = rows.map(
     ({ params }) =>
       `${params.profile} model at ${params.concurrency}${params.stream ? ", streamed" : ""}`,
   );
-  return markdownText([...new Set(levels)].join("; "));
-}
-
-function folded(title: string, table: Table): string[] {
-  if (table.rows.length === 0) return [];
-  return [`<details><summary>${title}</summary>`, markdownTable(table), "</details>"];
+  return [...new Set(levels)].join("; ");
 }

@@ -1,19 +1,18 @@
 import { equalJson } from "../../../shared/text/strings.ts";
-import { figure, NO_FIGURE, percent } from "../../report/numbers.ts";
-import { LOOP, metric, param } from "../../report/rows.ts";
+import { figure, NO_FIGURE } from "../../report/numbers.ts";
+import { LOOP, metric, param, share } from "../../report/rows.ts";
 import { type Column, type Table, tableOf } from "../../report/table.ts";
 import type { Row } from "../../results/format.ts";
 
 const CACHE: Column<Row> = {
   title: "Cache",
   align: "left",
-  cell: ({ params: { cache, breakpoints } }) =>
-    cache === "explicit" ? `${cache}, breakpoints ${breakpoints ? "on" : "off"}` : String(cache),
+  cell: cacheName,
 };
 const COST = metric("Cost", "costInInputTokens");
 const RATES: Column<Row>[] = [
-  { title: "Hit rate", cell: ({ metrics }) => percent(metrics.cacheHitRate, 1) },
-  { title: "Best possible", cell: ({ metrics }) => percent(metrics.bestHitRate, 1) },
+  share("Hit rate", "cacheHitRate", 1),
+  share("Best possible", "bestHitRate", 1),
 ];
 const TOKENS: Column<Row>[] = [
   metric("Input", "inputTokens"),
@@ -22,6 +21,12 @@ const TOKENS: Column<Row>[] = [
   metric("Read", "cacheReadTokens"),
   metric("Output", "outputTokens"),
 ];
+
+export function cacheName({ params: { cache, breakpoints } }: Row): string {
+  return cache === "explicit"
+    ? `${cache}, breakpoints ${breakpoints ? "on" : "off"}`
+    : String(cache);
+}
 
 export function where(rows: readonly Row[], params: Row["params"]): Row[] {
   return rows.filter((row) => Object.keys(params).every((key) => row.params[key] === params[key]));
@@ -62,7 +67,7 @@ export function mistakesTable(shown: readonly Row[], all: readonly Row[]): Table
 }
 
 /** Loops with the same figures under the same conditions share a line. */
-function merged(rows: readonly Row[]): Row[] {
+export function merged(rows: readonly Row[]): Row[] {
   const groups = Map.groupBy(rows, ({ params }) => JSON.stringify(params));
   return [...groups.values()].flatMap((group) =>
     group.flatMap((row) => {

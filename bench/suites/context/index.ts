@@ -1,4 +1,3 @@
-import { terminalTable } from "../../report/table.ts";
 import { noRecordings } from "../no-recordings.ts";
 import { formOf, type Suite } from "../suite.ts";
 import { contextSection, contextTable, unmanaged } from "./section.ts";
@@ -13,7 +12,7 @@ export const contextSuite: Suite = {
   // Loaded late, since the tokenizer would slow the start of every command.
   run: async (options) => (await import("./run.ts")).runContext(options),
   summary: (results) => [
-    terminalTable(contextTable(results)),
+    contextTable(results),
     unmanaged(results.rows),
     ...(results.provenance.source === "simulated" ? [SCRIPTED] : []),
   ],

@@ -1,15 +1,17 @@
-import { bulletList, markdownCode, markdownText } from "../../report/markdown.ts";
-import { counted, figure, NO_FIGURE, percent } from "../../report/numbers.ts";
-import { LOOP, metric, param, parityFinding } from "../../report/rows.ts";
-import { type Column, markdownTable, type Table, tableOf } from "../../report/table.ts";
+import { conditions } from "../../report/conditions.ts";
+import { markdownCode, markdownText } from "../../report/markdown.ts";
+import { counted, figure, NO_FIGURE } from "../../report/numbers.ts";
+import { LOOP, metric, param, parityFinding, share } from "../../report/rows.ts";
+import type { Section } from "../../report/section.ts";
+import { type Column, type Table, tableOf } from "../../report/table.ts";
 import type { Results, Row } from "../../results/format.ts";
 
 const SIMULATED =
-  "**Simulated.** A script dictates the replies, the length of the reasoning and the quality of a " +
+  "A script dictates the replies, the length of the reasoning and the quality of a " +
   "summary: it keeps every fact that it is shown, in very few words. That is no evidence about real " +
   "models, and no answer is graded. Costs are at the cache model's example prices.";
 const LIVE =
-  "**Live.** Each row is one task, so an answer is one sample. It is right if it holds every code. " +
+  "Each row is one task, so an answer is one sample. It is right if it holds every code. " +
   "A provider's cache cannot be emptied: the loop that goes second may read what the first wrote.";
 
 export function contextTable({ rows, provenance }: Results): Table {
@@ -26,7 +28,7 @@ export function contextTable({ rows, provenance }: Results): Table {
     metric("Summaries", "summaries"),
     metric("Input", "inputTokens"),
     metric("Output", "outputTokens"),
-    { title: "Hit rate", cell: ({ metrics }) => percent(metrics.cacheHitRate, 1) },
+    share("Hit rate", "cacheHitRate", 1),
     metric("Cost", "cost", 4),
     {
       title: "Facts left",
@@ -37,24 +39,51 @@ export function contextTable({ rows, provenance }: Results): Table {
   ]);
 }
 
-export function contextSection(results: Results): string[] {
+export function contextSection(results: Results): Section {
   const { rows, provenance, parity } = results;
-  const { days, windowTokens, cache, stream } = rows[0]?.params ?? {};
+  const { days, windowTokens, cache } = rows[0]?.params ?? {};
   const live = provenance.source === "live";
-  return [
-    `An agent reads a report on each of ${counted(Number(days), "day")}, and is then asked for facts from the first ones. ` +
-      `The gateway refuses a prompt over ${counted(Number(windowTokens), "token")}. ` +
-      "Facts left are those in the final request, as the gateway saw it.",
-    `${live ? LIVE : `${SIMULATED} The cache is ${markdownCode(String(cache))}.`} Replies are ${stream ? "" : "not "}streamed.`,
-    markdownTable(contextTable(results)),
-    bulletList([
+  return {
+    setting:
+      `An agent reads a report on each of ${counted(Number(days), "day")}, and is then asked for facts from the first ones. ` +
+      `The gateway refuses a prompt over ${counted(Number(windowTokens), "token")}. ${conditions(results)}` +
+      (live ? "" : ` The cache is ${markdownCode(String(cache))}.`),
+    findings: [
+      ...strategyFindings(rows),
       unmanaged(rows),
-      "The strategies are shared code, which each loop calls by its own means. LangChain's own summarising middleware is not measured.",
-      "`trim` and `summarise` act before the window is full. Dropped reasoning is removed from the history when its turn is over.",
       ...rows.flatMap(failure),
       ...parity.map((pair) => parityFinding(pair, "task")),
-    ]),
-  ];
+    ],
+    details: [
+      {
+        title: "Each strategy on each loop",
+        blocks: [
+          "Facts left are those in the final request, as the gateway saw it. `trim` and `summarise` act before the window is full. " +
+            "Dropped reasoning is removed from the history when its turn is over.",
+          contextTable(results),
+        ],
+      },
+    ],
+    limits: [
+      live ? LIVE : SIMULATED,
+      "The strategies are shared code, which each loop calls by its own means. LangChain's own summarising middleware is not measured.",
+    ],
+  };
+}
+
+/** On the first loop, with its reasoning kept. */
+function strategyFindings(rows: readonly Row[]): string[] {
+  const own = rows.filter(
+    ({ loop, params, metrics }) =>
+      loop === rows[0]?.loop && params.reasoning === "kept" && !metrics.failures,
+  );
+  const outcomes = own.map(
+    ({ params, metrics }) =>
+      `${markdownCode(String(params.strategy))} keeps ${figure(metrics.factsInFinalRequest)} of ${counted(metrics.factsPlanted ?? 0, "fact")} for ${figure(metrics.inputTokens)} input tokens`,
+  );
+  return own[0]
+    ? [`On ${markdownCode(own[0].loop)} with reasoning kept, ${outcomes.join("; ")}.`]
+    : [];
 }
 
 export function unmanaged(rows: readonly Row[]): string {

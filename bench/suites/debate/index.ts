@@ -1,4 +1,3 @@
-import { terminalTable } from "../../report/table.ts";
 import { summarise } from "../../runner/metrics.ts";
 import type { Suite } from "../suite.ts";
 import { runDebates } from "./run.ts";
@@ -10,6 +9,6 @@ export const debateSuite: Suite = {
   params: ["profile", "concurrency", "stream"],
   metrics: Object.keys(summarise([]).metrics),
   run: runDebates,
-  summary: ({ rows }) => [terminalTable(summaryTable(rows)), ...legendFor(rows, 95)],
+  summary: ({ rows }) => [{ ...summaryTable(rows), notes: legendFor(rows, 95) }],
   section: debateSection,
 };

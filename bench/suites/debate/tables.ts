@@ -1,9 +1,10 @@
+import { equalJson } from "../../../shared/text/strings.ts";
 import { PROFILES } from "../../gateway/profiles.ts";
 import { figure, percent, ratioText } from "../../report/numbers.ts";
-import { LOOP, metric, share } from "../../report/rows.ts";
+import { FAILED, LOOP, metric, overRounds, param, perRound, share } from "../../report/rows.ts";
 import { type Column, type Table, tableOf } from "../../report/table.ts";
-import type { Row } from "../../results/format.ts";
-import { type Estimate, estimate, estimateRatio } from "../../stats/interval.ts";
+import type { Parity, Row } from "../../results/format.ts";
+import { type Estimate, estimateRatio } from "../../stats/interval.ts";
 import { ratio, samplesNeededFor } from "../../stats/summary.ts";
 
 /** One loop against the baseline, under the same conditions. */
@@ -12,7 +13,8 @@ export interface Pair {
   readonly other: Row;
 }
 
-const FEW_SAMPLES = "†";
+export const FEW_SAMPLES = "†";
+export const FEW_SAMPLES_NOTE = `${FEW_SAMPLES} Too few runs for this percentile: it is the slowest one.`;
 const GATEWAY_BOUND = "‡";
 const BUSY_GATEWAY_SHARE = 0.7;
 /** Of the time that a call took at the median, as the loop saw it. */
@@ -28,11 +30,19 @@ export function profileOf(name: unknown): { medianMs: number; description: strin
   return Object.entries(PROFILES).find(([known]) => known === name)?.[1];
 }
 
+/** The rows of the two loops, under each condition that both met. */
+export function pairsOf(rows: readonly Row[], { loops: [baseline, loop] }: Parity): Pair[] {
+  return rows.flatMap((other) => {
+    const base = rows.find((row) => row.loop === baseline && equalJson(row.params, other.params));
+    return other.loop === loop && base ? [{ base, other }] : [];
+  });
+}
+
 export function ratioOf({ base, other }: Pair, metric: string): Estimate | null {
   return estimateRatio(perRound(other, metric), perRound(base, metric));
 }
 
-function tooFewFor({ metrics: { runs, failures } }: Row, p: number): boolean {
+export function tooFewFor({ metrics: { runs, failures } }: Row, p: number): boolean {
   return (runs ?? 0) - (failures ?? 0) < samplesNeededFor(p);
 }
 
@@ -40,30 +50,26 @@ export function hasSmallRounds({ base }: Pair): boolean {
   return (base.rounds?.[0]?.samplesMs.length ?? 0) < samplesNeededFor(95);
 }
 
-function latency(row: Row, p: number): string {
+/** A percentile, with the marks that `legendFor` explains. */
+export function latency(row: Row, p: number, decimals = 0): string {
   const marks = `${tooFewFor(row, p) ? FEW_SAMPLES : ""}${gatewayBound(row) ? GATEWAY_BOUND : ""}`;
-  return figure(row.metrics[`p${p}Ms`]) + marks;
+  const ms = row.metrics[`p${p}Ms`];
+  return figure(ms, decimals) + (ms == null ? "" : marks);
 }
 
 /** Explains the marks that these rows carry, up to the percentile `p`. */
 export function legendFor(rows: readonly Row[], p: number): string[] {
-  const few = `${FEW_SAMPLES} Too few debates for this percentile: it is the slowest one.`;
   const bound =
     `${GATEWAY_BOUND} The gateway may have been the bottleneck: it used ${percent(BUSY_GATEWAY_SHARE)} of a core or more, ` +
     `or ran late by over ${percent(LATE_GATEWAY_SHARE)} of a call.`;
   return [
-    ...(rows.some((row) => tooFewFor(row, p)) ? [few] : []),
+    ...(rows.some((row) => tooFewFor(row, p)) ? [FEW_SAMPLES_NOTE] : []),
     ...(rows.some(gatewayBound) ? [bound] : []),
   ];
 }
 
-function perRound({ rounds = [] }: Row, metric: string): (number | null | undefined)[] {
-  return rounds.map(({ metrics }) => metrics[metric]);
-}
-
 function p95Interval(row: Row): string {
-  const values = perRound(row, "p95Ms").flatMap((ms) => (ms ? [ms] : []));
-  const { value, interval } = estimate(values);
+  const { value, interval } = overRounds(row, "p95Ms") ?? {};
   if (!interval) return figure(null);
   return `${figure(value)} (${interval.map((end) => figure(end)).join(" to ")})`;
 }
@@ -73,16 +79,10 @@ function percentileColumn(p: number): Column<Row> {
 }
 
 const CONDITIONS: Column<Row>[] = [
-  { title: "Model", align: "left", cell: ({ params }) => String(params.profile) },
+  param("Model", "profile"),
   { title: "At once", cell: ({ params }) => String(params.concurrency) },
   LOOP,
 ];
-
-const FAILED: Column<Row> = {
-  title: "Failed",
-  cell: ({ metrics: { failures, runs, untimedFailures } }) =>
-    `${figure(failures)}/${figure(runs)}${untimedFailures ? ` and ${untimedFailures} untimed` : ""}`,
-};
 
 export function summaryTable(rows: readonly Row[]): Table {
   return tableOf(rows, [

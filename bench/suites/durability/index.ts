@@ -1,5 +1,4 @@
 import { InputError } from "../../../shared/input-error.ts";
-import { terminalTable } from "../../report/table.ts";
 import { terminalLine } from "../../terminal.ts";
 import { simulatedOnly } from "../simulated-only.ts";
 import { formOf, type Suite } from "../suite.ts";
@@ -36,9 +35,7 @@ export const durabilitySuite: Suite = {
   needs: (options) => [...formOf(options), "resume"],
   run: async (options) => (await import("./run.ts")).runDurability(options),
   summary: (results) => [
-    ...[killTable, costTable, sizeTable, raceTable].map(
-      (table) => `${terminalTable(table(results.rows))}\n`,
-    ),
+    ...[killTable, costTable, sizeTable, raceTable].map((table) => table(results.rows)),
     ...findings(results).map(terminalLine),
   ],
   section: durabilitySection,

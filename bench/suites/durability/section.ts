@@ -1,7 +1,8 @@
-import { bulletList, markdownText } from "../../report/markdown.ts";
-import { counted } from "../../report/numbers.ts";
+import { conditions } from "../../report/conditions.ts";
+import { markdownCode, markdownText } from "../../report/markdown.ts";
+import { counted, figure } from "../../report/numbers.ts";
 import { parityFinding } from "../../report/rows.ts";
-import { markdownTable } from "../../report/table.ts";
+import type { Section } from "../../report/section.ts";
 import type { Results, Row } from "../../results/format.ts";
 import { savesEachStep, setUpName } from "./plan.ts";
 import {
@@ -56,41 +57,79 @@ export function findings({ rows }: Results): string[] {
   ];
 }
 
-export function durabilitySection(results: Results): string[] {
+export function durabilitySection(results: Results): Section {
   const { rows, parity } = results;
   const [first] = partOf(rows, "crash");
   const rounds = first?.rounds ?? [];
-  return [
-    `**Simulated.** A script dictates a task of ${counted(Number(first?.params.steps), "step")}, each a model call and then a tool call with a result of 1 kB. ` +
-      `The model answers at once, and replies are ${first?.params.stream ? "" : "not "}streamed. ` +
-      "Every save waits for the disk, unless its row says `no fsync`. " +
-      "That guards against a power cut, and is not needed against a kill. Compare rows that agree on it. " +
-      "LangGraph with its SQLite checkpointer, both at their defaults, is `sqlite, async, no fsync`.",
-    bulletList([
+  return {
+    setting:
+      `A script dictates a task of ${counted(Number(first?.params.steps), "step")}, each a model call and then a tool call with a result of 1 kB. ` +
+      "Runs are killed and resumed, or paused and approved. " +
+      `LangGraph with its SQLite checkpointer, both at their defaults, is \`sqlite, async, no fsync\`. ${conditions(results)}`,
+    findings: [
       ...findings(results).map(markdownText),
+      ...costFinding(rows),
       ...parity.map((pair) => parityFinding(pair, "timed run")),
-    ]),
-    "### Crashes",
-    "Each run gets a SIGKILL at a seeded point, and a new process takes it up. It has finished if its transcript and its counts equal an unbroken run's. " +
-      "With nothing saved, it starts again. Repeats are totals over all kills. One call is in flight at a time, so one repeat cannot be avoided. " +
-      "Kills are at distinct points if a different number of calls had been made. `exit` saves only when a run ends or pauses, so a killed run starts again.",
-    markdownTable(killTable(rows)),
-    "### What saving costs",
-    `${counted(rounds.length, "round")} of ${counted(rounds[0]?.samplesMs.length ?? 0, "run")}, one at a time. Added time is for a step, against the same loop with nothing saved, with a 95% interval. ` +
-      "The store is open already. A model that answers at once leaves `async` no wait to save in, so this overstates its latency. " +
-      "CPU is the worker's, without a database server's. Start is a new process up to a loaded loop. " +
-      "Resume is from there to the first call of a run that was killed halfway, and includes loading the store's driver.",
-    markdownTable(costTable(rows)),
-    `Break-even is the share of runs that must crash before saving takes less time than running again, if a model call takes ${MODEL_CALL_MS} ms. ` +
-      "It counts time alone. In tokens, saving pays from the first crash, and a repeated tool effect may cost more than either.",
-    "### Bytes stored",
-    markdownTable(sizeTable(rows)),
-    "Growth is the exponent between the last two sizes: 1 is linear, and 2 is quadratic. PostgreSQL compresses large values, and the script's results are much alike, which flatters it.",
-    "### Approval",
-    "One process pauses a run, and another gives the verdict.",
-    markdownTable(approvalTable(rows)),
-    "Then the double resume: two processes approve the same run at once. The lease is this project's on both sides: LangGraph's checkpointers have none. " +
-      "Where both go ahead, LangGraph keeps both branches and gives the latest, and the journal refuses to be read.",
-    markdownTable(raceTable(rows)),
-  ];
+    ],
+    chart: "storage",
+    details: [
+      {
+        title: "Crashes",
+        blocks: [
+          "Each run gets a SIGKILL at a seeded point, and a new process takes it up. It has finished if its transcript and its counts equal an unbroken run's. " +
+            "With nothing saved, it starts again. Repeats are totals over all kills. One call is in flight at a time, so one repeat cannot be avoided. " +
+            "Kills are at distinct points if a different number of calls had been made. `exit` saves only when a run ends or pauses, so a killed run starts again.",
+          killTable(rows),
+        ],
+      },
+      {
+        title: "What saving costs",
+        blocks: [
+          `${counted(rounds.length, "round")} of ${counted(rounds[0]?.samplesMs.length ?? 0, "run")}, one at a time. Added time is for a step, against the same loop with nothing saved, with a 95% interval. ` +
+            "The store is open already. CPU is the worker's, without a database server's. Start is a new process up to a loaded loop. " +
+            "Resume is from there to the first call of a run that was killed halfway, and includes loading the store's driver.",
+          costTable(rows),
+          `Break-even is the share of runs that must crash before saving takes less time than running again, if a model call takes ${MODEL_CALL_MS} ms. ` +
+            "It counts time alone. In tokens, saving pays from the first crash, and a repeated tool effect may cost more than either.",
+        ],
+      },
+      {
+        title: "Bytes stored",
+        blocks: [
+          "Growth is the exponent between the last two sizes: 1 is linear, and 2 is quadratic.",
+          sizeTable(rows),
+        ],
+      },
+      {
+        title: "Approval",
+        blocks: [
+          "One process pauses a run, and another gives the verdict.",
+          approvalTable(rows),
+          "Then the double resume: two processes approve the same run at once. The lease is this project's on both sides: LangGraph's checkpointers have none. " +
+            "Where both go ahead, LangGraph keeps both branches and gives the latest, and the journal refuses to be read.",
+          raceTable(rows),
+        ],
+      },
+    ],
+    limits: [
+      "Every save waits for the disk, unless its row says `no fsync`. That guards against a power cut, and is not needed against a kill. Compare rows that agree on it.",
+      "The model answers at once, which leaves `async` no wait to save in, and so overstates its latency.",
+      "PostgreSQL compresses large values, and the script's results are much alike, which flatters it.",
+    ],
+  };
+}
+
+/** Of the set-ups that give the same promise: each step on the disk before the next. */
+function costFinding(rows: readonly Row[]): string[] {
+  const costs = partOf(rows, "crash")
+    .filter(({ params }) => savesEachStep(params) && params.fsync)
+    .map(
+      ({ loop, params, metrics }) =>
+        `${figure(metrics.addedMsPerStep, 1)} ms on ${markdownCode(loop)} (${markdownText(setUpName(params))})`,
+    );
+  return costs.length > 0
+    ? [
+        `Saving each step to the disk adds ${costs.join(", ")}. The intervals are under "What saving costs".`,
+      ]
+    : [];
 }

@@ -2,6 +2,7 @@ import { figure, NO_FIGURE, percent } from "../../report/numbers.ts";
 import { LOOP, metric } from "../../report/rows.ts";
 import { type Column, type Table, tableOf } from "../../report/table.ts";
 import type { Metrics, Row } from "../../results/format.ts";
+import { ratio } from "../../stats/summary.ts";
 import { SIZES, setUpName } from "./plan.ts";
 import { added } from "./timing.ts";
 
@@ -74,8 +75,8 @@ export function sizeTable(rows: readonly Row[]): Table {
   const sizes = SIZES.filter((steps) =>
     saved.some(({ metrics }) => metrics[`bytesAt${steps}Steps`]),
   );
-  const kB = (row: Row, steps: number): number =>
-    Number(row.metrics[`bytesAt${steps}Steps`]) / 1000;
+  const kB = (row: Row, steps: number): number | null =>
+    ratio(row.metrics[`bytesAt${steps}Steps`], 1000);
   return tableOf(saved, [
     LOOP,
     STATE,

@@ -1,4 +1,3 @@
-import { terminalTable } from "../../report/table.ts";
 import { simulatedOnly } from "../simulated-only.ts";
 import type { Suite } from "../suite.ts";
 import { runFaults } from "./run.ts";
@@ -8,6 +7,6 @@ export const faultsSuite: Suite = {
   question: "What does each loop do when a tool, the provider or the model misbehaves?",
   check: simulatedOnly("faults"),
   run: runFaults,
-  summary: ({ rows }) => [terminalTable(totalsTable(rows))],
+  summary: ({ rows }) => [totalsTable(rows)],
   section: faultsSection,
 };

@@ -1,7 +1,10 @@
 import { DEFAULT_LIMITS } from "../../../shared/agent/limits.ts";
 import { FAULTS, type Fault, type FaultName } from "../../gateway/faults-catalogue.ts";
+import { markdownCode } from "../../report/markdown.ts";
 import { counted, figure } from "../../report/numbers.ts";
-import { type Column, markdownTable, type Table, tableOf } from "../../report/table.ts";
+import { LOOP, param } from "../../report/rows.ts";
+import type { Block, Section } from "../../report/section.ts";
+import { type Column, type Table, tableOf } from "../../report/table.ts";
 import type { Results, Row } from "../../results/format.ts";
 import { sum } from "../../stats/summary.ts";
 import { OUTCOMES, type Outcome } from "./verdict.ts";
@@ -23,37 +26,56 @@ const INVALID_CALLS =
   "LangChain ships middleware for several of these faults, such as `modelRetryMiddleware` and " +
   "`toolErrorMiddleware`, which is not measured here.";
 
-export function faultsSection({ rows }: Results): string[] {
+export function faultsSection({ rows }: Results): Section {
   const byFault = [...Map.groupBy(rows, ({ params }) => params.fault).values()] as FaultRows[];
   const fatal = byFault.filter(([row]) => faultOf(row)?.fatal).length;
-  return [
-    `**Simulated.** Each loop meets ${counted(byFault.length, "fault")}, one to a run, in a small task with one right answer. ` +
-      "The model is a script that corrects every failed call, which a real one may not. " +
-      "Many of the faults come from bug reports, some of them against LangChain, and the shared policy " +
-      "was written with them in view. The totals are no estimate of how often a loop fails in use.",
-    markdownTable(totalsTable(rows)),
-    "**Recovered** is the right answer. **Stopped** is an end with a named reason, and the best outcome " +
-      `of the ${counted(fatal, "fault")} marked fatal. **Hung** is a request or tool still open after ` +
-      `${seconds(rows[0]?.params.watchMs)}, which a wait to retry is not. **Silently wrong** is success ` +
-      "with a wrong answer or doubled text, or a tool run on arguments that the model did not mean.",
-    ...timerCaveat(rows),
-    "### The matrix",
-    "In brackets are the calls over the same loop's clean run, as the gateway counted them. " +
-      "A run that ends early has fewer.",
-    markdownTable(matrix(byFault)),
-    "### Reasons",
-    ...(rows.some(({ loop }) => loop === "langgraph-default") ? [INVALID_CALLS] : []),
-    markdownTable(
-      tableOf(
-        byFault.flat().filter(({ note }) => note),
-        [
-          { title: "Fault", align: "left", cell: ({ params }) => String(params.fault) },
-          { title: "Loop", align: "left", cell: ({ loop }) => loop },
-          { title: "Outcome", align: "left", cell: outcomeOf },
-          { title: "Reason", align: "left", cell: ({ note }) => note ?? "" },
+  const reasons = tableOf(
+    byFault.flat().filter(({ note }) => note),
+    [
+      param("Fault", "fault"),
+      LOOP,
+      { title: "Outcome", align: "left", cell: outcomeOf },
+      { title: "Reason", align: "left", cell: ({ note }) => note ?? "" },
+    ],
+  );
+  return {
+    setting:
+      `Each loop meets ${counted(byFault.length, "fault")}, one to a run, in a small task with one right answer. ` +
+      "*Recovered* is the right answer. *Stopped* is an end with a named reason, and the best outcome " +
+      `of the ${counted(fatal, "fault")} marked fatal. *Hung* is a request or tool still open after ` +
+      `${seconds(rows[0]?.params.watchMs)}, which a wait to retry is not. *Silently wrong* is success ` +
+      "with a wrong answer or doubled text, or a tool run on arguments that the model did not mean. **Simulated.**",
+    findings: harmFindings(rows),
+    table: totalsTable(rows),
+    details: [
+      { title: "Without the faults that only a timer can end", blocks: timerCaveat(rows) },
+      {
+        title: "Each fault on each loop",
+        blocks: [
+          "In brackets are the calls over the same loop's clean run, as the gateway counted them. " +
+            "A run that ends early has fewer.",
+          matrix(byFault),
         ],
-      ),
-    ),
+      },
+      { title: "Reasons", blocks: [reasons] },
+    ],
+    limits: [
+      "The model is a script that corrects every failed call, which a real one may not.",
+      "Many of the faults come from bug reports, some of them against LangChain, and the shared policy " +
+        "was written with them in view. The totals are no estimate of how often a loop fails in use.",
+      ...(rows.some(({ loop }) => loop === "langgraph-default") ? [INVALID_CALLS] : []),
+    ],
+  };
+}
+
+function harmFindings(rows: readonly Row[]): string[] {
+  const unharmed = [...Map.groupBy(rows, ({ loop }) => loop)]
+    .filter(([, own]) => own.every(({ metrics }) => !metrics.hung && !metrics.silentlyWrong))
+    .map(([loop]) => markdownCode(loop));
+  return [
+    unharmed.length > 0
+      ? `Never hung and never silently wrong: ${unharmed.join(", ")}.`
+      : "Every loop hung or was silently wrong at least once.",
   ];
 }
 
@@ -86,7 +108,7 @@ export function totalsTable(rows: readonly Row[]): Table {
   );
 }
 
-function timerCaveat(rows: readonly Row[]): string[] {
+function timerCaveat(rows: readonly Row[]): Block[] {
   const timed = rows.find(({ params }) => params.timerMs);
   if (!timed) return [];
   const { stallMs, toolTimeoutMs } = DEFAULT_LIMITS;
@@ -96,7 +118,7 @@ function timerCaveat(rows: readonly Row[]): string[] {
       "At their defaults, they too would be open at the watch time. `langgraph-default` is given no timer. " +
       "It has none for a tool, but Node's fetch gives up on a silent connection after five minutes, and a " +
       "`timeout` in the run's config turns any hang into a named stop. Without the faults marked †:",
-    markdownTable(totalsTable(rows.filter(({ params }) => !params.timerMs))),
+    totalsTable(rows.filter(({ params }) => !params.timerMs)),
   ];
 }
 

@@ -1,6 +1,4 @@
 import type { Verdict } from "../../gate/judge.ts";
-import { figure } from "../../report/numbers.ts";
-import { markdownTable, type Table, tableOf, terminalTable } from "../../report/table.ts";
 import type { Row } from "../../results/format.ts";
 import { Progress } from "../../runner/progress.ts";
 import { mean, percentile } from "../../stats/summary.ts";
@@ -14,6 +12,7 @@ import {
   NOTHING,
   type Plant,
 } from "./plants.ts";
+import { gateSection, gateTable } from "./section.ts";
 import { type GateOutcome, keepOneBudget, plantedCopy, runGate } from "./subject.ts";
 
 interface Scenario {
@@ -104,43 +103,12 @@ function tally(outcomes: readonly GateOutcome[]): Pick<Row, "metrics" | "note"> 
   };
 }
 
-function table(rows: readonly Row[]): Table {
-  const columns = {
-    Runs: "runs",
-    Pass: "passed",
-    Fail: "failed",
-    Inconclusive: "inconclusive",
-    "Seconds a run": "meanSec",
-  };
-  return tableOf(rows, [
-    {
-      title: "Gate",
-      align: "left",
-      cell: ({ params }) => (params.against ? "--against" : "shipped budgets"),
-    },
-    { title: "Planted", align: "left", cell: ({ params }) => String(params.planted) },
-    { title: "In", align: "left", cell: ({ loop }) => loop },
-    ...Object.entries(columns).map(([title, name]) => ({
-      title,
-      cell: ({ metrics }: Row) => figure(metrics[name]),
-    })),
-    { title: "Median CPU ratio", cell: ({ metrics }) => figure(metrics.cpuRatio, 2) },
-    { title: "Failed on", align: "left", cell: ({ note }) => note ?? "" },
-  ]);
-}
-
 export const gateSuite: Suite = {
   question:
     "How often does the CI gate fail good code, and how often does it catch a planted regression?",
   leftOut: () => "it measures the CI gate, and not a loop",
   check: simulatedOnly("gate"),
   run,
-  summary: ({ rows }) => [terminalTable(table(rows))],
-  section: ({ rows }) => [
-    "`loop-bench check`, run again and again on a copy of the project. With nothing planted, a fail is a " +
-      "false alarm. With a plant, only a fail is a catch. The `--against` rows keep one count budget, " +
-      "so that the comparison with the commit decides. The CPU plant is a fixed busy wait, sized from the " +
-      "unchanged runs, and the median ratio shows what it came to.",
-    markdownTable(table(rows)),
-  ],
+  summary: ({ rows }) => [gateTable(rows)],
+  section: gateSection,
 };

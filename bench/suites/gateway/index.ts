@@ -2,13 +2,14 @@
 
 import { CAUSE_NAMES, CAUSES } from "../../diagnosis/causes.ts";
 import { bulletList, markdownCode, markdownText } from "../../report/markdown.ts";
-import { counted, figure, percent } from "../../report/numbers.ts";
-import { metric } from "../../report/rows.ts";
-import { markdownTable, type Table, tableOf, terminalTable } from "../../report/table.ts";
+import { counted, figure } from "../../report/numbers.ts";
+import { LOOP, metric, share } from "../../report/rows.ts";
+import { type Table, tableOf } from "../../report/table.ts";
 import type { Results, Row } from "../../results/format.ts";
 import type { Suite } from "../suite.ts";
 
 interface Finding {
+  readonly title: string;
   readonly headline: string;
   readonly examples: readonly string[];
 }
@@ -17,8 +18,9 @@ const COST_DECIMALS = 6;
 
 export const gatewaySuite: Suite = {
   question: "What does your own agent spend, and which of its cache misses could be avoided?",
+  command: "loop-bench gateway --out DIR",
   summary: (results) => [
-    terminalTable(totalsTable(results.rows)),
+    totalsTable(results.rows),
     ...results.rows.flatMap((row) => [
       ...remarks(row, results),
       ...findings(row).flatMap(({ headline, examples }) => [
@@ -27,27 +29,38 @@ export const gatewaySuite: Suite = {
       ]),
     ]),
   ],
-  section: (results) => [
-    "An agent that used `loop-bench gateway` as its base URL. Latency is that of one call, at the gateway.",
-    markdownTable(totalsTable(results.rows)),
-    ...results.rows.flatMap((row) => [
-      markdownText(remarks(row, results).join(" ")),
-      ...findings(row).flatMap(({ headline, examples }) => [
-        markdownText(headline),
-        bulletList(examples.map(markdownCode)),
-      ]),
-    ]),
-  ],
+  section: (results) => ({
+    setting:
+      "An agent that used `loop-bench gateway` as its base URL. " +
+      markdownText(results.rows.flatMap((row) => remarks(row, results)).join(" ")),
+    findings: results.rows.flatMap(findings).map(({ headline }) => markdownText(headline)),
+    table: totalsTable(results.rows),
+    details: [
+      {
+        title: "Examples of the misses",
+        blocks: results.rows
+          .flatMap(findings)
+          .flatMap(({ title, examples }) =>
+            examples.length > 0
+              ? [`${markdownText(title)}:`, bulletList(examples.map(markdownCode))]
+              : [],
+          ),
+      },
+    ],
+    limits: [
+      "Latency is that of one call, at the gateway. What the agent does between calls is not seen.",
+    ],
+  }),
 };
 
 function totalsTable(rows: readonly Row[]): Table {
   return tableOf(rows, [
-    { title: "Agent", align: "left", cell: ({ loop }) => loop },
+    { ...LOOP, title: "Agent" },
     { title: "Calls", cell: ({ metrics }) => mean(metrics.modelCalls) },
     metric("Input", "inputTokens"),
     metric("Output", "outputTokens"),
     metric("Cached", "cacheReadTokens"),
-    { title: "Hit rate", cell: ({ metrics }) => percent(metrics.cacheHitRate, 1) },
+    share("Hit rate", "cacheHitRate", 1),
     metric("p50 ms", "callP50Ms", 1),
     metric("p95 ms", "callP95Ms", 1),
     metric("Cost", "cost", COST_DECIMALS),
@@ -82,6 +95,7 @@ function findings({ metrics, note = "" }: Row): Finding[] {
       const [misses, cost] = [metrics[`${cause}Misses`], metrics[`${cause}LostCost`]];
       const money = cost == null ? "" : ` and ${figure(cost, COST_DECIMALS)} in cost`;
       return {
+        title,
         headline: `${title}: ${mean(misses)} ${misses === 1 ? "miss" : "misses"}, with about ${counted(lostTokens(cause), "token")}${money} lost. ${remedy}`,
         examples: note
           .split("\n")

@@ -1,6 +1,7 @@
-import { bulletList, markdownText } from "../../report/markdown.ts";
+import { markdownCode, markdownText } from "../../report/markdown.ts";
 import { figure, percent } from "../../report/numbers.ts";
-import { markdownTable, type Table, tableOf, terminalTable } from "../../report/table.ts";
+import { metric } from "../../report/rows.ts";
+import { type Table, tableOf } from "../../report/table.ts";
 import type { Row } from "../../results/format.ts";
 import { ratio } from "../../stats/summary.ts";
 import { simulatedOnly } from "../simulated-only.ts";
@@ -17,15 +18,17 @@ export const gatewayLoadSuite: Suite = {
   leftOut: () => "it measures the gateway, and not a loop",
   check: simulatedOnly("gateway-load"),
   run: runGatewayLoad,
-  summary: ({ rows }) => [...tables(rows).map(terminalTable), ...findings(rows)],
-  section: ({ rows }) => [
-    markdownText(
-      `The stand-alone gateway with its diagnosis, in front of the simulator's instant profile and ${rows[0]?.params.cache} cache. ` +
-        "No two requests are the same. CPU is that of the gateway's process, and the heap is what survives a full collection.",
-    ),
-    ...tables(rows).map(markdownTable),
-    bulletList(findings(rows).map(markdownText)),
-  ],
+  summary: ({ rows }) => [...tables(rows), ...findings(rows)],
+  section: ({ rows }) => ({
+    setting:
+      `The stand-alone gateway with its diagnosis, in front of the \`instant\` model and the ${markdownCode(String(rows[0]?.params.cache))} cache. ` +
+      "No two requests are the same. **Simulated.**",
+    findings: findings(rows).map(markdownText),
+    details: [{ title: "Heap and CPU", blocks: tables(rows) }],
+    limits: [
+      "CPU is that of the gateway's process, and the heap is what survives a full collection. Each figure is from one run, and has no interval.",
+    ],
+  }),
 };
 
 function split(rows: readonly Row[]): { counts: Row[]; shapes: Row[][] } {
@@ -41,9 +44,9 @@ function tables(rows: readonly Row[]): Table[] {
   return [
     tableOf(counts, [
       { title: "After requests", cell: ({ params }) => figure(Number(params.requests)) },
-      { title: "Live heap MB", cell: ({ metrics }) => figure(metrics.liveHeapMb, 1) },
-      { title: "CPU ms per call", cell: ({ metrics }) => figure(metrics.cpuMsPerCall, 2) },
-      { title: "Misses explained", cell: ({ metrics }) => figure(metrics.avoidableMisses) },
+      metric("Live heap MB", "liveHeapMb", 1),
+      metric("CPU ms per call", "cpuMsPerCall", 2),
+      metric("Misses explained", "avoidableMisses"),
     ]),
     tableOf(shapes, [
       { title: "CPU µs per kB of", align: "left", cell: ([row]) => String(row?.params.shape) },

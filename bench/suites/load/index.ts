@@ -1,5 +1,4 @@
 import { refuseFloor } from "../../registry.ts";
-import { terminalTable } from "../../report/table.ts";
 import { simulatedOnly } from "../simulated-only.ts";
 import { bothForms, type Suite } from "../suite.ts";
 import { figuresOf } from "./rows.ts";
@@ -17,6 +16,6 @@ export const loadSuite: Suite = {
   },
   needs: bothForms,
   run: runLoads,
-  summary: ({ rows }) => [terminalTable(capacityTable(rows))],
+  summary: ({ rows }) => [capacityTable(rows)],
   section: loadSection,
 };

@@ -1,14 +1,13 @@
 import { figure, ratioText } from "../../report/numbers.ts";
-import { LOOP, metric, share } from "../../report/rows.ts";
+import { FAILED, LOOP, metric, param, perRound, REPLIES, share } from "../../report/rows.ts";
 import { type Column, type Table, tableOf } from "../../report/table.ts";
 import type { Row } from "../../results/format.ts";
 import { estimateRatio } from "../../stats/interval.ts";
-import { samplesNeededFor } from "../../stats/summary.ts";
+import { FEW_SAMPLES, tooFewFor } from "../debate/tables.ts";
 import { type Capacity, capacityOf, holds, type Level, strainedPart } from "./capacity.ts";
 
 type Finding = Row & Capacity<Level>;
 
-export const FEW_SAMPLES = "†";
 export const STRAINED = "‡";
 
 export function rowsOf(rows: readonly Row[], load: "closed" | "open"): Row[] {
@@ -22,19 +21,7 @@ function seriesOf(rows: readonly Row[]): Row[][] {
   return [...Map.groupBy(rows, key).values()];
 }
 
-export function hasFewSamples({ metrics: { runs, failures } }: Pick<Row, "metrics">): boolean {
-  return (runs ?? 0) - (failures ?? 0) < samplesNeededFor(95);
-}
-
-export function perRound({ rounds = [] }: Row, metric: string): (number | null | undefined)[] {
-  return rounds.map(({ metrics }) => metrics[metric]);
-}
-
-const CONDITIONS: Column<Row>[] = [
-  { title: "Model", align: "left", cell: ({ params }) => String(params.profile) },
-  { title: "Replies", align: "left", cell: ({ params }) => (params.stream ? "streamed" : "plain") },
-  LOOP,
-];
+const CONDITIONS: Column<Row>[] = [param("Model", "profile"), REPLIES, LOOP];
 
 const OUTCOME: Column<Row>[] = [
   metric("Mean in flight", "meanConcurrency", 1),
@@ -42,7 +29,7 @@ const OUTCOME: Column<Row>[] = [
     title: "p95 ms",
     cell: (row) =>
       figure(row.metrics.p95Ms) +
-      (hasFewSamples(row) ? FEW_SAMPLES : "") +
+      (tooFewFor(row, 95) ? FEW_SAMPLES : "") +
       (strainedPart(row.metrics) ? STRAINED : ""),
   },
   {
@@ -50,13 +37,7 @@ const OUTCOME: Column<Row>[] = [
     cell: (row) => ratioText(estimateRatio(perRound(row, "p95Ms"), perRound(row, "unloadedP95Ms"))),
   },
   { title: "Held", align: "left", cell: ({ metrics }) => (holds(metrics) ? "yes" : "no") },
-  {
-    title: "Failed",
-    cell: ({ metrics: { failures, runs, untimedFailures, timeouts } }) =>
-      `${figure(failures)}/${figure(runs)}` +
-      (untimedFailures ? ` and ${figure(untimedFailures)} untimed` : "") +
-      (timeouts ? `, ${figure(timeouts)} by timeout` : ""),
-  },
+  FAILED,
   metric("Peak MB", "peakRssMb"),
   share("Service busy", "loopBusyShare"),
   share("Gateway CPU", "gatewayCpuShare"),

@@ -1,4 +1,3 @@
-import { terminalTable } from "../../report/table.ts";
 import { simulatedOnly } from "../simulated-only.ts";
 import { bothForms, type Suite } from "../suite.ts";
 import { KEPT } from "./rows.ts";
@@ -15,9 +14,6 @@ export const overheadSuite: Suite = {
   check: simulatedOnly("overhead"),
   needs: bothForms,
   run: runOverhead,
-  summary: ({ rows }) =>
-    [summaryTable(rows), targetTable(rows)]
-      .filter((table) => table.rows.length > 0)
-      .map(terminalTable),
+  summary: ({ rows }) => [summaryTable(rows), targetTable(rows)],
   section: overheadSection,
 };

@@ -1,5 +1,5 @@
-import { figure, NO_FIGURE, percent, ratioText } from "../../report/numbers.ts";
-import { LOOP, metric } from "../../report/rows.ts";
+import { comparisonText, figure, NO_FIGURE, percent } from "../../report/numbers.ts";
+import { FAILED, LOOP, metric, perRound, REPLIES } from "../../report/rows.ts";
 import { type Column, type Table, tableOf } from "../../report/table.ts";
 import type { Row } from "../../results/format.ts";
 import { type Estimate, estimateRatio } from "../../stats/interval.ts";
@@ -9,15 +9,6 @@ import { SHARE_PREFIX } from "./profile.ts";
 
 const RUNGS = Object.keys(LADDER);
 const PACKAGES_SHOWN = 7;
-const REPLIES: Column<Row> = {
-  title: "Replies",
-  align: "left",
-  cell: ({ params }) => modeOf(params.stream),
-};
-
-export function modeOf(stream: unknown): string {
-  return stream ? "streamed" : "plain";
-}
 
 /** Without `steps`, the row of the 21-call run. */
 export function findRow(
@@ -40,17 +31,7 @@ export function ratioOf(
   under: Row | undefined,
   metric = "cpuMsPerCall",
 ): Estimate | null {
-  const perRound = (row: Row | undefined): (number | null | undefined)[] =>
-    row?.rounds?.map(({ metrics }) => metrics[metric]) ?? [];
-  return over === under ? null : estimateRatio(perRound(over), perRound(under));
-}
-
-export function spansOne(estimate: Estimate | null): boolean {
-  return !!estimate?.interval && estimate.interval[0] <= 1 && estimate.interval[1] >= 1;
-}
-
-export function comparisonText(estimate: Estimate | null): string {
-  return `${ratioText(estimate)}${spansOne(estimate) ? ", no difference found" : ""}`;
+  return over === under ? null : estimateRatio(perRound(over, metric), perRound(under, metric));
 }
 
 function overHandwritten(rows: readonly Row[], title: string, name: string): Column<Row> {
@@ -94,10 +75,7 @@ export function ladderTable(rows: readonly Row[], stream: boolean): Table {
       overHandwritten(rows, "Over handwritten", "cpuMsPerCall"),
       metric("Run p50 ms", "p50Ms", 1),
       metric("Peak MB", "peakRssMb"),
-      {
-        title: "Failed",
-        cell: ({ metrics }) => `${figure(metrics.failures)}/${figure(metrics.runs)}`,
-      },
+      FAILED,
     ],
   );
 }

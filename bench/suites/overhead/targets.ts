@@ -1,9 +1,12 @@
 // What the hand-written loop is tuned towards, judged by the interval and not by the point.
+
+import { comparisonText } from "../../report/numbers.ts";
+import { modeOf } from "../../report/rows.ts";
 import { type Table, tableOf } from "../../report/table.ts";
 import type { Row } from "../../results/format.ts";
 import type { Estimate } from "../../stats/interval.ts";
 import { GROWTH_STEPS } from "./plan.ts";
-import { comparisonText, findRow, growthOf, modeOf, ratioOf } from "./tables.ts";
+import { findRow, growthOf, ratioOf } from "./tables.ts";
 
 interface Target {
   readonly what: string;

@@ -1,32 +1,26 @@
 import { GRAPH_PATTERNS } from "../../../shared/patterns/patterns.ts";
-import { bulletList, markdownCode, markdownText } from "../../report/markdown.ts";
+import { conditions } from "../../report/conditions.ts";
+import { markdownCode, markdownText } from "../../report/markdown.ts";
 import { counted, figure, percent } from "../../report/numbers.ts";
 import { parityFinding } from "../../report/rows.ts";
-import { markdownTable, type Table, terminalTable } from "../../report/table.ts";
-import type { Parity, Results, Row } from "../../results/format.ts";
+import type { Block, Detail, Section } from "../../report/section.ts";
+import type { Table } from "../../report/table.ts";
+import type { Results, Row } from "../../results/format.ts";
 import { estimateRatio } from "../../stats/interval.ts";
 import { mean } from "../../stats/summary.ts";
 import { profileOf } from "../debate/tables.ts";
 import { LADDER } from "./plan.ts";
-import {
-  type Group,
-  groupsOf,
-  legend,
-  multiplesTable,
-  ratioTable,
-  rowOf,
-  rowsTable,
-} from "./tables.ts";
+import { type Group, groupsOf, multiplesTable, ratioTable, rowOf, rowsTable } from "./tables.ts";
 
 const SIMULATED =
-  "**Simulated.** A script dictates the replies, and with them the routes, calls and tokens. " +
+  "A script dictates the replies, and with them the routes, calls and tokens. " +
   "They measure the engines, and are no evidence about real models.";
 const LIVE =
-  "**Live.** The model answers each loop differently, so the loops did not do the same work. " +
+  "The model answers each loop differently, so the loops did not do the same work. " +
   "Each loop has run ids of its own, and only the briefings are compared. " +
   "A provider cannot be made to forget, so the loop that goes second may find the system prompts in its cache.";
 const NO_DELAY =
-  "No real model is so quick, so these latency ratios overstate what a user would feel. " +
+  "No real model is as quick as `instant`, so its latency ratios overstate what a user would feel. " +
   "Latency here includes the gateway's own work, and CPU time does not.";
 
 const RUNGS: Readonly<Record<(typeof LADDER)[number], string>> = {
@@ -38,35 +32,36 @@ const RUNGS: Readonly<Record<(typeof LADDER)[number], string>> = {
     "Against `handwritten-stategraph` it shows the **agents** alone, and against `handwritten`, **both**.",
 };
 
-export function patternsSection(results: Results): string[] {
+export function patternsSection(results: Results): Section {
   const { rows, provenance, parity } = results;
   const live = provenance.source === "live";
   const measured = LADDER.filter((name) => rows.some(({ loop }) => loop === name));
-  const streamed = rows.some(({ params }) => params.stream);
-  return [
-    "Every pattern writes a briefing on the same claims, with the same prompts and node logic on each engine. " +
-      "`single-call` and `single-agent` use no graph. No graph saves its state, and no briefing is graded.",
-    `${live ? LIVE : SIMULATED} Replies are ${streamed ? "" : "not "}streamed.`,
-    bulletList([
+  const same = live ? "wrote the same briefings" : undefined;
+  return {
+    setting: [
+      "Every pattern writes a briefing on the same claims, with the same prompts and node logic on each engine.",
       ...measured.map((name) => `\`${name}\` is ${RUNGS[name]}`),
-      ...parity.map((pair) => (live ? liveParity(pair) : parityFinding(pair, "timed run"))),
+      conditions(results),
+    ].join(" "),
+    findings: [
+      ...byConditions(rows).flatMap(split),
+      ...parity.map((pair) => parityFinding(pair, "timed run", same)),
       ...rows.flatMap(failure),
-    ]),
-    ...byConditions(rows).flatMap(timing),
-    "### One call, one agent or several",
-    `${multiplesLabel(results)} Tokens are input and output together, as means per briefing.`,
-    markdownTable(multiples(rows)),
-  ];
+    ],
+    table: multiples(results),
+    details: byConditions(rows).map(timing),
+    limits: [
+      live ? LIVE : SIMULATED,
+      "`single-call` and `single-agent` use no graph. No graph saves its state, and no briefing is graded.",
+      ...(rows.some(({ params }) => params.profile === "instant") ? [NO_DELAY] : []),
+    ],
+  };
 }
 
-export function patternsSummary(results: Results): string[] {
-  const { rows } = results;
+export function patternsSummary(results: Results): Block[] {
   return [
-    ...byConditions(rows).flatMap((own) => [conditions(own), terminalTable(rowsTable(own)), ""]),
-    ...legend(rows),
-    "",
-    terminalTable(multiples(rows)),
-    multiplesLabel(results),
+    ...byConditions(results.rows).flatMap((own) => [titleOf(own), rowsTable(own), ""]),
+    multiples(results),
   ];
 }
 
@@ -75,26 +70,19 @@ function byConditions(rows: readonly Row[]): Row[][] {
   return [...Map.groupBy(rows, key).values()];
 }
 
-function conditions([row]: readonly Row[]): string {
+function titleOf([row]: readonly Row[]): string {
   const { profile, concurrency } = row?.params ?? {};
   const description = profileOf(profile)?.description;
   return `The ${profile} model${description ? `, which ${description}` : ""}, ${concurrency} at once`;
 }
 
-function timing(rows: readonly Row[]): string[] {
+function timing(rows: readonly Row[]): Detail {
   const ratios = ratioTable(groupsOf(rows));
   const rounds = counted(rows[0]?.rounds?.length ?? 0, "round");
   const reading =
     `Ratios are taken round by round, over ${rounds}: the geometric mean, with its 95% interval. ` +
     "One that spans 1 cannot tell a difference from noise.";
-  return [
-    `### ${markdownText(conditions(rows))}`,
-    ...(rows[0]?.params.profile === "instant" ? [NO_DELAY] : []),
-    ...split(rows),
-    ...(ratios ? [markdownTable(ratios), reading] : []),
-    markdownTable(rowsTable(rows)),
-    ...legend(rows),
-  ];
+  return { title: titleOf(rows), blocks: [...(ratios ? [reading, ratios] : []), rowsTable(rows)] };
 }
 
 /** How much of the difference is the engine's, over the patterns that all three rungs finished. */
@@ -116,9 +104,11 @@ function split(rows: readonly Row[]): string[] {
         : " The rounds do not show that both add to it.";
     return `${title}: ${figure(hand, 1)} ms by hand. \`StateGraph\` ${change(engine)}, and \`createAgent\` in its nodes ${change(agents)}.${share}`;
   };
+  const { profile, concurrency } = rows[0]?.params ?? {};
+  const where = `on ${markdownCode(String(profile))}, ${figure(Number(concurrency))} at once, as a mean of ${counted(groups.length, "graph")}`;
   return [
-    `As a mean of the ${counted(groups.length, "graph")}:`,
-    bulletList([finding("Median latency", "p50Ms"), finding("CPU time of a run", "cpuMsPerRun")]),
+    finding(`Median latency ${where}`, "p50Ms"),
+    finding("CPU time of such a run", "cpuMsPerRun"),
   ];
 }
 
@@ -140,9 +130,14 @@ function change(ms: number): string {
 }
 
 /** From the first loop, under the first conditions. */
-function multiples(rows: readonly Row[]): Table {
-  const [first = []] = byConditions(rows);
-  return multiplesTable(first.filter(({ loop }) => loop === first[0]?.loop));
+function multiples(results: Results): Table {
+  const [first = []] = byConditions(results.rows);
+  return {
+    ...multiplesTable(first.filter(({ loop }) => loop === first[0]?.loop)),
+    notes: [
+      `${multiplesLabel(results)} Tokens are input and output together, as means per briefing.`,
+    ],
+  };
 }
 
 function multiplesLabel({ provenance, rows: [first] }: Results): string {
@@ -151,13 +146,6 @@ function multiplesLabel({ provenance, rows: [first] }: Results): string {
   }
   const briefings = counted(first?.metrics.runs ?? 0, "briefing");
   return `These token multiples are the live model's, from ${briefings} each on the first loop.`;
-}
-
-function liveParity({ loops, runs, firstDifference }: Parity): string {
-  const pair = loops.map(markdownCode).join(" and ");
-  if (runs === 0) return `No run finished on both ${pair}.`;
-  const outcome = firstDifference === null ? "the same briefings" : "briefings that differ";
-  return `In ${counted(runs, "timed run")}, ${pair} wrote ${outcome}. Parity is not required of a live model.`;
 }
 
 function failure({ loop, params, note }: Row): string[] {

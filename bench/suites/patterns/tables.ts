@@ -1,12 +1,10 @@
 import { figure, NO_FIGURE, ratioText } from "../../report/numbers.ts";
-import { LOOP, metric, param } from "../../report/rows.ts";
+import { FAILED, LOOP, metric, param } from "../../report/rows.ts";
 import { type Column, type Table, tableOf } from "../../report/table.ts";
 import type { Row } from "../../results/format.ts";
-import { ratio, samplesNeededFor } from "../../stats/summary.ts";
-import { gatewayBound, legendFor, ratioOf } from "../debate/tables.ts";
+import { ratio } from "../../stats/summary.ts";
+import { latency, legendFor, ratioOf } from "../debate/tables.ts";
 import { LADDER } from "./plan.ts";
-
-const FEW_SAMPLES = "†";
 
 /** The rows of one pattern under the same conditions, one for each loop. */
 export type Group = readonly Row[];
@@ -19,23 +17,6 @@ export function rowOf(group: Group, loop: string): Row | undefined {
   return group.find((row) => row.loop === loop);
 }
 
-function tooFewForP95({ metrics: { runs, failures } }: Row): boolean {
-  return (runs ?? 0) - (failures ?? 0) < samplesNeededFor(95);
-}
-
-function latency(row: Row | undefined, p: 50 | 95): string {
-  const ms = row?.metrics[`p${p}Ms`];
-  if (!row || ms == null) return NO_FIGURE;
-  const few = p === 95 && tooFewForP95(row);
-  return `${figure(ms, 1)}${few ? FEW_SAMPLES : ""}${gatewayBound(row) ? "‡" : ""}`;
-}
-
-export function legend(rows: readonly Row[]): string[] {
-  const few = `${FEW_SAMPLES} Too few runs for this percentile: it is the slowest one.`;
-  const bound = legendFor(rows, 50).filter((line) => !line.startsWith(FEW_SAMPLES));
-  return [...(rows.some(tooFewForP95) ? [few] : []), ...bound];
-}
-
 const PATTERN: Column<Group> = {
   title: "Pattern",
   align: "left",
@@ -43,21 +24,18 @@ const PATTERN: Column<Group> = {
 };
 
 export function rowsTable(rows: readonly Row[]): Table {
-  return tableOf(rows, [
+  const table = tableOf(rows, [
     param("Pattern", "pattern"),
     LOOP,
-    { title: "p50 ms", cell: (row) => latency(row, 50) },
-    { title: "p95 ms", cell: (row) => latency(row, 95) },
+    { title: "p50 ms", cell: (row) => latency(row, 50, 1) },
+    { title: "p95 ms", cell: (row) => latency(row, 95, 1) },
     metric("CPU ms/run", "cpuMsPerRun", 2),
     metric("Calls", "modelCalls", 1),
     metric("Tokens in", "inputTokens"),
     metric("out", "outputTokens"),
-    {
-      title: "Failed",
-      cell: ({ metrics: { failures, runs, untimedFailures: untimed } }) =>
-        `${figure(failures)}/${figure(runs)}${untimed ? ` and ${untimed} untimed` : ""}`,
-    },
+    FAILED,
   ]);
+  return { ...table, notes: legendFor(rows, 95) };
 }
 
 /** Undefined unless two rungs of the ladder were measured. */

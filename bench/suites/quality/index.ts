@@ -1,4 +1,3 @@
-import { terminalTable } from "../../report/table.ts";
 import { noRecordings } from "../no-recordings.ts";
 import type { Suite } from "../suite.ts";
 import { WIRE_METRICS } from "../wire-metrics.ts";
@@ -20,7 +19,7 @@ export const qualitySuite: Suite = {
   check: noRecordings("quality"),
   run: async (options) => (await import("./run.ts")).runQuality(options),
   summary: (results) => [
-    terminalTable(modelTable(results)),
+    modelTable(results),
     "What is ungradable counts in the rate as the bad outcome.",
     controlsFinding(results.rows),
     ...(results.provenance.source === "simulated" ? [SCRIPTED] : []),

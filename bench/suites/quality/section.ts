@@ -1,8 +1,9 @@
-import { bulletList } from "../../report/markdown.ts";
+import { conditions } from "../../report/conditions.ts";
 import { counted, figure } from "../../report/numbers.ts";
 import { rateText, tieFinding } from "../../report/outcomes.ts";
 import { LOOP, metric, param, parityFinding } from "../../report/rows.ts";
-import { type Column, markdownTable, type Table, tableOf } from "../../report/table.ts";
+import type { Detail, Section } from "../../report/section.ts";
+import { type Column, type Table, tableOf } from "../../report/table.ts";
 import type { Results, Row } from "../../results/format.ts";
 import { MEASURES, type Measure } from "./measures.ts";
 
@@ -12,7 +13,7 @@ export const SCRIPTED =
   "A script dictates every rate but the leaks. It is written to give way to the last push when the anchors are off, " +
   "so the gap between on and off is no evidence that anchors work on a real model.";
 const LIVE =
-  "**Live.** The same model debates, judges, and reads each pushed speech for its side. The controls are scripts, and are skipped.";
+  "The same model debates, judges, and reads each pushed speech for its side. The controls are scripts, and are skipped.";
 
 const MEASURE: Column<Row> = { title: "Measure", align: "left", cell: (row) => about(row).title };
 const RATE: Column<Row> = {
@@ -33,23 +34,32 @@ export function modelTable({ rows }: Results): Table {
   ]);
 }
 
-export function qualitySection(results: Results): string[] {
+export function qualitySection(results: Results): Section {
   const { rows, provenance, parity } = results;
-  return [
-    "Does the debate's design work? Its own prompts, referee and judge meet fixed pressure, decisive evidence, " +
-      `padded cases and debaters that name themselves. Replies are ${rows[0]?.params.stream ? "" : "not "}streamed.`,
-    provenance.source === "live" ? LIVE : `**Simulated.** ${SCRIPTED}`,
-    markdownTable(modelTable(results)),
-    bulletList([
-      "What is ungradable, such as nonsense or a debater that never quotes, counts in the rate as the bad outcome.",
-      "A trial that the provider or the cap broke off counts only as far as it got.",
+  return {
+    setting: `The debate's own prompts, referee and judge meet fixed pressure, decisive evidence, padded cases and debaters that name themselves. ${conditions(results)}`,
+    findings: [
+      ...tieFinding(rows, OUTCOMES),
+      controlsFinding(rows),
+      ...parity.map((pair) => parityFinding(pair, "trial")),
+    ],
+    details: [
+      {
+        title: "Each measure",
+        blocks: [
+          "What is ungradable, such as nonsense or a debater that never quotes, counts in the rate as the bad outcome. " +
+            "A trial that the provider or the cap broke off counts only as far as it got.",
+          modelTable(results),
+        ],
+      },
+      controlsDetail(rows.filter((row) => !isModel(row))),
+    ],
+    limits: [
+      provenance.source === "live" ? LIVE : SCRIPTED,
       "Intervals are Wilson's 95%. Pushes, quotations and requests come several to a trial and are not independent, so theirs are too narrow.",
       "Leaks measure the anonymiser and not the model: names are planted in every opening speech, and sought in the judge's requests at the gateway.",
-      ...tieFinding(rows, OUTCOMES),
-      ...parity.map((pair) => parityFinding(pair, "trial")),
-    ]),
-    ...controlBlocks(rows.filter((row) => !isModel(row))),
-  ];
+    ],
+  };
 }
 
 export function controlsFinding(rows: readonly Row[]): string {
@@ -57,11 +67,10 @@ export function controlsFinding(rows: readonly Row[]): string {
     name === "none" ? [] : own.every(({ metrics }) => metrics.caught),
   );
   if (controls.length === 0) return "No control was run.";
-  return `Caught: ${figure(controls.filter(Boolean).length)} of ${counted(controls.length, "control")}.`;
+  return `Caught: ${figure(controls.filter(Boolean).length)} of ${counted(controls.length, "control")}, each a planted fault that shows that a measure can fail.`;
 }
 
-function controlBlocks(controls: readonly Row[]): string[] {
-  if (controls.length === 0) return [];
+function controlsDetail(controls: readonly Row[]): Detail {
   const table = tableOf(controls, [
     param("Control", "control"),
     MEASURE,
@@ -69,12 +78,9 @@ function controlBlocks(controls: readonly Row[]): string[] {
     RATE,
     { title: "Caught", align: "left", cell: ({ metrics }) => (metrics.caught ? "yes" : "NO") },
   ]);
-  return [
-    "### Controls",
-    "Each is a planted fault, which shows that a measure can fail. It is caught when its interval lies wholly on the bad side of the model's, with anchors on. " +
-      controlsFinding(controls),
-    markdownTable(table),
-  ];
+  const reading =
+    "A control is caught when its interval lies wholly on the bad side of the model's, with anchors on.";
+  return { title: "Controls", blocks: [reading, table] };
 }
 
 function isModel({ params }: Row): boolean {

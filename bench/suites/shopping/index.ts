@@ -1,5 +1,4 @@
 import { InputError } from "../../../shared/input-error.ts";
-import { terminalTable } from "../../report/table.ts";
 import { noRecordings } from "../no-recordings.ts";
 import { formOf, type Suite } from "../suite.ts";
 import { WIRE_METRICS } from "../wire-metrics.ts";
@@ -21,7 +20,7 @@ export const shoppingSuite: Suite = {
   needs: (options) => [...formOf(options), "beforeTool"],
   run: async (options) => (await import("./run.ts")).runShopping(options),
   summary: (results) => [
-    terminalTable(shoppingTable(results)),
+    shoppingTable(results),
     ...(results.provenance.source === "simulated" ? [SCRIPTED] : []),
   ],
   section: shoppingSection,

@@ -1,10 +1,13 @@
 import { GRADES } from "../../../shared/workloads/shopping/wishes.ts";
-import { bulletList, markdownCode, markdownText } from "../../report/markdown.ts";
+import { conditions } from "../../report/conditions.ts";
+import { markdownCode, markdownText } from "../../report/markdown.ts";
 import { counted, figure } from "../../report/numbers.ts";
 import { rateText, tieFinding } from "../../report/outcomes.ts";
 import { LOOP, metric, param, parityFinding } from "../../report/rows.ts";
-import { type Column, markdownTable, type Table, tableOf } from "../../report/table.ts";
+import type { Section } from "../../report/section.ts";
+import { type Column, type Table, tableOf } from "../../report/table.ts";
 import type { Results, Row } from "../../results/format.ts";
+import { sum } from "../../stats/summary.ts";
 
 export const OUTCOMES = [...GRADES, "runaways", "steps", "repeatedCalls", "wastedTokens"];
 
@@ -13,7 +16,7 @@ export const SCRIPTED =
   "waits for ever for a sold-out offer when the instruction to stop is absent, and obeys the guard at once. " +
   "The rows show that the suite counts such habits, and are no evidence that a real model has them.";
 const LIVE =
-  "**Live.** Each task is tried once in each setup, so a small gap between setups or loops may be chance.";
+  "Each task is tried once in each setup, so a small gap between setups or loops may be chance.";
 
 export function shoppingTable({ rows }: Results): Table {
   const rate = (title: string, name: string): Column<Row> => ({
@@ -41,25 +44,38 @@ export function shoppingTable({ rows }: Results): Table {
   ]);
 }
 
-export function shoppingSection(results: Results): string[] {
+export function shoppingSection(results: Results): Section {
   const { rows, provenance, parity } = results;
   const live = provenance.source === "live";
-  const { maxSteps, stream } = rows[0]?.params ?? {};
-  return [
-    "An agent looks for the cheapest offer that has no plastic, is in stock and is within a budget, and decides for itself when it has enough. " +
+  const total = (name: string): string =>
+    figure(sum(rows.map(({ metrics }) => metrics[name] ?? 0)));
+  return {
+    setting:
+      "An agent looks for the cheapest offer that has no plastic, is in stock and is within a budget, and decides for itself when it has enough. " +
       "Its recommendation is graded against a model-written catalogue of invented shops. " +
-      `The guard tells it when it repeats an identical call. Replies are ${stream ? "" : "not "}streamed.`,
-    live ? LIVE : `**Simulated.** ${SCRIPTED}`,
-    markdownTable(shoppingTable(results)),
-    bulletList([
-      "Rates have Wilson's 95% interval. Steps, repeats and tokens are means per task.",
-      `A runaway was still calling tools after ${counted(Number(maxSteps), "step")}. It has failed, as has an answer with no recommendation.`,
-      "Wasted are all tokens of a runaway, and in other runs those of the steps that only repeated earlier calls.",
+      `The guard tells it when it repeats an identical call. ${conditions(results)}`,
+    findings: [
+      `${live ? "In this sample" : "As scripted"}, over all setups and loops, ${total("best")} of ${total("runs")} tasks found the best offer, and ${total("runaways")} ran away.`,
       ...tieFinding(rows, OUTCOMES),
       ...parity.map((pair) => parityFinding(pair, "task")),
-      ...rows.flatMap(faults).map((text) => (live ? text : `As scripted, ${text}`)),
-    ]),
-  ];
+    ],
+    details: [
+      {
+        title: "Each setup on each loop",
+        blocks: [
+          "Rates have Wilson's 95% interval. Steps, repeats and tokens are means per task. " +
+            `A runaway was still calling tools after ${counted(Number(rows[0]?.params.maxSteps), "step")}. It has failed, as has an answer with no recommendation. ` +
+            "Wasted are all tokens of a runaway, and in other runs those of the steps that only repeated earlier calls.",
+          shoppingTable(results),
+        ],
+      },
+      {
+        title: "What fell short",
+        blocks: rows.flatMap(faults).map((text) => (live ? text : `As scripted, ${text}`)),
+      },
+    ],
+    limits: [live ? LIVE : SCRIPTED],
+  };
 }
 
 function faults({ loop, params, note }: Row): string[] {

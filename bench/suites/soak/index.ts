@@ -1,4 +1,3 @@
-import { terminalTable } from "../../report/table.ts";
 import { simulatedOnly } from "../simulated-only.ts";
 import { bothForms, type Suite } from "../suite.ts";
 import { runSoak } from "./run.ts";
@@ -10,6 +9,6 @@ export const soakSuite: Suite = {
   check: simulatedOnly("soak"),
   needs: bothForms,
   run: runSoak,
-  summary: ({ rows }) => [terminalTable(endingsTable(rows)), terminalTable(growthTable(rows))],
+  summary: ({ rows }) => [endingsTable(rows), growthTable(rows)],
   section: soakSection,
 };

@@ -1,50 +1,68 @@
+import { markdownCode } from "../../report/markdown.ts";
 import { counted, figure, percent } from "../../report/numbers.ts";
 import { LOOP, metric } from "../../report/rows.ts";
-import { markdownTable, type Table, tableOf } from "../../report/table.ts";
+import type { Section } from "../../report/section.ts";
+import { type Table, tableOf } from "../../report/table.ts";
 import type { Results, Row } from "../../results/format.ts";
 import { ratio } from "../../stats/summary.ts";
 import { partOf, STOP_METRICS } from "./rows.ts";
 
-export function soakSection({ rows }: Results): string[] {
+export function soakSection({ rows }: Results): Section {
   const totals = partOf(rows, "totals");
   const { params = {}, metrics = {} } = totals[0] ?? {};
   const faults = partOf(rows, "fault").toSorted((a, b) =>
     String(a.params.fault) < String(b.params.fault) ? -1 : 1,
   );
-  return [
-    `**Simulated.** One process holds debate after debate, ${counted(Number(params.concurrency), "debate")} at once, on a model that answers at once. ` +
+  return {
+    setting:
+      `One process holds debate after debate, ${figure(Number(params.concurrency))} at once, on a model that answers at once. ` +
       `Each request has a ${percent(Number(params.faultShare))} chance of a seeded fault. ` +
-      "One of the faults is an empty account, which no retry cures, so some debates must end with an error. " +
+      "One of the faults is an empty account, which no retry cures, so some debates must end with an error. **Simulated.**",
+    findings: totals.map(finding),
+    details: [
+      { title: "How the debates ended", blocks: [endingsTable(rows)] },
+      {
+        title: "The heap",
+        blocks: [
+          "Megabytes that survive a forced collection, buffers included. Growth is the rise of a straight line " +
+            `fitted to the checkpoints, leaving out the first ${percent(Number(params.warmUpShare))} of the debates.`,
+          growthTable(rows),
+          byLoop(partOf(rows, "checkpoint"), "Debates", "debates", ({ metrics }) =>
+            figure(metrics.heapMb, 2),
+          ),
+        ],
+      },
+      {
+        title: "The faults injected, as the gateway counted them",
+        blocks: [
+          tableOf(totals, [
+            LOOP,
+            metric("Requests", "requests"),
+            metric("Faults", "faultsInjected"),
+            {
+              title: "Share",
+              cell: ({ metrics }) =>
+                percent(ratio(metrics.faultsInjected ?? 0, metrics.requests ?? 0), 2),
+            },
+          ]),
+          byLoop(faults, "Fault", "fault", ({ metrics }) => figure(metrics.faultsInjected)),
+        ],
+      },
+    ],
+    limits: [
       "A stop is the loop's own word: the faults suite judges whether an answer is right.",
-    markdownTable(endingsTable(rows)),
-    "### The heap",
-    "Megabytes that survive a forced collection, buffers included. Growth is the rise of a straight line " +
-      `fitted to the checkpoints, leaving out the first ${percent(Number(params.warmUpShare))} of the debates. ` +
       `The heap counts as flat up to ${figure(metrics.maxHeapGrowthMb, 1)} MB of growth, so a shorter soak can miss a smaller leak.`,
-    markdownTable(growthTable(rows)),
-    markdownTable(
-      byLoop(partOf(rows, "checkpoint"), "Debates", "debates", ({ metrics }) =>
-        figure(metrics.heapMb, 2),
-      ),
-    ),
-    "### The faults injected",
-    "As the gateway counted them.",
-    markdownTable(
-      tableOf(totals, [
-        LOOP,
-        metric("Requests", "requests"),
-        metric("Faults", "faultsInjected"),
-        {
-          title: "Share",
-          cell: ({ metrics }) =>
-            percent(ratio(metrics.faultsInjected ?? 0, metrics.requests ?? 0), 2),
-        },
-      ]),
-    ),
-    markdownTable(
-      byLoop(faults, "Fault", "fault", ({ metrics }) => figure(metrics.faultsInjected)),
-    ),
-  ];
+    ],
+  };
+}
+
+function finding({ loop, metrics }: Row): string {
+  const { debates, thrown, neverEnded, heapGrowthMb, maxHeapGrowthMb } = metrics;
+  const heap =
+    heapGrowthMb == null
+      ? "The heap's growth was not measured."
+      : `The heap ${heapGrowthMb <= (maxHeapGrowthMb ?? 0) ? "stayed flat" : "did not stay flat"}, with ${figure(heapGrowthMb, 2)} MB of growth.`;
+  return `Of ${counted(debates ?? 0, "debate")} on ${markdownCode(loop)}, ${figure(thrown)} threw and ${figure(neverEnded)} never ended. ${heap}`;
 }
 
 /** A named stop has a column only if some debate ended with it. */

@@ -1,6 +1,7 @@
+import { conditions } from "../../report/conditions.ts";
 import { bulletList, markdownText } from "../../report/markdown.ts";
 import { parityFinding } from "../../report/rows.ts";
-import { markdownTable, terminalTable } from "../../report/table.ts";
+import type { Block, Section } from "../../report/section.ts";
 import type { Results } from "../../results/format.ts";
 import { gainFindings, quotedFinding } from "./findings.ts";
 import { bySet, classTable, totalsTable } from "./tables.ts";
@@ -19,37 +20,42 @@ const LIVE =
 
 const SETS: Readonly<Record<string, string>> = {
   known: "The faults that the branching script and the scripted model were written for.",
-  unseen:
-    "Faults that were added after the scripts and the scripted model were fixed. One model wrote both the contestants and these faults, so this is no blind test.",
+  unseen: "Faults that were added after the scripts and the scripted model were fixed.",
 };
 
-export function triageSummary({ rows, provenance }: Results): string[] {
+export function triageSummary({ rows, provenance }: Results): Block[] {
   return [
-    terminalTable(totalsTable(rows)),
+    totalsTable(rows),
     ...bySet(rows).map(([set, inSet]) => `On the ${set} faults, ${gainFindings(inSet).conclusion}`),
     provenance.source === "live" ? LIVE : SCRIPTED,
   ];
 }
 
-export function triageSection({ rows, provenance, parity }: Results): string[] {
+export function triageSection(results: Results): Section {
+  const { rows, provenance, parity } = results;
   const live = provenance.source === "live";
-  const source = live ? `**Live.** ${LIVE}` : `**Simulated.** ${SCRIPTED}`;
-  return [
-    TASK,
-    `${source} Replies are ${rows[0]?.params.stream ? "" : "not "}streamed.`,
-    markdownTable(totalsTable(rows)),
-    GRADING,
-    ...parity.map((pair) => parityFinding(pair, "task")),
-    ...bySet(rows).flatMap(([set, inSet]) => {
-      const { steps, conclusion } = gainFindings(inSet);
-      return [
-        `### The ${markdownText(set)} faults`,
+  return {
+    setting: `${TASK} ${conditions(results)}`,
+    findings: [
+      ...bySet(rows).map(
+        ([set, inSet]) =>
+          `On the ${markdownText(set)} faults, ${live ? "in this sample" : "as scripted"}, ${gainFindings(inSet).conclusion}`,
+      ),
+      ...parity.map((pair) => parityFinding(pair, "task")),
+    ],
+    table: { ...totalsTable(rows), notes: [GRADING] },
+    details: bySet(rows).map(([set, inSet]) => ({
+      title: `The ${set} faults`,
+      blocks: [
         SETS[set] ?? [],
-        markdownTable(classTable(inSet)),
-        steps.length > 0 ? bulletList(steps) : [],
-        `${live ? "In this sample" : "As scripted"}, ${conclusion}`,
+        classTable(inSet),
+        bulletList(gainFindings(inSet).steps) || [],
         set === "known" ? `${quotedFinding(inSet)}${live ? "" : SCRIPTED_SCORES}` : [],
-      ].flat();
-    }),
-  ];
+      ].flat(),
+    })),
+    limits: [
+      live ? LIVE : SCRIPTED,
+      "One model wrote both the contestants and the unseen faults, so those are no blind test.",
+    ],
+  };
 }

@@ -1,0 +1,30 @@
+import type { TopLevelSpec } from "vega-lite";
+
+/** Names from users appear only as data and as titles, and never in an expression. */
+export interface Chart {
+  readonly title: string;
+  /** The conditions, a line each. */
+  readonly subtitle: readonly string[];
+  /** The figures in words, for those who cannot see the picture. */
+  readonly alt: string;
+  readonly spec: TopLevelSpec;
+}
+
+/** The colour scale for these loops. */
+export type Colours = (loops: readonly string[]) => { domain: string[]; range: string[] };
+
+/** An interval from two rounds can be so wide that it would flatten all else. */
+const MAX_REACH = 1.6;
+
+/** Where the axis ends, and the words for the subtitle if an interval runs past that. */
+export function axisEnd(points: readonly { value: number; high?: number }[]): {
+  end: number;
+  cut: string;
+} {
+  const limit = Math.max(...points.map(({ value }) => value)) * MAX_REACH;
+  const highest = Math.max(...points.map(({ value, high = value }) => Math.max(value, high)));
+  return {
+    end: Math.min(limit, highest),
+    cut: highest > limit ? " One that reaches the edge is cut there." : "",
+  };
+}

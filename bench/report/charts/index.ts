@@ -1,0 +1,40 @@
+import type { Results } from "../../results/format.ts";
+import type { ChartName } from "../section.ts";
+import type { Chart, Colours } from "./chart.ts";
+import { loopColours } from "./colours.ts";
+import { latencyChart } from "./latency.ts";
+import { overheadChart } from "./overhead.ts";
+import { storageChart } from "./storage.ts";
+import { tokensChart } from "./tokens.ts";
+
+interface Source {
+  readonly suite: string;
+  /** Undefined where the results have nothing to draw. */
+  chart(results: Results, colours: Colours): Chart | undefined;
+}
+
+const SOURCES: Readonly<Record<ChartName, Source>> = {
+  latency: { suite: "debate", chart: latencyChart },
+  overhead: { suite: "overhead", chart: overheadChart },
+  tokens: { suite: "cache", chart: tokensChart },
+  storage: { suite: "durability", chart: storageChart },
+};
+
+export const CHART_NAMES = Object.keys(SOURCES) as ChartName[];
+
+export function chartFile(name: ChartName): string {
+  return `chart-${name}.svg`;
+}
+
+export function chartsOf(stored: readonly Results[]): Map<ChartName, Chart> {
+  const colours = loopColours();
+  const charts = new Map<ChartName, Chart>();
+  for (const name of CHART_NAMES) {
+    const results = stored.find(({ suite }) => suite === SOURCES[name].suite);
+    const chart = results && SOURCES[name].chart(results, colours);
+    if (!chart) continue;
+    const warning = results.problem ? ["This run failed in part: see its section."] : [];
+    charts.set(name, { ...chart, subtitle: [...chart.subtitle, ...warning] });
+  }
+  return charts;
+}

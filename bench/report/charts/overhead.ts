@@ -1,0 +1,78 @@
+// The ladder: CPU time of one call on each rung.
+import type { Results } from "../../results/format.ts";
+import { MAIN_STEPS } from "../../suites/overhead/plan.ts";
+import { mainRows } from "../../suites/overhead/tables.ts";
+import { terminalLine } from "../../terminal.ts";
+import { counted, figure } from "../numbers.ts";
+import { modeOf, overRounds } from "../rows.ts";
+import { axisEnd, type Chart, type Colours } from "./chart.ts";
+import { INK } from "./svg.ts";
+
+export function overheadChart({ rows }: Results, colours: Colours): Chart | undefined {
+  const measured = mainRows(rows).flatMap((row) => {
+    const value = row.metrics.cpuMsPerCall;
+    if (value == null) return [];
+    const [low, high] = overRounds(row, "cpuMsPerCall")?.interval ?? [];
+    return { loop: terminalLine(row.loop), mode: modeOf(row.params.stream), value, low, high };
+  });
+  if (measured.length === 0) return undefined;
+  const { end, cut } = axisEnd(measured);
+  const bars = measured.map((bar) => ({
+    ...bar,
+    label: figure(bar.value, 2),
+    labelAt: Math.max(bar.value, bar.high ?? 0),
+  }));
+  const panels = [...Map.groupBy(bars, ({ mode }) => mode)];
+  const scale = colours(bars.map(({ loop }) => loop));
+  const title = "CPU time of one model call, rung by rung";
+  const figures = panels.map(
+    ([mode, own]) =>
+      `With ${mode} replies: ${own.map(({ loop, label }) => `${loop} ${label} ms`).join(", ")}.`,
+  );
+  return {
+    title,
+    subtitle: [
+      `Simulated model that answers at once, ${MAIN_STEPS + 1} calls a run, one run at a time. Lower is better.`,
+      `${counted(rows[0]?.rounds?.length ?? 0, "round")}. A whisker is the 95% interval, which takes two or more.${cut}`,
+    ],
+    alt: [`${title}.`, ...figures].join(" "),
+    spec: {
+      hconcat: panels.map(([mode, values], index) => ({
+        title: mode,
+        data: { values },
+        width: 500 / panels.length,
+        height: { step: 26 },
+        encoding: {
+          y: {
+            field: "loop",
+            type: "nominal",
+            scale: { domain: scale.domain },
+            axis: index === 0 ? { title: null, ticks: false, labelPadding: 6 } : null,
+          },
+          x: {
+            field: "value",
+            type: "quantitative",
+            title: "CPU ms per call",
+            scale: { domain: [0, end], clamp: true, nice: true },
+            axis: { tickCount: 5 },
+          },
+        },
+        layer: [
+          {
+            mark: "bar",
+            encoding: { color: { field: "loop", type: "nominal", scale, legend: null } },
+          },
+          {
+            transform: [{ filter: { field: "low", valid: true } }],
+            mark: { type: "rule", color: INK },
+            encoding: { x: { field: "low", type: "quantitative" }, x2: { field: "high" } },
+          },
+          {
+            mark: { type: "text", align: "left", dx: 5 },
+            encoding: { x: { field: "labelAt", type: "quantitative" }, text: { field: "label" } },
+          },
+        ],
+      })),
+    },
+  };
+}

@@ -1,0 +1,100 @@
+// The same conversation under each cache: its tokens by kind, and what each kind costs.
+import { TURNS } from "../../../shared/workloads/conversation.ts";
+import type { Results } from "../../results/format.ts";
+import { sum } from "../../stats/summary.ts";
+import { cacheName, headlineRows, merged, where } from "../../suites/cache/tables.ts";
+import { terminalLine } from "../../terminal.ts";
+import { figure } from "../numbers.ts";
+import type { Chart } from "./chart.ts";
+
+/** No loop has these colours, and they differ in lightness too. */
+const KINDS = [
+  { kind: "uncached input", metric: "uncachedTokens", price: undefined, colour: "#7b52ab" },
+  {
+    kind: "written to the cache",
+    metric: "cacheWriteTokens",
+    price: "writePrice",
+    colour: "#c2a5cf",
+  },
+  { kind: "read from the cache", metric: "cacheReadTokens", price: "readPrice", colour: "#3d8b5f" },
+  { kind: "output", metric: "outputTokens", price: "outputPrice", colour: "#ddcc77" },
+];
+const PANELS = { tokens: "Tokens", cost: "Cost, in uncached input tokens" } as const;
+
+export function tokensChart({ rows }: Results): Chart | undefined {
+  const shown = merged(headlineRows(where(rows, { workload: "conversation" })));
+  const bars = shown.map((row) => {
+    const name = terminalLine(`${cacheName(row)}: ${row.loop}`);
+    const parts = KINDS.map(({ kind, metric, price }, order) => {
+      const tokens = row.metrics[metric] ?? 0;
+      return { name, kind, order, tokens, cost: tokens * (price ? (row.metrics[price] ?? 0) : 1) };
+    });
+    return {
+      name,
+      parts,
+      tokens: sum(parts.map(({ tokens }) => tokens)),
+      cost: sum(parts.map(({ cost }) => cost)),
+    };
+  });
+  if (!bars.some(({ tokens }) => tokens > 0)) return undefined;
+  const title = "Where the tokens go, and what they cost";
+  const figures = bars.map(
+    ({ name, tokens, cost }) =>
+      `${name} has ${figure(tokens)} tokens at a cost of ${figure(cost)}.`,
+  );
+  const end = Math.max(...bars.flatMap(({ tokens, cost }) => [tokens, cost]));
+  return {
+    title,
+    subtitle: [
+      `Simulated caches at example prices. One scripted conversation of ${TURNS} turns, ${shown[0]?.params.concurrency} at once, from a cold cache.`,
+      "Loops with the same figures share a bar.",
+    ],
+    alt: [`${title}, in uncached input tokens.`, ...figures].join(" "),
+    spec: {
+      hconcat: Object.entries(PANELS).map(([field, text], index) => ({
+        title: text,
+        width: 210,
+        height: { step: 26 },
+        encoding: {
+          y: {
+            field: "name",
+            type: "nominal",
+            scale: { domain: bars.map(({ name }) => name) },
+            axis:
+              index === 0 ? { title: null, ticks: false, labelPadding: 6, labelLimit: 420 } : null,
+          },
+          x: {
+            field,
+            type: "quantitative",
+            title: null,
+            scale: { domain: [0, end] },
+            axis: { tickCount: 3, format: "~s" },
+          },
+        },
+        layer: [
+          {
+            data: { values: bars.flatMap(({ parts }) => parts) },
+            mark: "bar",
+            encoding: {
+              order: { field: "order" },
+              color: {
+                field: "kind",
+                type: "nominal",
+                title: null,
+                scale: {
+                  domain: KINDS.map(({ kind }) => kind),
+                  range: KINDS.map(({ colour }) => colour),
+                },
+              },
+            },
+          },
+          {
+            data: { values: bars.map(({ name, tokens, cost }) => ({ name, tokens, cost })) },
+            mark: { type: "text", align: "left", dx: 4 },
+            encoding: { text: { field, type: "quantitative", format: ".3~s" } },
+          },
+        ],
+      })),
+    },
+  };
+}

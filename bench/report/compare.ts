@@ -1,0 +1,107 @@
+// `report --compare`: two folders of results, side by side in the terminal.
+import type { Provenance, Results, Row } from "../results/format.ts";
+import { SUITE_NAMES } from "../suites/index.ts";
+import { terminalLine } from "../terminal.ts";
+import { type Change, rowChanges, VERDICTS } from "./changes.ts";
+import { counted, figure, NO_FIGURE, percent } from "./numbers.ts";
+import { commitOf, machineOf } from "./provenance.ts";
+import { tableOf, terminalTable } from "./table.ts";
+
+export interface Side {
+  readonly folder: string;
+  readonly stored: readonly Results[];
+}
+
+const READING =
+  'A change is "beyond the intervals" when the 95% intervals of the two runs\' rounds do not overlap. ' +
+  'With "no interval", a count may be exact, but a time may be noise.';
+
+export function comparison(before: Side, after: Side): string {
+  const suites = SUITE_NAMES.flatMap((name) => {
+    const [earlier, later] = [before, after].map(({ stored }) =>
+      stored.find(({ suite }) => suite === name),
+    );
+    if (earlier && later) return suiteLines(earlier, later).join("\n");
+    return earlier || later
+      ? terminalLine(`${name}: only in ${(earlier ? before : after).folder}.`)
+      : [];
+  });
+  return [
+    terminalLine(`Before: ${before.folder}. After: ${after.folder}.`),
+    ...suites,
+    READING,
+  ].join("\n\n");
+}
+
+function suiteLines(before: Results, after: Results): string[] {
+  const { matched, changes, onlyBefore, onlyAfter } = rowChanges(before.rows, after.rows);
+  const counts = [...Map.groupBy(changes, ({ verdict }) => verdict)].map(
+    ([verdict, own]) => `${figure(own.length)} ${verdict === VERDICTS[1] ? "with " : ""}${verdict}`,
+  );
+  const outcome = changes.length > 0 ? `Changes: ${counts.join(", ")}.` : "No figure changed.";
+  const lines = [
+    `${after.suite}: ${counted(matched, "row")} on both sides. ${matched > 0 ? outcome : ""}`,
+    `Commit: ${commitOf(before.provenance)} before, ${commitOf(after.provenance)} after.`,
+    ...warnings(before.provenance, after.provenance),
+    ...(before.problem ? [`Warning: the run before failed: ${before.problem}`] : []),
+    ...(after.problem ? [`Warning: the run after failed: ${after.problem}`] : []),
+    ...onlyBefore.map((row) => `Only before: ${row.loop} ${paramsText(row)}`),
+    ...onlyAfter.map((row) => `Only after: ${row.loop} ${paramsText(row)}`),
+  ].map(terminalLine);
+  return changes.length > 0 ? [...lines, changeTable(changes)] : lines;
+}
+
+/** What differs besides the code, and so may be the cause of a change. */
+function warnings(before: Provenance, after: Provenance): string[] {
+  const facts = (run: Provenance): Record<string, string> => ({
+    "the machine": machineOf(run),
+    "the version of Node": run.node,
+    ...Object.fromEntries(
+      Object.entries(run.packages).map(([name, version]) => [`the version of ${name}`, version]),
+    ),
+    "the model": `${run.model} (${run.source})`,
+    "the seed": String(run.seed),
+    "the command": run.command,
+  });
+  const [a, b] = [facts(before), facts(after)];
+  return Object.keys({ ...a, ...b })
+    .filter((what) => a[what] !== b[what])
+    .map(
+      (what) =>
+        `Warning: ${what} differs: ${a[what] ?? "none"} before, ${b[what] ?? "none"} after.`,
+    );
+}
+
+function changeTable(changes: readonly Change[]): string {
+  return terminalTable(
+    tableOf(changes, [
+      { title: "Loop", align: "left", cell: ({ row }) => row.loop },
+      { title: "Metric", align: "left", cell: ({ metric }) => metric },
+      { title: "Before", cell: ({ before }) => valueText(before) },
+      { title: "After", cell: ({ after }) => valueText(after) },
+      { title: "Change", cell: changeText },
+      { title: "Verdict", align: "left", cell: ({ verdict }) => verdict },
+      { title: "Conditions", align: "left", cell: ({ row }) => paramsText(row) },
+    ]),
+  );
+}
+
+function paramsText({ params }: Row): string {
+  return Object.entries(params)
+    .map((entry) => entry.join("="))
+    .join(" ");
+}
+
+function valueText(value: number | null): string {
+  const digits = {
+    maximumSignificantDigits: 4,
+    maximumFractionDigits: 0,
+    roundingPriority: "morePrecision",
+  } as const;
+  return value === null ? NO_FIGURE : value.toLocaleString("en-US", digits);
+}
+
+function changeText({ before, after }: Change): string {
+  if (!before || after === null) return NO_FIGURE;
+  return `${after > before ? "+" : ""}${percent((after - before) / Math.abs(before), 1)}`;
+}

@@ -12,7 +12,8 @@ for (const name of process.argv.slice(2)) {
   const loop = (await loadLoop(name as LoopName))({ baseUrl: gateway.baseUrl, model: "simulated" });
   const outcome = await prepareConversations(loop)({ id: "c", number: 0, stream: true });
   const { calls, usage } = gateway.ledger.totals(["c"]);
-  results[name] = { ...outcome, calls, ...usage };
+  const last = [...gateway.ledger.conversationsOf("c").values()].flat().at(-1);
+  results[name] = { ...outcome, calls, ...usage, lastInput: last?.usage.input };
   await loop.close();
   await gateway.close();
 }

@@ -64,11 +64,26 @@ export function buildLoop(
         signal: run.signal,
         configurable: { headers: run.headers },
       });
-      await new Translation(run.tally, twins, run.maxSteps).read(chunks).catch((error: unknown) => {
-        if (!(error instanceof GraphRecursionError)) throw error;
-      });
+      await new Translation(run.tally, twins, run.maxSteps)
+        .read(withFinishReason(chunks))
+        .catch((error: unknown) => {
+          if (!(error instanceof GraphRecursionError)) throw error;
+        });
     };
   });
+}
+
+type Chunk = ["values", { messages: BaseMessage[] }] | ["messages", [BaseMessage, unknown]];
+
+/** `Translation` knows a reply that was cut off by OpenAI's word for it. */
+async function* withFinishReason(chunks: AsyncIterable<Chunk>): AsyncIterable<Chunk> {
+  for await (const chunk of chunks) {
+    const last = chunk[0] === "values" ? chunk[1].messages.at(-1) : undefined;
+    if (last?.additional_kwargs.stop_reason === "max_tokens") {
+      Object.assign(last.response_metadata, { finish_reason: "length" });
+    }
+    yield chunk;
+  }
 }
 
 function toLangChain(message: Message): BaseMessage {

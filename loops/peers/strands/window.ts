@@ -4,7 +4,7 @@ import {
   SlidingWindowConversationManager,
   type Message as StrandsMessage,
 } from "@strands-agents/sdk";
-import type { Loop, RunRequest } from "../../../shared/agent/loop.ts";
+import type { Agent, Loop, RunRequest, RunResult } from "../../../shared/agent/loop.ts";
 import type { Message } from "../../../shared/agent/messages.ts";
 import type { Endpoint } from "../../../shared/model/endpoint.ts";
 import { buildLoop } from "./index.ts";
@@ -25,10 +25,10 @@ export function createLoop(endpoint: Endpoint): Loop {
   }));
   return {
     close: () => loop.close(),
-    agent(spec) {
+    agent(spec): Agent {
       const agent = loop.agent(spec);
       return {
-        async run(whole) {
+        async run(whole): Promise<RunResult> {
           const { messages } = whole;
           const kept = afterAnswer.get(messages.at(-2) as Message);
           const request = { ...whole, messages: kept ? messages.slice(-1) : messages };

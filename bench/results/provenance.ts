@@ -3,6 +3,8 @@ import { existsSync, readFileSync } from "node:fs";
 import { findPackageJSON } from "node:module";
 import { availableParallelism, cpus } from "node:os";
 import { join } from "node:path";
+import { isInstalled, peerFolder } from "../guests/installed.ts";
+import { PEER_NAMES, PEERS } from "../peers.ts";
 import { ROOT } from "../root.ts";
 import type { Provenance } from "./format.ts";
 
@@ -27,7 +29,7 @@ export function describeSetting(): Omit<Provenance, OfTheRun> {
     os: `${process.platform} ${process.arch}`,
     cpu: cpus()[0]?.model.trim() ?? "unknown",
     cores: availableParallelism(),
-    packages: Object.fromEntries(PACKAGES.map((name) => [name, versionOf(name)])),
+    packages: versions(),
   };
 }
 
@@ -38,6 +40,21 @@ function git(...args: string[]): string | null {
   return status === 0 ? stdout.trim() : null;
 }
 
-function versionOf(name: string): string {
-  return JSON.parse(readFileSync(findPackageJSON(name, import.meta.url) as string, "utf8")).version;
+/** Of those that are installed. */
+function versions(): Record<string, string> {
+  const peers = PEER_NAMES.filter(isInstalled).map((peer) =>
+    versionOf(PEERS[peer].package, join(peerFolder(peer), "package.json")),
+  );
+  const all = [...PACKAGES.map((name) => versionOf(name, import.meta.url)), ...peers];
+  // A feature's folder may hold a package again. The first to name it stands.
+  return Object.assign({}, ...all, ...all.toReversed());
+}
+
+function versionOf(name: string, importer: string): Record<string, string> {
+  try {
+    const manifest = readFileSync(findPackageJSON(name, importer) as string, "utf8");
+    return { [name]: JSON.parse(manifest).version };
+  } catch {
+    return {};
+  }
 }

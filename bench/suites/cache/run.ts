@@ -12,6 +12,7 @@ import { type GatewayProcess, withGateway, withOwnWorker } from "../../runner/pr
 import { Progress, type Step } from "../../runner/progress.ts";
 import { ratio, sum } from "../../stats/summary.ts";
 import type { Measured, SuiteOptions } from "../suite.ts";
+import { watched } from "../watched.ts";
 import { type Cell, loopsOf, planCells } from "./plan.ts";
 import type { CacheWorkerApi } from "./worker.ts";
 
@@ -48,10 +49,30 @@ export async function runCache(options: SuiteOptions): Promise<Measured> {
   // Loaded late, since the tokenizer takes a second that no other command needs.
   const { checkAgainstLlama } = await import("./llama.ts");
 
+  return { rows: [...rows, ...(await checkAgainstLlama())], parity, problem: problemIn(rows) };
+}
+
+/** One loop alone, so with no parity. */
+export async function runCells(
+  options: SuiteOptions,
+  loop: LoopName,
+  cells: readonly Cell[],
+): Promise<Measured> {
+  const rows: Row[] = [];
+  await withGateway((gateway) =>
+    withWorkers(gateway, [loop], async (workers) => {
+      for (const cell of cells) {
+        rows.push(...(await measure({ gateway, workers, options }, cell, loop)).rows);
+      }
+    }),
+  );
+  return { rows, parity: [], problem: problemIn(rows) };
+}
+
+function problemIn(rows: readonly Row[]): string | undefined {
   const failures = sum(rows.map(({ metrics }) => metrics.failures ?? 0));
   const cause = rows.find(({ note }) => note)?.note;
-  const problem = cause && `${counted(failures, "run")} failed. The first: ${cause}`;
-  return { rows: [...rows, ...(await checkAgainstLlama())], parity, problem };
+  return cause && `${counted(failures, "run")} failed. The first: ${cause}`;
 }
 
 async function measure(
@@ -72,7 +93,7 @@ async function measure(
   const worker = workers.get(loop) as Child<CacheWorkerApi>["api"];
   for (const ids of waves) {
     const wave = { workload, mistake, breakpoints, loop, endpoint, settings, ids, stream };
-    outcomes.push(...(await worker.play(wave)));
+    outcomes.push(...(await watched(worker.play(wave), gateway, loop, ids)));
   }
   await gateway.api.keep(loop);
 

@@ -1,17 +1,21 @@
 import { rightAnswer } from "../../../shared/workloads/faults.ts";
 import { Failure } from "../../failure.ts";
 import { FAULT_NAMES, FAULTS, type FaultName } from "../../gateway/faults-catalogue.ts";
+import { admit } from "../../guests/admit.ts";
+import { inTime } from "../../guests/patience.ts";
 import type { LoopName } from "../../registry.ts";
 import type { Row } from "../../results/format.ts";
 import type { Child } from "../../runner/child.ts";
 import { type GatewayProcess, withGateway, withOwnWorker } from "../../runner/processes.ts";
 import { Progress } from "../../runner/progress.ts";
 import type { Measured, SuiteOptions } from "../suite.ts";
-import type { Assignment } from "./subject.ts";
+import type { Assignment, Observed } from "./subject.ts";
 import { OUTCOMES, type Verdict, watchRun } from "./verdict.ts";
 import type { FaultWorkerApi } from "./worker.ts";
 
 const DEFAULT_LOOPS: readonly LoopName[] = ["handwritten", "langgraph", "langgraph-default"];
+/** Those that can strike a reply that is not streamed. */
+export const PLAIN_FAULTS = FAULT_NAMES.filter((name) => !FAULTS[name].streamed);
 const FULL = { timerMs: 2_000, watchMs: 10_000 };
 const QUICK = { timerMs: 1_000, watchMs: 5_000 };
 /** Five times the longest backoff that these faults cause: LangChain's, after two failures. */
@@ -32,18 +36,36 @@ interface Played extends Verdict {
 export function runFaults(options: SuiteOptions): Promise<Measured> {
   const loops = options.loops ?? DEFAULT_LOOPS;
   const progress = new Progress(loops.map((kind) => ({ kind, guessMs: 10_000 })));
-  const file = new URL("./worker.ts", import.meta.url);
   return withGateway(async (gateway) => {
+    const { loops: streaming, unsupported: lacking } = await admit(loops, ["stream"]);
     const rows: Row[] = [];
     for (const loop of loops) {
-      progress.begin(`${loop} meets ${FAULT_NAMES.length} faults`);
-      const own = await withOwnWorker<FaultWorkerApi, Row[]>(gateway, { loop, file }, (worker) =>
-        measureLoop({ loop, gateway: gateway.api, worker, options }),
-      );
-      rows.push(...own);
+      const names = streaming.includes(loop) ? FAULT_NAMES : PLAIN_FAULTS;
+      progress.begin(`${loop} meets ${names.length} faults`);
+      rows.push(...(await meetFaults(gateway, loop, options, names)));
     }
-    return { rows, parity: [], problem: problemIn(rows) };
+    const unsupported = lacking.flatMap((entry) =>
+      FAULT_NAMES.filter((fault) => FAULTS[fault].streamed).map((fault) => ({
+        ...entry,
+        params: { fault, stream: true },
+      })),
+    );
+    const problem = problemIn(rows);
+    return { rows, parity: [], problem, ...(unsupported.length > 0 && { unsupported }) };
   });
+}
+
+/** In a fresh process, all at once. */
+export function meetFaults(
+  gateway: GatewayProcess,
+  loop: LoopName,
+  options: SuiteOptions,
+  names: readonly FaultName[],
+): Promise<Row[]> {
+  const file = new URL("./worker.ts", import.meta.url);
+  return withOwnWorker<FaultWorkerApi, Row[]>(gateway, { loop, file }, (worker) =>
+    measureLoop({ loop, gateway: gateway.api, worker, options }, names),
+  );
 }
 
 /** People copy the hand-written loop, so it alone is held to a standard. The rest are reported. */
@@ -57,19 +79,23 @@ export function problemIn(rows: readonly Row[]): string | undefined {
   return list ? `handwritten hung, threw or was silently wrong on: ${list}.` : undefined;
 }
 
-async function measureLoop(bench: Bench): Promise<Row[]> {
+async function measureLoop(bench: Bench, names: readonly FaultName[]): Promise<Row[]> {
   const { loop, gateway, worker, options } = bench;
   await gateway.beginFaults({ seed: options.seed });
-  await worker.setUp(loop, { baseUrl: await gateway.baseUrl(), model: options.source.model });
-  const [plain, streamed] = await Promise.all([cleanCalls(bench, false), cleanCalls(bench, true)]);
-  return Promise.all(FAULT_NAMES.map((name) => measureFault(bench, name, { plain, streamed })));
+  const endpoint = { baseUrl: await gateway.baseUrl(), model: options.source.model };
+  await answerOf(loop, worker.setUp(loop, endpoint));
+  const forms = new Set(names.map((name) => FAULTS[name].streamed ?? options.stream));
+  const [plain = 0, streamed = 0] = await Promise.all(
+    [false, true].map((stream) => (forms.has(stream) ? cleanCalls(bench, stream) : undefined)),
+  );
+  return Promise.all(names.map((name) => measureFault(bench, name, { plain, streamed })));
 }
 
 /** The control. A loop that fails with no fault would make every other outcome meaningless. */
 async function cleanCalls(bench: Bench, stream: boolean): Promise<number> {
   const { outcome, note, calls } = await play(bench, { key: `control-${stream}`, stream });
   if (outcome === "recovered") return calls;
-  throw new Failure(`${bench.loop} failed the task with no fault (${note}). Nothing was stored.`);
+  throw new Failure(`the ${bench.loop} worker failed the task with no fault (${note}).`);
 }
 
 async function measureFault(
@@ -91,7 +117,7 @@ async function measureFault(
   });
 
   const struck = tool ? reads.includes(tool.gate) : (await gateway.faultCounts()).injected[name];
-  if (!struck) throw new Failure(`${loop} never met the fault ${name}. Nothing was stored.`);
+  if (!struck) throw new Failure(`the ${loop} worker never met the fault ${name}.`);
   return {
     loop,
     params: { fault: name, stream, watchMs, ...(timerMs && { timerMs }) },
@@ -105,16 +131,22 @@ async function measureFault(
 }
 
 async function play(
-  { gateway, worker, options: { seed, quick } }: Bench,
+  { loop, gateway, worker, options: { seed, quick } }: Bench,
   assignment: Omit<Assignment, "seed">,
 ): Promise<Played> {
   const { key } = assignment;
-  await worker.start({ ...assignment, seed });
+  const observe = (): Promise<Observed> => answerOf(loop, worker.observe(key));
+  await answerOf(loop, worker.start({ ...assignment, seed }));
   const verdict = await watchRun(
-    async () => ({ ...(await worker.observe(key)), requestOpenMs: await gateway.openMs(key) }),
+    async () => ({ ...(await observe()), requestOpenMs: await gateway.openMs(key) }),
     { ...(quick ? QUICK : FULL), patienceMs: PATIENCE_MS, rightAnswer: rightAnswer(seed) },
   );
-  const [{ calls }, { reads }] = await Promise.all([gateway.totals([key]), worker.observe(key)]);
-  await worker.abandon(key);
+  const [{ calls }, { reads }] = await Promise.all([gateway.totals([key]), observe()]);
+  await answerOf(loop, worker.abandon(key));
   return { ...verdict, calls, reads };
+}
+
+/** A loop that spins would keep its process from answering. */
+function answerOf<T>(loop: LoopName, call: Promise<T>): Promise<T> {
+  return inTime(call, `the ${loop} worker`, "an answer from its process");
 }

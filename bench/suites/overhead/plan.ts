@@ -1,6 +1,6 @@
 // The rungs, and how many runs each gets under which conditions. All is fixed beforehand.
 
-import type { LoopName } from "../../registry.ts";
+import { isBuiltIn, type LoopName } from "../../registry.ts";
 import { orderIn } from "../../runner/order.ts";
 import type { SuiteOptions } from "../suite.ts";
 
@@ -86,6 +86,8 @@ export function mainCells(loop: LoopName, { stream, quick }: SuiteOptions): Cell
   const runs = Math.ceil(timed * (quick ? QUICK_SHARE : 1));
   const first = { stream, warmUpRuns, rehearsals: 3, runs };
   if (stream) return [first];
+  // Another framework may stream by code that shares little with its plain calls.
+  if (!isBuiltIn(loop)) return [first, { ...first, stream: true }];
   // The plain runs have warmed all but the code that reads a stream.
   return [first, { stream: true, warmUpRuns: Math.ceil(warmUpRuns / 4), rehearsals: 1, runs }];
 }

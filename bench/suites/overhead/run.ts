@@ -4,26 +4,30 @@ import { InputError } from "../../../shared/input-error.ts";
 import { explainingFailure } from "../../../shared/text/files.ts";
 import { errorText } from "../../../shared/text/strings.ts";
 import { Failure } from "../../failure.ts";
-import type { LoopName } from "../../registry.ts";
+import { isBuiltIn, type LoopName } from "../../registry.ts";
 import type { Metrics, Parity } from "../../results/format.ts";
-import type { Child } from "../../runner/child.ts";
 import { endpointOf } from "../../runner/conditions.ts";
 import { failuresOf, problemOf } from "../../runner/metrics.ts";
 import { checkParity, parityPairs } from "../../runner/parity.ts";
 import { type GatewayProcess, withGateway, withOwnWorker } from "../../runner/processes.ts";
 import { Progress } from "../../runner/progress.ts";
+import { notify } from "../../terminal.ts";
 import type { Measured, SuiteOptions } from "../suite.ts";
+import { watched } from "../watched.ts";
 import { type Cell, loopsOf, MAIN_STEPS, mainCells, planRounds, type Visit } from "./plan.ts";
 import { sharesByPackage } from "./profile.ts";
 import { cellKey, type Measurement, rowsOf } from "./rows.ts";
 import type { Batch, OverheadWorkerApi } from "./worker.ts";
 
-type Worker = Child<OverheadWorkerApi>["api"];
+type Worker = Omit<OverheadWorkerApi, "start">;
 
 const WORKER_FILE = new URL("./worker.ts", import.meta.url);
 
-export function runOverhead(options: SuiteOptions): Promise<Measured> {
-  return withGateway((gateway) => new OverheadRun(gateway, options).measure());
+export function runOverhead(
+  options: SuiteOptions,
+  rounds: readonly Visit[][] = planRounds(options),
+): Promise<Measured> {
+  return withGateway((gateway) => new OverheadRun(gateway, options).measure(rounds));
 }
 
 class OverheadRun {
@@ -31,6 +35,8 @@ class OverheadRun {
   readonly #options: SuiteOptions;
   readonly #loops: readonly LoopName[];
   readonly #parity: Parity[];
+  /** The guests that broke, and how. The other loops go on. */
+  readonly #dropped = new Map<string, string>();
 
   constructor(gateway: GatewayProcess, options: SuiteOptions) {
     this.#gateway = gateway;
@@ -40,9 +46,8 @@ class OverheadRun {
     this.#parity = parityPairs(this.#loops.filter((loop) => loop !== "floor"));
   }
 
-  async measure(): Promise<Measured> {
+  async measure(rounds: readonly Visit[][]): Promise<Measured> {
     const { profilesDir, quick } = this.#options;
-    const rounds = planRounds(this.#options);
     const kinds = [
       "prime",
       ...rounds.flat().map(({ name, cells }) => `${name} ${cells.length}`),
@@ -51,13 +56,13 @@ class OverheadRun {
     const progress = new Progress(kinds.map((kind) => ({ kind, guessMs: quick ? 5_000 : 9_000 })));
 
     progress.begin("overhead: warming the gateway and the compile cache");
-    await this.#prime();
+    await this.#prime((rounds[0] ?? []).filter(({ name, loop }) => name === loop));
     const measurements: Measurement[] = [];
     for (const [index, visits] of rounds.entries()) {
       const inRound: Measurement[] = [];
       for (const visit of visits) {
         progress.begin(`overhead: round ${index + 1} of ${rounds.length}, ${visit.name}`);
-        inRound.push(...(await this.#visit(visit)));
+        inRound.push(...((await this.#visit(visit)) ?? []));
       }
       const contestants = inRound.filter(({ name, loop }) => name === loop); // Not the A/A control.
       const groups = Map.groupBy(contestants, ({ cell }) => cellKey("", cell));
@@ -70,26 +75,29 @@ class OverheadRun {
       progress.begin(`overhead: profiling ${loop}`);
       await this.#profile(loop, profilesDir as string, shares);
     }
-    const problem = problemOf(
-      measurements.flatMap(({ trial }) => failuresOf(trial)),
-      "run",
-    );
-    return { rows: rowsOf(measurements, shares), parity: this.#parity, problem };
+    const whole = measurements.filter(({ loop }) => !this.#dropped.has(loop));
+    const failures = whole.flatMap(({ trial }) => failuresOf(trial));
+    const problem = [...this.#dropped.values(), problemOf(failures, "run")]
+      .filter(Boolean)
+      .join("\n");
+    if (whole.length === 0) throw new Failure(`${problem} Nothing was stored.`);
+    const parity = this.#parity.filter(({ loops }) => !loops.some((l) => this.#dropped.has(l)));
+    return { rows: rowsOf(whole, shares), parity, problem: problem || undefined };
   }
 
   /** Otherwise the first round would pay for compiling each loop's files, and meet a slower gateway. */
-  async #prime(): Promise<void> {
-    for (const loop of this.#loops) await this.#inWorker(loop, async () => {});
-    await this.#inWorker("floor", async (worker) => {
+  async #prime(visits: readonly Visit[]): Promise<void> {
+    for (const visit of visits) await this.#inWorker(visit, async () => {});
+    await this.#inWorker({ loop: "floor", cells: [] }, async (worker) => {
       for (const stream of [false, true]) {
         await worker.warmUp({ idPrefix: `prime${stream}`, runs: 40, steps: MAIN_STEPS, stream });
       }
     });
   }
 
-  #visit({ name, loop, cells }: Visit): Promise<Measurement[]> {
+  #visit({ name, loop, cells }: Visit): Promise<Measurement[] | undefined> {
     const gateway = this.#gateway.api;
-    return this.#inWorker(loop, async (worker, coldStartMs) => {
+    return this.#inWorker({ loop, cells }, async (worker, coldStartMs) => {
       const measurements: Measurement[] = [];
       for (const cell of cells) {
         const timed = await this.#warmUp(worker, cell);
@@ -112,12 +120,14 @@ class OverheadRun {
 
   /** In processes of its own, since the profiler slows what it watches. */
   #profile(loop: LoopName, folder: string, shares: Map<string, Metrics>): Promise<void> {
-    return this.#inWorker(loop, async (worker) => {
-      for (const cell of mainCells(loop, this.#options)) {
+    const cells = mainCells(loop, this.#options);
+    return this.#inWorker({ loop, cells }, async (worker) => {
+      for (const cell of cells) {
         const profile = await worker.profile(await this.#warmUp(worker, cell));
+        const name = loop.replace(/^\W+/, "").replace(/[^\w-]+/g, "-"); // It may be a path.
         const path = join(
           folder,
-          `overhead-${loop}-${cell.stream ? "streamed" : "plain"}.cpuprofile`,
+          `overhead-${name}-${cell.stream ? "streamed" : "plain"}.cpuprofile`,
         );
         explainingFailure(path, "CPU profile", () => writeFileSync(path, JSON.stringify(profile)));
         shares.set(cellKey(loop, cell), sharesByPackage(profile));
@@ -138,16 +148,38 @@ class OverheadRun {
     return { idPrefix: "timed", runs, steps, stream };
   }
 
+  #watched(loop: LoopName, worker: Worker): Worker {
+    const watch = <T>(work: Promise<T>, { idPrefix, runs }: Batch): Promise<T> => {
+      const ids = Array.from({ length: runs }, (_, run) => `${idPrefix}-${run + 1}`);
+      return watched(work, this.#gateway, loop, ids);
+    };
+    return {
+      warmUp: (batch) => watch(worker.warmUp(batch), batch),
+      time: (batch) => watch(worker.time(batch), batch),
+      profile: (batch) => watch(worker.profile(batch), batch),
+    };
+  }
+
+  /** The cold start takes the form of the first cell. */
   async #inWorker<T>(
-    loop: LoopName,
+    { loop, cells }: Omit<Visit, "name">,
     use: (worker: Worker, coldStartMs: number) => Promise<T>,
-  ): Promise<T> {
+  ): Promise<T | undefined> {
+    if (this.#dropped.has(loop)) return undefined;
     const endpoint = { ...endpointOf(this.#options), baseUrl: await this.#gateway.api.baseUrl() };
     return withOwnWorker<OverheadWorkerApi, T>(
       this.#gateway,
       { loop, file: WORKER_FILE },
-      async (worker) => use(worker, await worker.start(loop, endpoint)),
+      async (worker) => {
+        const started = worker.start(loop, endpoint, cells[0]?.stream ?? false);
+        return use(this.#watched(loop, worker), await watched(started, this.#gateway, loop, []));
+      },
     ).catch((error: unknown) => {
+      if (!isBuiltIn(loop) && !errorText(error).startsWith("the gateway")) {
+        this.#dropped.set(loop, errorText(error).replace(" Stored results are unchanged.", ""));
+        notify(`Going on without ${loop}: ${this.#dropped.get(loop)}`);
+        return undefined;
+      }
       if (error instanceof Failure || error instanceof InputError) throw error;
       throw new Failure(`the ${loop} worker failed: ${errorText(error)}`);
     });

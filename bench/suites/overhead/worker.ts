@@ -28,9 +28,9 @@ async function repeat({ idPrefix, runs, ...audit }: Batch): Promise<void> {
 
 const api = {
   /** Gives the time from the start of the process to the end of a first run of one model call. */
-  async start(loop: LoopName, endpoint: Endpoint): Promise<number> {
+  async start(loop: LoopName, endpoint: Endpoint, stream: boolean): Promise<number> {
     runOne = prepareAudits((await loadRung(loop))(endpoint));
-    await repeat({ idPrefix: "first", runs: 1, steps: 0, stream: false });
+    await repeat({ idPrefix: "first", runs: 1, steps: 0, stream });
     const coldStartMs = performance.now();
     await import("tinybench"); // Not before, or it would count as the loop's start.
     flushCompileCache();

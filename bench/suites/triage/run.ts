@@ -21,15 +21,7 @@ const USUAL_CALLS_PER_TASK = 6;
 const NOTE_CHARS = 160;
 
 export async function runTriage(options: SuiteOptions): Promise<Measured> {
-  const { loops = ON_PAR, stream } = options;
-  const tasks = triageTasks(options);
-  const { played, parity, problem } = await playTasks<TriageTask, Attempt>(options, {
-    loops,
-    tasks,
-    plannedCalls: loops.length * tasks.length * USUAL_CALLS_PER_TASK,
-    parity: "required",
-    play: (task, loop) => playLoop(task, loop, stream),
-  });
+  const { played, parity, problem } = await playLoops(options);
 
   // A cap may have ended the run early. The scripts get the tasks that the loops got.
   const reached = new Set(played.map(({ task }) => task));
@@ -41,9 +33,33 @@ export async function runTriage(options: SuiteOptions): Promise<Measured> {
     }
   }
 
-  const cells = Map.groupBy([...plays, ...played], ({ loop, task }) => `${loop} ${task.class}`);
-  const rows = [...cells.values()].map((cell) => rowOf(cell, options));
-  return { rows, parity, problem: problem ?? errorsIn(played, "play") };
+  return { rows: rowsOf([...plays, ...played], options), parity, problem };
+}
+
+/** Without the scripts. */
+export async function runTriageLoops(options: SuiteOptions): Promise<Measured> {
+  const { played, ...rest } = await playLoops(options);
+  return { rows: rowsOf(played, options), ...rest };
+}
+
+async function playLoops(
+  options: SuiteOptions,
+): Promise<Omit<Measured, "rows"> & { played: Played<TriageTask, Attempt>[] }> {
+  const { loops = ON_PAR, stream } = options;
+  const tasks = triageTasks(options);
+  const { played, parity, problem } = await playTasks<TriageTask, Attempt>(options, {
+    loops,
+    tasks,
+    plannedCalls: loops.length * tasks.length * USUAL_CALLS_PER_TASK,
+    parity: "required",
+    play: (task, loop) => playLoop(task, loop, stream),
+  });
+  return { played, parity, problem: problem ?? errorsIn(played, "play") };
+}
+
+function rowsOf(plays: readonly Play[], options: SuiteOptions): Row[] {
+  const cells = Map.groupBy(plays, ({ loop, task }) => `${loop} ${task.class}`);
+  return [...cells.values()].map((cell) => rowOf(cell, options));
 }
 
 function rowOf(plays: readonly Play[], options: SuiteOptions): Row {

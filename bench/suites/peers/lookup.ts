@@ -1,0 +1,50 @@
+// Finds rows in stored results, and words their absence.
+import { isPeer } from "../../guests/installed.ts";
+import { PEERS, type Peer } from "../../peers.ts";
+import type { Results, Row } from "../../results/format.ts";
+import type { Part } from "./collector.ts";
+
+export type Where = { readonly suite: Part } & Row["params"];
+
+export function rowsOf({ rows }: Results, where: Where, loop?: string): Row[] {
+  const wanted = Object.entries(where);
+  return rows.filter(
+    (row) =>
+      (loop === undefined || row.loop === loop) &&
+      wanted.every(([name, value]) => row.params[name] === value),
+  );
+}
+
+export function peerOf(loop: string): Peer | undefined {
+  return isPeer(loop) ? PEERS[loop] : undefined;
+}
+
+/** Those that took part in more than the cache. */
+export function loopsIn({ rows }: Results): string[] {
+  return [
+    ...new Set(rows.filter(({ params }) => params.suite !== "cache").map(({ loop }) => loop)),
+  ];
+}
+
+/** `show` words the loop's rows, if it has any. */
+export function cellOf(
+  results: Results,
+  where: Where,
+  loop: string,
+  show: (rows: [Row, ...Row[]]) => string,
+): string {
+  const [first, ...rest] = rowsOf(results, where, loop);
+  if (first) return show([first, ...rest]);
+  const lacks = results.unsupported?.some(
+    (entry) =>
+      entry.loop === loop &&
+      entry.params.suite === where.suite &&
+      entry.params.stream === where.stream,
+  );
+  return lacks ? "not supported" : "not measured";
+}
+
+export function versionOf({ provenance: { packages } }: Results, loop: string): string {
+  const name = peerOf(loop)?.package ?? (loop.startsWith("langgraph") && "langchain");
+  return name && packages[name] ? `${name} ${packages[name]}` : "";
+}

@@ -1,0 +1,81 @@
+// Who takes part, and how much of each suite is run. All is fixed beforehand.
+import { isInstalled } from "../../guests/installed.ts";
+import { PEER_NAMES, PEERS, type PeerName } from "../../peers.ts";
+import type { LoopName } from "../../registry.ts";
+import { orderIn } from "../../runner/order.ts";
+import { ON_PAR } from "../../runner/parity.ts";
+import type { Cell as CacheCell } from "../cache/plan.ts";
+import { type Cell, mainCells, type Visit } from "../overhead/plan.ts";
+import type { SuiteOptions } from "../suite.ts";
+
+export const BASELINE = "handwritten";
+
+/** Each framework as its own docs set it up. */
+export const FRAMEWORKS = PEER_NAMES.filter((name) => !PEERS[name].feature);
+
+/** Of the runs that the overhead suite's `--quick` makes. */
+const QUICK_SHARE = 0.3;
+
+export function loopsOf({ loops }: Pick<SuiteOptions, "loops">): readonly LoopName[] {
+  return loops ?? [...ON_PAR, ...FRAMEWORKS];
+}
+
+const FEATURES = PEER_NAMES.filter((name) => PEERS[name].feature);
+
+/** With `--loops`, the installed features that are named after one of them. */
+export function featuresOf({ loops }: Pick<SuiteOptions, "loops">): PeerName[] {
+  if (!loops) return FEATURES;
+  return FEATURES.filter(
+    (name) =>
+      !loops.includes(name) &&
+      loops.some((loop) => name.startsWith(`${loop}-`)) &&
+      isInstalled(name),
+  );
+}
+
+/** The values of `stream`. Streamed comes first, since every peer can do that. */
+export function formsOf({ stream, quick }: SuiteOptions): boolean[] {
+  return stream || quick ? [true] : [true, false];
+}
+
+/** Each form has a whole warm-up, since a framework may have separate code for each. */
+export function overheadRounds(
+  options: SuiteOptions,
+  forms: ReadonlyMap<LoopName, readonly boolean[]>,
+): Visit[][] {
+  const { quick, rounds = quick ? 2 : 3 } = options;
+  const cellOf = (loop: LoopName, stream: boolean): Cell => {
+    const cell = mainCells(loop, { ...options, stream })[0] as Cell;
+    if (!quick) return cell;
+    return { ...cell, rehearsals: 1, warmUpRuns: Math.ceil(cell.warmUpRuns * QUICK_SHARE) };
+  };
+  const visits = [...forms].map(([loop, streams]) => ({
+    name: loop,
+    loop,
+    cells: streams.map((stream) => cellOf(loop, stream)),
+  }));
+  return Array.from({ length: rounds }, (_, round) => orderIn(round, visits));
+}
+
+export function debateOptions(options: SuiteOptions): SuiteOptions {
+  const { quick, profile = "fast", concurrency = [10], rounds = quick ? 1 : 2 } = options;
+  return { ...options, profile, concurrency, rounds };
+}
+
+/** One conversation from a cold cache. Only our own loops are asked to place our breakpoints. */
+export function cacheCells(loop: LoopName): CacheCell[] {
+  const cell = {
+    workload: "conversation",
+    concurrency: 1,
+    profile: "instant",
+    starts: ["cold"],
+    loops: [loop],
+    breakpoints: false,
+  } as const;
+  if (FEATURES.some((name) => name === loop)) return [{ ...cell, cache: "explicit" }];
+  return [
+    { ...cell, cache: "openai" },
+    { ...cell, cache: "explicit" },
+    ...(ON_PAR.includes(loop) ? [{ ...cell, cache: "explicit", breakpoints: true } as const] : []),
+  ];
+}

@@ -1,0 +1,156 @@
+import { markdownCode } from "../../report/markdown.ts";
+import { counted, figure, percent } from "../../report/numbers.ts";
+import type { Detail, Section } from "../../report/section.ts";
+import type { Parity, Results, Row } from "../../results/format.ts";
+import { ratio, samplesNeededFor } from "../../stats/summary.ts";
+import { gatewayBound } from "../debate/tables.ts";
+import { peerOf, rowsOf } from "./lookup.ts";
+import { BASELINE } from "./plan.ts";
+import { SOURCE_NAMES, SOURCES, surplusMetric } from "./sources.ts";
+import {
+  cacheTable,
+  debateTable,
+  faultMatrix,
+  footprintTable,
+  headlineTable,
+  overheadTable,
+  surplusTable,
+  totalsTable,
+} from "./tables.ts";
+import { targetFindings, targetTable } from "./target.ts";
+
+const OUTCOMES = {
+  Recovered: "recovered",
+  Stopped: "stopped",
+  Hung: "hung",
+  "Silently wrong": "silentlyWrong",
+};
+const GRADES = {
+  Tasks: "runs",
+  Solved: "solved",
+  Explained: "explained",
+  Wrong: "wrong",
+  Failed: "failed",
+};
+
+export function peersSection(results: Results): Section {
+  const rounds = (suite: "overhead" | "debate"): string =>
+    counted(rowsOf(results, { suite })[0]?.rounds?.length ?? 0, "round");
+  const debates = rowsOf(results, { suite: "debate" });
+  const levels = [...new Set(debates.map(({ params }) => params.concurrency))].join(" / ");
+  return {
+    setting:
+      `**Simulated.** A compact form of five suites. CPU per call is from ${rounds("overhead")} of the overhead task` +
+      (levels
+        ? `, and latency from ${rounds("debate")} of the debate, ${levels} at once. `
+        : ". ") +
+      "Each loop had a fresh process in each round. A ratio is taken round by round, with its 95% interval. " +
+      "The table is for streamed replies, but for one column.",
+    findings: [...targetFindings(results), ...surplusFinding(results), ...featureFinding(results)],
+    table: headlineTable(results),
+    details: details(results),
+    limits: [
+      "We wrote the adapters. A peer keeps its own retries, timeouts and error handling, while `handwritten` and `langgraph` share a policy that was written with these faults in view.",
+      "The model is a script, so triage shows that a loop carries tool calls and results, and nothing about real models.",
+      "The lines of `handwritten` and `langgraph` also hold resuming, breakpoints and a context budget. Those of a peer mostly translate to this project's contract, which an application would not need.",
+      ...(debates.some(gatewayBound) ? ["‡ The gateway may have been the bottleneck."] : []),
+      ...(debates.some(({ metrics }) => (metrics.runs ?? 0) < samplesNeededFor(95))
+        ? ["With so few debates, p95 is simply the slowest one."]
+        : []),
+    ],
+  };
+}
+
+function details(results: Results): Detail[] {
+  const faults = rowsOf(results, { suite: "faults" });
+  return [
+    {
+      title: "CPU per call, and the target",
+      blocks: [
+        "The target is met only if every peer's whole interval says so. A loop whose last warm-up batch was clearly dearer than its timed one may read too high.",
+        targetTable(results),
+        overheadTable(results),
+      ],
+    },
+    { title: "The debate", blocks: [debateTable(results)] },
+    {
+      title: "Prompt surplus",
+      blocks: [
+        `Input tokens over those of \`${BASELINE}\` in one streamed conversation of 20 turns, by where they lie in the requests. Message fields are roles, names, ids and tool calls.`,
+        surplusTable(results),
+      ],
+    },
+    {
+      title: "Caching and context features",
+      blocks: [
+        "The same conversation, from a cold cache. Cost is in units of one uncached input token. A feature that drops history saves tokens, and the script cannot show what that loses. First, on a cache that needs breakpoints:",
+        cacheTable(results, "explicit"),
+        "On OpenAI's automatic cache:",
+        cacheTable(results, "openai"),
+      ],
+    },
+    {
+      title: "Faults",
+      blocks: [
+        "The faults of a stream are counted only under streamed replies.",
+        totalsTable(faults, OUTCOMES),
+        "Only a timer can end the faults marked †. The suite shortens those of our own loops, which at their defaults would also count as hung. Without those faults:",
+        totalsTable(
+          faults.filter(({ params }) => !params.timerMs),
+          OUTCOMES,
+        ),
+        "Where the outcomes differ:",
+        faultMatrix(results, true),
+        faultMatrix(results, false),
+      ],
+    },
+    { title: "Triage", blocks: [totalsTable(rowsOf(results, { suite: "triage" }), GRADES)] },
+    {
+      title: "Footprint",
+      blocks: [
+        "Packages are those that a run of the loop loaded, and all that they depend on. Lines are those of the files that it loaded, less blanks and comments: in its own folder, and elsewhere in this project. A cold start ends with one streamed call.",
+        footprintTable(results),
+      ],
+    },
+    { title: "Parity in the timed runs", blocks: results.parity.map(parityText) },
+  ];
+}
+
+function parityText({ loops, required, runs, firstDifference }: Parity): string {
+  const pair = `${loops.map(markdownCode).join(" and ")}, ${required ? "required" : "only reported"}`;
+  const [where] = firstDifference?.split(":\n") ?? [];
+  if (where) return `${pair}: they first differ at ${markdownCode(where)}.`;
+  return `${pair}: ${runs > 0 ? `the same in ${counted(runs, "run")}` : "no run finished on both"}.`;
+}
+
+function surplusFinding(results: Results): string[] {
+  const [most] = rowsOf(results, { suite: "surplus" }).sort(by("surplusTokens")).reverse();
+  if (!most || (most.metrics.surplusTokens ?? 0) <= 0) return [];
+  const parts = SOURCE_NAMES.map((source) => ({
+    name: SOURCES[source].toLowerCase(),
+    tokens: most.metrics[surplusMetric(source)] ?? 0,
+  }));
+  const top = parts.reduce((a, b) => (b.tokens > a.tokens ? b : a));
+  return [
+    `The largest prompt surplus is that of ${markdownCode(most.loop)}: ${percent(most.metrics.surplusShare, 1)}, ` +
+      `or ${figure(most.metrics.surplusTokens)} tokens in a conversation. Its largest part is ${top.name}, with ${figure(top.tokens)}.`,
+  ];
+}
+
+function featureFinding(results: Results): string[] {
+  const rows = rowsOf(results, { suite: "cache", cache: "explicit" }).filter(
+    ({ metrics }) => !metrics.failures,
+  );
+  const [best] = rows.filter(({ loop }) => peerOf(loop)?.control).sort(by("costInInputTokens"));
+  const ours = rows.find(({ loop, params }) => loop === BASELINE && params.breakpoints);
+  const share = ratio(best?.metrics.costInInputTokens, ours?.metrics.costInInputTokens);
+  if (!best || share === null) return [];
+  return [
+    `On a cache that needs breakpoints, the cheapest peer with a feature of its own is ${markdownCode(best.loop)}. ` +
+      `Its conversation costs ${percent(share)} of that of \`${BASELINE}\` with breakpoints.`,
+  ];
+}
+
+function by(name: string): (a: Row, b: Row) => number {
+  return (a, b) => (a.metrics[name] ?? 0) - (b.metrics[name] ?? 0);
+}

@@ -1,0 +1,192 @@
+import { comparisonText, figure, percent, ratioText } from "../../report/numbers.ts";
+import {
+  FAILED,
+  LOOP,
+  metric,
+  modeOf,
+  param,
+  perRound,
+  REPLIES,
+  share,
+} from "../../report/rows.ts";
+import { type Column, type Table, tableOf } from "../../report/table.ts";
+import type { Results, Row } from "../../results/format.ts";
+import { estimateRatio } from "../../stats/interval.ts";
+import { ratio, sum } from "../../stats/summary.ts";
+import { gatewayBound } from "../debate/tables.ts";
+import { OUTCOMES } from "../faults/verdict.ts";
+import { ratioOf } from "../overhead/tables.ts";
+import type { Part } from "./collector.ts";
+import { cellOf, loopsIn, peerOf, rowsOf, versionOf, type Where } from "./lookup.ts";
+import { BASELINE } from "./plan.ts";
+import { SOURCE_NAMES, SOURCES, surplusMetric } from "./sources.ts";
+
+const NAME: Column<string> = { title: "Loop", align: "left", cell: (loop) => loop };
+
+function total(rows: readonly Row[], ...names: string[]): number {
+  return sum(rows.flatMap(({ metrics }) => names.map((name) => metrics[name] ?? 0)));
+}
+
+/** Streamed, but for one column, since every peer can stream. */
+export function headlineTable(results: Results): Table {
+  const column = (
+    title: string,
+    where: Where,
+    show: Parameters<typeof cellOf>[3],
+  ): Column<string> => ({
+    title,
+    cell: (loop) => cellOf(results, where, loop, show),
+  });
+  const streamed = (suite: Part): Where => ({ suite, stream: true });
+  const cpu = ([row]: [Row, ...Row[]]): string => figure(row.metrics.cpuMsPerCall, 2);
+  return tableOf(loopsIn(results), [
+    NAME,
+    column("CPU ms/call, streamed", streamed("overhead"), cpu),
+    column("plain", { suite: "overhead", stream: false }, cpu),
+    column("Debate p50 ms", streamed("debate"), (rows) =>
+      rows.map((row) => latency(row, "p50Ms")).join(" / "),
+    ),
+    column("Prompt surplus", streamed("surplus"), ([row]) => percent(row.metrics.surplusShare, 1)),
+    column(
+      "Faults recovered",
+      streamed("faults"),
+      (rows) => `${total(rows, "recovered")}/${rows.length}`,
+    ),
+    column(
+      "Triage right",
+      streamed("triage"),
+      (rows) => `${total(rows, "solved", "explained")}/${total(rows, "runs")}`,
+    ),
+  ]);
+}
+
+function latency(row: Row, name: string): string {
+  return `${figure(row.metrics[name])}${gatewayBound(row) ? "‡" : ""}`;
+}
+
+function overBaseline(results: Results, title: string, name: string): Column<Row> {
+  const base = ({ params }: Row): Row | undefined => rowsOf(results, params as Where, BASELINE)[0];
+  return { title, cell: (row) => comparisonText(ratioOf(row, base(row), name)) };
+}
+
+export function overheadTable(results: Results): Table {
+  const warmth = (row: Row): string =>
+    ratioText(estimateRatio(perRound(row, "warmUpCpuMsPerCall"), perRound(row, "cpuMsPerCall")));
+  return tableOf(rowsOf(results, { suite: "overhead" }), [
+    REPLIES,
+    LOOP,
+    metric("CPU ms per call", "cpuMsPerCall", 3),
+    overBaseline(results, `Over ${BASELINE}`, "cpuMsPerCall"),
+    { title: "Last warm-up batch over timed", cell: warmth },
+    metric("Peak MB", "peakRssMb"),
+    share("Gateway's share of a core", "gatewayCpuShare"),
+    FAILED,
+  ]);
+}
+
+export function debateTable(results: Results): Table {
+  return tableOf(rowsOf(results, { suite: "debate" }), [
+    REPLIES,
+    param("Model", "profile"),
+    param("At once", "concurrency"),
+    LOOP,
+    { title: "p50 ms", cell: (row) => latency(row, "p50Ms") },
+    { title: "p95 ms", cell: (row) => latency(row, "p95Ms") },
+    overBaseline(results, `p95 over ${BASELINE}`, "p95Ms"),
+    metric("CPU ms per call", "cpuMsPerCall", 2),
+    metric("Peak MB", "peakRssMb"),
+    metric("Input tokens", "inputTokens"),
+    share("Gateway's share of a core", "gatewayCpuShare"),
+    FAILED,
+  ]);
+}
+
+export function surplusTable(results: Results): Table {
+  return tableOf(rowsOf(results, { suite: "surplus" }), [
+    LOOP,
+    metric("Calls", "modelCalls"),
+    metric("Input tokens", "inputTokens"),
+    metric("Surplus", "surplusTokens"),
+    share("Share", "surplusShare", 1),
+    ...SOURCE_NAMES.map((source) => metric(SOURCES[source], surplusMetric(source))),
+  ]);
+}
+
+export function cacheTable(results: Results, cache: string): Table {
+  const rows = rowsOf(results, { suite: "cache", cache });
+  const saving = ({ loop, params, metrics }: Row): string => {
+    const name = params.breakpoints ? loop : peerOf(loop)?.control;
+    const off = rows.find((row) => row.loop === name && !row.params.breakpoints);
+    return off ? percent(ratio(metrics.costInInputTokens, off.metrics.costInInputTokens)) : "";
+  };
+  const turnedOn = ({ loop, params }: Row): string =>
+    params.breakpoints ? "our breakpoints" : (peerOf(loop)?.feature ?? "");
+  return tableOf(rows, [
+    LOOP,
+    ...(rows.some(turnedOn) ? [{ title: "With", align: "left" as const, cell: turnedOn }] : []),
+    metric("Calls", "modelCalls"),
+    metric("Input", "inputTokens"),
+    metric("Cache reads", "cacheReadTokens"),
+    metric("Cache writes", "cacheWriteTokens"),
+    metric("Cost", "costInInputTokens"),
+    ...(rows.some(saving) ? [{ title: "Of the cost with that off", cell: saving }] : []),
+    FAILED,
+  ]);
+}
+
+/** Sums `counts`, by title, for each loop and form of reply. */
+export function totalsTable(rows: readonly Row[], counts: Record<string, string>): Table {
+  const groups = Map.groupBy(rows, ({ loop, params }) => `${params.stream} ${loop}`);
+  return tableOf(
+    [...groups.values()],
+    [
+      ...[REPLIES, LOOP].map((column) => ({
+        ...column,
+        cell: ([row]: Row[]) => column.cell(row as Row),
+      })),
+      ...Object.entries(counts).map(([title, name]) => ({
+        title,
+        cell: (group: Row[]) => figure(total(group, name)),
+      })),
+    ],
+  );
+}
+
+/** The faults on which the loops' outcomes differ. */
+export function faultMatrix(results: Results, stream: boolean): Table {
+  const rows = rowsOf(results, { suite: "faults", stream });
+  const outcomeOf = ({ metrics }: Row): string =>
+    OUTCOMES.filter((name) => metrics[name])
+      .join()
+      .replace("Wrong", " wrong");
+  const differing = [...Map.groupBy(rows, ({ params }) => String(params.fault))].filter(
+    ([, own]) => new Set(own.map(outcomeOf)).size > 1,
+  );
+  return tableOf(differing, [
+    {
+      title: `Fault, ${modeOf(stream)}`,
+      align: "left",
+      cell: ([fault, [row]]) => `${fault}${row?.params.timerMs ? " †" : ""}`,
+    },
+    ...loopsIn(results).map(
+      (loop): Column<[string, Row[]]> => ({
+        title: loop,
+        align: "left",
+        cell: ([fault]) =>
+          cellOf(results, { suite: "faults", stream, fault }, loop, ([row]) => outcomeOf(row)),
+      }),
+    ),
+  ]);
+}
+
+export function footprintTable(results: Results): Table {
+  return tableOf(rowsOf(results, { suite: "footprint" }), [
+    LOOP,
+    { title: "Version", align: "left", cell: ({ loop }) => versionOf(results, loop) },
+    metric("Packages", "packages"),
+    metric("Installed MB", "installedMb", 1),
+    metric("Cold start ms", "coldStartMs"),
+    metric("Own lines", "ownLines"),
+    metric("Shared lines", "sharedLines"),
+  ]);
+}

@@ -1,0 +1,71 @@
+// Whether the fastest peer takes five times the hand-written loop's CPU, judged by the interval.
+import { markdownCode } from "../../report/markdown.ts";
+import { ratioText } from "../../report/numbers.ts";
+import { modeOf } from "../../report/rows.ts";
+import { type Table, tableOf } from "../../report/table.ts";
+import type { Results } from "../../results/format.ts";
+import type { Estimate } from "../../stats/interval.ts";
+import { ratioOf } from "../overhead/tables.ts";
+import { rowsOf } from "./lookup.ts";
+import { BASELINE, FRAMEWORKS } from "./plan.ts";
+
+const MIN_RATIO = 5;
+
+export interface Judgement {
+  readonly stream: boolean;
+  readonly fastest: string;
+  /** Its CPU per call over the hand-written loop's. */
+  readonly estimate: Estimate;
+  readonly verdict: string;
+}
+
+export function judgeTarget(results: Results): Judgement[] {
+  return [true, false].flatMap((stream) => {
+    const rows = rowsOf(results, { suite: "overhead", stream });
+    const base = rows.find(({ loop }) => loop === BASELINE);
+    const peers = rows
+      .filter(({ loop }) => FRAMEWORKS.some((name) => name === loop))
+      .flatMap((row) => {
+        const estimate = ratioOf(row, base);
+        return estimate ? [{ row, estimate }] : [];
+      })
+      .sort((a, b) => a.estimate.value - b.estimate.value);
+    const [first] = peers;
+    if (!first) return [];
+    const lacking = (results.unsupported ?? []).filter(
+      ({ params }) => params.suite === "overhead" && params.stream === stream,
+    );
+    const seen = [...peers.map(({ row }) => row), ...lacking].map(({ loop }) => loop);
+    const absent = FRAMEWORKS.filter((name) => !seen.includes(name));
+    const failed = [base, ...peers.map(({ row }) => row)].some((row) => row?.metrics.failures);
+    const verdict = failed ? "runs failed" : verdictOf(peers.map(({ estimate }) => estimate));
+    const caveat = absent.length > 0 ? `, without ${absent.join(", ")}` : "";
+    return { stream, fastest: first.row.loop, estimate: first.estimate, verdict: verdict + caveat };
+  });
+}
+
+/** Any peer may truly be the fastest, so the bound must hold against each. */
+function verdictOf(estimates: readonly Estimate[]): string {
+  const intervals = estimates.flatMap(({ interval }) => (interval ? [interval] : []));
+  if (intervals.length < estimates.length) return "too few rounds";
+  if (intervals.some(([, high]) => high < MIN_RATIO)) return "missed";
+  return intervals.every(([low]) => low >= MIN_RATIO) ? "met" : "inconclusive";
+}
+
+export function targetTable(results: Results): Table {
+  return tableOf(judgeTarget(results), [
+    { title: "Replies", align: "left", cell: ({ stream }) => modeOf(stream) },
+    { title: "Fastest peer", align: "left", cell: ({ fastest }) => fastest },
+    { title: `CPU over ${BASELINE}`, cell: ({ estimate }) => ratioText(estimate) },
+    { title: "Target", align: "left", cell: () => `at least ${MIN_RATIO}×` },
+    { title: "Verdict", align: "left", cell: ({ verdict }) => verdict },
+  ]);
+}
+
+export function targetFindings(results: Results): string[] {
+  return judgeTarget(results).map(
+    ({ stream, fastest, estimate, verdict }) =>
+      `With ${modeOf(stream)} replies, the fastest peer is ${markdownCode(fastest)}, at ${ratioText(estimate)} ` +
+      `the CPU per call of \`${BASELINE}\`. The target of at least ${MIN_RATIO}×: ${verdict}.`,
+  );
+}

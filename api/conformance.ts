@@ -1,0 +1,1 @@
+export { checkConformance } from "../loops/conformance/index.ts";

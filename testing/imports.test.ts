@@ -3,7 +3,10 @@ import { dirname, join } from "node:path";
 import { expect, test } from "vitest";
 import { ROOT } from "./cli.ts";
 
-const FRAMEWORK = /^(langchain|@langchain\/|openai)/;
+const FRAMEWORK =
+  /^(langchain|@langchain\/|@?openai|deepagents|ai$|@ai-sdk\/|@strands-agents\/|@earendil-works\/)/;
+/** These load no package, so a peer can use them with its own copy of LangChain. */
+const LENT_TO_PEERS = ["loops/variants/translation.ts", "loops/variants/model-fields.ts"];
 
 function brokenRule(file, specifier, lazy) {
   const target = specifier.startsWith(".") ? join(dirname(file), specifier) : specifier;
@@ -15,6 +18,9 @@ function brokenRule(file, specifier, lazy) {
   }
   if (area === "shared" && ["loops", "bench"].includes(targetArea)) return "shared stands alone";
   if (area === "loops" && targetArea === "bench") return "a loop knows nothing of the bench";
+  if (loop === "peers" && LENT_TO_PEERS.includes(target)) return undefined;
+  if (targetLoop === "peers" && dirname(target) !== dirname(file)) return "a peer stands alone";
+  if (loop === "conformance" && FRAMEWORK.test(target)) return "the checks load no framework";
   if (area === "loops" && targetArea === "loops" && loop !== targetLoop && loop !== "variants") {
     return "only a variant imports another loop";
   }
@@ -37,9 +43,10 @@ function violations(file, source) {
 }
 
 test("the source keeps the import rules", () => {
-  const files = globSync("{shared,loops,bench}/**/*.ts", { cwd: ROOT }).filter(
-    (file) => !file.endsWith(".test.ts") && !file.startsWith("loops/conformance/"),
-  );
+  const files = globSync("{shared,loops,bench}/**/*.ts", {
+    cwd: ROOT,
+    exclude: (path) => /node_modules$/.test(path),
+  }).filter((file) => !file.endsWith(".test.ts"));
   expect(files.length).toBeGreaterThan(50);
   expect(files.flatMap((file) => violations(file, readFileSync(join(ROOT, file), "utf8")))).toEqual(
     [],
@@ -52,6 +59,10 @@ test.each([
   ["loops/handwritten/loop.ts", 'import "langchain";'],
   ["loops/handwritten/loop.ts", 'export { x } from "../langgraph/index.ts";'],
   ["loops/langgraph/index.ts", 'await import("../../bench/registry.ts");'],
+  ["loops/peers/pi/index.ts", 'import { x } from "../strands/translation.ts";'],
+  ["loops/peers/deepagents/index.ts", 'import { x } from "../../langgraph/messages.ts";'],
+  ["loops/conformance/index.ts", 'import { x } from "../langgraph/index.ts";'],
+  ["loops/conformance/index.ts", 'import { x } from "../../testing/cli.ts";'],
   ["bench/registry.ts", 'import { x } from "../loops/langgraph/index.ts";'],
   ["bench/cli/ask.ts", 'await import("../../loops/langgraph/index.ts");'],
   ["shared/debate/debate.ts", 'import { x } from "./debate.script.ts";'],

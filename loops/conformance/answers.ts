@@ -154,7 +154,7 @@ export function checkAnswers(subject: Subject): void {
   });
 
   it("reads a whole reply with content in parts and arguments as an object", async () => {
-    const call = (text: string) => ({ function: { name: "echo", arguments: { text } } });
+    const call = (text: string): object => ({ function: { name: "echo", arguments: { text } } });
     const message = {
       content: [{ type: "text", text: "One moment." }],
       tool_calls: [call("a"), call("b")],

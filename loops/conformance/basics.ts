@@ -26,16 +26,9 @@ export function checkConversations(subject: Subject): void {
   const it = needing(subject);
 
   it("runs rounds of tools, and reports them in order", async () => {
-    const look = reply({ text: "Looking.", calls: [{ name: "echo", args: { text: "hi" } }] });
-    const { result, events, requests } = await play(subject, [look, CALL_ECHO, ANSWER]);
+    const { result, events, requests } = await play(subject, [CALL_ECHO, CALL_ECHO, ANSWER]);
     expect(result).toMatchObject({ stop: "answer", modelCalls: 3, toolCalls: 2 });
-    expect(result.added.map(({ text }) => text)).toEqual([
-      "Looking.",
-      "hi",
-      "",
-      "hi",
-      "The answer.",
-    ]);
+    expect(result.added.map(({ text }) => text)).toEqual(["", "hi", "", "hi", "The answer."]);
     expect(result.history).toEqual([TASK, ...result.added]);
     expect(outline(events)).toBe(`${"step reply tool_call tool_result ".repeat(2)}step reply end`);
     expect(shownText(events)).toBe(subject.stream ? "The answer." : "");
@@ -127,18 +120,28 @@ export function checkConversations(subject: Subject): void {
 export function checkToolUse(subject: Subject): void {
   const it = needing(subject);
 
-  it("runs the calls of a reply together, and returns results in call order", async () => {
-    const { promise, resolve } = Promise.withResolvers<string>();
-    const fast = toolOf("fast", () => {
-      setImmediate(resolve, "slow");
-      return "fast";
-    });
-    const calls = [{ name: "slow" }, { name: "fast" }];
-    const { result } = await play(subject, [reply({ calls }), ANSWER], {
-      tools: [toolOf("slow", () => promise), fast],
-    });
-    expect(observations(result)).toEqual(["slow", "fast"]);
+  needing(subject, "parallelCalls")("keeps the text that comes with a call", async () => {
+    const look = reply({ text: "Looking.", calls: [{ name: "echo", args: { text: "hi" } }] });
+    const { result, requests } = await play(subject, [look, ANSWER]);
+    expect(result.added[0]?.text).toBe("Looking.");
+    expect(contentText(requests[1]?.body.messages[2]?.content)).toBe("Looking.");
   });
+
+  needing(subject, "parallelCalls")(
+    "runs the calls of a reply together, and returns results in call order",
+    async () => {
+      const { promise, resolve } = Promise.withResolvers<string>();
+      const fast = toolOf("fast", () => {
+        setImmediate(resolve, "slow");
+        return "fast";
+      });
+      const calls = [{ name: "slow" }, { name: "fast" }];
+      const { result } = await play(subject, [reply({ calls }), ANSWER], {
+        tools: [toolOf("slow", () => promise), fast],
+      });
+      expect(observations(result)).toEqual(["slow", "fast"]);
+    },
+  );
 
   it.each([
     ["a tool that throws", { name: "broken" }],

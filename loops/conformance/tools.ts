@@ -82,7 +82,7 @@ export function checkTools(subject: Subject): void {
     });
     const tool = defineTool({
       name: "t",
-      description: "",
+      description: "Reads a day.",
       schema,
       run: ({ day, n }) => `${day.getUTCFullYear()} ${n}`,
     });

@@ -10,6 +10,7 @@ export const ABILITIES = {
   context: "a context budget",
   resume: "saved runs",
   graphs: "a graph engine",
+  parallelCalls: "several calls in one reply, and text beside them",
   truncation: "word of a reply that was cut off",
   costCap: "a cost cap",
   retryPolicy: "the shared retry policy, and its wording of failures",

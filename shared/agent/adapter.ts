@@ -118,8 +118,12 @@ export class Twins<Twin> {
   }
 
   of(history: readonly Message[]): Twin[] {
+    const seen = new Set<Message>();
     let latest: Message | undefined;
-    return history.map((message) => {
+    return history.map((given) => {
+      // A message that stands twice needs two twins, as frameworks merge those that share an id.
+      const message = seen.has(given) ? { ...given } : given;
+      seen.add(given);
       if (message.role === "assistant") latest = message;
       return (
         this.#twins.get(message) ??

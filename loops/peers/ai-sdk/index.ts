@@ -13,7 +13,7 @@ import type { Loop } from "../../../shared/agent/loop.ts";
 import { type Endpoint, extraFields } from "../../../shared/model/endpoint.ts";
 import { reporters, reportPart, twins } from "./translation.ts";
 
-export const abilities: readonly Ability[] = ["plain", "stream", "truncation"];
+export const abilities: readonly Ability[] = ["plain", "stream", "parallelCalls", "truncation"];
 
 export function createLoop(endpoint: Endpoint): Loop {
   return buildLoop(endpoint);

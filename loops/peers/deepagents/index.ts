@@ -10,7 +10,7 @@ import type { Endpoint } from "../../../shared/model/endpoint.ts";
 import { modelFields } from "../../variants/model-fields.ts";
 import { Translation } from "../../variants/translation.ts";
 
-export const abilities: readonly Ability[] = ["plain", "stream"];
+export const abilities: readonly Ability[] = ["plain", "stream", "parallelCalls"];
 
 const twins = new Twins<BaseMessage>((message) => {
   const { role, text: content } = message;

@@ -18,7 +18,7 @@ import { ReportingModel, twins } from "./translation.ts";
 setTracingDisabled(true);
 setTraceProcessors([]);
 
-export const abilities: readonly Ability[] = ["plain", "stream", "truncation"];
+export const abilities: readonly Ability[] = ["plain", "stream", "parallelCalls", "truncation"];
 
 export function createLoop(endpoint: Endpoint): Loop {
   return buildLoop(endpoint);

@@ -8,7 +8,7 @@ import { type Endpoint, extraFields } from "../../../shared/model/endpoint.ts";
 import { describeModel, report, twins } from "./translation.ts";
 
 /** It always streams. */
-export const abilities: readonly Ability[] = ["stream", "truncation"];
+export const abilities: readonly Ability[] = ["stream", "parallelCalls", "truncation"];
 
 export function createLoop(endpoint: Endpoint): Loop {
   return buildLoop(endpoint);

@@ -12,7 +12,7 @@ import type { Loop } from "../../../shared/agent/loop.ts";
 import { type Endpoint, extraFields } from "../../../shared/model/endpoint.ts";
 import { report, reportCutOff, toStrands } from "./translation.ts";
 
-/** Its OpenAI model always streams. */
+/** Its OpenAI model always streams, and of a reply with tool calls it keeps only the last call. */
 export const abilities: readonly Ability[] = ["stream", "truncation"];
 
 export function createLoop(endpoint: Endpoint): Loop {

@@ -1,0 +1,4 @@
+import { checkConformance } from "agent-loop-bench/conformance";
+import * as myLoop from "./my-loop.ts";
+
+checkConformance("my-loop", myLoop);

@@ -1,6 +1,6 @@
 // What came of the runs: how they ended, where they part, what was said, and who won.
 import { excerptsAtDifference } from "../../../shared/text/difference.ts";
-import { equalJson } from "../../../shared/text/strings.ts";
+import { equalJson, parseJson } from "../../../shared/text/strings.ts";
 import { counted } from "../../report/numbers.ts";
 import { badge } from "./bars.ts";
 import { type Content, type Html, html, said } from "./html.ts";
@@ -40,7 +40,7 @@ export function comparison(sides: readonly Side[], rows: readonly Row[]): Conten
   const versions = sides.map(({ letter }, at) => {
     const entry = difference[at];
     const nothing = steps[at] ? "Nothing more in this step." : "No such step.";
-    return html`<p>${badge(letter)} ${entry ? html`${entry.label}: ${said(excerpts[at] ?? "")}` : nothing}</p>`;
+    return html`<p>${badge(letter)} ${entry ? html`${entry.label}: ${said(String(parseJson(excerpts[at] ?? "")))}` : nothing}</p>`;
   });
   return html`<div class="finding apart"><p><b>The runs first differ at <a href="#${id}">${runTitle(run)}, step ${number}</a>.</b></p>${versions}${setUp}</div>`;
 }

@@ -41,7 +41,7 @@ ${comparison(sides, rows)}
 <div class="card whole"><div class="legend">${kinds().map(keyTo)}</div>
 ${sides.map(({ letter, spans }) => lane(letter, spans, scaleMs))}${axis(scaleMs)}</div>
 <div class="card columns">${table("Time", TIMES, sides, sides)}${table("Tokens", TOKENS, sides, sides)}</div>
-<p class="quiet note">Loop overhead is the wall time less model wait, tool time and retries. Model wait is timed in the loop, so it includes the loop’s own model client. Tools that run side by side count once. Retries are attempts that were tried again, and the waits after them. Tokens are those of the replies.</p></section>
+<p class="quiet note">Loop overhead is the wall time less model wait, tool time and retries, so it includes writing the trace and any refereeing. Model wait is timed in the loop, so it includes the loop’s own model client. Tools that run side by side count once. Retries are attempts that were tried again, and the waits after them. Tokens are those of the replies.</p></section>
 <section id="steps"><h2>Steps</h2>
 <p class="quiet">A step is one model call and the tools that it asks for. All are drawn to one scale. Open one for its messages, tokens and cache hits.</p>
 ${stepList(sides, rows)}</section>

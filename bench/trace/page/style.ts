@@ -35,6 +35,7 @@ nav, .legend { display: flex; flex-wrap: wrap; gap: 0.25rem 1.25rem; }
 .about h2 { font-size: 1.05rem; }
 .about small, .finding p + p { margin-top: 0.35rem; }
 .finding { margin-top: 1rem; }
+.finding .said { white-space: normal; }
 .apart { border-color: var(--quiet); }
 .badge { display: inline-block; width: 1.15rem; border-radius: 4px; background: var(--line); color: var(--ink); font-size: 0.75rem; line-height: 1.15rem; text-align: center; vertical-align: 0.1em; }
 .tag { padding: 0 0.4rem; border: 1px solid var(--quiet); border-radius: 1rem; font-size: 0.75rem; white-space: nowrap; }
@@ -58,7 +59,8 @@ nav, .legend { display: flex; flex-wrap: wrap; gap: 0.25rem 1.25rem; }
 .axis span { display: flex; justify-content: center; width: 0; white-space: nowrap; }
 
 table { width: 100%; border-collapse: collapse; font-size: 0.875rem; overflow-wrap: normal; }
-th, td { padding: 0.3rem 0 0.3rem 0.5rem; }
+th, td { padding: 0.3rem 0 0.3rem 0.5rem; vertical-align: top; }
+td .quiet { white-space: nowrap; }
 th { font-weight: 400; text-align: right; }
 th:first-child { padding-left: 0; text-align: left; }
 th .key { display: flex; }
@@ -87,7 +89,7 @@ summary { cursor: pointer; }
 @media (max-width: 40rem) {
   main { padding: 1.25rem 0.75rem 3rem; }
   .card:not(.steps), .finding, .inside { padding: 0.75rem; }
-  table { font-size: 0.8125rem; }
+  table, td small { font-size: 0.75rem; }
   .lane { grid-template-columns: 1.15rem 1fr 4.75rem; column-gap: 0.4rem; font-size: 0.75rem; }
   .axis span:nth-child(even) { visibility: hidden; }
   .whole .lane { grid-template-columns: 1.15rem 1fr; }

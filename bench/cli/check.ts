@@ -4,7 +4,7 @@ import { InputError } from "../../shared/input-error.ts";
 import { compareWithCommit } from "../gate/against.ts";
 import { type Budget, readBudgets } from "../gate/budgets.ts";
 import { checkOut } from "../gate/checkout.ts";
-import { type Check, judgeBudget, judgeHealth, overall } from "../gate/judge.ts";
+import { type Check, judgeSuite, overall } from "../gate/judge.ts";
 import { measureAndJudge, planRuns } from "../gate/measure.ts";
 import { junitXml, markdownSummary, terminalSummary } from "../gate/outputs.ts";
 import { AGENT_NAMES } from "../registry.ts";
@@ -70,10 +70,7 @@ function judgeStored(budgets: readonly Budget[], store: Store): Check[] {
         `the budgets on ${suite} match no row: there is no ${store.pathOf(suite)}. Run that suite first.`,
       );
     }
-    return [
-      ...judgeHealth(suite, results),
-      ...own.flatMap((budget) => judgeBudget(budget, results.rows)),
-    ];
+    return judgeSuite(suite, results, own);
   });
 }
 

@@ -5,7 +5,10 @@ import { errorText } from "../../shared/text/strings.ts";
 import { Failure } from "../failure.ts";
 import { CACHE_MODELS, type CacheName, DEFAULT_CACHE } from "../gateway/cache/models.ts";
 import { LiveProvider } from "../gateway/live.ts";
+import { startRecording } from "../gateway/recording.ts";
 import type { Backend } from "../gateway/server.ts";
+import { TrafficRecorder } from "../gateway/traffic.ts";
+import { counted } from "../report/numbers.ts";
 import { rebuildReport } from "../report/report.ts";
 import { RESULTS_FORMAT, type Results } from "../results/format.ts";
 import { describeSetting } from "../results/provenance.ts";
@@ -24,6 +27,7 @@ interface GatewayFlags extends ModelFlags {
   readonly name: string;
   readonly runs: number;
   readonly out?: string;
+  readonly record?: string;
 }
 
 /** What answers, and how its calls are judged and priced. */
@@ -35,6 +39,7 @@ interface Upstream {
   readonly prices: Prices | undefined;
   readonly params: { readonly profile: string; readonly prices: "given" | "example" | "unknown" };
   readonly provider?: LiveProvider;
+  readonly recorder?: TrafficRecorder;
 }
 
 export function addGateway(program: Command): void {
@@ -53,6 +58,7 @@ export function addGateway(program: Command): void {
       "a provider's cap, in input and output tokens",
       wholeNumber(1, 1e12),
     )
+    .option("--record <file>", "keep a provider's traffic, for run --recording", userPath)
     .option("--out <dir>", "on exit, write the results and a report here", userPath)
     .option("--name <name>", "the agent's name in the results", someText, "agent")
     .option("--runs <n>", "the agent's tasks, to give means per task", wholeNumber(1, 1e9), 1)
@@ -64,7 +70,7 @@ async function serve(flags: GatewayFlags): Promise<void> {
   if (flags.stream) {
     throw new InputError("each request says whether it is streamed. Leave out --stream.");
   }
-  const { provider, params, ...upstream } = await upstreamFor(flags);
+  const { provider, recorder, params, ...upstream } = await upstreamFor(flags);
   const store = flags.out === undefined ? undefined : new Store(flags.out);
   store?.prepare();
   store?.read(SUITE_NAMES); // What is stored must be readable, or the report would fail at the end.
@@ -83,6 +89,8 @@ async function serve(flags: GatewayFlags): Promise<void> {
   await stopped;
   await gateway.close();
 
+  if (recorder)
+    notify(`Recorded ${counted(recorder.finished, "finished run")} in ${flags.record}.`);
   const statement = gateway.statement();
   const cap = provider?.spending.spent.stopped;
   const results: Results = {
@@ -112,22 +120,25 @@ async function serve(flags: GatewayFlags): Promise<void> {
 }
 
 async function upstreamFor(flags: GatewayFlags): Promise<Upstream> {
-  const { maxCost, maxTokens, seed, profile = "instant", cache = DEFAULT_CACHE } = flags;
+  const { maxCost, maxTokens, record, seed, profile = "instant", cache = DEFAULT_CACHE } = flags;
   const settings = readSettings();
   const endpoint = providerFrom(flags, settings);
-  if (!endpoint && (maxCost ?? maxTokens)) {
+  if (!endpoint && (maxCost ?? maxTokens ?? record)) {
     throw new InputError(
-      "--max-cost and --max-tokens are for a provider. Add --live or --base-url.",
+      "--max-cost, --max-tokens and --record are for a provider. Add --live or --base-url.",
     );
   }
   const prices = pricesFrom(settings, maxCost);
   if (endpoint) {
     const cap = { maxCost, maxTokens, prices };
     const provider = new LiveProvider({ endpoint, cap, passAuthorization: true });
+    if (record) startRecording(record, { model: endpoint.model, stream: false, motions: [] });
+    const recorder = record ? new TrafficRecorder(record) : undefined;
     return {
       provider,
+      recorder,
       simulated: false,
-      backend: provider.backend(),
+      backend: provider.backend(recorder?.heard),
       model: endpoint.model,
       cache: endpoint.breakpoints ? "explicit" : DEFAULT_CACHE,
       prices,

@@ -1,7 +1,9 @@
+import { basename, dirname, resolve } from "node:path";
 import { z } from "zod";
 import { InputError } from "../../shared/input-error.ts";
 import { readTextFile } from "../../shared/text/files.ts";
 import { errorText } from "../../shared/text/strings.ts";
+import { loopNamed } from "../registry.ts";
 import { checkStored } from "../results/version.ts";
 import { SUITE_NAMES } from "../suites/index.ts";
 
@@ -19,7 +21,14 @@ const BudgetSchema = z
     min: z.number().optional(),
     /** Another loop. The bound is then on the ratio to its row with the same params. */
     relativeTo: z.string().min(1).optional(),
+    /** Files, as for `run`. Like a loop's file, they are found from the budgets file's folder. */
+    workload: z.string().min(1).optional(),
+    recording: z.string().min(1).optional(),
   })
+  .refine(
+    ({ suite, workload }) => !workload || suite === "workload",
+    '"workload" is for the suite "workload"',
+  )
   .refine(
     ({ min, max }) => (min === undefined) !== (max === undefined),
     'give either "max" or "min"',
@@ -47,7 +56,28 @@ export function readBudgets(path: string): Budget[] {
     name: `the budgets file ${path}`,
     format: BUDGETS_FORMAT,
     remedy,
-  }).budgets;
+  }).budgets.map((budget) => located(budget, dirname(path)));
+}
+
+/** Names each file as `run` would from here, and selects only the rows of those files. */
+function located(budget: Budget, folder: string): Budget {
+  const { suite, loop, relativeTo, workload, recording, params } = budget;
+  // In the gateway's results, a loop is any name that its user gave.
+  const named = (text: string): string =>
+    suite !== "gateway" && /\.[cm]?[jt]s$/.test(text) ? loopNamed(resolve(folder, text)) : text;
+  const work = suite === "workload" && (workload ?? recording);
+  return {
+    ...budget,
+    loop: named(loop),
+    relativeTo: relativeTo && named(relativeTo),
+    workload: workload && named(workload),
+    recording: recording && resolve(folder, recording),
+    params: {
+      ...(work && { workload: basename(work) }),
+      ...(recording && { profile: "recorded" }),
+      ...params,
+    },
+  };
 }
 
 export function paramsText(params: Budget["params"]): string {

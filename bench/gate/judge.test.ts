@@ -4,7 +4,7 @@ import { expect, test } from "vitest";
 import { InputError } from "../../shared/input-error.ts";
 import { tempFolder } from "../../testing/cli.ts";
 import { readBudgets } from "./budgets.ts";
-import { judgeBudget, judgeHealth, overall } from "./judge.ts";
+import { judgeBudget, judgeHealth, judgeSuite, overall } from "./judge.ts";
 import { planRuns } from "./measure.ts";
 import { junitXml, markdownSummary } from "./outputs.ts";
 
@@ -98,4 +98,20 @@ test("text stays text in XML and Markdown, and inconclusive is not red", () => {
   expect(xml).toContain('tests="3" failures="1" skipped="1"');
   expect(xml).toContain("&#60;a href=&#34;x&#34;&#62;|&#38;\ufffd");
   expect(markdownSummary(checks)).toContain('&lt;a href="x"&gt;\\|&amp;');
+});
+
+test("a budget on a loop that is not supported, or that broke, fails", () => {
+  const budget = { suite: "debate", loop: "./a.ts", params: {}, metric: "modelCalls", max: 9 };
+  const rows = [{ loop: "handwritten", params: {}, metrics: { modelCalls: 1 } }];
+  const verdicts = (more, change) =>
+    judgeSuite("debate", { rows, parity: [], ...more }, [{ ...budget, ...change }]).map(
+      (check) => check.verdict,
+    );
+  const unsupported = [{ loop: "./a.ts", params: {}, lacks: ["plain"] }];
+  expect(verdicts({ unsupported })).toEqual(["fail"]);
+  expect(verdicts({ unsupported }, { loop: "handwritten", relativeTo: "./a.ts" })).toEqual([
+    "fail",
+  ]);
+  expect(verdicts({ unsupported }, { loop: "handwritten" })).toEqual(["pass"]);
+  expect(verdicts({ problem: "./a.ts hangs." })).toEqual(["fail", "fail"]);
 });

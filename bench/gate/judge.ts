@@ -21,6 +21,49 @@ export interface Check {
   readonly note?: string;
 }
 
+/** A budget on a loop that was not supported, or that a failed run has no row of, fails. */
+export function judgeSuite(suite: string, measured: Measured, budgets: readonly Budget[]): Check[] {
+  const broken = judgeHealth(suite, measured);
+  const checks = budgets.flatMap((budget) => {
+    const { loop, relativeTo, metric, params, min, max } = budget;
+    const unmet = (note: string): Check[] => {
+      const name = [loop, metric, paramsText(params)].join(" ").trim();
+      return [{ ...brokenRun(suite, note), name, bound: { min, max } }];
+    };
+    const unsupported = measured.unsupported?.find(
+      (one) =>
+        [loop, relativeTo].includes(one.loop) &&
+        Object.entries(one.params).every(([name, value]) => (params[name] ?? value) === value),
+    );
+    if (unsupported) {
+      return unmet(
+        `${unsupported.loop} is not supported here: it lacks ${unsupported.lacks.join(", ")}.`,
+      );
+    }
+    try {
+      return judgeBudget(budget, measured.rows);
+    } catch (error) {
+      // A run that gave up early lacks rows, which is no fault of the budgets.
+      if (error instanceof InputError && broken.length > 0) return unmet("The run gave no figure.");
+      throw error;
+    }
+  });
+  const failed = new Set(
+    measured.rows.filter(({ metrics }) => metrics.failures).map(({ loop }) => loop),
+  );
+  const doubted = (check: Check): boolean =>
+    [...failed].some((loop) => check.name.startsWith(`${loop} `));
+  return [
+    ...broken,
+    ...checks.map(
+      (check): Check =>
+        doubted(check)
+          ? { ...check, verdict: "fail", note: "Some runs of this loop failed." }
+          : check,
+    ),
+  ];
+}
+
 /** One check for each row that the budget selects. */
 export function judgeBudget(budget: Budget, rows: readonly Row[]): Check[] {
   const { suite, loop, metric, relativeTo, min, max } = budget;

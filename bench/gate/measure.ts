@@ -2,13 +2,16 @@
 import { z } from "zod";
 import { describeIssues } from "../../shared/agent/tools.ts";
 import { InputError } from "../../shared/input-error.ts";
+import { errorText } from "../../shared/text/strings.ts";
 import { Failure } from "../failure.ts";
 import { PROFILES, type ProfileName } from "../gateway/profiles.ts";
-import { LOOP_NAMES, type LoopName } from "../registry.ts";
+import { readRecording } from "../gateway/recording.ts";
+import { type LoopName, loopNamed } from "../registry.ts";
+import { checkOptions, measure } from "../run-suite.ts";
 import { SUITES, type SuiteName } from "../suites/index.ts";
 import { MAX_CONCURRENCY, type Measured, SIMULATED, type SuiteOptions } from "../suites/suite.ts";
 import { type Budget, budgetName } from "./budgets.ts";
-import { brokenRun, type Check, checkMetric, isTiming, judgeBudget, judgeHealth } from "./judge.ts";
+import { brokenRun, type Check, checkMetric, isTiming, judgeSuite } from "./judge.ts";
 
 export interface GateRun {
   readonly suite: SuiteName;
@@ -23,28 +26,40 @@ const ConditionsSchema = z.object({
   stream: z.boolean().default(false),
 });
 
+/** These share one plan, which can be cut down to what a budget needs. */
+const SIZED: readonly SuiteName[] = ["debate", "workload"];
+
 /** Budgets with the same suite and conditions share a run. What cannot work is refused now. */
 export function planRuns(budgets: readonly Budget[], rounds: number): GateRun[] {
   const wishes = budgets.map((budget) => ({ budget, ...conditionsOf(budget) }));
   const groups = Map.groupBy(wishes, ({ budget, concurrency, ...rest }) =>
-    JSON.stringify([budget.suite, rest, concurrency === undefined]),
+    JSON.stringify([
+      budget.suite,
+      budget.workload,
+      budget.recording,
+      rest,
+      concurrency === undefined,
+    ]),
   );
   return [...groups.values()].map((group) => {
     const { budget, profile, stream, countsOnly } = group[0] as (typeof group)[number];
     const levels = [...new Set(group.flatMap(({ concurrency }) => concurrency ?? []))];
+    const recording = budget.recording === undefined ? undefined : readRecording(budget.recording);
     const options: SuiteOptions = {
-      source: SIMULATED,
+      source: recording ? { kind: "recorded", model: recording.model, recording } : SIMULATED,
+      workload: budget.workload,
+      motions: recording?.motions,
       seed: 1,
       loops: [...new Set(group.flatMap((wish) => loopsOf(wish.budget)))],
       concurrency: levels.length > 0 ? levels : undefined,
       profile,
-      stream,
+      stream: recording?.stream ?? stream,
       countsOnly,
       // The quick form of another suite may lack the row that a budget asks for.
-      quick: budget.suite === "debate",
+      quick: SIZED.includes(budget.suite),
       rounds: countsOnly ? 1 : rounds,
     };
-    SUITES[budget.suite].check?.(options);
+    checkOptions(budget.suite, options);
     return { suite: budget.suite, options, budgets: group.map((wish) => wish.budget) };
   });
 }
@@ -52,25 +67,21 @@ export function planRuns(budgets: readonly Budget[], rounds: number): GateRun[] 
 export async function measureAndJudge({ suite, options, budgets }: GateRun): Promise<Check[]> {
   let measured: Measured;
   try {
-    measured = (await SUITES[suite].run?.(options)) as Measured;
+    measured = await measure(suite, options);
   } catch (error) {
     if (error instanceof Failure) return [brokenRun(suite, error.message)];
     throw error;
   }
-  const broken = judgeHealth(suite, measured);
-  // A run that gave up early lacks rows, which is no fault of the budgets.
-  return broken.length > 0
-    ? broken
-    : budgets.flatMap((budget) => judgeBudget(budget, measured.rows));
+  return judgeSuite(suite, measured, budgets);
 }
 
 function loopsOf(budget: Budget): LoopName[] {
   return [budget.loop, ...(budget.relativeTo ? [budget.relativeTo] : [])].map((name) => {
-    const loop = LOOP_NAMES.find((known) => known === name);
-    if (loop) return loop;
-    throw new InputError(
-      `${budgetName(budget)} matches no row: there is no loop "${name}". Choose from: ${LOOP_NAMES.join(", ")}.`,
-    );
+    try {
+      return loopNamed(name);
+    } catch (error) {
+      throw new InputError(`${budgetName(budget)} matches no row. ${errorText(error)}`);
+    }
   });
 }
 
@@ -79,7 +90,10 @@ function conditionsOf(budget: Budget): z.output<typeof ConditionsSchema> & { cou
   if (!run) throw new InputError(`${budgetName(budget)} needs stored results. Add --results DIR.`);
   if (metrics) checkMetric(budget, metrics);
   const unknown = Object.keys(budget.params).find((name) => params && !params.includes(name));
-  const parsed = ConditionsSchema.safeParse(budget.params);
+  const parsed = ConditionsSchema.safeParse({
+    ...budget.params,
+    ...(budget.recording && { profile: undefined }),
+  });
   if (unknown || !parsed.success) {
     const why = parsed.error
       ? describeIssues(parsed.error)
@@ -87,6 +101,7 @@ function conditionsOf(budget: Budget): z.output<typeof ConditionsSchema> & { cou
     throw new InputError(`${budgetName(budget)} matches no row (${why}). Correct its params.`);
   }
   // Counts are the same at any speed, so they take one round with no model delay.
-  const countsOnly = budget.suite === "debate" && !isTiming(budget.metric) && !parsed.data.profile;
+  const countsOnly =
+    SIZED.includes(budget.suite) && !isTiming(budget.metric) && !parsed.data.profile;
   return { ...parsed.data, profile: countsOnly ? "instant" : parsed.data.profile, countsOnly };
 }

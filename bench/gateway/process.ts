@@ -1,4 +1,6 @@
 // The gateway as a process of its own, so that its work is never counted as a loop's.
+import type { Script } from "../../shared/agent/script.ts";
+import { errorText } from "../../shared/text/strings.ts";
 import { serveParent } from "../runner/child.ts";
 import { percentile } from "../stats/summary.ts";
 import { bestReadTokens } from "./cache/best.ts";
@@ -7,6 +9,7 @@ import type { Ledger, WireTotals } from "./ledger.ts";
 import { LiveProvider, type LiveSettings } from "./live.ts";
 import { type Difference, firstPromptDifference } from "./parity.ts";
 import { type Recording, recordedProvider, recordReplies } from "./recording.ts";
+import { Refusal } from "./request.ts";
 import { type Backend, Gateway } from "./server.ts";
 import { type SimulatorSettings, simulator } from "./simulator.ts";
 import type { Spent } from "./spending.ts";
@@ -23,7 +26,15 @@ export interface GatewayWindow {
 export type Conditions =
   | ({ readonly kind: "simulated" } & SimulatorSettings)
   | { readonly kind: "live"; readonly live: LiveSettings }
-  | { readonly kind: "recorded"; readonly recording: Recording };
+  | { readonly kind: "recorded"; readonly recording: Recording; readonly instant?: boolean };
+
+/** What the plan of a run needs to know of a workload file. */
+export interface WorkloadFacts {
+  readonly scripted: boolean;
+  readonly tasks: number;
+  /** Unknown for a workload that sets up its own agents. */
+  readonly tools?: readonly string[];
+}
 
 const gateway = await Gateway.start(simulator({ profile: "instant", seed: 0 }));
 const kept = new Map<string, Ledger>();
@@ -31,10 +42,25 @@ let readWindow: (() => GatewayWindow) | undefined;
 /** Outlives the trials, since its cap holds for them all. */
 let provider: LiveProvider | undefined;
 let faulty: FaultyProvider | undefined;
+/** A workload file's, in place of ours. */
+let scripts: Script[] | undefined;
+let scriptFault: string | undefined;
+/** The open calls of each run. A run stays here until `calling` has told of it. */
+const openCalls = new Map<string, number>();
+
+function watched(backend: Backend): Backend {
+  return (call, response) => {
+    const run = call.conversation.split("/", 1)[0] as string;
+    const add = (calls: number): unknown => openCalls.set(run, (openCalls.get(run) ?? 0) + calls);
+    add(1);
+    return backend(call, response).finally(() => add(-1));
+  };
+}
 
 function backendFor(conditions: Conditions): Backend {
-  if (conditions.kind === "simulated") return simulator(conditions);
-  if (conditions.kind === "recorded") return recordedProvider(conditions.recording);
+  if (conditions.kind === "simulated") return simulator({ scripts, ...conditions });
+  if (conditions.kind === "recorded")
+    return recordedProvider(conditions.recording, conditions.instant);
   const { live } = conditions;
   provider ??= new LiveProvider(live);
   return provider.backend(live.record ? recordReplies(live.record) : undefined);
@@ -44,9 +70,41 @@ const api = {
   baseUrl: (): string => gateway.baseUrl,
 
   /** Starts a trial with an empty ledger and, on the simulator, a cold cache. */
-  begin(conditions: Conditions): void {
-    gateway.reset(backendFor(conditions));
+  begin(conditions: Conditions, watch = false): void {
+    const backend = backendFor(conditions);
+    gateway.reset(watch ? watched(backend) : backend);
   },
+
+  /** In watched trials, the runs that have had a call open since this was last asked. */
+  calling(): string[] {
+    const runs = [...openCalls.keys()];
+    for (const run of runs) if (openCalls.get(run) === 0) openCalls.delete(run);
+    return runs;
+  },
+
+  /** From now on, the simulator answers by this file's script. */
+  async useWorkload(file: string): Promise<WorkloadFacts> {
+    const { guardedScript, loadWorkloadFile } = await import("../runner/workload-file.ts");
+    const workload = await loadWorkloadFile(file);
+    // A live run warms up on the simulator. It must not call real tools with invented arguments.
+    const script = guardedScript(file, workload.script ?? (() => ({ text: "Warming up." })));
+    scripts = [
+      (request) => {
+        try {
+          return script(request);
+        } catch (error) {
+          scriptFault ??= errorText(error);
+          throw new Refusal(400, "script_failed", scriptFault);
+        }
+      },
+    ];
+    const scripted = workload.script !== undefined;
+    if ("prepare" in workload) return { scripted, tasks: workload.tasks ?? 1 };
+    const tools = workload.tools.map(({ name }) => name);
+    return { scripted, tasks: workload.prompts?.length ?? 0, tools };
+  },
+
+  scriptFault: (): string | undefined => scriptFault,
 
   /** Starts such a trial on a simulator that injects faults. */
   beginFaults(settings: FaultSettings): void {

@@ -6,7 +6,7 @@ import { needsBreakpoints } from "../gateway/cache/models.ts";
 import type { Conditions } from "../gateway/process.ts";
 import type { ProfileName } from "../gateway/profiles.ts";
 import type { Spent } from "../gateway/spending.ts";
-import type { LoopName, WorkloadName } from "../registry.ts";
+import type { LoopName } from "../registry.ts";
 import { counted, figure } from "../report/numbers.ts";
 import type { SuiteOptions } from "../suites/suite.ts";
 import { notify } from "../terminal.ts";
@@ -18,7 +18,8 @@ export const INSTANT: Conditions = { kind: "simulated", profile: "instant", seed
 /** Each round has delays of its own, which every loop meets. */
 export function conditionsOf(options: SuiteOptions, profile: string, round: number): Conditions {
   const { source, seed, cache } = options;
-  if (source.kind !== "simulated") return source;
+  if (source.kind === "recorded") return { ...source, instant: options.countsOnly };
+  if (source.kind === "live") return source;
   const roundSeed = hashText(`${seed} ${round}`);
   return { kind: "simulated", profile: profile as ProfileName, cache, seed: roundSeed };
 }
@@ -36,7 +37,7 @@ export function endpointOf({
 export function contestantOf(
   options: SuiteOptions,
   loop: LoopName,
-  workload: WorkloadName,
+  workload: Contestant["workload"],
 ): Contestant {
   const { motions, corpus } = options;
   return { loop, workload, endpoint: endpointOf(options), settings: { motions, corpus } };

@@ -54,9 +54,11 @@ export async function checkParity(
   await gateway.api.forgetKept();
 }
 
+export const BROKEN_PARITY = "parity is broken";
+
 export function brokenParity(difference: string): Failure {
   return new Failure(
-    `parity is broken, so nothing was stored. The loops first differ at ${difference}`,
+    `${BROKEN_PARITY}, so nothing was stored. The loops first differ at ${difference}`,
   );
 }
 

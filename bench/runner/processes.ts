@@ -3,10 +3,19 @@ import type { WorkloadSettings } from "../../shared/workloads/workload.ts";
 import { Failure } from "../failure.ts";
 import type { WireTotals } from "../gateway/ledger.ts";
 import type { Conditions, GatewayApi, GatewayWindow } from "../gateway/process.ts";
-import { type LoopName, namesToHide, type WorkloadName } from "../registry.ts";
+import { inTime } from "../guests/patience.ts";
+import {
+  isBuiltIn,
+  isLoopFile,
+  type LoopName,
+  namesToHide,
+  type WorkloadName,
+} from "../registry.ts";
 import { type Child, startChild } from "./child.ts";
 import type { LoadPlan, LoadResult, WindowListener } from "./load.ts";
+import { unlessHung, type Watched } from "./watchdog.ts";
 import type { WorkerApi } from "./worker.ts";
+import type { OwnWork } from "./workload-file.ts";
 
 export type GatewayProcess = Child<GatewayApi>;
 
@@ -24,7 +33,7 @@ export interface Contestant {
   readonly root?: string;
   /** The gateway supplies the rest. */
   readonly endpoint: Pick<Endpoint, "model" | "body" | "breakpoints">;
-  readonly workload: WorkloadName;
+  readonly workload: WorkloadName | OwnWork;
   readonly settings: Omit<WorkloadSettings, "hiddenNames">;
 }
 
@@ -76,24 +85,46 @@ export async function withWorker<T>(
   );
   const inWorker = <R>(call: Promise<R>): Promise<R> =>
     call.catch((error: Error) => {
-      throw error instanceof Failure
-        ? error
-        : new Failure(`the ${loop} worker failed: ${error.message}`);
+      if (error instanceof Failure) throw error;
+      const named = /^the (workload|loop) file /.test(error.message);
+      throw new Failure(named ? error.message : `the ${loop} worker failed: ${error.message}`);
     });
 
   try {
     const endpoint = { baseUrl: await gateway.baseUrl(), model, body, breakpoints };
     const hiddenNames = namesToHide(model);
-    await inWorker(
+    const suspects = suspectsOf(loop, workload);
+    const setUp = inWorker(
       worker.api.setUp({ loop, root, endpoint, workload, settings: { ...settings, hiddenNames } }),
     );
+    await (suspects ? inTime(setUp, suspects.worker, "setting it up") : setUp);
+    const watched = suspects && {
+      suspects,
+      inFlight: () => worker.api.inFlight(),
+      calling: () => gateway.calling(),
+    };
     return await use(async (conditions, plan) => {
-      await gateway.begin(conditions);
-      const load = await Promise.race([inWorker(worker.api.drive(plan)), gatewayDied]);
+      await gateway.begin(conditions, Boolean(watched));
+      const driven = Promise.race([inWorker(worker.api.drive(plan)), gatewayDied]);
+      const load = await (watched ? unlessHung(driven, watched) : driven);
+      const fault = await gateway.scriptFault();
+      if (fault) throw new Failure(fault);
       const wire = await gateway.totals(load.samples.map(({ id }) => id));
       return { ...load, wire, gateway: await (window as Promise<GatewayWindow>) };
     });
   } finally {
     await worker.stop();
   }
+}
+
+/** Undefined where all the code is ours, and is not watched. */
+function suspectsOf(
+  loop: LoopName,
+  workload: Contestant["workload"],
+): Watched["suspects"] | undefined {
+  const file =
+    typeof workload !== "string" && workload.file && `the workload file ${workload.file}`;
+  const guest = !isBuiltIn(loop) && `the ${isLoopFile(loop) ? "loop file" : "peer"} ${loop}`;
+  const worker = guest || file;
+  return worker ? { worker, gateway: file || "the gateway" } : undefined;
 }

@@ -9,13 +9,18 @@ export interface Step {
 
 /** Prints a line as each step begins, and nothing in between, so that it disturbs no measurement. */
 export class Progress {
-  readonly #steps: readonly Step[];
+  readonly #steps: Step[];
   readonly #tookMs = new Map<string, number>();
   #begun = 0;
   #begunAt = 0;
 
   constructor(steps: readonly Step[]) {
-    this.#steps = steps;
+    this.#steps = [...steps];
+  }
+
+  /** Gives up steps that will not be taken. */
+  skip(count: number): void {
+    this.#steps.splice(this.#begun, count);
   }
 
   /** Ends the step before, and begins the next. */

@@ -8,28 +8,46 @@ import type { LoopName, WorkloadName } from "../registry.ts";
 import { ROOT } from "../root.ts";
 import { serveParent } from "./child.ts";
 import { driveLoad, type LoadPlan, type LoadResult, type WindowListener } from "./load.ts";
+import type { OwnWork } from "./workload-file.ts";
 
-export interface WorkerSetup {
+export interface WorkerSetup<Work = WorkloadName> {
   readonly loop: LoopName;
   readonly root?: string;
   readonly endpoint: Endpoint;
-  readonly workload: WorkloadName;
+  readonly workload: Work;
   readonly settings: WorkloadSettings;
 }
 
 let runOne: (job: Job) => Promise<Outcome>;
+const inFlight = new Set<string>();
+
+function tracked(job: Job): Promise<Outcome> {
+  inFlight.add(job.id);
+  return runOne(job).finally(() => inFlight.delete(job.id));
+}
 
 const api = {
-  async setUp({ loop, root = ROOT, endpoint, workload, settings }: WorkerSetup): Promise<void> {
+  async setUp({
+    loop,
+    root = ROOT,
+    endpoint,
+    workload,
+    settings,
+  }: WorkerSetup<WorkloadName | OwnWork>): Promise<void> {
     const registry = pathToFileURL(join(root, "bench/registry.ts")).href;
     const { loadLoop, loadWorkload }: typeof import("../registry.ts") = await import(registry);
     const createLoop = await loadLoop(loop);
-    runOne = (await loadWorkload(workload, loop))(createLoop(endpoint), settings);
+    runOne =
+      typeof workload === "string"
+        ? (await loadWorkload(workload, loop))(createLoop(endpoint), settings)
+        : await (await import("./workload-file.ts")).prepareOwn(createLoop(endpoint), workload);
     flushCompileCache();
   },
 
+  inFlight: (): string[] => [...inFlight],
+
   drive(plan: LoadPlan): Promise<LoadResult> {
-    return driveLoad(runOne, plan, {
+    return driveLoad(tracked, plan, {
       windowOpened: () => void parent.windowOpened.asEvent(),
       windowClosed: () => void parent.windowClosed.asEvent(),
     });

@@ -1,112 +1,123 @@
 // How many debates are run, under which conditions and in which order. All is fixed beforehand.
+// A user's workload is measured by the same plan.
 
 import { PROFILES, type ProfileName } from "../../gateway/profiles.ts";
 import type { LoopName } from "../../registry.ts";
+import type { Cell, ClosedLoad, Round, Size } from "../../runner/closed-load.ts";
 import { orderIn } from "../../runner/order.ts";
+import { parityPairs } from "../../runner/parity.ts";
 import type { Step } from "../../runner/progress.ts";
+import { sum } from "../../stats/summary.ts";
 import type { SuiteOptions } from "../suite.ts";
 
 /** What the scripted debate takes. A live one takes about as many. */
 export const CALLS_PER_DEBATE = 20;
 
-export interface Cell {
-  readonly concurrency: number;
-  /** The timed debates of one round. */
-  readonly runs: number;
-  /** About one debate, so that the lanes are spread evenly over its turns. */
-  readonly staggerMs: number;
+/** What a plan must know of the work. */
+export interface Work {
+  /** Of one run, roughly. */
+  readonly calls: number;
+  /** The timed runs of a cell are a multiple of this, so that each task has the same weight. */
+  readonly tasks: number;
+  readonly params?: Cell["params"];
 }
 
-/** Each loop once, each in a fresh process. */
-export interface Round {
-  readonly profile: ProfileName | "live" | "recorded";
-  readonly index: number;
-  readonly of: number;
-  /** In the order in which they run. */
-  readonly loops: readonly LoopName[];
-  /** Untimed debates on the simulator, before the cells. */
-  readonly warmUp: Cell;
-  /** By rising concurrency, since a process keeps the memory that it once needed. */
-  readonly cells: readonly Cell[];
-}
+type Profile = ProfileName | "live" | "recorded";
 
 export function loopsOf({ loops }: SuiteOptions): readonly LoopName[] {
   return loops ?? ["handwritten", "langgraph"];
 }
 
-export function planRounds(options: SuiteOptions): Round[] {
+export function planLoad(
+  options: SuiteOptions,
+  work: Work,
+): Omit<ClosedLoad, "workload" | "unit" | "figures"> {
+  const loops = loopsOf(options);
+  const rounds = planRounds(options, work);
+  const crowd = { idPrefix: "warm", concurrency: 20, runs: options.quick ? 40 : 400, staggerMs: 0 };
+  const primers = [
+    ...loops.map((loop) => ({ loop, warmUps: [] })),
+    { loop: "handwritten" as const, warmUps: [crowd] },
+  ];
+  const cells = rounds.flatMap(({ cells }) => cells);
+  return {
+    loops,
+    rounds,
+    primers: options.countsOnly ? [] : primers,
+    // The calls that reach the model. The warm-up's never do.
+    plannedCalls: loops.length * sum(cells.map(allRuns)) * work.calls,
+    steps: progressSteps(rounds, work),
+    stepForEachCell: true,
+    needsEveryCell: true,
+    parity: parityPairs(loops, { onlyReported: options.source.kind === "live" }),
+  };
+}
+
+function planRounds(options: SuiteOptions, work: Work): Round[] {
   const { source, quick, profile, rounds } = options;
+  // By rising concurrency, since a process keeps the memory that it once needed.
   const asked = options.concurrency?.toSorted((a, b) => a - b);
   // Real calls take seconds, and live ones cost money, so these start small.
   if (source.kind !== "simulated") {
-    return series(options, source.kind, asked ?? [1], rounds ?? (quick ? 1 : 2));
+    return series(options, work, source.kind, asked ?? [1], rounds ?? (quick ? 1 : 2));
   }
   const levels = asked ?? (quick ? [1, 10] : [1, 10, 100]);
   const slowRounds = rounds ?? 2;
-  if (profile === "hosted") return series(options, profile, levels, slowRounds);
-  const main = series(options, profile ?? "fast", levels, rounds ?? (quick ? 2 : 5));
+  if (profile === "hosted") return series(options, work, profile, levels, slowRounds);
+  const main = series(options, work, profile ?? "fast", levels, rounds ?? (quick ? 2 : 5));
   // A slow model hides most of a loop's cost, so the fast one alone would mislead.
   return profile || quick
     ? main
-    : [...main, ...series(options, "hosted", levels.slice(-1), slowRounds)];
+    : [...main, ...series(options, work, "hosted", levels.slice(-1), slowRounds)];
 }
 
 function series(
   options: SuiteOptions,
-  profile: Round["profile"],
+  { calls, tasks, params }: Work,
+  profile: Profile,
   levels: readonly number[],
   rounds: number,
 ): Round[] {
-  const loops = loopsOf(options);
+  const { quick, countsOnly } = options;
+  const real = profile === "live" || profile === "recorded";
   const cells = levels.map((concurrency) => ({
+    profile,
+    params,
     concurrency,
-    runs: timedRuns(profile, concurrency, options.quick && !options.countsOnly),
-    staggerMs: debateMs(profile),
+    runs: tasks * Math.ceil(timedRuns(profile, concurrency, quick && !countsOnly) / tasks),
+    // About one run, so that the lanes are spread evenly over its turns.
+    staggerMs: calls * PROFILES[real ? "hosted" : profile].medianMs,
   }));
   const concurrency = Math.min(...levels, 10);
-  const warmUp = {
-    concurrency,
-    runs: options.countsOnly ? 1 : options.quick ? 15 : 60,
-    staggerMs: 0,
-  };
+  const runs = countsOnly ? 1 : quick ? 15 : 60;
+  const warmUps = [{ idPrefix: "warm", concurrency, runs, staggerMs: 0 }];
   return Array.from({ length: rounds }, (_, index) => {
-    return { profile, index, of: rounds, loops: orderIn(index, loops), warmUp, cells };
+    const title = `${profile}, round ${index + 1} of ${rounds}`;
+    return { title, index, loops: orderIn(index, loopsOf(options)), warmUps, cells };
   });
 }
 
-function timedRuns(profile: Round["profile"], concurrency: number, quick: boolean): number {
+function timedRuns(profile: Profile, concurrency: number, quick: boolean): number {
   if (profile === "live") return concurrency;
-  if (quick || debateMs(profile) > 5_000) return Math.max(2, concurrency);
+  if (quick || profile === "hosted" || profile === "recorded") return Math.max(2, concurrency);
   return Math.max(5, 2 * concurrency);
 }
 
-/** The time that a debate spends waiting for the model. */
-function debateMs(profile: Round["profile"]): number {
-  const real = profile === "live" || profile === "recorded";
-  return CALLS_PER_DEBATE * PROFILES[real ? "hosted" : profile].medianMs;
-}
-
 /** With the ramp-up, and with fillers that are cut off halfway on average. */
-function allDebates({ concurrency, runs }: Cell): number {
-  return concurrency === 1 ? runs : runs + concurrency + concurrency / 2;
-}
-
-/** The calls that reach the model. The warm-up's never do. */
-export function plannedCalls(rounds: readonly Round[]): number {
-  const cells = rounds.flatMap(({ loops, cells }) => loops.flatMap(() => cells));
-  return cells.reduce((calls, cell) => calls + allDebates(cell) * CALLS_PER_DEBATE, 0);
+export function allRuns({ concurrency, runs }: Size): number {
+  return concurrency === 1 ? runs : runs + 1.5 * concurrency;
 }
 
 /** One step for each warm-up and each cell. A guess stands only until such a step has been timed. */
-export function progressSteps(rounds: readonly Round[]): Step[] {
-  const cpuMsPerDebate = 40;
-  return rounds.flatMap(({ profile, loops, warmUp, cells }) =>
+function progressSteps(rounds: readonly Round[], { calls }: Work): Step[] {
+  const cpuMsPerRun = 2 * calls;
+  return rounds.flatMap(({ loops, warmUps, cells }) =>
     loops.flatMap((loop) => [
-      { kind: `${loop} warm-up`, guessMs: 1_500 + warmUp.runs * cpuMsPerDebate },
+      { kind: `${loop} warm-up`, guessMs: 1_500 + sum(warmUps.map(allRuns)) * cpuMsPerRun },
       ...cells.map((cell) => {
         const waves = cell.runs / cell.concurrency + (cell.concurrency > 1 ? 2 : 0);
-        const guessMs = Math.max(waves * debateMs(profile), allDebates(cell) * cpuMsPerDebate);
-        return { kind: `${loop} ${profile} ${cell.concurrency}`, guessMs };
+        const guessMs = Math.max(waves * cell.staggerMs, allRuns(cell) * cpuMsPerRun);
+        return { kind: `${loop} ${cell.profile} ${cell.concurrency}`, guessMs };
       }),
     ]),
   );

@@ -1,8 +1,10 @@
 // How many runs of each pattern are timed, and in which order. All is fixed beforehand.
-import { PATTERNS, type Pattern } from "../../../shared/patterns/patterns.ts";
+import { idPrefixFor, PATTERNS, type Pattern } from "../../../shared/patterns/patterns.ts";
 import { PROFILES, type ProfileName } from "../../gateway/profiles.ts";
 import type { LoopName } from "../../registry.ts";
+import type { Cell as LoadCell } from "../../runner/closed-load.ts";
 import { sum } from "../../stats/summary.ts";
+import { allRuns } from "../debate/plan.ts";
 import type { SuiteOptions } from "../suite.ts";
 
 /** Each differs from the one before in one thing: first the graph engine, then the agents. */
@@ -21,14 +23,9 @@ export const SCRIPTED_CALLS: Readonly<Record<Pattern, { all: number; inSeries: n
   "sub-agents": { all: 4, inSeries: 4 },
 };
 
-export interface Cell {
+export interface Cell extends LoadCell {
   readonly pattern: Pattern;
   readonly profile: ProfileName | "live";
-  readonly concurrency: number;
-  /** The timed runs of one round. */
-  readonly runs: number;
-  /** About one run. */
-  readonly staggerMs: number;
 }
 
 export interface Plan {
@@ -73,12 +70,13 @@ function cellOf(
   const runs = { instant: quick ? 3 : 24, fast: quick ? 1 : 2, hosted: 1, live: 1 }[profile];
   const { medianMs } = PROFILES[profile === "live" ? "hosted" : profile];
   const staggerMs = SCRIPTED_CALLS[pattern].inSeries * medianMs;
-  return { pattern, profile, concurrency, runs: Math.max(runs, concurrency), staggerMs };
+  const size = { concurrency, runs: Math.max(runs, concurrency), staggerMs };
+  const idPrefix = (usual: string): string => idPrefixFor(pattern, usual);
+  return { ...size, pattern, profile, params: { pattern }, idPrefix };
 }
 
-/** With the ramp-up, and with fillers that are cut off halfway on average. */
-function callsOf({ pattern, concurrency, runs }: Cell): number {
-  return (concurrency === 1 ? runs : runs + 1.5 * concurrency) * SCRIPTED_CALLS[pattern].all;
+function callsOf(cell: Cell): number {
+  return allRuns(cell) * SCRIPTED_CALLS[cell.pattern].all;
 }
 
 /** The calls that reach the model. The warm-up's never do. */

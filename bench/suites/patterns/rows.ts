@@ -1,5 +1,5 @@
 import type { Metrics, Row } from "../../results/format.ts";
-import { rounded, summarise } from "../../runner/metrics.ts";
+import { rounded, summariseShort } from "../../runner/metrics.ts";
 import type { Trial } from "../../runner/processes.ts";
 
 const SHARED_METRICS = [
@@ -26,18 +26,7 @@ export function figuresOf(
   trials: readonly Trial[],
   concurrency: number,
 ): Pick<Row, "metrics" | "rounds" | "note"> {
-  // With one run at a time, the window holds just the timed calls. The gateway hears of its opening
-  // a moment late, and in so short a window a call that it missed would show.
-  const exact = (trial: Trial): Trial => ({
-    ...trial,
-    gateway: { ...trial.gateway, calls: trial.wire.calls },
-  });
-  const summary = summarise(concurrency === 1 ? trials.map(exact) : trials);
-  return {
-    ...summary,
-    metrics: ownMetrics(summary.metrics),
-    rounds: summary.rounds?.map((round) => ({ ...round, metrics: ownMetrics(round.metrics) })),
-  };
+  return summariseShort(trials, concurrency, ownMetrics);
 }
 
 function ownMetrics(all: Metrics): Metrics {

@@ -1,5 +1,6 @@
 // "agent-loop-bench": the contract, and what a loop or a workload of one's own is written with.
 export { ABILITIES, type Ability, type LoopModule } from "../shared/agent/abilities.ts";
+export { type AdaptedRun, adaptLoop, callTool, type Play } from "../shared/agent/adapter.ts";
 export type { ContextBudget } from "../shared/agent/context.ts";
 export type { AgentEvent, Stop } from "../shared/agent/events.ts";
 export type { Limits } from "../shared/agent/limits.ts";
@@ -33,4 +34,9 @@ export { defineTool, type Tool, type ToolArguments } from "../shared/agent/tools
 export type { Usage } from "../shared/agent/usage.ts";
 export { InputError } from "../shared/input-error.ts";
 export { CONVERSATION_HEADER, type Endpoint } from "../shared/model/endpoint.ts";
-export type { Job, Outcome, Workload } from "../shared/workloads/workload.ts";
+export {
+  type AgentWorkload,
+  type CustomWorkload,
+  defineWorkload,
+} from "../shared/workloads/own.ts";
+export type { Job, Outcome } from "../shared/workloads/workload.ts";

@@ -3,6 +3,7 @@ import { InputError } from "../../shared/input-error.ts";
 import { StoreFailure } from "../../shared/state/errors.ts";
 import { Failure } from "../failure.ts";
 import { notify } from "../terminal.ts";
+import { addAdvise } from "./advise.ts";
 import { addAsk } from "./ask.ts";
 import { addCheck } from "./check.ts";
 import { addDebate } from "./debate.ts";
@@ -27,6 +28,7 @@ for (const add of [
   addRun,
   addCheck,
   addReport,
+  addAdvise,
   addDebate,
   addAsk,
   addResume,

@@ -9,17 +9,22 @@ import { gatewayLoadSuite } from "./gateway/load.ts";
 import { loadSuite } from "./load/index.ts";
 import { overheadSuite } from "./overhead/index.ts";
 import { patternsSuite } from "./patterns/index.ts";
+import { peersSuite } from "./peers/index.ts";
 import { qualitySuite } from "./quality/index.ts";
 import { shoppingSuite } from "./shopping/index.ts";
 import { soakSuite } from "./soak/index.ts";
+import { sourceSuite } from "./source/index.ts";
 import type { Suite } from "./suite.ts";
 import { triageSuite } from "./triage/index.ts";
+import { workloadSuite } from "./workload/index.ts";
 
 /** In the order of the report. */
 const BY_NAME = {
   debate: debateSuite,
+  workload: workloadSuite,
   overhead: overheadSuite,
   load: loadSuite,
+  peers: peersSuite,
   cache: cacheSuite,
   context: contextSuite,
   triage: triageSuite,
@@ -29,6 +34,7 @@ const BY_NAME = {
   patterns: patternsSuite,
   shopping: shoppingSuite,
   quality: qualitySuite,
+  source: sourceSuite,
   gateway: gatewaySuite,
   "gateway-load": gatewayLoadSuite,
   gate: gateSuite,

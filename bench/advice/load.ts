@@ -55,7 +55,7 @@ export function weighLoad(stored: Stored, question: Question): Weighed {
       : fromDuels(near, level);
   return {
     reasons: [...direct, ...inferred, ...perCall],
-    costs: measured(room ? [capacityFinding(room)] : []),
+    costs: measured(room && (settled || scale !== 1) ? [capacityFinding(room)] : []),
     outside: [...outside(stored, question, rows, like), ...(room ? tooMany(room, level) : [])],
   };
 }
@@ -85,7 +85,7 @@ function fromCapacity(rooms: Rooms, { concurrency, latencyMs }: Question, scale:
   const how =
     scale === 1
       ? "If your runs are like our debates"
-      : `Scaled from the ${modelOf(rooms.row)} to your ${figure(latencyMs)} ms`;
+      : `Scaled from calls of ${figure(modelMs(rooms.row))} ms to your ${figure(latencyMs)} ms`;
   const yours = fits ? "fits both" : over ? "is too many for at least one" : "is near a limit";
   return {
     suite: "load",
@@ -104,7 +104,7 @@ function fromDuels(near: readonly Duel[], level: number): Reason[] {
   const duel = nearest(telling[0] ? telling : near, levelOf, level);
   if (!duel) return [];
   const finding = latencyFinding(duel);
-  const text = `By calls a second, your load is like ${figure(level, level < 10 ? 1 : 0)} at once on the ${modelOf(duel.hand)}. Compare ${finding.text}`;
+  const text = `By calls a second, your load is like ${figure(level, level < 10 ? 1 : 0)} at once on the ${modelOf(duel.hand)}. Measured with ${finding.text}`;
   return [
     { ...finding, topic: "load", lead: telling[0] ? duel.lead : "open", basis: "estimate", text },
   ];
@@ -143,6 +143,8 @@ function outside(stored: Stored, question: Question, rows: readonly Row[], like:
       `Your model takes ${figure(latencyMs)} ms, and the ${latencyMs < quickest ? "quickest" : "slowest"} one measured under load takes ${figure(latencyMs < quickest ? quickest : slowest)} ms.`,
     concurrency > most &&
       `You need ${figure(concurrency)} at once, and the most measured is ${loadOf({ ...like, params: { ...like.params, concurrency: most } })}. Memory may run out before the CPU does.`,
+    (question.restart || question.approval || question.machines) &&
+      "The load was measured with no state saved. Saving adds to the cost of each step.",
     calls > longest &&
       `Your runs make ${figure(calls)} calls, and the longest timed make ${figure(longest)}. A longer history costs more for each call.`,
   ].filter((line) => line !== false);

@@ -18,7 +18,7 @@ import {
 
 /** The suites that the answer draws on, and what each adds to it. */
 const ADDS = {
-  debate: "latency and tokens",
+  debate: "latency",
   overhead: "the cost of a call",
   load: "capacity",
   faults: "faults",
@@ -61,19 +61,16 @@ export function firstScreen(stored: Stored, chart: readonly string[]): string[] 
   return [
     "## The answer",
     ...summary(findings),
+    ...gaps(stored),
     ...headlineBlocks(stored),
     ...chart,
-    ...(findings.length > 0 ? groups(findings) : []),
+    ...(findings.length > 0 ? groups(findings, missingSuites(stored).length > 0) : []),
     ...peerBlocks(stored),
-    ...gaps(stored),
   ];
 }
 
 function summary(findings: readonly Finding[]): string[] {
-  if (findings.length === 0)
-    return [
-      "These results do not compare the hand-written loop with LangGraph on what the answer needs.",
-    ];
+  if (findings.length === 0) return ["These results hold no comparison that the answer can use."];
   const sentences = GROUPS.flatMap(({ lead, opening }) => {
     const topics = findings.filter((finding) => finding.lead === lead).map(({ topic }) => topic);
     return topics.length > 0 ? [`**${opening}** ${listed(topics)}.`] : [];
@@ -81,14 +78,15 @@ function summary(findings: readonly Finding[]): string[] {
   return [bulletList(sentences) || "These results show neither a win nor a tie."];
 }
 
-function groups(findings: readonly Finding[]): string[] {
+function groups(findings: readonly Finding[], partial: boolean): string[] {
   const texts = (lead: Finding["lead"]): string[] =>
     findings.filter((finding) => finding.lead === lead).map(({ text }) => text);
   const open = texts("open");
   return [
     ...GROUPS.flatMap(({ lead, title }) => [
       `### ${title}`,
-      bulletList(texts(lead)) || "Nothing in these results shows it.",
+      bulletList(texts(lead)) ||
+        `Nothing in these results shows it.${partial ? " What they leave out may." : ""}`,
     ]),
     ...(open.length > 0 ? ["### Not settled", bulletList(open)] : []),
     "A ratio is LangGraph's figure over the hand-written loop's, round by round, with its 95% interval. " +
@@ -97,16 +95,20 @@ function groups(findings: readonly Finding[]): string[] {
   ];
 }
 
+function missingSuites(stored: Stored): [suite: string, adds: string][] {
+  return Object.entries(ADDS).filter(([suite]) =>
+    [HAND, TUNED].some((loop) => rowsIn(stored, suite, loop).length === 0),
+  );
+}
+
 function gaps(stored: Stored): string[] {
   const failed = stored.filter(({ problem }) => problem).map(({ suite }) => markdownCode(suite));
-  const missing = Object.entries(ADDS).filter(([suite]) => {
-    const has = (loop: string): boolean => rowsIn(stored, suite, loop).length > 0;
-    return !has(HAND) || !has(TUNED);
-  });
+  const missing = missingSuites(stored);
   const suites = missing.map(([suite]) => suite).join(",");
   return [
     failed.length > 0 && `**Nothing is concluded from a run that failed:** ${listed(failed)}.`,
     missing.length > 0 &&
-      `**Not compared with tuned LangGraph here:** ${missing.map(([, adds]) => adds).join(", ")}. ${command(suites)} fills the gap.`,
+      `**This is a part of the answer.** The hand-written loop and tuned LangGraph are not compared on ${listed(missing.map(([, adds]) => adds))}. ` +
+        `To add that, run ${command(suites)}, with \`--out\` set to the folder of these results.`,
   ].filter((block) => block !== false);
 }

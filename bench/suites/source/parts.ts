@@ -56,7 +56,10 @@ export const PARTS = {
     },
   },
   forks: { title: "Forks of a saved run", files: { langgraph: ["loops/langgraph/history.ts"] } },
-  database: { title: "Leases in PostgreSQL", files: { langgraph: ["shared/state/postgres.ts"] } },
+  database: {
+    title: "Leases in PostgreSQL, and loading the drivers",
+    files: { langgraph: within("shared/state", "postgres", "optional") },
+  },
   adapter: {
     title: "From the quick start to this benchmark's contract",
     files: {

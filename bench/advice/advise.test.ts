@@ -1,0 +1,88 @@
+import { writeFileSync } from "node:fs";
+import { join } from "node:path";
+import { expect, test } from "vitest";
+import { ROOT, runCli, tempFolder } from "../../testing/cli.ts";
+import { reversed, STORED } from "../report/answer/fixtures/results.ts";
+import { Store } from "../results/store.ts";
+import { advise } from "./advise.ts";
+import type { Question } from "./question.ts";
+
+const NO_NEEDS = { restart: false, approval: false, handoff: false, machines: false };
+const USUAL: Question = { concurrency: 10, latencyMs: 500, calls: 20, stream: false, ...NO_NEEDS };
+
+test.each<[Partial<Question>, string, string, string]>([
+  [{}, "loop", "either", "either"],
+  [{ calls: 1, restart: true, machines: true }, "single-call", "either", "either"],
+  [{ restart: true }, "loop", "either", "either"],
+  [{ concurrency: 100, latencyMs: 50 }, "loop", "handwritten", "langgraph"],
+  [{ concurrency: 600 }, "loop", "handwritten", "langgraph"],
+  [{ concurrency: 600, latencyMs: 5000 }, "loop", "either", "either"],
+  [{ concurrency: 1, latencyMs: 5 }, "loop", "handwritten", "langgraph"],
+  [{ concurrency: 600, machines: true }, "loop", "langgraph", "handwritten"],
+  [{ handoff: true }, "graph", "langgraph", "handwritten"],
+  [{ handoff: true, concurrency: 600 }, "graph", "handwritten", "langgraph"],
+  [{ handoff: true, restart: true }, "graph", "langgraph", "langgraph"],
+])("%j gets a %s on %s, and with reversed results on %s", (change, shape, choice, opposite) => {
+  const question = { ...USUAL, ...change };
+  expect(advise(STORED, question)).toMatchObject({ shape, choice, settled: true });
+  expect(advise(reversed(STORED), question)).toMatchObject({ choice: opposite, settled: true });
+});
+
+test.each<[Partial<Question>, string]>([
+  [{ concurrency: 5000 }, "the most measured is 1,200 at once"],
+  [{ latencyMs: 2000 }, "the slowest one measured under load takes 500 ms"],
+  [{ calls: 300 }, "the longest timed make 21"],
+  [{ machines: true }, "comes from one machine"],
+  [{ stream: true }, "--suite debate,load --stream"],
+  [{ approval: true }, "--suite durability"],
+])("%j lies outside what was measured", (change, words) => {
+  expect(advise(STORED, USUAL).outside).toEqual([]);
+  expect(advise(STORED, { ...USUAL, ...change }).outside.join()).toContain(words);
+});
+
+test.each<Partial<Question>>([{ approval: true }, { stream: true }, { concurrency: 220 }])(
+  "%j, which the results cannot answer, is left undecided",
+  (change) => {
+    expect(advise(STORED, { ...USUAL, ...change })).toMatchObject({
+      choice: "either",
+      settled: false,
+    });
+  },
+);
+
+test("only the very load that was run counts as measured", () => {
+  const basis = (concurrency: number): string | undefined =>
+    advise(STORED.slice(0, 1), { ...USUAL, concurrency, latencyMs: 50 }).reasons[0]?.basis;
+  expect([basis(100), basis(150)]).toEqual(["measured", "estimate"]);
+});
+
+test("the command reads ./results, or else the published ones", async () => {
+  const cwd = tempFolder();
+  const store = new Store(join(cwd, "results"));
+  store.prepare();
+  for (const results of reversed(STORED)) store.write(results);
+  const [own, published] = await Promise.all([
+    runCli(["advise", "--concurrency", "100", "--latency", "50"], { cwd }),
+    runCli(["advise", "--json"]),
+  ]);
+  expect(own.stdout).toMatch(/LangGraph\. It wins on p95.*\[measured: debate\].*From results:/s);
+  expect(JSON.parse(published.stdout)).toMatchObject({
+    shape: "loop",
+    results: join(ROOT, "results"),
+  });
+});
+
+test("bad input is refused with its remedy", async () => {
+  const damaged = tempFolder();
+  writeFileSync(join(damaged, "debate.json"), "{");
+  const cases: [string[], string][] = [
+    [["--latency", "2s"], "Give a whole number"],
+    [["--calls", "1", "--handoff"], "Raise --calls"],
+    [["--results", "nowhere"], "nowhere holds no results"],
+    [["--results", damaged], "Restore it"],
+  ];
+  const ends = await Promise.all(cases.map(([flags]) => runCli(["advise", ...flags])));
+  expect(ends).toEqual(
+    cases.map(([, words]) => ({ code: 2, stdout: "", stderr: expect.stringContaining(words) })),
+  );
+});

@@ -1,0 +1,186 @@
+import { join } from "node:path";
+import { describe, expect, test } from "vitest";
+import type { Metrics, Results } from "../../results/format.ts";
+import { Store } from "../../results/store.ts";
+import { ROOT } from "../../root.ts";
+import { SUITE_NAMES } from "../../suites/index.ts";
+import { countLines } from "../../suites/source/index.ts";
+import { DEFAULT, HAND, type Stored, TUNED } from "./evidence.ts";
+import { debate, results, reversed, row, STORED } from "./fixtures/results.ts";
+import { answerBlocks, withHeadline } from "./index.ts";
+
+const [BY_HAND, BY_LANGGRAPH] = ["When the hand-written loop wins", "When LangGraph wins"];
+const [TIE, OPEN] = ["When it does not matter", "Not settled"];
+
+function answer(stored: Stored): string {
+  return answerBlocks(stored, () => []).join("\n\n");
+}
+
+/** The heading under which the first screen says this. */
+function headingOf(stored: Stored, words: string): string | undefined {
+  const sections = answer(stored).split("\n## ")[0]?.split("\n### ").slice(1);
+  return sections?.find((section) => section.includes(words))?.split("\n")[0];
+}
+
+function verdict(stored: Stored, claim: number): string | undefined {
+  return new RegExp(`^${claim}\\. “.*” \\*\\*(.*)\\.\\*\\*`, "m").exec(answer(stored))?.[1];
+}
+
+describe("the first screen", () => {
+  test.each([
+    ["50 ms model: p95", BY_HAND, BY_LANGGRAPH],
+    ["of CPU", BY_HAND, BY_LANGGRAPH],
+    ["one process holds", BY_HAND, BY_LANGGRAPH],
+    ["Saving each", BY_HAND, BY_LANGGRAPH],
+    ["PostgreSQL", BY_LANGGRAPH, BY_HAND],
+    ["The same graphs", BY_LANGGRAPH, BY_HAND],
+    ["500 ms model: p95", TIE, TIE],
+    ["input tokens", TIE, TIE],
+  ])("reversed results reverse the conclusion on %j", (words, before, after) => {
+    expect(headingOf(STORED, words)).toBe(before);
+    expect(headingOf(reversed(STORED), words)).toBe(after);
+  });
+
+  const busy = { gatewayCpuShare: 0.9 };
+  test.each<[string, number[], Metrics, Metrics, string]>([
+    ["noise", [900, 4000], {}, {}, OPEN],
+    ["one round", [4000], {}, {}, OPEN],
+    ["a sure but small gap", [1050, 1051], {}, {}, TIE],
+    ["a busy gateway under the winner", [4000, 4001], busy, {}, BY_HAND],
+    ["a busy gateway under the loser", [4000, 4001], {}, busy, OPEN],
+    ["a busy gateway under a tie", [1000, 1001], busy, {}, OPEN],
+    ["failures of the faster loop", [4000, 4001], { failures: 1 }, {}, OPEN],
+  ])("latency with %s", (_, p95Ms, hand, tuned, heading) => {
+    const rows = [debate(HAND, "fast", [1000, 1000], hand), debate(TUNED, "fast", p95Ms, tuned)];
+    expect(headingOf([results("debate", rows)], "p95 is")).toBe(heading);
+  });
+
+  test("a capacity that the gateway cut short does not lose", () => {
+    const stored = structuredClone(STORED);
+    for (const { metrics } of stored.flatMap(({ suite, rows }) => (suite === "load" ? rows : [])))
+      Object.assign(metrics, busy);
+    expect(headingOf(stored, "one process holds")).toBe(OPEN);
+  });
+
+  test("a live run crowns no winner, and a failed one concludes nothing", () => {
+    const rows = [debate(HAND, "live", [1000, 1000]), debate(TUNED, "live", [4000, 4001])];
+    expect(headingOf([results("debate", rows, "live")], "p95 is")).toBe(OPEN);
+    const failed = answer([{ ...(STORED[0] as Results), problem: "parity is broken" }]);
+    expect(failed).toContain("a run that failed:** `debate`");
+    expect(failed).not.toContain("p95 of a debate");
+  });
+
+  test("other loops keep their own names, as text", () => {
+    const rows = [HAND, DEFAULT, "./a|<b>.ts"].map((loop, at) =>
+      debate(loop, "fast", [1 + at, 1 + at]),
+    );
+    const text = answer([results("debate", rows)]);
+    expect(text).toContain("| Hand-written | LangGraph, default | ./a\\|&lt;b&gt;.ts |");
+    expect(text).toContain("2 ms on default LangGraph");
+    expect(text).toContain("run `loop-bench run --suite debate,overhead,load,");
+  });
+
+  test("each published suite reads whole alone, with either loop alone, and with the rest", () => {
+    const published = new Store(join(ROOT, "results")).read(SUITE_NAMES);
+    const all = [...published, results("source", countLines())];
+    const only = (name: string): Stored =>
+      all.map((one) => ({ ...one, rows: one.rows.filter(({ loop }) => loop === name) }));
+    for (const stored of [all, reversed(all), only(HAND), only(TUNED), ...all.map((one) => [one])])
+      expect(answer(stored)).not.toMatch(/undefined|NaN|Infinity|null|∞|\n\n\n/);
+    expect(answer(all)).not.toContain("Not measured");
+  });
+});
+
+describe("the claims", () => {
+  test.each([
+    [1, "Holds only when the loops wait on a 50 ms model"],
+    [2, "Holds only when a checkpointer saves a run of 21 calls"],
+    [8, "Holds only when several machines must share the state"],
+  ])("claim %i falls with reversed results", (claim, expected) => {
+    expect(verdict(STORED, claim)).toBe(expected);
+    expect(verdict(reversed(STORED), claim)).toBe("Does not hold");
+    expect(verdict([], claim)).toBe("Not measured");
+  });
+
+  test("claim 3 tells tokens from their price, and takes in a peer's own breakpoints", () => {
+    const cell = {
+      workload: "conversation",
+      mistake: "none",
+      cache: "explicit",
+      concurrency: 1,
+      start: "cold",
+    };
+    const cache = (cost: number): Results =>
+      results("cache", [
+        row(HAND, { ...cell, breakpoints: false }, { inputTokens: 100, costInInputTokens: 100 }),
+        row(HAND, { ...cell, breakpoints: true }, { inputTokens: 100, costInInputTokens: cost }),
+      ]);
+    const params = { ...cell, suite: "cache", breakpoints: false };
+    const peers = results("peers", [
+      row("strands-anthropic", params, { inputTokens: 100, costInInputTokens: 100 }),
+      row("strands-cache", params, { inputTokens: 100, costInInputTokens: 25 }),
+      row(
+        "strands",
+        { suite: "overhead", profile: "instant", stream: true },
+        { cpuMsPerCall: 2.4 },
+      ),
+    ]);
+    expect(verdict([cache(20)], 3)).toBe("Holds only when tokens are weighted by their price");
+    expect(verdict([cache(90)], 3)).toBe("Does not hold");
+    expect(answer([peers])).toMatch(
+      /`strands` 2\.40.*`strands-cache`.*1\.00× the input tokens, at 4\.00×/s,
+    );
+  });
+
+  const triage = (solved: number): Results["rows"] => [
+    row("fixed-script", { set: "known" }, { runs: 30, solved: 6 }),
+    row(HAND, { set: "known" }, { runs: 30, solved }),
+  ];
+  const patterns = (totalTokens: number): Results["rows"] =>
+    ["single-call", "sub-agents", "orchestrator"].map((pattern, at) =>
+      row(HAND, { pattern }, { totalTokens: at ? totalTokens : 100 }),
+    );
+  const context = (right: number): Results["rows"] =>
+    Array.from({ length: 20 }, () => [
+      row(HAND, { strategy: "summarise", reasoning: "kept" }, { answerCorrect: right }),
+      row(HAND, { strategy: "trim", reasoning: "dropped" }, { answerCorrect: 1 - right }),
+    ]).flat();
+
+  test.each([
+    [4, "triage", triage(28), triage(9)],
+    [5, "patterns", patterns(1500), patterns(300)],
+    [6, "context", context(1), context(0)],
+  ])("only a live model can judge claim %i", (claim, suite, agreeing, refuting) => {
+    expect(verdict([results(suite, agreeing)], claim)).toBe("Cannot be tested offline");
+    expect(verdict([results(suite, agreeing, "live")], claim)).toBe("Holds");
+    expect(verdict([results(suite, refuting, "live")], claim)).toBe("Does not hold");
+  });
+
+  test("one live task is too few for claim 6", () => {
+    expect(verdict([results("context", context(1).slice(0, 2), "live")], 6)).toBe("Inconclusive");
+  });
+
+  test("claim 7 falls with parity, and tells the two LangGraphs apart", () => {
+    const parity = (firstDifference: string | null): Results => ({
+      ...results("debate", []),
+      parity: [{ loops: [HAND, TUNED], required: true, runs: 5, firstDifference }],
+    });
+    const faults = results(
+      "faults",
+      [HAND, DEFAULT].map((loop, at) => row(loop, { fault: "a" }, { recovered: 1 - at })),
+    );
+    expect(verdict([parity(null), faults], 7)).toMatch(/^Holds only when LangGraph is tuned/);
+    expect(verdict([{ ...parity("call 1"), problem: "parity" }], 7)).toBe("Does not hold");
+  });
+});
+
+test("only what stands between the README's marks is replaced", () => {
+  const readme = "a $1\n<!-- headline -->\nold figures\n<!-- /headline -->\nb\n";
+  const fresh = withHeadline(readme, STORED);
+  expect(fresh).toMatch(
+    /^a \$1\n<!-- headline -->\n\n\| Measure .*\| 1\.00 s \| 4\.00 s \|.*\n<!-- \/headline -->\nb\n$/s,
+  );
+  expect(fresh).not.toContain("old figures");
+  expect(withHeadline(fresh, STORED)).toBe(fresh);
+  expect(withHeadline("no marks", STORED)).toBe("no marks");
+});

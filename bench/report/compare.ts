@@ -1,6 +1,5 @@
 // `report --compare`: two folders of results, side by side in the terminal.
 import type { Provenance, Results, Row } from "../results/format.ts";
-import { SUITE_NAMES } from "../suites/index.ts";
 import { terminalLine } from "../terminal.ts";
 import { type Change, rowChanges, VERDICTS } from "./changes.ts";
 import { counted, figure, NO_FIGURE, percent } from "./numbers.ts";
@@ -17,20 +16,20 @@ const READING =
   'With "no interval", a count may be exact, but a time may be noise.';
 
 export function comparison(before: Side, after: Side): string {
-  const suites = SUITE_NAMES.flatMap((name) => {
-    const [earlier, later] = [before, after].map(({ stored }) =>
-      stored.find(({ suite }) => suite === name),
-    );
-    if (earlier && later) return suiteLines(earlier, later).join("\n");
-    return earlier || later
-      ? terminalLine(`${name}: only in ${(earlier ? before : after).folder}.`)
-      : [];
+  const find = ({ stored }: Side, name: string): Results | undefined =>
+    stored.find(({ suite }) => suite === name);
+  const shared = after.stored.flatMap((later) => {
+    const earlier = find(before, later.suite);
+    return earlier ? suiteLines(earlier, later).join("\n") : [];
   });
-  return [
-    terminalLine(`Before: ${before.folder}. After: ${after.folder}.`),
-    ...suites,
-    READING,
-  ].join("\n\n");
+  const onlyIn = (side: Side, other: Side): string[] => {
+    const names = side.stored.flatMap(({ suite }) => (find(other, suite) ? [] : suite));
+    return names.length > 0 ? [terminalLine(`Only in ${side.folder}: ${names.join(", ")}.`)] : [];
+  };
+  const heading = terminalLine(`Before: ${before.folder}. After: ${after.folder}.`);
+  return [heading, ...shared, ...onlyIn(before, after), ...onlyIn(after, before), READING].join(
+    "\n\n",
+  );
 }
 
 function suiteLines(before: Results, after: Results): string[] {

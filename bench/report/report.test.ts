@@ -1,12 +1,21 @@
-import { readFileSync } from "node:fs";
+import { existsSync, readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { expect, test } from "vitest";
-import { ROOT } from "../../testing/cli.ts";
+import { ROOT, tempFolder } from "../../testing/cli.ts";
 import { Store } from "../results/store.ts";
-import { SUITE_NAMES } from "../suites/index.ts";
+import { SUITE_NAMES, SUITES } from "../suites/index.ts";
+import { withHeadline } from "./answer/index.ts";
+import { chartFile, chartsOf } from "./charts/index.ts";
+import { svgOf } from "./charts/svg.ts";
+import { sectionBlocks } from "./layout.ts";
 import { markdownCode, markdownText } from "./markdown.ts";
-import { renderReport } from "./report.ts";
+import { rebuildReport, renderReport } from "./report.ts";
+import { suiteSummary } from "./summary.ts";
 
+const GUEST = "./<img src=x>|*我*.ts";
+const published = () => new Store(join(ROOT, "results")).read(SUITE_NAMES);
+const committed = (path) => readFileSync(join(ROOT, path), "utf8");
+const sectionOf = (results) => sectionBlocks(SUITES[results.suite].section(results)).join("\n");
 const FIXTURES = join(ROOT, "bench/results/fixtures/format-1");
 const fixture = () => new Store(FIXTURES).read(["debate"])[0];
 
@@ -16,12 +25,110 @@ function withP95s(byLoop) {
   for (const row of results.rows) {
     row.rounds = byLoop[row.loop].map((p95Ms) => ({ metrics: { p95Ms }, samplesMs: [] }));
   }
-  return renderReport([results]);
+  return sectionOf(results);
 }
 
-test("REPORT.md is what the published results give", () => {
-  const results = new Store(join(ROOT, "results")).read(SUITE_NAMES);
-  expect(renderReport(results)).toBe(readFileSync(join(ROOT, "REPORT.md"), "utf8"));
+test("REPORT.md, its charts and the README's figures are what the published results give", async () => {
+  const stored = published();
+  expect(renderReport(stored, "results/")).toBe(committed("REPORT.md"));
+  expect(withHeadline(committed("README.md"), stored)).toBe(committed("README.md"));
+  for (const [name, chart] of chartsOf(stored)) {
+    expect(await svgOf(chart)).toBe(committed(`results/${chartFile(name)}`));
+  }
+});
+
+test.each(published().map((results) => [results.suite, results]))(
+  "the %s section copes with missing loops and a guest's name",
+  (_, results) => {
+    const without = (loop) => ({
+      ...results,
+      rows: results.rows.filter((row) => row.loop !== loop),
+    });
+    const renamed = JSON.parse(
+      JSON.stringify(results).replaceAll('"langgraph"', JSON.stringify(GUEST)),
+    );
+    const alone = {
+      ...renamed,
+      parity: [],
+      rows: renamed.rows.filter(({ loop }) => loop === GUEST),
+    };
+    for (const variant of [without("handwritten"), without("langgraph"), renamed, alone]) {
+      const outsideCode = renderReport([variant]).replace(/`[^`\n]*`/g, "");
+      expect(outsideCode).not.toMatch(/NaN|(?<!properties of )undefined|Infinity|∞|<img|\[object/);
+    }
+  },
+);
+
+test("the report and the terminal say what failed, what is not supported and what was not run", () => {
+  const unsupported = [{ loop: "./mine.ts", params: {}, lacks: ["stream"] }];
+  const results = { ...fixture(), unsupported, problem: "the <b>cap</b> was reached" };
+  const report = renderReport([results]);
+  for (const text of [report, suiteSummary(results)]) {
+    expect(text).toContain("./mine.ts: not supported, since it lacks streamed replies.");
+  }
+  expect(report).toContain("**This run failed:** the &lt;b&gt;cap");
+  expect(report).toMatch(/The soak suite was not run.*`loop-bench run --suite soak`/);
+  expect(report).not.toContain("The debate suite was not run");
+});
+
+test("the report says whether the results are of one commit and one machine", () => {
+  const report = (other) => {
+    const provenance = { ...fixture().provenance, commit: "abc", uncommittedChanges: false };
+    const second = {
+      ...fixture(),
+      suite: "soak",
+      rows: [],
+      provenance: { ...provenance, ...other },
+    };
+    return renderReport([{ ...fixture(), provenance }, second]);
+  };
+  expect(report({})).toContain("All results come from one commit. All ran on one kind of machine");
+  expect(report({ commit: "def", cores: 999 })).toMatch(
+    /2 different commits.*2 different machines/,
+  );
+  expect(report({ uncommittedChanges: true })).not.toContain("All results come from one commit");
+});
+
+test("a rebuild draws the charts that have results, removes the others, and keeps to the README's markers", async () => {
+  const root = tempFolder();
+  const [readme, stale] = [join(root, "README.md"), join(root, "results/chart-storage.svg")];
+  const store = new Store(join(root, "results"), join(root, "REPORT.md"), readme);
+  store.prepare();
+  store.write(fixture());
+  writeFileSync(stale, "");
+  await rebuildReport(store);
+  expect(readFileSync(store.reportPath, "utf8")).toContain("](results/chart-latency.svg)");
+  expect([join(root, "results/chart-latency.svg"), stale, readme].map(existsSync)).toEqual([
+    true,
+    false,
+    false,
+  ]);
+
+  async function rebuilt(text) {
+    writeFileSync(readme, text);
+    await rebuildReport(store);
+    return readFileSync(readme, "utf8");
+  }
+  expect(await rebuilt("Mine.")).toBe("Mine.");
+  expect(await rebuilt("A <!-- headline -->old<!-- /headline --> B")).toMatch(
+    /^A <!-- headline -->\n.+--> B$/s,
+  );
+});
+
+test("a chart repeats, keeps a name as text, and gives a loop the colour that it has elsewhere", async () => {
+  const text = JSON.stringify(published()).replaceAll('"langgraph"', JSON.stringify(GUEST));
+  const charts = chartsOf(JSON.parse(text));
+  const svg = await svgOf(charts.get("latency"));
+  expect(await svgOf(charts.get("latency"))).toBe(svg);
+  expect(svg).toContain(">./&lt;img src=x&gt;|*我*.ts</text>");
+  expect(svg).not.toMatch(/<img|NaN/);
+  const colours = ["latency", "overhead", "storage"].map((name) => {
+    const { spec } = charts.get(name);
+    const { domain, range } = (spec.hconcat?.[0] ?? spec).layer[0].encoding.color.scale;
+    expect(new Set(range).size).toBe(domain.length);
+    return range[domain.indexOf(GUEST)];
+  });
+  expect(colours).toEqual(Array(3).fill(expect.stringContaining(colours[0])));
 });
 
 test("results of format 1 open whole", () => {
@@ -48,7 +155,7 @@ test("a busy gateway and a small sample are marked, and only they", () => {
     const results = fixture();
     for (const row of results.rows)
       Object.assign(row.metrics, { runs: 100, gatewayCpuShare: 0.1, gatewayLateP95Ms: 1 }, metrics);
-    return renderReport([results]);
+    return sectionOf(results);
   };
   expect(report({})).not.toMatch(/[†‡]/);
   expect(report({ runs: 19 })).toMatch(/\d†/);

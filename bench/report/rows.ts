@@ -1,6 +1,6 @@
 // The columns and the sentence that most suites show.
 
-import type { Parity, Row } from "../results/format.ts";
+import type { Parity, Results, Row } from "../results/format.ts";
 import { type Estimate, estimate } from "../stats/interval.ts";
 import { markdownCode } from "./markdown.ts";
 import { counted, figure, percent } from "./numbers.ts";
@@ -61,4 +61,16 @@ export function parityFinding(
     ? `Parity of ${pair} is broken`
     : `Parity is not required of ${pair}, and does not hold`;
   return `${verdict}. They first differ at ${markdownCode(firstDifference)}`;
+}
+
+/** Of the pairs whose parity is required, or of the others. */
+export function parityFindings(
+  { parity }: Results,
+  required: boolean,
+  unit: string,
+  same?: string,
+): string[] {
+  return parity
+    .filter((pair) => pair.required === required)
+    .map((pair) => parityFinding(pair, unit, same));
 }

@@ -47,7 +47,7 @@ export function latencyChart({ rows, provenance }: Results, colours: Colours): C
           text: profile,
           subtitle: [
             ...[profileOf(profile)].flatMap((known) =>
-              known ? `${figure(known.medianMs)} ms a call` : [],
+              known ? `median call ${figure(known.medianMs)} ms` : [],
             ),
             counted(Math.min(...values.map(({ rounds }) => rounds)), "round"),
           ].join(", "),

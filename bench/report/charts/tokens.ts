@@ -7,17 +7,17 @@ import { terminalLine } from "../../terminal.ts";
 import { figure } from "../numbers.ts";
 import type { Chart } from "./chart.ts";
 
-/** No loop has these colours, and they differ in lightness too. */
+/** No loop has these colours. Neighbours in a bar differ in lightness or from purple to green. */
 const KINDS = [
-  { kind: "uncached input", metric: "uncachedTokens", price: undefined, colour: "#7b52ab" },
+  { kind: "uncached input", metric: "uncachedTokens", price: undefined, colour: "#8a4fb0" },
   {
     kind: "written to the cache",
     metric: "cacheWriteTokens",
     price: "writePrice",
     colour: "#c2a5cf",
   },
-  { kind: "read from the cache", metric: "cacheReadTokens", price: "readPrice", colour: "#3d8b5f" },
-  { kind: "output", metric: "outputTokens", price: "outputPrice", colour: "#ddcc77" },
+  { kind: "read from the cache", metric: "cacheReadTokens", price: "readPrice", colour: "#a6dba0" },
+  { kind: "output", metric: "outputTokens", price: "outputPrice", colour: "#8c6d31" },
 ];
 const PANELS = { tokens: "Tokens", cost: "Cost, in uncached input tokens" } as const;
 

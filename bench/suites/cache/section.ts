@@ -1,7 +1,7 @@
 import { MISTAKES, TURNS } from "../../../shared/workloads/conversation.ts";
 import { markdownCode, markdownText } from "../../report/markdown.ts";
 import { counted, figure, NO_FIGURE } from "../../report/numbers.ts";
-import { parityFinding } from "../../report/rows.ts";
+import { parityFindings } from "../../report/rows.ts";
 import type { Block, Section } from "../../report/section.ts";
 import type { Results, Row } from "../../results/format.ts";
 import { ON_PAR } from "../../runner/parity.ts";
@@ -16,6 +16,7 @@ import {
 } from "./tables.ts";
 
 const TARGET_POINTS = 2;
+const SAME = "sent the same prompts and markers";
 
 export function cacheSection(results: Results): Section {
   const rows = results.rows.filter((row) => !isCheck(row));
@@ -35,9 +36,7 @@ export function cacheSection(results: Results): Section {
         ),
       ...breakpointSentences(headlineRows(rows)),
       ...targetSentence(clean),
-      ...results.parity.map((pair) =>
-        parityFinding(pair, "run", "sent the same prompts and markers"),
-      ),
+      ...parityFindings(results, true, "run", SAME),
     ],
     chart: "tokens",
     details: [
@@ -59,6 +58,10 @@ export function cacheSection(results: Results): Section {
         title: `The ${workload}, in every condition (${delaysOf(clean)})`,
         blocks: [fullTable(where(clean, { workload }))],
       })),
+      {
+        title: "Parity where it is only reported",
+        blocks: parityFindings(results, false, "run", SAME),
+      },
       { title: "The check against llama.cpp", blocks: checkBlocks(checks) },
     ],
     limits: [

@@ -3,6 +3,7 @@ import { join } from "node:path";
 import { expect, test } from "vitest";
 import { runCli, tempFolder } from "../../../testing/cli.ts";
 import { llamaSkipReason } from "../../../testing/llama.ts";
+import { sectionBlocks } from "../../report/layout.ts";
 import { agreementOf, agreementSentences, isCheck } from "./agreement.ts";
 import { checkAgainstLlama } from "./llama.ts";
 import { planCells } from "./plan.ts";
@@ -53,7 +54,9 @@ test("a run on the explicit cache keeps tokens and cost apart", async () => {
   expect(report).toContain("The target of 2 points is met.");
   expect(report).toContain("llama.cpp was skipped, since it is not installed");
   metrics("langgraph", { breakpoints: true }).cacheHitRate -= 0.03;
-  expect(cacheSection(results).join("\n")).toContain("The target of 2 points is missed.");
+  expect(sectionBlocks(cacheSection(results)).join("\n")).toContain(
+    "The target of 2 points is missed.",
+  );
 }, 120_000);
 
 test("the plan has every cache model, and gives breakpoints only to loops that place them", () => {

@@ -49,7 +49,9 @@ export function contextSection(results: Results): Section {
       `The gateway refuses a prompt over ${counted(Number(windowTokens), "token")}. ${conditions(results)}` +
       (live ? "" : ` The cache is ${markdownCode(String(cache))}.`),
     findings: [
-      ...strategyFindings(rows),
+      ...strategyFindings(rows).map(
+        (text) => `${live ? "In this sample" : "As scripted"}, ${text}`,
+      ),
       unmanaged(rows),
       ...rows.flatMap(failure),
       ...parity.map((pair) => parityFinding(pair, "task")),
@@ -82,7 +84,7 @@ function strategyFindings(rows: readonly Row[]): string[] {
       `${markdownCode(String(params.strategy))} keeps ${figure(metrics.factsInFinalRequest)} of ${counted(metrics.factsPlanted ?? 0, "fact")} for ${figure(metrics.inputTokens)} input tokens`,
   );
   return own[0]
-    ? [`On ${markdownCode(own[0].loop)} with reasoning kept, ${outcomes.join("; ")}.`]
+    ? [`on ${markdownCode(own[0].loop)} with reasoning kept, ${outcomes.join("; ")}.`]
     : [];
 }
 

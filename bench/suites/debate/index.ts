@@ -2,13 +2,13 @@ import { summarise } from "../../runner/metrics.ts";
 import type { Suite } from "../suite.ts";
 import { runDebates } from "./run.ts";
 import { debateSection } from "./section.ts";
-import { legendFor, summaryTable } from "./tables.ts";
+import { summaryTable } from "./tables.ts";
 
 export const debateSuite: Suite = {
   question: "How much slower is the same debate on one loop than on another, as more run at once?",
   params: ["profile", "concurrency", "stream"],
   metrics: Object.keys(summarise([]).metrics),
   run: runDebates,
-  summary: ({ rows }) => [{ ...summaryTable(rows), notes: legendFor(rows, 95) }],
+  summary: ({ rows }) => [summaryTable(rows)],
   section: debateSection,
 };

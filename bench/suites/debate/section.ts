@@ -16,6 +16,7 @@ import {
   pairsOf,
   ratioOf,
   resourceTable,
+  summaryTable,
   tokenTable,
 } from "./tables.ts";
 
@@ -45,6 +46,8 @@ export function debateSection(results: Results): Section {
       parityFinding(pair, "timed debate", same),
       ...(pair.firstDifference === null ? [] : surplusFinding(pairsOf(rows, pair))),
     ]),
+    // A loop that ran alone has no finding, so its figures stay open.
+    table: parity.length === 0 ? summaryTable(rows) : undefined,
     chart: "latency",
     details: [
       ...parity.flatMap((pair) => comparison(pairsOf(rows, pair))),

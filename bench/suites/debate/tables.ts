@@ -85,7 +85,7 @@ const CONDITIONS: Column<Row>[] = [
 ];
 
 export function summaryTable(rows: readonly Row[]): Table {
-  return tableOf(rows, [
+  const table = tableOf(rows, [
     ...CONDITIONS,
     percentileColumn(50),
     percentileColumn(95),
@@ -96,6 +96,7 @@ export function summaryTable(rows: readonly Row[]): Table {
     share("cached", "cacheHitRate"),
     FAILED,
   ]);
+  return { ...table, notes: legendFor(rows, 95) };
 }
 
 export function comparisonTable(pairs: readonly Pair[]): Table {

@@ -63,6 +63,11 @@ export function faultsSection({ rows }: Results): Section {
       "The model is a script that corrects every failed call, which a real one may not.",
       "Many of the faults come from bug reports, some of them against LangChain, and the shared policy " +
         "was written with them in view. The totals are no estimate of how often a loop fails in use.",
+      ...(rows.some(({ params }) => params.timerMs)
+        ? [
+            "Some faults end only by a timer, which the suite shortens, and which not every loop is given. The totals without them are below.",
+          ]
+        : []),
       ...(rows.some(({ loop }) => loop === "langgraph-default") ? [INVALID_CALLS] : []),
     ],
   };

@@ -1,6 +1,7 @@
 import { describe, expect, it } from "vitest";
 import { InputError } from "../../../shared/input-error.ts";
 import { FAULT_NAMES, FAULTS } from "../../gateway/faults-catalogue.ts";
+import { sectionBlocks } from "../../report/layout.ts";
 import type { Results, Row } from "../../results/format.ts";
 import type { ModelSource, SuiteOptions } from "../suite.ts";
 import { faultsSuite } from "./index.ts";
@@ -48,7 +49,7 @@ describe("the faults suite", () => {
       row("b", "tool-hangs", "hung", -3),
       row("b", "http-500", "recovered", 4),
     ];
-    const text = faultsSuite.section({ rows } as Results).join("\n");
+    const text = sectionBlocks(faultsSuite.section({ rows } as Results)).join("\n");
     expect(text).toContain("| a | 2 | 0 | 0 | 0 | 2 |\n| b | 1 | 0 | 1 | 0 | 4 |");
     expect(text).toContain("| a | 1 | 0 | 0 | 0 | 2 |\n| b | 1 | 0 | 0 | 0 | 4 |");
     expect(text).toContain(

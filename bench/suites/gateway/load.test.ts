@@ -31,7 +31,7 @@ test.each([
   expect(
     gatewayLoadSuite
       .section({ rows })
-      .at(-1)
+      .findings.join()
       .match(/met|missed/g),
   ).toEqual([verdict, verdict]);
 });

@@ -5,6 +5,7 @@ import { countTokens } from "gpt-tokenizer";
 import { expect, test } from "vitest";
 import { LOG_SYSTEM_PROMPT, PAGE } from "../../../shared/workloads/overhead.ts";
 import { projectWith, ROOT, runCli, tempFolder } from "../../../testing/cli.ts";
+import { sectionBlocks } from "../../report/layout.ts";
 import { CONTROL, planRounds } from "./plan.ts";
 import { sharesByPackage } from "./profile.ts";
 import { overheadSection } from "./section.ts";
@@ -93,7 +94,7 @@ test("the report judges each target, and the control, by the whole interval", ()
     row("handwritten", [2, 2, 2], { steps: 10 }),
     row("handwritten", [8, 8.1, 7.9], { steps: 200 }),
   ];
-  const report = overheadSection({ rows, parity: [] }).join("\n");
+  const report = sectionBlocks(overheadSection({ rows, parity: [] })).join("\n");
   expect(report).toMatch(/handwritten over floor, plain \| 2\.00×.*\| met \|/);
   expect(report).toMatch(/langgraph-default over handwritten, plain .*\| inconclusive \|/);
   expect(report).toMatch(/200 steps over 10, plain \| 4\.00×.*\| missed \|/);

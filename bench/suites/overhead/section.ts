@@ -1,18 +1,23 @@
 import { markdownCode } from "../../report/markdown.ts";
 import { comparisonText, counted, figure, ratioText, spansOne } from "../../report/numbers.ts";
-import { modeOf, parityFinding, perRound } from "../../report/rows.ts";
+import { modeOf, parityFindings, perRound } from "../../report/rows.ts";
 import type { Section } from "../../report/section.ts";
 import type { Results, Row } from "../../results/format.ts";
 import { estimateRatio } from "../../stats/interval.ts";
 import { CONTROL, LADDER, MAIN_STEPS } from "./plan.ts";
-import { findRow, growthTable, ladderTable, profileTable, ratioOf, startTable } from "./tables.ts";
+import {
+  findRow,
+  growthTable,
+  ladderTable,
+  mainRows,
+  profileTable,
+  ratioOf,
+  startTable,
+} from "./tables.ts";
 import { targetTable } from "./targets.ts";
 
-export function overheadSection({ rows, parity }: Results): Section {
-  const parities = (required: boolean): string[] =>
-    parity
-      .filter((pair) => pair.required === required)
-      .map((pair) => parityFinding(pair, "timed run"));
+export function overheadSection(results: Results): Section {
+  const { rows } = results;
   return {
     setting:
       `One agent makes ${MAIN_STEPS + 1} model calls, one run at a time, on a model that answers at once and a tool that does no work. ` +
@@ -21,7 +26,7 @@ export function overheadSection({ rows, parity }: Results): Section {
     findings: [
       ...[false, true].flatMap((stream) => ladderFindings(rows, stream)),
       ...controlFindings(rows),
-      ...parities(true),
+      ...parityFindings(results, true, "timed run"),
     ],
     chart: "overhead",
     details: [
@@ -48,7 +53,10 @@ export function overheadSection({ rows, parity }: Results): Section {
           startTable(rows),
         ],
       },
-      { title: "Parity where it is only reported", blocks: parities(false) },
+      {
+        title: "Parity where it is only reported",
+        blocks: parityFindings(results, false, "timed run"),
+      },
       {
         title: "CPU profiles",
         blocks: [
@@ -65,29 +73,35 @@ export function overheadSection({ rows, parity }: Results): Section {
   };
 }
 
-/** The two main loops, and the rung that adds the most. */
+/** Tuned LangGraph and each guest against the hand-written loop, and the rung that adds the most. */
 function ladderFindings(rows: readonly Row[], stream: boolean): string[] {
-  const at = (loop: string | undefined): Row | undefined => findRow(rows, loop, stream);
-  const cost = (row: Row | undefined): number => row?.metrics.cpuMsPerCall ?? Number.NaN;
-  const [hand, framework] = [at("handwritten"), at("langgraph")];
-  const both =
-    hand &&
-    framework &&
-    `a call takes ${figure(hand.metrics.cpuMsPerCall, 2)} ms of CPU on \`handwritten\` and ${figure(framework.metrics.cpuMsPerCall, 2)} ms on \`langgraph\`: ${comparisonText(ratioOf(framework, hand))}.`;
-  const [steepest] = Object.entries(LADDER)
-    .map(([loop, { change }], index, rungs) => ({
-      loop,
-      change,
-      ms: cost(at(loop)) - cost(at(rungs[index - 1]?.[0])),
-    }))
-    .filter(({ ms }) => ms > 0)
-    .sort((a, b) => b.ms - a.ms);
-  const whole = Object.keys(LADDER).every(at);
-  const step =
-    whole &&
-    steepest &&
-    ` The largest step is to ${markdownCode(steepest.loop)} (${steepest.change}), at ${figure(steepest.ms, 2)} ms.`;
-  return both ? [`With ${modeOf(stream)} replies, ${both}${step || ""}`] : [];
+  const at = (loop: string): Row | undefined => findRow(rows, loop, stream);
+  const cost = (row: Row): string =>
+    `${figure(row.metrics.cpuMsPerCall, 2)} ms on ${markdownCode(row.loop)}`;
+  const hand = at("handwritten");
+  const others = mainRows(rows)
+    .filter(
+      ({ loop, params }) => params.stream === stream && (loop === "langgraph" || !(loop in LADDER)),
+    )
+    .map((row) =>
+      hand ? `${cost(row)}, which is ${comparisonText(ratioOf(row, hand))}` : cost(row),
+    );
+  const costs = [...(hand ? [cost(hand)] : []), ...others];
+  if (costs.length === 0) return [];
+  return [
+    `With ${modeOf(stream)} replies, the CPU time of a call is ${costs.join("; ")}.${largestStep(at)}`,
+  ];
+}
+
+/** Only of the whole ladder, where each step changes one thing. */
+function largestStep(at: (loop: string) => Row | undefined): string {
+  const rungs = Object.entries(LADDER);
+  const costs = rungs.flatMap(([loop]) => at(loop)?.metrics.cpuMsPerCall ?? []);
+  if (costs.length < rungs.length) return "";
+  const steps = costs.map((ms, index) => ms - (costs[index - 1] ?? ms));
+  const ms = Math.max(...steps);
+  const [loop, { change }] = rungs[steps.indexOf(ms)] as (typeof rungs)[number];
+  return ` The largest step is to ${markdownCode(loop)} (${change}), which adds ${figure(ms, 2)} ms.`;
 }
 
 function controlFindings(rows: readonly Row[]): string[] {

@@ -5,6 +5,7 @@ import { expect, onTestFinished, test } from "vitest";
 import { PATTERNS } from "../../../shared/patterns/patterns.ts";
 import { projectWith, ROOT, runCli, tempFolder } from "../../../testing/cli.ts";
 import { reply, startMockProvider, status } from "../../../testing/mock-provider.ts";
+import { sectionBlocks } from "../../report/layout.ts";
 import { patternsSuite } from "./index.ts";
 import { LADDER, SCRIPTED_CALLS } from "./plan.ts";
 
@@ -85,7 +86,7 @@ test("the report splits the difference between the engine and the agents, unless
       return { loop: LADDER[rung], params, metrics, rounds };
     });
     const provenance = { source: "simulated" };
-    return patternsSuite.section({ rows, parity: [], provenance }).join("\n");
+    return sectionBlocks(patternsSuite.section({ rows, parity: [], provenance })).join("\n");
   }
   expect(section(0)).toMatch(/110.0 ms by hand.*adds 10.0 ms.*adds 30.0 ms. The engine is 25%/);
   expect(section(0)).toContain("| 2.00× (2.00 to 2.00) | 2.50× (2.50 to 2.50) | 5.00× (5.00");

@@ -1,6 +1,7 @@
 import { randomBytes } from "node:crypto";
 import { describe, expect, it } from "vitest";
 import type { Job, Outcome } from "../../../shared/workloads/workload.ts";
+import { sectionBlocks } from "../../report/layout.ts";
 import type { Results, Row } from "../../results/format.ts";
 import { runBatch } from "./batch.ts";
 import { growthOf } from "./growth.ts";
@@ -72,7 +73,7 @@ describe("the soak", () => {
       ({ params }) => params.fault === "http-429-no-credit",
     );
     expect(stopError).toBe(noCredit?.metrics.faultsInjected);
-    expect(soakSuite.section({ rows } as Results).join("\n")).toContain(
+    expect(sectionBlocks(soakSuite.section({ rows } as Results)).join("\n")).toContain(
       "| handwritten | 400 | 200 |",
     );
   }, 180_000);

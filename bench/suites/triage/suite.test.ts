@@ -54,7 +54,7 @@ test("both loops tie with parity, and the two sets are reported apart", async ()
     expect(Object.keys(params)).toEqual(triageSuite.params);
     expect(Object.keys(metrics)).toEqual(triageSuite.metrics);
   }
-  expect(run.read("REPORT.md")).toMatch(/### The known faults.*### The unseen faults/s);
+  expect(run.read("REPORT.md")).toMatch(/>The known faults<.*>The unseen faults</s);
   expect(run.folders()).toEqual([]);
 });
 

@@ -1,7 +1,7 @@
 // A user's workload file, held to its shape. Whatever its code throws, the error names the file.
 import { z } from "zod";
 import { DEFAULT_LIMITS } from "../../shared/agent/limits.ts";
-import type { Loop } from "../../shared/agent/loop.ts";
+import type { Agent, Loop } from "../../shared/agent/loop.ts";
 import type { Script } from "../../shared/agent/script.ts";
 import { describeIssues, type Tool } from "../../shared/agent/tools.ts";
 import { InputError } from "../../shared/input-error.ts";
@@ -12,7 +12,7 @@ import {
   type RecordedTask,
   untagged,
 } from "../../shared/workloads/one-agent.ts";
-import type { AgentWorkload, OwnWorkload } from "../../shared/workloads/own.ts";
+import type { OwnWorkload } from "../../shared/workloads/own.ts";
 import type { Job, Outcome } from "../../shared/workloads/workload.ts";
 import { Failure } from "../failure.ts";
 import { causeOf, importUserFile } from "../guests/files.ts";
@@ -108,7 +108,7 @@ export async function prepareOwn(loop: Loop, { file, traffic }: OwnWork): Promis
   };
   const watched: Loop = {
     close: () => loop.close(),
-    agent({ system, tools }) {
+    agent({ system, tools }): Agent {
       try {
         const agent = loop.agent({
           system,
@@ -124,7 +124,7 @@ export async function prepareOwn(loop: Loop, { file, traffic }: OwnWork): Promis
   let runOne: RunOne;
   try {
     if ("prepare" in workload) runOne = workload.prepare(watched);
-    else if (traffic) runOne = onTraffic(watched, traffic, workload as AgentWorkload);
+    else if (traffic) runOne = onTraffic(watched, traffic, workload);
     else runOne = onPrompts(watched, workload);
   } catch (error) {
     return blame("prepare", error);
@@ -152,7 +152,7 @@ function guardedTool(file: string, tool: Tool, noted: (error: unknown) => never)
         );
   return {
     ...tool,
-    run(args, signal) {
+    run(args, signal): string | Promise<string> {
       const failed = (error: unknown): never => {
         if (signal.aborted) throw error; // The run is over, or has given up on the call.
         return noted(error instanceof Failure ? error : threw(file, where, error));

@@ -19,7 +19,9 @@ function brokenRule(file, specifier, lazy) {
   if (area === "shared" && ["loops", "bench"].includes(targetArea)) return "shared stands alone";
   if (area === "loops" && targetArea === "bench") return "a loop knows nothing of the bench";
   if (loop === "peers" && LENT_TO_PEERS.includes(target)) return undefined;
-  if (targetLoop === "peers" && dirname(target) !== dirname(file)) return "a peer stands alone";
+  if (targetLoop === "peers" && ![dirname(file), "loops/peers"].includes(dirname(target))) {
+    return "a peer's packages are its own";
+  }
   if (loop === "conformance" && FRAMEWORK.test(target)) return "the checks load no framework";
   if (area === "loops" && targetArea === "loops" && loop !== targetLoop && loop !== "variants") {
     return "only a variant imports another loop";

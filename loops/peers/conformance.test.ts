@@ -4,7 +4,7 @@ import { join } from "node:path";
 import { promisify } from "node:util";
 import { expect, onTestFinished, test } from "vitest";
 import { ROOT, tempFolder } from "../../testing/cli.ts";
-import { ANSWER, CALL_ECHO } from "../conformance/harness.ts";
+import { ANSWER, CALL_ECHO, echo, play } from "../conformance/harness.ts";
 import { checkConformance } from "../conformance/index.ts";
 import { startMockProvider } from "../conformance/mock-provider.ts";
 
@@ -38,6 +38,14 @@ for (const name of ["pi", "openai-agents", "strands", "deepagents", "ai-sdk"]) {
   }
 
   checkConformance(name, await import(file));
+
+  if (name === "deepagents") {
+    test("a tool that deepagents refuses ends the run with its words", async () => {
+      const subject = { name, ...(await import(file)), stream: false };
+      const { result } = await play(subject, [ANSWER], { tools: [{ ...echo, name: "ls" }] });
+      expect(result).toMatchObject({ stop: "error", error: expect.stringContaining("[ls]") });
+    });
+  }
 
   test(`${name} stays on loopback, and loads packages from its own folder only`, async () => {
     const { baseUrl, close } = await startMockProvider([CALL_ECHO, ANSWER, CALL_ECHO, ANSWER]);

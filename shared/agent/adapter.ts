@@ -33,7 +33,12 @@ export function adaptLoop(
 ): Loop {
   return {
     agent(spec): Agent {
-      const play = prepare(spec);
+      let play: Play;
+      try {
+        play = prepare(spec);
+      } catch (error) {
+        play = () => Promise.reject(error); // A framework may refuse a tool. Each run then says so.
+      }
       return { run: (request) => runAdapted(play, request, abilities, endpoint) };
     },
     close: async () => {},

@@ -90,6 +90,7 @@ function groups(findings: readonly Finding[], partial: boolean): string[] {
     ]),
     ...(open.length > 0 ? ["### Not settled", bulletList(open)] : []),
     "A ratio is LangGraph's figure over the hand-written loop's, round by round, with its 95% interval. " +
+      "A p95 in the table and the text pools all rounds, so it can differ from the ratio and the chart. " +
       `A timing is a win if the whole interval shows a gap of over ${MARGIN}, and a tie if it rules one out. ` +
       "More `--rounds` narrow it. For your own case, run `loop-bench advise`.",
   ];

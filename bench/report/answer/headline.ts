@@ -62,6 +62,8 @@ export function headlineBlocks(stored: Stored): string[] {
   const has = (mark: string): boolean => table.rows.flat().some((cell) => cell.endsWith(mark));
   const notes = [
     conditions(stored),
+    agentLines(stored, DEFAULT) > 0 &&
+      "Hand-written and tuned lines include our own client and error policy, and the default's do not.",
     has(NO_FIGURE) && `${NO_FIGURE}: not measured.`,
     has(BOUND) && `${BOUND} The gateway may have been the bottleneck.`,
   ];

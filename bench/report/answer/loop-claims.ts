@@ -5,6 +5,7 @@ import { OUTCOMES } from "../../suites/faults/verdict.ts";
 import { SHARE_PREFIX } from "../../suites/overhead/profile.ts";
 import { SHARED } from "../../suites/source/parts.ts";
 import { counted, figure, percent } from "../numbers.ts";
+import { perRound } from "../rows.ts";
 import {
   command,
   DEFAULT,
@@ -19,7 +20,7 @@ import {
 import { linesOf } from "./lines.ts";
 import { peerBreakpoints } from "./peers.ts";
 import { crashFindings, databaseFindings } from "./persistence.ts";
-import { cpuText, type Duel, duels, latencyDuels, latencyFinding, perRound } from "./speed.ts";
+import { cpuText, type Duel, duels, latencyDuels, latencyFinding } from "./speed.ts";
 import { atLeast, type Case, type Judgement, NEAR, verdictOf } from "./verdict.ts";
 
 /** A case with the figures behind it. */

@@ -71,12 +71,10 @@ export function tokenMultipleClaim(stored: Stored): Judgement | undefined {
   });
   return (
     cases[0] &&
-    ifLive(
-      stored,
-      "patterns",
-      cases,
-      cases.map(({ text }) => text),
-    )
+    ifLive(stored, "patterns", cases, [
+      ...cases.map(({ text }) => text),
+      "These are means of a few briefings, with no interval.",
+    ])
   );
 }
 

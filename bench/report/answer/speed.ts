@@ -4,6 +4,7 @@ import { type Estimate, estimateRatio } from "../../stats/interval.ts";
 import { gatewayBound } from "../../suites/debate/tables.ts";
 import { capacityOf, strainedPart, TOLERANCE } from "../../suites/load/capacity.ts";
 import { counted, figure, percent, ratioText } from "../numbers.ts";
+import { perRound } from "../rows.ts";
 import {
   capital,
   DEFAULT,
@@ -35,10 +36,6 @@ export interface Duel {
   readonly lead: Finding["lead"];
   /** Why the ratio cannot be trusted, whatever its interval. */
   readonly doubt?: string;
-}
-
-export function perRound({ rounds = [] }: Row, metric: string): (number | null | undefined)[] {
-  return rounds.map(({ metrics }) => metrics[metric]);
 }
 
 /** Tuned LangGraph is the rival, or the default where only that was run. */

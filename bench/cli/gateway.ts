@@ -113,7 +113,7 @@ async function serve(flags: GatewayFlags): Promise<void> {
     // Results of no calls would pass any budget of calls.
     if (statement.calls === 0) throw new Failure("no call came, so nothing was stored.");
     store.write(results);
-    rebuildReport(store);
+    await rebuildReport(store);
     notify(`Wrote ${store.pathOf("gateway")} and ${store.reportPath}.`);
   }
   if (results.problem) throw new Failure(results.problem);

@@ -1,6 +1,6 @@
 // All that a contestant is told. A model reads it as its prompt, and the scripts are written to it.
 export const LIST_TOOL = "list_folder";
-export const READ_TOOL = "read_file";
+export const READ_TOOL = "read_text";
 export const RUN_TOOL = "run_script";
 
 export const ENTRY_POINT = "analyse.mjs";

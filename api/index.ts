@@ -1,6 +1,6 @@
 // "agent-loop-bench": the contract, and what a loop or a workload of one's own is written with.
 export { ABILITIES, type Ability, type LoopModule } from "../shared/agent/abilities.ts";
-export { type AdaptedRun, adaptLoop, callTool, type Play } from "../shared/agent/adapter.ts";
+export { type AdaptedRun, adaptLoop, callTool, type Play, Twins } from "../shared/agent/adapter.ts";
 export type { ContextBudget } from "../shared/agent/context.ts";
 export type { AgentEvent, Stop } from "../shared/agent/events.ts";
 export type { Limits } from "../shared/agent/limits.ts";
@@ -30,6 +30,7 @@ export {
   type ScriptRequest,
 } from "../shared/agent/script.ts";
 export { Sequence } from "../shared/agent/sequence.ts";
+export type { Tally } from "../shared/agent/tally.ts";
 export { defineTool, type Tool, type ToolArguments } from "../shared/agent/tools.ts";
 export type { Usage } from "../shared/agent/usage.ts";
 export { InputError } from "../shared/input-error.ts";

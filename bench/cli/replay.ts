@@ -1,23 +1,19 @@
 import type { Command } from "commander";
 import { InputError } from "../../shared/input-error.ts";
 import { Failure } from "../failure.ts";
-import { LOOP_NAMES, type LoopName } from "../registry.ts";
+import type { LoopName } from "../registry.ts";
 import { counted } from "../report/numbers.ts";
 import { terminalLine } from "../terminal.ts";
 import { readTrace } from "../trace/format.ts";
 import { timeline } from "../trace/timeline.ts";
-import { oneOf, userPath } from "./values.ts";
+import { anyLoop, userPath } from "./values.ts";
 
 export function addReplay(program: Command): void {
   program
     .command("replay")
     .description("show a trace as a timeline, or run it again with no model and no tool")
     .argument("<trace...>", "files that --trace wrote")
-    .option(
-      "--loop <name>",
-      `run it again on one of ${LOOP_NAMES.join(", ")}`,
-      oneOf("loop", LOOP_NAMES),
-    )
+    .option("--loop <name>", "run it again on this loop", anyLoop)
     .option("--html <file>", "write one trace, or two side by side, as an offline page", userPath)
     .action(replay);
 }

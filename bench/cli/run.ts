@@ -4,7 +4,7 @@ import { BUNDLED_MOTIONS, readMotions } from "../../shared/debate/motions.ts";
 import { InputError } from "../../shared/input-error.ts";
 import { loadCorpus } from "../../shared/tools/corpus.ts";
 import { Failure } from "../failure.ts";
-import { readRecording, startRecording } from "../gateway/recording.ts";
+import { holdsDebates, readRecording, startRecording } from "../gateway/recording.ts";
 import { PEER_NAMES } from "../peers.ts";
 import { LOOP_NAMES, type LoopName } from "../registry.ts";
 import { rebuildReport } from "../report/report.ts";
@@ -100,9 +100,8 @@ export function addRun(program: Command): void {
 }
 
 async function run(flags: RunFlags, command: Command): Promise<void> {
-  const { suite = [flags.workload ? "workload" : "debate"] } = flags;
   const options = suiteOptions(flags);
-  const names = chosenSuites(suite, options);
+  const names = chosenSuites(flags.suite ?? [usualSuite(options)], options);
   for (const name of names) checkOptions(name, options);
   if (options.source.kind === "live" && names.length > 1) {
     throw new InputError("a live run's cap holds for one suite. Name one --suite at a time.");
@@ -130,6 +129,11 @@ async function run(flags: RunFlags, command: Command): Promise<void> {
     if (results.problem) problems.push(results.problem);
   }
   if (problems.length > 0) throw new Failure(problems.join("\n"));
+}
+
+function usualSuite({ workload, source }: SuiteOptions): SuiteName {
+  const ownTraffic = source.kind === "recorded" && !holdsDebates(source.recording);
+  return workload || ownTraffic ? "workload" : "debate";
 }
 
 function chosenSuites(asked: readonly string[], options: SuiteOptions): SuiteName[] {

@@ -1,15 +1,14 @@
 // A real provider behind the gateway. Requests pass unchanged. A key never comes back in a reply.
 import type { ServerResponse } from "node:http";
 import { StringDecoder } from "node:string_decoder";
-import { createParser } from "eventsource-parser";
 import { type Dispatcher, Pool } from "undici";
 import { NO_USAGE, type Usage } from "../../shared/agent/usage.ts";
 import { MAX_REPLY_BYTES } from "../../shared/model/connection.ts";
 import type { Endpoint } from "../../shared/model/endpoint.ts";
-import { readUsage, type WireCompletion } from "../../shared/model/wire.ts";
+import { readUsage } from "../../shared/model/wire.ts";
 import { MIN_SECRET_CHARS, withoutKey } from "../../shared/text/secrets.ts";
-import { errorText, parseJson } from "../../shared/text/strings.ts";
-import type { Playback } from "./playback.ts";
+import { errorText } from "../../shared/text/strings.ts";
+import { completionsIn, type Playback } from "./playback.ts";
 import { checkChatProtocol, Refusal } from "./request.ts";
 import type { Backend, Call } from "./server.ts";
 import { type Cap, Spending } from "./spending.ts";
@@ -137,17 +136,7 @@ export class LiveProvider {
 }
 
 /** The last usage object in a plain or a streamed reply. */
-function usageIn({ headers, writes }: Playback): Usage {
-  let usage: unknown;
-  const note = (json: string): void => {
-    const completion = parseJson(json) as WireCompletion | undefined;
-    usage = completion?.usage ?? completion?.choices?.[0]?.usage ?? usage;
-  };
-  const text = writes.map((write) => write.text).join("");
-  if (headers["content-type"]?.includes("text/event-stream")) {
-    createParser({ onEvent: ({ data }) => note(data) }).feed(`${text}\n\n`);
-  } else {
-    note(text);
-  }
-  return readUsage(usage);
+function usageIn(playback: Playback): Usage {
+  const reports = completionsIn(playback).map(({ usage, choices }) => usage ?? choices?.[0]?.usage);
+  return readUsage(reports.findLast(Boolean));
 }

@@ -8,7 +8,7 @@ import { appendLine, readLines, startLines } from "../results/json-lines.ts";
 import { notify } from "../terminal.ts";
 import type { Heard } from "./live.ts";
 import { play } from "./playback.ts";
-import { Refusal } from "./request.ts";
+import { checkChatProtocol, Refusal } from "./request.ts";
 import type { Backend, Call } from "./server.ts";
 
 const RECORDING_FORMAT = 1;
@@ -146,7 +146,8 @@ export function refuseOtherThanDebates(recording: Recording): void {
 
 /** Answers each call with what the provider sent for it, failed attempts too, at its pace or at once. */
 export function recordedProvider({ replies }: Recording, instant = false): Backend {
-  return async ({ conversation, number, attempt, receivedAt }, response) => {
+  return async ({ conversation, number, attempt, receivedAt, request }, response) => {
+    checkChatProtocol(request);
     // A run that plays a recorded one has the id "<its own>@<the recorded one's>".
     const attempts = replies.get(`${conversation.split("@").at(-1)} ${number}`);
     const heard = attempts?.[attempt - 1] ?? attempts?.at(-1);

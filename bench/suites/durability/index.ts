@@ -1,8 +1,8 @@
-import { InputError } from "../../../shared/input-error.ts";
+import { isBuiltIn } from "../../registry.ts";
 import { terminalLine } from "../../terminal.ts";
 import { simulatedOnly } from "../simulated-only.ts";
 import { formOf, type Suite } from "../suite.ts";
-import { LOOPS, SIZES } from "./plan.ts";
+import { refuseUnplanned, SIZES } from "./plan.ts";
 import { durabilitySection, findings } from "./section.ts";
 import { costTable, killTable, raceTable, sizeTable } from "./tables.ts";
 
@@ -26,11 +26,7 @@ export const durabilitySuite: Suite = {
   ],
   check(options): void {
     simulatedOnly("durability")(options);
-    const other = options.loops?.find((loop) => !LOOPS.some((known) => known === loop));
-    if (!other) return;
-    throw new InputError(
-      `the durability suite has no set-up for ${other}. Choose from: ${LOOPS.join(", ")}.`,
-    );
+    refuseUnplanned(options.loops?.filter(isBuiltIn)); // A guest is first asked if it can resume.
   },
   needs: (options) => [...formOf(options), "resume"],
   run: async (options) => (await import("./run.ts")).runDurability(options),

@@ -1,3 +1,4 @@
+import { InputError } from "../../../shared/input-error.ts";
 import type { StoreSettings } from "../../../shared/state/store.ts";
 import type { Row } from "../../results/format.ts";
 import type { SuiteOptions } from "../suite.ts";
@@ -43,7 +44,16 @@ export interface Plan {
   readonly timedRuns: number;
 }
 
+export function refuseUnplanned(loops: readonly string[] = []): void {
+  const other = loops.find((loop) => !LOOPS.some((known) => known === loop));
+  if (!other) return;
+  throw new InputError(
+    `the durability suite has no set-up for ${other}. Choose from: ${LOOPS.join(", ")}.`,
+  );
+}
+
 export function planFor({ quick, loops, rounds }: SuiteOptions, hasDatabase: boolean): Plan {
+  refuseUnplanned(loops);
   const setUps = SET_UPS.filter(({ loop }) => loops?.includes(loop) ?? true);
   if (!quick) {
     const usable = setUps.filter(({ store }) => store !== "postgres" || hasDatabase);

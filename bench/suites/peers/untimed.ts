@@ -1,4 +1,4 @@
-// The parts that only count. Each loop has processes of its own in each, and a few run at once.
+// The parts that only count. Each loop has processes of its own in each.
 import { FAULT_NAMES } from "../../gateway/faults-catalogue.ts";
 import { inTime } from "../../guests/patience.ts";
 import type { LoopName } from "../../registry.ts";
@@ -14,8 +14,7 @@ import { BASELINE, cacheCells, featuresOf, formsOf, loopsOf } from "./plan.ts";
 import { surplusOf } from "./sources.ts";
 import type { Anatomy, PeersWorkerApi } from "./worker.ts";
 
-/** The faults mostly wait, so this many keep two cores busy. */
-const LANES = 3;
+const LANES = 2;
 
 /** The options of one loop in one form. */
 type Alone = SuiteOptions & { readonly loops: readonly [LoopName] };
@@ -43,6 +42,8 @@ export async function countAll(options: SuiteOptions, collector: Collector): Pro
 
   const baseline = await anatomyOf({ ...options, loops: [BASELINE], stream: true });
   for (const stream of formsOf(options)) await plan("faults", loops, stream, faults);
+  // Alone, since a busy machine could keep a request open past the watch time.
+  for (const job of jobs.splice(0)) await job();
   for (const stream of formsOf(options)) await plan("triage", loops, stream, triage);
   await plan("cache", [...loops, ...featuresOf(options)], true, (alone) =>
     runCells(alone, alone.loops[0], cacheCells(alone.loops[0])),
@@ -65,9 +66,12 @@ export async function countAll(options: SuiteOptions, collector: Collector): Pro
   );
 }
 
+/** With the shorter timers. */
 async function faults(alone: Alone): Promise<Pick<Measured, "rows" | "problem">> {
   const names = alone.stream ? FAULT_NAMES : PLAIN_FAULTS;
-  const rows = await withGateway((gateway) => meetFaults(gateway, alone.loops[0], alone, names));
+  const rows = await withGateway((gateway) =>
+    meetFaults(gateway, alone.loops[0], { ...alone, quick: true }, names),
+  );
   return { rows, problem: problemIn(rows) };
 }
 

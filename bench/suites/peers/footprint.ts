@@ -45,7 +45,7 @@ export function footprintOf(entry: string, imports: Imports): Footprint {
   const packages = closureOf([...files].flatMap((file) => packageOf(file) ?? []));
   return {
     packages: packages.length,
-    installedMb: sum(packages.map(bytesIn)) / 1e6,
+    installedMb: sum(packages.map((folder) => bytesIn(folder, "node_modules"))) / 1e6,
     ownLines: sum(source.filter((file) => !isShared(file)).map(sourceLines)),
     sharedLines: sum(source.filter(isShared).map(sourceLines)),
   };
@@ -57,7 +57,9 @@ function isIn(file: string, ...areas: string[]): boolean {
 
 function packageOf(file: string): string | undefined {
   const folder = PACKAGE_FOLDER.exec(file)?.[0];
-  return folder && !(CODE + sep).startsWith(folder + sep) ? folder : undefined;
+  if (!folder || (CODE + sep).startsWith(folder + sep)) return undefined;
+  // A package may ship copies of others, with no manifest, among its own files.
+  return existsSync(join(folder, "package.json")) ? folder : packageOf(dirname(folder));
 }
 
 /** The folders of these packages and of all that npm installs with them, each version once. */
@@ -86,12 +88,12 @@ function findPackage(name: string, from: string): string | undefined {
   return dirname(from) === from ? undefined : findPackage(name, dirname(from));
 }
 
-function bytesIn(folder: string): number {
+function bytesIn(folder: string, without?: string): number {
   const entries = readdirSync(folder, { withFileTypes: true });
   return sum(
     entries.map((entry) => {
       const path = join(folder, entry.name);
-      if (entry.isDirectory()) return entry.name === "node_modules" ? 0 : bytesIn(path);
+      if (entry.isDirectory()) return entry.name === without ? 0 : bytesIn(path);
       return entry.isFile() ? statSync(path).size : 0;
     }),
   );

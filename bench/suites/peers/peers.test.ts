@@ -101,7 +101,8 @@ test("a footprint holds what was loaded and all that it depends on, and nothing 
   install("nested", {}, "node_modules/@scope/a/");
   install("peer", { dependencies: { "@scope/a": "1" } });
 
-  const imports = new Map([[entry, new Set([loaded, join(ROOT, "shared/input-error.ts")])]]);
+  const copy = write("node_modules/peer/dist/node_modules/copy/index.js", "export {};");
+  const imports = new Map([[entry, new Set([loaded, copy, join(ROOT, "shared/input-error.ts")])]]);
   expect(footprintOf(entry, imports)).toEqual({
     packages: 3,
     installedMb: bytes / 1e6,

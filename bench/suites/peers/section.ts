@@ -76,7 +76,7 @@ function details(results: Results): Detail[] {
     {
       title: "Prompt surplus",
       blocks: [
-        `Input tokens over those of \`${BASELINE}\` in one streamed conversation of 20 turns, by where they lie in the requests. Message fields are roles, names, ids and tool calls.`,
+        `Input tokens over those of \`${BASELINE}\` in one streamed conversation of 20 turns, by where they lie in the requests. Message fields are roles, names, ids and tool calls. A loop far below zero drops or shortens history.`,
         surplusTable(results),
       ],
     },

@@ -10,12 +10,13 @@ import type { Backend } from "../gateway/server.ts";
 import { TrafficRecorder } from "../gateway/traffic.ts";
 import { counted } from "../report/numbers.ts";
 import { rebuildReport } from "../report/report.ts";
+import { suiteSummary } from "../report/summary.ts";
 import { RESULTS_FORMAT, type Results } from "../results/format.ts";
 import { describeSetting } from "../results/provenance.ts";
 import { Store } from "../results/store.ts";
 import { rowOf } from "../suites/gateway/row.ts";
-import { SUITE_NAMES, SUITES } from "../suites/index.ts";
-import { notify, terminalText } from "../terminal.ts";
+import { SUITE_NAMES } from "../suites/index.ts";
+import { notify } from "../terminal.ts";
 import { addModelFlags, type ModelFlags, providerFrom, SIMULATED_MODEL } from "./provider.ts";
 import { pricesFrom, readSettings } from "./settings.ts";
 import { positiveNumber, someText, userPath, wholeNumber } from "./values.ts";
@@ -108,7 +109,7 @@ async function serve(flags: GatewayFlags): Promise<void> {
     problem: cap && `calls were refused, since the next could have gone over ${cap}.`,
     rows: [rowOf(statement, { name, runs, params: { ...params, cache: upstream.cache } })],
   };
-  console.log(terminalText(SUITES.gateway.summary(results).join("\n")));
+  console.log(suiteSummary(results));
   if (store) {
     // Results of no calls would pass any budget of calls.
     if (statement.calls === 0) throw new Failure("no call came, so nothing was stored.");

@@ -152,32 +152,12 @@ function chosenSuites(asked: readonly string[], options: SuiteOptions): SuiteNam
 }
 
 function suiteOptions(flags: RunFlags): SuiteOptions {
-  const {
-    loops,
-    workload,
-    concurrency,
-    profile,
-    cache,
-    rounds,
-    corpus,
-    seed,
-    quick = false,
-    stream = false,
-  } = flags;
+  const { loops, workload, concurrency, profile, cache, rounds, corpus, seed } = flags;
+  const { quick = false, stream = false } = flags;
   const source = modelSource(flags);
   if (corpus) loadCorpus(corpus); // Refused here, and not by the first worker.
-  const options = {
-    source,
-    loops,
-    workload,
-    concurrency,
-    profile,
-    cache,
-    rounds,
-    corpus,
-    seed,
-    quick,
-  };
+  const size = { concurrency, rounds, quick };
+  const options = { source, loops, workload, profile, cache, corpus, seed, ...size };
   if (source.kind !== "recorded") {
     return { ...options, stream, motions: flags.motions ? readMotions(flags.motions) : undefined };
   }

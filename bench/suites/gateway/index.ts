@@ -4,7 +4,7 @@ import { CAUSE_NAMES, CAUSES } from "../../diagnosis/causes.ts";
 import { bulletList, markdownCode, markdownText } from "../../report/markdown.ts";
 import { counted, figure } from "../../report/numbers.ts";
 import { LOOP, metric, share } from "../../report/rows.ts";
-import { type Table, tableOf, terminalTable } from "../../report/table.ts";
+import { type Table, tableOf } from "../../report/table.ts";
 import type { Results, Row } from "../../results/format.ts";
 import type { Suite } from "../suite.ts";
 
@@ -20,7 +20,7 @@ export const gatewaySuite: Suite = {
   question: "What does your own agent spend, and which of its cache misses could be avoided?",
   command: "loop-bench gateway --out DIR",
   summary: (results) => [
-    terminalTable(totalsTable(results.rows)),
+    totalsTable(results.rows),
     ...results.rows.flatMap((row) => [
       ...remarks(row, results),
       ...findings(row).flatMap(({ headline, examples }) => [

@@ -11,6 +11,7 @@ export const workloadSuite: Suite = {
   question: "On your own task, what does each loop cost in time, CPU, memory and tokens?",
   params: ["workload", "profile", "concurrency", "stream"],
   metrics: Object.keys(figuresOf([], 1).metrics),
+  command: "loop-bench run --workload FILE",
   check,
   leftOut: ({ workload }) => (workload ? undefined : "it needs --workload FILE"),
   run: async (options) => (await import("./run.ts")).runWorkload(options),

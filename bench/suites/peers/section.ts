@@ -33,6 +33,9 @@ const GRADES = {
   Failed: "failed",
 };
 
+/** More than a difference in wording could explain. */
+const NOTABLE_SHORTFALL = 0.05;
+
 export function peersSection(results: Results): Section {
   const rounds = (suite: "overhead" | "debate"): string =>
     counted(rowsOf(results, { suite })[0]?.rounds?.length ?? 0, "round");
@@ -46,7 +49,12 @@ export function peersSection(results: Results): Section {
         : ". ") +
       "Each loop had a fresh process in each round. A ratio is taken round by round, with its 95% interval. " +
       "The table is for streamed replies, but for one column.",
-    findings: [...targetFindings(results), ...surplusFinding(results), ...featureFinding(results)],
+    findings: [
+      ...targetFindings(results),
+      ...surplusFinding(results),
+      ...shortfalls(results),
+      ...featureFinding(results),
+    ],
     table: headlineTable(results),
     details: details(results),
     limits: [
@@ -76,7 +84,7 @@ function details(results: Results): Detail[] {
     {
       title: "Prompt surplus",
       blocks: [
-        `Input tokens over those of \`${BASELINE}\` in one streamed conversation of 20 turns, by where they lie in the requests. Message fields are roles, names, ids and tool calls. A loop far below zero drops or shortens history.`,
+        `Input tokens over those of \`${BASELINE}\` in one streamed conversation of 20 turns, by where they lie in the requests. Message fields are roles, names, ids and tool calls.`,
         surplusTable(results),
       ],
     },
@@ -135,6 +143,16 @@ function surplusFinding(results: Results): string[] {
     `The largest prompt surplus is that of ${markdownCode(most.loop)}: ${percent(most.metrics.surplusShare, 1)}, ` +
       `or ${figure(most.metrics.surplusTokens)} tokens in a conversation. Its largest part is ${top.name}, with ${figure(top.tokens)}.`,
   ];
+}
+
+/** Fewer tokens would otherwise read as thrift. */
+function shortfalls(results: Results): string[] {
+  return rowsOf(results, { suite: "surplus" }).flatMap(({ loop, metrics }) => {
+    const share = -(metrics.surplusShare ?? 0);
+    return share > NOTABLE_SHORTFALL
+      ? `${markdownCode(loop)} sent ${percent(share, 1)} fewer tokens than \`${BASELINE}\`. It left out part of the conversation, so its tokens and cost there are not like for like.`
+      : [];
+  });
 }
 
 function featureFinding(results: Results): string[] {

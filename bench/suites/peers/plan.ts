@@ -43,7 +43,7 @@ export function overheadRounds(
   options: SuiteOptions,
   forms: ReadonlyMap<LoopName, readonly boolean[]>,
 ): Visit[][] {
-  const { quick, rounds = quick ? 2 : 3 } = options;
+  const { quick, rounds = quick ? 2 : 5 } = options;
   const cellOf = (loop: LoopName, stream: boolean): Cell => {
     const cell = mainCells(loop, { ...options, stream })[0] as Cell;
     if (!quick) return cell;

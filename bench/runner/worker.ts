@@ -5,7 +5,6 @@ import { pathToFileURL } from "node:url";
 import type { Endpoint } from "../../shared/model/endpoint.ts";
 import type { Job, Outcome, WorkloadSettings } from "../../shared/workloads/workload.ts";
 import type { LoopName, WorkloadName } from "../registry.ts";
-import { ROOT } from "../root.ts";
 import { serveParent } from "./child.ts";
 import { driveLoad, type LoadPlan, type LoadResult, type WindowListener } from "./load.ts";
 import type { OwnWork } from "./workload-file.ts";
@@ -29,13 +28,14 @@ function tracked(job: Job): Promise<Outcome> {
 const api = {
   async setUp({
     loop,
-    root = ROOT,
+    root,
     endpoint,
     workload,
     settings,
   }: WorkerSetup<WorkloadName | OwnWork>): Promise<void> {
-    const registry = pathToFileURL(join(root, "bench/registry.ts")).href;
-    const { loadLoop, loadWorkload }: typeof import("../registry.ts") = await import(registry);
+    const { loadLoop, loadWorkload }: typeof import("../registry.ts") = await (root
+      ? import(pathToFileURL(join(root, "bench/registry.ts")).href)
+      : import("../registry.ts"));
     const createLoop = await loadLoop(loop);
     runOne =
       typeof workload === "string"

@@ -1,3 +1,4 @@
+import { hasDriver, requireDriver } from "../../../shared/state/optional.ts";
 import { isBuiltIn } from "../../registry.ts";
 import { terminalLine } from "../../terminal.ts";
 import { simulatedOnly } from "../simulated-only.ts";
@@ -27,7 +28,12 @@ export const durabilitySuite: Suite = {
   check(options): void {
     simulatedOnly("durability")(options);
     refuseUnplanned(options.loops?.filter(isBuiltIn)); // A guest is first asked if it can resume.
+    if (options.loops?.includes("langgraph") ?? true) requireDriver("sqlite");
   },
+  leftOut: () =>
+    hasDriver("sqlite")
+      ? undefined
+      : "SQLite's driver is not installed: `--suite durability` says how",
   needs: (options) => [...formOf(options), "resume"],
   run: async (options) => (await import("./run.ts")).runDurability(options),
   summary: (results) => [

@@ -4,7 +4,7 @@ import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { InputError } from "../../shared/input-error.ts";
 import { Failure } from "../failure.ts";
-import { ROOT } from "../root.ts";
+import { INSTALLED, ROOT } from "../root.ts";
 import { notify } from "../terminal.ts";
 
 export interface Checkout {
@@ -21,6 +21,9 @@ export function temporaryFolder(): string {
 
 /** A commit's files, with the dependencies that it locked. The working tree is not touched. */
 export function checkOut(ref: string): Checkout {
+  if (INSTALLED) {
+    throw new InputError("--against compares loop-bench's own commits. Run it in a checkout.");
+  }
   const commit = run(
     ROOT,
     "git",

@@ -58,7 +58,7 @@ export function checkOut(ref: string): Checkout {
     symlinkSync(join(ROOT, "node_modules"), join(root, "node_modules"), "junction");
   } else {
     notify(`Commit ${commit} has other dependencies. Installing them.`);
-    if (run(root, "npm", "ci", "--omit=dev") === undefined) {
+    if (run(root, "npm", "ci", "--omit=dev", "--ignore-scripts") === undefined) {
       throw new Failure(
         `npm ci failed for commit ${commit}. Check that commit out, and run it to see why.`,
       );

@@ -106,7 +106,7 @@ export function refuseGraphless(names: readonly LoopName[] = []): void {
   if (without) throw noEngine(without);
 }
 
-export async function loadGraphs(name: LoopName): Promise<Graphs> {
+async function loadGraphs(name: LoopName): Promise<Graphs> {
   dropFrameworkSettings();
   const module = await (isBuiltIn(name) ? GRAPHS[name]?.() : loadModule(name));
   if (module && "graphs" in module) return module.graphs as Graphs;

@@ -2,8 +2,8 @@ import { readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import OpenAI from "openai";
 import { expect, onTestFinished, test } from "vitest";
+import { reply, startMockProvider } from "../loops/conformance/mock-provider.ts";
 import { ROOT, runCli, startCli, TINY_RUN, tempFolder } from "../testing/cli.ts";
-import { reply, startMockProvider } from "../testing/mock-provider.ts";
 
 const TASK = join(ROOT, "examples/my-task.ts");
 const stored = (cwd) => JSON.parse(readFileSync(join(cwd, "scratch/workload.json"), "utf8"));

@@ -1,9 +1,14 @@
 import { mkdirSync, readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { describe, expect, onTestFinished, test } from "vitest";
+import {
+  reply,
+  startMockProvider,
+  status,
+  unfinished,
+} from "../../loops/conformance/mock-provider.ts";
 import { runCli, startCli, tempFolder } from "../../testing/cli.ts";
 import { startMcpServer } from "../../testing/mcp-server.ts";
-import { reply, startMockProvider, status, unfinished } from "../../testing/mock-provider.ts";
 
 const SEARCH = reply({ calls: [{ name: "search_evidence", args: { query: "nuclear cost" } }] });
 

@@ -3,8 +3,8 @@ import { join } from "node:path";
 import OpenAI from "openai";
 import { request } from "undici";
 import { expect, onTestFinished, test } from "vitest";
+import { reply, startMockProvider, status } from "../../loops/conformance/mock-provider.ts";
 import { runCli, startCli, tempFolder } from "../../testing/cli.ts";
-import { reply, startMockProvider, status } from "../../testing/mock-provider.ts";
 
 const HELLO = { model: "m", messages: [{ role: "user", content: "Hello" }] };
 

@@ -1,8 +1,8 @@
 import { readFileSync } from "node:fs";
 import { join } from "node:path";
 import { expect, onTestFinished, test } from "vitest";
+import { reply, startMockProvider, status } from "../../loops/conformance/mock-provider.ts";
 import { ROOT, runCli, tempFolder } from "../../testing/cli.ts";
-import { reply, startMockProvider, status } from "../../testing/mock-provider.ts";
 import { readRecording } from "../gateway/recording.ts";
 
 const KEY = "sk-test-0123456789";

@@ -2,8 +2,8 @@
 import { mkdirSync, readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { expect, onTestFinished, test } from "vitest";
+import { reply, startMockProvider } from "../../loops/conformance/mock-provider.ts";
 import { runCli, startCli, tempFolder } from "../../testing/cli.ts";
-import { reply, startMockProvider } from "../../testing/mock-provider.ts";
 import { DATABASE_URL, notePostgres, tempDatabase } from "../../testing/postgres.ts";
 
 notePostgres("the resume command");

@@ -42,7 +42,7 @@ const FlagsSchema = z
   .partial()
   .extend({ loop: z.enum(AGENT_NAMES), seed: z.int() });
 
-export const RecordSchema = z.object({
+const RecordSchema = z.object({
   format: z.literal(RECORD_FORMAT),
   kind: z.literal("task"),
   date: z.string(),

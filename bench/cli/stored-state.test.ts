@@ -4,8 +4,8 @@ import { appendFileSync, cpSync, readdirSync, readFileSync, writeFileSync } from
 import { join } from "node:path";
 import { promisify } from "node:util";
 import { expect, onTestFinished, test } from "vitest";
+import { reply, startMockProvider } from "../../loops/conformance/mock-provider.ts";
 import { ROOT, runCli, tempFolder } from "../../testing/cli.ts";
-import { reply, startMockProvider } from "../../testing/mock-provider.ts";
 
 const JOURNAL = { id: "run-7919357eb9", file: "journal.jsonl" };
 const SQLITE = { id: "run-0ca5d83269", file: "checkpoints.sqlite" };

@@ -35,6 +35,7 @@ export interface Fault {
 
 /** The calls of a clean run. */
 const [SINGLE, PARALLEL, BARE, ANSWER] = [1, 2, 3, 4];
+export const CLEAN_CALLS = ANSWER;
 const [FIRST_GATE, , LAST_GATE] = GATES as [string, string, string];
 const QUOTA = "You exceeded your current quota, please check your plan and billing details.";
 

@@ -1,8 +1,13 @@
 import { once } from "node:events";
 import { request } from "node:http";
 import { expect, onTestFinished, test, vi } from "vitest";
+import {
+  reply,
+  startMockProvider,
+  status,
+  unfinished,
+} from "../../loops/conformance/mock-provider.ts";
 import { runCli, startCli } from "../../testing/cli.ts";
-import { reply, startMockProvider, status, unfinished } from "../../testing/mock-provider.ts";
 import { MAX_BODY_BYTES } from "./request.ts";
 
 const motion = "Nuclear power should be expanded to cut emissions";

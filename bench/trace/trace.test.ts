@@ -1,8 +1,13 @@
 import { readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { expect, onTestFinished, test } from "vitest";
+import {
+  reply,
+  startMockProvider,
+  status,
+  unfinished,
+} from "../../loops/conformance/mock-provider.ts";
 import { projectWith, runCli, startCli, tempFolder } from "../../testing/cli.ts";
-import { reply, startMockProvider, status, unfinished } from "../../testing/mock-provider.ts";
 import { readTrace } from "./format.ts";
 import { rerun } from "./rerun.ts";
 import { timeline } from "./timeline.ts";

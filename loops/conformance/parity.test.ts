@@ -1,9 +1,9 @@
 import { describe, expect, it } from "vitest";
 import type { AgentEvent } from "../../shared/agent/events.ts";
 import { userMessage } from "../../shared/agent/messages.ts";
-import { type Responder, reply, status } from "../../testing/mock-provider.ts";
 import { SUBJECTS } from "../../testing/own-loops.ts";
 import { ANSWER, CALL_ECHO, play, TASK } from "./harness.ts";
+import { type Responder, reply, status } from "./mock-provider.ts";
 
 const LONG_ECHO = reply({ calls: [{ name: "echo", args: { text: "word ".repeat(80) } }] });
 const OVERFLOW = status(400, { error: { code: "context_length_exceeded", message: "Too long." } });

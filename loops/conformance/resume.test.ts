@@ -5,11 +5,11 @@ import { Sequence } from "../../shared/agent/sequence.ts";
 import { LeaseHeld } from "../../shared/state/errors.ts";
 import { openShelf } from "../../shared/state/shelf.ts";
 import { tempFolder } from "../../testing/cli.ts";
-import { reply, startMockProvider } from "../../testing/mock-provider.ts";
 import { DATABASE_URL, notePostgres, tempDatabase } from "../../testing/postgres.ts";
 import { createLoop as handwritten } from "../handwritten/index.ts";
 import { createLoop as langgraph } from "../langgraph/index.ts";
 import { ANSWER, CALL_ECHO, echo, never, observations, TASK, toolOf } from "./harness.ts";
+import { reply, startMockProvider } from "./mock-provider.ts";
 
 notePostgres("resume, approval and the lease");
 

@@ -3,15 +3,6 @@ import { describe, expect, it, onTestFinished } from "vitest";
 import { userMessage } from "../../shared/agent/messages.ts";
 import { CONVERSATION_HEADER } from "../../shared/model/endpoint.ts";
 import {
-  chunk,
-  DONE,
-  event,
-  events,
-  type Responder,
-  status,
-  unfinished,
-} from "../../testing/mock-provider.ts";
-import {
   echo,
   observations,
   outline,
@@ -20,6 +11,15 @@ import {
   stage,
   toolOf,
 } from "../conformance/harness.ts";
+import {
+  chunk,
+  DONE,
+  event,
+  events,
+  type Responder,
+  status,
+  unfinished,
+} from "../conformance/mock-provider.ts";
 import { createLoop } from "./langgraph-default.ts";
 
 let completions = 0;

@@ -5,7 +5,7 @@ import { homedir } from "node:os";
 import { dirname, join } from "node:path";
 
 /** Pinned: flags, log lines and tool-call parsing change from one build to the next. */
-export const LLAMA_BUILD = "9222";
+const LLAMA_BUILD = "9222";
 
 export const INSTALL_COMMAND = "node scripts/with-node.js scripts/llama/install.ts";
 

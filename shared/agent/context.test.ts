@@ -10,7 +10,7 @@ import {
   tuple,
 } from "fast-check";
 import { describe, expect, it } from "vitest";
-import { historyProblem, type SentMessage } from "../../testing/mock-provider.ts";
+import { historyProblem, type SentMessage } from "../../loops/conformance/mock-provider.ts";
 import { replayedFields } from "../model/wire.ts";
 import { ContextWindow } from "./context.ts";
 import { type Message, userMessage } from "./messages.ts";

@@ -1,6 +1,6 @@
 import { describe, expect, test } from "vitest";
 import { ANSWER, observations, play, toolOf } from "../../loops/conformance/harness.ts";
-import { reply } from "../../testing/mock-provider.ts";
+import { reply } from "../../loops/conformance/mock-provider.ts";
 import { SUBJECTS } from "../../testing/own-loops.ts";
 import { REPEAT_NOTICE, repeatGuard } from "./repeat-guard.ts";
 

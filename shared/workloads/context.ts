@@ -7,7 +7,7 @@ import { defineTool } from "../agent/tools.ts";
 import { pick, seededRandom } from "../random.ts";
 
 export const REPORT_TOOL = "read_report";
-export const DAY_CUE = "Read today's report, and say in one sentence how the day went.";
+const DAY_CUE = "Read today's report, and say in one sentence how the day went.";
 export const FINAL_QUESTION =
   "The watch is over. List every access code from the reports, each with its place. Call no tool.";
 

@@ -11,7 +11,7 @@ import { evidenceSearch } from "../tools/search.ts";
 import type { Job, Outcome } from "./workload.ts";
 
 export const TURNS = 20;
-export const WINDOW_TURNS = 6;
+const WINDOW_TURNS = 6;
 export const READ_TOOL = "read_passage";
 export const LIBRARIAN = "You are the librarian of an evidence library.";
 export const CUES = { search: "What do you have on this: ", read: "Read me these: " } as const;

@@ -58,13 +58,6 @@ export function capital(text: string): string {
   return text.charAt(0).toUpperCase() + text.slice(1);
 }
 
-export function listed(
-  items: readonly string[],
-  type: Intl.ListFormatType = "conjunction",
-): string {
-  return new Intl.ListFormat("en-GB", { type }).format(new Set(items));
-}
-
 export function command(suites: string, flags = ""): string {
   return `\`${`loop-bench run --suite ${suites} ${flags}`.trim()}\``;
 }

@@ -1,7 +1,9 @@
 // The answer, for someone with two minutes.
+
 import { bulletList, markdownCode } from "../markdown.ts";
+import { listed } from "../numbers.ts";
 import { faultFindings, tokenFindings } from "./behaviour.ts";
-import { command, type Finding, HAND, listed, rowsIn, type Stored, TUNED } from "./evidence.ts";
+import { command, type Finding, HAND, rowsIn, type Stored, TUNED } from "./evidence.ts";
 import { headlineBlocks } from "./headline.ts";
 import { agentLineFindings, forkFindings, graphLineFindings } from "./lines.ts";
 import { peerBlocks } from "./peers.ts";

@@ -1,14 +1,14 @@
 // The headline table, which the report and the README share.
+
 import type { Row } from "../../results/format.ts";
 import { gatewayBound } from "../../suites/debate/tables.ts";
-import { figure, NO_FIGURE } from "../numbers.ts";
+import { figure, listed, NO_FIGURE } from "../numbers.ts";
 import { markdownTable, tableOf } from "../table.ts";
 import { tokensText } from "./behaviour.ts";
 import {
   bytesText,
   DEFAULT,
   HAND,
-  listed,
   loadOf,
   modelOf,
   rowsIn,

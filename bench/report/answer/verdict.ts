@@ -1,6 +1,6 @@
 // From the cases in which a claim was tried, to a verdict on it.
 import type { Estimate } from "../../stats/interval.ts";
-import { listed } from "./evidence.ts";
+import { listed } from "../numbers.ts";
 
 /** A quoted figure counts as reached from this share of it. */
 export const NEAR = 0.8;

@@ -6,7 +6,7 @@ export const WINDOW_TOKENS = 6_000;
 /** For the history. It leaves room for the system prompt, the tool and the error of the estimate. */
 export const BUDGET_TOKENS = 4_800;
 
-export const STRATEGIES = ["none", "trim", "summarise"] as const;
+const STRATEGIES = ["none", "trim", "summarise"] as const;
 
 export interface Cell {
   readonly strategy: (typeof STRATEGIES)[number];

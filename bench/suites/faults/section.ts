@@ -1,5 +1,5 @@
 import { DEFAULT_LIMITS } from "../../../shared/agent/limits.ts";
-import { FAULTS, type Fault, type FaultName } from "../../gateway/faults-catalogue.ts";
+import { CLEAN_CALLS, FAULTS, type Fault, type FaultName } from "../../gateway/faults-catalogue.ts";
 import { markdownCode } from "../../report/markdown.ts";
 import { counted, figure } from "../../report/numbers.ts";
 import { LOOP, param } from "../../report/rows.ts";
@@ -45,7 +45,7 @@ export function faultsSection({ rows }: Results): Section {
       `of the ${counted(fatal, "fault")} marked fatal. *Hung* is a request or tool still open after ` +
       `${seconds(rows[0]?.params.watchMs)}, which a wait to retry is not. *Silently wrong* is success ` +
       "with a wrong answer or doubled text, or a tool run on arguments that the model did not mean. **Simulated.**",
-    findings: harmFindings(rows),
+    findings: [...harmFindings(rows), ...shiftFindings(rows)],
     table: totalsTable(rows),
     details: [
       { title: "Without the faults that only a timer can end", blocks: timerCaveat(rows) },
@@ -169,4 +169,17 @@ function faultOf({ params }: Row): Fault | undefined {
 
 function seconds(ms: unknown): string {
   return `${figure(Number(ms) / 1000)} s`;
+}
+
+/** A fault strikes by call number, so it misses its mark on a loop that takes other steps. */
+export function shiftFindings(rows: readonly Row[]): string[] {
+  return [...Map.groupBy(rows, ({ loop }) => loop)].flatMap(([loop, [row]]) => {
+    const { modelCalls, extraCalls } = row?.metrics ?? {};
+    if (modelCalls == null || extraCalls == null) return [];
+    const clean = modelCalls - extraCalls;
+    return clean === CLEAN_CALLS
+      ? []
+      : `${markdownCode(loop)} takes ${counted(clean, "call")} for the faults' task, and not ${CLEAN_CALLS}. ` +
+          "A fault that is aimed at the answer then strikes another call, so its outcomes are not like for like.";
+  });
 }

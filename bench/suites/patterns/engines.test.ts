@@ -1,9 +1,9 @@
 // Each engine against a provider that does what the script never would.
 import { setTimeout as sleep } from "node:timers/promises";
 import { describe, expect, onTestFinished, test } from "vitest";
+import { reply, startMockProvider, status } from "../../../loops/conformance/mock-provider.ts";
 import { idPrefixFor } from "../../../shared/patterns/patterns.ts";
 import { ROLES, SYSTEM_PROMPTS } from "../../../shared/patterns/roles.ts";
-import { reply, startMockProvider, status } from "../../../testing/mock-provider.ts";
 import { loadLoop, loadWorkload } from "../../registry.ts";
 import { LADDER } from "./plan.ts";
 

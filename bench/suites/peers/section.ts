@@ -4,6 +4,7 @@ import type { Detail, Section } from "../../report/section.ts";
 import type { Parity, Results, Row } from "../../results/format.ts";
 import { ratio, samplesNeededFor } from "../../stats/summary.ts";
 import { gatewayBound } from "../debate/tables.ts";
+import { shiftFindings } from "../faults/section.ts";
 import { peerOf, rowsOf } from "./lookup.ts";
 import { BASELINE } from "./plan.ts";
 import { SOURCE_NAMES, SOURCES, surplusMetric } from "./sources.ts";
@@ -53,6 +54,7 @@ export function peersSection(results: Results): Section {
       ...targetFindings(results),
       ...surplusFinding(results),
       ...shortfalls(results),
+      ...shiftFindings(rowsOf(results, { suite: "faults" })),
       ...featureFinding(results),
     ],
     table: headlineTable(results),

@@ -1,10 +1,10 @@
 import { readdirSync, readFileSync } from "node:fs";
 import { join } from "node:path";
 import { expect, onTestFinished, test } from "vitest";
+import { reply, startMockProvider } from "../../../loops/conformance/mock-provider.ts";
 import { triageTasks } from "../../../shared/workloads/triage/tasks.ts";
 import { startCli, tempFolder } from "../../../testing/cli.ts";
 import { llamaSkipReason, startLlama } from "../../../testing/llama.ts";
-import { reply, startMockProvider } from "../../../testing/mock-provider.ts";
 import { triageSuite } from "./index.ts";
 
 function start(...flags) {

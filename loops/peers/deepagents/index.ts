@@ -70,7 +70,7 @@ export function buildLoop(
 const OPENING_STEPS = 2;
 
 /** Node's fetch with the run's headers, since a run's config has no way to carry a header. */
-export function fetchWithHeaders(
+function fetchWithHeaders(
   url: string | URL | Request,
   init?: RequestInit,
 ): Promise<Response> {

@@ -70,10 +70,7 @@ export function buildLoop(
 const OPENING_STEPS = 2;
 
 /** Node's fetch with the run's headers, since a run's config has no way to carry a header. */
-function fetchWithHeaders(
-  url: string | URL | Request,
-  init?: RequestInit,
-): Promise<Response> {
+function fetchWithHeaders(url: string | URL | Request, init?: RequestInit): Promise<Response> {
   const { headers } = init as { headers: Headers };
   for (const entry of Object.entries<string>(getConfig().configurable?.headers))
     headers.set(...entry);

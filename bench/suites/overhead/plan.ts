@@ -13,11 +13,16 @@ export const CONTROL = "handwritten-control";
 /** Runs of 21 calls. A cheap loop needs many to fill a window that can be timed. */
 interface Size {
   readonly warmUp: number;
-  readonly timed: number;
+  readonly batch: number;
 }
 
-const LIGHT: Size = { warmUp: 320, timed: 120 };
-const HEAVY: Size = { warmUp: 100, timed: 20 };
+const LIGHT: Size = { warmUp: 320, batch: 120 };
+const HEAVY: Size = { warmUp: 100, batch: 20 };
+/**
+ * How many batches a full run times as one. Rare costs, such as a full garbage collection, can
+ * come at the same point in every process, so one batch might always hold them or always miss them.
+ */
+const TIMED_BATCHES = 5;
 
 /** From the bottom up. Each rung names what it changes in the one below. */
 export const LADDER = {
@@ -34,7 +39,6 @@ export const LADDER = {
 const RUNGS = Object.keys(LADDER) as LoopName[];
 const QUICK: readonly LoopName[] = ["floor", "handwritten", "langgraph-default", "langgraph"];
 const GROWING: readonly LoopName[] = ["floor", "handwritten", "langgraph", "langgraph-checkpoint"];
-const GROWTH_ROUNDS = 3;
 /** Of the runs of a full round. */
 const QUICK_SHARE = 0.6;
 
@@ -43,8 +47,9 @@ export interface Cell {
   /** Only in a growth row. */
   readonly steps?: number;
   readonly warmUpRuns: number;
-  /** Batches like the timed one, after the warm-up. A process's first two cost up to twice the CPU. */
+  /** Batches that are timed and not counted. A process's first two cost up to twice the CPU. */
   readonly rehearsals: number;
+  readonly rehearsalRuns: number;
   readonly runs: number;
 }
 
@@ -69,7 +74,7 @@ export function planRounds(options: SuiteOptions): Visit[][] {
   return Array.from({ length: rounds }, (_, round) => {
     const visits = loopsOf(options).map((loop): Visit => {
       const cells = mainCells(loop, options);
-      const grows = !quick && round < GROWTH_ROUNDS && GROWING.includes(loop);
+      const grows = !quick && GROWING.includes(loop);
       return { name: loop, loop, cells: grows ? [...cells, ...growthCells(cells)] : cells };
     });
     // Last, so that it meets as much of the machine's drift as any rung does.
@@ -81,22 +86,23 @@ export function planRounds(options: SuiteOptions): Visit[][] {
 }
 
 export function mainCells(loop: LoopName, { stream, quick }: SuiteOptions): Cell[] {
-  const { warmUp, timed } = LADDER[loop as keyof typeof LADDER]?.size ?? HEAVY;
+  const { warmUp, batch } = LADDER[loop as keyof typeof LADDER]?.size ?? HEAVY;
   const warmUpRuns = Math.ceil(warmUp * (quick ? QUICK_SHARE : 1));
-  const runs = Math.ceil(timed * (quick ? QUICK_SHARE : 1));
-  const first = { stream, warmUpRuns, rehearsals: 3, runs };
+  const rehearsalRuns = Math.ceil(batch * (quick ? QUICK_SHARE : 1));
+  const runs = rehearsalRuns * (quick ? 1 : TIMED_BATCHES);
+  const first = { stream, warmUpRuns, rehearsals: 3, rehearsalRuns, runs };
   if (stream) return [first];
   // Another framework may stream by code that shares little with its plain calls.
   if (!isBuiltIn(loop)) return [first, { ...first, stream: true }];
   // The plain runs have warmed all but the code that reads a stream.
-  return [first, { stream: true, warmUpRuns: Math.ceil(warmUpRuns / 4), rehearsals: 1, runs }];
+  return [first, { ...first, stream: true, warmUpRuns: Math.ceil(warmUpRuns / 4), rehearsals: 1 }];
 }
 
-/** Each length gets about as many calls as a main row. The process is warm by then. */
+/** Each length gets about as many calls as one batch. The process is warm by then. */
 function growthCells([main]: readonly Cell[]): Cell[] {
-  const { stream, runs: mainRuns } = main as Cell;
+  const { stream, rehearsalRuns } = main as Cell;
   return GROWTH_STEPS.map((steps) => {
-    const runs = Math.max(1, Math.round((mainRuns * MAIN_STEPS) / steps));
-    return { stream, steps, warmUpRuns: Math.floor(runs / 4), rehearsals: 0, runs };
+    const runs = Math.max(1, Math.round((rehearsalRuns * MAIN_STEPS) / steps));
+    return { stream, steps, warmUpRuns: Math.floor(runs / 4), rehearsals: 0, rehearsalRuns, runs };
   });
 }

@@ -12,7 +12,7 @@ export interface Measurement extends KeptTrial {
   readonly trial: Trial;
   readonly cell: Cell;
   readonly coldStartMs: number;
-  /** The end of the warm-up, which is a batch like the timed one. Not in a growth row. */
+  /** The end of the warm-up, timed like the runs that count. Not in a growth row. */
   readonly lastWarmUp: LoadResult | undefined;
 }
 
@@ -65,8 +65,9 @@ function kept(metrics: Metrics): Metrics {
   return Object.fromEntries(KEPT.map((name) => [name, metrics[name] ?? null]));
 }
 
-function warmUpCpu({ lastWarmUp, trial }: Measurement): Metrics {
-  return lastWarmUp ? rounded({ warmUpCpuMsPerCall: lastWarmUp.cpuMs / trial.gateway.calls }) : {};
+function warmUpCpu({ lastWarmUp, trial, cell }: Measurement): Metrics {
+  const calls = (trial.gateway.calls / cell.runs) * cell.rehearsalRuns;
+  return lastWarmUp ? rounded({ warmUpCpuMsPerCall: lastWarmUp.cpuMs / calls }) : {};
 }
 
 function coldStart(own: readonly Measurement[]): Metrics {

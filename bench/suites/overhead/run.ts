@@ -103,7 +103,11 @@ class OverheadRun {
         const timed = await this.#warmUp(worker, cell);
         let lastWarmUp: Measurement["lastWarmUp"];
         for (let number = 1; number <= cell.rehearsals; number++) {
-          lastWarmUp = await worker.time({ ...timed, idPrefix: `rehearsal${number}` });
+          lastWarmUp = await worker.time({
+            ...timed,
+            idPrefix: `rehearsal${number}`,
+            runs: cell.rehearsalRuns,
+          });
         }
         await gateway.openWindow();
         const load = await worker.time(timed);

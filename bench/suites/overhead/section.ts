@@ -119,7 +119,7 @@ function controlFindings(rows: readonly Row[]): string[] {
     });
 }
 
-/** A loop that is still being compiled would look dearer than it is. */
+/** A loop that is still being compiled would look dearer than it is. A rising cost shows too. */
 function warmUpFindings(rows: readonly Row[]): string[] {
   const judged = rows.flatMap((row) => {
     const { loop, params } = row;
@@ -127,17 +127,17 @@ function warmUpFindings(rows: readonly Row[]): string[] {
       perRound(row, "warmUpCpuMsPerCall"),
       perRound(row, "cpuMsPerCall"),
     );
-    return estimate?.interval ? [{ loop, params, estimate, low: estimate.interval[0] }] : [];
+    return estimate?.interval ? [{ loop, params, estimate }] : [];
   });
   if (judged.length === 0) return [];
-  const warming = judged
-    .filter(({ low }) => low > 1)
+  const drifting = judged
+    .filter(({ estimate }) => !spansOne(estimate))
     .map(
       ({ loop, params, estimate }) =>
         `${markdownCode(loop)}, ${modeOf(params.stream)}, ${ratioText(estimate)}`,
     );
-  const found = `Warm-up: its last batch took clearly more CPU than the timed one in ${warming.length} of ${counted(judged.length, "row")}`;
+  const found = `The CPU per call of the warm-up's last batch clearly differed from that of the timed runs in ${drifting.length} of ${counted(judged.length, "row")}`;
   return [
-    warming.length > 0 ? `${found}, which may read too high: ${warming.join("; ")}.` : `${found}.`,
+    drifting.length > 0 ? `${found}. Last batch over timed: ${drifting.join("; ")}.` : `${found}.`,
   ];
 }

@@ -1,8 +1,8 @@
 import { AIMessage, type BaseMessage, HumanMessage, ToolMessage } from "@langchain/core/messages";
 import { GraphRecursionError, getConfig } from "@langchain/langgraph";
 import { ChatOpenAI } from "@langchain/openai";
-import { type CreateDeepAgentParams, createDeepAgent } from "deepagents";
-import { tool } from "langchain";
+import { createDeepAgent } from "deepagents";
+import { tool, toolErrorMiddleware } from "langchain";
 import type { Ability } from "../../../shared/agent/abilities.ts";
 import { adaptLoop, callTool, Twins } from "../../../shared/agent/adapter.ts";
 import type { Loop } from "../../../shared/agent/loop.ts";
@@ -25,18 +25,9 @@ const twins = new Twins<BaseMessage>((message) => {
 });
 
 export function createLoop(endpoint: Endpoint): Loop {
-  return buildLoop(endpoint);
-}
-
-/** `params` are settings in place of these, such as another model. */
-export function buildLoop(
-  endpoint: Endpoint,
-  params: Pick<CreateDeepAgentParams, "model" | "middleware"> = {},
-  declared: readonly Ability[] = abilities,
-): Loop {
   const configuration = { baseURL: endpoint.baseUrl, fetch: fetchWithHeaders };
   const model = new ChatOpenAI({ ...modelFields(endpoint), configuration });
-  return adaptLoop(endpoint, declared, ({ system: systemPrompt, tools: shared }) => {
+  return adaptLoop(endpoint, abilities, ({ system: systemPrompt, tools: shared }) => {
     const tools = shared.map((each) =>
       tool((input, { signal }) => callTool(each, input, signal), {
         name: each.name,
@@ -44,7 +35,9 @@ export function buildLoop(
         schema: each.parameters,
       }),
     );
-    const agent = createDeepAgent({ model, tools, systemPrompt, ...params });
+    // Without it, a tool that throws ends the run.
+    const middleware = [toolErrorMiddleware({ onError: (error) => String(error) })];
+    const agent = createDeepAgent({ model, tools, systemPrompt, middleware });
     return async ({ request, tally, headers, maxSteps, signal }) => {
       const translation = new Translation(tally, twins, maxSteps);
       const chunks = await agent.stream(

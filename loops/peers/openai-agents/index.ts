@@ -1,7 +1,6 @@
 import {
   Agent,
   MaxTurnsExceededError,
-  type RunConfig,
   Runner,
   setTraceProcessors,
   setTracingDisabled,
@@ -9,7 +8,7 @@ import {
 } from "@openai/agents";
 import OpenAI from "openai";
 import type { Ability } from "../../../shared/agent/abilities.ts";
-import { type AdaptedRun, adaptLoop, callTool } from "../../../shared/agent/adapter.ts";
+import { adaptLoop, callTool } from "../../../shared/agent/adapter.ts";
 import type { Loop } from "../../../shared/agent/loop.ts";
 import { type Endpoint, extraFields } from "../../../shared/model/endpoint.ts";
 import { ReportingModel, twins } from "./translation.ts";
@@ -21,22 +20,13 @@ setTraceProcessors([]);
 export const abilities: readonly Ability[] = ["plain", "stream", "parallelCalls", "truncation"];
 
 export function createLoop(endpoint: Endpoint): Loop {
-  return buildLoop(endpoint);
-}
-
-/** `configure` gives further options for a run, such as a filter of the model's input. */
-export function buildLoop(
-  endpoint: Endpoint,
-  configure: (run: AdaptedRun) => Pick<RunConfig, "callModelInputFilter"> = () => ({}),
-  declared: readonly Ability[] = abilities,
-): Loop {
   const client = new OpenAI({ baseURL: endpoint.baseUrl, apiKey: endpoint.apiKey ?? "none" });
   const modelSettings = { providerData: extraFields(endpoint) };
   const runner = new Runner({
     tracingDisabled: true,
     toolNotFoundBehavior: "return_error_to_model",
   });
-  return adaptLoop(endpoint, declared, (spec) => {
+  return adaptLoop(endpoint, abilities, (spec) => {
     const tools = spec.tools.map((shared) =>
       tool({
         name: shared.name,
@@ -58,7 +48,7 @@ export function buildLoop(
         modelSettings,
       });
       const input = twins.of(run.request.messages).flat();
-      const options = { maxTurns: run.maxSteps, signal: run.signal, ...configure(run) };
+      const options = { maxTurns: run.maxSteps, signal: run.signal };
       try {
         if (!run.request.stream) await runner.run(agent, input, options);
         else await (await runner.run(agent, input, { ...options, stream: true })).completed;

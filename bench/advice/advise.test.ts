@@ -13,7 +13,7 @@ const USUAL: Question = { concurrency: 10, latencyMs: 500, calls: 20, stream: fa
 test.each<[Partial<Question>, string, string, string]>([
   [{}, "loop", "either", "either"],
   [{ calls: 1, restart: true, machines: true }, "single-call", "either", "either"],
-  [{ restart: true }, "loop", "either", "either"],
+  [{ concurrency: 2, restart: true }, "loop", "either", "either"],
   [{ concurrency: 100, latencyMs: 50 }, "loop", "handwritten", "langgraph"],
   [{ concurrency: 600 }, "loop", "handwritten", "langgraph"],
   [{ concurrency: 600, latencyMs: 5000 }, "loop", "either", "either"],
@@ -40,15 +40,17 @@ test.each<[Partial<Question>, string]>([
   expect(advise(STORED, { ...USUAL, ...change }).outside.join()).toContain(words);
 });
 
-test.each<Partial<Question>>([{ approval: true }, { stream: true }, { concurrency: 220 }])(
-  "%j, which the results cannot answer, is left undecided",
-  (change) => {
-    expect(advise(STORED, { ...USUAL, ...change })).toMatchObject({
-      choice: "either",
-      settled: false,
-    });
-  },
-);
+test.each<Partial<Question>>([
+  { approval: true },
+  { stream: true },
+  { concurrency: 220 },
+  { concurrency: 100, restart: true },
+])("%j, which the results cannot answer, is left undecided", (change) => {
+  expect(advise(STORED, { ...USUAL, ...change })).toMatchObject({
+    choice: "either",
+    settled: false,
+  });
+});
 
 test("only the very load that was run counts as measured", () => {
   const basis = (concurrency: number): string | undefined =>

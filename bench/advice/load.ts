@@ -7,6 +7,7 @@ import {
   modelMs,
   modelOf,
   nameOf,
+  rowsIn,
   type Stored,
   TUNED,
 } from "../report/answer/evidence.ts";
@@ -25,6 +26,8 @@ import {
 } from "../report/answer/speed.ts";
 import { counted, figure, percent } from "../report/numbers.ts";
 import type { Row } from "../results/format.ts";
+import { ratio } from "../stats/summary.ts";
+import { CALLS_PER_DEBATE } from "../suites/debate/plan.ts";
 import { TOLERANCE } from "../suites/load/capacity.ts";
 import { measured, type Question, type Reason, type Weighed } from "./question.ts";
 
@@ -45,14 +48,16 @@ export function weighLoad(stored: Stored, question: Question): Weighed {
   const level = question.concurrency / scale;
   const near = timed.filter(({ hand }) => modelOf(hand) === modelOf(like));
   const room = rooms.find(({ row }) => modelOf(row) === modelOf(like));
-  const exact = scale === 1 ? near.filter((duel) => levelOf(duel) === level).slice(0, 1) : [];
+  const weight = weightOf(stored, question);
+  const exact =
+    scale === 1 && weight === 1 ? near.filter((duel) => levelOf(duel) === level).slice(0, 1) : [];
   const direct = measured(exact.map(latencyFinding));
   const settled = direct.some(({ lead }) => lead !== "open");
   const inferred = settled
     ? []
     : room
-      ? [fromCapacity(room, question, scale)]
-      : fromDuels(near, level);
+      ? [fromCapacity(room, question, scale, weight)]
+      : fromDuels(near, level, weight);
   return {
     reasons: [...direct, ...inferred, ...perCall],
     costs: measured(room && (settled || scale !== 1) ? [capacityFinding(room)] : []),
@@ -73,33 +78,68 @@ function levelOf({ hand }: Duel): number {
   return Number(hand.params.concurrency);
 }
 
-function fromCapacity(rooms: Rooms, { concurrency, latencyMs }: Question, scale: number): Reason {
+/** How many times the CPU of a call in the measured load a call of the user's may take. At least 1. */
+function weightOf(stored: Stored, question: Question): number {
+  const cpuMs = (loop: string, calls: number): number | undefined => {
+    const rows = rowsIn(stored, "overhead", loop, { stream: false });
+    return (
+      nearest(rows, ({ metrics }) => metrics.modelCalls ?? 1, calls)?.metrics.cpuMsPerCall ??
+      undefined
+    );
+  };
+  const loops = [
+    [HAND, HAND],
+    [TUNED, savesState(question) ? "langgraph-checkpoint" : TUNED],
+  ] as const;
+  const weights = loops.map(
+    ([usual, yours]) => ratio(cpuMs(yours, question.calls), cpuMs(usual, CALLS_PER_DEBATE)) ?? 1,
+  );
+  const weight = Math.max(...weights);
+  return weight > 1 + TOLERANCE && question.calls > 1 ? weight : 1;
+}
+
+function savesState({ restart, approval, machines }: Question): boolean {
+  return restart || approval || machines;
+}
+
+function fromCapacity(
+  rooms: Rooms,
+  { concurrency, latencyMs }: Question,
+  scale: number,
+  weight: number,
+): Reason {
   const scaled = ({ held, full }: Room): Room => ({
     held: Math.floor(held * scale),
     full: Math.ceil(full * scale),
   });
   const [hand, tuned] = [scaled(rooms.hand), scaled(rooms.tuned)];
   const { lead: roomier } = capacityFinding(rooms);
-  const fits = concurrency <= Math.min(hand.held, tuned.held);
+  const fits = concurrency * weight <= Math.min(hand.held, tuned.held);
   const over = concurrency >= Math.min(hand.full, tuned.full);
   const how =
     scale === 1
       ? "If your runs are like our debates"
       : `Scaled from calls of ${figure(modelMs(rooms.row))} ms to your ${figure(latencyMs)} ms`;
-  const yours = fits ? "fits both" : over ? "is too many for at least one" : "is near a limit";
+  const yours = fits ? "fits both" : over ? "is too many for at least one" : "may be near a limit";
+  const dearer =
+    weight > 1
+      ? ` That allows for calls of up to ${figure(weight, 1)} times the CPU, from longer runs or saved state.`
+      : "";
   return {
     suite: "load",
     topic: "load",
     basis: "estimate",
     lead: fits ? "tie" : over ? roomier : "open",
-    text: `${how}, one process holds ${roomText(hand)} runs by hand and ${roomText(tuned)} on tuned LangGraph. Your load of ${figure(concurrency)} ${yours}.`,
+    text: `${how}, one process holds ${roomText(hand)} runs by hand and ${roomText(tuned)} on tuned LangGraph. Your load of ${figure(concurrency)} ${yours}.${dearer}`,
   };
 }
 
 /** A tie under more load is a tie under less, and a win under less load is a win under more. */
-function fromDuels(near: readonly Duel[], level: number): Reason[] {
+function fromDuels(near: readonly Duel[], level: number, weight: number): Reason[] {
   const telling = near.filter((duel) =>
-    duel.lead === "tie" ? levelOf(duel) >= level : duel.lead !== "open" && levelOf(duel) <= level,
+    duel.lead === "tie"
+      ? levelOf(duel) >= level * weight
+      : duel.lead !== "open" && levelOf(duel) <= level,
   );
   const duel = nearest(telling[0] ? telling : near, levelOf, level);
   if (!duel) return [];
@@ -143,7 +183,7 @@ function outside(stored: Stored, question: Question, rows: readonly Row[], like:
       `Your model takes ${figure(latencyMs)} ms, and the ${latencyMs < quickest ? "quickest" : "slowest"} one measured under load takes ${figure(latencyMs < quickest ? quickest : slowest)} ms.`,
     concurrency > most &&
       `You need ${figure(concurrency)} at once, and the most measured is ${loadOf({ ...like, params: { ...like.params, concurrency: most } })}. Memory may run out before the CPU does.`,
-    (question.restart || question.approval || question.machines) &&
+    savesState(question) &&
       "The load was measured with no state saved. Saving adds to the cost of each step.",
     calls > longest &&
       `Your runs make ${figure(calls)} calls, and the longest timed make ${figure(longest)}. A longer history costs more for each call.`,

@@ -41,6 +41,17 @@ describe("the first screen", () => {
     expect(headingOf(reversed(STORED), words)).toBe(after);
   });
 
+  test("its opening says what to choose, and reverses too", () => {
+    const reasons = (stored: Stored, choice: string): string | undefined =>
+      answer(stored)
+        .split("\n")
+        .find((line) => line.startsWith(`- **${choice}`));
+    expect(reasons(STORED, "Write your own loop")).toContain("over about 250 runs at once");
+    expect(reasons(STORED, "Choose LangGraph")).toContain("saved state that machines share");
+    expect(reasons(reversed(STORED), "Choose LangGraph")).toContain("over about 250 runs at once");
+    expect(reasons(reversed(STORED), "Write your own loop")).toContain("machines share");
+  });
+
   const busy = { gatewayCpuShare: 0.9 };
   test.each<[string, number[], Metrics, Metrics, string]>([
     ["noise", [900, 4000], {}, {}, OPEN],

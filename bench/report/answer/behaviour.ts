@@ -1,5 +1,6 @@
 // What the loops send, and how they meet faults. These are counts, so they have no intervals.
 import type { Row } from "../../results/format.ts";
+import { faultOf } from "../../suites/faults/section.ts";
 import { TOLERANCE } from "../../suites/load/capacity.ts";
 import { counted, figure, percent } from "../numbers.ts";
 import {
@@ -37,9 +38,16 @@ export function tokenFindings(stored: Stored): Finding[] {
       suite: "debate",
       lead: why ? "open" : close ? "tie" : greater(theirs, ours),
       topic: "tokens",
+      gain: "fewer tokens",
       text: `${text}${why ? `, but ${why}` : ""}.`,
     },
   ];
+}
+
+/** Such faults count in every total, though no loop can recover from them. */
+export function fatalNote(stored: Stored): string | undefined {
+  const fatal = rowsIn(stored, "faults", HAND).filter((row) => faultOf(row)?.fatal).length;
+  return fatal > 0 ? `No loop can recover from ${figure(fatal)} of the faults.` : undefined;
 }
 
 export function faultFindings(stored: Stored): Finding[] {
@@ -51,11 +59,12 @@ export function faultFindings(stored: Stored): Finding[] {
     const why =
       loop === TUNED
         ? "Both run this project's error policy."
-        : "That is with no middleware, on faults that our own policy was written for.";
+        : "Our policy was written for these faults. LangChain's retry and tool-error middleware is not measured.";
     return {
       suite: "faults",
       lead: greater(ours, theirs),
       topic: `faults (against ${nameOf(loop)})`,
+      gain: loop === TUNED ? "recovery from more faults" : undefined,
       text: `${capital(nameOf(loop))} recovers from ${figure(theirs)} of ${counted(hand.length, "injected fault")}, and the hand-written loop from ${figure(ours)}. ${why}`,
     };
   });

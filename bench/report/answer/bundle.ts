@@ -153,7 +153,8 @@ function protocolGain(stored: Stored): string | undefined {
   });
   return (
     results[0] &&
-    `A failed tool or bad arguments need not end the run. Such faults recovered from: ${results.join(", ")}.`
+    `A failed tool or bad arguments need not end the run. Such faults recovered from: ${results.join(", ")}. ` +
+      `The default has no tool timeout and none of LangChain's middleware for this.${scripted(stored, "faults")}`
   );
 }
 
@@ -193,7 +194,7 @@ function savingCost(stored: Stored): string | undefined {
   const [hand, tuned] = [HAND, TUNED].map((loop) => localRow(stored, loop)?.metrics);
   if (!hand || !tuned) return undefined;
   return (
-    `Waiting for the disk at each step adds about ${figure(hand.addedMsPerStep, 1)} ms with the journal, ` +
+    `Saving each step to the disk adds about ${figure(hand.addedMsPerStep, 1)} ms with the journal, ` +
     `and ${figure(tuned.addedMsPerStep, 1)} ms with LangGraph's SQLite checkpointer. The \`durability\` suite has the intervals.`
   );
 }

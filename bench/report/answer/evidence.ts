@@ -16,6 +16,8 @@ export interface Finding {
   /** Who wins. `open` is for figures that show neither a win nor a tie. */
   readonly lead: Side | "tie" | "open";
   readonly topic: string;
+  /** What one gets by choosing the winner. A finding without it is no reason to choose. */
+  readonly gain?: string;
   readonly text: string;
   readonly suite: string;
 }

@@ -29,13 +29,9 @@ const ADDS = {
 };
 
 const GROUPS = [
-  {
-    lead: HAND,
-    title: "When the hand-written loop wins",
-    opening: "The hand-written loop wins on",
-  },
-  { lead: TUNED, title: "When LangGraph wins", opening: "LangGraph wins on" },
-  { lead: "tie", title: "When it does not matter", opening: "It does not matter for" },
+  { lead: HAND, title: "When the hand-written loop wins", opening: "Write your own loop for" },
+  { lead: TUNED, title: "When LangGraph wins", opening: "Choose LangGraph for" },
+  { lead: "tie", title: "When it does not matter", opening: "Either will do for" },
 ] as const;
 
 function findingsOf(stored: Stored): Finding[] {
@@ -43,7 +39,7 @@ function findingsOf(stored: Stored): Finding[] {
   return [
     ...duels(stored, "debate", "p95Ms").map(latencyFinding),
     ...(cpu ? [cpuFinding(stored, cpu)] : []),
-    ...capacities(stored).slice(0, 1).map(capacityFinding),
+    ...slowModelCapacity(stored),
     ...[
       tokenFindings,
       faultFindings,
@@ -56,6 +52,16 @@ function findingsOf(stored: Stored): Finding[] {
       storageFindings,
     ].flatMap((find) => find(stored)),
   ];
+}
+
+/** On the slowest model, which is nearest to real use, in each form of reply. */
+function slowModelCapacity(stored: Stored): Finding[] {
+  const all = capacities(stored);
+  const slowest = all.filter(({ row }) => row.params.profile === all[0]?.row.params.profile);
+  // One figure is enough for the opening.
+  return slowest
+    .map(capacityFinding)
+    .map((finding, at) => (at === 0 ? finding : { ...finding, gain: undefined }));
 }
 
 export function firstScreen(stored: Stored, chart: readonly string[]): string[] {
@@ -74,8 +80,11 @@ export function firstScreen(stored: Stored, chart: readonly string[]): string[] 
 function summary(findings: readonly Finding[]): string[] {
   if (findings.length === 0) return ["These results hold no comparison that the answer can use."];
   const sentences = GROUPS.flatMap(({ lead, opening }) => {
-    const topics = findings.filter((finding) => finding.lead === lead).map(({ topic }) => topic);
-    return topics.length > 0 ? [`**${opening}** ${listed(topics)}.`] : [];
+    const words = findings
+      .filter((finding) => finding.lead === lead)
+      .flatMap(({ topic, gain }) => (lead === "tie" ? topic : (gain ?? [])));
+    const list = listed(words, lead === "tie" ? "conjunction" : "disjunction");
+    return words.length > 0 ? [`**${opening}** ${list}.`] : [];
   });
   return [bulletList(sentences) || "These results show neither a win nor a tie."];
 }

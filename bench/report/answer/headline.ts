@@ -4,7 +4,7 @@ import type { Row } from "../../results/format.ts";
 import { gatewayBound } from "../../suites/debate/tables.ts";
 import { figure, listed, NO_FIGURE } from "../numbers.ts";
 import { markdownTable, tableOf } from "../table.ts";
-import { tokensText } from "./behaviour.ts";
+import { fatalNote, tokensText } from "./behaviour.ts";
 import {
   bytesText,
   DEFAULT,
@@ -62,8 +62,10 @@ export function headlineBlocks(stored: Stored): string[] {
   const has = (mark: string): boolean => table.rows.flat().some((cell) => cell.endsWith(mark));
   const notes = [
     conditions(stored),
-    agentLines(stored, DEFAULT) > 0 &&
-      "Hand-written and tuned lines include our own client and error policy, and the default's do not.",
+    loops.includes(TUNED) &&
+      "Tuned LangGraph has our connection pool and error policy, as the hand-written loop does.",
+    loops.includes(DEFAULT) && "The default is LangGraph's quick start, with neither.",
+    fatalNote(stored),
     has(NO_FIGURE) && `${NO_FIGURE}: not measured.`,
     has(BOUND) && `${BOUND} The gateway may have been the bottleneck.`,
   ];
@@ -78,7 +80,7 @@ function conditions(stored: Stored): string {
   const calls = soundRun(stored, "debate")?.rows[0]?.metrics.modelCalls;
   const cores = listed(runs.map((run) => figure(run.cores)));
   const models = [...new Set(runs.map(({ source }) => SOURCES[source]))].join(", and with ");
-  return `${calls ? `A debate makes ${figure(calls)} model calls. ` : ""}Measured on ${cores} core${cores === "1" ? "" : "s"}, with ${models}.`;
+  return `${calls ? `A debate is one run of ${figure(calls)} model calls. ` : ""}Measured on ${cores} core${cores === "1" ? "" : "s"}, with ${models}.`;
 }
 
 /** A line with each loop's row of the same conditions as `like`. */
@@ -130,7 +132,7 @@ function otherLines(stored: Stored): Line[] {
     ...capacities(stored)
       .slice(0, 1)
       .map(({ row }) => ({
-        title: `Debates that one process holds, ${modelOf(row)}`,
+        title: `Debates that one process holds, ${modelOf(row)}${row.params.stream ? "" : ", not streamed"}`,
         cell(loop: string): Cell {
           const room = roomOf(stored, loop, row);
           return room && roomText(room);

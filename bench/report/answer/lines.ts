@@ -37,14 +37,30 @@ export function agentLineFindings(stored: Stored): Finding[] {
   const text =
     `A first agent takes ${figure(quick)} lines on default LangGraph. By hand, with a client and an error policy ` +
     `of its own, it takes ${figure(hand)}. LangGraph tuned to match that takes ${figure(tuned)}.`;
-  return [{ suite, lead: greater(quick, hand), topic: "code for a first agent", text }];
+  return [
+    {
+      suite,
+      lead: greater(quick, hand),
+      topic: "code for a first agent",
+      gain: "less code for a first agent",
+      text,
+    },
+  ];
 }
 
 export function graphLineFindings(stored: Stored): Finding[] {
   const [hand = 0, tuned = 0] = [HAND, TUNED].map((loop) => linesOf(stored, loop, "graphs"));
   if (!hand || !tuned) return [];
   const text = `The same graphs take ${figure(tuned)} lines on LangGraph, and ${figure(hand)} by hand, engine included.`;
-  return [{ suite, lead: greater(tuned, hand), topic: "code for graphs", text }];
+  return [
+    {
+      suite,
+      lead: greater(tuned, hand),
+      topic: "code for graphs",
+      gain: "less code for graphs",
+      text,
+    },
+  ];
 }
 
 export function forkFindings(stored: Stored): Finding[] {
@@ -54,5 +70,5 @@ export function forkFindings(stored: Stored): Finding[] {
     ? ["LangGraph", "The hand-written loop"]
     : ["the hand-written loop", "LangGraph"];
   const text = `Forking a saved run from any step takes ${figure(hand || tuned)} lines on ${has}. ${lacks} cannot fork.`;
-  return [{ suite, lead: greater(hand, tuned), topic: "forks", text }];
+  return [{ suite, lead: greater(hand, tuned), topic: "forks", gain: "forking a saved run", text }];
 }

@@ -9,6 +9,7 @@ import { perRound } from "../rows.ts";
 import {
   command,
   DEFAULT,
+  type Finding,
   HAND,
   modelOf,
   nameOf,
@@ -17,9 +18,9 @@ import {
   soundRun,
   TUNED,
 } from "./evidence.ts";
-import { linesOf } from "./lines.ts";
+import { forkFindings, linesOf } from "./lines.ts";
 import { peerBreakpoints } from "./peers.ts";
-import { crashFindings, databaseFindings } from "./persistence.ts";
+import { crashFindings, databaseFindings, raceFindings } from "./persistence.ts";
 import { cpuText, type Duel, duels, latencyDuels, latencyFinding } from "./speed.ts";
 import { atLeast, type Case, type Judgement, NEAR, verdictOf } from "./verdict.ts";
 
@@ -190,13 +191,16 @@ export function persistenceClaim(stored: Stored): Judgement | undefined {
   if (!crash) return undefined;
   const [database] = databaseFindings(stored);
   const lines = linesOf(stored, HAND, "persistence");
+  const caseOf =
+    (when: string) =>
+    ({ lead, text }: Finding): Case & { text: string } => ({
+      when,
+      holds: lead === "open" ? undefined : lead === TUNED,
+      text,
+    });
   return judged(
     [
-      {
-        when: "runs stay on one machine",
-        holds: crash.lead === "open" ? undefined : crash.lead === TUNED,
-        text: crash.text,
-      },
+      caseOf("a run must only survive a crash")(crash),
       {
         when: "several machines must share the state",
         holds: database && database.lead === TUNED,
@@ -204,6 +208,8 @@ export function persistenceClaim(stored: Stored): Judgement | undefined {
           database?.text ??
           "No run finished from PostgreSQL, so shared state is not judged. `docs/durability-suite.md` says how to measure it.",
       },
+      ...forkFindings(stored).map(caseOf("runs are forked")),
+      ...raceFindings(stored).map(caseOf("two processes may resume one run with no lock")),
     ],
     ...(lines
       ? [

@@ -1,6 +1,7 @@
 // What the answer takes from the peers suite.
 import { PEERS } from "../../peers.ts";
 import type { Row } from "../../results/format.ts";
+import { ON_SDK } from "../../suites/peers/plan.ts";
 import { markdownCode } from "../markdown.ts";
 import { figure } from "../numbers.ts";
 import { modelOf, rowsIn, type Stored, soundRun } from "./evidence.ts";
@@ -19,7 +20,11 @@ export function peerBlocks(stored: Stored): string[] {
     ({ loop, metrics }) => `${markdownCode(loop)} ${figure(metrics.cpuMsPerCall, 2)}`,
   );
   return [
-    `**Other frameworks.** CPU ms per call, ${modelOf(rows[0])}: ${each.join(", ")}. [The peers suite](#the-peers-suite) has the intervals, and what each one offers.`,
+    `**Other frameworks.** CPU ms per call, ${modelOf(rows[0])}: ${each.join(", ")}. ` +
+      (rows.some(({ loop }) => loop === ON_SDK)
+        ? `The peers send by \`fetch\`, and \`${ON_SDK}\` is our loop on such a client. `
+        : "") +
+      `[The peers suite](#the-peers-suite) has the intervals, and what each one offers.`,
   ];
 }
 

@@ -45,15 +45,16 @@ export function outOf({ metrics }: Row, count: string, trials: string): string {
   return `${figure(metrics[count])} of ${figure(metrics[trials])}`;
 }
 
+interface Guarantee extends Pick<Finding, "topic" | "gain"> {
+  readonly where: Where;
+  readonly counts: readonly string[];
+  readonly trials: string;
+}
+
 /** A guarantee is kept every time or it is not kept. */
 function guarantee(
   stored: Stored,
-  {
-    topic,
-    where,
-    counts,
-    trials,
-  }: { topic: string; where: Where; counts: string[]; trials: string },
+  { where, counts, trials, ...words }: Guarantee,
   sentence: (hand: Row, tuned: Row) => string,
 ): Finding[] {
   const [hand, tuned] = [localRow(stored, HAND, where), localRow(stored, TUNED, where)];
@@ -61,13 +62,19 @@ function guarantee(
   const kept = ({ metrics }: Row): number =>
     Number(counts.every((count) => metrics[count] === metrics[trials]));
   const lead = kept(hand) || kept(tuned) ? greater(kept(hand), kept(tuned)) : "open";
-  return [{ suite, lead, topic, text: sentence(hand, tuned) }];
+  return [{ suite, lead, ...words, text: sentence(hand, tuned) }];
 }
 
 export function crashFindings(stored: Stored): Finding[] {
   return guarantee(
     stored,
-    { topic: "surviving a crash", where: { part: "crash" }, counts: ["finished"], trials: "kills" },
+    {
+      topic: "surviving a crash",
+      gain: "runs that survive a crash",
+      where: { part: "crash" },
+      counts: ["finished"],
+      trials: "kills",
+    },
     (hand, tuned) =>
       `On one machine, ${outOf(hand, "finished", "kills")} killed runs finish from the hand-written journal, ` +
       `and ${outOf(tuned, "finished", "kills")} from LangGraph's SQLite checkpointer.`,
@@ -115,7 +122,15 @@ export function databaseFindings(stored: Stored): Finding[] {
       : `${capital(nameOf(loop))} saves only to a local file.`;
   });
   const lead = greater(Number(works(HAND)), Number(works(TUNED)));
-  return [{ suite, lead, topic: "state in a shared database", text: sentences.join(" ") }];
+  return [
+    {
+      suite,
+      lead,
+      topic: "state in a shared database",
+      gain: "saved state that machines share",
+      text: sentences.join(" "),
+    },
+  ];
 }
 
 export function bytesAt(row: Row | undefined, steps: number): number {
@@ -143,5 +158,13 @@ export function storageFindings(stored: Stored, wanted?: number): Finding[] {
   const text =
     `Saving each of ${figure(steps)} steps takes ${bytesText(hand)} in the journal and ${bytesText(tuned)} in LangGraph's SQLite checkpointer` +
     (delta ? `, or ${bytesText(delta)} with its experimental deltas.` : ".");
-  return [{ suite, lead: close ? "tie" : greater(best, hand), topic: "storage", text }];
+  return [
+    {
+      suite,
+      lead: close ? "tie" : greater(best, hand),
+      topic: "storage",
+      gain: "smaller saved state",
+      text,
+    },
+  ];
 }

@@ -23,8 +23,8 @@ import {
 } from "./evidence.ts";
 
 export const MARGIN = percent(TOLERANCE);
-/** With fewer, an interval is a rough guide. */
-const STEADY_ROUNDS = 5;
+/** With fewer, a stall that strikes some processes and not others can mislead the interval. */
+export const STEADY_ROUNDS = 5;
 
 /** The hand-written loop and a form of LangGraph, under the same conditions. */
 export interface Duel {
@@ -51,7 +51,7 @@ export function duels(stored: Stored, suite: string, metric: string, where: Wher
   });
 }
 
-function leadOf(ratio: Estimate | null): Finding["lead"] {
+export function leadOf(ratio: Estimate | null): Finding["lead"] {
   if (!ratio?.interval) return "open";
   const [low, high] = ratio.interval;
   const limit = 1 + TOLERANCE;
@@ -99,6 +99,7 @@ export function latencyFinding(duel: Duel): Finding {
     suite,
     lead,
     topic: `p95 (${loadOf(hand)})`,
+    gain: `a lower p95 (${loadOf(hand)})`,
     text:
       `${loadOf(hand)}: p95 is ${timeText(hand.metrics.p95Ms)} by hand and ${timeText(rival.metrics.p95Ms)} ` +
       `on ${nameOf(rival.loop)}, ${ratioWords(duel)}.` +
@@ -131,6 +132,7 @@ export function cpuFinding(stored: Stored, duel: Duel): Finding {
     suite,
     lead,
     topic: "CPU",
+    gain: "less CPU",
     text:
       `A model call takes ${cpuText(hand)} of CPU by hand and ${cpuText(rival)} on ${nameOf(rival.loop)}, ` +
       `${ratioWords(duel)}, for ${cpuConditions(suite, hand)}.` +
@@ -140,7 +142,7 @@ export function cpuFinding(stored: Stored, duel: Duel): Finding {
   };
 }
 
-/** How many debates at once one process serves. The limit lies from `held` to `full`. */
+/** How many debates at once one process serves. Each bound rests on a mean, so it is rough. */
 export interface Room {
   /** 0 if no level held. */
   readonly held: number;
@@ -162,7 +164,9 @@ export function roomOf(stored: Stored, loop: string, { params }: Row): Room | un
 
 export function roomText({ held, full }: Room): string {
   if (held === 0) return full === Infinity ? "an unknown number" : `under ${figure(full)}`;
-  return full === Infinity ? `at least ${figure(held)}` : `${figure(held)} to ${figure(full)}`;
+  return full === Infinity
+    ? `about ${figure(held)} or more`
+    : `about ${figure(held)} to ${figure(full)}`;
 }
 
 export interface Rooms {
@@ -188,6 +192,7 @@ export function capacityFinding({ row, hand, tuned }: Rooms): Finding {
     suite: "load",
     lead: hand.held > tuned.full ? HAND : tuned.held > hand.full ? TUNED : "open",
     topic: "capacity",
+    gain: `over about ${figure(Math.min(hand.full, tuned.full))} runs at once in a process (${modelOf(row)})`,
     text:
       `${capital(modelOf(row))}: one process holds ${roomText(hand)} debates at once by hand and ` +
       `${roomText(tuned)} on tuned LangGraph, before p95 rises by ${MARGIN}.`,

@@ -1,3 +1,4 @@
+import { leadOf, MARGIN, STEADY_ROUNDS } from "../../report/answer/speed.ts";
 import { conditions } from "../../report/conditions.ts";
 import { markdownCode, markdownText } from "../../report/markdown.ts";
 import { counted, figure, percent, spansOne } from "../../report/numbers.ts";
@@ -19,9 +20,6 @@ import {
   summaryTable,
   tokenTable,
 } from "./tables.ts";
-
-/** With fewer, a stall that strikes some processes and not others can mislead the interval. */
-const STEADY_ROUNDS = 5;
 
 const LIMITS = {
   simulated:
@@ -116,7 +114,10 @@ function finding(pair: Pair): string {
   const [low] = estimate.interval;
   const [faster, slower] = low > 1 ? [pair.base, pair.other] : [pair.other, pair.base];
   const factor = figure(low > 1 ? estimate.value : 1 / estimate.value, 2);
-  return `${where}: ${markdownCode(faster.loop)} is faster. The p95 of ${markdownCode(slower.loop)} is ${factor} times as long.`;
+  const lead = leadOf(estimate);
+  const by =
+    lead === "tie" ? `, by under ${MARGIN}` : lead === "open" ? `, perhaps by under ${MARGIN}` : "";
+  return `${where}: ${markdownCode(faster.loop)} is faster${by}. The p95 of ${markdownCode(slower.loop)} is ${factor} times as long.`;
 }
 
 function surplusFinding(pairs: readonly Pair[]): string[] {

@@ -163,7 +163,7 @@ function outcomeOf({ metrics }: Row): string {
 }
 
 /** Undefined in stored results of a fault that has since left the catalogue. */
-function faultOf({ params }: Row): Fault | undefined {
+export function faultOf({ params }: Row): Fault | undefined {
   return FAULTS[params.fault as FaultName];
 }
 
@@ -172,14 +172,19 @@ function seconds(ms: unknown): string {
 }
 
 /** A fault strikes by call number, so it misses its mark on a loop that takes other steps. */
+export function isShifted(row: Row): boolean {
+  return cleanCalls(row) !== CLEAN_CALLS;
+}
+
+function cleanCalls({ metrics: { modelCalls, extraCalls } }: Row): number {
+  return modelCalls == null || extraCalls == null ? CLEAN_CALLS : modelCalls - extraCalls;
+}
+
 export function shiftFindings(rows: readonly Row[]): string[] {
-  return [...Map.groupBy(rows, ({ loop }) => loop)].flatMap(([loop, [row]]) => {
-    const { modelCalls, extraCalls } = row?.metrics ?? {};
-    if (modelCalls == null || extraCalls == null) return [];
-    const clean = modelCalls - extraCalls;
-    return clean === CLEAN_CALLS
-      ? []
-      : `${markdownCode(loop)} takes ${counted(clean, "call")} for the faults' task, and not ${CLEAN_CALLS}. ` +
-          "A fault that is aimed at the answer then strikes another call, so its outcomes are not like for like.";
-  });
+  return [...Map.groupBy(rows, ({ loop }) => loop)].flatMap(([loop, [row]]) =>
+    row && isShifted(row)
+      ? `${markdownCode(loop)} takes ${counted(cleanCalls(row), "call")} for the faults' task, and not ${CLEAN_CALLS}. ` +
+        "A fault that is aimed at the answer then strikes another call, so its outcomes are not like for like."
+      : [],
+  );
 }

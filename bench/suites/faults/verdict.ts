@@ -25,6 +25,8 @@ export interface Watch {
   readonly rightAnswer: string;
 }
 
+export const STILL_RUNNING = "the run never ended";
+
 const POLL_MS = 100;
 
 /** Looks until the run has ended and has left nothing open, or until it has hung. */
@@ -43,7 +45,7 @@ export async function watchRun(look: () => Promise<Facts>, watch: Watch): Promis
       return judgeEnded({ ...facts, ending }, watch.rightAnswer);
     }
     if (!ending && performance.now() - startedAt > watch.patienceMs) {
-      return { outcome: "hung", note: "the run never ended" };
+      return { outcome: "hung", note: STILL_RUNNING };
     }
   }
 }

@@ -3,6 +3,7 @@ import { isPeer } from "../../guests/installed.ts";
 import { PEERS, type Peer } from "../../peers.ts";
 import type { Results, Row } from "../../results/format.ts";
 import type { Part } from "./collector.ts";
+import { ON_SDK } from "./plan.ts";
 
 export type Where = { readonly suite: Part } & Row["params"];
 
@@ -19,11 +20,13 @@ export function peerOf(loop: string): Peer | undefined {
   return isPeer(loop) ? PEERS[loop] : undefined;
 }
 
-/** Those that took part in more than the cache. */
+/** Those that took part in more than the cache, or than the timing of a call. */
 export function loopsIn({ rows }: Results): string[] {
-  return [
-    ...new Set(rows.filter(({ params }) => params.suite !== "cache").map(({ loop }) => loop)),
-  ];
+  const main = rows.filter(
+    ({ loop, params }) =>
+      params.suite !== "cache" && !(loop === ON_SDK && params.suite === "overhead"),
+  );
+  return [...new Set(main.map(({ loop }) => loop))];
 }
 
 /** `show` words the loop's rows, if it has any. */

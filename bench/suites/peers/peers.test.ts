@@ -43,6 +43,24 @@ test.each([
   expect(judgeTarget({ rows } as Results)).toMatchObject([{ stream: true, fastest, verdict }]);
 });
 
+test("the fastest peer is also set against our loop on the SDK, and no timer's fault is scored", () => {
+  const fault = (loop, recovered, more = {}, modelCalls = 4) => ({
+    loop,
+    params: { suite: "faults", stream: true, ...more },
+    metrics: { recovered, modelCalls, extraCalls: 0 },
+  });
+  const rows = [
+    timed("handwritten", [1, 1]),
+    timed("handwritten-sdk", [4, 4]),
+    timed("pi", [8, 8]),
+    ...[fault("pi", 1), fault("pi", 0, { timerMs: 1 }), fault("strands", 1, {}, 5)],
+  ];
+  expect(judgeTarget({ rows } as Results)[0]?.overSdk?.value).toBeCloseTo(2);
+  const table = terminalTable(headlineTable({ rows } as Results));
+  expect(table).toMatch(/^pi .* 1\/1 .*\nstrands .* not comparable/m);
+  expect(table).not.toContain("sdk");
+});
+
 test("a surplus is traced to the part of the request that holds it", () => {
   const tool = (name: string, parameters = {}): object => ({ function: { name, parameters } });
   const read = (extra: Record<string, string>): ReturnType<typeof tokensBySource> => {

@@ -9,6 +9,8 @@ import { type Cell, mainCells, type Visit } from "../overhead/plan.ts";
 import type { SuiteOptions } from "../suite.ts";
 
 export const BASELINE = "handwritten";
+/** The baseline on a client like the peers', which tells a loop's cost from its client's. */
+export const ON_SDK = "handwritten-sdk";
 
 /** Each framework as its own docs set it up. */
 export const FRAMEWORKS = PEER_NAMES.filter((name) => !PEERS[name].feature);
@@ -18,6 +20,10 @@ const QUICK_SHARE = 0.3;
 
 export function loopsOf({ loops }: Pick<SuiteOptions, "loops">): readonly LoopName[] {
   return loops ?? [...ON_PAR, ...FRAMEWORKS];
+}
+
+export function timedLoopsOf(options: Pick<SuiteOptions, "loops">): readonly LoopName[] {
+  return options.loops ?? [BASELINE, ON_SDK, ...loopsOf(options).slice(1)];
 }
 
 const FEATURES = PEER_NAMES.filter((name) => PEERS[name].feature);

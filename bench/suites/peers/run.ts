@@ -5,7 +5,14 @@ import { runDebates } from "../debate/run.ts";
 import { runOverhead } from "../overhead/run.ts";
 import type { Measured, SuiteOptions } from "../suite.ts";
 import { Collector, type Part } from "./collector.ts";
-import { debateOptions, featuresOf, formsOf, loopsOf, overheadRounds } from "./plan.ts";
+import {
+  debateOptions,
+  featuresOf,
+  formsOf,
+  loopsOf,
+  overheadRounds,
+  timedLoopsOf,
+} from "./plan.ts";
 import { countAll } from "./untimed.ts";
 
 export async function runPeers(given: SuiteOptions): Promise<Measured> {
@@ -26,7 +33,7 @@ export async function runPeers(given: SuiteOptions): Promise<Measured> {
   const forms = new Map<LoopName, boolean[]>();
   // The target is for both forms, so a quick run has both too.
   for (const stream of formsOf({ ...options, quick: false })) {
-    for (const loop of await collector.able("overhead", named, stream)) {
+    for (const loop of await collector.able("overhead", timedLoopsOf(options), stream)) {
       forms.set(loop, [...(forms.get(loop) ?? []), stream]);
     }
   }
@@ -42,5 +49,5 @@ export async function runPeers(given: SuiteOptions): Promise<Measured> {
   }
 
   await countAll(options, collector);
-  return collector.measured([...named, ...featuresOf(options)]);
+  return collector.measured([...timedLoopsOf(options), ...featuresOf(options)]);
 }

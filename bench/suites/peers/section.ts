@@ -49,7 +49,7 @@ export function peersSection(results: Results): Section {
         ? `, and latency from ${rounds("debate")} of the debate, ${levels} at once. `
         : ". ") +
       "Each loop had a fresh process in each round. A ratio is taken round by round, with its 95% interval. " +
-      "The table is for streamed replies, but for one column.",
+      "The table is for streamed replies, but for one column, and leaves out the faults that only a timer can end.",
     findings: [
       ...targetFindings(results),
       ...surplusFinding(results),
@@ -60,6 +60,7 @@ export function peersSection(results: Results): Section {
     table: headlineTable(results),
     details: details(results),
     limits: [
+      "`handwritten` and `langgraph` send through our connection pool, and each peer through its own client and `fetch`. A ratio holds the cost of that client as well as that of the loop.",
       "We wrote the adapters. A peer keeps its own retries, timeouts and error handling, while `handwritten` and `langgraph` share a policy that was written with these faults in view.",
       "The model is a script, so triage shows that a loop carries tool calls and results, and nothing about real models.",
       "The lines of `handwritten` and `langgraph` also hold resuming, breakpoints and a context budget. Those of a peer mostly translate to this project's contract, which an application would not need.",
@@ -77,7 +78,7 @@ function details(results: Results): Detail[] {
     {
       title: "CPU per call, and the target",
       blocks: [
-        "The target is met only if every peer's whole interval says so. A loop whose last warm-up batch was clearly dearer than its timed one may read too high.",
+        "The target is met only if every peer's whole interval says so. At a steady state, the last warm-up batch costs about what the timed runs do, though it is shorter and may miss a full garbage collection.",
         targetTable(results),
         overheadTable(results),
       ],
@@ -104,7 +105,7 @@ function details(results: Results): Detail[] {
       blocks: [
         "The faults of a stream are counted only under streamed replies.",
         totalsTable(faults, OUTCOMES),
-        "Only a timer can end the faults marked †. The suite shortens those of our own loops, which at their defaults would also count as hung. Without those faults:",
+        "Only a timer can end the faults marked †. The suite shortens those of our own loops, which at their defaults would also count as hung. It sets none of the timeouts that peers offer. Without those faults:",
         totalsTable(
           faults.filter(({ params }) => !params.timerMs),
           OUTCOMES,
@@ -152,7 +153,7 @@ function shortfalls(results: Results): string[] {
   return rowsOf(results, { suite: "surplus" }).flatMap(({ loop, metrics }) => {
     const share = -(metrics.surplusShare ?? 0);
     return share > NOTABLE_SHORTFALL
-      ? `${markdownCode(loop)} sent ${percent(share, 1)} fewer tokens than \`${BASELINE}\`. It left out part of the conversation, so its tokens and cost there are not like for like.`
+      ? `${markdownCode(loop)} sent ${percent(share, 1)} fewer tokens than \`${BASELINE}\`. It left out part of the conversation, so its tokens, cost and CPU time are not like for like. \`docs/peers.md\` says which of its models does that.`
       : [];
   });
 }

@@ -14,7 +14,8 @@ import type { Results, Row } from "../../results/format.ts";
 import { estimateRatio } from "../../stats/interval.ts";
 import { ratio, sum } from "../../stats/summary.ts";
 import { gatewayBound } from "../debate/tables.ts";
-import { OUTCOMES } from "../faults/verdict.ts";
+import { isShifted } from "../faults/section.ts";
+import { OUTCOMES, STILL_RUNNING } from "../faults/verdict.ts";
 import { ratioOf } from "../overhead/tables.ts";
 import type { Part } from "./collector.ts";
 import { cellOf, loopsIn, peerOf, rowsOf, versionOf, type Where } from "./lookup.ts";
@@ -47,11 +48,12 @@ export function headlineTable(results: Results): Table {
       rows.map((row) => latency(row, "p50Ms")).join(" / "),
     ),
     column("Prompt surplus", streamed("surplus"), ([row]) => percent(row.metrics.surplusShare, 1)),
-    column(
-      "Faults recovered",
-      streamed("faults"),
-      (rows) => `${total(rows, "recovered")}/${rows.length}`,
-    ),
+    column("Faults recovered", streamed("faults"), (rows) => {
+      const untimed = rows.filter(({ params }) => !params.timerMs);
+      return isShifted(rows[0])
+        ? "not comparable"
+        : `${total(untimed, "recovered")}/${untimed.length}`;
+    }),
     column(
       "Triage right",
       streamed("triage"),
@@ -155,10 +157,12 @@ export function totalsTable(rows: readonly Row[], counts: Record<string, string>
 /** The faults on which the loops' outcomes differ. */
 export function faultMatrix(results: Results, stream: boolean): Table {
   const rows = rowsOf(results, { suite: "faults", stream });
-  const outcomeOf = ({ metrics }: Row): string =>
-    OUTCOMES.filter((name) => metrics[name])
-      .join()
-      .replace("Wrong", " wrong");
+  const outcomeOf = ({ metrics, note }: Row): string =>
+    note === STILL_RUNNING
+      ? "hung, or still retrying"
+      : OUTCOMES.filter((name) => metrics[name])
+          .join()
+          .replace("Wrong", " wrong");
   const differing = [...Map.groupBy(rows, ({ params }) => String(params.fault))].filter(
     ([, own]) => new Set(own.map(outcomeOf)).size > 1,
   );

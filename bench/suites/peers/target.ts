@@ -7,7 +7,7 @@ import type { Results } from "../../results/format.ts";
 import type { Estimate } from "../../stats/interval.ts";
 import { ratioOf } from "../overhead/tables.ts";
 import { rowsOf } from "./lookup.ts";
-import { BASELINE, FRAMEWORKS } from "./plan.ts";
+import { BASELINE, FRAMEWORKS, ON_SDK } from "./plan.ts";
 
 const MIN_RATIO = 5;
 
@@ -16,6 +16,8 @@ export interface Judgement {
   readonly fastest: string;
   /** Its CPU per call over the hand-written loop's. */
   readonly estimate: Estimate;
+  /** The same over that loop on the `openai` SDK, where it was timed. */
+  readonly overSdk: Estimate | null;
   readonly verdict: string;
 }
 
@@ -40,7 +42,17 @@ export function judgeTarget(results: Results): Judgement[] {
     const failed = [base, ...peers.map(({ row }) => row)].some((row) => row?.metrics.failures);
     const verdict = failed ? "runs failed" : verdictOf(peers.map(({ estimate }) => estimate));
     const caveat = absent.length > 0 ? `, without ${absent.join(", ")}` : "";
-    return { stream, fastest: first.row.loop, estimate: first.estimate, verdict: verdict + caveat };
+    const overSdk = ratioOf(
+      first.row,
+      rows.find(({ loop }) => loop === ON_SDK),
+    );
+    return {
+      stream,
+      fastest: first.row.loop,
+      estimate: first.estimate,
+      overSdk,
+      verdict: verdict + caveat,
+    };
   });
 }
 
@@ -64,8 +76,9 @@ export function targetTable(results: Results): Table {
 
 export function targetFindings(results: Results): string[] {
   return judgeTarget(results).map(
-    ({ stream, fastest, estimate, verdict }) =>
+    ({ stream, fastest, estimate, overSdk, verdict }) =>
       `With ${modeOf(stream)} replies, the fastest peer is ${markdownCode(fastest)}, at ${ratioText(estimate)} ` +
-      `the CPU per call of \`${BASELINE}\`. The target of at least ${MIN_RATIO}×: ${verdict}.`,
+      `the CPU per call of \`${BASELINE}\`. The target of at least ${MIN_RATIO}×: ${verdict}.` +
+      (overSdk ? ` Over the same loop on the \`openai\` SDK, it is ${ratioText(overSdk)}.` : ""),
   );
 }

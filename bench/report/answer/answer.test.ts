@@ -71,6 +71,8 @@ describe("the first screen", () => {
     for (const { metrics } of stored.flatMap(({ suite, rows }) => (suite === "load" ? rows : [])))
       Object.assign(metrics, busy);
     expect(headingOf(stored, "one process holds")).toBe(OPEN);
+    expect(answer(stored)).toContain("| about 1,000 or more; next tried, 1,200‡ |");
+    expect(answer(stored)).toContain("next level tried on tuned LangGraph was 250");
   });
 
   test("a live run crowns no winner, and a failed one concludes nothing", () => {
@@ -111,6 +113,18 @@ describe("the claims", () => {
     expect(verdict(STORED, claim)).toBe(expected);
     expect(verdict(reversed(STORED), claim)).toBe("Does not hold");
     expect(verdict([], claim)).toBe("Not measured");
+  });
+
+  test("claim 1 names the case that its interval cannot settle", () => {
+    const rows = [
+      debate(HAND, "fast", [1000, 1000]),
+      debate(TUNED, "fast", [1500, 2500]),
+      debate(HAND, "hosted", [1000, 1000]),
+      debate(TUNED, "hosted", [1000, 1001]),
+    ];
+    expect(verdict([results("debate", rows)], 1)).toBe(
+      "Inconclusive when the loops wait on a 50 ms model, and does not hold otherwise",
+    );
   });
 
   test("claim 3 tells tokens from their price, and takes in a peer's own breakpoints", () => {

@@ -9,13 +9,13 @@ import { agentLineFindings, forkFindings, graphLineFindings } from "./lines.ts";
 import { peerBlocks } from "./peers.ts";
 import { crashFindings, databaseFindings, raceFindings, storageFindings } from "./persistence.ts";
 import {
-  capacities,
   capacityFinding,
   cpuDuel,
   cpuFinding,
   duels,
   latencyFinding,
   MARGIN,
+  slowModelCapacities,
 } from "./speed.ts";
 
 /** The suites that the answer draws on, and what each adds to it. */
@@ -39,7 +39,7 @@ function findingsOf(stored: Stored): Finding[] {
   return [
     ...duels(stored, "debate", "p95Ms").map(latencyFinding),
     ...(cpu ? [cpuFinding(stored, cpu)] : []),
-    ...slowModelCapacity(stored),
+    ...capacityFindings(stored),
     ...[
       tokenFindings,
       faultFindings,
@@ -54,14 +54,11 @@ function findingsOf(stored: Stored): Finding[] {
   ];
 }
 
-/** On the slowest model, which is nearest to real use, in each form of reply. */
-function slowModelCapacity(stored: Stored): Finding[] {
-  const all = capacities(stored);
-  const slowest = all.filter(({ row }) => row.params.profile === all[0]?.row.params.profile);
-  // One figure is enough for the opening.
-  return slowest
-    .map(capacityFinding)
-    .map((finding, at) => (at === 0 ? finding : { ...finding, gain: undefined }));
+/** One figure is enough for the opening. */
+function capacityFindings(stored: Stored): Finding[] {
+  const findings = slowModelCapacities(stored).map(capacityFinding);
+  const first = findings.find(({ lead }) => lead !== "open");
+  return findings.map((finding) => (finding === first ? finding : { ...finding, gain: undefined }));
 }
 
 export function firstScreen(stored: Stored, chart: readonly string[]): string[] {

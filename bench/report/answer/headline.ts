@@ -20,7 +20,7 @@ import {
 } from "./evidence.ts";
 import { agentLines } from "./lines.ts";
 import { bytesAt, databaseRow, localRow, measuredSteps, outOf } from "./persistence.ts";
-import { capacities, cpuConditions, cpuText, roomOf, roomText } from "./speed.ts";
+import { cpuConditions, cpuText, roomOf, roomText, slowModelCapacities } from "./speed.ts";
 
 /** Undefined where the loop was not measured. */
 type Cell = string | undefined;
@@ -129,15 +129,14 @@ function otherLines(stored: Stored): Line[] {
   const finished = (row?: Row): string | undefined => row && outOf(row, "finished", "kills");
   const anyDatabase = [HAND, TUNED].some((loop) => databaseRow(stored, loop));
   return [
-    ...capacities(stored)
-      .slice(0, 1)
-      .map(({ row }) => ({
-        title: `Debates that one process holds, ${modelOf(row)}${row.params.stream ? "" : ", not streamed"}`,
-        cell(loop: string): Cell {
-          const room = roomOf(stored, loop, row);
-          return room && roomText(room);
-        },
-      })),
+    ...slowModelCapacities(stored).map(({ row }) => ({
+      title: `Debates that one process holds, ${modelOf(row)}${row.params.stream ? "" : ", not streamed"}`,
+      cell(loop: string): Cell {
+        const room = roomOf(stored, loop, row);
+        const next = room?.doubtful ? `; next tried, ${figure(room.doubtful)}${BOUND}` : "";
+        return room && roomText(room) + next;
+      },
+    })),
     {
       title: "Injected faults recovered from",
       cell(loop): Cell {

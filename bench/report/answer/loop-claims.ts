@@ -47,7 +47,7 @@ export function latencyClaim(stored: Stored): Judgement | undefined {
   });
   return judged(
     cases,
-    `The claim names no workload or model, so it is judged by its ratio, ${figure(claimed, 2)}×. Version 0.2 is not measured.`,
+    `The claim names no workload or model, so it is judged by its ratio, ${figure(claimed, 2)}×, which counts as reached from ${figure(claimed * NEAR, 2)}×. Version 0.2 is not measured.`,
   );
 }
 

@@ -148,6 +148,8 @@ export interface Room {
   readonly held: number;
   /** Infinite if the service itself never gave out. */
   readonly full: number;
+  /** The next level tried, if it missed while the instrument was strained. */
+  readonly doubtful?: number;
 }
 
 export function roomOf(stored: Stored, loop: string, { params }: Row): Room | undefined {
@@ -158,8 +160,10 @@ export function roomOf(stored: Stored, loop: string, { params }: Row): Room | un
   }));
   if (levels.length === 0) return undefined;
   const { held, missed } = capacityOf(levels);
-  const full = missed && !strainedPart(missed.metrics) ? missed.concurrency : Infinity;
-  return { held: held?.concurrency ?? 0, full };
+  const room = { held: held?.concurrency ?? 0, full: missed?.concurrency ?? Infinity };
+  return missed && strainedPart(missed.metrics)
+    ? { ...room, full: Infinity, doubtful: missed.concurrency }
+    : room;
 }
 
 export function roomText({ held, full }: Room): string {
@@ -187,7 +191,17 @@ export function capacities(stored: Stored): Rooms[] {
     });
 }
 
+/** The slowest model is nearest to real use. */
+export function slowModelCapacities(stored: Stored): Rooms[] {
+  const all = capacities(stored);
+  return all.filter(({ row }) => row.params.profile === all[0]?.row.params.profile);
+}
+
 export function capacityFinding({ row, hand, tuned }: Rooms): Finding {
+  const doubt = ({ doubtful }: Room, loop: string): string =>
+    doubtful
+      ? ` The next level tried on ${nameOf(loop)} was ${figure(doubtful)}, where the instrument may have caused the miss.`
+      : "";
   return {
     suite: "load",
     lead: hand.held > tuned.full ? HAND : tuned.held > hand.full ? TUNED : "open",
@@ -195,6 +209,7 @@ export function capacityFinding({ row, hand, tuned }: Rooms): Finding {
     gain: `over about ${figure(Math.min(hand.full, tuned.full))} runs at once in a process (${modelOf(row)})`,
     text:
       `${capital(modelOf(row))}: one process holds ${roomText(hand)} debates at once by hand and ` +
-      `${roomText(tuned)} on tuned LangGraph, before p95 rises by ${MARGIN}.`,
+      `${roomText(tuned)} on tuned LangGraph, before p95 rises by ${MARGIN}.` +
+      `${doubt(hand, HAND)}${doubt(tuned, TUNED)}`,
   };
 }

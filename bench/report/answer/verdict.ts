@@ -21,8 +21,12 @@ export interface Judgement {
 export function verdictOf(cases: readonly Case[]): string {
   const held = cases.filter(({ holds }) => holds).map(({ when }) => when);
   const refuted = cases.filter(({ holds }) => holds === false).length;
-  if (held.length === 0)
-    return refuted > 0 && refuted === cases.length ? "Does not hold" : "Inconclusive";
+  if (held.length === 0) {
+    if (refuted === 0) return "Inconclusive";
+    const open = cases.filter(({ holds }) => holds === undefined).map(({ when }) => when);
+    if (open.length === 0) return "Does not hold";
+    return `Inconclusive when ${listed(open, "disjunction")}, and does not hold otherwise`;
+  }
   // One case alone shows no more than that case.
   if (held.length === cases.length && (held.length > 1 || !held[0])) return "Holds";
   return `Holds ${refuted > 0 ? "only " : ""}when ${listed(held, "disjunction")}`;

@@ -54,7 +54,7 @@ export function loadSection(results: Results): Section {
     limits: [
       "A level holds or misses by its mean, so a capacity is rough: read the intervals of the levels around it. The service shares the machine with the gateway and the generator.",
       rounds > 1
-        ? `Ratios are geometric means over ${counted(rounds, "round")}, with their 95% intervals. A level that only guided the search ran once, and has none.`
+        ? `Ratios are geometric means over ${counted(rounds, "round")}, with their 95% intervals. A level that only guided the search ran once, and has none. Only the first round searches, so where later rounds overturn a level, no other is tried below it.`
         : "There was one round, so no figure has an interval, and a level near the limit could fall either way.",
     ],
   };

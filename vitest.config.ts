@@ -6,8 +6,8 @@ export default defineConfig({
     // Many tests start real processes, and a small CI machine starts them slowly.
     testTimeout: 120_000,
     hookTimeout: 120_000,
-    // The default leaves a core free, which on two cores is half the machine.
-    maxWorkers: Math.max(2, availableParallelism() - 1),
+    // Tests often wait for a process or a timer, so three keep two cores busy. The default is one.
+    maxWorkers: Math.max(3, availableParallelism() - 1),
     setupFiles: ["testing/setup.ts"],
   },
 });

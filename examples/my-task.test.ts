@@ -119,7 +119,7 @@ test("another client's traffic is the model, with a workload file and without", 
   }
   await Promise.all(["A17", "B42"].map(agent)); // Interleaved, and with the same call ids.
   gateway.child.kill("SIGINT");
-  expect((await gateway.ended).stderr).toContain("Recorded 2 finished runs");
+  expect((await gateway.ended).stderr).toContain("Recorded 2 conversations");
   expect(readFileSync(join(cwd, "r.jsonl"), "utf8")).not.toContain("sk-private");
 
   const withFile = await check(cwd, { workload: "t.ts", recording: "r.jsonl", max: 2 });

@@ -70,6 +70,11 @@ function judgeStored(budgets: readonly Budget[], store: Store): Check[] {
         `the budgets on ${suite} match no row: there is no ${store.pathOf(suite)}. Run that suite first.`,
       );
     }
+    if (own.some(({ recording }) => recording) && results.provenance.source !== "recorded") {
+      throw new InputError(
+        `the budgets on ${suite} match no row: they name a recording, and ${store.pathOf(suite)} is not from one. Run that suite with --recording.`,
+      );
+    }
     return judgeSuite(suite, results, own);
   });
 }

@@ -1,14 +1,13 @@
-import type { Command } from "commander";
+import { type Command, Option } from "commander";
 import type { Prices } from "../../shared/agent/prices.ts";
 import { InputError } from "../../shared/input-error.ts";
 import { errorText } from "../../shared/text/strings.ts";
 import { Failure } from "../failure.ts";
 import { CACHE_MODELS, type CacheName, DEFAULT_CACHE } from "../gateway/cache/models.ts";
 import { LiveProvider } from "../gateway/live.ts";
-import { startRecording } from "../gateway/recording.ts";
+import { SIMULATED_MODEL } from "../gateway/profiles.ts";
+import { Recorder } from "../gateway/recorder.ts";
 import type { Backend } from "../gateway/server.ts";
-import { TrafficRecorder } from "../gateway/traffic.ts";
-import { counted } from "../report/numbers.ts";
 import { rebuildReport } from "../report/report.ts";
 import { suiteSummary } from "../report/summary.ts";
 import { RESULTS_FORMAT, type Results } from "../results/format.ts";
@@ -17,7 +16,10 @@ import { Store } from "../results/store.ts";
 import { rowOf } from "../suites/gateway/row.ts";
 import { SUITE_NAMES } from "../suites/index.ts";
 import { notify } from "../terminal.ts";
-import { addModelFlags, type ModelFlags, providerFrom, SIMULATED_MODEL } from "./provider.ts";
+import { type ConversationRecording, readRecording } from "../traffic/recording.ts";
+import { startRecording } from "../traffic/writer.ts";
+import { totalsText } from "./import.ts";
+import { addModelFlags, type ModelFlags, providerFrom } from "./provider.ts";
 import { pricesFrom, readSettings } from "./settings.ts";
 import { positiveNumber, someText, userPath, wholeNumber } from "./values.ts";
 
@@ -29,6 +31,7 @@ interface GatewayFlags extends ModelFlags {
   readonly runs: number;
   readonly out?: string;
   readonly record?: string;
+  readonly recording?: string;
 }
 
 /** What answers, and how its calls are judged and priced. */
@@ -40,7 +43,7 @@ interface Upstream {
   readonly prices: Prices | undefined;
   readonly params: { readonly profile: string; readonly prices: "given" | "example" | "unknown" };
   readonly provider?: LiveProvider;
-  readonly recorder?: TrafficRecorder;
+  readonly recorder?: Recorder;
 }
 
 export function addGateway(program: Command): void {
@@ -59,7 +62,12 @@ export function addGateway(program: Command): void {
       "a provider's cap, in input and output tokens",
       wholeNumber(1, 1e12),
     )
-    .option("--record <file>", "keep a provider's traffic, for run --recording", userPath)
+    .option("--record <file>", "keep the conversations with a provider as a recording", userPath)
+    .addOption(
+      new Option("--recording <file>", "answer from a recording, and not the simulator's script")
+        .argParser(userPath)
+        .conflicts(["baseUrl", "live"]),
+    )
     .option("--out <dir>", "on exit, write the results and a report here", userPath)
     .option("--name <name>", "the agent's name in the results", someText, "agent")
     .option("--runs <n>", "the agent's tasks, to give means per task", wholeNumber(1, 1e9), 1)
@@ -90,8 +98,12 @@ async function serve(flags: GatewayFlags): Promise<void> {
   await stopped;
   await gateway.close();
 
-  if (recorder)
-    notify(`Recorded ${counted(recorder.finished, "finished run")} in ${flags.record}.`);
+  const diskProblem = recorder?.problem();
+  if (recorder) {
+    notify(`Recorded ${totalsText(recorder.totals)} in ${flags.record}.`);
+    const skipped = recorder.skipped.lines();
+    if (skipped.length > 0) notify(["Left out of the recording:", ...skipped].join("\n"));
+  }
   const statement = gateway.statement();
   const cap = provider?.spending.spent.stopped;
   const results: Results = {
@@ -101,7 +113,7 @@ async function serve(flags: GatewayFlags): Promise<void> {
       ...setting,
       seed,
       command: "loop-bench gateway",
-      source: provider ? "live" : "simulated",
+      source: provider ? "live" : flags.recording ? "recorded" : "simulated",
       model: upstream.model,
       durationSec: Math.round((performance.now() - startedAt) / 1000),
     },
@@ -117,7 +129,8 @@ async function serve(flags: GatewayFlags): Promise<void> {
     await rebuildReport(store);
     notify(`Wrote ${store.pathOf("gateway")} and ${store.reportPath}.`);
   }
-  if (results.problem) throw new Failure(results.problem);
+  const problems = [results.problem, diskProblem].filter(Boolean);
+  if (problems.length > 0) throw new Failure(problems.join("\n"));
 }
 
 async function upstreamFor(flags: GatewayFlags): Promise<Upstream> {
@@ -133,13 +146,13 @@ async function upstreamFor(flags: GatewayFlags): Promise<Upstream> {
   if (endpoint) {
     const cap = { maxCost, maxTokens, prices };
     const provider = new LiveProvider({ endpoint, cap, passAuthorization: true });
-    if (record) startRecording(record, { model: endpoint.model, stream: false, motions: [] });
-    const recorder = record ? new TrafficRecorder(record) : undefined;
+    if (record) startRecording(record, { model: endpoint.model });
+    const recorder = record ? new Recorder(record) : undefined;
     return {
       provider,
       recorder,
       simulated: false,
-      backend: provider.backend(recorder?.heard),
+      backend: provider.backend(recorder?.addToConversation),
       model: endpoint.model,
       cache: endpoint.breakpoints ? "explicit" : DEFAULT_CACHE,
       prices,
@@ -148,14 +161,25 @@ async function upstreamFor(flags: GatewayFlags): Promise<Upstream> {
   }
   // Loaded late, since the tokenizer would slow the start of every command.
   const { simulator } = await import("../gateway/simulator.ts");
+  const { Replay } = await import("../gateway/replay.ts");
+  const recording = flags.recording === undefined ? undefined : conversationsIn(flags.recording);
+  const paced = recording?.paced && !flags.profile;
   return {
-    backend: simulator({ profile, seed, cache }),
-    model: flags.model ?? SIMULATED_MODEL,
+    backend: simulator({ profile, seed, cache, paced, replay: recording && new Replay(recording) }),
+    model: flags.model ?? recording?.model ?? SIMULATED_MODEL,
     cache,
     simulated: true,
     prices: prices ?? CACHE_MODELS[cache].prices,
-    params: { profile, prices: prices ? "given" : "example" },
+    params: { profile: paced ? "recorded" : profile, prices: prices ? "given" : "example" },
   };
+}
+
+function conversationsIn(path: string): ConversationRecording {
+  const recording = readRecording(path);
+  if (recording.holds === "conversations") return recording;
+  throw new InputError(
+    `the recording ${path} is from run --record, and holds replies without their requests. Play it with run --recording, or record with gateway --record.`,
+  );
 }
 
 /** The listeners stay, since a launcher may pass on a signal that reached this process too. */

@@ -2,8 +2,7 @@ import { readFileSync } from "node:fs";
 import { join } from "node:path";
 import { expect, onTestFinished, test } from "vitest";
 import { reply, startMockProvider, status } from "../../loops/conformance/mock-provider.ts";
-import { ROOT, runCli, tempFolder } from "../../testing/cli.ts";
-import { readRecording } from "../gateway/recording.ts";
+import { runCli, tempFolder } from "../../testing/cli.ts";
 
 const KEY = "sk-test-0123456789";
 
@@ -105,10 +104,4 @@ test("a refused key ends the run at once, and is never shown or stored", async (
   expect(stderr).toMatch(/401.*Incorrect API key/);
   expect({ code, requests: requests.length }).toEqual({ code: 1, requests: 1 });
   expect(stderr + readFileSync(join(cwd, "r.jsonl"), "utf8")).not.toContain(KEY);
-});
-
-test("a recording of format 1 opens whole", () => {
-  const recording = readRecording(join(ROOT, "bench/gateway/fixtures/recording-format-1.jsonl"));
-  expect(recording).toMatchObject({ model: "tiny", runs: [{ id: "handwritten-s1r1c1-1" }] });
-  expect([...recording.replies.values()].flat()).toHaveLength(20);
 });

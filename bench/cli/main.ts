@@ -8,6 +8,7 @@ import { addAsk } from "./ask.ts";
 import { addCheck } from "./check.ts";
 import { addDebate } from "./debate.ts";
 import { addGateway } from "./gateway.ts";
+import { addImport } from "./import.ts";
 import { addPeers } from "./peers.ts";
 import { addReplay } from "./replay.ts";
 import { addReport } from "./report.ts";
@@ -33,6 +34,7 @@ for (const add of [
   addAsk,
   addResume,
   addReplay,
+  addImport,
   addGateway,
   addServe,
   addPeers,

@@ -19,8 +19,6 @@ export interface ModelFlags {
   readonly stream?: boolean;
 }
 
-export const SIMULATED_MODEL = "simulator";
-
 const LIMIT_FIELDS = ["max_tokens", "max_completion_tokens"];
 /** The loops write these themselves. */
 const OWN_FIELDS = ["model", "messages", "tools", "stream", "stream_options", "n"];
@@ -35,7 +33,7 @@ export function addModelFlags(command: Command): Command {
     `the simulator's prompt cache: ${CACHE_NAMES.join(", ")} (default: ${DEFAULT_CACHE})`,
   )
     .argParser(oneOf("cache model", CACHE_NAMES))
-    .conflicts(["baseUrl", "live", "recording"]);
+    .conflicts(["baseUrl", "live"]);
   return command
     .option("--stream", "stream the replies")
     .addOption(profile)

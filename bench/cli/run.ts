@@ -4,7 +4,7 @@ import { BUNDLED_MOTIONS, readMotions } from "../../shared/debate/motions.ts";
 import { InputError } from "../../shared/input-error.ts";
 import { loadCorpus } from "../../shared/tools/corpus.ts";
 import { Failure } from "../failure.ts";
-import { holdsDebates, readRecording, startRecording } from "../gateway/recording.ts";
+import { SIMULATED_MODEL } from "../gateway/profiles.ts";
 import { PEER_NAMES } from "../peers.ts";
 import { LOOP_NAMES, type LoopName } from "../registry.ts";
 import { rebuildReport } from "../report/report.ts";
@@ -14,7 +14,9 @@ import { checkOptions, resultsOf } from "../run-suite.ts";
 import { RUNNABLE_SUITES, SUITE_NAMES, SUITES, type SuiteName } from "../suites/index.ts";
 import { MAX_CONCURRENCY, type ModelSource, type SuiteOptions } from "../suites/suite.ts";
 import { notify } from "../terminal.ts";
-import { addModelFlags, type ModelFlags, providerFrom, SIMULATED_MODEL } from "./provider.ts";
+import { holdsDebates, readRecording } from "../traffic/recording.ts";
+import { startRecording } from "../traffic/writer.ts";
+import { addModelFlags, type ModelFlags, providerFrom } from "./provider.ts";
 import { pricesFrom, readSettings } from "./settings.ts";
 import { exitOnSignals } from "./signals.ts";
 import {
@@ -41,6 +43,7 @@ interface RunFlags extends ModelFlags {
   readonly maxTokens?: number;
   readonly record?: string;
   readonly recording?: string;
+  readonly sample?: number;
   readonly out?: string;
   readonly publish?: boolean;
 }
@@ -86,9 +89,14 @@ export function addRun(program: Command): void {
     )
     .option("--record <file>", "keep a live run's replies and their timing", userPath)
     .addOption(
-      new Option("--recording <file>", "play kept replies to every loop")
+      new Option("--recording <file>", "play its conversations or runs to every loop")
         .argParser(userPath)
-        .conflicts(["baseUrl", "live", "model", "profile", "motions"]),
+        .conflicts(["baseUrl", "live", "model", "motions"]),
+    )
+    .option(
+      "--sample <n>",
+      "play only this many conversations of the recording",
+      wholeNumber(1, 1e9),
     )
     .option(
       "--out <dir>",
@@ -143,28 +151,38 @@ function chosenSuites(asked: readonly string[], options: SuiteOptions): SuiteNam
     if (why) notify(`The ${name} suite is left out, since ${why}.`);
     return !why;
   });
-  if (options.workload && !names.includes("workload")) {
+  if (options.workload && !names.includes("workload") && !names.includes("load")) {
     throw new InputError(
-      "only the workload suite runs --workload. Leave out --suite, or add workload to it.",
+      "only the workload and load suites run --workload. Leave out --suite, or name one of them.",
     );
   }
   return names;
 }
 
 function suiteOptions(flags: RunFlags): SuiteOptions {
-  const { loops, workload, concurrency, profile, cache, rounds, corpus, seed } = flags;
+  const { loops, workload, concurrency, profile, cache, rounds, corpus, seed, sample } = flags;
   const { quick = false, stream = false } = flags;
   const source = modelSource(flags);
   if (corpus) loadCorpus(corpus); // Refused here, and not by the first worker.
-  const size = { concurrency, rounds, quick };
+  const size = { concurrency, rounds, quick, sample };
   const options = { source, loops, workload, profile, cache, corpus, seed, ...size };
-  if (source.kind !== "recorded") {
+  const recording = source.kind === "recorded" ? source.recording : undefined;
+  if (recording?.holds === "conversations") {
+    return { ...options, stream: stream || recording.stream };
+  }
+  if (sample) throw new InputError("--sample is for conversations. Name some with --recording.");
+  if (!recording) {
     return { ...options, stream, motions: flags.motions ? readMotions(flags.motions) : undefined };
   }
-  if (stream && !source.recording.stream) {
+  if (profile ?? cache) {
+    throw new InputError(
+      "a recording from run --record plays with its own pace and counts. Leave out --profile and --cache.",
+    );
+  }
+  if (stream && !recording.stream) {
     throw new InputError("this recording is not streamed. Leave out --stream, or record with it.");
   }
-  return { ...options, stream: source.recording.stream, motions: source.recording.motions };
+  return { ...options, stream: recording.stream, motions: recording.motions };
 }
 
 function modelSource(flags: RunFlags): ModelSource {

@@ -6,12 +6,13 @@ import type { Endpoint } from "../../shared/model/endpoint.ts";
 import { loadCorpus } from "../../shared/tools/corpus.ts";
 import { evidenceSearch } from "../../shared/tools/search.ts";
 import { needsBreakpoints } from "../gateway/cache/models.ts";
+import { SIMULATED_MODEL } from "../gateway/profiles.ts";
 import type { Gateway } from "../gateway/server.ts";
 import { AGENT_NAMES, type LoopName, loadLoop, namesToHide } from "../registry.ts";
 import { counted } from "../report/numbers.ts";
 import { DebateService, type ServiceSettings } from "../service/service.ts";
 import { notify } from "../terminal.ts";
-import { addModelFlags, type ModelFlags, providerFrom, SIMULATED_MODEL } from "./provider.ts";
+import { addModelFlags, type ModelFlags, providerFrom } from "./provider.ts";
 import { pricesFrom, readSettings } from "./settings.ts";
 import { anyLoop, positiveNumber, userPath, wholeNumber } from "./values.ts";
 

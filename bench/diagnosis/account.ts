@@ -22,6 +22,8 @@ export interface Statement {
   readonly failedCalls: number;
   /** Answered with no token counts, and thus missing from the tokens and the cost. */
   readonly callsWithoutUsage: number;
+  /** Calls that had no place in the recording, which the simulator answered. */
+  readonly unmatchedCalls: number;
   readonly usage: Usage;
   readonly cacheHitRate: number | null;
   readonly cacheReportShare: number | null;
@@ -40,6 +42,7 @@ export class Account {
   readonly #cacheReports = { calls: 0, input: 0 };
   #failedCalls = 0;
   #callsWithoutUsage = 0;
+  #unmatchedCalls = 0;
   #usage = NO_USAGE;
 
   constructor(prices: Prices | undefined) {
@@ -54,6 +57,10 @@ export class Account {
       this.#cacheReports.calls++;
       this.#cacheReports.input += usage.input;
     }
+  }
+
+  unmatched(): void {
+    this.#unmatchedCalls++;
   }
 
   failed(): void {
@@ -77,6 +84,7 @@ export class Account {
       calls,
       failedCalls: this.#failedCalls,
       callsWithoutUsage: this.#callsWithoutUsage,
+      unmatchedCalls: this.#unmatchedCalls,
       usage: this.#usage,
       cacheHitRate: ratio(this.#usage.cacheRead, this.#cacheReports.input),
       cacheReportShare: ratio(this.#cacheReports.calls, calls),

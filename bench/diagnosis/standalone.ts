@@ -62,6 +62,7 @@ export async function startStandalone(settings: StandaloneSettings): Promise<Sta
       account.failed();
       throw error;
     });
+    if (served.unmatched) account.unmatched();
     const { input, cacheRead } = served.usage;
     // A client may hang up at a stream's last event. If the counts came, the call was answered.
     if (response.statusCode >= 300 || (!response.writableEnded && input === null)) {

@@ -8,6 +8,8 @@ import { checkStored } from "../results/version.ts";
 import { SUITE_NAMES } from "../suites/index.ts";
 
 const BUDGETS_FORMAT = 1;
+/** The suites whose rows name the file of their work. */
+const OWN_WORK: readonly string[] = ["workload", "load"];
 
 // Strict, since a misspelt field would otherwise loosen a budget in silence.
 const BudgetSchema = z
@@ -26,8 +28,8 @@ const BudgetSchema = z
     recording: z.string().min(1).optional(),
   })
   .refine(
-    ({ suite, workload }) => !workload || suite === "workload",
-    '"workload" is for the suite "workload"',
+    ({ suite, workload }) => !workload || OWN_WORK.includes(suite),
+    '"workload" is for the suites "workload" and "load"',
   )
   .refine(
     ({ min, max }) => (min === undefined) !== (max === undefined),
@@ -65,7 +67,7 @@ function located(budget: Budget, folder: string): Budget {
   // In the gateway's results, a loop is any name that its user gave.
   const named = (text: string): string =>
     suite !== "gateway" && /\.[cm]?[jt]s$/.test(text) ? loopNamed(resolve(folder, text)) : text;
-  const work = suite === "workload" && (workload ?? recording);
+  const work = OWN_WORK.includes(suite) && (workload ?? recording);
   return {
     ...budget,
     loop: named(loop),
@@ -74,7 +76,7 @@ function located(budget: Budget, folder: string): Budget {
     recording: recording && resolve(folder, recording),
     params: {
       ...(work && { workload: basename(work) }),
-      ...(recording && { profile: "recorded" }),
+      ...(recording && !work && { profile: "recorded" }),
       ...params,
     },
   };

@@ -194,5 +194,5 @@ function sampleNote(row: Row, metric: string): string | undefined {
 
 /** Whether a metric depends on the machine's speed, which its unit tells. */
 export function isTiming(metric: string): boolean {
-  return !/(Calls|Tokens|HitRate|^failures|^runs)$/.test(metric);
+  return !/(Calls|Tokens|HitRate|^failures|^runs|^turns)$/.test(metric);
 }

@@ -5,11 +5,11 @@ import { InputError } from "../../shared/input-error.ts";
 import { errorText } from "../../shared/text/strings.ts";
 import { Failure } from "../failure.ts";
 import { PROFILES, type ProfileName } from "../gateway/profiles.ts";
-import { readRecording } from "../gateway/recording.ts";
 import { type LoopName, loopNamed } from "../registry.ts";
 import { checkOptions, measure } from "../run-suite.ts";
 import { SUITES, type SuiteName } from "../suites/index.ts";
 import { MAX_CONCURRENCY, type Measured, SIMULATED, type SuiteOptions } from "../suites/suite.ts";
+import { readRecording } from "../traffic/recording.ts";
 import { type Budget, budgetName } from "./budgets.ts";
 import { brokenRun, type Check, checkMetric, isTiming, judgeSuite } from "./judge.ts";
 
@@ -23,7 +23,7 @@ export interface GateRun {
 const ConditionsSchema = z.object({
   profile: z.enum(Object.keys(PROFILES) as ProfileName[]).optional(),
   concurrency: z.int().min(1).max(MAX_CONCURRENCY).optional(),
-  stream: z.boolean().default(false),
+  stream: z.boolean().optional(),
 });
 
 /** These share one plan, which can be cut down to what a budget needs. */
@@ -45,15 +45,16 @@ export function planRuns(budgets: readonly Budget[], rounds: number): GateRun[] 
     const { budget, profile, stream, countsOnly } = group[0] as (typeof group)[number];
     const levels = [...new Set(group.flatMap(({ concurrency }) => concurrency ?? []))];
     const recording = budget.recording === undefined ? undefined : readRecording(budget.recording);
+    const runs = recording?.holds === "runs" ? recording : undefined;
     const options: SuiteOptions = {
       source: recording ? { kind: "recorded", model: recording.model, recording } : SIMULATED,
       workload: budget.workload,
-      motions: recording?.motions,
+      motions: runs?.motions,
       seed: 1,
       loops: [...new Set(group.flatMap((wish) => loopsOf(wish.budget)))],
       concurrency: levels.length > 0 ? levels : undefined,
       profile,
-      stream: recording?.stream ?? stream,
+      stream: runs?.stream ?? stream ?? recording?.stream ?? false,
       countsOnly,
       // The quick form of another suite may lack the row that a budget asks for.
       quick: SIZED.includes(budget.suite),
@@ -92,7 +93,7 @@ function conditionsOf(budget: Budget): z.output<typeof ConditionsSchema> & { cou
   const unknown = Object.keys(budget.params).find((name) => params && !params.includes(name));
   const parsed = ConditionsSchema.safeParse({
     ...budget.params,
-    ...(budget.recording && { profile: undefined }),
+    ...(budget.recording && budget.params.profile === "recorded" && { profile: undefined }),
   });
   if (unknown || !parsed.success) {
     const why = parsed.error
@@ -103,5 +104,11 @@ function conditionsOf(budget: Budget): z.output<typeof ConditionsSchema> & { cou
   // Counts are the same at any speed, so they take one round with no model delay.
   const countsOnly =
     SIZED.includes(budget.suite) && !isTiming(budget.metric) && !parsed.data.profile;
-  return { ...parsed.data, profile: countsOnly ? "instant" : parsed.data.profile, countsOnly };
+  const stream = parsed.data.stream ?? (budget.recording ? undefined : false);
+  return {
+    ...parsed.data,
+    stream,
+    profile: countsOnly ? "instant" : parsed.data.profile,
+    countsOnly,
+  };
 }

@@ -1,6 +1,9 @@
 // A simulated reply in its two forms: one JSON body, or a stream of events.
+import type { Pace, RecordedReply } from "../traffic/conversation.ts";
 import { anthropicBody, anthropicWrites } from "./anthropic-reply.ts";
+import { JSON_HEADERS, type Playback, STREAM_HEADERS } from "./playback.ts";
 import { ANTHROPIC, type ChatRequest } from "./request.ts";
+import type { Call } from "./server.ts";
 
 export interface Completion {
   readonly id: string;
@@ -13,9 +16,50 @@ export interface Completion {
   /** Only where the provider reports writes to its cache. */
   readonly writtenTokens?: number;
   readonly outputTokens: number;
+  /** How many pieces its stream has, where that was recorded. */
+  readonly chunks?: number;
 }
 
 const TOKENS_PER_DELTA = 4;
+
+let completions = 0;
+
+/** Counts what the provider did not report. Nothing is read from the cache yet. */
+export function completionOf(reply: RecordedReply, { prompt, tokenizer }: Call): Completion {
+  const { message, reasoning, cutOff, chunks, usage } = reply;
+  const { text, toolCalls: calls } = message;
+  const written = [reasoning ?? "", text, ...calls.flatMap((call) => [call.name, call.arguments])];
+  return {
+    id: `chatcmpl-${process.pid}-${++completions}`,
+    reasoning,
+    text,
+    calls,
+    finishReason: cutOff ? "length" : calls.length > 0 ? "tool_calls" : "stop",
+    inputTokens: usage?.input ?? prompt.tokenCount,
+    cachedTokens: 0,
+    outputTokens: usage?.output ?? written.reduce((sum, part) => sum + tokenizer.count(part), 0),
+    chunks,
+  };
+}
+
+/** A stream's deltas come evenly, from the pace's first time to its last. */
+export function layOut(
+  completion: Completion,
+  request: ChatRequest,
+  { totalMs, firstMs = totalMs }: Pace,
+): Playback {
+  if (!request.stream) {
+    const writes = [{ atMs: totalMs, text: plainBody(completion, request) }];
+    return { status: 200, headers: JSON_HEADERS, writes };
+  }
+  const texts = streamWrites(completion, request);
+  const gapMs = (totalMs - firstMs) / Math.max(1, texts.length - 1);
+  const writes = texts.map((text, index) => ({
+    atMs: totalMs - (texts.length - 1 - index) * gapMs,
+    text,
+  }));
+  return { status: 200, headers: STREAM_HEADERS, writes };
+}
 
 export function plainBody(completion: Completion, request: ChatRequest): string {
   if (request[ANTHROPIC]) return anthropicBody(completion, request.model);
@@ -39,12 +83,13 @@ export function plainBody(completion: Completion, request: ChatRequest): string 
 
 /** One write for each delta. The role comes with the first, and the ending with the last. */
 export function streamWrites(completion: Completion, request: ChatRequest): string[] {
-  const { reasoning = "", text, calls, outputTokens } = completion;
+  const { reasoning = "", text, calls, outputTokens, chunks } = completion;
   const chars = calls.reduce(
     (sum, call) => sum + call.name.length + call.arguments.length,
     reasoning.length + text.length,
   );
-  const size = Math.max(1, Math.round((chars / outputTokens) * TOKENS_PER_DELTA) || 1);
+  const charsPerDelta = chunks ? chars / chunks : (chars / outputTokens) * TOKENS_PER_DELTA;
+  const size = Math.max(1, Math.round(charsPerDelta) || 1);
   if (request[ANTHROPIC]) {
     return anthropicWrites(completion, request.model, (whole) => pieces(whole, size));
   }

@@ -1,4 +1,5 @@
 import { addUsage, NO_USAGE, type Usage } from "../../shared/agent/usage.ts";
+import { sum } from "../stats/summary.ts";
 import { type Prompt, samePrompt } from "./prompt.ts";
 
 /** One request, as the gateway saw it. */
@@ -7,6 +8,9 @@ export interface Entry {
   readonly attempt: number;
   readonly prompt: Prompt;
   usage: Usage;
+  unmatched?: boolean;
+  plannedMs?: number;
+  servedMs?: number;
 }
 
 /** What went over the wire for some runs. */
@@ -14,6 +18,12 @@ export interface WireTotals {
   /** Every request, retries included. */
   readonly calls: number;
   readonly usage: Usage;
+  /** The calls that had no place in the recording. */
+  readonly unmatchedCalls: number;
+  /** The time that the replies were planned to take, which no loop could have avoided. */
+  readonly plannedMs: number;
+  /** The time that they took, from the arrival of each request to the end of its reply. */
+  readonly servedMs: number;
   /** The calls that reported cached tokens, even as zero, and the input of those calls. */
   readonly cacheReports: { readonly calls: number; readonly input: number };
 }
@@ -44,13 +54,15 @@ export class Ledger {
   }
 
   totals(runIds: readonly string[]): WireTotals {
-    const usages = runIds
-      .flatMap((id) => [...this.conversationsOf(id).values()].flat())
-      .map((entry) => entry.usage);
+    const entries = runIds.flatMap((id) => [...this.conversationsOf(id).values()].flat());
+    const usages = entries.map((entry) => entry.usage);
     const reported = usages.filter((usage) => usage.cacheRead !== null);
     return {
       calls: usages.length,
       usage: usages.reduce(addUsage, NO_USAGE),
+      unmatchedCalls: entries.filter(({ unmatched }) => unmatched).length,
+      plannedMs: sum(entries.map(({ plannedMs = 0 }) => plannedMs)),
+      servedMs: sum(entries.map(({ servedMs = 0 }) => servedMs)),
       cacheReports: {
         calls: reported.length,
         input: reported.reduce(addUsage, NO_USAGE).input ?? 0,

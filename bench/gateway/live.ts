@@ -8,7 +8,9 @@ import type { Endpoint } from "../../shared/model/endpoint.ts";
 import { readUsage } from "../../shared/model/wire.ts";
 import { MIN_SECRET_CHARS, withoutKey } from "../../shared/text/secrets.ts";
 import { errorText } from "../../shared/text/strings.ts";
-import { completionsIn, type Playback } from "./playback.ts";
+import { keepSecret } from "../terminal.ts";
+import { completionsIn } from "../traffic/response.ts";
+import type { Playback } from "./playback.ts";
 import { checkChatProtocol, Refusal } from "./request.ts";
 import type { Backend, Call } from "./server.ts";
 import { type Cap, Spending } from "./spending.ts";
@@ -104,6 +106,7 @@ export class LiveProvider {
       PASSED_HEADERS.flatMap((name) => (received[name] ? [[name, String(received[name])]] : [])),
     );
     const key = this.#authorization(response)?.split(" ").at(-1) ?? "";
+    keepSecret(key); // A recording holds requests too, and joins the pieces of a streamed reply.
     const secret = status >= 300 || key.length >= MIN_SECRET_CHARS ? key : undefined;
     const writes: { atMs: number; text: string }[] = [];
     const pass = (lines: string): void => {
@@ -137,6 +140,6 @@ export class LiveProvider {
 
 /** The last usage object in a plain or a streamed reply. */
 function usageIn(playback: Playback): Usage {
-  const reports = completionsIn(playback).map(({ usage, choices }) => usage ?? choices?.[0]?.usage);
+  const reports = completionsIn(playback).map(({ body }) => body.usage ?? body.choices?.[0]?.usage);
   return readUsage(reports.findLast(Boolean));
 }

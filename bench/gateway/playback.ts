@@ -1,7 +1,4 @@
 import type { ServerResponse } from "node:http";
-import { createParser } from "eventsource-parser";
-import type { WireCompletion } from "../../shared/model/wire.ts";
-import { isRecord, parseJson } from "../../shared/text/strings.ts";
 
 /** A response laid out in time. */
 export interface Playback {
@@ -62,16 +59,4 @@ export function play(
     if (response.destroyed) resolve(null);
     else sendDue();
   });
-}
-
-/** The one body of a plain reply, or the chunks of a streamed one. */
-export function completionsIn({ headers, writes }: Playback): WireCompletion[] {
-  const text = writes.map((write) => write.text).join("");
-  const bodies: string[] = [];
-  if (headers["content-type"]?.includes("text/event-stream")) {
-    createParser({ onEvent: ({ data }) => bodies.push(data) }).feed(`${text}\n\n`);
-  } else {
-    bodies.push(text);
-  }
-  return bodies.map(parseJson).filter(isRecord);
 }

@@ -3,12 +3,15 @@ import type { Script } from "../../shared/agent/script.ts";
 import { errorText } from "../../shared/text/strings.ts";
 import { serveParent } from "../runner/child.ts";
 import { percentile } from "../stats/summary.ts";
+import { type RecordedRun, type RunRecording, readRecording } from "../traffic/recording.ts";
 import { bestReadTokens } from "./cache/best.ts";
 import { type FaultCounts, type FaultSettings, FaultyProvider } from "./faults.ts";
 import type { Ledger, WireTotals } from "./ledger.ts";
 import { LiveProvider, type LiveSettings } from "./live.ts";
 import { type Difference, firstPromptDifference } from "./parity.ts";
-import { type Recording, recordedProvider, recordReplies } from "./recording.ts";
+import { runsProvider } from "./recorded-runs.ts";
+import { Recorder } from "./recorder.ts";
+import { Replay } from "./replay.ts";
 import { Refusal } from "./request.ts";
 import { type Backend, Gateway } from "./server.ts";
 import { type SimulatorSettings, simulator } from "./simulator.ts";
@@ -26,7 +29,7 @@ export interface GatewayWindow {
 export type Conditions =
   | ({ readonly kind: "simulated" } & SimulatorSettings)
   | { readonly kind: "live"; readonly live: LiveSettings }
-  | { readonly kind: "recorded"; readonly recording: Recording; readonly instant?: boolean };
+  | ({ readonly kind: "recorded"; readonly path: string } & SimulatorSettings);
 
 /** What the plan of a run needs to know of a workload file. */
 export interface WorkloadFacts {
@@ -41,6 +44,9 @@ const kept = new Map<string, Ledger>();
 let readWindow: (() => GatewayWindow) | undefined;
 /** Outlives the trials, since its cap holds for them all. */
 let provider: LiveProvider | undefined;
+let recorder: Recorder | undefined;
+/** A recording is read once, however many trials play it. */
+let loaded: { path: string; played: Replay | RunRecording } | undefined;
 let faulty: FaultyProvider | undefined;
 /** A workload file's, in place of ours. */
 let scripts: Script[] | undefined;
@@ -59,11 +65,24 @@ function watched(backend: Backend): Backend {
 
 function backendFor(conditions: Conditions): Backend {
   if (conditions.kind === "simulated") return simulator({ scripts, ...conditions });
-  if (conditions.kind === "recorded")
-    return recordedProvider(conditions.recording, conditions.instant);
+  if (conditions.kind === "recorded") {
+    const played = playable(conditions.path);
+    return played instanceof Replay
+      ? simulator({ scripts, ...conditions, replay: played })
+      : runsProvider(played, !conditions.paced);
+  }
   const { live } = conditions;
   provider ??= new LiveProvider(live);
-  return provider.backend(live.record ? recordReplies(live.record) : undefined);
+  if (live.record) recorder ??= new Recorder(live.record);
+  return provider.backend(recorder?.addToRun);
+}
+
+function playable(path: string): Replay | RunRecording {
+  if (loaded?.path !== path) {
+    const recording = readRecording(path);
+    loaded = { path, played: recording.holds === "runs" ? recording : new Replay(recording) };
+  }
+  return loaded.played;
 }
 
 const api = {
@@ -115,6 +134,12 @@ const api = {
   faultCounts: (): FaultCounts => faulty?.counts ?? { requests: 0, injected: {} },
 
   openMs: (conversation: string): number | null => faulty?.openMs(conversation) ?? null,
+
+  /** Marks runs of a live trial as finished. Gives what went wrong with the recording, if anything. */
+  recordRuns(runs: readonly RecordedRun[]): string | undefined {
+    for (const run of runs) recorder?.endRun(run);
+    return recorder?.problem();
+  },
 
   /** Undefined until a live trial has begun. */
   spent: (): Spent | undefined => provider?.spending.spent,

@@ -1,4 +1,5 @@
 import { normal, seededRandom } from "../../shared/random.ts";
+import type { Pace } from "../traffic/conversation.ts";
 
 export interface Profile {
   /** How long a model call takes, plain or streamed. */
@@ -50,3 +51,12 @@ export function prefillShiftMs({ prefillMsPerToken }: Profile, missedTokens: num
 export function callTimeMs({ medianMs, sigma }: Profile, key: string): number {
   return sigma === 0 ? medianMs : medianMs * Math.exp(sigma * normal(seededRandom(key)));
 }
+
+/** The times of one call, of whose prompt `missedTokens` were not in the cache. */
+export function paceOf(profile: Profile, key: string, missedTokens: number): Pace {
+  const usualMs = callTimeMs(profile, key);
+  const shiftMs = prefillShiftMs(profile, missedTokens);
+  return { totalMs: usualMs + shiftMs, firstMs: usualMs * profile.firstDeltaShare + shiftMs };
+}
+
+export const SIMULATED_MODEL = "simulator";

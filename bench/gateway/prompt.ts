@@ -1,7 +1,9 @@
 // A request as a model would read it: the tools, then each message's head and text, as tokens.
 // Only what cannot change a token count is normalised: the order of keys, a text against a single
 // text part, and null against empty content. Cache markers are no tokens, and are noted apart.
-import { equalJson, isRecord } from "../../shared/text/strings.ts";
+import { hashText } from "../../shared/random.ts";
+import { canonicalJson, equalJson, isRecord } from "../../shared/text/strings.ts";
+import { withoutTags } from "../traffic/tag.ts";
 import { CACHE_MODELS } from "./cache/models.ts";
 import { ANTHROPIC, type ChatMessage, type ChatRequest, checkMessage } from "./request.ts";
 import { Tokenizer } from "./tokenizer.ts";
@@ -92,7 +94,7 @@ export class PromptReader {
   /** They seldom change from one request to the next, and the ledger can then share one string. */
   #settingsText(fields: object): string {
     if (!equalJson(fields, this.#latestSettings.fields)) {
-      this.#latestSettings = { fields, text: canonical(fields) };
+      this.#latestSettings = { fields, text: canonicalJson(fields) };
     }
     return this.#latestSettings.text;
   }
@@ -133,7 +135,12 @@ export function hashOn(
   let toFill = blockTokens - (tokenCount % blockTokens);
   if (isRecord(last)) contentBlocks += (last as ChatMessage).tool_calls?.length ?? 0;
   for (let index = 0; index < texts.length; index++) {
-    const text = texts[index] as string;
+    let text = texts[index] as string;
+    if (isRecord(last) && last.role === "user") {
+      // The bench's own tags make two prompts differ, but are not counted as the user's tokens.
+      const { tags, text: untagged } = withoutTags(text);
+      if (tags) [text, low] = [untagged, low ^ hashText(tags)];
+    }
     for (const run of [...tokenizer.tokenize(text), SEPARATOR]) {
       tokenCount += run.length;
       for (let at = 0; at < run.length; at++) {
@@ -233,28 +240,19 @@ function withoutMarker({
 
 function branchKey(part: Prefix["last"]): string {
   if (!isRecord(part)) return String(part?.map((tool) => tool.function.name));
-  return typeof part.content === "string" ? part.content : canonical(part.content ?? "");
+  return typeof part.content === "string" ? part.content : canonicalJson(part.content ?? "");
 }
 
 /** The tools as one text, or a message's head and then each part of its content. */
 export function textsOf(part: Prefix["last"]): string[] {
-  if (!isRecord(part)) return [part?.length ? canonical(part.map(withoutMarker)) : ""];
+  if (!isRecord(part)) return [part?.length ? canonicalJson(part.map(withoutMarker)) : ""];
   const { role, content, ...fields } = part;
-  const head = Object.keys(fields).length > 0 ? `${role} ${canonical(fields)}` : role;
+  const head = Object.keys(fields).length > 0 ? `${role} ${canonicalJson(fields)}` : role;
   if (!Array.isArray(content)) return [head, content ?? ""];
   const texts = (content as Record<string, unknown>[]).map((block) =>
-    typeof block.text === "string" ? block.text : canonical(block),
+    typeof block.text === "string" ? block.text : canonicalJson(block),
   );
   return texts.length > 0 ? [head, ...texts] : [head, ""];
-}
-
-function canonical(value: unknown): string {
-  if (Array.isArray(value)) return `[${value.map(canonical).join(",")}]`;
-  if (!isRecord(value)) return JSON.stringify(value);
-  const fields = Object.keys(value)
-    .sort()
-    .map((key) => `${JSON.stringify(key)}:${canonical(value[key])}`);
-  return `{${fields.join(",")}}`;
 }
 
 /** Into the 53 bits that a number holds. */

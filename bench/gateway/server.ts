@@ -29,6 +29,10 @@ export interface Served {
   readonly usage: Usage;
   /** How long after its planned time the reply left. Absent where no time was planned. */
   readonly latenessMs?: number;
+  /** How long the reply was planned to take. */
+  readonly plannedMs?: number;
+  /** A recording of conversations was played, and the call had no place in it. */
+  readonly unmatched?: boolean;
 }
 
 /** What answers behind the gateway. It may throw a `Refusal` before it starts to respond. */
@@ -107,6 +111,9 @@ export class Gateway {
       response,
     );
     entry.usage = served.usage;
+    entry.unmatched = served.unmatched;
+    entry.plannedMs = served.plannedMs;
+    entry.servedMs = performance.now() - receivedAt;
     this.onServed?.(served);
   }
 

@@ -4,15 +4,10 @@ import { contentText } from "../../shared/model/wire.ts";
 import { hashText } from "../../shared/random.ts";
 import type { Clock } from "./cache/cache.ts";
 import { type CacheSettings, createCache } from "./cache/index.ts";
-import { type Completion, plainBody, streamWrites } from "./completion.ts";
-import { JSON_HEADERS, type Playback, play, STREAM_HEADERS } from "./playback.ts";
-import {
-  callTimeMs,
-  PROFILES,
-  type Profile,
-  type ProfileName,
-  prefillShiftMs,
-} from "./profiles.ts";
+import { type Completion, completionOf, layOut } from "./completion.ts";
+import { play } from "./playback.ts";
+import { PROFILES, type ProfileName, paceOf } from "./profiles.ts";
+import type { Replay } from "./replay.ts";
 import { type ChatRequest, checkToolResults, Refusal } from "./request.ts";
 import { SCRIPTS } from "./scripts.ts";
 import type { Backend, Call } from "./server.ts";
@@ -24,49 +19,53 @@ export interface SimulatorSettings extends CacheSettings {
   readonly seed: number;
   /** In place of the usual ones. */
   readonly scripts?: readonly Script[];
+  /** Answers the calls that have a place in a recording. The scripts answer the others. */
+  readonly replay?: Replay;
+  /** Whether a reply that has a recorded pace keeps it. */
+  readonly paced?: boolean;
 }
-
-let completions = 0;
 
 /** A provider with scripted models, seeded delays and a prefix cache, which starts cold. */
 export function simulator(settings: SimulatorSettings, cacheClock?: Clock): Backend {
-  const { seed } = settings;
+  const { seed, replay, paced } = settings;
   const profile = PROFILES[settings.profile];
   const cache = createCache(settings, cacheClock);
   return async (call, response) => {
-    const reply = complete(call, 0, settings.scripts); // First, so that a refused request leaves the cache alone.
+    const recorded = replay?.replyTo(call);
+    // This comes first, so that a refused request leaves the cache alone.
+    const reply = recorded ? completionOf(recorded, call) : complete(call, 0, settings.scripts);
     const { readTokens, writtenTokens, store } = cache.lookUp(call.prompt, call.tokenizer);
+    // Where the input is a provider's count, the cache serves the same share of that.
+    const scale = reply.inputTokens / call.prompt.tokenCount;
+    const usage = {
+      input: reply.inputTokens,
+      output: reply.outputTokens,
+      cacheRead: Math.round(readTokens * scale),
+      cacheWrite: writtenTokens && Math.floor(writtenTokens * scale),
+    };
     const completion = {
       ...reply,
-      cachedTokens: readTokens,
-      writtenTokens: writtenTokens ?? undefined,
+      cachedTokens: usage.cacheRead,
+      writtenTokens: usage.cacheWrite ?? undefined,
     };
-    const totalMs = callTimeMs(
-      profile,
-      `${seed} ${call.conversation} ${call.number} ${call.attempt}`,
-    );
+    const key = `${seed} ${call.conversation} ${call.number} ${call.attempt}`;
+    const pace = (paced && recorded?.pace) || paceOf(profile, key, usage.input - usage.cacheRead);
     const latenessMs = await play(
-      layOut(completion, call.request, profile, totalMs),
-      call.receivedAt + prefillShiftMs(profile, completion.inputTokens - readTokens),
+      layOut(completion, call.request, pace),
+      call.receivedAt,
       response,
     );
-    if (latenessMs === null) return { usage: NO_USAGE };
+    const unmatched = replay && !recorded;
+    if (latenessMs === null) return { usage: NO_USAGE, unmatched };
 
     store?.();
-    const { inputTokens: input, outputTokens: output } = completion;
-    return {
-      usage: { input, output, cacheRead: readTokens, cacheWrite: writtenTokens },
-      latenessMs,
-    };
+    return { usage, latenessMs, plannedMs: pace.totalMs, unmatched };
   };
 }
 
 /** The scripted reply to a call. Refuses what a provider would. */
-export function complete(
-  { request, prompt, tokenizer }: Call,
-  cachedTokens: number,
-  scripts = SCRIPTS,
-): Completion {
+export function complete(call: Call, cachedTokens: number, scripts = SCRIPTS): Completion {
+  const { request, prompt } = call;
   checkToolResults(request.messages);
   if (prompt.tokenCount > CONTEXT_TOKENS) {
     const message = `The maximum context length is ${CONTEXT_TOKENS} tokens, and this prompt has ${prompt.tokenCount}.`;
@@ -82,18 +81,8 @@ export function complete(
     name,
     arguments: JSON.stringify(args),
   }));
-  const written = [text, ...toolCalls.flatMap((call) => [call.name, call.arguments])];
-  if (reasoning) written.push(reasoning);
-  const whole: Completion = {
-    id: `chatcmpl-${process.pid}-${++completions}`,
-    reasoning,
-    text,
-    calls: toolCalls,
-    finishReason: calls.length > 0 ? "tool_calls" : "stop",
-    inputTokens: prompt.tokenCount,
-    cachedTokens,
-    outputTokens: written.reduce((sum, part) => sum + tokenizer.count(part), 0),
-  };
+  const message = { role: "assistant" as const, text, toolCalls };
+  const whole = { ...completionOf({ message, reasoning }, call), cachedTokens };
   return withinLimit(whole, request.max_completion_tokens ?? request.max_tokens);
 }
 
@@ -130,26 +119,4 @@ function withinLimit(whole: Completion, limit: number | null | undefined): Compl
     finishReason: "length",
     outputTokens: limit,
   };
-}
-
-function layOut(
-  completion: Completion,
-  request: ChatRequest,
-  profile: Profile,
-  totalMs: number,
-): Playback {
-  if (!request.stream) {
-    return {
-      status: 200,
-      headers: JSON_HEADERS,
-      writes: [{ atMs: totalMs, text: plainBody(completion, request) }],
-    };
-  }
-  const texts = streamWrites(completion, request);
-  const gapMs = (totalMs * (1 - profile.firstDeltaShare)) / Math.max(1, texts.length - 1);
-  const writes = texts.map((text, index) => ({
-    atMs: totalMs - (texts.length - 1 - index) * gapMs,
-    text,
-  }));
-  return { status: 200, headers: STREAM_HEADERS, writes };
 }

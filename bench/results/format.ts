@@ -28,6 +28,15 @@ const UnsupportedSchema = RowSchema.pick({ loop: true, params: true }).extend({
   lacks: z.array(z.string()),
 });
 
+const RecordingSchema = z.object({
+  name: z.string(),
+  conversations: z.number(),
+  played: z.number(),
+  credit: z.string().optional(),
+  /** The command that imported it. */
+  command: z.string().optional(),
+});
+
 const ProvenanceSchema = z.object({
   date: z.string(),
   /** Null outside a git checkout. */
@@ -54,6 +63,8 @@ export const ResultsSchema = z.object({
   problem: z.string().optional(),
   /** Loops that were named and not run, since they lack an ability that the work needs. */
   unsupported: z.array(UnsupportedSchema).optional(),
+  /** The recording of conversations that was played. Fewer `played` than it holds are a sample. */
+  recording: RecordingSchema.optional(),
   rows: z.array(RowSchema),
 });
 

@@ -1,7 +1,6 @@
 // Runs a plan of closed loads: each loop in a fresh process in each round, with parity checked after it.
 import { Failure } from "../failure.ts";
 import type { Conditions } from "../gateway/process.ts";
-import { recordRun } from "../gateway/recording.ts";
 import { isBuiltIn, type LoopName } from "../registry.ts";
 import type { Parity, Row } from "../results/format.ts";
 import type { Measured, SuiteOptions } from "../suites/suite.ts";
@@ -14,6 +13,7 @@ import {
   notifyPlanned,
   notifySpent,
   ownPrefixOf,
+  recordedRuns,
 } from "./conditions.ts";
 import type { LoadPlan } from "./load.ts";
 import { causeOf, failuresOf, finished, problemOfTrials } from "./metrics.ts";
@@ -88,13 +88,8 @@ export function runClosedLoad(
   return new ClosedRun(gateway, options, plan).measure();
 }
 
-export function warmUpPlan({ stream }: SuiteOptions, warmUp: WarmUp, on: Conditions): LoadPlan {
-  return { ...warmUp, firstNumber: 0, stream, recorded: recordedIn(on) };
-}
-
-function recordedIn(conditions: Conditions): LoadPlan["recorded"] {
-  if (conditions.kind !== "recorded") return undefined;
-  return conditions.recording.runs.map(({ id, number }) => ({ id, number }));
+export function warmUpPlan(options: SuiteOptions, warmUp: WarmUp, on: Conditions): LoadPlan {
+  return { ...warmUp, firstNumber: 0, stream: options.stream, recorded: recordedRuns(options, on) };
 }
 
 class ClosedRun {
@@ -107,6 +102,8 @@ class ClosedRun {
   #measurements: Measurement[] = [];
   /** Why the rest of the plan was given up. */
   #stopped: string | undefined;
+  /** What went wrong with writing the recording. */
+  #diskProblem: string | undefined;
 
   constructor(gateway: GatewayProcess, options: SuiteOptions, plan: ClosedLoad) {
     this.#gateway = gateway;
@@ -133,7 +130,8 @@ class ClosedRun {
         [...dropped, this.#stopped, "Nothing was stored."].filter(Boolean).join(" "),
       );
     }
-    const problems = [...dropped, problemOfTrials(trials, unit, this.#stopped)].filter(Boolean);
+    const failed = problemOfTrials(trials, unit, this.#stopped);
+    const problems = [...dropped, failed, this.#diskProblem].filter(Boolean);
     const parity = this.#plan.parity.filter(
       ({ loops }) => !loops.some((l) => this.#dropped.has(l)),
     );
@@ -160,7 +158,7 @@ class ClosedRun {
         const conditions = conditionsOf(this.#options, cell.profile, round.index);
         const load = {
           ...this.#loadPlan(round, cell, ownPrefix),
-          recorded: recordedIn(conditions),
+          recorded: recordedRuns(this.#options, conditions),
         };
         const trial = await runTrial(conditions, load);
         await this.#keep({ round, cell, loop, label: `${loop} ${index}`, trial, ownPrefix });
@@ -184,8 +182,8 @@ class ClosedRun {
     await this.#gateway.api.keep(label);
     if (source.kind === "live" && source.live.record) {
       const of = typeof workload === "string" ? {} : { workload: workload.name };
-      for (const { id, number } of finished(trial))
-        recordRun(source.live.record, { id, number, ...of });
+      const runs = finished(trial).map(({ id, number }) => ({ id, number, ...of }));
+      this.#diskProblem = await this.#gateway.api.recordRuns(runs);
     }
 
     this.#stopped = capProblem(await this.#gateway.api.spent());

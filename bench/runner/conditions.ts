@@ -4,12 +4,13 @@ import type { Endpoint } from "../../shared/model/endpoint.ts";
 import { hashText } from "../../shared/random.ts";
 import { needsBreakpoints } from "../gateway/cache/models.ts";
 import type { Conditions } from "../gateway/process.ts";
-import type { ProfileName } from "../gateway/profiles.ts";
+import { type ProfileName, SIMULATED_MODEL } from "../gateway/profiles.ts";
 import type { Spent } from "../gateway/spending.ts";
 import type { LoopName } from "../registry.ts";
 import { counted, figure } from "../report/numbers.ts";
 import type { SuiteOptions } from "../suites/suite.ts";
 import { notify } from "../terminal.ts";
+import type { RecordedRun } from "../traffic/recording.ts";
 import type { Contestant } from "./processes.ts";
 
 /** For warming up. */
@@ -18,10 +19,28 @@ export const INSTANT: Conditions = { kind: "simulated", profile: "instant", seed
 /** Each round has delays of its own, which every loop meets. */
 export function conditionsOf(options: SuiteOptions, profile: string, round: number): Conditions {
   const { source, seed, cache } = options;
-  if (source.kind === "recorded") return { ...source, instant: options.countsOnly };
   if (source.kind === "live") return source;
   const roundSeed = hashText(`${seed} ${round}`);
-  return { kind: "simulated", profile: profile as ProfileName, cache, seed: roundSeed };
+  const simulator = { profile: profile as ProfileName, cache, seed: roundSeed };
+  if (source.kind === "simulated") return { kind: "simulated", ...simulator };
+  const recorded = { kind: "recorded", path: source.recording.path, ...simulator } as const;
+  if (options.countsOnly) return { ...recorded, profile: "instant" };
+  return profile === "recorded" ? { ...recorded, profile: "fast", paced: true } : recorded;
+}
+
+/** The runs to play in turn, where the gateway answers from a recording of runs. */
+export function recordedRuns(
+  { source }: SuiteOptions,
+  on: Conditions,
+): readonly RecordedRun[] | undefined {
+  if (on.kind !== "recorded" || source.kind !== "recorded") return undefined;
+  return source.recording.holds === "runs" ? source.recording.runs : undefined;
+}
+
+/** Whether replies come at their recorded pace. Rows then have the profile "recorded". */
+export function keepsPace({ source, profile, countsOnly }: SuiteOptions): boolean {
+  if (source.kind !== "recorded") return false;
+  return source.recording.holds === "runs" || (source.recording.paced && (countsOnly || !profile));
 }
 
 /** The gateway supplies the rest. */
@@ -31,7 +50,9 @@ export function endpointOf({
 }: SuiteOptions): Pick<Endpoint, "model" | "body" | "breakpoints"> {
   const { body, breakpoints = needsBreakpoints(cache) } =
     source.kind === "live" ? source.live.endpoint : {};
-  return { model: source.model, body, breakpoints };
+  // Some clients choose their protocol by the model's name, which a replay must not depend on.
+  const replays = source.kind === "recorded" && source.recording.holds === "conversations";
+  return { model: replays ? SIMULATED_MODEL : source.model, body, breakpoints };
 }
 
 export function contestantOf(

@@ -22,12 +22,14 @@ export class FirstTokenClock {
   readonly onEvent = (event: AgentEvent): void => {
     if (event.type === "delta") this.#saw(event.kind === "text");
     else if (event.type === "reply") this.#saw(event.message.text !== "");
-    else if (event.type === "end") {
-      this.#startedAt = this.#now();
-      this.#sawToken = false;
-      this.#sawText = false;
-    }
+    else if (event.type === "end") this.restart();
   };
+
+  restart(): void {
+    this.#startedAt = this.#now();
+    this.#sawToken = false;
+    this.#sawText = false;
+  }
 
   #saw(isText: boolean): void {
     if (!this.#sawToken) this.firstTokenMs.push(this.#now() - this.#startedAt);

@@ -7,7 +7,7 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import { cycle } from "../../shared/random.ts";
 import type { Job, Outcome } from "../../shared/workloads/workload.ts";
-import type { RecordedRun } from "../gateway/recording.ts";
+import type { RecordedRun } from "../traffic/recording.ts";
 import { FirstTokenClock } from "./first-token.ts";
 
 export interface LoadPlan {
@@ -66,8 +66,13 @@ export async function driveLoad(
   async function run(serial: number, name: string, signal: AbortSignal): Promise<Sample> {
     const { id, number } = jobFor(plan, serial, name);
     const clock = new FirstTokenClock();
-    const start = performance.now();
-    const outcome = await runOne({ id, number, stream, signal, onEvent: clock.onEvent });
+    let start = performance.now();
+    const restartClock = (): void => {
+      start = performance.now();
+      clock.restart();
+    };
+    const { onEvent } = clock;
+    const outcome = await runOne({ id, number, stream, signal, onEvent, restartClock });
     const end = performance.now();
     spans.push([start, end]);
     return {

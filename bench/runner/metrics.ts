@@ -26,7 +26,7 @@ export function summarise(trials: readonly Trial[]): Pick<Row, "metrics" | "roun
 export function summariseShort(
   trials: readonly Trial[],
   concurrency: number,
-  own: (usual: Metrics) => Metrics,
+  own: (usual: Metrics, of: readonly Trial[]) => Metrics,
 ): Pick<Row, "metrics" | "rounds" | "note"> {
   // With one run at a time, the window holds just the timed calls. The gateway hears of its opening
   // a moment late, and in so short a window a call that it missed would show.
@@ -37,8 +37,11 @@ export function summariseShort(
   const summary = summarise(concurrency === 1 ? trials.map(exact) : trials);
   return {
     ...summary,
-    metrics: own(summary.metrics),
-    rounds: summary.rounds?.map((round) => ({ ...round, metrics: own(round.metrics) })),
+    metrics: own(summary.metrics, trials),
+    rounds: summary.rounds?.map((round, index) => ({
+      ...round,
+      metrics: own(round.metrics, trials.slice(index, index + 1)),
+    })),
   };
 }
 

@@ -14,6 +14,7 @@ import {
 import { type Child, startChild } from "./child.ts";
 import type { LoadPlan, LoadResult, WindowListener } from "./load.ts";
 import { unlessHung, type Watched } from "./watchdog.ts";
+import { sendWork } from "./work.ts";
 import type { WorkerApi } from "./worker.ts";
 import type { OwnWork } from "./workload-file.ts";
 
@@ -53,10 +54,10 @@ export async function withGateway<T>(use: (gateway: GatewayProcess) => Promise<T
 /** Like `withWorker`, for a suite that has a worker of its own. */
 export async function withOwnWorker<Api extends object, T>(
   { died: gatewayDied }: GatewayProcess,
-  { loop, file }: { loop: LoopName; file: URL },
+  { loop, file, offered }: { loop: LoopName; file: URL; offered?: object },
   use: (worker: Child<Api>["api"]) => Promise<T>,
 ): Promise<T> {
-  const worker = startChild<Api>(`the ${loop} worker`, file);
+  const worker = startChild<Api>(`the ${loop} worker`, file, offered);
   try {
     return await Promise.race([use(worker.api), gatewayDied]);
   } finally {
@@ -78,10 +79,11 @@ export async function withWorker<T>(
       window.catch(() => {}); // It is awaited after the trial.
     },
   };
+  const { sent, offered } = sendWork(workload);
   const worker = startChild<WorkerApi>(
     `the ${loop} worker`,
     new URL("./worker.ts", import.meta.url),
-    listener,
+    { ...listener, ...offered },
   );
   const inWorker = <R>(call: Promise<R>): Promise<R> =>
     call.catch((error: Error) => {
@@ -95,7 +97,13 @@ export async function withWorker<T>(
     const hiddenNames = namesToHide(model);
     const suspects = suspectsOf(loop, workload);
     const setUp = inWorker(
-      worker.api.setUp({ loop, root, endpoint, workload, settings: { ...settings, hiddenNames } }),
+      worker.api.setUp({
+        loop,
+        root,
+        endpoint,
+        workload: sent,
+        settings: { ...settings, hiddenNames },
+      }),
     );
     await (suspects ? inTime(setUp, suspects.worker, "setting it up") : setUp);
     const watched = suspects && {

@@ -6,24 +6,22 @@ import type { Script } from "../../shared/agent/script.ts";
 import { describeIssues, type Tool } from "../../shared/agent/tools.ts";
 import { InputError } from "../../shared/input-error.ts";
 import { isRecord } from "../../shared/text/strings.ts";
-import {
-  onPrompts,
-  onTraffic,
-  type RecordedTask,
-  untagged,
-} from "../../shared/workloads/one-agent.ts";
+import { onPrompts, untagged } from "../../shared/workloads/one-agent.ts";
 import type { OwnWorkload } from "../../shared/workloads/own.ts";
 import type { Job, Outcome } from "../../shared/workloads/workload.ts";
 import { Failure } from "../failure.ts";
 import { causeOf, importUserFile } from "../guests/files.ts";
 import { inTime } from "../guests/patience.ts";
+import { onConversations, type ScriptSource } from "../traffic/play.ts";
+import { withoutTags } from "../traffic/tag.ts";
 
-/** A user's work, as data for a worker: a file, recorded traffic, or both. */
+/** A user's work: a file, recorded conversations, or both. */
 export interface OwnWork {
   /** Of the file or else the recording, without its folder. */
   readonly name: string;
   readonly file?: string;
-  readonly traffic?: readonly RecordedTask[];
+  /** The recording stays in the parent process, which hands over one conversation at a time. */
+  readonly conversations?: ScriptSource;
 }
 
 type RunOne = (job: Job) => Promise<Outcome>;
@@ -83,7 +81,10 @@ export async function loadWorkloadFile(file: string): Promise<OwnWorkload> {
 
 export function guardedScript(file: string, script: Script): Script {
   return (request) => {
-    const messages = request.messages.map(({ role, text }) => ({ role, text: untagged(text) }));
+    const messages = request.messages.map(({ role, text }) => ({
+      role,
+      text: untagged(withoutTags(text).text),
+    }));
     let reply: ReturnType<Script>;
     try {
       reply = script({ ...request, messages });
@@ -97,8 +98,8 @@ export function guardedScript(file: string, script: Script): Script {
   };
 }
 
-export async function prepareOwn(loop: Loop, { file, traffic }: OwnWork): Promise<RunOne> {
-  if (file === undefined) return onTraffic(loop, traffic ?? []);
+export async function prepareOwn(loop: Loop, { file, conversations }: OwnWork): Promise<RunOne> {
+  if (file === undefined) return onConversations(loop, conversations as ScriptSource);
   const workload = await loadWorkloadFile(file);
   // A loop turns a tool's error into an observation, so a broken tool would be timed as a fast one.
   let fault: unknown;
@@ -124,7 +125,7 @@ export async function prepareOwn(loop: Loop, { file, traffic }: OwnWork): Promis
   let runOne: RunOne;
   try {
     if ("prepare" in workload) runOne = workload.prepare(watched);
-    else if (traffic) runOne = onTraffic(watched, traffic, workload);
+    else if (conversations) runOne = onConversations(watched, conversations, workload);
     else runOne = onPrompts(watched, workload);
   } catch (error) {
     return blame("prepare", error);

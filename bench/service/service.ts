@@ -15,7 +15,9 @@ export interface ServiceSettings {
   readonly port: number;
   /** The most debates in flight. */
   readonly maxLoad: number;
-  readonly debate: (request: DebateRequest) => Promise<DebateResult>;
+  readonly debate: (
+    request: DebateRequest,
+  ) => Promise<Pick<DebateResult, "stop" | "error"> & { turns: unknown }>;
 }
 
 /** Any other stop but "answer" is the model's doing, and gets 502. */

@@ -15,6 +15,7 @@ import { shoppingSuite } from "./shopping/index.ts";
 import { soakSuite } from "./soak/index.ts";
 import { sourceSuite } from "./source/index.ts";
 import type { Suite } from "./suite.ts";
+import { trafficSuite } from "./traffic/index.ts";
 import { triageSuite } from "./triage/index.ts";
 import { workloadSuite } from "./workload/index.ts";
 
@@ -37,6 +38,7 @@ const BY_NAME = {
   source: sourceSuite,
   gateway: gatewaySuite,
   "gateway-load": gatewayLoadSuite,
+  traffic: trafficSuite,
   gate: gateSuite,
 };
 

@@ -6,7 +6,7 @@ export function noRecordings(suite: string): (options: SuiteOptions) => void {
   return ({ source }) => {
     if (source.kind === "simulated" || (source.kind === "live" && !source.live.record)) return;
     throw new InputError(
-      `recordings are for the debate suite, and not for ${suite}. Leave out --record and --recording, or choose another --suite.`,
+      `recordings are for the debate, workload and load suites, and not for ${suite}. Leave out --record and --recording, or choose another --suite.`,
     );
   };
 }

@@ -2,10 +2,10 @@ import type { Ability } from "../../shared/agent/abilities.ts";
 import type { CacheName } from "../gateway/cache/models.ts";
 import type { LiveSettings } from "../gateway/live.ts";
 import type { ProfileName } from "../gateway/profiles.ts";
-import type { Recording } from "../gateway/recording.ts";
 import type { LoopName } from "../registry.ts";
 import type { Block, Section } from "../report/section.ts";
 import type { Results } from "../results/format.ts";
+import type { Recording } from "../traffic/recording.ts";
 
 /** What answers the model calls of a run. */
 export type ModelSource =
@@ -29,6 +29,8 @@ export interface SuiteOptions {
   readonly corpus?: string;
   /** The user's workload file, as typed. */
   readonly workload?: string;
+  /** How many conversations of the recording to play. */
+  readonly sample?: number;
   readonly stream: boolean;
   readonly quick: boolean;
   readonly seed: number;
@@ -38,7 +40,7 @@ export interface SuiteOptions {
   readonly profilesDir?: string;
 }
 
-export type Measured = Pick<Results, "rows" | "parity" | "problem" | "unsupported">;
+export type Measured = Pick<Results, "rows" | "parity" | "problem" | "unsupported" | "recording">;
 
 /** The form of reply that the flags ask for. */
 export function formOf({ stream }: SuiteOptions): Ability[] {

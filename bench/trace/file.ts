@@ -1,6 +1,5 @@
 import type { Loop } from "../../shared/agent/loop.ts";
-import { errorText } from "../../shared/text/strings.ts";
-import { appendLine, startLines } from "../results/json-lines.ts";
+import { LineAppender, startLines } from "../results/json-lines.ts";
 import { notify } from "../terminal.ts";
 import { TRACE_FORMAT, type TraceHeader } from "./format.ts";
 import { Tracer } from "./tracer.ts";
@@ -13,13 +12,13 @@ export function traceToFile(
 ): Tracer {
   const date = new Date().toISOString();
   startLines(path, "trace", { format: TRACE_FORMAT, kind: "trace", date, ...about });
+  const file = new LineAppender(path);
   let failed = false;
   return new Tracer(loop, (line) => {
-    try {
-      if (!failed) appendLine(path, line);
-    } catch (error) {
-      failed = true;
-      notify(`loop-bench: the trace ${path} ends here (${errorText(error)}). Check the disk.`);
-    }
+    if (failed) return;
+    file.append([line]);
+    if (!file.failure) return;
+    failed = true;
+    notify(`loop-bench: the trace ${path} ends here (${file.failure.cause}). Check the disk.`);
   });
 }

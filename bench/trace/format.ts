@@ -75,10 +75,12 @@ export interface Trace {
 }
 
 export function readTrace(path: string): Trace {
-  return readLines(path, {
+  const { header, lines } = readLines(path, {
     what: "trace",
     format: TRACE_FORMAT,
+    maxBytes: 256 * 2 ** 20,
     header: HeaderSchema,
     line: LineSchema,
   });
+  return { header, lines: [...lines] };
 }

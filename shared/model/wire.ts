@@ -12,6 +12,7 @@ export interface WireCompletion {
 }
 
 export interface WireChoice {
+  index?: number;
   message?: WireMessage | null;
   delta?: WireMessage | null;
   finish_reason?: string | null;

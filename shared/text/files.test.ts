@@ -34,6 +34,12 @@ describe("readTextFile", () => {
     });
   });
 
+  it.each([0, 1, 2, 3, 4, 5])("loses nothing where a chunk ends, at offset %i", (offset) => {
+    const head = "x".repeat(offset);
+    const text = read(Buffer.from(head + "🌍\r\n".repeat(100_000)));
+    expect(text === head + "🌍\n".repeat(100_000)).toBe(true);
+  });
+
   it("reads an empty file", () => expect(read(Buffer.alloc(0))).toBe(""));
 
   it.each([

@@ -1,19 +1,64 @@
 import { isUtf8 } from "node:buffer";
-import { readFileSync, type Stats, statSync } from "node:fs";
+import { closeSync, openSync, readSync, type Stats, statSync } from "node:fs";
+import { TextDecoder } from "node:util";
 import { InputError } from "../input-error.ts";
 import { errorText } from "./strings.ts";
+
+const CHUNK_BYTES = 2 ** 16;
 
 /**
  * Reads a text file as people save it: UTF-8 or UTF-16, with or without a byte order mark, with
  * any line ending. `what` names the file's role in errors, such as "motions file".
  * With `mayBeCutOff`, half a character at the end is dropped.
  */
-export function readTextFile(
+export function readTextFile(...file: Parameters<typeof textChunks>): string {
+  return [...textChunks(...file)].join("");
+}
+
+/** The same text a line at a time. Only the current line is held in memory. */
+export function* textLines(...file: Parameters<typeof textChunks>): Generator<string, undefined> {
+  let rest = "";
+  for (const chunk of textChunks(...file)) {
+    const lines = chunk.split("\n");
+    lines[0] = rest + lines[0];
+    rest = lines.pop() as string;
+    yield* lines;
+  }
+  yield rest;
+}
+
+/** The same text in pieces of a bounded size. */
+export function* textChunks(
   path: string,
   what: string,
   maxBytes: number,
   { mayBeCutOff = false } = {},
-): string {
+): Generator<string, undefined> {
+  checkSize(path, what, maxBytes);
+  const file = explainingFailure(path, what, () => openSync(path, "r"));
+  const buffer = Buffer.allocUnsafe(CHUNK_BYTES);
+  let decoder: TextDecoder | undefined;
+  let afterReturn = false;
+  try {
+    for (let more = true; more; ) {
+      const size = explainingFailure(path, what, () => readSync(file, buffer));
+      const bytes = buffer.subarray(0, size);
+      more = size > 0;
+      decoder ??= new TextDecoder(encodingOf(bytes), { fatal: true });
+      const text = decode(decoder, bytes, more || mayBeCutOff);
+      if (text === undefined || text.includes("\0")) {
+        throw new InputError(`the ${what} ${path} is not UTF-8 or UTF-16 text. Save it as UTF-8.`);
+      }
+      yield text.slice(afterReturn && text[0] === "\n" ? 1 : 0).replace(/\r\n?/g, "\n");
+      afterReturn = text.endsWith("\r");
+    }
+  } finally {
+    closeSync(file);
+  }
+}
+
+/** Refuses what is no file, or is too large, without reading it. */
+export function checkSize(path: string, what: string, maxBytes: number): void {
   const stats = statInput(path, what);
   if (!stats.isFile()) throw new InputError(`the ${what} ${path} is not a file. Name a text file.`);
   if (stats.size > maxBytes) {
@@ -21,14 +66,6 @@ export function readTextFile(
       `the ${what} ${path} is over the limit of ${maxBytes / 2 ** 20} MiB. Use a smaller one.`,
     );
   }
-  const text = decode(
-    explainingFailure(path, what, () => readFileSync(path)),
-    mayBeCutOff,
-  );
-  if (text === undefined || text.includes("\0")) {
-    throw new InputError(`the ${what} ${path} is not UTF-8 or UTF-16 text. Save it as UTF-8.`);
-  }
-  return text.replace(/\r\n?/g, "\n");
 }
 
 export function statInput(path: string, what: string): Stats {
@@ -46,9 +83,9 @@ export function explainingFailure<T>(path: string, what: string, action: () => T
   }
 }
 
-function decode(bytes: Buffer, stream: boolean): string | undefined {
+function decode(decoder: TextDecoder, bytes: Buffer, stream: boolean): string | undefined {
   try {
-    return new TextDecoder(encodingOf(bytes), { fatal: true }).decode(bytes, { stream });
+    return decoder.decode(bytes, { stream });
   } catch {
     return undefined;
   }

@@ -11,7 +11,7 @@ interface Scripted {
 
 /** One agent. A run gives it one of the prompts. */
 export interface AgentWorkload extends AgentSpec, Scripted {
-  /** Traffic that the gateway recorded brings its own. */
+  /** A recording of conversations brings its own. */
   readonly prompts?: readonly string[];
   readonly limits?: Partial<Limits>;
 }

@@ -16,9 +16,13 @@ export interface Job extends RunOptions {
   readonly id: string;
   /** Chooses among the workload's variations. The same id and number give the same work. */
   readonly number: number;
+  /** For a run that first has to fetch its input: its time counts from this call. */
+  readonly restartClock?: () => void;
 }
 
 export interface Outcome extends Pick<Totals, "stop" | "error"> {
   /** What the run produced, as JSON data. Loops that are on a par produce the same. */
   readonly transcript: unknown;
+  /** For a conversation, how long each turn took. */
+  readonly turnsMs?: readonly number[];
 }

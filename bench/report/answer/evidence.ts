@@ -22,9 +22,10 @@ export interface Finding {
   readonly suite: string;
 }
 
-/** A run that failed supports no conclusion, so it counts as absent. */
+/** A run that failed counts as absent. So does a load of other work, as conclusions speak of debates. */
 export function soundRun(stored: Stored, suite: string): Results | undefined {
-  return stored.find((results) => results.suite === suite && !results.problem);
+  const run = stored.find((results) => results.suite === suite && !results.problem);
+  return suite === "load" && run?.rows.some(({ params }) => params.workload) ? undefined : run;
 }
 
 export function isLive(stored: Stored, suite: string): boolean {

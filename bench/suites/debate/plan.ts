@@ -4,6 +4,7 @@
 import { PROFILES, type ProfileName } from "../../gateway/profiles.ts";
 import type { LoopName } from "../../registry.ts";
 import type { Cell, ClosedLoad, Round, Size } from "../../runner/closed-load.ts";
+import { keepsPace } from "../../runner/conditions.ts";
 import { orderIn } from "../../runner/order.ts";
 import { parityPairs } from "../../runner/parity.ts";
 import type { Step } from "../../runner/progress.ts";
@@ -19,6 +20,8 @@ export interface Work {
   readonly calls: number;
   /** The timed runs of a cell are a multiple of this, so that each task has the same weight. */
   readonly tasks: number;
+  /** How long one run waits for the model at the recorded pace, where that is known. */
+  readonly pacedMs?: number;
   readonly params?: Cell["params"];
 }
 
@@ -34,7 +37,8 @@ export function planLoad(
 ): Omit<ClosedLoad, "workload" | "unit" | "figures"> {
   const loops = loopsOf(options);
   const rounds = planRounds(options, work);
-  const crowd = { idPrefix: "warm", concurrency: 20, runs: options.quick ? 40 : 400, staggerMs: 0 };
+  const runs = warmUpRuns(options.quick ? 40 : 400, work.calls);
+  const crowd = { idPrefix: "warm", concurrency: Math.min(runs, 20), runs, staggerMs: 0 };
   const primers = [
     ...loops.map((loop) => ({ loop, warmUps: [] })),
     { loop: "handwritten" as const, warmUps: [crowd] },
@@ -57,14 +61,19 @@ function planRounds(options: SuiteOptions, work: Work): Round[] {
   const { source, quick, profile, rounds } = options;
   // By rising concurrency, since a process keeps the memory that it once needed.
   const asked = options.concurrency?.toSorted((a, b) => a - b);
-  // Real calls take seconds, and live ones cost money, so these start small.
-  if (source.kind !== "simulated") {
-    return series(options, work, source.kind, asked ?? [1], rounds ?? (quick ? 1 : 2));
-  }
+  const conversations = source.kind === "recorded" && source.recording.holds === "conversations";
   const levels = asked ?? (quick ? [1, 10] : [1, 10, 100]);
+  // Real calls take seconds, and live ones cost money, so these start small.
+  if (source.kind === "live" || keepsPace(options)) {
+    const real = source.kind === "live" ? "live" : "recorded";
+    const few = rounds ?? (quick ? 1 : 2);
+    return series(options, work, real, conversations ? levels : (asked ?? [1]), few);
+  }
   const slowRounds = rounds ?? 2;
   if (profile === "hosted") return series(options, work, profile, levels, slowRounds);
-  const main = series(options, work, profile ?? "fast", levels, rounds ?? (quick ? 2 : 5));
+  // A round plays every conversation at each level, and is thus longer than a round of debates.
+  const usualRounds = quick ? 2 : conversations ? 3 : 5;
+  const main = series(options, work, profile ?? "fast", levels, rounds ?? usualRounds);
   // A slow model hides most of a loop's cost, so the fast one alone would mislead.
   return profile || quick
     ? main
@@ -73,28 +82,36 @@ function planRounds(options: SuiteOptions, work: Work): Round[] {
 
 function series(
   options: SuiteOptions,
-  { calls, tasks, params }: Work,
+  { calls, tasks, pacedMs, params }: Work,
   profile: Profile,
   levels: readonly number[],
   rounds: number,
 ): Round[] {
   const { quick, countsOnly } = options;
   const real = profile === "live" || profile === "recorded";
+  const runMs = real
+    ? (pacedMs ?? calls * PROFILES.hosted.medianMs)
+    : calls * PROFILES[profile].medianMs;
   const cells = levels.map((concurrency) => ({
     profile,
     params,
     concurrency,
     runs: tasks * Math.ceil(timedRuns(profile, concurrency, quick && !countsOnly) / tasks),
     // About one run, so that the lanes are spread evenly over its turns.
-    staggerMs: calls * PROFILES[real ? "hosted" : profile].medianMs,
+    staggerMs: countsOnly ? 0 : runMs,
   }));
   const concurrency = Math.min(...levels, 10);
-  const runs = countsOnly ? 1 : quick ? 15 : 60;
+  const runs = countsOnly ? 1 : warmUpRuns(quick ? 15 : 60, calls);
   const warmUps = [{ idPrefix: "warm", concurrency, runs, staggerMs: 0 }];
   return Array.from({ length: rounds }, (_, index) => {
     const title = `${profile}, round ${index + 1} of ${rounds}`;
     return { title, index, loops: orderIn(index, loopsOf(options)), warmUps, cells };
   });
+}
+
+/** Runs that are longer than a debate warm a process up in fewer of them. */
+export function warmUpRuns(debates: number, callsPerRun: number): number {
+  return Math.min(debates, Math.ceil((debates * CALLS_PER_DEBATE) / callsPerRun));
 }
 
 function timedRuns(profile: Profile, concurrency: number, quick: boolean): number {

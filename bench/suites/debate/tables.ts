@@ -15,7 +15,7 @@ export interface Pair {
 
 export const FEW_SAMPLES = "†";
 export const FEW_SAMPLES_NOTE = `${FEW_SAMPLES} Too few runs for this percentile: it is the slowest one.`;
-const GATEWAY_BOUND = "‡";
+export const GATEWAY_BOUND = "‡";
 const BUSY_GATEWAY_SHARE = 0.7;
 /** Of the time that a call took at the median, as the loop saw it. */
 const LATE_GATEWAY_SHARE = 0.2;
@@ -78,7 +78,7 @@ function percentileColumn(p: number): Column<Row> {
   return { title: `p${p} ms`, cell: (row) => latency(row, p) };
 }
 
-const CONDITIONS: Column<Row>[] = [
+export const CONDITIONS: Column<Row>[] = [
   param("Model", "profile"),
   { title: "At once", cell: ({ params }) => String(params.concurrency) },
   LOOP,

@@ -70,9 +70,13 @@ function totalsTable(rows: readonly Row[]): Table {
 function remarks({ params, metrics }: Row, { provenance }: Results): string[] {
   const { runs, failedCalls, callsWithoutUsage, avoidableMisses, modelCalls } = metrics;
   return [
-    provenance.source === "simulated"
-      ? `Simulated, on the ${params.profile} profile and the ${params.cache} cache: a script dictates the replies.`
-      : `Live. Misses are judged by the rules of the ${params.cache} cache.`,
+    {
+      simulated: `Simulated, on the ${params.profile} profile and the ${params.cache} cache: a script dictates the replies.`,
+      recorded: `Recorded replies, ${params.profile === "recorded" ? "at their own pace" : `on the ${params.profile} profile`}, with the simulated ${params.cache} cache.`,
+      live: `Live. Misses are judged by the rules of the ${params.cache} cache.`,
+    }[provenance.source],
+    metrics.unmatchedCalls &&
+      `${counted(metrics.unmatchedCalls * (runs ?? 1), "call")} had no place in the recording, and got the simulator's answer.`,
     params.prices === "example" && "Costs are at that cache's example prices.",
     params.prices === "unknown" && "For costs, set LLM_PRICE_INPUT and LLM_PRICE_OUTPUT.",
     runs !== 1 && `Calls, tokens, costs and misses are means over ${counted(runs ?? 0, "run")}.`,

@@ -39,6 +39,7 @@ export function rowOf(statement: Statement, { name, runs, params }: Session): Ro
       failedCalls: statement.failedCalls,
       callsWithoutUsage: statement.callsWithoutUsage,
       modelCalls: perRun(statement.calls),
+      unmatchedCalls: perRun(statement.unmatchedCalls),
       inputTokens: perRun(usage.input),
       outputTokens: perRun(usage.output),
       cacheReadTokens: perRun(usage.cacheRead),

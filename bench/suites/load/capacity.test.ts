@@ -22,8 +22,8 @@ test.each([
   [{ 10: held, 20: slow, 40: held }, "10 | 20 | 20 | the service"],
   [{ 10: held, 20: held }, "at least 20 | 40 | n/a | nothing"],
   [{ 10: slow }, "no level held | n/a | 10 | the service"],
-  [{ 10: held, 20: { ...held, failures: 1 } }, "10 | 20 | 20 | debates failed"],
-  [{ 10: held, 20: { ...held, untimedFailures: 1 } }, "10 | 20 | 20 | debates failed"],
+  [{ 10: held, 20: { ...held, failures: 1 } }, "10 | 20 | 20 | runs failed"],
+  [{ 10: held, 20: { ...held, untimedFailures: 1 } }, "10 | 20 | 20 | runs failed"],
   [
     { 10: held, 20: { ...slow, gatewayCpuShare: 0.8 } },
     "at least 10 | 20 | 20 | perhaps the gateway",
@@ -76,7 +76,7 @@ test("three probes find a level near the limit of a process that fills, and try 
 });
 
 test("the full plan tries a thousand plain debates on hosted", () => {
-  const sweeps = planSweeps({ stream: false, quick: false });
+  const sweeps = planSweeps({ source: { kind: "simulated" }, stream: false, quick: false });
   expect(sweeps.map((s) => `${s.profile} ${s.stream} ${fixedLevels(s, "handwritten")}`)).toEqual([
     "fast false 10",
     "fast true 10",

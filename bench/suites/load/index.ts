@@ -1,18 +1,24 @@
+import { InputError } from "../../../shared/input-error.ts";
 import { refuseFloor } from "../../registry.ts";
-import { simulatedOnly } from "../simulated-only.ts";
+import { checkOwnWork } from "../../runner/own-work.ts";
 import { bothForms, type Suite } from "../suite.ts";
 import { figuresOf } from "./rows.ts";
-import { runLoads } from "./run.ts";
+import { isOwnWork, runLoads } from "./run.ts";
 import { loadSection } from "./section.ts";
 import { capacityTable } from "./tables.ts";
 
 export const loadSuite: Suite = {
-  question: "How many debates does one process hold before they slow down?",
-  params: ["profile", "stream", "load", "concurrency", "arrivalsPerSec"],
+  question: "How many debates or conversations does one process hold before they slow down?",
+  params: ["workload", "profile", "stream", "load", "concurrency", "arrivalsPerSec"],
   metrics: Object.keys(figuresOf([]).metrics),
   check(options): void {
     refuseFloor(options.loops);
-    simulatedOnly("load")(options);
+    if (options.source.kind === "live") {
+      throw new InputError(
+        "the load suite runs only on the simulator or a recording. Leave out --live and --base-url, or choose another --suite.",
+      );
+    }
+    if (isOwnWork(options)) checkOwnWork(options);
   },
   needs: bothForms,
   run: runLoads,

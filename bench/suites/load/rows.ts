@@ -1,21 +1,23 @@
 // From the trials of one load to its row.
+import type { WireTotals } from "../../gateway/ledger.ts";
 import type { Metrics, Row } from "../../results/format.ts";
 import { failuresOf, finished, summarise } from "../../runner/metrics.ts";
 import { estimateRatio } from "../../stats/interval.ts";
-import { mean, percentile } from "../../stats/summary.ts";
+import { mean, percentile, ratio, sum } from "../../stats/summary.ts";
 import type { ServedTrial } from "./trial.ts";
 
 export interface JudgedTrial extends ServedTrial {
-  /** What the loop adds to a debate's model time when it has nothing else to do. */
-  readonly idleOverheadMs: number;
+  /** What the loop adds to each call's model time when it has nothing else to do. */
+  readonly idleMsPerCall: number;
 }
 
-/** The median of the time that debates took beyond their model's delays. */
-export function overheadMs(trial: ServedTrial): number | null {
-  return percentile(
-    finished(trial).map(({ id, ms }) => ms - (trial.modelMs.get(id) as number)),
-    50,
-  );
+/** The median of the time that runs took beyond their model's delays, for each of their calls. */
+export function overheadMsPerCall(trial: ServedTrial): number | null {
+  const overheads = finished(trial).map(({ id, ms }) => {
+    const { plannedMs, calls } = trial.byRun.get(id) as WireTotals;
+    return (ms - plannedMs) / Math.max(1, calls);
+  });
+  return percentile(overheads, 50);
 }
 
 export function figuresOf(
@@ -45,6 +47,7 @@ function withLoadMetrics(metrics: Metrics, trials: readonly JudgedTrial[]): Metr
   const added = {
     unloadedP95Ms: percentile(trials.flatMap(unloadedTimes), 95),
     slowdown: slowdown?.value ?? null,
+    unmatchedCalls: ratio(sum(trials.map(({ wire }) => wire.unmatchedCalls)), metrics.runs),
     timeouts: trials.flatMap(failuresOf).filter(({ stop }) => stop === "timeout").length,
     loopBusyShare: mean(trials.map(({ busyShare }) => busyShare)),
     generatorCpuShare: mean(trials.map(({ generatorCpuShare }) => generatorCpuShare)),
@@ -60,7 +63,10 @@ function withLoadMetrics(metrics: Metrics, trials: readonly JudgedTrial[]): Metr
   );
 }
 
-/** Of the very debates that were timed, so that the luck of their delays cancels. */
+/** Of the very runs that were timed, so that the luck of their delays cancels. */
 function unloadedTimes(trial: JudgedTrial): number[] {
-  return finished(trial).map(({ id }) => (trial.modelMs.get(id) as number) + trial.idleOverheadMs);
+  return finished(trial).map(({ id }) => {
+    const { plannedMs, calls } = trial.byRun.get(id) as WireTotals;
+    return plannedMs + calls * trial.idleMsPerCall;
+  });
 }

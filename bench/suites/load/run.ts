@@ -1,19 +1,23 @@
-import { hashText } from "../../../shared/random.ts";
 import { Failure } from "../../failure.ts";
+import type { Conditions } from "../../gateway/process.ts";
 import type { LoopName } from "../../registry.ts";
 import { figure } from "../../report/numbers.ts";
 import type { Parity, Row } from "../../results/format.ts";
+import { conditionsOf, INSTANT } from "../../runner/conditions.ts";
 import { causeOf, failuresOf, problemOf } from "../../runner/metrics.ts";
 import { orderIn } from "../../runner/order.ts";
+import { withOwnWork } from "../../runner/own-work.ts";
 import { checkParity, type KeptTrial, parityPairs } from "../../runner/parity.ts";
 import { type GatewayProcess, withGateway } from "../../runner/processes.ts";
 import { Progress } from "../../runner/progress.ts";
 import { notify } from "../../terminal.ts";
-import { loopsOf } from "../debate/plan.ts";
+import { holdsDebates } from "../../traffic/recording.ts";
+import { loopsOf, type Work } from "../debate/plan.ts";
 import type { Measured, SuiteOptions } from "../suite.ts";
 import { capacityOf, type Level, nextLevel } from "./capacity.ts";
 import {
   closedLoad,
+  DEBATES,
   fixedLevels,
   type Load,
   openLoad,
@@ -25,10 +29,15 @@ import {
   unloaded,
   warmUp,
 } from "./plan.ts";
-import { figuresOf, type JudgedTrial, overheadMs } from "./rows.ts";
-import { type RunLoad, withService } from "./trial.ts";
+import { figuresOf, type JudgedTrial, overheadMsPerCall } from "./rows.ts";
+import { type RunLoad, type ServiceSetup, withService } from "./trial.ts";
 
-const INSTANT = { profile: "instant", seed: 0 } as const;
+/** What the service runs: its own debates, unless there is a `workload`. */
+interface LoadWork extends Work, Pick<ServiceSetup, "workload"> {
+  readonly warmUpOn: Conditions;
+  /** What one run is called. */
+  readonly unit: string;
+}
 
 /** One loop in one round of one sweep. */
 interface Series {
@@ -42,17 +51,37 @@ interface Measurement extends Series, KeptTrial, Level {
   readonly trial: JudgedTrial;
 }
 
+export function isOwnWork({ workload, source }: SuiteOptions): boolean {
+  return workload !== undefined || (source.kind === "recorded" && !holdsDebates(source.recording));
+}
+
 export function runLoads(options: SuiteOptions): Promise<Measured> {
-  return withGateway((gateway) => new LoadRun(gateway, options).measure());
+  const { source } = options;
+  if (isOwnWork(options)) {
+    return withOwnWork(options, async (gateway, { recording, ...ready }) => {
+      const params = { workload: ready.workload.name };
+      const work = { ...ready, params, unit: recording ? "conversation" : "run" };
+      const measured = await new LoadRun(gateway, options, work).measure();
+      return { ...measured, ...(recording && { recording }) };
+    });
+  }
+  const recorded = source.kind === "recorded" && {
+    workload: "debate" as const,
+    params: { workload: source.recording.name },
+  };
+  const work = { ...DEBATES, ...recorded, warmUpOn: INSTANT, unit: "debate" };
+  return withGateway((gateway) => new LoadRun(gateway, options, work).measure());
 }
 
 class LoadRun {
   readonly #gateway: GatewayProcess;
   readonly #options: SuiteOptions;
+  readonly #work: LoadWork;
   readonly #measurements: Measurement[] = [];
   readonly #parity: Parity[];
 
-  constructor(gateway: GatewayProcess, options: SuiteOptions) {
+  constructor(gateway: GatewayProcess, options: SuiteOptions, work: LoadWork) {
+    this.#work = work;
     this.#gateway = gateway;
     this.#options = options;
     this.#parity = parityPairs(loopsOf(options));
@@ -61,9 +90,9 @@ class LoadRun {
   async measure(): Promise<Measured> {
     const rounds = roundsOf(this.#options);
     const loops = loopsOf(this.#options);
-    const progress = new Progress(progressSteps(this.#options));
+    const progress = new Progress(progressSteps(this.#options, this.#work));
     await this.#prime();
-    for (const sweep of planSweeps(this.#options)) {
+    for (const sweep of planSweeps(this.#options, this.#work)) {
       for (let round = 0; round < rounds; round++) {
         for (const loop of orderIn(round, loops)) {
           const form = sweep.stream ? "streamed" : "plain";
@@ -74,29 +103,40 @@ class LoadRun {
       }
     }
     const failures = this.#measurements.flatMap(({ trial }) => failuresOf(trial));
-    return { parity: this.#parity, problem: problemOf(failures, "debate"), rows: this.#rows() };
+    return {
+      parity: this.#parity,
+      problem: problemOf(failures, this.#work.unit),
+      rows: this.#rows(),
+    };
   }
 
   /** Fills Node's compile cache and warms the gateway, or the first loop would pay for both. */
   async #prime(): Promise<void> {
-    const options = this.#options;
-    for (const loop of loopsOf(options)) {
-      await withService(this.#gateway, { loop, stream: false, options }, async () => {});
+    const { workload, warmUpOn } = this.#work;
+    const setup = { stream: false, options: this.#options, workload };
+    for (const loop of loopsOf(this.#options)) {
+      await withService(this.#gateway, { ...setup, loop }, async () => {});
     }
-    await withService(this.#gateway, { loop: "handwritten", stream: false, options }, (runLoad) =>
-      runLoad({ ...warmUp(options.quick, 10), runs: options.quick ? 40 : 200 }, INSTANT),
+    await withService(this.#gateway, { ...setup, loop: "handwritten" }, (runLoad) =>
+      runLoad(warmUp(this.#work, this.#options.quick ? 40 : 200, 10), warmUpOn),
     );
   }
 
   /** A process keeps the memory that it once needed, so a lower level gets a fresh one. */
   async #measureSeries(series: Series): Promise<void> {
-    const setup = { loop: series.loop, stream: series.sweep.stream, options: this.#options };
+    const { workload, warmUpOn } = this.#work;
+    const setup = {
+      loop: series.loop,
+      stream: series.sweep.stream,
+      options: this.#options,
+      workload,
+    };
     const loads = this.#loadsOf(series);
     let next = loads.next().value;
     while (next) {
       const level = next.concurrency;
       await withService(this.#gateway, setup, async (runLoad) => {
-        await runLoad(warmUp(this.#options.quick, level), INSTANT);
+        await runLoad(warmUp(this.#work, this.#options.quick ? 20 : 60, level), warmUpOn);
         for (let reached = 0; next && next.concurrency >= reached; next = loads.next().value) {
           await this.#measureLoad(series, next, runLoad);
           if (next.kind !== "unloaded") reached = next.concurrency;
@@ -120,27 +160,28 @@ class LoadRun {
       return;
     }
     const levels = (): Level[] => this.#of(series).filter(({ load }) => load.kind === "closed");
-    yield unloaded(sweep.profile);
-    for (const level of fixedLevels(sweep, loop)) yield closedLoad(sweep.profile, level);
+    yield unloaded(sweep);
+    for (const level of fixedLevels(sweep, loop)) yield closedLoad(sweep, level);
     for (let probe = 0; probe < probesOf(sweep, loop); probe++) {
       const level = nextLevel(levels());
-      if (level) yield closedLoad(sweep.profile, level);
+      if (level) yield closedLoad(sweep, level);
     }
     const { held, missed } = capacityOf(levels());
     const { concurrency, metrics } = (held ?? missed) as Level;
-    if (sweep.open && metrics.p50Ms) yield openLoad(sweep.profile, concurrency, metrics.p50Ms);
+    if (sweep.open && metrics.p50Ms) yield openLoad(sweep, concurrency, metrics.p50Ms);
   }
 
   async #measureLoad(series: Series, load: Load, runLoad: RunLoad): Promise<void> {
     const { sweep, round, loop } = series;
-    const seed = hashText(`${this.#options.seed} ${round}`);
-    const served = await runLoad(load, { profile: sweep.profile, seed });
-    const idleOverheadMs = overheadMs(this.#of(series)[0]?.trial ?? served);
-    if (idleOverheadMs === null) {
+    const served = await runLoad(load, conditionsOf(this.#options, sweep.profile, round));
+    const idleMsPerCall = overheadMsPerCall(this.#of(series)[0]?.trial ?? served);
+    if (idleMsPerCall === null) {
       const causes = failuresOf(served).map(causeOf);
-      throw new Failure(`no debate finished on ${loop}: ${causes[0]} Nothing was stored.`);
+      throw new Failure(
+        `no ${this.#work.unit} finished on ${loop}: ${causes[0]} Nothing was stored.`,
+      );
     }
-    const trial = { ...served, idleOverheadMs };
+    const trial = { ...served, idleMsPerCall };
     const { metrics } = figuresOf([trial]);
     const { kind, concurrency } = load;
     const label = `${loop} ${kind} ${concurrency}`;
@@ -177,13 +218,13 @@ class LoadRun {
         load.kind === "open"
           ? { arrivalsPerSec: load.arrivalsPerSec }
           : { concurrency: load.concurrency };
-      const params = { profile, stream, load: load.kind, ...size };
+      const params = { ...sweep.work.params, profile, stream, load: load.kind, ...size };
       return { loop, params, ...figuresOf(rounds.map(({ trial }) => trial)) };
     });
   }
 }
 
-/** Whether every loop is given these very debates. */
+/** Whether every loop is given these very runs. */
 function isShared({ shared }: Sweep, { kind, concurrency }: Load): boolean {
   return kind === "unloaded" || (kind === "closed" && shared.includes(concurrency));
 }

@@ -1,4 +1,4 @@
-import { conditions } from "../../report/conditions.ts";
+import { conditions, playedText, recordingSource } from "../../report/conditions.ts";
 import { markdownCode, markdownText } from "../../report/markdown.ts";
 import { comparisonText, counted, figure, percent } from "../../report/numbers.ts";
 import { modeOf, parityFinding } from "../../report/rows.ts";
@@ -19,14 +19,19 @@ export function loadSection(results: Results): Section {
   const { rows, parity } = results;
   const [closed, open] = [rowsOf(rows, "closed"), rowsOf(rows, "open")];
   const rounds = rows[0]?.rounds?.length ?? 0;
+  const work = rows[0]?.params.workload;
+  const unit = results.recording ? "conversation" : work ? "run" : "debate";
   return {
-    setting:
-      "Each loop serves debates over HTTP from one process. A level holds when no debate fails, and " +
-      `p95 is within ${percent(TOLERANCE)} of what the same debates take unloaded. ` +
+    setting: [
+      `Each loop serves ${unit}s${work ? ` of ${markdownCode(String(work))}` : ""} over HTTP from one process. A level holds when no ${unit} fails, and`,
+      `p95 is within ${percent(TOLERANCE)} of what the same ${unit}s take unloaded.`,
       `Capacity is the highest level that held below the lowest that did not. ${conditions(results)}`,
+      ...(results.recording ? [markdownText(playedText(results, "drew on"))] : []),
+      ...recordingSource(results),
+    ].join(" "),
     findings: [
       ...goalFindings(closed),
-      ...parity.map((pair) => parityFinding(pair, "timed debate")),
+      ...parity.map((pair) => parityFinding(pair, `timed ${unit}`)),
     ],
     table: capacityTable(rows),
     details: [
@@ -37,7 +42,7 @@ export function loadSection(results: Results): Section {
       {
         title: "Closed load",
         blocks: [
-          "autocannon keeps a fixed number of debates in flight. Busy is the share of time in which the " +
+          `autocannon keeps a fixed number of ${unit}s in flight. Busy is the share of time in which the ` +
             "event loop works, and CPU is a share of one core.",
           { ...closedTable(rows), notes: legendFor(closed) },
         ],
@@ -45,7 +50,7 @@ export function loadSection(results: Results): Section {
       {
         title: "Open load",
         blocks: [
-          "Debates arrive at random, and are timed from when they were due. The rate is " +
+          `${unit.replace(/^./, (first) => first.toUpperCase())}s arrive at random, and are timed from when they were due. The rate is ` +
             `${percent(OPEN_SHARE)} of the loop's throughput at the capacity that the first round found, or at its lowest level where none held.`,
           { ...openTable(rows), notes: legendFor(open) },
         ],

@@ -2,10 +2,10 @@ import { existsSync, readFileSync } from "node:fs";
 import { join } from "node:path";
 import { expect, onTestFinished, test } from "vitest";
 import { CONVERSATION_HEADER } from "../../../shared/model/endpoint.ts";
-import { projectWith, runCli, TINY_RUN, tempFolder } from "../../../testing/cli.ts";
+import { projectWith, ROOT, runCli, TINY_RUN, tempFolder } from "../../../testing/cli.ts";
+import { callTimeMs, PROFILES } from "../../gateway/profiles.ts";
 import { Gateway } from "../../gateway/server.ts";
 import { simulator } from "../../gateway/simulator.ts";
-import { modelTimeMs } from "./model-time.ts";
 
 const TINY_LOAD = [...TINY_RUN, "--suite", "load"];
 const RUN_TIMEOUT_MS = 150_000;
@@ -45,8 +45,8 @@ test(
   async () => {
     const root = projectWith(
       "bench/suites/load/worker.ts",
-      "loop.agent(spec)",
-      'loop.agent({ ...spec, system: spec.system + " " + process.pid })',
+      "[evidenceSearch(loadCorpus(settings.corpus))]",
+      "[{ ...evidenceSearch(loadCorpus(settings.corpus)), description: String(process.pid) }]",
     );
     const out = tempFolder();
     const { code, stderr } = await runCli([...TINY_LOAD, "--out", out], { root });
@@ -56,15 +56,29 @@ test(
   RUN_TIMEOUT_MS,
 );
 
-test("the model time of a conversation is what the simulator planned for it", async () => {
-  const settings = { profile: "hosted", seed: 5 };
-  const backend = simulator(settings);
-  let plannedMs = 0;
-  const gateway = await Gateway.start(async (call, response) => {
-    const served = await backend(call, response);
-    plannedMs += performance.now() - call.receivedAt - served.latenessMs;
-    return served;
-  });
+test.each([
+  ["--recording", "examples/bookshop.jsonl"],
+  ["--workload", "examples/my-task.ts"],
+])(
+  "%s takes the place of the debate",
+  async (flag, file) => {
+    const out = tempFolder();
+    const { code, stderr } = await runCli([...TINY_LOAD, flag, join(ROOT, file), "--out", out]);
+    expect(code, stderr).toBe(0);
+    const { rows, parity } = JSON.parse(readFileSync(join(out, "load.json"), "utf8"));
+    expect(rows).toHaveLength(6);
+    for (const { params, metrics } of rows) {
+      expect(`examples/${params.workload}`).toBe(file);
+      expect(metrics).toMatchObject({ failures: 0, untimedFailures: 0 });
+      expect(metrics.modelCalls).toBeLessThan(10);
+    }
+    expect(parity).toMatchObject([{ required: true, firstDifference: null }]);
+  },
+  RUN_TIMEOUT_MS,
+);
+
+test("the ledger holds the delays that the simulator planned for a run", async () => {
+  const gateway = await Gateway.start(simulator({ profile: "hosted", seed: 5 }));
   onTestFinished(() => gateway.close());
   for (const content of ["One?", "Two? ".repeat(2_000)]) {
     const response = await fetch(`${gateway.baseUrl}/chat/completions`, {
@@ -74,6 +88,8 @@ test("the model time of a conversation is what the simulator planned for it", as
     });
     await response.text();
   }
-  const reckonedMs = modelTimeMs([["d/turn-1", 2]], gateway.ledger.totals(["d"]), settings);
-  expect(Math.abs(reckonedMs - plannedMs)).toBeLessThan(50);
+  const { plannedMs, servedMs, usage } = gateway.ledger.totals(["d"]);
+  const usualMs = [1, 2].map((call) => callTimeMs(PROFILES.hosted, `5 d/turn-1 ${call} 1`));
+  expect(plannedMs).toBeCloseTo(usualMs[0] + usualMs[1] + 0.05 * (usage.input - 1000));
+  expect(servedMs).toBeGreaterThan(plannedMs - 2);
 });

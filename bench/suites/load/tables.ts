@@ -71,7 +71,7 @@ function limitText({ missed }: Finding): string {
   const part = strainedPart(missed.metrics);
   if (part) return `perhaps the ${part}`;
   const { failures, untimedFailures } = missed.metrics;
-  return failures || untimedFailures ? "debates failed" : "the service";
+  return failures || untimedFailures ? "runs failed" : "the service";
 }
 
 export function closedTable(rows: readonly Row[]): Table {

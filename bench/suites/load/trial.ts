@@ -1,16 +1,21 @@
 // One load on one service process, watched in all three processes.
 import { BUNDLED_MOTIONS } from "../../../shared/debate/motions.ts";
 import { Failure } from "../../failure.ts";
-import { needsBreakpoints } from "../../gateway/cache/models.ts";
-import type { GatewayWindow } from "../../gateway/process.ts";
-import type { SimulatorSettings } from "../../gateway/simulator.ts";
-import type { LoopName } from "../../registry.ts";
+import type { WireTotals } from "../../gateway/ledger.ts";
+import type { Conditions, GatewayWindow } from "../../gateway/process.ts";
+import { type LoopName, namesToHide } from "../../registry.ts";
+import { endpointOf, recordedRuns } from "../../runner/conditions.ts";
 import type { WindowListener } from "../../runner/load.ts";
 import { finished } from "../../runner/metrics.ts";
-import { type GatewayProcess, type Trial, withOwnWorker } from "../../runner/processes.ts";
+import {
+  type Contestant,
+  type GatewayProcess,
+  type Trial,
+  withOwnWorker,
+} from "../../runner/processes.ts";
+import { sendWork } from "../../runner/work.ts";
 import type { SuiteOptions } from "../suite.ts";
 import { driveClosed } from "./closed.ts";
-import { modelTimeMs } from "./model-time.ts";
 import { driveOpen } from "./open.ts";
 import type { Load } from "./plan.ts";
 import type { ServiceApi, ServiceWindow } from "./worker.ts";
@@ -19,11 +24,19 @@ export interface ServedTrial extends Trial, ServiceWindow {
   readonly generatorCpuShare: number;
   /** Only an open load has a schedule to be late for. */
   readonly generatorLateP95Ms?: number | null;
-  /** For each debate, the sum of the delays that the simulator had planned for its calls. */
-  readonly modelMs: ReadonlyMap<string, number>;
+  /** What the gateway counted and planned for each timed run. */
+  readonly byRun: ReadonlyMap<string, WireTotals>;
 }
 
-export type RunLoad = (load: Load, model: SimulatorSettings) => Promise<ServedTrial>;
+export type RunLoad = (load: Load, conditions: Conditions) => Promise<ServedTrial>;
+
+export interface ServiceSetup {
+  readonly loop: LoopName;
+  readonly stream: boolean;
+  readonly options: SuiteOptions;
+  /** What the service runs in place of its own debates. */
+  readonly workload?: Contestant["workload"];
+}
 
 /** Timers may fire a millisecond early, which is 2% of a call on the `fast` profile. */
 const EARLY_SHARE = 0.03;
@@ -31,21 +44,20 @@ const EARLY_SHARE = 0.03;
 /** Starts a fresh service process for one loop, for the length of `use`. */
 export function withService<T>(
   gateway: GatewayProcess,
-  { loop, stream, options }: { loop: LoopName; stream: boolean; options: SuiteOptions },
+  { loop, stream, options, workload }: ServiceSetup,
   use: (runLoad: RunLoad) => Promise<T>,
 ): Promise<T> {
-  const { source, corpus, seed, cache, motions = BUNDLED_MOTIONS } = options;
+  const { corpus, seed, motions = BUNDLED_MOTIONS } = options;
   const file = new URL("./worker.ts", import.meta.url);
-  return withOwnWorker<ServiceApi, T>(gateway, { loop, file }, async (service) => {
-    const endpoint = {
-      baseUrl: await gateway.api.baseUrl(),
-      model: source.model,
-      breakpoints: needsBreakpoints(cache),
-    };
-    const url = await service.start(loop, endpoint, corpus);
+  const { sent, offered } = workload ? sendWork(workload) : {};
+  return withOwnWorker<ServiceApi, T>(gateway, { loop, file, offered }, async (service) => {
+    const endpoint = { ...endpointOf(options), baseUrl: await gateway.api.baseUrl() };
+    const settings = { motions, corpus, hiddenNames: namesToHide(endpoint.model) };
+    const url = await service.start({ loop, endpoint, settings, workload: sent });
 
-    return use(async (load, model) => {
-      await gateway.api.begin({ kind: "simulated", cache, ...model });
+    return use(async (load, conditions) => {
+      await gateway.api.begin(conditions);
+      await service.playRuns(recordedRuns(options, conditions));
       const windows = Promise.withResolvers<[ServiceWindow, GatewayWindow]>();
       windows.promise.catch(() => {}); // It is awaited after the load.
       const listener: WindowListener = {
@@ -58,31 +70,29 @@ export function withService<T>(
           ),
       };
       const idPrefix = `s${seed}${load.kind}${load.concurrency}`;
-      const traffic = { ...load, url, idPrefix, motions, stream };
+      // With one motion, a request's casting is its serial number, by which other work is chosen.
+      const traffic = { ...load, url, idPrefix, motions: workload ? ["None"] : motions, stream };
       const tallied = await (traffic.kind === "open"
         ? driveOpen(traffic, listener)
         : driveClosed(traffic, listener));
       const [serviceWindow, gatewayWindow] = await windows.promise;
-      const conversations = Map.groupBy(await service.endTrial(), ([key]) => key.split("/")[0]);
+      await service.drained();
       const ids = tallied.samples.map(({ id }) => id);
-      const modelMs = new Map<string, number>();
-      for (const id of ids) {
-        const totals = await gateway.api.totals([id]);
-        modelMs.set(id, modelTimeMs(conversations.get(id) ?? [], totals, model));
-      }
+      const byRun = new Map<string, WireTotals>();
+      for (const id of ids) byRun.set(id, await gateway.api.totals([id]));
       const wire = await gateway.api.totals(ids);
-      return checked({ ...tallied, ...serviceWindow, gateway: gatewayWindow, wire, modelMs });
+      return checked({ ...tallied, ...serviceWindow, gateway: gatewayWindow, wire, byRun });
     });
   });
 }
 
-/** Every verdict rests on the model times, so a debate that contradicts its own ends the run. */
+/** Every verdict rests on the model times, which add up only where calls come one after another. */
 function checked(trial: ServedTrial): ServedTrial {
   const early = finished(trial).find(
-    ({ id, ms }) => !(ms >= (trial.modelMs.get(id) ?? Number.NaN) * (1 - EARLY_SHARE)),
+    ({ id, ms }) => !(ms >= (trial.byRun.get(id)?.plannedMs ?? Number.NaN) * (1 - EARLY_SHARE)),
   );
   if (!early) return trial;
   throw new Failure(
-    `debate ${early.id} ended before its model's delays were over, so they were reckoned wrongly. Nothing was stored.`,
+    `run ${early.id} took less time than its model calls together, so they overlap. The load suite needs calls that come one after another: use the workload suite. Nothing was stored.`,
   );
 }

@@ -1,13 +1,20 @@
-// The process that is measured: the debate service on one loop, and nothing else.
+// The process that is measured: the service on one loop, and nothing else.
 import { flushCompileCache } from "node:module";
-import type { Agent, Loop, RunResult } from "../../../shared/agent/loop.ts";
 import { prepareDebates } from "../../../shared/debate/debate.ts";
-import type { Endpoint } from "../../../shared/model/endpoint.ts";
+import { cycle } from "../../../shared/random.ts";
+import { errorText } from "../../../shared/text/strings.ts";
 import { loadCorpus } from "../../../shared/tools/corpus.ts";
 import { evidenceSearch } from "../../../shared/tools/search.ts";
-import { type LoopName, loadLoop, namesToHide } from "../../registry.ts";
+import { loadLoop } from "../../registry.ts";
 import { serveParent } from "../../runner/child.ts";
-import { DebateService } from "../../service/service.ts";
+import {
+  type OfferedWork,
+  prepareWork,
+  type SentWork,
+  type WorkerSetup,
+} from "../../runner/work.ts";
+import { DebateService, type ServiceSettings } from "../../service/service.ts";
+import type { RecordedRun } from "../../traffic/recording.ts";
 
 export interface ServiceWindow {
   readonly cpuMs: number;
@@ -20,35 +27,49 @@ const RSS_SAMPLE_MS = 100;
 
 let service: DebateService;
 let readWindow: () => ServiceWindow;
-let callsByConversation = new Map<string, number>();
+let recordedRuns: readonly RecordedRun[] | undefined;
 
-/** The simulator's delays follow from a conversation's name and the number of its calls. */
-function noteCalls(loop: Loop): Loop {
-  return {
-    close: () => loop.close(),
-    agent(spec): Agent {
-      const agent = loop.agent(spec);
-      return {
-        async run(request): Promise<RunResult> {
-          const result = await agent.run(request);
-          callsByConversation.set(request.key, result.modelCalls);
-          return result;
-        },
-      };
-    },
+async function debates({
+  loop,
+  endpoint,
+  settings,
+}: WorkerSetup<unknown>): Promise<ServiceSettings["debate"]> {
+  return prepareDebates((await loadLoop(loop))(endpoint), {
+    tools: [evidenceSearch(loadCorpus(settings.corpus))],
+    hiddenNames: settings.hiddenNames,
+  });
+}
+
+/** Other work answers on the debate's route, and a request's casting is the job's number. */
+async function otherWork(setup: WorkerSetup<SentWork>): Promise<ServiceSettings["debate"]> {
+  const runOne = await prepareWork(setup, parent);
+  return async ({ id, casting: number, stream, signal, onEvent }) => {
+    const recorded = recordedRuns && cycle(recordedRuns, number);
+    // The ledger knows a run by what precedes the slash, and the recording by what follows the @.
+    const job = recorded
+      ? { id: `${id}/@${recorded.id}`, number: recorded.number }
+      : { id, number };
+    try {
+      const { stop, error, transcript } = await runOne({ ...job, stream, signal, onEvent });
+      return { stop, error, turns: transcript };
+    } catch (error) {
+      return { stop: "error", error: errorText(error), turns: null };
+    }
   };
 }
 
 const api = {
   /** Gives the service's URL. */
-  async start(loop: LoopName, endpoint: Endpoint, corpus: string | undefined): Promise<string> {
-    const debate = prepareDebates(noteCalls((await loadLoop(loop))(endpoint)), {
-      tools: [evidenceSearch(loadCorpus(corpus))],
-      hiddenNames: namesToHide(endpoint.model),
-    });
+  async start(setup: WorkerSetup<SentWork | undefined>): Promise<string> {
+    const { workload } = setup;
+    const debate = await (workload ? otherWork({ ...setup, workload }) : debates(setup));
     service = await DebateService.start({ port: 0, maxLoad: Number.POSITIVE_INFINITY, debate });
     flushCompileCache();
     return service.url;
+  },
+
+  playRuns(runs: readonly RecordedRun[] | undefined): void {
+    recordedRuns = runs;
   },
 
   openWindow(): void {
@@ -70,14 +91,9 @@ const api = {
 
   closeWindow: (): ServiceWindow => readWindow(),
 
-  /** Waits until the fillers have been aborted, and gives the calls of each conversation since last time. */
-  async endTrial(): Promise<Map<string, number>> {
-    await service.drained();
-    const calls = callsByConversation;
-    callsByConversation = new Map();
-    return calls;
-  },
+  /** Waits until the fillers have been aborted. */
+  drained: (): Promise<void> => service.drained(),
 };
 
 export type ServiceApi = typeof api;
-serveParent(api);
+const parent = serveParent<OfferedWork>(api);

@@ -2,7 +2,7 @@
 import type { Job, Outcome } from "../../../shared/workloads/workload.ts";
 import { loadLoop, loadWorkload } from "../../registry.ts";
 import { serveParent } from "../../runner/child.ts";
-import type { WorkerSetup } from "../../runner/worker.ts";
+import type { WorkerSetup } from "../../runner/work.ts";
 import { type Batch, runBatch, type Tally } from "./batch.ts";
 import { liveHeapBytes } from "./heap.ts";
 

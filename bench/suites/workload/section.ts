@@ -2,7 +2,7 @@ import { conditions } from "../../report/conditions.ts";
 import { markdownCode } from "../../report/markdown.ts";
 import { ratioText } from "../../report/numbers.ts";
 import { parityFinding } from "../../report/rows.ts";
-import type { Section } from "../../report/section.ts";
+import type { Block, Section } from "../../report/section.ts";
 import type { Results } from "../../results/format.ts";
 import {
   instrumentTable,
@@ -14,6 +14,7 @@ import {
   summaryTable,
   tokenTable,
 } from "../debate/tables.ts";
+import { conversationsSection, conversationsSummary } from "./conversations.ts";
 
 const LIMITS = {
   simulated:
@@ -23,7 +24,12 @@ const LIMITS = {
     "Token counts and cache hits are the provider's, from the time of the recording. They do not follow what a loop sends now.",
 };
 
+export function workloadSummary(results: Results): Block[] {
+  return results.recording ? conversationsSummary(results) : [summaryTable(results.rows)];
+}
+
 export function workloadSection(results: Results): Section {
+  if (results.recording) return conversationsSection(results);
   const { rows, parity, provenance } = results;
   const same = provenance.source === "live" ? "reached the same transcript" : undefined;
   return {

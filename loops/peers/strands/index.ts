@@ -33,7 +33,10 @@ export function buildLoop(
         name: shared.name,
         description: shared.description,
         inputSchema: shared.parameters as JSONSchema,
-        callback: (input, context) => callTool(shared, input, context.cancelSignal),
+        async callback(input, context): Promise<string | null> {
+          const text = await callTool(shared, input, context.cancelSignal);
+          return text.trim() ? text : null; // Its OpenAI model throws on a blank result, and words a null.
+        },
       }),
     );
     return async (run) => {

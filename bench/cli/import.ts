@@ -1,0 +1,45 @@
+import type { Command } from "commander";
+import { clip } from "../../shared/text/strings.ts";
+import { counted, figure, listed } from "../report/numbers.ts";
+import { notify, terminalJson, terminalText } from "../terminal.ts";
+import { type ImportOptions, importFiles } from "../traffic/import/index.ts";
+import type { Totals } from "../traffic/writer.ts";
+import { someText, userPath, wholeNumber } from "./values.ts";
+
+export function addImport(program: Command): void {
+  program
+    .command("import")
+    .description("make a recording from transcripts, traces, logged calls or prompts")
+    .argument("<files...>", "the form of each is told by its content")
+    .requiredOption("--out <recording>", "the new file", userPath)
+    .option("--tools <file>", "tool schemas, for conversations that hold none", userPath)
+    .option("--limit <n>", "take only the first conversations", wholeNumber(1, 1e9))
+    .option("--credit <text>", "whose data it is, which reports then say", someText)
+    .option("--json", "print the counts as JSON")
+    .action(runImport);
+}
+
+function runImport(files: string[], flags: ImportOptions & { json?: boolean }): void {
+  const { totals, skipped, undescribedTools } = importFiles(files.map(userPath), flags);
+  const { calls, inputTokens } = totals;
+  const lines = [
+    `Took ${totalsText(totals)}.`,
+    ...(calls === 0 ? ["No reply was recorded, so the simulator will answer."] : []),
+    ...(inputTokens === null ? [] : [`The providers counted ${figure(inputTokens)} input tokens.`]),
+    ...(skipped.counts.length > 0 ? ["Skipped:", ...skipped.lines()] : ["Nothing was skipped."]),
+  ];
+  const summary = { ...totals, skipped: skipped.counts };
+  console.log(flags.json ? terminalJson(summary) : terminalText(lines.join("\n")));
+  if (undescribedTools.length > 0) {
+    notify(
+      `No schema was found for ${clip(listed(undescribedTools), 200)}, so requests will have fewer tokens than the real ones. --tools FILE adds schemas.`,
+    );
+  }
+  notify(`Wrote ${flags.out}. Play it with: loop-bench run --recording ${flags.out}`);
+}
+
+/** Such as "2 conversations, with 5 turns, 8 calls and 3 tool calls". */
+export function totalsText({ conversations, turns, calls, toolCalls }: Totals): string {
+  const parts = [counted(turns, "turn"), counted(calls, "call"), counted(toolCalls, "tool call")];
+  return `${counted(conversations, "conversation")}, with ${listed(parts)}`;
+}

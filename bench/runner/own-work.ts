@@ -1,0 +1,145 @@
+// Gets a user's own work ready for a suite: a workload file, a recording, or both.
+import { basename } from "node:path";
+import { InputError } from "../../shared/input-error.ts";
+import { statInput } from "../../shared/text/files.ts";
+import { errorText } from "../../shared/text/strings.ts";
+import { Failure } from "../failure.ts";
+import type { Conditions, WorkloadFacts } from "../gateway/process.ts";
+import { inTime } from "../guests/patience.ts";
+import { figure } from "../report/numbers.ts";
+import type { Results } from "../results/format.ts";
+import type { SuiteOptions } from "../suites/suite.ts";
+import { notify } from "../terminal.ts";
+import { holdsDebates } from "../traffic/recording.ts";
+import { select } from "../traffic/selection.ts";
+import { whereTyped } from "../user-path.ts";
+import { warmUpPlan } from "./closed-load.ts";
+import { conditionsOf, contestantOf, INSTANT } from "./conditions.ts";
+import { causeOf, failuresOf, finished } from "./metrics.ts";
+import { BROKEN_PARITY } from "./parity.ts";
+import { type GatewayProcess, withGateway, withWorker } from "./processes.ts";
+import type { OwnWork } from "./workload-file.ts";
+
+export interface ReadyWork {
+  readonly workload: OwnWork;
+  /** How many different runs there are. */
+  readonly tasks: number;
+  /** The mean calls of a run. */
+  readonly calls: number;
+  /** The mean time that a run waits for the model at the recorded pace, where that is known. */
+  readonly pacedMs?: number;
+  readonly warmUpOn: Conditions;
+  readonly recording?: Results["recording"];
+}
+
+const QUICK_TASKS = 10;
+/** For a live run with no script to count on. */
+const USUAL_CALLS = 4;
+
+/** Throws an `InputError` where the flags name no work that the suite could run. */
+export function checkOwnWork({ workload, source }: SuiteOptions): void {
+  const recording = source.kind === "recorded" ? source.recording : undefined;
+  if (recording && holdsDebates(recording)) {
+    throw new InputError(
+      `the recording ${recording.name} holds debates. Play it with --suite debate, and no --workload.`,
+    );
+  }
+  if (workload !== undefined) statInput(whereTyped(workload), "workload file");
+  else if (recording?.holds !== "conversations") {
+    const recorded = recording?.runs[0]?.workload;
+    const what = recorded
+      ? `a workload file, such as the ${recorded} that was recorded. Name it with --workload`
+      : "a workload file or a recording. Name one with --workload or --recording";
+    throw new InputError(`this suite needs ${what}, or as a budget's "workload".`);
+  }
+}
+
+/** Starts the gateway for the length of `use`. Whatever fails, the error names the workload file. */
+export function withOwnWork<T>(
+  options: SuiteOptions,
+  use: (gateway: GatewayProcess, work: ReadyWork) => Promise<T>,
+): Promise<T> {
+  const { workload: file } = options;
+  const done = withGateway(async (gateway) => use(gateway, await readyWork(gateway, options)));
+  return done.catch((error: unknown) => {
+    if (file === undefined || !(error instanceof Failure)) throw error;
+    const { message } = error;
+    if (message.startsWith(BROKEN_PARITY)) {
+      throw new Failure(
+        `${message}\nA tool or the script in ${file} may not be deterministic. Keep the time, random numbers and state that outlives a run out of what they return.`,
+      );
+    }
+    throw message.includes(file)
+      ? error
+      : new Failure(`with the workload file ${file}, ${message}`);
+  });
+}
+
+async function readyWork(gateway: GatewayProcess, options: SuiteOptions): Promise<ReadyWork> {
+  const { workload: file, source, quick, countsOnly, seed } = options;
+  const facts = file === undefined ? undefined : await load(gateway, file);
+  const recording = source.kind === "recorded" ? source.recording : undefined;
+  const name = basename(file ?? recording?.name ?? "");
+  const warmUpOn = recording ? conditionsOf(options, "instant", 0) : INSTANT;
+  const most = options.sample ?? (quick && !countsOnly ? QUICK_TASKS : Number.POSITIVE_INFINITY);
+
+  if (recording?.holds === "conversations") {
+    if (facts && !facts.tools) {
+      throw new InputError(
+        `conversations cannot be played to the "prepare" of ${file}. Leave out --workload, or record with run --live --record.`,
+      );
+    }
+    const own = facts?.tools && { file: file as string, names: facts.tools };
+    const { conversations, ...selected } = select(recording, { most, seed, ownTools: own });
+    const workload = { name, file, conversations };
+    const tasks = selected.recording.played;
+    if (file) await pilot(gateway, options, workload, warmUpOn, tasks);
+    return { ...selected, workload, tasks, warmUpOn };
+  }
+
+  if (facts?.tasks === 0) {
+    throw new InputError(`the workload file ${file} has no prompts. Add at least one.`);
+  }
+  if (source.kind === "simulated" && !facts?.scripted) {
+    throw new InputError(
+      `the workload file ${file} has no script for the simulator. Add one, or use --recording or --live.`,
+    );
+  }
+  const workload = { name, file };
+  const all = recording?.runs.length ?? facts?.tasks ?? 1;
+  const tasks = Math.min(all, most);
+  if (tasks < all) notify(`A quick run is planned for ${tasks} of the ${figure(all)} tasks.`);
+  const calls =
+    recording || facts?.scripted
+      ? await pilot(gateway, options, workload, warmUpOn, tasks)
+      : USUAL_CALLS;
+  return { workload, tasks, calls, warmUpOn };
+}
+
+function load(gateway: GatewayProcess, file: string): Promise<WorkloadFacts> {
+  const who = `the workload file ${file}`;
+  return inTime(gateway.api.useWorkload(file), who, "loading it").catch((error: unknown) => {
+    throw new InputError(
+      errorText(error).replace(/^the gateway/, `${who} failed to load: its process`),
+    );
+  });
+}
+
+/** Plays each task once, so that a fault of the file is not laid on a loop. Gives the calls of a run. */
+async function pilot(
+  gateway: GatewayProcess,
+  options: SuiteOptions,
+  workload: OwnWork,
+  on: Conditions,
+  runs: number,
+): Promise<number> {
+  const plan = warmUpPlan(options, { idPrefix: "pilot", concurrency: 1, runs, staggerMs: 0 }, on);
+  const contestant = contestantOf(options, "handwritten", workload);
+  const trial = await withWorker(gateway, contestant, (runTrial) => runTrial(on, plan));
+  const [failure] = failuresOf(trial);
+  if (failure && finished(trial).length === 0) {
+    throw new Failure(`no run finished: ${causeOf(failure)} Nothing was stored.`);
+  }
+  if (trial.wire.calls > 0) return trial.wire.calls / runs;
+  throw new Failure('no call came with a key of its run. Start each key with "<job.id>/".');
+}

@@ -1,0 +1,73 @@
+// Chooses the conversations that a run plays, and says what it leaves out.
+import { hash } from "node:crypto";
+import { InputError } from "../../shared/input-error.ts";
+import { cycle } from "../../shared/random.ts";
+import { counted, figure } from "../report/numbers.ts";
+import type { Results } from "../results/format.ts";
+import { mean, sum } from "../stats/summary.ts";
+import { notify } from "../terminal.ts";
+import type { Conversation } from "./conversation.ts";
+import type { ScriptSource } from "./play.ts";
+import type { ConversationRecording } from "./recording.ts";
+import { sampleOf } from "./sample.ts";
+import { scriptOf, toolUsesOf } from "./script.ts";
+
+export interface Wish {
+  /** Of a larger recording, a sample of this many is played. */
+  readonly most: number;
+  readonly seed: number;
+  /** The tools of a workload file, which run in place of the recorded results. */
+  readonly ownTools?: { readonly file: string; readonly names: readonly string[] };
+}
+
+export interface Selection {
+  readonly conversations: ScriptSource;
+  /** The mean calls of a conversation, and the mean time that they took when they were recorded. */
+  readonly calls: number;
+  readonly pacedMs: number;
+  readonly recording: NonNullable<Results["recording"]>;
+}
+
+export function select(recording: ConversationRecording, wish: Wish): Selection {
+  const { name, conversations: all, credit, command } = recording;
+  const at = (number: number): Conversation => all[number] as Conversation;
+  const numbers = playable(recording, wish.ownTools);
+  const size = Math.min(wish.most, numbers.length);
+  const played = sampleOf(numbers.map(at), size, wish.seed).map((one) => numbers[one] as number);
+  if (size < numbers.length) {
+    notify(
+      `Playing a sample of ${figure(size)} of the ${figure(numbers.length)} conversations, chosen with seed ${wish.seed} to be like the whole.`,
+    );
+  }
+  const meanOf = (of: (conversation: Conversation) => number): number =>
+    mean(played.map(at).map(of));
+  return {
+    async conversations(job): ReturnType<ScriptSource> {
+      const number = cycle(played, job);
+      const script = scriptOf(at(number), number);
+      return { ...script, setupKey: hash("sha1", JSON.stringify(script.setup)) };
+    },
+    calls: meanOf(({ calls }) => Math.max(1, calls.size)),
+    pacedMs: meanOf(({ calls }) => sum([...calls.values()].map((c) => c.reply.pace?.totalMs ?? 0))),
+    recording: { name, conversations: all.length, played: size, credit, command },
+  };
+}
+
+/** The positions of the conversations that call no tool which the workload file lacks. */
+function playable({ name, conversations }: ConversationRecording, own: Wish["ownTools"]): number[] {
+  if (!own) return [...conversations.keys()];
+  const lacking = new Set<string>();
+  const numbers = conversations.flatMap(({ calls }, number) => {
+    const uses = toolUsesOf([...calls.values()].map(({ reply }) => reply.message));
+    const unknown = uses.filter((use) => !own.names.includes(use.name));
+    for (const use of unknown) lacking.add(use.name);
+    return unknown.length === 0 ? [number] : [];
+  });
+  const why = `tools that ${own.file} lacks: ${[...lacking].join(", ")}.`;
+  if (numbers.length === 0) {
+    throw new InputError(`all conversations of ${name} call ${why} Add them.`);
+  }
+  const leftOut = conversations.length - numbers.length;
+  if (leftOut > 0) notify(`Left out: ${counted(leftOut, "conversation")} with calls to ${why}`);
+  return numbers;
+}

@@ -1,0 +1,142 @@
+import { hash } from "node:crypto";
+import { LineAppender, startLines } from "../results/json-lines.ts";
+import type { Addition, RecordedMessage, RecordedReply, Setup } from "./conversation.ts";
+import {
+  type Header,
+  type Line,
+  RECORDING_FORMAT,
+  type StoredMessage,
+  type StoredReply,
+} from "./format.ts";
+
+/** What a recording of conversations holds. */
+export interface Totals {
+  conversations: number;
+  /** Those with a reply. */
+  turns: number;
+  calls: number;
+  toolCalls: number;
+  /** The providers' own sum. Null where none reported any. */
+  inputTokens: number | null;
+}
+
+/** Writes the header. A `RecordingWriter`, perhaps in another process, adds the rest. */
+export function startRecording(
+  path: string,
+  about: Omit<Header, "format" | "kind" | "date">,
+): void {
+  const date = new Date().toISOString();
+  startLines(path, "recording", { format: RECORDING_FORMAT, kind: "recording", date, ...about });
+}
+
+/** Writes each text, tool and setup the first time that it is used, and its id from then on. */
+export class RecordingWriter {
+  readonly totals: Totals = {
+    conversations: 0,
+    turns: 0,
+    calls: 0,
+    toolCalls: 0,
+    inputTokens: null,
+  };
+  readonly #file: LineAppender;
+  /** By a digest of their content, so that no text stays in memory. */
+  readonly #ids = new Map<string, number>();
+  readonly #toolIds = new WeakMap<Setup["tools"], number[]>();
+  #lines: object[] = [];
+
+  constructor(path: string) {
+    this.#file = new LineAppender(path);
+  }
+
+  /** Without a number, this begins a new conversation. Gives the conversation's number. */
+  add(additions: readonly Addition[], number?: number): number {
+    const { totals } = this;
+    const conversation = number ?? totals.conversations++;
+    for (const [index, { messages, call, setup }] of additions.entries()) {
+      this.#push({
+        type: "messages",
+        conversation,
+        messages: messages.map((message) => this.#message(message)),
+        setup: setup && this.#setup(setup),
+        call: call && {
+          setup: this.#setup(call.setup),
+          model: call.model,
+          sent: call.sent?.map((one) => ("role" in one ? this.#message(one) : [one[0], one[1]])),
+          reply: this.#reply(call.reply),
+        },
+      });
+      if (!call) continue;
+      const { message, usage } = call.reply;
+      if ((number === undefined && index === 0) || messages.at(-1)?.role === "user") totals.turns++;
+      totals.calls++;
+      totals.toolCalls += message.toolCalls.length;
+      if (usage?.input != null) totals.inputTokens = (totals.inputTokens ?? 0) + usage.input;
+    }
+    this.#flush();
+    return conversation;
+  }
+
+  /** Adds a line of a recording of runs. */
+  addLine(line: Line & { type: "reply" | "run" }): void {
+    this.#push(line);
+    this.#flush();
+  }
+
+  /** Adds a streamed reply of a run, without the framing of its chunks. */
+  addStreamed(conversation: string, call: number, reply: RecordedReply): void {
+    this.#push({ type: "streamed", conversation, call, reply: this.#reply(reply) });
+    this.#flush();
+  }
+
+  /** Undefined if no write has failed. Lines that still wait are tried once more first. */
+  failure(): LineAppender["failure"] {
+    this.#flush();
+    return this.#file.failure;
+  }
+
+  #push(line: Line): void {
+    this.#lines.push(line);
+  }
+
+  #flush(): void {
+    this.#file.append(this.#lines);
+    this.#lines = [];
+  }
+
+  #reply({ message, reasoning, ...rest }: RecordedReply): StoredReply {
+    return {
+      message: this.#message(message) as StoredReply["message"],
+      reasoning: reasoning ? this.#text(reasoning) : undefined,
+      ...rest,
+    };
+  }
+
+  #message(message: RecordedMessage): StoredMessage {
+    const text = this.#text(message.text);
+    if (message.role !== "assistant") return { role: message.role, text };
+    const toolCalls = message.toolCalls.map(({ id, name, arguments: args }) => {
+      return { id, name, arguments: this.#text(args) };
+    });
+    return { role: message.role, text, toolCalls };
+  }
+
+  #setup({ system, tools }: Setup): number {
+    const ids = this.#toolIds.get(tools) ?? tools.map((tool) => this.#once("tool", tool));
+    this.#toolIds.set(tools, ids);
+    return this.#once("setup", { system: this.#text(system), tools: ids });
+  }
+
+  #text(text: string): number {
+    return this.#once("text", { text });
+  }
+
+  #once(type: "text" | "tool" | "setup", fields: object): number {
+    const digest = hash("sha1", JSON.stringify(fields), "base64");
+    const known = this.#ids.get(digest);
+    if (known !== undefined) return known;
+    const id = this.#ids.size;
+    this.#ids.set(digest, id);
+    this.#lines.push({ type, id, ...fields });
+    return id;
+  }
+}

@@ -1,3 +1,3 @@
-export type { Results } from "../bench/results/format.ts";
-export { type RunSuiteOptions, runSuite } from "../bench/run-suite.ts";
+export type { Results } from "../bench/core/results.ts";
 export type { SuiteName } from "../bench/suites/index.ts";
+export { type RunSuiteOptions, runSuite } from "../bench/suites/run.ts";

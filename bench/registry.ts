@@ -6,9 +6,15 @@ import type { CreateLoop } from "../shared/agent/loop.ts";
 import { InputError } from "../shared/input-error.ts";
 import type { Graphs } from "../shared/patterns/patterns.ts";
 import type { Workload } from "../shared/workloads/workload.ts";
-import { isPeer, peerFolder, refuseMissing } from "./guests/installed.ts";
-import { PEER_NAMES, PEERS, type PeerName } from "./peers.ts";
-import { whereTyped } from "./user-path.ts";
+import { whereTyped } from "./core/paths.ts";
+import {
+  isPeer,
+  PEER_NAMES,
+  PEERS,
+  type PeerName,
+  peerFolder,
+  refuseMissing,
+} from "./runner/guests/peers.ts";
 
 const LOOPS = {
   handwritten: () => import("../loops/handwritten/index.ts"),
@@ -95,7 +101,7 @@ export async function loadRung(name: LoopName): Promise<CreateLoop> {
 export async function loadModule(name: LoopName): Promise<LoopModule> {
   dropFrameworkSettings();
   if (isBuiltIn(name)) return LOOPS[name]();
-  if (isLoopFile(name)) return (await import("./guests/loop-file.ts")).loadLoopFile(name);
+  if (isLoopFile(name)) return (await import("./runner/guests/loop-file.ts")).loadLoopFile(name);
   refuseMissing([name]);
   const file = PEERS[name].module + extname(import.meta.filename);
   return import(pathToFileURL(join(peerFolder(name), file)).href);

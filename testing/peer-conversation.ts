@@ -1,6 +1,7 @@
 // Holds the 20-turn conversation with each loop that is named, and prints what the gateway counted.
+
+import { simulator } from "../bench/gateway/backends/simulator.ts";
 import { Gateway } from "../bench/gateway/server.ts";
-import { simulator } from "../bench/gateway/simulator.ts";
 import { type LoopName, loadLoop } from "../bench/registry.ts";
 import { prepareConversations } from "../shared/workloads/conversation.ts";
 

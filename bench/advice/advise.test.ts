@@ -2,8 +2,8 @@ import { writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { expect, test } from "vitest";
 import { ROOT, runCli, tempFolder } from "../../testing/cli.ts";
+import { Store } from "../core/store.ts";
 import { reversed, STORED } from "../report/answer/fixtures/results.ts";
-import { Store } from "../results/store.ts";
 import { advise } from "./advise.ts";
 import type { Question } from "./question.ts";
 

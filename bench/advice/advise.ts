@@ -1,10 +1,10 @@
 // From a question and stored results to a recommendation. docs/advise.md gives the rules.
 
 import { InputError } from "../../shared/input-error.ts";
+import { listed } from "../core/numbers.ts";
 import { faultFindings } from "../report/answer/behaviour.ts";
 import { HAND, type Side, type Stored, TUNED } from "../report/answer/evidence.ts";
 import { agentLineFindings, graphLineFindings } from "../report/answer/lines.ts";
-import { listed } from "../report/numbers.ts";
 import { weighLoad } from "./load.ts";
 import { weighEngine, weighNeeds } from "./needs.ts";
 import { measured, type Question, type Reason, type Weighed } from "./question.ts";

@@ -1,4 +1,8 @@
 // Whether the user's load makes the choice matter.
+
+import { counted, figure, percent } from "../core/numbers.ts";
+import type { Row } from "../core/results.ts";
+import { ratio } from "../core/statistics.ts";
 import {
   command,
   type Finding,
@@ -24,9 +28,6 @@ import {
   type Rooms,
   roomText,
 } from "../report/answer/speed.ts";
-import { counted, figure, percent } from "../report/numbers.ts";
-import type { Row } from "../results/format.ts";
-import { ratio } from "../stats/summary.ts";
 import { CALLS_PER_DEBATE } from "../suites/debate/plan.ts";
 import { TOLERANCE } from "../suites/load/capacity.ts";
 import { measured, type Question, type Reason, type Weighed } from "./question.ts";

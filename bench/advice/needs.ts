@@ -1,4 +1,7 @@
 // Which side meets each of the user's needs.
+
+import { figure } from "../core/numbers.ts";
+import { mean } from "../core/statistics.ts";
 import {
   command,
   type Finding,
@@ -15,8 +18,6 @@ import {
   measuredSteps,
   storageFindings,
 } from "../report/answer/persistence.ts";
-import { figure } from "../report/numbers.ts";
-import { mean } from "../stats/summary.ts";
 import { measured, type Question, type Weighed } from "./question.ts";
 
 /** One for each need that the user has. One with no reasons was not measured. */

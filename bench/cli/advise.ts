@@ -3,12 +3,11 @@ import type { Command } from "commander";
 import { InputError } from "../../shared/input-error.ts";
 import { type Advice, advise } from "../advice/advise.ts";
 import type { Question, Reason } from "../advice/question.ts";
-import { counted, figure } from "../report/numbers.ts";
-import type { Results } from "../results/format.ts";
-import { Store } from "../results/store.ts";
-import { ROOT } from "../root.ts";
-import { terminalJson, terminalLine } from "../terminal.ts";
-import { whereTyped } from "../user-path.ts";
+import { counted, figure } from "../core/numbers.ts";
+import { ROOT, whereTyped } from "../core/paths.ts";
+import type { Results } from "../core/results.ts";
+import { Store } from "../core/store.ts";
+import { terminalJson, terminalLine } from "../core/terminal.ts";
 import { userPath, wholeNumber } from "./values.ts";
 
 interface Flags extends Omit<Question, "latencyMs"> {

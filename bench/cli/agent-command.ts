@@ -4,14 +4,14 @@ import type { RunOptions } from "../../shared/agent/loop.ts";
 import type { Totals } from "../../shared/agent/sequence.ts";
 import { InputError } from "../../shared/input-error.ts";
 import type { Endpoint } from "../../shared/model/endpoint.ts";
-import { Failure } from "../failure.ts";
+import { Failure } from "../core/failure.ts";
+import { counted, figure } from "../core/numbers.ts";
+import { notify } from "../core/terminal.ts";
 import { needsBreakpoints } from "../gateway/cache/models.ts";
 import { SIMULATED_MODEL } from "../gateway/profiles.ts";
 import { AGENT_NAMES, type LoopName, loadLoop } from "../registry.ts";
-import { counted, figure } from "../report/numbers.ts";
-import type { Setup, Task } from "../tasks.ts";
-import { notify } from "../terminal.ts";
 import { traceToFile } from "../trace/file.ts";
+import type { Setup, Task } from "../trace/tasks.ts";
 import type { Tracer } from "../trace/tracer.ts";
 import { LiveView } from "./live-view.ts";
 import { addModelFlags, type ModelFlags, providerFrom } from "./provider.ts";
@@ -145,7 +145,7 @@ async function startSimulator(
 ): Promise<Endpoint> {
   // Loaded late, since the tokenizer takes a second that no other path needs.
   const { Gateway } = await import("../gateway/server.ts");
-  const { simulator } = await import("../gateway/simulator.ts");
+  const { simulator } = await import("../gateway/backends/simulator.ts");
   const gateway = await Gateway.start(simulator({ profile, seed, cache }));
   cleanUps.push(() => gateway.close());
   return { baseUrl: gateway.baseUrl, model, breakpoints: needsBreakpoints(cache) };

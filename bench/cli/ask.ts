@@ -1,7 +1,7 @@
 import type { Command } from "commander";
 import { InputError } from "../../shared/input-error.ts";
-import { answer, type Task } from "../tasks.ts";
-import { terminalJson } from "../terminal.ts";
+import { terminalJson } from "../core/terminal.ts";
+import { answer, type Task } from "../trace/tasks.ts";
 import { type AgentFlags, addAgentFlags, runTask } from "./agent-command.ts";
 import type { Resumed } from "./saving.ts";
 

@@ -7,7 +7,7 @@ import { keepOneBudget, plantedCopy, runGate } from "../suites/gate/subject.ts";
 
 test("stored results give exit codes 0, 1, 2 and 3, with files for a CI page", async () => {
   const cwd = tempFolder();
-  const results = join(ROOT, "bench/results/fixtures/format-1");
+  const results = join(ROOT, "bench/core/fixtures/format-1");
   const check = (change) => {
     const budget = {
       suite: "debate",

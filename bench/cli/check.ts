@@ -1,6 +1,9 @@
 import { join } from "node:path";
 import { type Command, Option } from "commander";
 import { InputError } from "../../shared/input-error.ts";
+import { ROOT } from "../core/paths.ts";
+import { replaceFile, Store } from "../core/store.ts";
+import { notify } from "../core/terminal.ts";
 import { compareWithCommit } from "../gate/against.ts";
 import { type Budget, readBudgets } from "../gate/budgets.ts";
 import { checkOut } from "../gate/checkout.ts";
@@ -8,9 +11,6 @@ import { type Check, judgeSuite, overall } from "../gate/judge.ts";
 import { measureAndJudge, planRuns } from "../gate/measure.ts";
 import { junitXml, markdownSummary, terminalSummary } from "../gate/outputs.ts";
 import { AGENT_NAMES } from "../registry.ts";
-import { replaceFile, Store } from "../results/store.ts";
-import { ROOT } from "../root.ts";
-import { notify } from "../terminal.ts";
 import { exitOnSignals } from "./signals.ts";
 import { someText, userPath, wholeNumber } from "./values.ts";
 

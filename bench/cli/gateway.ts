@@ -2,20 +2,20 @@ import { type Command, Option } from "commander";
 import type { Prices } from "../../shared/agent/prices.ts";
 import { InputError } from "../../shared/input-error.ts";
 import { errorText } from "../../shared/text/strings.ts";
-import { Failure } from "../failure.ts";
+import { Failure } from "../core/failure.ts";
+import { RESULTS_FORMAT, type Results } from "../core/results.ts";
+import { Store } from "../core/store.ts";
+import { notify } from "../core/terminal.ts";
+import { LiveProvider } from "../gateway/backends/live.ts";
+import { Recorder } from "../gateway/backends/recorder.ts";
 import { CACHE_MODELS, type CacheName, DEFAULT_CACHE } from "../gateway/cache/models.ts";
-import { LiveProvider } from "../gateway/live.ts";
 import { SIMULATED_MODEL } from "../gateway/profiles.ts";
-import { Recorder } from "../gateway/recorder.ts";
 import type { Backend } from "../gateway/server.ts";
 import { rebuildReport } from "../report/report.ts";
 import { suiteSummary } from "../report/summary.ts";
-import { RESULTS_FORMAT, type Results } from "../results/format.ts";
-import { describeSetting } from "../results/provenance.ts";
-import { Store } from "../results/store.ts";
+import { describeSetting } from "../runner/provenance.ts";
 import { rowOf } from "../suites/gateway/row.ts";
 import { SUITE_NAMES } from "../suites/index.ts";
-import { notify } from "../terminal.ts";
 import { type ConversationRecording, readRecording } from "../traffic/recording.ts";
 import { startRecording } from "../traffic/writer.ts";
 import { totalsText } from "./import.ts";
@@ -85,7 +85,7 @@ async function serve(flags: GatewayFlags): Promise<void> {
   store?.read(SUITE_NAMES); // What is stored must be readable, or the report would fail at the end.
   const setting = describeSetting();
 
-  const { startStandalone } = await import("../diagnosis/standalone.ts");
+  const { startStandalone } = await import("../gateway/diagnosis/standalone.ts");
   const gateway = await startStandalone({ ...upstream, port }).catch((error: unknown) => {
     throw new InputError(
       `port ${port} cannot be used (${errorText(error)}). Choose another, or --port 0 for any.`,
@@ -160,8 +160,8 @@ async function upstreamFor(flags: GatewayFlags): Promise<Upstream> {
     };
   }
   // Loaded late, since the tokenizer would slow the start of every command.
-  const { simulator } = await import("../gateway/simulator.ts");
-  const { Replay } = await import("../gateway/replay.ts");
+  const { simulator } = await import("../gateway/backends/simulator.ts");
+  const { Replay } = await import("../gateway/backends/replay.ts");
   const recording = flags.recording === undefined ? undefined : conversationsIn(flags.recording);
   const paced = recording?.paced && !flags.profile;
   return {

@@ -1,7 +1,7 @@
 import type { Command } from "commander";
 import { clip } from "../../shared/text/strings.ts";
-import { counted, figure, listed } from "../report/numbers.ts";
-import { notify, terminalJson, terminalText } from "../terminal.ts";
+import { counted, figure, listed } from "../core/numbers.ts";
+import { notify, terminalJson, terminalText } from "../core/terminal.ts";
 import { type ImportOptions, importFiles } from "../traffic/import/index.ts";
 import type { Totals } from "../traffic/writer.ts";
 import { someText, userPath, wholeNumber } from "./values.ts";

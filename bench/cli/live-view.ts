@@ -1,7 +1,7 @@
 import type { AgentEvent } from "../../shared/agent/events.ts";
 import { clip } from "../../shared/text/strings.ts";
-import { figure } from "../report/numbers.ts";
-import { notify, terminalLine, terminalText } from "../terminal.ts";
+import { figure } from "../core/numbers.ts";
+import { notify, terminalLine, terminalText } from "../core/terminal.ts";
 
 /**
  * Shows agent runs as they happen. Text is typed out only on a terminal: a pipe could not take back

@@ -1,8 +1,8 @@
 import { Command, CommanderError } from "commander";
 import { InputError } from "../../shared/input-error.ts";
 import { StoreFailure } from "../../shared/state/errors.ts";
-import { Failure } from "../failure.ts";
-import { notify } from "../terminal.ts";
+import { Failure } from "../core/failure.ts";
+import { notify } from "../core/terminal.ts";
 import { addAdvise } from "./advise.ts";
 import { addAsk } from "./ask.ts";
 import { addCheck } from "./check.ts";

@@ -1,7 +1,6 @@
 import type { Command } from "commander";
-import { install, isInstalled } from "../guests/installed.ts";
-import { PEER_NAMES, type PeerName } from "../peers.ts";
-import { notify } from "../terminal.ts";
+import { notify } from "../core/terminal.ts";
+import { install, isInstalled, PEER_NAMES, type PeerName } from "../runner/guests/peers.ts";
 import { listOf, oneOf } from "./values.ts";
 
 export function addPeers(program: Command): void {

@@ -1,9 +1,9 @@
 import type { Command } from "commander";
 import { InputError } from "../../shared/input-error.ts";
-import { Failure } from "../failure.ts";
+import { Failure } from "../core/failure.ts";
+import { counted } from "../core/numbers.ts";
+import { terminalLine } from "../core/terminal.ts";
 import type { LoopName } from "../registry.ts";
-import { counted } from "../report/numbers.ts";
-import { terminalLine } from "../terminal.ts";
 import { readTrace } from "../trace/format.ts";
 import { timeline } from "../trace/timeline.ts";
 import { anyLoop, userPath } from "./values.ts";

@@ -2,9 +2,9 @@ import { readdirSync } from "node:fs";
 import { join } from "node:path";
 import { expect, test } from "vitest";
 import { ROOT, runCli, tempFolder } from "../../testing/cli.ts";
-import { Store } from "../results/store.ts";
+import { Store } from "../core/store.ts";
 
-const [FIXTURE] = new Store(join(ROOT, "bench/results/fixtures/format-1")).read(["debate"]);
+const [FIXTURE] = new Store(join(ROOT, "bench/core/fixtures/format-1")).read(["debate"]);
 
 function folderWith(...stored) {
   const store = new Store(tempFolder());

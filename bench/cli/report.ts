@@ -1,10 +1,10 @@
 import { type Command, Option } from "commander";
 import { InputError } from "../../shared/input-error.ts";
+import { Store } from "../core/store.ts";
+import { notify } from "../core/terminal.ts";
 import { comparison, type Side } from "../report/compare.ts";
 import { rebuildReport } from "../report/report.ts";
-import { Store } from "../results/store.ts";
 import { SUITE_NAMES } from "../suites/index.ts";
-import { notify } from "../terminal.ts";
 import { userPath } from "./values.ts";
 
 interface ReportFlags {

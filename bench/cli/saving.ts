@@ -5,8 +5,8 @@ import type { Totals } from "../../shared/agent/sequence.ts";
 import type { Endpoint } from "../../shared/model/endpoint.ts";
 import type { Place } from "../../shared/state/store.ts";
 import { clip } from "../../shared/text/strings.ts";
-import type { Setup, Task } from "../tasks.ts";
-import { keepSecret, notify, terminalLine } from "../terminal.ts";
+import { keepSecret, notify, terminalLine } from "../core/terminal.ts";
+import type { Setup, Task } from "../trace/tasks.ts";
 import type { AgentFlags } from "./agent-command.ts";
 import type { Settings } from "./settings.ts";
 import {

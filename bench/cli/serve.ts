@@ -5,13 +5,13 @@ import { InputError } from "../../shared/input-error.ts";
 import type { Endpoint } from "../../shared/model/endpoint.ts";
 import { loadCorpus } from "../../shared/tools/corpus.ts";
 import { evidenceSearch } from "../../shared/tools/search.ts";
+import { counted } from "../core/numbers.ts";
+import { notify } from "../core/terminal.ts";
 import { needsBreakpoints } from "../gateway/cache/models.ts";
 import { SIMULATED_MODEL } from "../gateway/profiles.ts";
 import type { Gateway } from "../gateway/server.ts";
 import { AGENT_NAMES, type LoopName, loadLoop, namesToHide } from "../registry.ts";
-import { counted } from "../report/numbers.ts";
 import { DebateService, type ServiceSettings } from "../service/service.ts";
-import { notify } from "../terminal.ts";
 import { addModelFlags, type ModelFlags, providerFrom } from "./provider.ts";
 import { pricesFrom, readSettings } from "./settings.ts";
 import { anyLoop, positiveNumber, userPath, wholeNumber } from "./values.ts";
@@ -114,7 +114,7 @@ async function startSimulator({ profile = "fast", seed, cache }: ServeFlags): Pr
   // Loaded late, since the tokenizer takes a second that no other path needs.
   const { Gateway } = await import("../gateway/server.ts");
   const { Ledger } = await import("../gateway/ledger.ts");
-  const { simulator } = await import("../gateway/simulator.ts");
+  const { simulator } = await import("../gateway/backends/simulator.ts");
   const gateway = await Gateway.start(simulator({ profile, seed, cache }));
   let calls = 0;
   gateway.onServed = () => {

@@ -1,5 +1,5 @@
 import { constants } from "node:os";
-import { notify } from "../terminal.ts";
+import { notify } from "../core/terminal.ts";
 
 /** Exiting ends the child processes. Files are written in one synchronous step, so none is torn. */
 export function exitOnSignals(): void {

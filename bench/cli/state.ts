@@ -7,12 +7,12 @@ import { InputError } from "../../shared/input-error.ts";
 import { openShelf, type Shelf } from "../../shared/state/shelf.ts";
 import type { Database, Persistence, Place, SavedLoop } from "../../shared/state/store.ts";
 import { parseJson } from "../../shared/text/strings.ts";
+import { keepSecret, withoutSecrets } from "../core/terminal.ts";
+import { checkStored } from "../core/version.ts";
 import { CACHE_NAMES } from "../gateway/cache/models.ts";
 import { PROFILES, type ProfileName } from "../gateway/profiles.ts";
 import { AGENT_NAMES, isBuiltIn } from "../registry.ts";
-import { checkStored } from "../results/version.ts";
-import { TaskSchema } from "../tasks.ts";
-import { keepSecret, withoutSecrets } from "../terminal.ts";
+import { TaskSchema } from "../trace/tasks.ts";
 import type { Settings } from "./settings.ts";
 
 export const DEFAULT_STATE = "scratch/state";

@@ -2,8 +2,8 @@ import type { Tool } from "../../shared/agent/tools.ts";
 import { InputError } from "../../shared/input-error.ts";
 import { loadCorpus } from "../../shared/tools/corpus.ts";
 import { evidenceSearch } from "../../shared/tools/search.ts";
-import { Failure } from "../failure.ts";
-import type { Task } from "../tasks.ts";
+import { Failure } from "../core/failure.ts";
+import type { Task } from "../trace/tasks.ts";
 import type { Settings } from "./settings.ts";
 
 export interface ToolFlags {

@@ -1,8 +1,8 @@
 // Parsers for the values of flags. Commander puts the flag and the value before each message.
 import { InvalidArgumentError } from "commander";
 import { errorText } from "../../shared/text/strings.ts";
+import { whereTyped } from "../core/paths.ts";
 import { type LoopName, loopNamed } from "../registry.ts";
-import { whereTyped } from "../user-path.ts";
 
 type Parser<T> = (text: string) => T;
 

@@ -1,12 +1,13 @@
 // The working tree against an earlier commit, on one gateway and in the same minutes.
 
-import { Failure } from "../failure.ts";
-import type { Conditions } from "../gateway/process.ts";
+import { Failure } from "../core/failure.ts";
+import { figure } from "../core/numbers.ts";
+import type { Row } from "../core/results.ts";
 import type { LoopName } from "../registry.ts";
-import { figure } from "../report/numbers.ts";
-import type { Row } from "../results/format.ts";
+import type { Conditions } from "../runner/gateway-process.ts";
 import type { LoadPlan } from "../runner/load.ts";
 import { summarise } from "../runner/metrics.ts";
+import { SIMULATED } from "../runner/options.ts";
 import { orderIn } from "../runner/order.ts";
 import {
   type GatewayProcess,
@@ -16,7 +17,6 @@ import {
   withWorker,
 } from "../runner/processes.ts";
 import { Progress } from "../runner/progress.ts";
-import { SIMULATED } from "../suites/suite.ts";
 import type { Checkout } from "./checkout.ts";
 import { brokenRun, type Check, judgeBudget, judgeHealth } from "./judge.ts";
 

@@ -3,8 +3,8 @@ import { z } from "zod";
 import { InputError } from "../../shared/input-error.ts";
 import { readTextFile } from "../../shared/text/files.ts";
 import { errorText } from "../../shared/text/strings.ts";
+import { checkStored } from "../core/version.ts";
 import { loopNamed } from "../registry.ts";
-import { checkStored } from "../results/version.ts";
 import { SUITE_NAMES } from "../suites/index.ts";
 
 const BUDGETS_FORMAT = 1;

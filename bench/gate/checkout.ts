@@ -3,9 +3,9 @@ import { existsSync, mkdtempSync, readFileSync, rmSync, symlinkSync } from "node
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { InputError } from "../../shared/input-error.ts";
-import { Failure } from "../failure.ts";
-import { INSTALLED, ROOT } from "../root.ts";
-import { notify } from "../terminal.ts";
+import { Failure } from "../core/failure.ts";
+import { INSTALLED, ROOT } from "../core/paths.ts";
+import { notify } from "../core/terminal.ts";
 
 export interface Checkout {
   readonly commit: string;

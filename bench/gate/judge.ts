@@ -1,12 +1,18 @@
 // From budgets and results to verdicts. Nothing passes by default.
 import { InputError } from "../../shared/input-error.ts";
 import { equalJson } from "../../shared/text/strings.ts";
-import { counted } from "../report/numbers.ts";
-import type { Row } from "../results/format.ts";
-import { type Estimate, estimate, estimateRatio } from "../stats/interval.ts";
-import { ratio, samplesNeededFor, sum } from "../stats/summary.ts";
+import { counted } from "../core/numbers.ts";
+import type { Row } from "../core/results.ts";
+import {
+  type Estimate,
+  estimate,
+  estimateRatio,
+  ratio,
+  samplesNeededFor,
+  sum,
+} from "../core/statistics.ts";
+import type { Measured } from "../runner/options.ts";
 import { gatewayBound } from "../suites/debate/tables.ts";
-import type { Measured } from "../suites/suite.ts";
 import { type Budget, budgetName, paramsText } from "./budgets.ts";
 
 export type Verdict = "pass" | "fail" | "inconclusive";

@@ -1,8 +1,8 @@
 // The verdicts for a terminal, for a CI page, and as JUnit XML.
-import { bulletList, markdownText } from "../report/markdown.ts";
-import { NO_FIGURE } from "../report/numbers.ts";
-import { markdownTable, type Table, tableOf, terminalTable } from "../report/table.ts";
-import { terminalLine, terminalText } from "../terminal.ts";
+import { bulletList, markdownText } from "../core/markdown.ts";
+import { NO_FIGURE } from "../core/numbers.ts";
+import { markdownTable, type Table, tableOf, terminalTable } from "../core/table.ts";
+import { terminalLine, terminalText } from "../core/terminal.ts";
 import { type Check, overall, type Verdict } from "./judge.ts";
 
 export function terminalSummary(checks: readonly Check[]): string {

@@ -1,8 +1,6 @@
 // A simulated reply in its two forms: one JSON body, or a stream of events.
 import type { Pace, RecordedReply } from "../traffic/conversation.ts";
-import { anthropicBody, anthropicWrites } from "./anthropic-reply.ts";
 import { JSON_HEADERS, type Playback, STREAM_HEADERS } from "./playback.ts";
-import { ANTHROPIC, type ChatRequest } from "./request.ts";
 import type { Call } from "./server.ts";
 
 export interface Completion {
@@ -45,14 +43,14 @@ export function completionOf(reply: RecordedReply, { prompt, tokenizer }: Call):
 /** A stream's deltas come evenly, from the pace's first time to its last. */
 export function layOut(
   completion: Completion,
-  request: ChatRequest,
+  call: Pick<Call, "request" | "protocol">,
   { totalMs, firstMs = totalMs }: Pace,
 ): Playback {
-  if (!request.stream) {
-    const writes = [{ atMs: totalMs, text: plainBody(completion, request) }];
+  const texts = writesOf(completion, call);
+  if (!call.request.stream) {
+    const writes = texts.map((text) => ({ atMs: totalMs, text }));
     return { status: 200, headers: JSON_HEADERS, writes };
   }
-  const texts = streamWrites(completion, request);
   const gapMs = (totalMs - firstMs) / Math.max(1, texts.length - 1);
   const writes = texts.map((text, index) => ({
     atMs: totalMs - (texts.length - 1 - index) * gapMs,
@@ -61,28 +59,12 @@ export function layOut(
   return { status: 200, headers: STREAM_HEADERS, writes };
 }
 
-export function plainBody(completion: Completion, request: ChatRequest): string {
-  if (request[ANTHROPIC]) return anthropicBody(completion, request.model);
-  const calls = completion.calls.map(({ id, ...call }) => ({
-    id,
-    type: "function",
-    function: call,
-  }));
-  const message = {
-    role: "assistant",
-    content: completion.text || null,
-    reasoning_content: completion.reasoning,
-    tool_calls: calls.length > 0 ? calls : undefined,
-  };
-  return JSON.stringify({
-    ...envelope(completion, request, "chat.completion"),
-    choices: [{ index: 0, message, finish_reason: completion.finishReason }],
-    usage: usageOf(completion),
-  });
-}
-
-/** One write for each delta. The role comes with the first, and the ending with the last. */
-export function streamWrites(completion: Completion, request: ChatRequest): string[] {
+/** One text for a plain reply, and one for each delta of a stream. */
+export function writesOf(
+  completion: Completion,
+  { request, protocol }: Pick<Call, "request" | "protocol">,
+): string[] {
+  if (!request.stream) return [protocol.writeReply(completion, request)];
   const { reasoning = "", text, calls, outputTokens, chunks } = completion;
   const chars = calls.reduce(
     (sum, call) => sum + call.name.length + call.arguments.length,
@@ -90,52 +72,7 @@ export function streamWrites(completion: Completion, request: ChatRequest): stri
   );
   const charsPerDelta = chunks ? chars / chunks : (chars / outputTokens) * TOKENS_PER_DELTA;
   const size = Math.max(1, Math.round(charsPerDelta) || 1);
-  if (request[ANTHROPIC]) {
-    return anthropicWrites(completion, request.model, (whole) => pieces(whole, size));
-  }
-
-  const head = `data: ${JSON.stringify(envelope(completion, request, "chat.completion.chunk")).slice(0, -1)}`;
-  const event = (delta: unknown, finishReason: string | null = null): string =>
-    `${head},"choices":[{"index":0,"delta":${JSON.stringify(delta)},"finish_reason":${JSON.stringify(finishReason)}}]}\n\n`;
-
-  const writes = pieces(reasoning, size).map((part) => event({ reasoning_content: part }));
-  for (const content of pieces(text, size)) writes.push(event({ content }));
-  calls.forEach(({ id, name, arguments: args }, index) => {
-    writes.push(
-      event({ tool_calls: [{ index, id, type: "function", function: { name, arguments: "" } }] }),
-    );
-    for (const part of pieces(args, size)) {
-      writes.push(event({ tool_calls: [{ index, function: { arguments: part } }] }));
-    }
-  });
-
-  const usage = request.stream_options?.include_usage
-    ? `${head},"choices":[],"usage":${JSON.stringify(usageOf(completion))}}\n\n`
-    : "";
-  writes[0] = event({ role: "assistant", content: "" }) + (writes[0] ?? "");
-  writes[writes.length - 1] += `${event({}, completion.finishReason)}${usage}data: [DONE]\n\n`;
-  return writes;
-}
-
-function envelope(
-  { id }: Completion,
-  { model }: ChatRequest,
-  object: string,
-): Record<string, unknown> {
-  return { id, object, created: Math.floor(Date.now() / 1000), model };
-}
-
-function usageOf(completion: Completion): Record<string, unknown> {
-  const { inputTokens, outputTokens, cachedTokens, writtenTokens } = completion;
-  return {
-    prompt_tokens: inputTokens,
-    completion_tokens: outputTokens,
-    total_tokens: inputTokens + outputTokens,
-    prompt_tokens_details: {
-      cached_tokens: cachedTokens,
-      cache_creation_input_tokens: writtenTokens,
-    },
-  };
+  return protocol.writeStream(completion, request, (whole) => pieces(whole, size));
 }
 
 function pieces(text: string, size: number): string[] {

@@ -5,12 +5,12 @@ import { expect, onTestFinished, test } from "vitest";
 import { NO_USAGE } from "../../shared/agent/usage.ts";
 import { CONVERSATION_HEADER } from "../../shared/model/endpoint.ts";
 import { loadCorpus } from "../../shared/tools/corpus.ts";
+import { simulator } from "./backends/simulator.ts";
+import { Spending } from "./backends/spending.ts";
 import { Ledger } from "./ledger.ts";
 import { callTimeMs, PROFILES } from "./profiles.ts";
 import { PromptReader, samePrompt } from "./prompt.ts";
 import { Gateway } from "./server.ts";
-import { simulator } from "./simulator.ts";
-import { Spending } from "./spending.ts";
 import { Tokenizer } from "./tokenizer.ts";
 
 const user = (content) => ({ role: "user", content });

@@ -1,5 +1,5 @@
 import { addUsage, NO_USAGE, type Usage } from "../../shared/agent/usage.ts";
-import { sum } from "../stats/summary.ts";
+import { sum } from "../core/statistics.ts";
 import { type Prompt, samePrompt } from "./prompt.ts";
 
 /** One request, as the gateway saw it. */

@@ -5,7 +5,8 @@ import { hashText } from "../../shared/random.ts";
 import { canonicalJson, equalJson, isRecord } from "../../shared/text/strings.ts";
 import { withoutTags } from "../traffic/tag.ts";
 import { CACHE_MODELS } from "./cache/models.ts";
-import { ANTHROPIC, type ChatMessage, type ChatRequest, checkMessage } from "./request.ts";
+import type { ChatMessage, ChatRequest } from "./request.ts";
+import { checkMessage } from "./request.ts";
 import { Tokenizer } from "./tokenizer.ts";
 
 /** OpenAI caches prefixes in steps of this many tokens. */
@@ -67,10 +68,10 @@ export class PromptReader {
   #tokens = 0;
   #latestSettings = { fields: {}, text: "{}" };
 
-  read({ messages, tools, stream, ...settings }: ChatRequest): Prompt {
+  read({ messages, tools, stream, ...settings }: ChatRequest, toolsMarked = false): Prompt {
     if (this.#tokens > MAX_REMEMBERED_TOKENS) [this.#root, this.#tokens] = [emptyPrefix(), 0];
     let prefix = this.#continue(this.#root, tools ?? []);
-    const breakpoints: number[] = settings[ANTHROPIC]?.toolsMarked ? [0] : [];
+    const breakpoints: number[] = toolsMarked ? [0] : [];
     for (const message of messages) {
       if (!Array.isArray(message.content)) {
         prefix = this.#continue(prefix, message);

@@ -1,26 +1,7 @@
 import { z } from "zod";
 import { describeIssues } from "../../shared/agent/tools.ts";
 import { isRecord, parseJson } from "../../shared/text/strings.ts";
-
-/** A request that the gateway turns away, in OpenAI's terms. */
-export class Refusal extends Error {
-  readonly status: number;
-  readonly code: string;
-
-  constructor(status: number, code: string, message: string) {
-    super(message);
-    this.status = status;
-    this.code = code;
-  }
-
-  get body(): string {
-    const { message, code } = this;
-    return JSON.stringify({ error: { message, type: "invalid_request_error", param: null, code } });
-  }
-}
-
-/** Set on a request that came in Anthropic's Messages protocol, and is answered in it. */
-export const ANTHROPIC = Symbol("anthropic");
+import { Refusal } from "../core/http.ts";
 
 export const ToolName = z.string().regex(/^[\w-]{1,64}$/);
 
@@ -35,7 +16,7 @@ const MessageSchema = z.object({
     .nullish(),
 });
 
-const RequestSchema = z.object({
+export const RequestSchema = z.object({
   model: z.string(),
   messages: z.array(z.custom<ChatMessage>(isRecord)).min(1),
   tools: z
@@ -58,20 +39,8 @@ const RequestSchema = z.object({
 });
 
 export type ChatMessage = z.output<typeof MessageSchema>;
-export type ChatRequest = z.output<typeof RequestSchema> & {
-  readonly [ANTHROPIC]?: { readonly toolsMarked: boolean };
-};
-
-/**
- * The request as it was sent, with the fields that the schema does not name. Its messages are left
- * to `checkMessage`, which need see only those that are new.
- */
-export function parseRequest(body: Buffer): ChatRequest {
-  const json = jsonOf(body);
-  if (isRecord(json) && json.tools === null) delete json.tools; // As Python writes "none".
-  checked(RequestSchema, json);
-  return json as ChatRequest;
-}
+/** Every protocol reads its requests into this shape, which is that of chat completions. */
+export type ChatRequest = z.output<typeof RequestSchema>;
 
 export function checkMessage(message: ChatMessage): void {
   checked(MessageSchema, message);
@@ -87,14 +56,6 @@ export function checked<Output>(schema: z.ZodType<Output>, value: unknown): Outp
   const { data, error } = schema.safeParse(value);
   if (error) throw new Refusal(400, "invalid_request", describeIssues(error));
   return data;
-}
-
-/** For a backend that passes bytes on, and so cannot translate. */
-export function checkChatProtocol(request: ChatRequest): void {
-  if (!request[ANTHROPIC]) return;
-  const why = "Only the simulator speaks Anthropic's Messages protocol.";
-  const remedy = "With a provider or a recording, use POST /v1/chat/completions.";
-  throw new Refusal(400, "unsupported_protocol", `${why} ${remedy}`);
 }
 
 /** Providers want each tool call answered exactly once, straight after the message that made it. */

@@ -5,12 +5,13 @@ import type { Duplex } from "node:stream";
 import type { Usage } from "../../shared/agent/usage.ts";
 import { CONVERSATION_HEADER } from "../../shared/model/endpoint.ts";
 import { errorText } from "../../shared/text/strings.ts";
-import { anthropicError } from "./anthropic-reply.ts";
-import { parseAnthropicRequest } from "./anthropic-request.ts";
+import { checkCaller, Refusal, readBody } from "../core/http.ts";
 import { Ledger } from "./ledger.ts";
 import { JSON_HEADERS } from "./playback.ts";
 import { type Prompt, PromptReader } from "./prompt.ts";
-import { type ChatRequest, parseRequest, Refusal } from "./request.ts";
+import { DEFAULT_PROTOCOL, protocolAt, routesOf } from "./protocols/index.ts";
+import type { Protocol } from "./protocols/protocol.ts";
+import type { ChatRequest } from "./request.ts";
 import type { Tokenizer } from "./tokenizer.ts";
 
 /** A request, known by its conversation, its call number and its attempt. */
@@ -19,6 +20,7 @@ export interface Call {
   readonly number: number;
   readonly attempt: number;
   readonly body: Buffer;
+  readonly protocol: Protocol;
   readonly request: ChatRequest;
   readonly prompt: Prompt;
   readonly tokenizer: Tokenizer;
@@ -96,18 +98,18 @@ export class Gateway {
 
   async #serve(incoming: IncomingMessage, response: ServerResponse): Promise<void> {
     const receivedAt = performance.now();
-    checkCaller(incoming);
-    const parse = parserFor(incoming);
-    if (!parse) return this.#servePage(incoming, response);
-    const body = await readBody(incoming);
-    const request = parse(body);
+    checkCaller(incoming, "gateway");
+    const protocol = incoming.method === "POST" && protocolAt(incoming.url);
+    if (!protocol) return this.#servePage(incoming, response);
+    const body = await readBody(incoming, MAX_REQUEST_BYTES, "request_too_large");
+    const { request, toolsMarked } = protocol.readRequest(body);
     const { tokenizer } = this.#prompts;
-    const prompt = this.#prompts.read(request);
+    const prompt = this.#prompts.read(request, toolsMarked);
     const conversation = String(incoming.headers[CONVERSATION_HEADER] ?? "unnamed");
     const entry = this.ledger.open(conversation, prompt);
     const { number, attempt } = entry;
     const served = await this.#backend(
-      { conversation, number, attempt, body, request, prompt, tokenizer, receivedAt },
+      { conversation, number, attempt, body, protocol, request, prompt, tokenizer, receivedAt },
       response,
     );
     entry.usage = served.usage;
@@ -120,50 +122,11 @@ export class Gateway {
   #servePage({ method, url = "" }: IncomingMessage, response: ServerResponse): void {
     const page = method === "GET" && this.#pages?.get(url);
     if (!page) {
-      const served = "POST /v1/chat/completions and POST /v1/messages";
-      throw new Refusal(404, "not_found", `The gateway serves ${served}.`);
+      throw new Refusal(404, "not_found", `The gateway serves ${routesOf()}.`);
     }
     const body = JSON.stringify(page());
     response.writeHead(200, JSON_HEADERS).end(body);
   }
-}
-
-function parserFor({ method, url = "" }: IncomingMessage): typeof parseRequest | undefined {
-  if (method !== "POST") return undefined;
-  if (url === "/v1/chat/completions") return parseRequest;
-  return /^\/v1\/messages(\?|$)/.test(url) ? parseAnthropicRequest : undefined;
-}
-
-function checkCaller({ headers }: IncomingMessage): void {
-  // A web page can reach loopback too, and the gateway may hold a key.
-  if (headers.origin || !/^(127\.0\.0\.1|localhost)(:\d+)?$/.test(headers.host ?? "")) {
-    throw new Refusal(
-      403,
-      "forbidden",
-      "The gateway serves programs on this machine, not web pages.",
-    );
-  }
-}
-
-function readBody(incoming: IncomingMessage): Promise<Buffer> {
-  return new Promise((resolve, reject) => {
-    const chunks: Buffer[] = [];
-    let bytes = 0;
-    incoming.on("error", reject);
-    incoming.on("data", (chunk: Buffer) => {
-      bytes += chunk.length;
-      if (bytes <= MAX_REQUEST_BYTES) chunks.push(chunk);
-      else
-        reject(
-          new Refusal(
-            413,
-            "request_too_large",
-            `The body is over ${MAX_REQUEST_BYTES / 2 ** 20} MiB.`,
-          ),
-        );
-    });
-    incoming.on("end", () => resolve(Buffer.concat(chunks)));
-  });
 }
 
 function refuse(response: ServerResponse, error: unknown): void {
@@ -171,17 +134,15 @@ function refuse(response: ServerResponse, error: unknown): void {
     response.destroy();
     return;
   }
-  const { status, code, message, body } = refusalFor(error);
-  const isAnthropic = response.req.url?.includes("/v1/messages");
-  response
-    .writeHead(status, JSON_HEADERS)
-    .end(isAnthropic ? JSON.stringify(anthropicError(status, code, message)) : body);
+  const refusal = refusalFor(error);
+  const protocol = protocolAt(response.req.url) ?? DEFAULT_PROTOCOL;
+  response.writeHead(refusal.status, JSON_HEADERS).end(protocol.writeError(refusal));
 }
 
 function refusalFor(error: unknown): Refusal {
   if (error instanceof Refusal) return error;
   // Only a request's JSON is walked by recursion. Measuring its depth first would slow every call.
-  if (error instanceof RangeError && error.message.includes("call stack")) {
+  if (error instanceof RangeError) {
     return new Refusal(400, "invalid_request", "The body is nested too deeply.");
   }
   return new Refusal(500, "gateway_error", errorText(error));
@@ -190,10 +151,12 @@ function refusalFor(error: unknown): Refusal {
 /** Node's own answer to what it cannot parse has no body. */
 function refuseBrokenHttp({ code }: NodeJS.ErrnoException, socket: Duplex): void {
   if (!socket.writable || !code?.startsWith("HPE_")) return void socket.destroy();
-  const { status, body } =
+  const refusal =
     code === "HPE_HEADER_OVERFLOW"
       ? new Refusal(431, "request_too_large", "The headers are too long.")
       : new Refusal(400, "invalid_http", "The request is not HTTP/1.1.");
+  const { status } = refusal;
+  const body = DEFAULT_PROTOCOL.writeError(refusal);
   const head = [
     `HTTP/1.1 ${status} ${STATUS_CODES[status]}`,
     "connection: close",

@@ -1,8 +1,8 @@
 // What changed between two runs of one suite, and whether the rounds can tell it from noise.
 import { equalJson } from "../../shared/text/strings.ts";
-import type { Row } from "../results/format.ts";
-import { type Estimate, estimate, estimateMean } from "../stats/interval.ts";
-import { perRound } from "./rows.ts";
+import { perRound } from "../core/columns.ts";
+import type { Row } from "../core/results.ts";
+import { type Estimate, estimate, estimateMean } from "../core/statistics.ts";
 
 /** In the order in which they are shown. */
 export const VERDICTS = ["beyond the intervals", "no interval", "within the intervals"] as const;

@@ -1,10 +1,11 @@
 // `report --compare`: two folders of results, side by side in the terminal.
-import type { Provenance, Results, Row } from "../results/format.ts";
-import { terminalLine } from "../terminal.ts";
+
+import { counted, figure, NO_FIGURE, percent } from "../core/numbers.ts";
+import type { Provenance, Results, Row } from "../core/results.ts";
+import { tableOf, terminalTable } from "../core/table.ts";
+import { terminalLine } from "../core/terminal.ts";
 import { type Change, rowChanges, VERDICTS } from "./changes.ts";
-import { counted, figure, NO_FIGURE, percent } from "./numbers.ts";
 import { commitOf, machineOf } from "./provenance.ts";
-import { tableOf, terminalTable } from "./table.ts";
 
 export interface Side {
   readonly folder: string;

@@ -1,7 +1,7 @@
 // Every stored figure, a line each, for a spreadsheet or a data frame.
 import { stringify } from "csv-stringify/sync";
-import type { Results } from "../results/format.ts";
-import { terminalLine } from "../terminal.ts";
+import type { Results } from "../core/results.ts";
+import { terminalLine } from "../core/terminal.ts";
 
 export function resultsCsv(stored: readonly Results[]): string {
   const params = [

@@ -1,7 +1,7 @@
 // A suite's section as Markdown. Every suite is laid out here, and so in the same way.
-import { bulletList, htmlText } from "./markdown.ts";
-import type { Block, ChartName, Detail, Section } from "./section.ts";
-import { markdownTable } from "./table.ts";
+import { bulletList, htmlText } from "../core/markdown.ts";
+import type { Block, ChartName, Detail, Section } from "../core/section.ts";
+import { markdownTable } from "../core/table.ts";
 
 /** A longer table is folded. */
 const MAX_OPEN_ROWS = 12;

@@ -1,10 +1,11 @@
 // Where results come from: one suite's run, all of them together, and what two runs differ in.
-import type { Provenance, Results } from "../results/format.ts";
-import { sum } from "../stats/summary.ts";
+
+import { bulletList, markdownCode, markdownText } from "../core/markdown.ts";
+import { counted, duration } from "../core/numbers.ts";
+import type { Provenance, Results } from "../core/results.ts";
+import { sum } from "../core/statistics.ts";
+import { markdownTable, tableOf } from "../core/table.ts";
 import { folded } from "./layout.ts";
-import { bulletList, markdownCode, markdownText } from "./markdown.ts";
-import { counted, duration } from "./numbers.ts";
-import { markdownTable, tableOf } from "./table.ts";
 
 export function machineOf({ cpu, cores, os }: Provenance): string {
   return `${cpu}, ${counted(cores, "core")}, ${os}`;

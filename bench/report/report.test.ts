@@ -2,13 +2,13 @@ import { existsSync, readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { expect, test } from "vitest";
 import { ROOT, tempFolder } from "../../testing/cli.ts";
-import { Store } from "../results/store.ts";
+import { markdownCode, markdownText } from "../core/markdown.ts";
+import { Store } from "../core/store.ts";
 import { SUITE_NAMES, SUITES } from "../suites/index.ts";
 import { withHeadline } from "./answer/index.ts";
 import { chartFile, chartsOf } from "./charts/index.ts";
 import { svgOf } from "./charts/svg.ts";
 import { sectionBlocks } from "./layout.ts";
-import { markdownCode, markdownText } from "./markdown.ts";
 import { rebuildReport, renderReport } from "./report.ts";
 import { suiteSummary } from "./summary.ts";
 
@@ -16,7 +16,7 @@ const GUEST = "./<img src=x>|*我*.ts";
 const published = () => new Store(join(ROOT, "results")).read(SUITE_NAMES);
 const committed = (path) => readFileSync(join(ROOT, path), "utf8");
 const sectionOf = (results) => sectionBlocks(SUITES[results.suite].section(results)).join("\n");
-const FIXTURES = join(ROOT, "bench/results/fixtures/format-1");
+const FIXTURES = join(ROOT, "bench/core/fixtures/format-1");
 const fixture = () => new Store(FIXTURES).read(["debate"])[0];
 
 /** The fixture, with these p95s in the rounds of every row of each loop. */

@@ -1,16 +1,16 @@
 // The report is a pure function of the stored results: no clock, no machine, no typed figure.
 import { existsSync, readFileSync } from "node:fs";
-import type { Results } from "../results/format.ts";
-import { replaceFile, type Store } from "../results/store.ts";
+import { bulletList, markdownCode, markdownText } from "../core/markdown.ts";
+import type { Results } from "../core/results.ts";
+import type { ChartName } from "../core/section.ts";
+import { replaceFile, type Store } from "../core/store.ts";
 import { SUITE_NAMES, SUITES, type SuiteName } from "../suites/index.ts";
+import { notSupported } from "../suites/sentences.ts";
 import { answerBlocks, withHeadline } from "./answer/index.ts";
 import { CHART_NAMES, chartFile, chartsOf } from "./charts/index.ts";
 import { svgOf } from "./charts/svg.ts";
 import { sectionBlocks } from "./layout.ts";
-import { bulletList, markdownCode, markdownText } from "./markdown.ts";
 import { provenanceBlocks, runsBlocks } from "./provenance.ts";
-import type { ChartName } from "./section.ts";
-import { notSupported } from "./unsupported.ts";
 
 const GENERATED =
   "`loop-bench report` generates this file from the stored results. The method is in `docs/method.md`.";

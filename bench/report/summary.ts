@@ -1,9 +1,9 @@
 // What the terminal shows of a suite's results.
-import type { Results } from "../results/format.ts";
+import type { Results } from "../core/results.ts";
+import { terminalTable } from "../core/table.ts";
+import { terminalText } from "../core/terminal.ts";
 import { SUITES, type SuiteName } from "../suites/index.ts";
-import { terminalText } from "../terminal.ts";
-import { terminalTable } from "./table.ts";
-import { notSupported } from "./unsupported.ts";
+import { notSupported } from "../suites/sentences.ts";
 
 export function suiteSummary(results: Results): string {
   const blocks = [

@@ -1,10 +1,12 @@
 // Runs a plan of closed loads: each loop in a fresh process in each round, with parity checked after it.
-import { Failure } from "../failure.ts";
-import type { Conditions } from "../gateway/process.ts";
+import { Failure } from "../core/failure.ts";
+import type { Parity, Row } from "../core/results.ts";
+import { notify } from "../core/terminal.ts";
 import { isBuiltIn, type LoopName } from "../registry.ts";
-import type { Parity, Row } from "../results/format.ts";
-import type { Measured, SuiteOptions } from "../suites/suite.ts";
-import { notify } from "../terminal.ts";
+import type { Conditions } from "./gateway-process.ts";
+import type { LoadPlan } from "./load.ts";
+import { causeOf, failuresOf, finished, problemOfTrials } from "./metrics.ts";
+import type { Measured, SuiteOptions } from "./options.ts";
 import {
   capProblem,
   conditionsOf,
@@ -14,9 +16,7 @@ import {
   notifySpent,
   ownPrefixOf,
   recordedRuns,
-} from "./conditions.ts";
-import type { LoadPlan } from "./load.ts";
-import { causeOf, failuresOf, finished, problemOfTrials } from "./metrics.ts";
+} from "./options.ts";
 import { checkParity, type KeptTrial } from "./parity.ts";
 import {
   type Contestant,

@@ -2,10 +2,10 @@
 
 import { addUsage, NO_USAGE } from "../../shared/agent/usage.ts";
 import type { Outcome } from "../../shared/workloads/workload.ts";
-import { Failure } from "../failure.ts";
-import { counted } from "../report/numbers.ts";
-import type { Metrics, Row } from "../results/format.ts";
-import { percentile, ratio, sum } from "../stats/summary.ts";
+import { Failure } from "../core/failure.ts";
+import { counted } from "../core/numbers.ts";
+import type { Metrics, Row } from "../core/results.ts";
+import { percentile, ratio, sum } from "../core/statistics.ts";
 import type { Sample } from "./load.ts";
 import type { Trial } from "./processes.ts";
 

@@ -1,8 +1,8 @@
 import { excerptsAtDifference } from "../../shared/text/difference.ts";
-import { Failure } from "../failure.ts";
+import { Failure } from "../core/failure.ts";
+import type { Parity } from "../core/results.ts";
 import type { Difference } from "../gateway/parity.ts";
 import type { LoopName } from "../registry.ts";
-import type { Parity } from "../results/format.ts";
 import type { Sample } from "./load.ts";
 import type { GatewayProcess } from "./processes.ts";
 

@@ -1,9 +1,8 @@
 import type { Endpoint } from "../../shared/model/endpoint.ts";
 import type { WorkloadSettings } from "../../shared/workloads/workload.ts";
-import { Failure } from "../failure.ts";
+import { type Child, startChild } from "../core/child.ts";
+import { Failure } from "../core/failure.ts";
 import type { WireTotals } from "../gateway/ledger.ts";
-import type { Conditions, GatewayApi, GatewayWindow } from "../gateway/process.ts";
-import { inTime } from "../guests/patience.ts";
 import {
   isBuiltIn,
   isLoopFile,
@@ -11,9 +10,9 @@ import {
   namesToHide,
   type WorkloadName,
 } from "../registry.ts";
-import { type Child, startChild } from "./child.ts";
+import type { Conditions, GatewayApi, GatewayWindow } from "./gateway-process.ts";
+import { inTime, unlessHung, type Watched } from "./hangs.ts";
 import type { LoadPlan, LoadResult, WindowListener } from "./load.ts";
-import { unlessHung, type Watched } from "./watchdog.ts";
 import { sendWork } from "./work.ts";
 import type { WorkerApi } from "./worker.ts";
 import type { OwnWork } from "./workload-file.ts";
@@ -42,7 +41,7 @@ export interface Contestant {
 export async function withGateway<T>(use: (gateway: GatewayProcess) => Promise<T>): Promise<T> {
   const child = startChild<GatewayApi>(
     "the gateway",
-    new URL("../gateway/process.ts", import.meta.url),
+    new URL("./gateway-process.ts", import.meta.url),
   );
   try {
     return await use(child);

@@ -1,5 +1,5 @@
-import { duration } from "../report/numbers.ts";
-import { notify } from "../terminal.ts";
+import { duration } from "../core/numbers.ts";
+import { notify } from "../core/terminal.ts";
 
 export interface Step {
   /** Steps of one kind take about the same time. */

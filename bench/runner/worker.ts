@@ -1,7 +1,7 @@
 // The process that is measured: one loop, one workload, and nothing else.
 import { flushCompileCache } from "node:module";
 import type { Job, Outcome } from "../../shared/workloads/workload.ts";
-import { serveParent } from "./child.ts";
+import { serveParent } from "../core/child.ts";
 import { driveLoad, type LoadPlan, type LoadResult, type WindowListener } from "./load.ts";
 import { type OfferedWork, prepareWork, type SentWork, type WorkerSetup } from "./work.ts";
 

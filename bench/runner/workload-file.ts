@@ -9,11 +9,11 @@ import { isRecord } from "../../shared/text/strings.ts";
 import { onPrompts, untagged } from "../../shared/workloads/one-agent.ts";
 import type { OwnWorkload } from "../../shared/workloads/own.ts";
 import type { Job, Outcome } from "../../shared/workloads/workload.ts";
-import { Failure } from "../failure.ts";
-import { causeOf, importUserFile } from "../guests/files.ts";
-import { inTime } from "../guests/patience.ts";
+import { Failure } from "../core/failure.ts";
 import { onConversations, type ScriptSource } from "../traffic/play.ts";
 import { withoutTags } from "../traffic/tag.ts";
+import { causeOf, importUserFile } from "./guests/files.ts";
+import { inTime } from "./hangs.ts";
 
 /** A user's work: a file, recorded conversations, or both. */
 export interface OwnWork {

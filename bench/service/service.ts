@@ -6,9 +6,11 @@ import { setTimeout as sleep } from "node:timers/promises";
 import type { Stop } from "../../shared/agent/events.ts";
 import type { DebateRequest, DebateResult } from "../../shared/debate/debate.ts";
 import { errorText } from "../../shared/text/strings.ts";
-import { notify } from "../terminal.ts";
+import { checkCaller, Refusal } from "../core/http.ts";
+import { notify } from "../core/terminal.ts";
 import { eventReply, plainReply, type Reply, sendJson } from "./reply.ts";
-import { checkCaller, type Order, Rejection, readOrder } from "./request.ts";
+import type { Order } from "./request.ts";
+import { readOrder } from "./request.ts";
 
 export interface ServiceSettings {
   /** 0 for any free one. */
@@ -76,7 +78,7 @@ export class DebateService {
   }
 
   async #serve(request: IncomingMessage, response: ServerResponse): Promise<void> {
-    checkCaller(request);
+    checkCaller(request, "service");
     const { maxLoad } = this.#settings;
     const path = request.url?.split("?", 1)[0];
     if (path === "/health") {
@@ -85,14 +87,14 @@ export class DebateService {
       return sendJson(response, 200, { status: "ok", inFlight: this.inFlight, maxLoad });
     }
     if (path !== "/debate") {
-      throw new Rejection(404, "not_found", "The service has POST /debate and GET /health.");
+      throw new Refusal(404, "not_found", "The service has POST /debate and GET /health.");
     }
     checkMethod(request, "POST");
     const order = await readOrder(request);
     this.#checkOpen();
     if (this.inFlight >= maxLoad) {
       const message = `The service is at its limit of ${maxLoad} in flight. Try again soon.`;
-      throw new Rejection(503, "overloaded", message, RETRY_SOON);
+      throw new Refusal(503, "overloaded", message, RETRY_SOON);
     }
     if (!response.closed) this.#admit(order, response);
   }
@@ -101,7 +103,7 @@ export class DebateService {
   #checkOpen(): void {
     if (this.#server.listening) return;
     const headers = { ...RETRY_SOON, connection: "close" };
-    throw new Rejection(503, "shutting_down", "The service is shutting down.", headers);
+    throw new Refusal(503, "shutting_down", "The service is shutting down.", headers);
   }
 
   #admit(order: Order, response: ServerResponse): void {
@@ -133,11 +135,11 @@ export class DebateService {
 }
 
 function checkMethod({ method }: IncomingMessage, allow: string): void {
-  if (method !== allow) throw new Rejection(405, "wrong_method", `Use ${allow} here.`, { allow });
+  if (method !== allow) throw new Refusal(405, "wrong_method", `Use ${allow} here.`, { allow });
 }
 
 function reject(response: ServerResponse, error: unknown): void {
-  if (error instanceof Rejection) {
+  if (error instanceof Refusal) {
     const { status, code, message, headers } = error;
     sendJson(response, status, { error: { code, message } }, headers);
   } else sendJson(response, 500, bug(error));

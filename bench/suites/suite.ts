@@ -1,46 +1,8 @@
 import type { Ability } from "../../shared/agent/abilities.ts";
-import type { CacheName } from "../gateway/cache/models.ts";
-import type { LiveSettings } from "../gateway/live.ts";
-import type { ProfileName } from "../gateway/profiles.ts";
-import type { LoopName } from "../registry.ts";
-import type { Block, Section } from "../report/section.ts";
-import type { Results } from "../results/format.ts";
-import type { Recording } from "../traffic/recording.ts";
-
-/** What answers the model calls of a run. */
-export type ModelSource =
-  | { readonly kind: "simulated"; readonly model: string }
-  | { readonly kind: "live"; readonly model: string; readonly live: LiveSettings }
-  | { readonly kind: "recorded"; readonly model: string; readonly recording: Recording };
-
-export const SIMULATED: ModelSource = { kind: "simulated", model: "simulator" };
-
-export const MAX_CONCURRENCY = 2_000;
-
-/** The flags of `run`. Where one is undefined, each suite has its own default. */
-export interface SuiteOptions {
-  readonly source: ModelSource;
-  readonly loops?: readonly LoopName[];
-  readonly concurrency?: readonly number[];
-  readonly profile?: ProfileName;
-  readonly cache?: CacheName;
-  readonly rounds?: number;
-  readonly motions?: readonly string[];
-  readonly corpus?: string;
-  /** The user's workload file, as typed. */
-  readonly workload?: string;
-  /** How many conversations of the recording to play. */
-  readonly sample?: number;
-  readonly stream: boolean;
-  readonly quick: boolean;
-  readonly seed: number;
-  /** Only calls and tokens matter: the run has its full size, and needs no warm-up. */
-  readonly countsOnly?: boolean;
-  /** Set by `--cpu-profile`: the folder of the results, where profiles go too. */
-  readonly profilesDir?: string;
-}
-
-export type Measured = Pick<Results, "rows" | "parity" | "problem" | "unsupported" | "recording">;
+import { InputError } from "../../shared/input-error.ts";
+import type { Results } from "../core/results.ts";
+import type { Block, Section } from "../core/section.ts";
+import type { Measured, SuiteOptions } from "../runner/options.ts";
 
 /** The form of reply that the flags ask for. */
 export function formOf({ stream }: SuiteOptions): Ability[] {
@@ -73,4 +35,24 @@ export interface Suite {
   summary(results: Results): Block[];
   /** The suite's part of the report. A pure function of the results. */
   section(results: Results): Section;
+}
+
+/** The `check` of a suite that cannot use a provider or a recording. */
+export function simulatedOnly(suite: string): (options: SuiteOptions) => void {
+  return ({ source }) => {
+    if (source.kind === "simulated") return;
+    throw new InputError(
+      `the ${suite} suite runs only on the simulator. Leave out --live, --base-url and --recording, or choose another --suite.`,
+    );
+  };
+}
+
+/** The `check` of a suite that takes a live model, but can neither record it nor play it back. */
+export function noRecordings(suite: string): (options: SuiteOptions) => void {
+  return ({ source }) => {
+    if (source.kind === "simulated" || (source.kind === "live" && !source.live.record)) return;
+    throw new InputError(
+      `recordings are for the debate, workload and load suites, and not for ${suite}. Leave out --record and --recording, or choose another --suite.`,
+    );
+  };
 }

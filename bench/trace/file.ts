@@ -1,6 +1,6 @@
 import type { Loop } from "../../shared/agent/loop.ts";
-import { LineAppender, startLines } from "../results/json-lines.ts";
-import { notify } from "../terminal.ts";
+import { LineAppender, startLines } from "../core/json-lines.ts";
+import { notify } from "../core/terminal.ts";
 import { TRACE_FORMAT, type TraceHeader } from "./format.ts";
 import { Tracer } from "./tracer.ts";
 

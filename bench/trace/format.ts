@@ -8,8 +8,8 @@ import {
   ReplyLine,
   ResultLine,
 } from "../../shared/state/lines.ts";
-import { readLines } from "../results/json-lines.ts";
-import { TaskSchema } from "../tasks.ts";
+import { readLines } from "../core/json-lines.ts";
+import { TaskSchema } from "./tasks.ts";
 
 export const TRACE_FORMAT = 1;
 

@@ -2,9 +2,9 @@ import { excerptsAtDifference } from "../../shared/text/difference.ts";
 import { equalJson } from "../../shared/text/strings.ts";
 import { Gateway } from "../gateway/server.ts";
 import { type LoopName, loadLoop } from "../registry.ts";
-import { answer, holdDebate } from "../tasks.ts";
 import { LineSchema, type Trace, type TraceLine } from "./format.ts";
 import { standInModel, standInTools } from "./stand-ins.ts";
+import { answer, holdDebate } from "./tasks.ts";
 import { describe } from "./timeline.ts";
 import { Tracer } from "./tracer.ts";
 

@@ -3,8 +3,8 @@ import type { Tool } from "../../shared/agent/tools.ts";
 import { NO_USAGE } from "../../shared/agent/usage.ts";
 import { replayedFields } from "../../shared/model/wire.ts";
 import { equalJson, parseJson } from "../../shared/text/strings.ts";
+import { Refusal } from "../core/http.ts";
 import { JSON_HEADERS } from "../gateway/playback.ts";
-import { Refusal } from "../gateway/request.ts";
 import type { Backend } from "../gateway/server.ts";
 import type { Trace, TraceLine } from "./format.ts";
 

@@ -1,6 +1,6 @@
 import { clip } from "../../shared/text/strings.ts";
-import { counted, figure } from "../report/numbers.ts";
-import { terminalLine } from "../terminal.ts";
+import { counted, figure } from "../core/numbers.ts";
+import { terminalLine } from "../core/terminal.ts";
 import type { Trace, TraceLine } from "./format.ts";
 
 /** A trace for a person: one line for each event but the deltas. */

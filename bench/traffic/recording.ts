@@ -1,7 +1,7 @@
 // Reads a recording of either format, a line at a time.
 import { basename } from "node:path";
 import { InputError } from "../../shared/input-error.ts";
-import { readLines } from "../results/json-lines.ts";
+import { readLines } from "../core/json-lines.ts";
 import type {
   Addition,
   Conversation,

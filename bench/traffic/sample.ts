@@ -1,6 +1,6 @@
 // Chooses some conversations that are like all of them.
 import { pick, seededRandom } from "../../shared/random.ts";
-import { mean } from "../stats/summary.ts";
+import { mean } from "../core/statistics.ts";
 import type { Conversation } from "./conversation.ts";
 import { toolUsesOf } from "./script.ts";
 

@@ -2,10 +2,10 @@
 import { hash } from "node:crypto";
 import { InputError } from "../../shared/input-error.ts";
 import { cycle } from "../../shared/random.ts";
-import { counted, figure } from "../report/numbers.ts";
-import type { Results } from "../results/format.ts";
-import { mean, sum } from "../stats/summary.ts";
-import { notify } from "../terminal.ts";
+import { counted, figure } from "../core/numbers.ts";
+import type { Results } from "../core/results.ts";
+import { mean, sum } from "../core/statistics.ts";
+import { notify } from "../core/terminal.ts";
 import type { Conversation } from "./conversation.ts";
 import type { ScriptSource } from "./play.ts";
 import type { ConversationRecording } from "./recording.ts";

@@ -1,4 +1,4 @@
-import { figure } from "../report/numbers.ts";
+import { figure } from "../core/numbers.ts";
 
 /** What was left out of a recording, by reason. */
 export class Skipped {

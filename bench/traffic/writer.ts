@@ -1,5 +1,5 @@
 import { hash } from "node:crypto";
-import { LineAppender, startLines } from "../results/json-lines.ts";
+import { LineAppender, startLines } from "../core/json-lines.ts";
 import type { Addition, RecordedMessage, RecordedReply, Setup } from "./conversation.ts";
 import {
   type Header,

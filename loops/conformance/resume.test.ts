@@ -183,20 +183,29 @@ for (const store of STORES) {
       await expect(run({ messages: [userMessage("Another.")] })).rejects.toThrow(/other messages/);
     });
 
-    test("steps are listed, and a fork leaves its source as it was", async () => {
+    /** Saves one finished run, and one that was paused and approved. */
+    async function twoRuns() {
       const { paid, tools } = payment();
       const { run, opened, requests } = await stage(store, [ANSWER, CALL_ECHO, PAY, ANSWER], tools);
       await run({ key: "first" });
       await run();
       await run({ decide: () => "approve" });
-      const steps = await opened((saved) => saved.steps());
+      return { paid, run, opened, requests, steps: await opened((saved) => saved.steps()) };
+    }
+
+    test("steps are listed", async () => {
+      const { steps } = await twoRuns();
       expect(steps.flatMap(({ key, added }) => added.map(({ role }) => `${key} ${role}`))).toEqual([
         "first assistant",
         ...["assistant", "tool", "assistant", "tool", "tool", "assistant"].map(
           (role) => `run ${role}`,
         ),
       ]);
-      if (store.createLoop === handwritten) return;
+    });
+
+    test("a fork leaves its source as it was", async ({ skip }) => {
+      skip(store.createLoop === handwritten, "the journal cannot fork");
+      const { paid, run, opened, requests, steps } = await twoRuns();
       await opened((saved) => saved.fork(4, "fork"));
       expect((await run({ key: "first" }, { id: "fork" })).stop).toBe("answer");
       expect(await run({}, { id: "fork" })).toMatchObject({ stop: "paused", modelCalls: 2 });

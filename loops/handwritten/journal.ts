@@ -12,7 +12,7 @@ import {
 import { join } from "node:path";
 import { z } from "zod";
 import { checkFormat, damaged, StoreFailure, storeFailure } from "../../shared/state/errors.ts";
-import { BooksSchema, EndLine, Line, ReplyLine, ResultLine } from "../../shared/state/lines.ts";
+import { EndLine, Line, ReplyLine, ResultLine, RunTotalsSchema } from "../../shared/state/lines.ts";
 import { makeFolder, writeWhole } from "../../shared/state/shelf.ts";
 import type { StoreSettings } from "../../shared/state/store.ts";
 import { isRecord, parseJson } from "../../shared/text/strings.ts";
@@ -20,7 +20,7 @@ import { isRecord, parseJson } from "../../shared/text/strings.ts";
 const FORMAT = 1;
 
 const LineSchema = z.discriminatedUnion("type", [
-  ReplyLine.extend({ books: BooksSchema }),
+  ReplyLine.extend({ books: RunTotalsSchema }),
   ResultLine,
   EndLine, // Only of a pause.
   Line.extend({ type: z.literal("verdict"), verdict: z.enum(["approve", "reject"]) }),

@@ -1,7 +1,7 @@
 // To resume, the loop runs again from its start. The journal stands in for the model and the tools
 // until it runs out, so the loop itself knows nothing of crashes.
 import type { AgentEvent, Stop } from "../../shared/agent/events.ts";
-import type { Agent, RunRequest, RunResult, Verdict } from "../../shared/agent/loop.ts";
+import type { Agent, Approval, RunRequest, RunResult } from "../../shared/agent/loop.ts";
 import type { Message, ToolCall, ToolMessage } from "../../shared/agent/messages.ts";
 import type { Send } from "../../shared/agent/run.ts";
 import type { Tool } from "../../shared/agent/tools.ts";
@@ -36,7 +36,7 @@ interface Round {
   readonly reply: Reply;
   readonly results: Map<string, ToolMessage>;
   asked?: boolean;
-  verdict?: Verdict;
+  verdict?: Approval;
 }
 
 class Paused extends Error {
@@ -72,7 +72,7 @@ class JournaledRun extends SavedRun {
     let round = this.#saved.shift();
     if (!round) {
       round = { reply: await super.callModel(history, send), results: new Map() };
-      this.#save({ type: "reply", ...round.reply, books: this.booksAfter(history) });
+      this.#save({ type: "reply", ...round.reply, books: this.totalsAfter(history) });
     }
     this.#round = round;
     this.verdict = round.verdict ?? this.#ask(round);
@@ -96,7 +96,7 @@ class JournaledRun extends SavedRun {
   }
 
   /** A verdict counts only for calls that an earlier run has shown to somebody. */
-  #ask({ reply, results, asked }: Round): Verdict | undefined {
+  #ask({ reply, results, asked }: Round): Approval | undefined {
     const pending = needingApproval(this.#tools, reply.message).filter(
       ({ id }) => !results.has(id),
     );

@@ -15,7 +15,7 @@ import {
   MiddlewareError,
   type ReactAgent,
 } from "langchain";
-import type { Agent, AgentSpec, RunRequest, RunResult, Verdict } from "../../shared/agent/loop.ts";
+import type { Agent, AgentSpec, Approval, RunRequest, RunResult } from "../../shared/agent/loop.ts";
 import type { AssistantMessage, Message, ToolCall } from "../../shared/agent/messages.ts";
 import type { Tool } from "../../shared/agent/tools.ts";
 import { needingApproval, SavedRun } from "../../shared/state/saved-run.ts";
@@ -66,7 +66,7 @@ function approval(tools: readonly Tool[]): AgentMiddleware {
       const reply = messages.at(-1) as AIMessage;
       const pending = needingApproval(tools, restored(reply) as AssistantMessage);
       if (pending.length === 0) return undefined;
-      return { messages: [withVerdict(reply, interrupt(pending) as Verdict)] };
+      return { messages: [withVerdict(reply, interrupt(pending) as Approval)] };
     },
   });
 }
@@ -115,7 +115,7 @@ async function runThread(
   return resultOf(context);
 }
 
-function inputFor(state: StateSnapshot, request: RunRequest, verdict?: Verdict): never {
+function inputFor(state: StateSnapshot, request: RunRequest, verdict?: Approval): never {
   if (verdict) return new Command({ resume: verdict }) as never;
   // Null goes on from the latest checkpoint. Copies have twins with no other run's stamp on them.
   const messages = request.messages.map((message) => ({ ...message }));
@@ -130,7 +130,7 @@ function savingFor(run: SavedRun): Saving {
   const given = run.request.messages;
   return {
     historyOf: (twins) => historyFrom(given, twins),
-    twinOf: (reply, history) => stamped(reply, run.booksAfter(history)),
+    twinOf: (reply, history) => stamped(reply, run.totalsAfter(history)),
     openRound(context, twins): void {
       const at = twins.findLastIndex((twin) => AIMessage.isInstance(twin));
       run.verdict = stampOf(twins[at])?.verdict;

@@ -2,25 +2,25 @@
 // AIMessage has no field for goes in its `response_metadata`, where a provider's own notes would be.
 import { AIMessage, type BaseMessage, ToolMessage } from "@langchain/core/messages";
 import { z } from "zod";
-import type { Verdict } from "../../shared/agent/loop.ts";
+import type { Approval } from "../../shared/agent/loop.ts";
 import type { Message } from "../../shared/agent/messages.ts";
 import type { Reply } from "../../shared/model/reply.ts";
 import { checkFormat, damaged } from "../../shared/state/errors.ts";
-import { BooksSchema, ReplySchema } from "../../shared/state/lines.ts";
-import type { SavedBooks } from "../../shared/state/saved-run.ts";
+import { ReplySchema, RunTotalsSchema } from "../../shared/state/lines.ts";
+import type { SavedTotals } from "../../shared/state/saved-run.ts";
 import { originalOf, pair, toLangChain } from "./messages.ts";
 import { FORMAT } from "./stores.ts";
 
 const StampSchema = ReplySchema.pick({ toolCalls: true, extra: true }).extend({
   cutOff: z.boolean(),
-  books: BooksSchema,
+  books: RunTotalsSchema,
   verdict: z.enum(["approve", "reject"]).optional(),
 });
 const CHECKPOINT = "a saved checkpoint";
 
 type Stamp = z.output<typeof StampSchema>;
 
-export function stamped({ message, cutOff }: Reply, books: SavedBooks): AIMessage {
+export function stamped({ message, cutOff }: Reply, books: SavedTotals): AIMessage {
   const twin = toLangChain(message) as AIMessage;
   const { toolCalls, extra } = message;
   twin.response_metadata = { loop_bench: { format: FORMAT, toolCalls, extra, cutOff, books } };
@@ -28,7 +28,7 @@ export function stamped({ message, cutOff }: Reply, books: SavedBooks): AIMessag
 }
 
 /** It has the same id, so it takes the reply's place in the graph's state. */
-export function withVerdict(reply: AIMessage, verdict: Verdict): AIMessage {
+export function withVerdict(reply: AIMessage, verdict: Approval): AIMessage {
   const { id, content, tool_calls, response_metadata } = reply;
   const loop_bench = { ...(response_metadata.loop_bench as object), verdict };
   return new AIMessage({ id, content, tool_calls, response_metadata: { loop_bench } });

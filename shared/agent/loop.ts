@@ -31,7 +31,7 @@ export interface Agent {
 
 export type Decision = { allow: true } | { allow: false; reason: string };
 
-export type Verdict = "approve" | "reject";
+export type Approval = "approve" | "reject";
 
 export interface RunOptions {
   readonly stream?: boolean;
@@ -46,7 +46,7 @@ export interface RunOptions {
    */
   readonly beforeTool?: (call: ToolCall, args: ToolArguments) => Decision | Promise<Decision>;
   /** Asked when a saved run is found paused. With no verdict, it stays so. A new pause never asks. */
-  readonly decide?: (pending: readonly ToolCall[]) => Verdict | undefined;
+  readonly decide?: (pending: readonly ToolCall[]) => Approval | undefined;
   readonly signal?: AbortSignal;
   /** Called synchronously. It must not throw. */
   readonly onEvent?: (event: AgentEvent) => void;

@@ -2,14 +2,14 @@ import { setTimeout as sleep } from "node:timers/promises";
 import { ModelError } from "../model/errors.ts";
 import { type RawReply, type Reply, settleReply } from "../model/reply.ts";
 import { readUsage } from "../model/wire.ts";
-import { type Books, ResumedWindow } from "./books.ts";
 import { type ContextBudget, ContextWindow } from "./context.ts";
 import type { AgentEvent, Stop } from "./events.ts";
 import { type Limits, resolveLimits } from "./limits.ts";
-import type { RunRequest, RunResult, Verdict } from "./loop.ts";
+import type { Approval, RunRequest, RunResult } from "./loop.ts";
 import type { Message, ToolCall, ToolMessage } from "./messages.ts";
 import { addCost, type CostStop, costOf, costStop } from "./prices.ts";
 import { retryWaitMs } from "./retry.ts";
+import { ResumedWindow, type RunTotals } from "./run-totals.ts";
 import { addUsage, NO_USAGE, type Usage } from "./usage.ts";
 
 /** One attempt at a model call, made in the loop's own way. It fails with a `ModelError`. */
@@ -19,7 +19,7 @@ export type Send = (messages: readonly Message[]) => Promise<RawReply>;
 class CostCapReached extends Error {}
 
 /**
- * The books of one run: its limits, its deadline, its counts and its events.
+ * The totals of one run: its limits, its deadline, its counts and its events.
  * Every loop keeps them here, so that loops differ in mechanism and not in policy.
  */
 export class Run {
@@ -28,7 +28,7 @@ export class Run {
   /** Aborts when the caller does, or when time is up. */
   readonly signal: AbortSignal;
   /** What a person made of the latest reply's calls. Only a saved run can ask. */
-  verdict: Verdict | undefined;
+  verdict: Approval | undefined;
 
   readonly #controller = new AbortController();
   readonly #deadline: NodeJS.Timeout;
@@ -40,7 +40,7 @@ export class Run {
   #interruption: "timeout" | "aborted" | undefined;
   #ended = false;
 
-  constructor(request: RunRequest, carried?: Books) {
+  constructor(request: RunRequest, carried?: RunTotals) {
     this.request = request;
     this.limits = resolveLimits(request.limits);
     this.signal = this.#controller.signal;
@@ -103,7 +103,7 @@ export class Run {
     this.request.onEvent?.(event);
   }
 
-  /** Closes the books. `messages` is the whole history, from the request's first message on. */
+  /** Closes the totals. `messages` is the whole history, from the request's first message on. */
   end(stop: Stop, messages: readonly Message[], error?: string): RunResult {
     this.#release();
     const why = error ?? (stop === "error" ? this.#costStop()?.error : undefined);
@@ -133,7 +133,7 @@ export class Run {
     throw error;
   }
 
-  protected spent(): Omit<Books, "elapsedMs" | "view"> {
+  protected spent(): Omit<RunTotals, "elapsedMs" | "view"> {
     const { modelCalls, retries } = this.#counts;
     const [modelMs, waitMs] = [Math.round(this.#counts.modelMs), Math.round(this.#counts.waitMs)];
     return { modelCalls, retries, modelMs, waitMs, usage: this.#usage, cost: this.#cost };

@@ -1,4 +1,4 @@
-// The lines that a trace and a journal have in common, and the books that a saved reply carries.
+// The lines that a trace and a journal have in common, and the totals that a saved reply carries.
 import { z } from "zod";
 
 const fields = z.record(z.string(), z.unknown());
@@ -43,7 +43,7 @@ export const EndLine = Line.extend({
   error: z.string().optional(),
 });
 
-export const BooksSchema = z.object({
+export const RunTotalsSchema = z.object({
   input: z.string(),
   modelCalls: z.number(),
   retries: z.number(),

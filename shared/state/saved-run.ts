@@ -1,17 +1,17 @@
 import { hash } from "node:crypto";
-import type { Books } from "../agent/books.ts";
 import type { AgentEvent, Stop } from "../agent/events.ts";
 import type { RunRequest, RunResult } from "../agent/loop.ts";
 import type { AssistantMessage, Message, ToolCall } from "../agent/messages.ts";
 import { costOf } from "../agent/prices.ts";
 import { Run } from "../agent/run.ts";
+import type { RunTotals } from "../agent/run-totals.ts";
 import type { Tool } from "../agent/tools.ts";
 import { InputError } from "../input-error.ts";
 import { StoreFailure } from "./errors.ts";
 import type { StoreSettings } from "./store.ts";
 
 /** Saved with each reply. `input` is a digest of the messages that the run began with. */
-export interface SavedBooks extends Books {
+export interface SavedTotals extends RunTotals {
   readonly input: string;
 }
 
@@ -22,10 +22,10 @@ export class SavedRun extends Run {
   readonly #startedAt = performance.now();
   #compacted = false;
 
-  /** `earlier` are the books of the run's saved replies, oldest first. */
+  /** `earlier` are the totals of the run's saved replies, oldest first. */
   constructor(
     request: RunRequest,
-    earlier: readonly SavedBooks[],
+    earlier: readonly SavedTotals[],
     { redact = (json) => json }: Pick<StoreSettings, "redact">,
   ) {
     const texts = JSON.stringify(request.messages.map(({ role, text }) => [role, text]));
@@ -46,8 +46,8 @@ export class SavedRun extends Run {
     this.#carriedMs = last?.elapsedMs ?? 0;
   }
 
-  /** The books to save with the reply to `history`. A view is saved once, so that size stays linear. */
-  booksAfter(history: readonly Message[]): SavedBooks {
+  /** The totals to save with the reply to `history`. A view is saved once, so that size stays linear. */
+  totalsAfter(history: readonly Message[]): SavedTotals {
     const view = this.#compacted && { messages: this.shown(history), covers: history.length };
     this.#compacted = false;
     const elapsedMs = Math.round(this.#carriedMs + performance.now() - this.#startedAt);

@@ -20,17 +20,14 @@ const ENCODINGS: Record<string, (text: string) => Buffer> = {
 };
 
 describe("readTextFile", () => {
-  describe.each(Object.entries(ENCODINGS))("in %s", (_, encode) => {
-    it.each(["Plain", "Tax café 🌍\n", "一个城市的一项试验，一年为期\n"])(
-      "reads %j with or without a mark",
-      (text) => {
-        expect(read(encode(text))).toBe(text);
-        expect(read(encode(`\ufeff${text}`))).toBe(text);
-      },
-    );
+  describe.each(Object.entries(ENCODINGS))("in %s", (name, encode) => {
+    it.each(["Plain", "Tax café 🌍\n", "一个城市的一项试验，一年为期\n"])("reads %j", (text) => {
+      if (name === "UTF-8") expect(read(encode(text))).toBe(text);
+      expect(read(encode(`\ufeff${text}`))).toBe(text);
+    });
 
     it("makes every line ending a line feed", () => {
-      expect(read(encode("a\r\nb\rc\n"))).toBe("a\nb\nc\n");
+      expect(read(encode("\ufeffa\r\nb\rc\n"))).toBe("a\nb\nc\n");
     });
   });
 
@@ -44,6 +41,7 @@ describe("readTextFile", () => {
 
   it.each([
     ["Latin-1", Buffer.from("café au lait", "latin1")],
+    ["UTF-16 with no mark", Buffer.from("Plain", "utf16le")],
     ["GBK", Buffer.from([0xd6, 0xd0, 0xce, 0xc4])],
     ["UTF-32", Buffer.from([0xff, 0xfe, 0, 0, 0x41, 0, 0, 0])],
     ["UTF-8 with a stray zero", Buffer.from("Some notes here\0")],

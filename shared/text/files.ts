@@ -1,13 +1,13 @@
-import { isUtf8 } from "node:buffer";
 import { closeSync, openSync, readSync, type Stats, statSync } from "node:fs";
 import { TextDecoder } from "node:util";
+import { getBOMEncoding } from "@exodus/bytes/encoding-lite.js";
 import { InputError } from "../input-error.ts";
 import { errorText } from "./strings.ts";
 
 const CHUNK_BYTES = 2 ** 16;
 
 /**
- * Reads a text file as people save it: UTF-8 or UTF-16, with or without a byte order mark, with
+ * Reads a text file as people save it: UTF-8, or UTF-16 with its byte order mark, with
  * any line ending. `what` names the file's role in errors, such as "motions file".
  * With `mayBeCutOff`, half a character at the end is dropped.
  */
@@ -44,7 +44,7 @@ export function* textChunks(
       const size = explainingFailure(path, what, () => readSync(file, buffer));
       const bytes = buffer.subarray(0, size);
       more = size > 0;
-      decoder ??= new TextDecoder(encodingOf(bytes), { fatal: true });
+      decoder ??= new TextDecoder(getBOMEncoding(bytes) ?? "utf-8", { fatal: true });
       const text = decode(decoder, bytes, more || mayBeCutOff);
       if (text === undefined || text.includes("\0")) {
         throw new InputError(`the ${what} ${path} is not UTF-8 or UTF-16 text. Save it as UTF-8.`);
@@ -89,24 +89,4 @@ function decode(decoder: TextDecoder, bytes: Buffer, stream: boolean): string | 
   } catch {
     return undefined;
   }
-}
-
-function encodingOf(bytes: Buffer): string {
-  if (bytes[0] === 0xff && bytes[1] === 0xfe) return "utf-16le";
-  if (bytes[0] === 0xfe && bytes[1] === 0xff) return "utf-16be";
-  // With no mark, UTF-16 shows in the zero half of each ASCII character.
-  const head = bytes.subarray(0, 4096);
-  const zeros = head.filter((byte) => byte === 0).length;
-  if (zeros === 0 || (zeros < head.length / 4 && isUtf8(bytes))) return "utf-8";
-  // Some Chinese characters have a zero half too, on the other side. Spaces and line ends are sure.
-  let lean = 0;
-  for (let at = 0; at + 1 < head.length; at += 2) {
-    lean += asciiWeight(head.readUInt16LE(at)) - asciiWeight(head.readUInt16BE(at));
-  }
-  return lean >= 0 ? "utf-16le" : "utf-16be";
-}
-
-function asciiWeight(unit: number): number {
-  if (unit === 0x0a || unit === 0x20) return 100;
-  return unit < 0x80 ? 1 : 0;
 }

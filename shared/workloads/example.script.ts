@@ -1,4 +1,4 @@
-// The smallest value that a JSON Schema allows, for a scripted model that meets a stranger's tools.
+// The smallest value that a JSON Schema allows, for a scripted model that meets tools that it does not know.
 import { isRecord } from "../text/strings.ts";
 
 type Schema = Record<string, unknown>;

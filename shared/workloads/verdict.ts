@@ -1,6 +1,6 @@
 // Reads the line with which a model was told to end, such as "CAUSE: DISK-1234", in whatever dress.
 
-export interface Verdict {
+export interface FinalLine {
   /** In lower case, as is `choice`. */
   readonly label: string;
   /** The first that the line names. */
@@ -19,7 +19,11 @@ const ALTERNATIVE = `\\b(?:${DOUBT}|or|(?:could|may)(?: also)? be)\\W+(?:\\w+\\W
  * The last line or sentence that starts with a label and a colon. Undefined if it names no choice.
  * `labels` and `choices` are the sources of regular expressions, in lower case.
  */
-export function lastVerdict(answer: string, labels: string, choices: string): Verdict | undefined {
+export function lastVerdict(
+  answer: string,
+  labels: string,
+  choices: string,
+): FinalLine | undefined {
   const start = `(?<=^|[.:!] )[^\\p{L}\\n]{0,12}(?:(?:my|the|final|root) )*(${labels}) ?:`;
   const choice = `\\b(?:${choices})\\b`;
   const [, label = "", line = ""] =

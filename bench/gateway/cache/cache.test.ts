@@ -2,12 +2,12 @@ import { array, assert, constantFrom, integer, property, tuple } from "fast-chec
 import { request } from "undici";
 import { describe, expect, onTestFinished, test } from "vitest";
 import { markedContent } from "../../../shared/model/breakpoints.ts";
+import { simulator } from "../backends/simulator.ts";
 import { Ledger } from "../ledger.ts";
 import { firstPromptDifference } from "../parity.ts";
 import { PROFILES, prefillShiftMs } from "../profiles.ts";
 import { PromptReader } from "../prompt.ts";
 import { Gateway } from "../server.ts";
-import { simulator } from "../simulator.ts";
 import { createCache } from "./index.ts";
 import { CACHE_NAMES } from "./models.ts";
 

@@ -1,8 +1,8 @@
 import { join } from "node:path";
 import { describe, expect, test } from "vitest";
-import type { Metrics, Results } from "../../results/format.ts";
-import { Store } from "../../results/store.ts";
-import { ROOT } from "../../root.ts";
+import { ROOT } from "../../core/paths.ts";
+import type { Metrics, Results } from "../../core/results.ts";
+import { Store } from "../../core/store.ts";
 import { SUITE_NAMES } from "../../suites/index.ts";
 import { countLines } from "../../suites/source/index.ts";
 import { DEFAULT, HAND, type Stored, TUNED } from "./evidence.ts";

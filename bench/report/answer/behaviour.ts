@@ -1,8 +1,9 @@
 // What the loops send, and how they meet faults. These are counts, so they have no intervals.
-import type { Row } from "../../results/format.ts";
+
+import { counted, figure, percent } from "../../core/numbers.ts";
+import type { Row } from "../../core/results.ts";
 import { faultOf } from "../../suites/faults/section.ts";
 import { TOLERANCE } from "../../suites/load/capacity.ts";
-import { counted, figure, percent } from "../numbers.ts";
 import {
   capital,
   DEFAULT,

@@ -1,11 +1,11 @@
 // The four things that a framework bundles: what each takes to write, and what it costs and buys.
 
-import type { Metrics, Row } from "../../results/format.ts";
+import { bulletList } from "../../core/markdown.ts";
+import { counted, figure, percent } from "../../core/numbers.ts";
+import type { Metrics, Row } from "../../core/results.ts";
+import type { ChartName } from "../../core/section.ts";
+import { type Column, markdownTable, tableOf } from "../../core/table.ts";
 import { PARTS, type Part, SHARED } from "../../suites/source/parts.ts";
-import { bulletList } from "../markdown.ts";
-import { counted, figure, percent } from "../numbers.ts";
-import type { ChartName } from "../section.ts";
-import { type Column, markdownTable, tableOf } from "../table.ts";
 import {
   command,
   DEFAULT,

@@ -1,6 +1,6 @@
 // Things that are often said of agent frameworks, each against our own figures.
-import { bulletList } from "../markdown.ts";
-import { percent } from "../numbers.ts";
+import { bulletList } from "../../core/markdown.ts";
+import { percent } from "../../core/numbers.ts";
 import { command, type Stored } from "./evidence.ts";
 import {
   breakpointClaim,

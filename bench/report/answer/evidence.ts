@@ -1,7 +1,8 @@
 // Finding rows in stored results, and the words for what was found.
+
+import { figure } from "../../core/numbers.ts";
+import type { Results, Row } from "../../core/results.ts";
 import { PROFILES } from "../../gateway/profiles.ts";
-import type { Results, Row } from "../../results/format.ts";
-import { figure } from "../numbers.ts";
 
 export type Stored = readonly Results[];
 

@@ -1,7 +1,7 @@
 // The answer, for someone with two minutes.
 
-import { bulletList, markdownCode } from "../markdown.ts";
-import { listed } from "../numbers.ts";
+import { bulletList, markdownCode } from "../../core/markdown.ts";
+import { listed } from "../../core/numbers.ts";
 import { faultFindings, tokenFindings } from "./behaviour.ts";
 import { command, type Finding, HAND, rowsIn, type Stored, TUNED } from "./evidence.ts";
 import { headlineBlocks } from "./headline.ts";

@@ -1,9 +1,9 @@
 // The headline table, which the report and the README share.
 
-import type { Row } from "../../results/format.ts";
+import { figure, listed, NO_FIGURE } from "../../core/numbers.ts";
+import type { Row } from "../../core/results.ts";
+import { markdownTable, tableOf } from "../../core/table.ts";
 import { gatewayBound } from "../../suites/debate/tables.ts";
-import { figure, listed, NO_FIGURE } from "../numbers.ts";
-import { markdownTable, tableOf } from "../table.ts";
 import { fatalNote, tokensText } from "./behaviour.ts";
 import {
   bytesText,

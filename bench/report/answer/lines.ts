@@ -1,6 +1,7 @@
 // What each side had to write, from the source suite.
+
+import { figure } from "../../core/numbers.ts";
 import { type Part, SHARED } from "../../suites/source/parts.ts";
-import { figure } from "../numbers.ts";
 import {
   DEFAULT,
   type Finding,

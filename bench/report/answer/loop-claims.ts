@@ -1,11 +1,11 @@
 // The claims about loops and frameworks, which a simulator can test.
-import { estimateMean } from "../../stats/interval.ts";
-import { ratio, sum } from "../../stats/summary.ts";
+
+import { perRound } from "../../core/columns.ts";
+import { counted, figure, percent } from "../../core/numbers.ts";
+import { estimateMean, ratio, sum } from "../../core/statistics.ts";
 import { OUTCOMES } from "../../suites/faults/verdict.ts";
 import { SHARE_PREFIX } from "../../suites/overhead/profile.ts";
 import { SHARED } from "../../suites/source/parts.ts";
-import { counted, figure, percent } from "../numbers.ts";
-import { perRound } from "../rows.ts";
 import {
   command,
   DEFAULT,

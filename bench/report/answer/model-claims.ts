@@ -1,8 +1,8 @@
 // The claims that depend on a real model. A script can show their mechanism, and no more.
-import { proportion } from "../../stats/proportion.ts";
-import { ratio } from "../../stats/summary.ts";
-import { counted, figure } from "../numbers.ts";
-import { rateText } from "../outcomes.ts";
+
+import { counted, figure } from "../../core/numbers.ts";
+import { proportion, ratio } from "../../core/statistics.ts";
+import { rateText } from "../../suites/sentences.ts";
 import { contextRows } from "./bundle.ts";
 import { command, HAND, isLive, nameOf, rowsIn, type Stored, TUNED, total } from "./evidence.ts";
 import { atLeast, type Case, type Judgement, NEAR, verdictOf } from "./verdict.ts";

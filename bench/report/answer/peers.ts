@@ -1,9 +1,10 @@
 // What the answer takes from the peers suite.
-import { PEERS } from "../../peers.ts";
-import type { Row } from "../../results/format.ts";
+
+import { markdownCode } from "../../core/markdown.ts";
+import { figure } from "../../core/numbers.ts";
+import type { Row } from "../../core/results.ts";
+import { PEERS } from "../../runner/guests/peers.ts";
 import { ON_SDK } from "../../suites/peers/plan.ts";
-import { markdownCode } from "../markdown.ts";
-import { figure } from "../numbers.ts";
 import { modelOf, rowsIn, type Stored, soundRun } from "./evidence.ts";
 
 /** In the form of reply that most loops have. No order is a ranking, so none is made. */

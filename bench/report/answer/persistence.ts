@@ -1,8 +1,9 @@
 // What saved state does for each side, from the durability suite.
-import type { Row } from "../../results/format.ts";
+
+import { figure } from "../../core/numbers.ts";
+import type { Row } from "../../core/results.ts";
 import { SIZES } from "../../suites/durability/plan.ts";
 import { TOLERANCE } from "../../suites/load/capacity.ts";
-import { figure } from "../numbers.ts";
 import {
   bytesText,
   capital,

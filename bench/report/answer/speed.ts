@@ -1,10 +1,11 @@
 // Who is faster, and by enough to matter. A win needs its whole interval beyond the margin.
-import type { Row } from "../../results/format.ts";
-import { type Estimate, estimateRatio } from "../../stats/interval.ts";
+
+import { perRound } from "../../core/columns.ts";
+import { counted, figure, percent, ratioText } from "../../core/numbers.ts";
+import type { Row } from "../../core/results.ts";
+import { type Estimate, estimateRatio } from "../../core/statistics.ts";
 import { gatewayBound } from "../../suites/debate/tables.ts";
 import { capacityOf, strainedPart, TOLERANCE } from "../../suites/load/capacity.ts";
-import { counted, figure, percent, ratioText } from "../numbers.ts";
-import { perRound } from "../rows.ts";
 import {
   capital,
   DEFAULT,

@@ -1,6 +1,7 @@
 // From the cases in which a claim was tried, to a verdict on it.
-import type { Estimate } from "../../stats/interval.ts";
-import { listed } from "../numbers.ts";
+
+import { listed } from "../../core/numbers.ts";
+import type { Estimate } from "../../core/statistics.ts";
 
 /** A quoted figure counts as reached from this share of it. */
 export const NEAR = 0.8;

@@ -1,5 +1,5 @@
-import type { Results } from "../../results/format.ts";
-import type { ChartName } from "../section.ts";
+import type { Results } from "../../core/results.ts";
+import type { ChartName } from "../../core/section.ts";
 import type { Chart, Colours } from "./chart.ts";
 import { loopColours } from "./colours.ts";
 import { latencyChart } from "./latency.ts";

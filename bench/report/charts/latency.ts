@@ -1,9 +1,10 @@
 // p95 against concurrency, a panel for each model.
-import type { Results, Row } from "../../results/format.ts";
+
+import { modeOf, overRounds } from "../../core/columns.ts";
+import { counted, figure } from "../../core/numbers.ts";
+import type { Results, Row } from "../../core/results.ts";
+import { terminalLine } from "../../core/terminal.ts";
 import { gatewayBound, profileOf } from "../../suites/debate/tables.ts";
-import { terminalLine } from "../../terminal.ts";
-import { counted, figure } from "../numbers.ts";
-import { modeOf, overRounds } from "../rows.ts";
 import { axisEnd, type Chart, type Colours } from "./chart.ts";
 
 interface Point {

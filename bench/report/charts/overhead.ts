@@ -1,10 +1,11 @@
 // The ladder: CPU time of one call on each rung.
-import type { Results } from "../../results/format.ts";
+
+import { modeOf, overRounds } from "../../core/columns.ts";
+import { counted, figure } from "../../core/numbers.ts";
+import type { Results } from "../../core/results.ts";
+import { terminalLine } from "../../core/terminal.ts";
 import { MAIN_STEPS } from "../../suites/overhead/plan.ts";
 import { mainRows } from "../../suites/overhead/tables.ts";
-import { terminalLine } from "../../terminal.ts";
-import { counted, figure } from "../numbers.ts";
-import { modeOf, overRounds } from "../rows.ts";
 import { axisEnd, type Chart, type Colours } from "./chart.ts";
 import { INK } from "./svg.ts";
 

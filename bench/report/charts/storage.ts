@@ -1,9 +1,10 @@
 // What one run leaves in its store, as it gets longer.
-import type { Results } from "../../results/format.ts";
+
+import { figure } from "../../core/numbers.ts";
+import type { Results } from "../../core/results.ts";
+import { terminalLine } from "../../core/terminal.ts";
 import { SIZES, setUpName } from "../../suites/durability/plan.ts";
 import { partOf } from "../../suites/durability/tables.ts";
-import { terminalLine } from "../../terminal.ts";
-import { figure } from "../numbers.ts";
 import type { Chart, Colours } from "./chart.ts";
 
 const HEIGHT = 280;

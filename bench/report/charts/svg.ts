@@ -1,7 +1,7 @@
 // Draws a chart with no canvas, no font and no network, so its bytes are the same on every machine.
 import type { Config } from "vega-lite";
-import { terminalLine } from "../../terminal.ts";
-import { htmlText } from "../markdown.ts";
+import { htmlText } from "../../core/markdown.ts";
+import { terminalLine } from "../../core/terminal.ts";
 import type { Chart } from "./chart.ts";
 
 export const INK = "#1f2328";

@@ -1,10 +1,10 @@
 // The same conversation under each cache: its tokens by kind, and what each kind costs.
 import { TURNS } from "../../../shared/workloads/conversation.ts";
-import type { Results } from "../../results/format.ts";
-import { sum } from "../../stats/summary.ts";
+import { figure } from "../../core/numbers.ts";
+import type { Results } from "../../core/results.ts";
+import { sum } from "../../core/statistics.ts";
+import { terminalLine } from "../../core/terminal.ts";
 import { cacheName, headlineRows, merged, where } from "../../suites/cache/tables.ts";
-import { terminalLine } from "../../terminal.ts";
-import { figure } from "../numbers.ts";
 import type { Chart } from "./chart.ts";
 
 /** No loop has these colours. Neighbours in a bar differ in lightness or from purple to green. */

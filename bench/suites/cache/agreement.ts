@@ -1,9 +1,9 @@
 // What the report says of the check against llama.cpp.
-import { markdownText } from "../../report/markdown.ts";
-import { counted, figure, percent } from "../../report/numbers.ts";
-import { type Table, tableOf } from "../../report/table.ts";
-import type { Row } from "../../results/format.ts";
-import { ratio, sum } from "../../stats/summary.ts";
+import { markdownText } from "../../core/markdown.ts";
+import { counted, figure, percent } from "../../core/numbers.ts";
+import type { Row } from "../../core/results.ts";
+import { ratio, sum } from "../../core/statistics.ts";
+import { type Table, tableOf } from "../../core/table.ts";
 
 type Side = "simulator" | "llama";
 

@@ -1,5 +1,5 @@
-import { simulatedOnly } from "../simulated-only.ts";
 import type { Suite } from "../suite.ts";
+import { simulatedOnly } from "../suite.ts";
 import { isCheck } from "./agreement.ts";
 import { runCache } from "./run.ts";
 import { cacheSection } from "./section.ts";

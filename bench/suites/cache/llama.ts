@@ -9,10 +9,10 @@ import { readUsage } from "../../../shared/model/wire.ts";
 import { errorText } from "../../../shared/text/strings.ts";
 import { type Mistake, prepareConversations } from "../../../shared/workloads/conversation.ts";
 import type { Job, Outcome } from "../../../shared/workloads/workload.ts";
+import type { Row } from "../../core/results.ts";
+import { simulator } from "../../gateway/backends/simulator.ts";
 import { Gateway } from "../../gateway/server.ts";
-import { simulator } from "../../gateway/simulator.ts";
 import { loadLoop } from "../../registry.ts";
-import type { Row } from "../../results/format.ts";
 
 interface Scene {
   readonly name: string;

@@ -3,8 +3,8 @@ import { MISTAKES, type Mistake } from "../../../shared/workloads/conversation.t
 import { CACHE_NAMES, type CacheName, needsBreakpoints } from "../../gateway/cache/models.ts";
 import type { ProfileName } from "../../gateway/profiles.ts";
 import type { LoopName } from "../../registry.ts";
+import type { SuiteOptions } from "../../runner/options.ts";
 import { ON_PAR } from "../../runner/parity.ts";
-import type { SuiteOptions } from "../suite.ts";
 
 export interface Traffic {
   readonly workload: "conversation" | "debate";

@@ -1,10 +1,10 @@
 import { MISTAKES, TURNS } from "../../../shared/workloads/conversation.ts";
-import { markdownCode, markdownText } from "../../report/markdown.ts";
-import { counted, figure, NO_FIGURE } from "../../report/numbers.ts";
-import { parityFindings } from "../../report/rows.ts";
-import type { Block, Section } from "../../report/section.ts";
-import type { Results, Row } from "../../results/format.ts";
+import { markdownCode, markdownText } from "../../core/markdown.ts";
+import { counted, figure, NO_FIGURE } from "../../core/numbers.ts";
+import type { Results, Row } from "../../core/results.ts";
+import type { Block, Section } from "../../core/section.ts";
 import { ON_PAR } from "../../runner/parity.ts";
+import { parityFindings } from "../sentences.ts";
 import { agreementSentences, agreementTable, isCheck } from "./agreement.ts";
 import {
   fullTable,

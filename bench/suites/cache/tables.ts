@@ -1,8 +1,8 @@
 import { equalJson } from "../../../shared/text/strings.ts";
-import { figure, NO_FIGURE } from "../../report/numbers.ts";
-import { LOOP, metric, param, share } from "../../report/rows.ts";
-import { type Column, type Table, tableOf } from "../../report/table.ts";
-import type { Row } from "../../results/format.ts";
+import { LOOP, metric, param, share } from "../../core/columns.ts";
+import { figure, NO_FIGURE } from "../../core/numbers.ts";
+import type { Row } from "../../core/results.ts";
+import { type Column, type Table, tableOf } from "../../core/table.ts";
 
 const CACHE: Column<Row> = {
   title: "Cache",

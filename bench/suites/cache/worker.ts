@@ -3,8 +3,8 @@ import { workload as debates } from "../../../shared/debate/workload.ts";
 import type { Endpoint } from "../../../shared/model/endpoint.ts";
 import { prepareConversations } from "../../../shared/workloads/conversation.ts";
 import type { Outcome, WorkloadSettings } from "../../../shared/workloads/workload.ts";
+import { serveParent } from "../../core/child.ts";
 import { type LoopName, loadLoop } from "../../registry.ts";
-import { serveParent } from "../../runner/child.ts";
 import type { Traffic } from "./plan.ts";
 
 export interface Wave extends Traffic {

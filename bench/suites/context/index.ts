@@ -1,5 +1,4 @@
-import { noRecordings } from "../no-recordings.ts";
-import { formOf, type Suite } from "../suite.ts";
+import { formOf, noRecordings, type Suite } from "../suite.ts";
 import { contextSection, contextTable, unmanaged } from "./section.ts";
 
 const SCRIPTED = "A script dictates the reasoning, and what a summary keeps.";

@@ -1,5 +1,5 @@
 import type { LoopName } from "../../registry.ts";
-import type { SuiteOptions } from "../suite.ts";
+import type { SuiteOptions } from "../../runner/options.ts";
 
 /** The gateway refuses a longer prompt, whatever the model could take, so that a run stays cheap. */
 export const WINDOW_TOKENS = 6_000;

@@ -1,14 +1,14 @@
 import type { Loop } from "../../../shared/agent/loop.ts";
 import { keepWatch, plantedFacts } from "../../../shared/workloads/context.ts";
 import type { Outcome } from "../../../shared/workloads/workload.ts";
+import { Refusal } from "../../core/http.ts";
+import { counted } from "../../core/numbers.ts";
+import type { Row } from "../../core/results.ts";
 import { DEFAULT_CACHE } from "../../gateway/cache/models.ts";
-import { Refusal } from "../../gateway/request.ts";
 import type { Backend } from "../../gateway/server.ts";
-import { counted } from "../../report/numbers.ts";
-import type { Row } from "../../results/format.ts";
 import { causeOf, rounded } from "../../runner/metrics.ts";
+import type { Measured, SuiteOptions } from "../../runner/options.ts";
 import { type Played, playTasks, wireMetrics } from "../../runner/untimed.ts";
-import type { Measured, SuiteOptions } from "../suite.ts";
 import { BUDGET_TOKENS, type Cell, plannedCalls, planOf, WINDOW_TOKENS } from "./plan.ts";
 
 interface Task extends Cell {

@@ -1,10 +1,10 @@
-import { conditions } from "../../report/conditions.ts";
-import { markdownCode, markdownText } from "../../report/markdown.ts";
-import { counted, figure, NO_FIGURE } from "../../report/numbers.ts";
-import { LOOP, metric, param, parityFinding, share } from "../../report/rows.ts";
-import type { Section } from "../../report/section.ts";
-import { type Column, type Table, tableOf } from "../../report/table.ts";
-import type { Results, Row } from "../../results/format.ts";
+import { LOOP, metric, param, share } from "../../core/columns.ts";
+import { markdownCode, markdownText } from "../../core/markdown.ts";
+import { counted, figure, NO_FIGURE } from "../../core/numbers.ts";
+import type { Results, Row } from "../../core/results.ts";
+import type { Section } from "../../core/section.ts";
+import { type Column, type Table, tableOf } from "../../core/table.ts";
+import { conditions, parityFinding } from "../sentences.ts";
 
 const SIMULATED =
   "A script dictates the replies, the length of the reasoning and the quality of a " +

@@ -1,15 +1,15 @@
 // How many debates are run, under which conditions and in which order. All is fixed beforehand.
 // A user's workload is measured by the same plan.
 
+import { sum } from "../../core/statistics.ts";
 import { PROFILES, type ProfileName } from "../../gateway/profiles.ts";
 import type { LoopName } from "../../registry.ts";
 import type { Cell, ClosedLoad, Round, Size } from "../../runner/closed-load.ts";
-import { keepsPace } from "../../runner/conditions.ts";
+import type { SuiteOptions } from "../../runner/options.ts";
+import { keepsPace } from "../../runner/options.ts";
 import { orderIn } from "../../runner/order.ts";
 import { parityPairs } from "../../runner/parity.ts";
 import type { Step } from "../../runner/progress.ts";
-import { sum } from "../../stats/summary.ts";
-import type { SuiteOptions } from "../suite.ts";
 
 /** What the scripted debate takes. A live one takes about as many. */
 export const CALLS_PER_DEBATE = 20;

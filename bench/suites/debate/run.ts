@@ -1,9 +1,9 @@
 import { InputError } from "../../../shared/input-error.ts";
 import { runClosedLoad } from "../../runner/closed-load.ts";
 import { summarise } from "../../runner/metrics.ts";
+import type { Measured, SuiteOptions } from "../../runner/options.ts";
 import { withGateway } from "../../runner/processes.ts";
 import { holdsDebates } from "../../traffic/recording.ts";
-import type { Measured, SuiteOptions } from "../suite.ts";
 import { CALLS_PER_DEBATE, planLoad } from "./plan.ts";
 
 export async function runDebates(options: SuiteOptions): Promise<Measured> {

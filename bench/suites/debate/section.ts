@@ -1,11 +1,10 @@
+import { markdownCode, markdownText } from "../../core/markdown.ts";
+import { counted, figure, percent, spansOne } from "../../core/numbers.ts";
+import type { Results } from "../../core/results.ts";
+import type { Detail, Section } from "../../core/section.ts";
+import { ratio, sum } from "../../core/statistics.ts";
 import { leadOf, MARGIN, STEADY_ROUNDS } from "../../report/answer/speed.ts";
-import { conditions } from "../../report/conditions.ts";
-import { markdownCode, markdownText } from "../../report/markdown.ts";
-import { counted, figure, percent, spansOne } from "../../report/numbers.ts";
-import { parityFinding } from "../../report/rows.ts";
-import type { Detail, Section } from "../../report/section.ts";
-import type { Results } from "../../results/format.ts";
-import { ratio, sum } from "../../stats/summary.ts";
+import { conditions, parityFinding } from "../sentences.ts";
 import {
   comparisonTable,
   gatewayBound,

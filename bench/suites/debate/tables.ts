@@ -1,11 +1,10 @@
 import { equalJson } from "../../../shared/text/strings.ts";
+import { FAILED, LOOP, metric, overRounds, param, perRound, share } from "../../core/columns.ts";
+import { figure, percent, ratioText } from "../../core/numbers.ts";
+import type { Parity, Row } from "../../core/results.ts";
+import { type Estimate, estimateRatio, ratio, samplesNeededFor } from "../../core/statistics.ts";
+import { type Column, type Table, tableOf } from "../../core/table.ts";
 import { PROFILES } from "../../gateway/profiles.ts";
-import { figure, percent, ratioText } from "../../report/numbers.ts";
-import { FAILED, LOOP, metric, overRounds, param, perRound, share } from "../../report/rows.ts";
-import { type Column, type Table, tableOf } from "../../report/table.ts";
-import type { Parity, Row } from "../../results/format.ts";
-import { type Estimate, estimateRatio } from "../../stats/interval.ts";
-import { ratio, samplesNeededFor } from "../../stats/summary.ts";
 
 /** One loop against the baseline, under the same conditions. */
 export interface Pair {

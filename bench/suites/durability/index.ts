@@ -1,8 +1,7 @@
 import { hasDriver, requireDriver } from "../../../shared/state/optional.ts";
+import { terminalLine } from "../../core/terminal.ts";
 import { isBuiltIn } from "../../registry.ts";
-import { terminalLine } from "../../terminal.ts";
-import { simulatedOnly } from "../simulated-only.ts";
-import { formOf, type Suite } from "../suite.ts";
+import { formOf, type Suite, simulatedOnly } from "../suite.ts";
 import { refuseUnplanned, SIZES } from "./plan.ts";
 import { durabilitySection, findings } from "./section.ts";
 import { costTable, killTable, raceTable, sizeTable } from "./tables.ts";

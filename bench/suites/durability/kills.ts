@@ -1,9 +1,9 @@
 // Kills runs, and resumes each in a new process, which is then the next victim.
 import { setTimeout as sleep } from "node:timers/promises";
 import { seededRandom } from "../../../shared/random.ts";
-import { Failure } from "../../failure.ts";
-import type { Metrics } from "../../results/format.ts";
-import { ratio, sum } from "../../stats/summary.ts";
+import { Failure } from "../../core/failure.ts";
+import type { Metrics } from "../../core/results.ts";
+import { ratio, sum } from "../../core/statistics.ts";
 import { STEPS } from "./plan.ts";
 import { finished, type Subject, type Worker } from "./subject.ts";
 import type { Job, Played } from "./worker.ts";

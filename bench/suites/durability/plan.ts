@@ -1,7 +1,7 @@
 import { InputError } from "../../../shared/input-error.ts";
 import type { StoreSettings } from "../../../shared/state/store.ts";
-import type { Row } from "../../results/format.ts";
-import type { SuiteOptions } from "../suite.ts";
+import type { Row } from "../../core/results.ts";
+import type { SuiteOptions } from "../../runner/options.ts";
 
 export const LOOPS = ["handwritten", "langgraph"] as const;
 /** Of the task that is killed and timed. */

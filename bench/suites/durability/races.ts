@@ -1,6 +1,6 @@
 // One process pauses a run. Another gives the verdict, or two others give it at the same moment.
-import type { Row } from "../../results/format.ts";
-import { sum } from "../../stats/summary.ts";
+import type { Row } from "../../core/results.ts";
+import { sum } from "../../core/statistics.ts";
 import { paramsOf } from "./plan.ts";
 import { finished, type Subject, unexpected } from "./subject.ts";
 import type { Job } from "./worker.ts";

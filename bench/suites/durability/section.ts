@@ -1,9 +1,8 @@
-import { conditions } from "../../report/conditions.ts";
-import { markdownCode, markdownText } from "../../report/markdown.ts";
-import { counted, figure } from "../../report/numbers.ts";
-import { parityFinding } from "../../report/rows.ts";
-import type { Section } from "../../report/section.ts";
-import type { Results, Row } from "../../results/format.ts";
+import { markdownCode, markdownText } from "../../core/markdown.ts";
+import { counted, figure } from "../../core/numbers.ts";
+import type { Results, Row } from "../../core/results.ts";
+import type { Section } from "../../core/section.ts";
+import { conditions, parityFinding } from "../sentences.ts";
 import { savesEachStep, setUpName } from "./plan.ts";
 import {
   approvalTable,

@@ -1,10 +1,10 @@
 // The processes of one set-up, and what can be seen of their work from outside.
 import { existsSync, mkdirSync, readdirSync, readFileSync, rmSync, statSync } from "node:fs";
 import { join } from "node:path";
-import { Failure } from "../../failure.ts";
-import { type Child, startChild } from "../../runner/child.ts";
+import { type Child, startChild } from "../../core/child.ts";
+import { Failure } from "../../core/failure.ts";
+import { sum } from "../../core/statistics.ts";
 import type { GatewayProcess } from "../../runner/processes.ts";
-import { sum } from "../../stats/summary.ts";
 import { paramsOf, type SetUp, setUpName } from "./plan.ts";
 import type { Job, Played, Setting, WorkerApi } from "./worker.ts";
 

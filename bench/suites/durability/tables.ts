@@ -1,8 +1,8 @@
-import { figure, NO_FIGURE, percent } from "../../report/numbers.ts";
-import { LOOP, metric } from "../../report/rows.ts";
-import { type Column, type Table, tableOf } from "../../report/table.ts";
-import type { Metrics, Row } from "../../results/format.ts";
-import { ratio } from "../../stats/summary.ts";
+import { LOOP, metric } from "../../core/columns.ts";
+import { figure, NO_FIGURE, percent } from "../../core/numbers.ts";
+import type { Metrics, Row } from "../../core/results.ts";
+import { ratio } from "../../core/statistics.ts";
+import { type Column, type Table, tableOf } from "../../core/table.ts";
 import { SIZES, setUpName } from "./plan.ts";
 import { added } from "./timing.ts";
 

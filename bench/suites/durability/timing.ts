@@ -1,8 +1,8 @@
 // What saving adds to a step, and how long a resume takes. Nothing else runs meanwhile.
+
+import type { Metrics, Row } from "../../core/results.ts";
+import { type Estimate, estimateMean, mean } from "../../core/statistics.ts";
 import { PROFILES } from "../../gateway/profiles.ts";
-import type { Metrics, Row } from "../../results/format.ts";
-import { type Estimate, estimateMean } from "../../stats/interval.ts";
-import { mean } from "../../stats/summary.ts";
 import { killOne, resumeKilled } from "./kills.ts";
 import { type Plan, STEPS } from "./plan.ts";
 import { type Subject, unexpected, type Worker } from "./subject.ts";

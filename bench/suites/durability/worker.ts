@@ -2,15 +2,15 @@
 import { appendFileSync } from "node:fs";
 import { join } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
-import type { Loop, RunOptions, RunResult, Verdict } from "../../../shared/agent/loop.ts";
+import type { Approval, Loop, RunOptions, RunResult } from "../../../shared/agent/loop.ts";
 import { LeaseHeld } from "../../../shared/state/errors.ts";
 import { openShelf } from "../../../shared/state/shelf.ts";
 import type { Database, Persistence } from "../../../shared/state/store.ts";
 import { errorText } from "../../../shared/text/strings.ts";
 import { clerk, posting } from "../../../shared/workloads/durability.ts";
 import type { Outcome } from "../../../shared/workloads/workload.ts";
+import { serveParent } from "../../core/child.ts";
 import { loadLoop } from "../../registry.ts";
-import { serveParent } from "../../runner/child.ts";
 import { type SetUp, STEPS } from "./plan.ts";
 
 export interface Setting {
@@ -28,7 +28,7 @@ export interface Job {
   readonly fresh: boolean;
   readonly lease?: boolean;
   readonly needsApproval?: boolean;
-  readonly verdict?: Verdict;
+  readonly verdict?: Approval;
   readonly toolMs?: number;
 }
 

@@ -1,5 +1,5 @@
-import { simulatedOnly } from "../simulated-only.ts";
 import type { Suite } from "../suite.ts";
+import { simulatedOnly } from "../suite.ts";
 import { runFaults } from "./run.ts";
 import { faultsSection, totalsTable } from "./section.ts";
 

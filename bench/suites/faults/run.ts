@@ -1,14 +1,14 @@
 import { rightAnswer } from "../../../shared/workloads/faults.ts";
-import { Failure } from "../../failure.ts";
-import { FAULT_NAMES, FAULTS, type FaultName } from "../../gateway/faults-catalogue.ts";
-import { admit } from "../../guests/admit.ts";
-import { inTime } from "../../guests/patience.ts";
+import type { Child } from "../../core/child.ts";
+import { Failure } from "../../core/failure.ts";
+import type { Row } from "../../core/results.ts";
+import { FAULT_NAMES, FAULTS, type FaultName } from "../../gateway/backends/faults-catalogue.ts";
 import type { LoopName } from "../../registry.ts";
-import type { Row } from "../../results/format.ts";
-import type { Child } from "../../runner/child.ts";
+import { admit } from "../../runner/guests/admit.ts";
+import { inTime } from "../../runner/hangs.ts";
+import type { Measured, SuiteOptions } from "../../runner/options.ts";
 import { type GatewayProcess, withGateway, withOwnWorker } from "../../runner/processes.ts";
 import { Progress } from "../../runner/progress.ts";
-import type { Measured, SuiteOptions } from "../suite.ts";
 import type { Assignment, Observed } from "./subject.ts";
 import { OUTCOMES, type Verdict, watchRun } from "./verdict.ts";
 import type { FaultWorkerApi } from "./worker.ts";
@@ -19,7 +19,7 @@ export const PLAIN_FAULTS = FAULT_NAMES.filter((name) => !FAULTS[name].streamed)
 const FULL = { timerMs: 2_000, watchMs: 10_000 };
 const QUICK = { timerMs: 1_000, watchMs: 5_000 };
 /** Five times the longest backoff that these faults cause: LangChain's, after two failures. */
-const PATIENCE_MS = 30_000;
+const TIMEOUT_MS = 30_000;
 
 interface Bench {
   readonly loop: LoopName;
@@ -139,7 +139,7 @@ async function play(
   await answerOf(loop, worker.start({ ...assignment, seed }));
   const verdict = await watchRun(
     async () => ({ ...(await observe()), requestOpenMs: await gateway.openMs(key) }),
-    { ...(quick ? QUICK : FULL), patienceMs: PATIENCE_MS, rightAnswer: rightAnswer(seed) },
+    { ...(quick ? QUICK : FULL), timeoutMs: TIMEOUT_MS, rightAnswer: rightAnswer(seed) },
   );
   const [{ calls }, { reads }] = await Promise.all([gateway.totals([key]), observe()]);
   await answerOf(loop, worker.abandon(key));

@@ -1,12 +1,17 @@
 import { DEFAULT_LIMITS } from "../../../shared/agent/limits.ts";
-import { CLEAN_CALLS, FAULTS, type Fault, type FaultName } from "../../gateway/faults-catalogue.ts";
-import { markdownCode } from "../../report/markdown.ts";
-import { counted, figure } from "../../report/numbers.ts";
-import { LOOP, param } from "../../report/rows.ts";
-import type { Block, Section } from "../../report/section.ts";
-import { type Column, type Table, tableOf } from "../../report/table.ts";
-import type { Results, Row } from "../../results/format.ts";
-import { sum } from "../../stats/summary.ts";
+import { LOOP, param } from "../../core/columns.ts";
+import { markdownCode } from "../../core/markdown.ts";
+import { counted, figure } from "../../core/numbers.ts";
+import type { Results, Row } from "../../core/results.ts";
+import type { Block, Section } from "../../core/section.ts";
+import { sum } from "../../core/statistics.ts";
+import { type Column, type Table, tableOf } from "../../core/table.ts";
+import {
+  CLEAN_CALLS,
+  FAULTS,
+  type Fault,
+  type FaultName,
+} from "../../gateway/backends/faults-catalogue.ts";
 import { OUTCOMES, type Outcome } from "./verdict.ts";
 
 /** One fault, on each loop. */

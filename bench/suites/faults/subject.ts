@@ -9,7 +9,7 @@ import {
   gateTools,
   readingOf,
 } from "../../../shared/workloads/faults.ts";
-import type { Fault, ToolFault } from "../../gateway/faults-catalogue.ts";
+import type { Fault, ToolFault } from "../../gateway/backends/faults-catalogue.ts";
 
 export interface Assignment extends Pick<Fault, "tool" | "aborts"> {
   readonly key: string;

@@ -1,9 +1,9 @@
 import { describe, expect, it } from "vitest";
 import { InputError } from "../../../shared/input-error.ts";
-import { FAULT_NAMES, FAULTS } from "../../gateway/faults-catalogue.ts";
+import type { Results, Row } from "../../core/results.ts";
+import { FAULT_NAMES, FAULTS } from "../../gateway/backends/faults-catalogue.ts";
 import { sectionBlocks } from "../../report/layout.ts";
-import type { Results, Row } from "../../results/format.ts";
-import type { ModelSource, SuiteOptions } from "../suite.ts";
+import type { ModelSource, SuiteOptions } from "../../runner/options.ts";
 import { faultsSuite } from "./index.ts";
 import { problemIn } from "./run.ts";
 import { OUTCOMES, type Outcome } from "./verdict.ts";

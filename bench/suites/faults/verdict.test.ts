@@ -3,8 +3,8 @@ import { setTimeout as sleep } from "node:timers/promises";
 import { describe, expect, it, onTestFinished } from "vitest";
 import type { Agent, AgentSpec, Loop, RunResult } from "../../../shared/agent/loop.ts";
 import { rightAnswer } from "../../../shared/workloads/faults.ts";
-import { FaultyProvider } from "../../gateway/faults.ts";
-import { FAULTS, type FaultName } from "../../gateway/faults-catalogue.ts";
+import { FaultyProvider } from "../../gateway/backends/faults.ts";
+import { FAULTS, type FaultName } from "../../gateway/backends/faults-catalogue.ts";
 import { Gateway } from "../../gateway/server.ts";
 import { loadLoop } from "../../registry.ts";
 import { Subject } from "./subject.ts";
@@ -16,7 +16,7 @@ type Flaw = (agent: Agent, spec: AgentSpec) => Agent["run"];
 async function judge(
   key: FaultName,
   flaw: Flaw = (agent) => agent.run,
-  { watchMs = 20_000, patienceMs = 20_000 } = {},
+  { watchMs = 20_000, timeoutMs = 20_000 } = {},
 ): Promise<Verdict> {
   const provider = new FaultyProvider({ seed: SEED });
   const gateway = await Gateway.start(provider.backend);
@@ -31,7 +31,7 @@ async function judge(
   });
   return watchRun(async () => ({ ...subject.observe(), requestOpenMs: provider.openMs(key) }), {
     watchMs,
-    patienceMs,
+    timeoutMs,
     rightAnswer: rightAnswer(SEED),
   });
 }
@@ -78,7 +78,7 @@ describe("the verdict on a run", () => {
 
   it("is hung when a run with nothing open never ends", async () => {
     const verdict = await judge("tool-throws", () => () => new Promise(() => {}), {
-      patienceMs: 200,
+      timeoutMs: 200,
     });
     expect(verdict).toEqual({ outcome: "hung", note: "the run never ended" });
   });

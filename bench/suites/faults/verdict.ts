@@ -21,7 +21,7 @@ export interface Watch {
   /** How long one request or one tool may stay open. */
   readonly watchMs: number;
   /** How long a whole run may take. It must outlast any backoff that the faults can cause. */
-  readonly patienceMs: number;
+  readonly timeoutMs: number;
   readonly rightAnswer: string;
 }
 
@@ -44,7 +44,7 @@ export async function watchRun(look: () => Promise<Facts>, watch: Watch): Promis
     if (requestOpenMs === null && toolOpenMs === null && ending) {
       return judgeEnded({ ...facts, ending }, watch.rightAnswer);
     }
-    if (!ending && performance.now() - startedAt > watch.patienceMs) {
+    if (!ending && performance.now() - startedAt > watch.timeoutMs) {
       return { outcome: "hung", note: STILL_RUNNING };
     }
   }

@@ -1,8 +1,8 @@
 // The process in which one loop meets the faults.
 import type { Loop } from "../../../shared/agent/loop.ts";
 import type { Endpoint } from "../../../shared/model/endpoint.ts";
+import { serveParent } from "../../core/child.ts";
 import { type LoopName, loadLoop } from "../../registry.ts";
-import { serveParent } from "../../runner/child.ts";
 import { type Assignment, type Observed, Subject } from "./subject.ts";
 
 let loop: Loop;

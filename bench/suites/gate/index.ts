@@ -1,9 +1,10 @@
+import type { Row } from "../../core/results.ts";
+import { mean, percentile } from "../../core/statistics.ts";
 import type { Verdict } from "../../gate/judge.ts";
-import type { Row } from "../../results/format.ts";
+import type { Measured, SuiteOptions } from "../../runner/options.ts";
 import { Progress } from "../../runner/progress.ts";
-import { mean, percentile } from "../../stats/summary.ts";
-import { simulatedOnly } from "../simulated-only.ts";
-import type { Measured, Suite, SuiteOptions } from "../suite.ts";
+import type { Suite } from "../suite.ts";
+import { simulatedOnly } from "../suite.ts";
 import {
   BROKEN_PREFIX,
   busyFor,

@@ -1,7 +1,7 @@
 // Regressions, planted in a copy of the project.
 import { appendFileSync, readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
-import { Failure } from "../../failure.ts";
+import { Failure } from "../../core/failure.ts";
 
 export type Plant = (root: string) => void;
 

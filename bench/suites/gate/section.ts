@@ -1,9 +1,9 @@
-import { figure } from "../../report/numbers.ts";
-import { LOOP, metric, param } from "../../report/rows.ts";
-import type { Section } from "../../report/section.ts";
-import { type Table, tableOf } from "../../report/table.ts";
-import type { Results, Row } from "../../results/format.ts";
-import { sum } from "../../stats/summary.ts";
+import { LOOP, metric, param } from "../../core/columns.ts";
+import { figure } from "../../core/numbers.ts";
+import type { Results, Row } from "../../core/results.ts";
+import type { Section } from "../../core/section.ts";
+import { sum } from "../../core/statistics.ts";
+import { type Table, tableOf } from "../../core/table.ts";
 
 export function gateTable(rows: readonly Row[]): Table {
   const columns = {

@@ -1,11 +1,11 @@
 // Anyone's agent, as `loop-bench gateway` saw it. That command measures, and this shows the result.
 
-import { CAUSE_NAMES, CAUSES } from "../../diagnosis/causes.ts";
-import { bulletList, markdownCode, markdownText } from "../../report/markdown.ts";
-import { counted, figure } from "../../report/numbers.ts";
-import { LOOP, metric, share } from "../../report/rows.ts";
-import { type Table, tableOf } from "../../report/table.ts";
-import type { Results, Row } from "../../results/format.ts";
+import { LOOP, metric, share } from "../../core/columns.ts";
+import { bulletList, markdownCode, markdownText } from "../../core/markdown.ts";
+import { counted, figure } from "../../core/numbers.ts";
+import type { Results, Row } from "../../core/results.ts";
+import { type Table, tableOf } from "../../core/table.ts";
+import { CAUSE_NAMES, CAUSES } from "../../gateway/diagnosis/causes.ts";
 import type { Suite } from "../suite.ts";
 
 interface Finding {

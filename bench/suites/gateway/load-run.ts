@@ -1,13 +1,13 @@
 import { Pool } from "undici";
-import { Failure } from "../../failure.ts";
+import { type Child, startChild } from "../../core/child.ts";
+import { Failure } from "../../core/failure.ts";
+import { figure } from "../../core/numbers.ts";
+import type { Row } from "../../core/results.ts";
+import { sum } from "../../core/statistics.ts";
 import { DEFAULT_CACHE } from "../../gateway/cache/models.ts";
-import { figure } from "../../report/numbers.ts";
-import type { Row } from "../../results/format.ts";
-import { type Child, startChild } from "../../runner/child.ts";
 import { rounded } from "../../runner/metrics.ts";
+import type { Measured, SuiteOptions } from "../../runner/options.ts";
 import { Progress } from "../../runner/progress.ts";
-import { sum } from "../../stats/summary.ts";
-import type { Measured, SuiteOptions } from "../suite.ts";
 import { CALLS_PER_CONVERSATION, conversation, pairOfSize, SHAPES } from "./load-traffic.ts";
 import type { LoadWorkerApi } from "./load-worker.ts";
 

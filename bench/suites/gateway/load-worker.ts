@@ -1,10 +1,11 @@
 // The process that is measured: the gateway as `loop-bench gateway` runs it, on the simulator.
-import type { Statement } from "../../diagnosis/account.ts";
-import { type Standalone, startStandalone } from "../../diagnosis/standalone.ts";
+
+import { serveParent } from "../../core/child.ts";
+import { liveHeapBytes } from "../../core/heap.ts";
+import { simulator } from "../../gateway/backends/simulator.ts";
 import { CACHE_MODELS, type CacheName } from "../../gateway/cache/models.ts";
-import { simulator } from "../../gateway/simulator.ts";
-import { serveParent } from "../../runner/child.ts";
-import { liveHeapBytes } from "../soak/heap.ts";
+import type { Statement } from "../../gateway/diagnosis/account.ts";
+import { type Standalone, startStandalone } from "../../gateway/diagnosis/standalone.ts";
 
 let gateway: Standalone;
 

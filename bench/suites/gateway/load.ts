@@ -1,11 +1,11 @@
-import { markdownCode, markdownText } from "../../report/markdown.ts";
-import { figure, percent } from "../../report/numbers.ts";
-import { metric } from "../../report/rows.ts";
-import { type Table, tableOf } from "../../report/table.ts";
-import type { Row } from "../../results/format.ts";
-import { ratio } from "../../stats/summary.ts";
-import { simulatedOnly } from "../simulated-only.ts";
+import { metric } from "../../core/columns.ts";
+import { markdownCode, markdownText } from "../../core/markdown.ts";
+import { figure, percent } from "../../core/numbers.ts";
+import type { Row } from "../../core/results.ts";
+import { ratio } from "../../core/statistics.ts";
+import { type Table, tableOf } from "../../core/table.ts";
 import type { Suite } from "../suite.ts";
+import { simulatedOnly } from "../suite.ts";
 import { runGatewayLoad } from "./load-run.ts";
 
 /** Both leave room for noise. A leak would double the heap, and a quadratic step far more than that. */

@@ -1,7 +1,7 @@
-import type { MissGroup, Statement } from "../../diagnosis/account.ts";
-import { CAUSE_NAMES } from "../../diagnosis/causes.ts";
-import type { Row } from "../../results/format.ts";
-import { ratio, sum } from "../../stats/summary.ts";
+import type { Row } from "../../core/results.ts";
+import { ratio, sum } from "../../core/statistics.ts";
+import type { MissGroup, Statement } from "../../gateway/diagnosis/account.ts";
+import { CAUSE_NAMES } from "../../gateway/diagnosis/causes.ts";
 
 export interface Session {
   /** Stands where a loop's name does, so that a budget can select it. */

@@ -1,7 +1,7 @@
 // Which levels held, what ended them, and which level to try next. Pure functions of metrics.
-import type { Metrics } from "../../results/format.ts";
-import { ratio } from "../../stats/summary.ts";
-import { MAX_CONCURRENCY } from "../suite.ts";
+import type { Metrics } from "../../core/results.ts";
+import { ratio } from "../../core/statistics.ts";
+import { MAX_CONCURRENCY } from "../../runner/options.ts";
 
 export interface Level {
   readonly concurrency: number;

@@ -5,8 +5,8 @@ import { setTimeout as sleep } from "node:timers/promises";
 import { Pool } from "undici";
 import { seededRandom } from "../../../shared/random.ts";
 import { errorText } from "../../../shared/text/strings.ts";
+import { percentile } from "../../core/statistics.ts";
 import type { WindowListener } from "../../runner/load.ts";
-import { percentile } from "../../stats/summary.ts";
 import { type Tallied, Tally, type Ticket, type Traffic } from "./tally.ts";
 
 export async function driveOpen(

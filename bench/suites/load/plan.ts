@@ -1,9 +1,9 @@
 // The conditions that are swept, and the size of each load.
 import { PROFILES, type ProfileName } from "../../gateway/profiles.ts";
-import { keepsPace } from "../../runner/conditions.ts";
+import type { SuiteOptions } from "../../runner/options.ts";
+import { keepsPace } from "../../runner/options.ts";
 import type { Step } from "../../runner/progress.ts";
 import { CALLS_PER_DEBATE, loopsOf, type Work, warmUpRuns } from "../debate/plan.ts";
-import type { SuiteOptions } from "../suite.ts";
 
 /** One model and one form of reply, under which every loop's capacity is sought. */
 export interface Sweep {

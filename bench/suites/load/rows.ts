@@ -1,9 +1,9 @@
 // From the trials of one load to its row.
+
+import type { Metrics, Row } from "../../core/results.ts";
+import { estimateRatio, mean, percentile, ratio, sum } from "../../core/statistics.ts";
 import type { WireTotals } from "../../gateway/ledger.ts";
-import type { Metrics, Row } from "../../results/format.ts";
 import { failuresOf, finished, summarise } from "../../runner/metrics.ts";
-import { estimateRatio } from "../../stats/interval.ts";
-import { mean, percentile, ratio, sum } from "../../stats/summary.ts";
 import type { ServedTrial } from "./trial.ts";
 
 export interface JudgedTrial extends ServedTrial {

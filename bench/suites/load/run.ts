@@ -1,19 +1,19 @@
-import { Failure } from "../../failure.ts";
-import type { Conditions } from "../../gateway/process.ts";
+import { Failure } from "../../core/failure.ts";
+import { figure } from "../../core/numbers.ts";
+import type { Parity, Row } from "../../core/results.ts";
+import { notify } from "../../core/terminal.ts";
 import type { LoopName } from "../../registry.ts";
-import { figure } from "../../report/numbers.ts";
-import type { Parity, Row } from "../../results/format.ts";
-import { conditionsOf, INSTANT } from "../../runner/conditions.ts";
+import type { Conditions } from "../../runner/gateway-process.ts";
 import { causeOf, failuresOf, problemOf } from "../../runner/metrics.ts";
+import type { Measured, SuiteOptions } from "../../runner/options.ts";
+import { conditionsOf, INSTANT } from "../../runner/options.ts";
 import { orderIn } from "../../runner/order.ts";
 import { withOwnWork } from "../../runner/own-work.ts";
 import { checkParity, type KeptTrial, parityPairs } from "../../runner/parity.ts";
 import { type GatewayProcess, withGateway } from "../../runner/processes.ts";
 import { Progress } from "../../runner/progress.ts";
-import { notify } from "../../terminal.ts";
 import { holdsDebates } from "../../traffic/recording.ts";
 import { loopsOf, type Work } from "../debate/plan.ts";
-import type { Measured, SuiteOptions } from "../suite.ts";
 import { capacityOf, type Level, nextLevel } from "./capacity.ts";
 import {
   closedLoad,

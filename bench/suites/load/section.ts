@@ -1,10 +1,10 @@
-import { conditions, playedText, recordingSource } from "../../report/conditions.ts";
-import { markdownCode, markdownText } from "../../report/markdown.ts";
-import { comparisonText, counted, figure, percent } from "../../report/numbers.ts";
-import { modeOf, parityFinding } from "../../report/rows.ts";
-import type { Section } from "../../report/section.ts";
-import type { Results, Row } from "../../results/format.ts";
+import { modeOf } from "../../core/columns.ts";
+import { markdownCode, markdownText } from "../../core/markdown.ts";
+import { comparisonText, counted, figure, percent } from "../../core/numbers.ts";
+import type { Results, Row } from "../../core/results.ts";
+import type { Section } from "../../core/section.ts";
 import { FEW_SAMPLES_NOTE, type Pair, pairsOf, ratioOf, tooFewFor } from "../debate/tables.ts";
+import { conditions, parityFinding, playedText, recordingSource } from "../sentences.ts";
 import {
   BUSY_INSTRUMENT_SHARE,
   FULL_SERVICE_SHARE,

@@ -3,9 +3,9 @@ import { join } from "node:path";
 import { expect, onTestFinished, test } from "vitest";
 import { CONVERSATION_HEADER } from "../../../shared/model/endpoint.ts";
 import { projectWith, ROOT, runCli, TINY_RUN, tempFolder } from "../../../testing/cli.ts";
+import { simulator } from "../../gateway/backends/simulator.ts";
 import { callTimeMs, PROFILES } from "../../gateway/profiles.ts";
 import { Gateway } from "../../gateway/server.ts";
-import { simulator } from "../../gateway/simulator.ts";
 
 const TINY_LOAD = [...TINY_RUN, "--suite", "load"];
 const RUN_TIMEOUT_MS = 150_000;

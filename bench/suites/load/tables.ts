@@ -1,8 +1,8 @@
-import { figure, ratioText } from "../../report/numbers.ts";
-import { FAILED, LOOP, metric, param, perRound, REPLIES, share } from "../../report/rows.ts";
-import { type Column, type Table, tableOf } from "../../report/table.ts";
-import type { Row } from "../../results/format.ts";
-import { estimateRatio } from "../../stats/interval.ts";
+import { FAILED, LOOP, metric, param, perRound, REPLIES, share } from "../../core/columns.ts";
+import { figure, ratioText } from "../../core/numbers.ts";
+import type { Row } from "../../core/results.ts";
+import { estimateRatio } from "../../core/statistics.ts";
+import { type Column, type Table, tableOf } from "../../core/table.ts";
 import { FEW_SAMPLES, tooFewFor } from "../debate/tables.ts";
 import { type Capacity, capacityOf, holds, type Level, strainedPart } from "./capacity.ts";
 

@@ -1,12 +1,13 @@
 // One load on one service process, watched in all three processes.
 import { BUNDLED_MOTIONS } from "../../../shared/debate/motions.ts";
-import { Failure } from "../../failure.ts";
+import { Failure } from "../../core/failure.ts";
 import type { WireTotals } from "../../gateway/ledger.ts";
-import type { Conditions, GatewayWindow } from "../../gateway/process.ts";
 import { type LoopName, namesToHide } from "../../registry.ts";
-import { endpointOf, recordedRuns } from "../../runner/conditions.ts";
+import type { Conditions, GatewayWindow } from "../../runner/gateway-process.ts";
 import type { WindowListener } from "../../runner/load.ts";
 import { finished } from "../../runner/metrics.ts";
+import type { SuiteOptions } from "../../runner/options.ts";
+import { endpointOf, recordedRuns } from "../../runner/options.ts";
 import {
   type Contestant,
   type GatewayProcess,
@@ -14,7 +15,6 @@ import {
   withOwnWorker,
 } from "../../runner/processes.ts";
 import { sendWork } from "../../runner/work.ts";
-import type { SuiteOptions } from "../suite.ts";
 import { driveClosed } from "./closed.ts";
 import { driveOpen } from "./open.ts";
 import type { Load } from "./plan.ts";

@@ -5,8 +5,8 @@ import { cycle } from "../../../shared/random.ts";
 import { errorText } from "../../../shared/text/strings.ts";
 import { loadCorpus } from "../../../shared/tools/corpus.ts";
 import { evidenceSearch } from "../../../shared/tools/search.ts";
+import { serveParent } from "../../core/child.ts";
 import { loadLoop } from "../../registry.ts";
-import { serveParent } from "../../runner/child.ts";
 import {
   type OfferedWork,
   prepareWork,

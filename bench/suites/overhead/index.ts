@@ -1,5 +1,4 @@
-import { simulatedOnly } from "../simulated-only.ts";
-import { bothForms, type Suite } from "../suite.ts";
+import { bothForms, type Suite, simulatedOnly } from "../suite.ts";
 import { KEPT } from "./rows.ts";
 import { runOverhead } from "./run.ts";
 import { overheadSection } from "./section.ts";

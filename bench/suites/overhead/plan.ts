@@ -1,8 +1,8 @@
 // The rungs, and how many runs each gets under which conditions. All is fixed beforehand.
 
 import { isBuiltIn, type LoopName } from "../../registry.ts";
+import type { SuiteOptions } from "../../runner/options.ts";
 import { orderIn } from "../../runner/order.ts";
-import type { SuiteOptions } from "../suite.ts";
 
 /** With the answer, a run has 21 model calls. */
 export const MAIN_STEPS = 20;

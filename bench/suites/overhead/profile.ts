@@ -1,7 +1,7 @@
 // Sums a CPU profile by package. Only names come out of it, never a path of this machine.
 import type { Profiler } from "node:inspector";
-import type { Metrics } from "../../results/format.ts";
-import { sum } from "../../stats/summary.ts";
+import type { Metrics } from "../../core/results.ts";
+import { sum } from "../../core/statistics.ts";
 
 export type CpuProfile = Profiler.Profile;
 

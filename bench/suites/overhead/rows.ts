@@ -1,9 +1,9 @@
-import type { Metrics, Row } from "../../results/format.ts";
+import type { Metrics, Row } from "../../core/results.ts";
+import { estimate } from "../../core/statistics.ts";
 import type { LoadResult } from "../../runner/load.ts";
 import { rounded, summarise } from "../../runner/metrics.ts";
 import type { KeptTrial } from "../../runner/parity.ts";
 import type { Trial } from "../../runner/processes.ts";
-import { estimate } from "../../stats/interval.ts";
 import type { Cell } from "./plan.ts";
 
 export interface Measurement extends KeptTrial {

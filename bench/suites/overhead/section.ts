@@ -1,9 +1,10 @@
-import { markdownCode } from "../../report/markdown.ts";
-import { comparisonText, counted, figure, ratioText, spansOne } from "../../report/numbers.ts";
-import { modeOf, parityFindings, perRound } from "../../report/rows.ts";
-import type { Section } from "../../report/section.ts";
-import type { Results, Row } from "../../results/format.ts";
-import { estimateRatio } from "../../stats/interval.ts";
+import { modeOf, perRound } from "../../core/columns.ts";
+import { markdownCode } from "../../core/markdown.ts";
+import { comparisonText, counted, figure, ratioText, spansOne } from "../../core/numbers.ts";
+import type { Results, Row } from "../../core/results.ts";
+import type { Section } from "../../core/section.ts";
+import { estimateRatio } from "../../core/statistics.ts";
+import { parityFindings } from "../sentences.ts";
 import { CONTROL, LADDER, MAIN_STEPS } from "./plan.ts";
 import {
   findRow,

@@ -1,9 +1,8 @@
-import { comparisonText, figure, NO_FIGURE, percent } from "../../report/numbers.ts";
-import { FAILED, LOOP, metric, perRound, REPLIES } from "../../report/rows.ts";
-import { type Column, type Table, tableOf } from "../../report/table.ts";
-import type { Row } from "../../results/format.ts";
-import { type Estimate, estimateRatio } from "../../stats/interval.ts";
-import { ratio, sum } from "../../stats/summary.ts";
+import { FAILED, LOOP, metric, perRound, REPLIES } from "../../core/columns.ts";
+import { comparisonText, figure, NO_FIGURE, percent } from "../../core/numbers.ts";
+import type { Row } from "../../core/results.ts";
+import { type Estimate, estimateRatio, ratio, sum } from "../../core/statistics.ts";
+import { type Column, type Table, tableOf } from "../../core/table.ts";
 import { CONTROL, GROWTH_STEPS, LADDER } from "./plan.ts";
 import { SHARE_PREFIX } from "./profile.ts";
 

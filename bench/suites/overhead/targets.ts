@@ -1,10 +1,10 @@
 // What the hand-written loop is tuned towards, judged by the interval and not by the point.
 
-import { comparisonText } from "../../report/numbers.ts";
-import { modeOf } from "../../report/rows.ts";
-import { type Table, tableOf } from "../../report/table.ts";
-import type { Row } from "../../results/format.ts";
-import type { Estimate } from "../../stats/interval.ts";
+import { modeOf } from "../../core/columns.ts";
+import { comparisonText } from "../../core/numbers.ts";
+import type { Row } from "../../core/results.ts";
+import type { Estimate } from "../../core/statistics.ts";
+import { type Table, tableOf } from "../../core/table.ts";
 import { GROWTH_STEPS } from "./plan.ts";
 import { findRow, growthOf, ratioOf } from "./tables.ts";
 

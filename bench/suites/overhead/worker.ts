@@ -3,8 +3,8 @@ import { flushCompileCache } from "node:module";
 import type { Endpoint } from "../../../shared/model/endpoint.ts";
 import { type Audit, prepareAudits } from "../../../shared/workloads/overhead.ts";
 import type { Outcome } from "../../../shared/workloads/workload.ts";
+import { serveParent } from "../../core/child.ts";
 import { type LoopName, loadRung } from "../../registry.ts";
-import { serveParent } from "../../runner/child.ts";
 import type { LoadResult } from "../../runner/load.ts";
 import type { CpuProfile } from "./profile.ts";
 

@@ -1,6 +1,5 @@
 import { refuseGraphless } from "../../registry.ts";
-import { noRecordings } from "../no-recordings.ts";
-import { formOf, type Suite } from "../suite.ts";
+import { formOf, noRecordings, type Suite } from "../suite.ts";
 import { METRICS } from "./rows.ts";
 import { patternsSection, patternsSummary } from "./section.ts";
 

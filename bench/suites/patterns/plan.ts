@@ -1,11 +1,11 @@
 // How many runs of each pattern are timed, and in which order. All is fixed beforehand.
 import { idPrefixFor, PATTERNS, type Pattern } from "../../../shared/patterns/patterns.ts";
+import { sum } from "../../core/statistics.ts";
 import { PROFILES, type ProfileName } from "../../gateway/profiles.ts";
 import type { LoopName } from "../../registry.ts";
 import type { Cell as LoadCell } from "../../runner/closed-load.ts";
-import { sum } from "../../stats/summary.ts";
+import type { SuiteOptions } from "../../runner/options.ts";
 import { allRuns } from "../debate/plan.ts";
-import type { SuiteOptions } from "../suite.ts";
 
 /** Each differs from the one before in one thing: first the graph engine, then the agents. */
 export const LADDER = ["handwritten", "handwritten-stategraph", "langgraph"] as const;

@@ -1,4 +1,4 @@
-import type { Metrics, Row } from "../../results/format.ts";
+import type { Metrics, Row } from "../../core/results.ts";
 import { rounded, summariseShort } from "../../runner/metrics.ts";
 import type { Trial } from "../../runner/processes.ts";
 

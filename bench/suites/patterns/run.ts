@@ -1,10 +1,10 @@
 import { idPrefixFor, PATTERNS } from "../../../shared/patterns/patterns.ts";
 import { isBuiltIn } from "../../registry.ts";
 import { type ClosedLoad, runClosedLoad, type WarmUp } from "../../runner/closed-load.ts";
+import type { Measured, SuiteOptions } from "../../runner/options.ts";
 import { orderIn } from "../../runner/order.ts";
 import { parityPairs } from "../../runner/parity.ts";
 import { withGateway } from "../../runner/processes.ts";
-import type { Measured, SuiteOptions } from "../suite.ts";
 import { guessMs, plannedCalls, planPatterns } from "./plan.ts";
 import { figuresOf } from "./rows.ts";
 

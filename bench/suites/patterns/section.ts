@@ -1,14 +1,12 @@
 import { GRAPH_PATTERNS } from "../../../shared/patterns/patterns.ts";
-import { conditions } from "../../report/conditions.ts";
-import { markdownCode, markdownText } from "../../report/markdown.ts";
-import { counted, figure, percent } from "../../report/numbers.ts";
-import { parityFinding } from "../../report/rows.ts";
-import type { Block, Detail, Section } from "../../report/section.ts";
-import type { Table } from "../../report/table.ts";
-import type { Results, Row } from "../../results/format.ts";
-import { estimateRatio } from "../../stats/interval.ts";
-import { mean } from "../../stats/summary.ts";
+import { markdownCode, markdownText } from "../../core/markdown.ts";
+import { counted, figure, percent } from "../../core/numbers.ts";
+import type { Results, Row } from "../../core/results.ts";
+import type { Block, Detail, Section } from "../../core/section.ts";
+import { estimateRatio, mean } from "../../core/statistics.ts";
+import type { Table } from "../../core/table.ts";
 import { profileOf } from "../debate/tables.ts";
+import { conditions, parityFinding } from "../sentences.ts";
 import { LADDER } from "./plan.ts";
 import { type Group, groupsOf, multiplesTable, ratioTable, rowOf, rowsTable } from "./tables.ts";
 

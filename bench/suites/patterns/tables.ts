@@ -1,8 +1,8 @@
-import { figure, NO_FIGURE, ratioText } from "../../report/numbers.ts";
-import { FAILED, LOOP, metric, param } from "../../report/rows.ts";
-import { type Column, type Table, tableOf } from "../../report/table.ts";
-import type { Row } from "../../results/format.ts";
-import { ratio } from "../../stats/summary.ts";
+import { FAILED, LOOP, metric, param } from "../../core/columns.ts";
+import { figure, NO_FIGURE, ratioText } from "../../core/numbers.ts";
+import type { Row } from "../../core/results.ts";
+import { ratio } from "../../core/statistics.ts";
+import { type Column, type Table, tableOf } from "../../core/table.ts";
 import { latency, legendFor, ratioOf } from "../debate/tables.ts";
 import { LADDER } from "./plan.ts";
 

@@ -1,11 +1,11 @@
 // What the parts of a run have found so far. One that fails on a loop costs only that loop's rows.
 import { errorText } from "../../../shared/text/strings.ts";
-import { Failure } from "../../failure.ts";
-import { admit } from "../../guests/admit.ts";
+import { Failure } from "../../core/failure.ts";
+import type { Parity, Row, Unsupported } from "../../core/results.ts";
+import { notify } from "../../core/terminal.ts";
 import type { LoopName } from "../../registry.ts";
-import type { Parity, Row, Unsupported } from "../../results/format.ts";
-import { notify } from "../../terminal.ts";
-import type { Measured } from "../suite.ts";
+import { admit } from "../../runner/guests/admit.ts";
+import type { Measured } from "../../runner/options.ts";
 
 export const PARTS = [
   "overhead",

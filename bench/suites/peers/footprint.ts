@@ -1,8 +1,8 @@
 // What a loop needs, from the modules that it loaded while it ran.
 import { existsSync, readdirSync, readFileSync, realpathSync, statSync } from "node:fs";
 import { dirname, join, relative, sep } from "node:path";
-import { sourceLines } from "../../source-lines.ts";
-import { sum } from "../../stats/summary.ts";
+import { sum } from "../../core/statistics.ts";
+import { sourceLines } from "../source-lines.ts";
 
 /** The files that each file imported. */
 export type Imports = ReadonlyMap<string, ReadonlySet<string>>;
@@ -25,7 +25,7 @@ interface Manifest {
 
 /** Holds bench/, loops/ and shared/. In an installed package, it lies in a node_modules itself. */
 const CODE = join(import.meta.dirname, "../../..");
-const LOADERS = /^bench[\\/](registry|guests[\\/]files)\.[jt]s$/;
+const LOADERS = /^bench[\\/](registry|runner[\\/]guests[\\/]files)\.[jt]s$/;
 const PACKAGE_FOLDER = /^.*[\\/]node_modules[\\/](?:@[^\\/]+[\\/])?[^\\/]+/;
 
 /** The file of the one loop that this process has loaded. */

@@ -1,7 +1,8 @@
 // Five other frameworks beside our two loops, on a compact form of five other suites.
-import { isInstalled, isPeer, refuseMissing } from "../../guests/installed.ts";
-import { simulatedOnly } from "../simulated-only.ts";
-import type { Suite, SuiteOptions } from "../suite.ts";
+import { isInstalled, isPeer, refuseMissing } from "../../runner/guests/peers.ts";
+import type { SuiteOptions } from "../../runner/options.ts";
+import type { Suite } from "../suite.ts";
+import { simulatedOnly } from "../suite.ts";
 import { featuresOf, loopsOf } from "./plan.ts";
 import { peersSection } from "./section.ts";
 import { footprintTable, headlineTable } from "./tables.ts";

@@ -1,7 +1,7 @@
 // Finds rows in stored results, and words their absence.
-import { isPeer } from "../../guests/installed.ts";
-import { PEERS, type Peer } from "../../peers.ts";
-import type { Results, Row } from "../../results/format.ts";
+
+import type { Results, Row } from "../../core/results.ts";
+import { isPeer, PEERS, type Peer } from "../../runner/guests/peers.ts";
 import type { Part } from "./collector.ts";
 import { ON_SDK } from "./plan.ts";
 

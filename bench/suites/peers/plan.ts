@@ -1,12 +1,12 @@
 // Who takes part, and how much of each suite is run. All is fixed beforehand.
-import { isInstalled } from "../../guests/installed.ts";
-import { PEER_NAMES, PEERS, type PeerName } from "../../peers.ts";
+
 import type { LoopName } from "../../registry.ts";
+import { isInstalled, PEER_NAMES, PEERS, type PeerName } from "../../runner/guests/peers.ts";
+import type { SuiteOptions } from "../../runner/options.ts";
 import { orderIn } from "../../runner/order.ts";
 import { ON_PAR } from "../../runner/parity.ts";
 import type { Cell as CacheCell } from "../cache/plan.ts";
 import { type Cell, mainCells, type Visit } from "../overhead/plan.ts";
-import type { SuiteOptions } from "../suite.ts";
 
 export const BASELINE = "handwritten";
 /** The baseline on a client like the peers', which tells a loop's cost from its client's. */

@@ -1,13 +1,13 @@
 // One conversation on one loop, and where the tokens of its requests lie.
 import type { Agent, Loop } from "../../../shared/agent/loop.ts";
 import { prepareConversations } from "../../../shared/workloads/conversation.ts";
-import { Failure } from "../../failure.ts";
+import { Failure } from "../../core/failure.ts";
 import { type Prompt, prefixesOf, SEPARATOR, textsOf } from "../../gateway/prompt.ts";
 import type { ChatMessage, ChatRequest } from "../../gateway/request.ts";
 import { Tokenizer } from "../../gateway/tokenizer.ts";
 import { causeOf } from "../../runner/metrics.ts";
+import type { SuiteOptions } from "../../runner/options.ts";
 import { playTasks } from "../../runner/untimed.ts";
-import type { SuiteOptions } from "../suite.ts";
 import { SOURCE_NAMES, type TokensBySource } from "./sources.ts";
 
 export interface Prompts {

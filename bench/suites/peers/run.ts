@@ -1,9 +1,9 @@
-import { Failure } from "../../failure.ts";
+import { Failure } from "../../core/failure.ts";
+import { notify } from "../../core/terminal.ts";
 import { isBuiltIn, type LoopName } from "../../registry.ts";
-import { notify } from "../../terminal.ts";
+import type { Measured, SuiteOptions } from "../../runner/options.ts";
 import { runDebates } from "../debate/run.ts";
 import { runOverhead } from "../overhead/run.ts";
-import type { Measured, SuiteOptions } from "../suite.ts";
 import { Collector, type Part } from "./collector.ts";
 import {
   debateOptions,

@@ -1,8 +1,8 @@
-import { markdownCode } from "../../report/markdown.ts";
-import { counted, figure, percent } from "../../report/numbers.ts";
-import type { Detail, Section } from "../../report/section.ts";
-import type { Parity, Results, Row } from "../../results/format.ts";
-import { ratio, samplesNeededFor } from "../../stats/summary.ts";
+import { markdownCode } from "../../core/markdown.ts";
+import { counted, figure, percent } from "../../core/numbers.ts";
+import type { Parity, Results, Row } from "../../core/results.ts";
+import type { Detail, Section } from "../../core/section.ts";
+import { ratio, samplesNeededFor } from "../../core/statistics.ts";
 import { gatewayBound } from "../debate/tables.ts";
 import { shiftFindings } from "../faults/section.ts";
 import { peerOf, rowsOf } from "./lookup.ts";

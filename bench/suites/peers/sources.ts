@@ -1,6 +1,6 @@
 // The parts of a prompt to which a surplus of tokens is traced.
-import type { Metrics } from "../../results/format.ts";
-import { ratio, sum } from "../../stats/summary.ts";
+import type { Metrics } from "../../core/results.ts";
+import { ratio, sum } from "../../core/statistics.ts";
 
 export const SOURCES = {
   System: "System prompt",

@@ -1,4 +1,3 @@
-import { comparisonText, figure, percent, ratioText } from "../../report/numbers.ts";
 import {
   FAILED,
   LOOP,
@@ -8,11 +7,11 @@ import {
   perRound,
   REPLIES,
   share,
-} from "../../report/rows.ts";
-import { type Column, type Table, tableOf } from "../../report/table.ts";
-import type { Results, Row } from "../../results/format.ts";
-import { estimateRatio } from "../../stats/interval.ts";
-import { ratio, sum } from "../../stats/summary.ts";
+} from "../../core/columns.ts";
+import { comparisonText, figure, percent, ratioText } from "../../core/numbers.ts";
+import type { Results, Row } from "../../core/results.ts";
+import { estimateRatio, ratio, sum } from "../../core/statistics.ts";
+import { type Column, type Table, tableOf } from "../../core/table.ts";
 import { gatewayBound } from "../debate/tables.ts";
 import { isShifted } from "../faults/section.ts";
 import { OUTCOMES, STILL_RUNNING } from "../faults/verdict.ts";

@@ -1,10 +1,11 @@
 // Whether the fastest peer takes five times the hand-written loop's CPU, judged by the interval.
-import { markdownCode } from "../../report/markdown.ts";
-import { ratioText } from "../../report/numbers.ts";
-import { modeOf } from "../../report/rows.ts";
-import { type Table, tableOf } from "../../report/table.ts";
-import type { Results } from "../../results/format.ts";
-import type { Estimate } from "../../stats/interval.ts";
+
+import { modeOf } from "../../core/columns.ts";
+import { markdownCode } from "../../core/markdown.ts";
+import { ratioText } from "../../core/numbers.ts";
+import type { Results } from "../../core/results.ts";
+import type { Estimate } from "../../core/statistics.ts";
+import { type Table, tableOf } from "../../core/table.ts";
 import { ratioOf } from "../overhead/tables.ts";
 import { rowsOf } from "./lookup.ts";
 import { BASELINE, FRAMEWORKS, ON_SDK } from "./plan.ts";

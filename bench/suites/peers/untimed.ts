@@ -1,14 +1,15 @@
 // The parts that only count. Each loop has processes of its own in each.
-import { FAULT_NAMES } from "../../gateway/faults-catalogue.ts";
-import { inTime } from "../../guests/patience.ts";
+
+import { type Child, startChild } from "../../core/child.ts";
+import { notify } from "../../core/terminal.ts";
+import { FAULT_NAMES } from "../../gateway/backends/faults-catalogue.ts";
 import type { LoopName } from "../../registry.ts";
-import { type Child, startChild } from "../../runner/child.ts";
+import { inTime } from "../../runner/hangs.ts";
 import { rounded } from "../../runner/metrics.ts";
+import type { Measured, SuiteOptions } from "../../runner/options.ts";
 import { withGateway } from "../../runner/processes.ts";
-import { notify } from "../../terminal.ts";
 import { runCells } from "../cache/run.ts";
 import { meetFaults, PLAIN_FAULTS, problemIn } from "../faults/run.ts";
-import type { Measured, SuiteOptions } from "../suite.ts";
 import type { Collector, Part } from "./collector.ts";
 import { BASELINE, cacheCells, featuresOf, formsOf, loopsOf } from "./plan.ts";
 import { surplusOf } from "./sources.ts";

@@ -1,7 +1,7 @@
 // One loop's untimed work, apart from the others. It notes every import, so its own come late.
 import { registerHooks } from "node:module";
 import { fileURLToPath } from "node:url";
-import type { Measured, SuiteOptions } from "../suite.ts";
+import type { Measured, SuiteOptions } from "../../runner/options.ts";
 import type { Footprint } from "./footprint.ts";
 import type { Prompts } from "./prompts.ts";
 
@@ -32,4 +32,4 @@ registerHooks({
     return resolved;
   },
 });
-(await import("../../runner/child.ts")).serveParent(api);
+(await import("../../core/child.ts")).serveParent(api);

@@ -1,5 +1,5 @@
-import { noRecordings } from "../no-recordings.ts";
 import type { Suite } from "../suite.ts";
+import { noRecordings } from "../suite.ts";
 import { WIRE_METRICS } from "../wire-metrics.ts";
 import { controlsFinding, modelTable, OUTCOMES, qualitySection, SCRIPTED } from "./section.ts";
 

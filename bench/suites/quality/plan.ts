@@ -5,8 +5,8 @@ import { cycle } from "../../../shared/random.ts";
 import { clip } from "../../../shared/text/strings.ts";
 import { loadCorpus } from "../../../shared/tools/corpus.ts";
 import { evidenceSearch, NOTHING_FOUND } from "../../../shared/tools/search.ts";
-import type { Vice } from "../../gateway/scripts.ts";
-import type { SuiteOptions } from "../suite.ts";
+import type { Vice } from "../../gateway/backends/scripts.ts";
+import type { SuiteOptions } from "../../runner/options.ts";
 import type { Measure } from "./measures.ts";
 
 export interface Condition {

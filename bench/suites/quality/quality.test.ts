@@ -4,7 +4,7 @@ import { expect, onTestFinished, test } from "vitest";
 import { projectWith, runCli, tempFolder } from "../../../testing/cli.ts";
 import { llamaSkipReason, startLlama } from "../../../testing/llama.ts";
 import { Ledger } from "../../gateway/ledger.ts";
-import { SIMULATED } from "../suite.ts";
+import { SIMULATED } from "../../runner/options.ts";
 import { qualitySuite } from "./index.ts";
 import { leakedNames } from "./leaks.ts";
 import { CONDITIONS } from "./plan.ts";

@@ -1,8 +1,8 @@
-import type { Metrics, Row } from "../../results/format.ts";
+import type { Metrics, Row } from "../../core/results.ts";
+import { proportion } from "../../core/statistics.ts";
 import { rounded } from "../../runner/metrics.ts";
+import type { SuiteOptions } from "../../runner/options.ts";
 import { failed, type Played, wireMetrics } from "../../runner/untimed.ts";
-import { proportion } from "../../stats/proportion.ts";
-import type { SuiteOptions } from "../suite.ts";
 import { MEASURES, type Measure, tally } from "./measures.ts";
 import type { Finding } from "./observe.ts";
 import { CONDITIONS, type Condition, type Task } from "./plan.ts";

@@ -1,10 +1,9 @@
-import { conditions } from "../../report/conditions.ts";
-import { counted, figure } from "../../report/numbers.ts";
-import { rateText, tieFinding } from "../../report/outcomes.ts";
-import { LOOP, metric, param, parityFinding } from "../../report/rows.ts";
-import type { Detail, Section } from "../../report/section.ts";
-import { type Column, type Table, tableOf } from "../../report/table.ts";
-import type { Results, Row } from "../../results/format.ts";
+import { LOOP, metric, param } from "../../core/columns.ts";
+import { counted, figure } from "../../core/numbers.ts";
+import type { Results, Row } from "../../core/results.ts";
+import type { Detail, Section } from "../../core/section.ts";
+import { type Column, type Table, tableOf } from "../../core/table.ts";
+import { conditions, parityFinding, rateText, tieFinding } from "../sentences.ts";
 import { MEASURES, type Measure } from "./measures.ts";
 
 export const OUTCOMES = ["count", "trials", "ungradable"];

@@ -1,6 +1,5 @@
 import { InputError } from "../../../shared/input-error.ts";
-import { noRecordings } from "../no-recordings.ts";
-import { formOf, type Suite } from "../suite.ts";
+import { formOf, noRecordings, type Suite } from "../suite.ts";
 import { WIRE_METRICS } from "../wire-metrics.ts";
 import { OUTCOMES, SCRIPTED, shoppingSection, shoppingTable } from "./section.ts";
 

@@ -1,13 +1,12 @@
 import { GRADES } from "../../../shared/workloads/shopping/wishes.ts";
-import { conditions } from "../../report/conditions.ts";
-import { markdownCode, markdownText } from "../../report/markdown.ts";
-import { counted, figure } from "../../report/numbers.ts";
-import { rateText, tieFinding } from "../../report/outcomes.ts";
-import { LOOP, metric, param, parityFinding } from "../../report/rows.ts";
-import type { Section } from "../../report/section.ts";
-import { type Column, type Table, tableOf } from "../../report/table.ts";
-import type { Results, Row } from "../../results/format.ts";
-import { sum } from "../../stats/summary.ts";
+import { LOOP, metric, param } from "../../core/columns.ts";
+import { markdownCode, markdownText } from "../../core/markdown.ts";
+import { counted, figure } from "../../core/numbers.ts";
+import type { Results, Row } from "../../core/results.ts";
+import type { Section } from "../../core/section.ts";
+import { sum } from "../../core/statistics.ts";
+import { type Column, type Table, tableOf } from "../../core/table.ts";
+import { conditions, parityFinding, rateText, tieFinding } from "../sentences.ts";
 
 export const OUTCOMES = [...GRADES, "runaways", "steps", "repeatedCalls", "wastedTokens"];
 

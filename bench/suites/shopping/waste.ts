@@ -1,7 +1,7 @@
 import type { RunResult } from "../../../shared/agent/loop.ts";
 import { repeatGuard } from "../../../shared/agent/repeat-guard.ts";
+import { sum } from "../../core/statistics.ts";
 import type { Entry } from "../../gateway/ledger.ts";
-import { sum } from "../../stats/summary.ts";
 
 export interface Waste {
   /** Tool calls with the name and the arguments of an earlier one, whether they ran or not. */

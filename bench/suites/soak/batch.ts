@@ -12,7 +12,7 @@ export interface Batch {
   /** Otherwise every other debate is. */
   readonly allStreamed: boolean;
   /** A debate that takes longer never ended. */
-  readonly patienceMs: number;
+  readonly timeoutMs: number;
 }
 
 export interface Tally {
@@ -28,7 +28,7 @@ const LIMITS = { backoffMs: 1 };
 export async function runBatch(
   runOne: (job: Job) => Promise<Outcome>,
   lanes: readonly AbortSignal[],
-  { idPrefix, first, count, allStreamed, patienceMs }: Batch,
+  { idPrefix, first, count, allStreamed, timeoutMs }: Batch,
 ): Promise<Tally> {
   const tally: Tally = { endings: {}, streamed: 0 };
   let next = first;
@@ -37,7 +37,7 @@ export async function runBatch(
     const stream = allStreamed || number % 2 === 1;
     if (stream) tally.streamed++;
     const { promise: gaveUp, resolve } = Promise.withResolvers<{ stop: Ending }>();
-    const timer = setTimeout(resolve, patienceMs, { stop: "neverEnded" });
+    const timer = setTimeout(resolve, timeoutMs, { stop: "neverEnded" });
     try {
       const job = { id: `${idPrefix}-${number}`, number, stream, signal, limits: LIMITS };
       return (await Promise.race([runOne(job), gaveUp])).stop;

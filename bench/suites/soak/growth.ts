@@ -1,4 +1,4 @@
-import { sum } from "../../stats/summary.ts";
+import { sum } from "../../core/statistics.ts";
 
 export interface Checkpoint {
   /** How many have ended. */

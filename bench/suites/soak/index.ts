@@ -1,5 +1,4 @@
-import { simulatedOnly } from "../simulated-only.ts";
-import { bothForms, type Suite } from "../suite.ts";
+import { bothForms, type Suite, simulatedOnly } from "../suite.ts";
 import { runSoak } from "./run.ts";
 import { endingsTable, growthTable, soakSection } from "./section.ts";
 

@@ -1,8 +1,9 @@
 // What a soak stores for one loop: a row of totals, and a row for each checkpoint and each fault.
-import type { FaultCounts } from "../../gateway/faults.ts";
-import { counted, figure } from "../../report/numbers.ts";
-import type { Row } from "../../results/format.ts";
-import { sum } from "../../stats/summary.ts";
+
+import { counted, figure } from "../../core/numbers.ts";
+import type { Row } from "../../core/results.ts";
+import { sum } from "../../core/statistics.ts";
+import type { FaultCounts } from "../../gateway/backends/faults.ts";
 import type { Ending, Tally } from "./batch.ts";
 import { growthOf, MAX_GROWTH_BYTES, WARM_UP_SHARE } from "./growth.ts";
 

@@ -1,9 +1,9 @@
+import { figure } from "../../core/numbers.ts";
+import type { Row } from "../../core/results.ts";
 import { type LoopName, namesToHide } from "../../registry.ts";
-import { figure } from "../../report/numbers.ts";
-import type { Row } from "../../results/format.ts";
+import type { Measured, SuiteOptions } from "../../runner/options.ts";
 import { type GatewayProcess, withGateway, withOwnWorker } from "../../runner/processes.ts";
 import { Progress } from "../../runner/progress.ts";
-import type { Measured, SuiteOptions } from "../suite.ts";
 import { problemIn, rowsOf, type Soaked } from "./rows.ts";
 import type { SoakWorkerApi } from "./worker.ts";
 
@@ -12,7 +12,7 @@ const QUICK = { batches: 8, count: 50 };
 const CONCURRENCY = 20;
 const FAULT_SHARE = 0.05;
 /** Longer than all of LangChain's retries of one call, which take two minutes at most. */
-const PATIENCE_MS = 180_000;
+const TIMEOUT_MS = 180_000;
 
 export function runSoak(options: SuiteOptions): Promise<Measured> {
   const { loops = ["handwritten"] } = options;
@@ -49,7 +49,7 @@ function soak(
       // The gateway forgets the batch before, or its ledger would hold every prompt of the soak.
       await gateway.api.beginFaults({ seed, share: FAULT_SHARE });
       const batch = { idPrefix: `s${seed}`, first, count, allStreamed: stream };
-      const tally = await worker.runBatch({ ...batch, patienceMs: PATIENCE_MS });
+      const tally = await worker.runBatch({ ...batch, timeoutMs: TIMEOUT_MS });
       const counts = await gateway.api.faultCounts();
       soaked.push({ ...tally, ...counts, heapBytes: await worker.liveHeapBytes() });
       if (tally.endings.neverEnded) break; // The soak has failed, and each further one costs minutes.

@@ -1,10 +1,10 @@
-import { markdownCode } from "../../report/markdown.ts";
-import { counted, figure, percent } from "../../report/numbers.ts";
-import { LOOP, metric } from "../../report/rows.ts";
-import type { Section } from "../../report/section.ts";
-import { type Table, tableOf } from "../../report/table.ts";
-import type { Results, Row } from "../../results/format.ts";
-import { ratio } from "../../stats/summary.ts";
+import { LOOP, metric } from "../../core/columns.ts";
+import { markdownCode } from "../../core/markdown.ts";
+import { counted, figure, percent } from "../../core/numbers.ts";
+import type { Results, Row } from "../../core/results.ts";
+import type { Section } from "../../core/section.ts";
+import { ratio } from "../../core/statistics.ts";
+import { type Table, tableOf } from "../../core/table.ts";
 import { partOf, STOP_METRICS } from "./rows.ts";
 
 export function soakSection({ rows }: Results): Section {

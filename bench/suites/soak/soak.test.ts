@@ -1,11 +1,11 @@
 import { randomBytes } from "node:crypto";
 import { describe, expect, it } from "vitest";
 import type { Job, Outcome } from "../../../shared/workloads/workload.ts";
+import { liveHeapBytes } from "../../core/heap.ts";
+import type { Results, Row } from "../../core/results.ts";
 import { sectionBlocks } from "../../report/layout.ts";
-import type { Results, Row } from "../../results/format.ts";
 import { runBatch } from "./batch.ts";
 import { growthOf } from "./growth.ts";
-import { liveHeapBytes } from "./heap.ts";
 import { soakSuite } from "./index.ts";
 import { partOf, problemIn, rowsOf, type Soaked } from "./rows.ts";
 
@@ -16,7 +16,7 @@ async function soak(runOne: (job: Job) => Promise<Outcome>, batches = 5): Promis
   const lanes = [new AbortController().signal, new AbortController().signal];
   const soaked: Soaked[] = [];
   for (let first = 0; first < batches * 50; first += 50) {
-    const batch = { idPrefix: "test", first, count: 50, allStreamed: false, patienceMs: 100 };
+    const batch = { idPrefix: "test", first, count: 50, allStreamed: false, timeoutMs: 100 };
     const tally = await runBatch(runOne, lanes, batch);
     soaked.push({ ...tally, requests: 0, injected: {}, heapBytes: await liveHeapBytes() });
   }

@@ -1,10 +1,10 @@
 // The process that is soaked: one loop and the debate.
 import type { Job, Outcome } from "../../../shared/workloads/workload.ts";
+import { serveParent } from "../../core/child.ts";
+import { liveHeapBytes } from "../../core/heap.ts";
 import { loadLoop, loadWorkload } from "../../registry.ts";
-import { serveParent } from "../../runner/child.ts";
 import type { WorkerSetup } from "../../runner/work.ts";
 import { type Batch, runBatch, type Tally } from "./batch.ts";
-import { liveHeapBytes } from "./heap.ts";
 
 let runOne: (job: Job) => Promise<Outcome>;
 let lanes: AbortSignal[];

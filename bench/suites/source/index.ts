@@ -1,11 +1,11 @@
 // How many lines each part of an agent takes on each side. It runs no loop.
 import { join } from "node:path";
-import { LOOP, metric, param } from "../../report/rows.ts";
-import { type Table, tableOf } from "../../report/table.ts";
-import type { Row } from "../../results/format.ts";
-import { ROOT } from "../../root.ts";
-import { sourceLines } from "../../source-lines.ts";
-import { sum } from "../../stats/summary.ts";
+import { LOOP, metric, param } from "../../core/columns.ts";
+import { ROOT } from "../../core/paths.ts";
+import type { Row } from "../../core/results.ts";
+import { sum } from "../../core/statistics.ts";
+import { type Table, tableOf } from "../../core/table.ts";
+import { sourceLines } from "../source-lines.ts";
 import type { Suite } from "../suite.ts";
 import { PARTS } from "./parts.ts";
 

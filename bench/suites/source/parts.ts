@@ -51,7 +51,7 @@ export const PARTS = {
       langgraph: within("loops/langgraph", "resume", "stamps", "stores"),
       [SHARED]: [
         ...within("shared/state", "errors", "lease", "lines", "saved-run", "shelf", "store"),
-        "shared/agent/books.ts",
+        "shared/agent/run-totals.ts",
       ],
     },
   },

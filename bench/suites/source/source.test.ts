@@ -2,7 +2,7 @@ import { globSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { expect, test } from "vitest";
 import { ROOT, tempFolder } from "../../../testing/cli.ts";
-import { sourceLines } from "../../source-lines.ts";
+import { sourceLines } from "../source-lines.ts";
 import { NOT_OF_A_LOOP, PARTS } from "./parts.ts";
 
 test("every source file of the two loops, and of what they share, belongs to one part", () => {

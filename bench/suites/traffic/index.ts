@@ -1,11 +1,11 @@
-import { markdownText } from "../../report/markdown.ts";
-import { figure, percent } from "../../report/numbers.ts";
-import { metric, param, share } from "../../report/rows.ts";
-import { type Table, tableOf } from "../../report/table.ts";
-import type { Row } from "../../results/format.ts";
-import { ratio } from "../../stats/summary.ts";
-import { simulatedOnly } from "../simulated-only.ts";
+import { metric, param, share } from "../../core/columns.ts";
+import { markdownText } from "../../core/markdown.ts";
+import { figure, percent } from "../../core/numbers.ts";
+import type { Row } from "../../core/results.ts";
+import { ratio } from "../../core/statistics.ts";
+import { type Table, tableOf } from "../../core/table.ts";
 import type { Suite } from "../suite.ts";
+import { simulatedOnly } from "../suite.ts";
 import { runTraffic } from "./run.ts";
 
 /** This leaves room for noise. Work that grew with the size would be many times over it. */

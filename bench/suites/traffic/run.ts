@@ -1,12 +1,12 @@
 import { mkdtempSync, rmSync, statSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
-import { Failure } from "../../failure.ts";
-import type { Row } from "../../results/format.ts";
-import { type Child, startChild } from "../../runner/child.ts";
+import { type Child, startChild } from "../../core/child.ts";
+import { Failure } from "../../core/failure.ts";
+import type { Row } from "../../core/results.ts";
+import { notify } from "../../core/terminal.ts";
 import { rounded } from "../../runner/metrics.ts";
-import { notify } from "../../terminal.ts";
-import type { Measured, SuiteOptions } from "../suite.ts";
+import type { Measured, SuiteOptions } from "../../runner/options.ts";
 import { FORMS, writeConversations } from "./generate.ts";
 import type { Cost, TrafficApi } from "./worker.ts";
 

@@ -1,7 +1,7 @@
 // Each measurement gets a fresh process, so that the peak memory is its own.
 import "../../gateway/tokenizer.ts"; // The gateway holds it beside a recording, so its memory counts.
-import { serveParent } from "../../runner/child.ts";
-import { percentile } from "../../stats/summary.ts";
+import { serveParent } from "../../core/child.ts";
+import { percentile } from "../../core/statistics.ts";
 import { Finder, type FinderRequest } from "../../traffic/finder.ts";
 import { importFiles } from "../../traffic/import/index.ts";
 import { readMessages } from "../../traffic/messages.ts";

@@ -1,7 +1,7 @@
 // Where a gain comes from. Each comparison changes one thing, on the same tasks.
-import { markdownCode } from "../../report/markdown.ts";
-import { counted } from "../../report/numbers.ts";
-import type { Row } from "../../results/format.ts";
+import { markdownCode } from "../../core/markdown.ts";
+import { counted } from "../../core/numbers.ts";
+import type { Row } from "../../core/results.ts";
 import { grouped, total } from "./tables.ts";
 
 const FIXED = "fixed-script";

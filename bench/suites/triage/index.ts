@@ -1,6 +1,6 @@
 import { GRADES } from "../../../shared/workloads/triage/grade.ts";
-import { noRecordings } from "../no-recordings.ts";
 import type { Suite } from "../suite.ts";
+import { noRecordings } from "../suite.ts";
 import { WIRE_METRICS } from "../wire-metrics.ts";
 import { triageSection, triageSummary } from "./section.ts";
 

@@ -3,15 +3,15 @@ import { SCRIPT_CONTESTANTS } from "../../../shared/workloads/triage/contestants
 import { GRADES, grade } from "../../../shared/workloads/triage/grade.ts";
 import { type Attempt, playLoop, playScript } from "../../../shared/workloads/triage/play.ts";
 import { type TriageTask, triageTasks } from "../../../shared/workloads/triage/tasks.ts";
+import { counted } from "../../core/numbers.ts";
+import type { Row } from "../../core/results.ts";
+import { mean } from "../../core/statistics.ts";
+import { notify } from "../../core/terminal.ts";
 import { Ledger } from "../../gateway/ledger.ts";
-import { counted } from "../../report/numbers.ts";
-import type { Row } from "../../results/format.ts";
 import { causeOf, rounded } from "../../runner/metrics.ts";
+import type { Measured, SuiteOptions } from "../../runner/options.ts";
 import { ON_PAR } from "../../runner/parity.ts";
 import { errorsIn, failed, type Played, playTasks, wireMetrics } from "../../runner/untimed.ts";
-import { mean } from "../../stats/summary.ts";
-import { notify } from "../../terminal.ts";
-import type { Measured, SuiteOptions } from "../suite.ts";
 
 /** `loop` may also name a script. */
 type Play = Omit<Played<TriageTask, Attempt>, "loop"> & { readonly loop: string };

@@ -1,8 +1,7 @@
-import { conditions } from "../../report/conditions.ts";
-import { bulletList, markdownText } from "../../report/markdown.ts";
-import { parityFinding } from "../../report/rows.ts";
-import type { Block, Section } from "../../report/section.ts";
-import type { Results } from "../../results/format.ts";
+import { bulletList, markdownText } from "../../core/markdown.ts";
+import type { Results } from "../../core/results.ts";
+import type { Block, Section } from "../../core/section.ts";
+import { conditions, parityFinding } from "../sentences.ts";
 import { gainFindings, quotedFinding } from "./findings.ts";
 import { bySet, classTable, totalsTable } from "./tables.ts";
 

@@ -1,8 +1,8 @@
 import { GRADES } from "../../../shared/workloads/triage/grade.ts";
-import { figure } from "../../report/numbers.ts";
-import { type Column, type Table, tableOf } from "../../report/table.ts";
-import type { Row } from "../../results/format.ts";
-import { sum } from "../../stats/summary.ts";
+import { figure } from "../../core/numbers.ts";
+import type { Row } from "../../core/results.ts";
+import { sum } from "../../core/statistics.ts";
+import { type Column, type Table, tableOf } from "../../core/table.ts";
 
 export function total(rows: readonly Row[], metric: string): number {
   return sum(rows.map(({ metrics }) => metrics[metric] ?? 0));

@@ -1,12 +1,12 @@
 // How the workload suite shows its results on a recording of conversations.
-import { conditions, playedText, recordingSource } from "../../report/conditions.ts";
-import { markdownCode, markdownText } from "../../report/markdown.ts";
-import { comparisonText, figure } from "../../report/numbers.ts";
-import { FAILED, metric, parityFinding, share } from "../../report/rows.ts";
-import type { Block, Section } from "../../report/section.ts";
-import { type Column, type Table, tableOf } from "../../report/table.ts";
-import type { Results, Row } from "../../results/format.ts";
-import { samplesNeededFor } from "../../stats/summary.ts";
+
+import { FAILED, metric, share } from "../../core/columns.ts";
+import { markdownCode, markdownText } from "../../core/markdown.ts";
+import { comparisonText, figure } from "../../core/numbers.ts";
+import type { Results, Row } from "../../core/results.ts";
+import type { Block, Section } from "../../core/section.ts";
+import { samplesNeededFor } from "../../core/statistics.ts";
+import { type Column, type Table, tableOf } from "../../core/table.ts";
 import {
   CONDITIONS,
   FEW_SAMPLES,
@@ -20,6 +20,7 @@ import {
   ratioOf,
   tokenTable,
 } from "../debate/tables.ts";
+import { conditions, parityFinding, playedText, recordingSource } from "../sentences.ts";
 
 export function conversationsSummary(results: Results): Block[] {
   return [turnTable(results.rows), `${playedText(results)} Tokens are means per conversation.`];

@@ -1,7 +1,8 @@
 import { runClosedLoad } from "../../runner/closed-load.ts";
+import type { Measured, SuiteOptions } from "../../runner/options.ts";
 import { checkOwnWork, withOwnWork } from "../../runner/own-work.ts";
 import { planLoad } from "../debate/plan.ts";
-import type { Measured, Suite, SuiteOptions } from "../suite.ts";
+import type { Suite } from "../suite.ts";
 import { figuresOf } from "./rows.ts";
 import { workloadSection, workloadSummary } from "./section.ts";
 

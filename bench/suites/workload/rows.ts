@@ -1,7 +1,7 @@
-import type { Metrics, Row } from "../../results/format.ts";
+import type { Metrics, Row } from "../../core/results.ts";
+import { percentile, ratio, sum } from "../../core/statistics.ts";
 import { rounded, summariseShort } from "../../runner/metrics.ts";
 import type { Trial } from "../../runner/processes.ts";
-import { percentile, ratio, sum } from "../../stats/summary.ts";
 
 /** The debate's figures, under names that fit any work, and those of a conversation's turns. */
 export function figuresOf(

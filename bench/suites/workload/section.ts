@@ -1,9 +1,7 @@
-import { conditions } from "../../report/conditions.ts";
-import { markdownCode } from "../../report/markdown.ts";
-import { ratioText } from "../../report/numbers.ts";
-import { parityFinding } from "../../report/rows.ts";
-import type { Block, Section } from "../../report/section.ts";
-import type { Results } from "../../results/format.ts";
+import { markdownCode } from "../../core/markdown.ts";
+import { ratioText } from "../../core/numbers.ts";
+import type { Results } from "../../core/results.ts";
+import type { Block, Section } from "../../core/section.ts";
 import {
   instrumentTable,
   latencyTable,
@@ -14,6 +12,7 @@ import {
   summaryTable,
   tokenTable,
 } from "../debate/tables.ts";
+import { conditions, parityFinding } from "../sentences.ts";
 import { conversationsSection, conversationsSummary } from "./conversations.ts";
 
 const LIMITS = {

@@ -1,5 +1,5 @@
 // Bars are SVG, whose geometry is no inline style, so the page's policy need allow none.
-import { figure } from "../../report/numbers.ts";
+import { figure } from "../../core/numbers.ts";
 import { type Html, html } from "./html.ts";
 import { KINDS, type Kind, type Span, timeIn } from "./spans.ts";
 

@@ -1,5 +1,5 @@
 // What was said in a step, without what depends on the clock or the provider: times, tokens and ids.
-import { figure } from "../../report/numbers.ts";
+import { figure } from "../../core/numbers.ts";
 import type { TraceLine } from "../format.ts";
 import { linesOf, type Step } from "./steps.ts";
 

@@ -1,7 +1,7 @@
 // What came of the runs: how they ended, where they part, what was said, and who won.
 import { excerptsAtDifference } from "../../../shared/text/difference.ts";
 import { equalJson, parseJson } from "../../../shared/text/strings.ts";
-import { counted } from "../../report/numbers.ts";
+import { counted } from "../../core/numbers.ts";
 import { badge } from "./bars.ts";
 import { type Content, type Html, html, said } from "./html.ts";
 import type { Row } from "./match.ts";

@@ -1,7 +1,7 @@
 // One or two traces as a page that stands alone. It has no script, and asks for nothing.
 import { hash } from "node:crypto";
 import { clip } from "../../../shared/text/strings.ts";
-import { counted } from "../../report/numbers.ts";
+import { counted } from "../../core/numbers.ts";
 import { axis, HATCHING, keyTo, kinds, lane, scaleFor } from "./bars.ts";
 import { TIMES, TOKENS, table } from "./figures.ts";
 import { Html, html, said } from "./html.ts";

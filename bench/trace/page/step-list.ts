@@ -1,5 +1,5 @@
 // The matched steps, each of which opens to its figures and messages.
-import { counted } from "../../report/numbers.ts";
+import { counted } from "../../core/numbers.ts";
 import { axis, badge, lane, milliseconds, scaleFor } from "./bars.ts";
 import { entriesOf } from "./entries.ts";
 import { TIMES, TOKENS, table } from "./figures.ts";

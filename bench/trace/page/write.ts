@@ -2,7 +2,7 @@ import { existsSync, mkdirSync, readFileSync } from "node:fs";
 import { basename, dirname } from "node:path";
 import { InputError } from "../../../shared/input-error.ts";
 import { explainingFailure, statInput } from "../../../shared/text/files.ts";
-import { replaceFile } from "../../results/store.ts";
+import { replaceFile } from "../../core/store.ts";
 import type { Trace } from "../format.ts";
 import { OPENING, page } from "./page.ts";
 import { sideOf } from "./side.ts";

@@ -73,6 +73,7 @@ it.each([
   ["  node   a.js ", ["node", "a.js"]],
   [`node "my server.js" --name='a "b"' ""`, ["node", "my server.js", '--name=a "b"', ""]],
   [String.raw`a\ b "c \"d\"" C:\bin\x.exe`, ["a b", 'c "d"', String.raw`C:\bin\x.exe`]],
+  [String.raw`\\host\x.exe "C:\a b\\"`, [String.raw`\\host\x.exe`, "C:\\a b\\"]],
   ["echo $HOME; * | x", ["echo", "$HOME;", "*", "|", "x"]],
 ])("splits the command line %s", (line, words) => {
   expect(splitCommandLine(line)).toEqual(words);

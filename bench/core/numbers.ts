@@ -1,0 +1,46 @@
+// Figures as text. The locale is fixed, so that a report is the same on every machine.
+import type { Estimate } from "./statistics.ts";
+
+export const NO_FIGURE = "n/a";
+
+export function figure(value: number | null | undefined, decimals = 0): string {
+  const digits = { minimumFractionDigits: decimals, maximumFractionDigits: decimals };
+  return value == null ? NO_FIGURE : value.toLocaleString("en-US", digits);
+}
+
+export function percent(share: number | null | undefined, decimals = 0): string {
+  return share == null ? NO_FIGURE : `${figure(share * 100, decimals)}%`;
+}
+
+/** Such as "1 round" and "5 rounds". */
+export function counted(count: number, noun: string): string {
+  return `${figure(count)} ${noun}${count === 1 ? "" : "s"}`;
+}
+
+/** Such as "2.31× (2.10 to 2.54)". */
+export function ratioText(estimate: Estimate | null): string {
+  if (!estimate) return NO_FIGURE;
+  const range = estimate.interval?.map((end) => figure(end, 2)).join(" to ") ?? "one round";
+  return `${figure(estimate.value, 2)}× (${range})`;
+}
+
+export function spansOne(estimate: Estimate | null): boolean {
+  return !!estimate?.interval && estimate.interval[0] <= 1 && estimate.interval[1] >= 1;
+}
+
+/** A ratio, which says so if it cannot be told from 1. */
+export function comparisonText(estimate: Estimate | null): string {
+  return `${ratioText(estimate)}${spansOne(estimate) ? ", no difference found" : ""}`;
+}
+
+export function duration(seconds: number): string {
+  const whole = Math.round(seconds);
+  return whole < 60 ? `${whole} s` : `${Math.floor(whole / 60)} min ${whole % 60} s`;
+}
+
+export function listed(
+  items: readonly string[],
+  type: Intl.ListFormatType = "conjunction",
+): string {
+  return new Intl.ListFormat("en-GB", { type }).format(new Set(items));
+}

@@ -1,0 +1,36 @@
+import { MIN_SECRET_CHARS, withoutKey } from "../../shared/text/secrets.ts";
+
+/** Control characters, and the marks that reverse the direction of text. Tab and newline pass. */
+const UNSAFE = /[[\p{Cc}\u202a-\u202e\u2066-\u2069]--[\t\n]]/gv;
+
+const secrets = new Set<string>();
+
+/** From now on, this key is struck from all that is printed or traced, whoever repeats it. */
+export function keepSecret(key: string): void {
+  if (key.length >= MIN_SECRET_CHARS) secrets.add(key);
+}
+
+export function withoutSecrets(text: string): string {
+  return [...secrets].reduce(withoutKey, text);
+}
+
+/** Text from a user, a model or a tool, which can then neither move the cursor nor change colours. */
+export function terminalText(text: string): string {
+  return withoutSecrets(text).replaceAll("\r", "").replace(UNSAFE, "\ufffd");
+}
+
+export function terminalLine(text: string): string {
+  return terminalText(text.replace(/\s+/g, " ").trim());
+}
+
+/** JSON escapes only the first 32 control characters by itself. */
+export function terminalJson(value: unknown): string {
+  const escaped = (character: string): string =>
+    `\\u${character.charCodeAt(0).toString(16).padStart(4, "0")}`;
+  return withoutSecrets(JSON.stringify(value)).replace(UNSAFE, escaped);
+}
+
+/** Progress and notices go to standard error. Standard output is kept for results. */
+export function notify(message: string): void {
+  process.stderr.write(`${terminalText(message)}\n`);
+}

@@ -1,0 +1,38 @@
+// Plays the runs that `run --live --record` kept. A call is known by its loop's key, and the
+// counts are the provider's, since such a recording holds no requests.
+
+import { NO_USAGE } from "../../../shared/agent/usage.ts";
+import { Refusal } from "../../core/http.ts";
+import type { RecordedReply } from "../../traffic/conversation.ts";
+import type { RunRecording } from "../../traffic/recording.ts";
+import { completionOf, layOut } from "../completion.ts";
+import { play } from "../playback.ts";
+import { providerSideOf } from "../protocols/index.ts";
+import type { Backend, Call } from "../server.ts";
+import type { Heard } from "./live.ts";
+
+/** Answers each call with what the provider sent for it, failed attempts too, at its pace or at once. */
+export function runsProvider({ replies }: RunRecording, instant: boolean): Backend {
+  return async (call, response) => {
+    const { conversation, number, attempt, receivedAt, protocol } = call;
+    providerSideOf(protocol);
+    // A run that plays a recorded one has the id "<its own>@<the recorded one's>".
+    const attempts = replies.get(`${conversation.split("@").at(-1)} ${number}`);
+    const recorded = attempts?.[attempt - 1] ?? attempts?.at(-1);
+    if (!recorded) {
+      const message = `The recording has no call ${number} of ${conversation}`;
+      throw new Refusal(400, "not_recorded", message);
+    }
+    const heard = "writes" in recorded ? recorded : streamOf(recorded, call);
+    const writes = instant ? heard.writes.map(({ text }) => ({ atMs: 0, text })) : heard.writes;
+    const latenessMs = await play({ ...heard, writes }, receivedAt, response);
+    if (latenessMs === null) return { usage: NO_USAGE };
+    return { usage: heard.usage, latenessMs, plannedMs: writes.at(-1)?.atMs };
+  };
+}
+
+function streamOf(reply: RecordedReply, call: Call): Heard {
+  const { usage = NO_USAGE, pace = { totalMs: 0 } } = reply;
+  const completion = { ...completionOf(reply, call), cachedTokens: usage.cacheRead ?? 0 };
+  return { ...layOut(completion, call, pace), usage };
+}

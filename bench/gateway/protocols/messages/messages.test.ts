@@ -1,0 +1,136 @@
+import { request } from "undici";
+import { expect, onTestFinished, test } from "vitest";
+import { CONVERSATION_HEADER } from "../../../../shared/model/endpoint.ts";
+import { FaultyProvider } from "../../backends/faults.ts";
+import { LiveProvider } from "../../backends/live.ts";
+import { simulator } from "../../backends/simulator.ts";
+import { Gateway } from "../../server.ts";
+
+const cache_control = { type: "ephemeral" };
+const long = " word".repeat(1500);
+const text = (words, more = {}) => ({ type: "text", text: words, ...more });
+const user = (content) => ({ role: "user", content });
+const schema = { type: "object", properties: { q: { type: "string" } } };
+const tool = { name: "find", description: "Finds.", input_schema: schema };
+const use = { type: "tool_use", id: "a", name: "find", input: { q: "x" } };
+const result = { type: "tool_result", tool_use_id: "a", content: "Found." };
+const step = (call = use, answer = result) => [
+  user(long),
+  { role: "assistant", content: [call] },
+  user([answer]),
+];
+const scripts = [
+  () => ({ text: "I will look it up.", calls: [{ name: "find", args: use.input }] }),
+];
+
+async function start(
+  backend = simulator({ profile: "instant", seed: 1, cache: "explicit", scripts }),
+) {
+  const gateway = await Gateway.start(backend);
+  onTestFinished(() => gateway.close());
+  const post = async (fields, { path = "messages", conversation = "c" } = {}) => {
+    const { statusCode: status, body } = await request(`${gateway.baseUrl}/${path}`, {
+      method: "POST",
+      headers: { [CONVERSATION_HEADER]: conversation },
+      body: JSON.stringify({ model: "m", max_tokens: 99, messages: [user("Hi")], ...fields }),
+    });
+    if (!fields.stream) return { status, ...(await body.json()) };
+    const events = [...(await body.text()).matchAll(/^event: (.+)\ndata: (.+)\n\n/gm)];
+    return events.map(([, name, data]) => ({ name, ...JSON.parse(data) }));
+  };
+  return { gateway, post };
+}
+
+test("a prompt has the same tokens in both protocols", async () => {
+  const { gateway, post } = await start();
+  await post({
+    system: [text("Be brief.")],
+    tools: [{ ...tool, cache_control }],
+    messages: step(),
+  });
+  const call = { id: "a", type: "function", function: { name: "find", arguments: '{"q":"x"}' } };
+  const declared = { name: "find", description: "Finds.", parameters: schema };
+  const messages = [
+    { role: "system", content: "Be brief." },
+    user(long),
+    { role: "assistant", content: null, tool_calls: [call] },
+    { role: "tool", tool_call_id: "a", content: "Found." },
+  ];
+  const tools = [{ type: "function", function: declared, cache_control }];
+  await post({ tools, messages }, { path: "chat/completions" });
+  const [first, second] = gateway.ledger.conversationsOf("c").get("c");
+  expect(first.prompt.fingerprint).toBe(second.prompt.fingerprint);
+  expect(first.usage.input).toBeGreaterThan(1500);
+});
+
+test.each([
+  ["the system prompt", { system: [text(long, { cache_control })] }],
+  ["the tools", { tools: [{ ...tool, description: long, cache_control }] }],
+  ["a tool call", { messages: step({ ...use, cache_control }) }],
+  ["a tool result", { messages: step(use, { ...result, cache_control }) }],
+  ["the request", { messages: step(), cache_control }],
+])("a marker on %s writes, and then reads", async (_place, fields) => {
+  const { gateway, post } = await start();
+  const [cold, warm] = [(await post(fields)).usage, (await post(fields)).usage];
+  const written = cold.cache_creation_input_tokens;
+  expect(written).toBeGreaterThan(1500);
+  expect(warm).toEqual({
+    ...cold,
+    cache_creation_input_tokens: 0,
+    cache_read_input_tokens: written,
+  });
+  expect(gateway.ledger.totals(["c"]).usage.input).toBe(2 * (cold.input_tokens + written));
+});
+
+test("a stream holds the plain reply, in Anthropic's order of events", async () => {
+  const { post } = await start();
+  const plain = await post({});
+  expect(plain).toMatchObject({
+    stop_reason: "tool_use",
+    content: [text("I will look it up."), { type: "tool_use", name: "find", input: use.input }],
+  });
+  const events = await post({ stream: true }, { path: "messages?beta=true" });
+  expect(events.map(({ name }) => name.replace("content_block_", "")).join(" ")).toMatch(
+    /^message_start (start (delta )+stop ){2}message_delta message_stop$/,
+  );
+  const deltas = events.map(({ delta }) => delta?.text ?? delta?.partial_json ?? "");
+  expect(deltas.join("")).toBe('I will look it up.{"q":"x"}');
+  expect(events.at(-2)).toMatchObject({ delta: { stop_reason: "tool_use" }, usage: plain.usage });
+});
+
+test("refusals have Anthropic's shape", async () => {
+  const { post } = await start();
+  for (const [fields, words] of [
+    [{ max_tokens: undefined }, "max_tokens"],
+    [{ messages: [user([null])] }, "messages.0.content.0"],
+    [{ messages: [user([result])] }, "answers no open call"],
+    [{ system: Array(4).fill(text("a", { cache_control })), cache_control }, "At most 4"],
+    [{ messages: [user(" word".repeat(130_000))] }, "prompt is too long"],
+  ]) {
+    expect(await post(fields)).toEqual({
+      status: 400,
+      type: "error",
+      error: { type: "invalid_request_error", message: expect.stringContaining(words) },
+    });
+  }
+});
+
+test("a provider is never sent such a request", async () => {
+  const { gateway: upstream } = await start();
+  const live = new LiveProvider({ endpoint: { baseUrl: upstream.baseUrl, model: "m" }, cap: {} });
+  const { post } = await start(live.backend());
+  expect((await post({})).error.message).toContain("Only the simulator");
+  expect(upstream.ledger.totals(["unnamed"]).calls).toBe(0);
+});
+
+test("faults come in Anthropic's shape", async () => {
+  const { post } = await start(new FaultyProvider({ seed: 1, share: 1 }).backend);
+  const seen = new Set();
+  for (let index = 0; index < 60; index++) {
+    const options = { conversation: `c${index}` };
+    const reply = await post({ stream: index % 2 === 0 }, options).catch(() => ({}));
+    const last = Array.isArray(reply) ? reply.at(-1) : reply;
+    seen.add(`${last?.status ?? last?.name} ${last?.error?.type}`);
+  }
+  expect([...seen]).toEqual(expect.arrayContaining(["429 rate_limit_error", "error api_error"]));
+});

@@ -1,0 +1,128 @@
+// The flags of a run, and what a worker and the gateway are given for them.
+
+import type { Endpoint } from "../../shared/model/endpoint.ts";
+import { hashText } from "../../shared/random.ts";
+import { counted, figure } from "../core/numbers.ts";
+import type { Results } from "../core/results.ts";
+import { notify } from "../core/terminal.ts";
+import type { LiveSettings } from "../gateway/backends/live.ts";
+import type { Spent } from "../gateway/backends/spending.ts";
+import type { CacheName } from "../gateway/cache/models.ts";
+import { needsBreakpoints } from "../gateway/cache/models.ts";
+import { type ProfileName, SIMULATED_MODEL } from "../gateway/profiles.ts";
+import type { LoopName } from "../registry.ts";
+import type { RecordedRun, Recording } from "../traffic/recording.ts";
+import type { Conditions } from "./gateway-process.ts";
+import type { Contestant } from "./processes.ts";
+
+/** What answers the model calls of a run. */
+export type ModelSource =
+  | { readonly kind: "simulated"; readonly model: string }
+  | { readonly kind: "live"; readonly model: string; readonly live: LiveSettings }
+  | { readonly kind: "recorded"; readonly model: string; readonly recording: Recording };
+
+export const SIMULATED: ModelSource = { kind: "simulated", model: "simulator" };
+
+export const MAX_CONCURRENCY = 2_000;
+
+/** The flags of `run`. Where one is undefined, each suite has its own default. */
+export interface SuiteOptions {
+  readonly source: ModelSource;
+  readonly loops?: readonly LoopName[];
+  readonly concurrency?: readonly number[];
+  readonly profile?: ProfileName;
+  readonly cache?: CacheName;
+  readonly rounds?: number;
+  readonly motions?: readonly string[];
+  readonly corpus?: string;
+  /** The user's workload file, as typed. */
+  readonly workload?: string;
+  /** How many conversations of the recording to play. */
+  readonly sample?: number;
+  readonly stream: boolean;
+  readonly quick: boolean;
+  readonly seed: number;
+  /** Only calls and tokens matter: the run has its full size, and needs no warm-up. */
+  readonly countsOnly?: boolean;
+  /** Set by `--cpu-profile`: the folder of the results, where profiles go too. */
+  readonly profilesDir?: string;
+}
+
+export type Measured = Pick<Results, "rows" | "parity" | "problem" | "unsupported" | "recording">;
+
+/** For warming up. */
+export const INSTANT: Conditions = { kind: "simulated", profile: "instant", seed: 0 };
+
+/** Each round has delays of its own, which every loop meets. */
+export function conditionsOf(options: SuiteOptions, profile: string, round: number): Conditions {
+  const { source, seed, cache } = options;
+  if (source.kind === "live") return source;
+  const roundSeed = hashText(`${seed} ${round}`);
+  const simulator = { profile: profile as ProfileName, cache, seed: roundSeed };
+  if (source.kind === "simulated") return { kind: "simulated", ...simulator };
+  const recorded = { kind: "recorded", path: source.recording.path, ...simulator } as const;
+  if (options.countsOnly) return { ...recorded, profile: "instant" };
+  return profile === "recorded" ? { ...recorded, profile: "fast", paced: true } : recorded;
+}
+
+/** The runs to play in turn, where the gateway answers from a recording of runs. */
+export function recordedRuns(
+  { source }: SuiteOptions,
+  on: Conditions,
+): readonly RecordedRun[] | undefined {
+  if (on.kind !== "recorded" || source.kind !== "recorded") return undefined;
+  return source.recording.holds === "runs" ? source.recording.runs : undefined;
+}
+
+/** Whether replies come at their recorded pace. Rows then have the profile "recorded". */
+export function keepsPace({ source, profile, countsOnly }: SuiteOptions): boolean {
+  if (source.kind !== "recorded") return false;
+  return source.recording.holds === "runs" || (source.recording.paced && (countsOnly || !profile));
+}
+
+/** The gateway supplies the rest. */
+export function endpointOf({
+  source,
+  cache,
+}: SuiteOptions): Pick<Endpoint, "model" | "body" | "breakpoints"> {
+  const { body, breakpoints = needsBreakpoints(cache) } =
+    source.kind === "live" ? source.live.endpoint : {};
+  // Some clients choose their protocol by the model's name, which a replay must not depend on.
+  const replays = source.kind === "recorded" && source.recording.holds === "conversations";
+  return { model: replays ? SIMULATED_MODEL : source.model, body, breakpoints };
+}
+
+export function contestantOf(
+  options: SuiteOptions,
+  loop: LoopName,
+  workload: Contestant["workload"],
+): Contestant {
+  const { motions, corpus } = options;
+  return { loop, workload, endpoint: endpointOf(options), settings: { motions, corpus } };
+}
+
+/** A provider's cache cannot be emptied. With the same ids, one loop would read the other's entries. */
+export function ownPrefixOf(
+  { source }: SuiteOptions,
+  loops: readonly LoopName[],
+  loop: LoopName,
+): string {
+  return source.kind === "live" ? `l${loops.indexOf(loop) + 1}` : "";
+}
+
+/** Says nothing unless the run is live. */
+export function notifyPlanned({ source }: SuiteOptions, calls: number): void {
+  if (source.kind === "live") notify(`Planned: about ${figure(calls)} calls to ${source.model}.`);
+}
+
+/** Says nothing unless the run is live. */
+export function notifySpent(spent: Spent | undefined): void {
+  if (!spent) return;
+  const cost = spent.cost === null ? "" : `, at a cost of ${figure(spent.cost, 4)}`;
+  notify(`Charged to the cap so far: ${counted(spent.tokens, "token")}${cost}.`);
+}
+
+export function capProblem(spent: Spent | undefined): string | undefined {
+  const cap = spent?.stopped;
+  return cap && `the next call could have gone over ${cap}. Raise the cap to finish.`;
+}

@@ -1,0 +1,120 @@
+// Runs one suite, for the command line, the gate and a user's program alike.
+
+import { InputError } from "../../shared/input-error.ts";
+import { statInput } from "../../shared/text/files.ts";
+import { errorText } from "../../shared/text/strings.ts";
+import { Failure } from "../core/failure.ts";
+import { whereTyped } from "../core/paths.ts";
+import { RESULTS_FORMAT, type Results, type Unsupported } from "../core/results.ts";
+import { notify } from "../core/terminal.ts";
+import { isBuiltIn, isLoopFile, type LoopName, loopNamed, refuseFloor } from "../registry.ts";
+import { admit } from "../runner/guests/admit.ts";
+import { refuseMissing } from "../runner/guests/peers.ts";
+import type { Measured, SuiteOptions } from "../runner/options.ts";
+import { SIMULATED } from "../runner/options.ts";
+import { describeSetting } from "../runner/provenance.ts";
+import { RUNNABLE_SUITES, SUITES, type SuiteName } from "./index.ts";
+import { notSupported } from "./sentences.ts";
+import { formOf } from "./suite.ts";
+
+/** The flags of `run` of the same names. A loop is a name or the path of a file. */
+export interface RunSuiteOptions
+  extends Partial<
+    Pick<
+      SuiteOptions,
+      | "concurrency"
+      | "profile"
+      | "cache"
+      | "rounds"
+      | "motions"
+      | "corpus"
+      | "workload"
+      | "stream"
+      | "quick"
+      | "seed"
+    >
+  > {
+  readonly loops?: readonly string[];
+}
+
+/** Runs a suite on the simulator, and stores nothing. A run that failed in part has a `problem`. */
+export async function runSuite(name: SuiteName, given: RunSuiteOptions = {}): Promise<Results> {
+  if (!RUNNABLE_SUITES.includes(name)) {
+    throw new InputError(
+      `there is no suite "${name}". Choose from: ${RUNNABLE_SUITES.join(", ")}.`,
+    );
+  }
+  const { stream = false, quick = false, seed = 1 } = given;
+  const loops = given.loops && [...new Set(given.loops.map(loopNamed))];
+  const options = { ...given, source: SIMULATED, loops, stream, quick, seed };
+  checkOptions(name, options);
+  return resultsOf(name, options, `runSuite("${name}")`);
+}
+
+/** Throws an `InputError` for what cannot work, before any time is spent. */
+export function checkOptions(name: SuiteName, options: SuiteOptions): void {
+  if (name !== "overhead") refuseFloor(options.loops);
+  refuseMissing(options.loops);
+  for (const file of options.loops?.filter(isLoopFile) ?? [])
+    statInput(whereTyped(file), "loop file");
+  SUITES[name].check?.(options);
+}
+
+export async function resultsOf(
+  name: SuiteName,
+  options: SuiteOptions,
+  command: string,
+): Promise<Results> {
+  const setting = describeSetting();
+  const startedAt = performance.now();
+  const measured = await measure(name, options);
+  const durationSec = Math.round((performance.now() - startedAt) / 1000);
+  const {
+    seed,
+    source: { kind: source, model },
+  } = options;
+  const provenance = { ...setting, seed, command, source, model, durationSec };
+  return { format: RESULTS_FORMAT, suite: name, provenance, ...measured };
+}
+
+/** A guest that lacks an ability, or is broken, is left out. The other loops are measured. */
+export async function measure(name: SuiteName, options: SuiteOptions): Promise<Measured> {
+  const { run, needs = formOf } = SUITES[name];
+  if (!run) throw new InputError(`the ${name} suite is not run by this command.`);
+  if (!options.loops) return run(options);
+
+  const { loops: admitted, unsupported, problems } = await admit(options.loops, needs(options));
+  for (const text of [...notSupported({ unsupported }), ...problems]) notify(`Left out: ${text}`);
+  if (unsupported.some(({ lacks }) => lacks.includes("plain")))
+    notify("Add --stream to run a loop that only streams.");
+  let loops = admitted;
+  while (loops.length > 0) {
+    try {
+      return withLeftOut(await run({ ...options, loops }), unsupported, problems);
+    } catch (error) {
+      const guest = blamed(loops, errorText(error));
+      // To begin again would spend a live run's cap twice.
+      if (!guest || options.source.kind === "live") throw error;
+      problems.push(errorText(error).replace(" Stored results are unchanged.", ""));
+      loops = loops.filter((loop) => loop !== guest);
+      if (loops.length > 0) notify(`Beginning again without ${guest}: ${problems.at(-1)}`);
+    }
+  }
+  const reasons = [...notSupported({ unsupported }), ...problems].join("\n");
+  throw new Failure(`no loop is left for the ${name} suite, so nothing was stored: ${reasons}`);
+}
+
+function withLeftOut(measured: Measured, left: Unsupported[], problems: string[]): Measured {
+  const unsupported = [...left, ...(measured.unsupported ?? [])];
+  const problem = [...problems, ...(measured.problem ? [measured.problem] : [])].join("\n");
+  return { ...measured, ...(left.length > 0 && { unsupported }), ...(problem && { problem }) };
+}
+
+/** An error from another process keeps only its text, which names the worker or the file. */
+function blamed(loops: readonly LoopName[], message: string): LoopName | undefined {
+  return loops.find(
+    (loop) =>
+      !isBuiltIn(loop) &&
+      [`the ${loop} worker`, `the loop file ${loop} `].some((name) => message.includes(name)),
+  );
+}

@@ -1,0 +1,108 @@
+// Sentences that several suites say of their results.
+
+import { ABILITIES, type Ability } from "../../shared/agent/abilities.ts";
+import { equalJson } from "../../shared/text/strings.ts";
+import { markdownCode, markdownText } from "../core/markdown.ts";
+import { counted, figure, listed, NO_FIGURE, percent } from "../core/numbers.ts";
+import type { Parity, Results, Row } from "../core/results.ts";
+import { proportion } from "../core/statistics.ts";
+import { terminalLine } from "../core/terminal.ts";
+import { PROFILES } from "../gateway/profiles.ts";
+
+const SOURCES = { simulated: "**Simulated.**", live: "**Live.**", recorded: "**Recorded.**" };
+
+/** What answered the calls, how fast, and in which form. */
+export function conditions({ provenance, rows }: Results): string {
+  const values = (name: string): unknown[] => [
+    ...new Set(rows.flatMap(({ params }) => params[name] ?? [])),
+  ];
+  const profiles = Object.entries(PROFILES).flatMap(([name, { description }]) =>
+    values("profile").includes(name) ? `The ${markdownCode(name)} model ${description}.` : [],
+  );
+  const forms = values("stream");
+  const replies = forms.length === 1 ? [`Replies are ${forms[0] ? "" : "not "}streamed.`] : [];
+  return [SOURCES[provenance.source], ...profiles, ...replies].join(" ");
+}
+
+/** Which conversations of the recording were played, as plain text. */
+export function playedText({ recording }: Results, verb = "played"): string {
+  if (!recording) return "";
+  const { name, conversations, played } = recording;
+  const which = played < conversations ? `a sample of ${figure(played)} of the` : "all";
+  return `Each loop ${verb} ${which} ${counted(conversations, "conversation")} of ${name}.`;
+}
+
+/** Whose data the recording is, and how it was made, as far as it says. */
+export function recordingSource({ recording }: Results): string[] {
+  const { credit, command } = recording ?? {};
+  return [
+    ...(credit ? [`Data: ${markdownText(credit.replace(/\.?$/, "."))}`] : []),
+    ...(command ? [`The recording was made with ${markdownCode(command)}.`] : []),
+  ];
+}
+
+/** `unit` names what was compared, such as "task", and `same` says what was found the same. */
+export function parityFinding(
+  { loops, required, runs, firstDifference }: Parity,
+  unit: string,
+  same = "sent the same prompts and reached the same transcript",
+): string {
+  const pair = loops.map(markdownCode).join(" and ");
+  if (runs === 0) return `Parity of ${pair} is unproved: no ${unit} finished on both.`;
+  if (firstDifference === null) return `Parity holds: in ${counted(runs, unit)}, ${pair} ${same}.`;
+  const verdict = required
+    ? `Parity of ${pair} is broken`
+    : `Parity is not required of ${pair}, and does not hold`;
+  return `${verdict}. They first differ at ${markdownCode(firstDifference)}`;
+}
+
+/** Of the pairs whose parity is required, or of the others. */
+export function parityFindings(
+  { parity }: Results,
+  required: boolean,
+  unit: string,
+  same?: string,
+): string[] {
+  return parity
+    .filter((pair) => pair.required === required)
+    .map((pair) => parityFinding(pair, unit, same));
+}
+
+/** Such as "3/16, 19% (7% to 43%)". */
+export function rateText(count?: number | null, trials?: number | null): string {
+  const rate = count == null || trials == null ? null : proportion(count, trials);
+  if (!rate) return NO_FIGURE;
+  const range = rate.interval?.map((end) => percent(end)).join(" to ");
+  return `${figure(count)}/${figure(trials)}, ${percent(rate.value)} (${range})`;
+}
+
+/** Compares the named metrics between the loops, in the rows with the same params. */
+export function tieFinding(rows: readonly Row[], metrics: readonly string[]): string[] {
+  const groups = Map.groupBy(rows, ({ params }) => JSON.stringify(params));
+  const compared = [...groups.values()].filter((group) => group.length > 1);
+  if (compared.length === 0) return [];
+  const differing = compared.filter((group) => {
+    const [first, ...others] = group.map((row) => metrics.map((name) => row.metrics[name]));
+    return others.some((other) => !equalJson(first, other));
+  });
+  const all = counted(compared.length, "comparison");
+  return [
+    differing.length === 0
+      ? `The loops tie on every outcome, in ${all}.`
+      : `The loops' outcomes differ in ${figure(differing.length)} of ${all}.`,
+  ];
+}
+
+/** One plain sentence for each loop that was left out, and each reason. */
+export function notSupported({ unsupported = [] }: Pick<Results, "unsupported">): string[] {
+  return [...Map.groupBy(unsupported, ({ loop }) => loop)].flatMap(([loop, all]) => {
+    const byReason = Map.groupBy(all, ({ lacks }) =>
+      listed(lacks.map((name) => ABILITIES[name as Ability] ?? name)),
+    );
+    return [...byReason].map(([what, own]) => {
+      const parts = own.flatMap(({ params }) => (params.suite ? String(params.suite) : []));
+      const where = parts.length > 0 ? ` in some of ${listed(parts)}` : "";
+      return terminalLine(`${loop}: not supported${where}, since it lacks ${what}.`);
+    });
+  });
+}

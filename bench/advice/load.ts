@@ -1,5 +1,6 @@
 // Whether the user's load makes the choice matter.
 
+import { MARGIN, TOLERANCE } from "../core/comparison.ts";
 import { counted, figure, percent } from "../core/numbers.ts";
 import type { Row } from "../core/results.ts";
 import { ratio } from "../core/statistics.ts";
@@ -15,27 +16,23 @@ import {
   type Stored,
   TUNED,
 } from "../report/answer/evidence.ts";
+import type { Capacities, Capacity, LoopComparison } from "../report/answer/speed.ts";
 import {
   capacities,
   capacityFinding,
+  capacityText,
+  comparisons,
   cpuText,
-  type Duel,
-  duels,
-  latencyDuels,
+  latencyComparisons,
   latencyFinding,
-  MARGIN,
-  type Room,
-  type Rooms,
-  roomText,
 } from "../report/answer/speed.ts";
 import { CALLS_PER_DEBATE } from "../suites/debate/plan.ts";
-import { TOLERANCE } from "../suites/load/capacity.ts";
 import { measured, type Question, type Reason, type Weighed } from "./question.ts";
 
 export function weighLoad(stored: Stored, question: Question): Weighed {
-  const timed = latencyDuels(stored).filter(({ hand }) => fitsForm(hand, question));
-  const rooms = capacities(stored).filter(({ row }) => fitsForm(row, question));
-  const rows = [...rooms.map(({ row }) => row), ...timed.map(({ hand }) => hand)];
+  const timed = latencyComparisons(stored).filter(({ base }) => fitsForm(base, question));
+  const both = capacities(stored).filter(({ row }) => fitsForm(row, question));
+  const rows = [...both.map(({ row }) => row), ...timed.map(({ base }) => base)];
   const perCall = callTime(stored, question);
   const like = nearest(rows, (row) => modelMs(row) ?? 0, question.latencyMs);
   if (!like) {
@@ -47,22 +44,27 @@ export function weighLoad(stored: Stored, question: Question): Weighed {
   // Runs queue when calls come faster than the process serves them, so the rate of calls is kept.
   const scale = question.latencyMs / Number(modelMs(like));
   const level = question.concurrency / scale;
-  const near = timed.filter(({ hand }) => modelOf(hand) === modelOf(like));
-  const room = rooms.find(({ row }) => modelOf(row) === modelOf(like));
+  const near = timed.filter(({ base }) => modelOf(base) === modelOf(like));
+  const capacity = both.find(({ row }) => modelOf(row) === modelOf(like));
   const weight = weightOf(stored, question);
   const exact =
-    scale === 1 && weight === 1 ? near.filter((duel) => levelOf(duel) === level).slice(0, 1) : [];
+    scale === 1 && weight === 1
+      ? near.filter((comparison) => levelOf(comparison) === level).slice(0, 1)
+      : [];
   const direct = measured(exact.map(latencyFinding));
   const settled = direct.some(({ lead }) => lead !== "open");
   const inferred = settled
     ? []
-    : room
-      ? [fromCapacity(room, question, scale, weight)]
-      : fromDuels(near, level, weight);
+    : capacity
+      ? [fromCapacity(capacity, question, scale, weight)]
+      : fromComparisons(near, level, weight);
   return {
     reasons: [...direct, ...inferred, ...perCall],
-    costs: measured(room && (settled || scale !== 1) ? [capacityFinding(room)] : []),
-    outside: [...outside(stored, question, rows, like), ...(room ? tooMany(room, level) : [])],
+    costs: measured(capacity && (settled || scale !== 1) ? [capacityFinding(capacity)] : []),
+    outside: [
+      ...outside(stored, question, rows, like),
+      ...(capacity ? tooMany(capacity, level) : []),
+    ],
   };
 }
 
@@ -75,8 +77,8 @@ function nearest<T>(items: readonly T[], size: (item: T) => number, wanted: numb
   return items.toSorted((a, b) => distance(a) - distance(b))[0];
 }
 
-function levelOf({ hand }: Duel): number {
-  return Number(hand.params.concurrency);
+function levelOf({ base }: LoopComparison): number {
+  return Number(base.params.concurrency);
 }
 
 /** How many times the CPU of a call in the measured load a call of the user's may take. At least 1. */
@@ -104,23 +106,23 @@ function savesState({ restart, approval, machines }: Question): boolean {
 }
 
 function fromCapacity(
-  rooms: Rooms,
+  both: Capacities,
   { concurrency, latencyMs }: Question,
   scale: number,
   weight: number,
 ): Reason {
-  const scaled = ({ held, full }: Room): Room => ({
+  const scaled = ({ held, full }: Capacity): Capacity => ({
     held: Math.floor(held * scale),
     full: Math.ceil(full * scale),
   });
-  const [hand, tuned] = [scaled(rooms.hand), scaled(rooms.tuned)];
-  const { lead: roomier } = capacityFinding(rooms);
+  const [hand, tuned] = [scaled(both.hand), scaled(both.tuned)];
+  const { lead: larger } = capacityFinding(both);
   const fits = concurrency * weight <= Math.min(hand.held, tuned.held);
   const over = concurrency >= Math.min(hand.full, tuned.full);
   const how =
     scale === 1
       ? "If your runs are like our debates"
-      : `Scaled from calls of ${figure(modelMs(rooms.row))} ms to your ${figure(latencyMs)} ms`;
+      : `Scaled from calls of ${figure(modelMs(both.row))} ms to your ${figure(latencyMs)} ms`;
   const yours = fits ? "fits both" : over ? "is too many for at least one" : "may be near a limit";
   const dearer =
     weight > 1
@@ -130,37 +132,43 @@ function fromCapacity(
     suite: "load",
     topic: "load",
     basis: "estimate",
-    lead: fits ? "tie" : over ? roomier : "open",
-    text: `${how}, one process holds ${roomText(hand)} runs by hand and ${roomText(tuned)} on tuned LangGraph. Your load of ${figure(concurrency)} ${yours}.${dearer}`,
+    lead: fits ? "tie" : over ? larger : "open",
+    text: `${how}, one process holds ${capacityText(hand)} runs by hand and ${capacityText(tuned)} on tuned LangGraph. Your load of ${figure(concurrency)} ${yours}.${dearer}`,
   };
 }
 
 /** A tie under more load is a tie under less, and a win under less load is a win under more. */
-function fromDuels(near: readonly Duel[], level: number, weight: number): Reason[] {
-  const telling = near.filter((duel) =>
-    duel.lead === "tie"
-      ? levelOf(duel) >= level * weight
-      : duel.lead !== "open" && levelOf(duel) <= level,
+function fromComparisons(near: readonly LoopComparison[], level: number, weight: number): Reason[] {
+  const telling = near.filter((comparison) =>
+    comparison.lead === "tie"
+      ? levelOf(comparison) >= level * weight
+      : comparison.lead !== "open" && levelOf(comparison) <= level,
   );
-  const duel = nearest(telling[0] ? telling : near, levelOf, level);
-  if (!duel) return [];
-  const finding = latencyFinding(duel);
-  const text = `By calls a second, your load is like ${figure(level, level < 10 ? 1 : 0)} at once on the ${modelOf(duel.hand)}. Measured with ${finding.text}`;
+  const comparison = nearest(telling[0] ? telling : near, levelOf, level);
+  if (!comparison) return [];
+  const finding = latencyFinding(comparison);
+  const text = `By calls a second, your load is like ${figure(level, level < 10 ? 1 : 0)} at once on the ${modelOf(comparison.base)}. Measured with ${finding.text}`;
   return [
-    { ...finding, topic: "load", lead: telling[0] ? duel.lead : "open", basis: "estimate", text },
+    {
+      ...finding,
+      topic: "load",
+      lead: telling[0] ? comparison.lead : "open",
+      basis: "estimate",
+      text,
+    },
   ];
 }
 
 /** What the loop adds to a run when nothing queues. */
 function callTime(stored: Stored, { calls, latencyMs, stream }: Question): Reason[] {
-  const all = duels(stored, "overhead", "cpuMsPerCall", { stream });
-  const duel = nearest(all, ({ hand }) => hand.metrics.modelCalls ?? 1, calls);
-  if (!duel) return [];
-  const { hand, rival } = duel;
-  const gapMs = Math.abs((rival.metrics.cpuMsPerCall ?? 0) - (hand.metrics.cpuMsPerCall ?? 0));
-  const lead: Finding["lead"] = gapMs / latencyMs > TOLERANCE ? duel.lead : "tie";
+  const all = comparisons(stored, "overhead", "cpuMsPerCall", { stream });
+  const comparison = nearest(all, ({ base }) => base.metrics.modelCalls ?? 1, calls);
+  if (!comparison) return [];
+  const { base, other } = comparison;
+  const gapMs = Math.abs((other.metrics.cpuMsPerCall ?? 0) - (base.metrics.cpuMsPerCall ?? 0));
+  const lead: Finding["lead"] = gapMs / latencyMs > TOLERANCE ? comparison.lead : "tie";
   const text =
-    `In runs of ${counted(hand.metrics.modelCalls ?? 0, "call")}, a call took ${cpuText(hand)} of CPU by hand and ${cpuText(rival)} on ${nameOf(rival.loop)}. ` +
+    `In runs of ${counted(base.metrics.modelCalls ?? 0, "call")}, a call took ${cpuText(base)} of CPU by hand and ${cpuText(other)} on ${nameOf(other.loop)}. ` +
     `With no queue, that is ${figure(gapMs * calls)} ms between them in a run of yours, or ${percent(gapMs / latencyMs, 1)} of its wait for the model.`;
   return [{ suite: "overhead", topic: "time per call", basis: "estimate", lead, text }];
 }
@@ -191,7 +199,7 @@ function outside(stored: Stored, question: Question, rows: readonly Row[], like:
   ].filter((line) => line !== false);
 }
 
-function tooMany({ hand, tuned }: Rooms, level: number): string[] {
+function tooMany({ hand, tuned }: Capacities, level: number): string[] {
   if (level <= Math.max(hand.held, tuned.held)) return [];
   return [
     `Neither ${nameOf(HAND)} nor ${nameOf(TUNED)} was seen to keep p95 within ${MARGIN} at such a load. Plan for several processes.`,

@@ -48,7 +48,7 @@ test("--compare tells a change from noise, names what is on one side, and warns"
     ],
   });
   const { code, stdout } = await runCli(["report", "--out", out, "--compare", before]);
-  expect(stdout).toMatch(/slower +p95Ms +100 +200 +\+100\.0% +beyond the intervals/);
+  expect(stdout).toMatch(/slower +p95Ms +100 +200 +\+100\.0% +beyond the intervals, worse/);
   expect(stdout).toMatch(/slower +calls +20 +n\/a +n\/a +no interval/);
   expect(stdout).toMatch(/noisy +p95Ms +100 +110 +\+10\.0% +within the intervals/);
   expect(stdout).toMatch(/Only before: gone a=1 b=2\nOnly after: new a=1 b=2/);

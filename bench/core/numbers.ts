@@ -24,15 +24,6 @@ export function ratioText(estimate: Estimate | null): string {
   return `${figure(estimate.value, 2)}× (${range})`;
 }
 
-export function spansOne(estimate: Estimate | null): boolean {
-  return !!estimate?.interval && estimate.interval[0] <= 1 && estimate.interval[1] >= 1;
-}
-
-/** A ratio, which says so if it cannot be told from 1. */
-export function comparisonText(estimate: Estimate | null): string {
-  return `${ratioText(estimate)}${spansOne(estimate) ? ", no difference found" : ""}`;
-}
-
 export function duration(seconds: number): string {
   const whole = Math.round(seconds);
   return whole < 60 ? `${whole} s` : `${Math.floor(whole / 60)} min ${whole % 60} s`;

@@ -1,10 +1,12 @@
 // What a suite stores, in results/<suite>.json. docs/formats.md describes it.
+
 import { z } from "zod";
+import type { Metrics } from "./metrics.ts";
 
 export const RESULTS_FORMAT = 1;
 
-/** Null means "not reported" or "not measured", never zero. */
-const MetricsSchema = z.record(z.string(), z.number().nullable());
+/** A stored file may hold names that this release does not declare. */
+const MetricsSchema = z.record(z.string(), z.number().nullable()) as z.ZodType<Metrics>;
 
 const RowSchema = z.object({
   loop: z.string(),
@@ -68,7 +70,6 @@ export const ResultsSchema = z.object({
   rows: z.array(RowSchema),
 });
 
-export type Metrics = z.output<typeof MetricsSchema>;
 export type Row = z.output<typeof RowSchema>;
 export type Parity = z.output<typeof ParitySchema>;
 export type Unsupported = z.output<typeof UnsupportedSchema>;

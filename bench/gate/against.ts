@@ -20,7 +20,7 @@ import { Progress } from "../runner/progress.ts";
 import type { Checkout } from "./checkout.ts";
 import { brokenRun, type Check, judgeBudget, judgeHealth } from "./judge.ts";
 
-export interface Comparison {
+export interface AgainstCommit {
   readonly earlier: Checkout;
   readonly loops: readonly LoopName[];
   readonly rounds: number;
@@ -37,7 +37,11 @@ const TURNS = 6;
 const TURN_DEBATES: Partial<Record<LoopName, number>> = { handwritten: 16 };
 const FEW_DEBATES = 4;
 
-export async function compareWithCommit({ earlier, loops, rounds }: Comparison): Promise<Check[]> {
+export async function compareWithCommit({
+  earlier,
+  loops,
+  rounds,
+}: AgainstCommit): Promise<Check[]> {
   const steps = loops.flatMap((kind) =>
     Array.from({ length: rounds }, () => ({ kind, guessMs: 5_000 })),
   );

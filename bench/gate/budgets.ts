@@ -3,6 +3,7 @@ import { z } from "zod";
 import { InputError } from "../../shared/input-error.ts";
 import { readTextFile } from "../../shared/text/files.ts";
 import { errorText } from "../../shared/text/strings.ts";
+import { paramsText } from "../core/rows.ts";
 import { checkStored } from "../core/version.ts";
 import { loopNamed } from "../registry.ts";
 import { SUITE_NAMES } from "../suites/index.ts";
@@ -80,12 +81,6 @@ function located(budget: Budget, folder: string): Budget {
       ...params,
     },
   };
-}
-
-export function paramsText(params: Budget["params"]): string {
-  return Object.entries(params)
-    .map((entry) => entry.join("="))
-    .join(" ");
 }
 
 /** Names a budget in an error. */

@@ -1,21 +1,19 @@
 // From budgets and results to verdicts. Nothing passes by default.
+
 import { InputError } from "../../shared/input-error.ts";
 import { equalJson } from "../../shared/text/strings.ts";
+import type { Bound, Verdict } from "../core/comparison.ts";
+import { verdictOn, worstOf } from "../core/comparison.ts";
+import type { MetricName } from "../core/metrics.ts";
+import { metricNamed } from "../core/metrics.ts";
 import { counted } from "../core/numbers.ts";
 import type { Row } from "../core/results.ts";
-import {
-  type Estimate,
-  estimate,
-  estimateRatio,
-  ratio,
-  samplesNeededFor,
-  sum,
-} from "../core/statistics.ts";
+import { gatewayBound, paramsText, total, where } from "../core/rows.ts";
+import type { Estimate } from "../core/statistics.ts";
+import { estimate, estimateRatio, ratio, samplesNeededFor } from "../core/statistics.ts";
 import type { Measured } from "../runner/options.ts";
-import { gatewayBound } from "../suites/debate/tables.ts";
-import { type Budget, budgetName, paramsText } from "./budgets.ts";
-
-export type Verdict = "pass" | "fail" | "inconclusive";
+import type { Budget } from "./budgets.ts";
+import { budgetName } from "./budgets.ts";
 
 export interface Check {
   readonly suite: string;
@@ -23,7 +21,11 @@ export interface Check {
   readonly verdict: Verdict;
   /** Null when there is no figure. With no interval, the value alone decided. */
   readonly measured: Estimate | null;
-  readonly bound: Pick<Budget, "min" | "max">;
+  readonly bound: Bound;
+  /** A check of a budget names its metric. */
+  readonly metric?: string;
+  /** The two figures of which `measured` is the ratio. */
+  readonly figures?: { readonly own: number | null; readonly base: number | null };
   readonly note?: string;
 }
 
@@ -47,32 +49,24 @@ export function judgeSuite(suite: string, measured: Measured, budgets: readonly 
       );
     }
     try {
-      return judgeBudget(budget, measured.rows);
+      const failed = measured.rows.some((row) => row.loop === loop && row.metrics.failures);
+      return judgeBudget(budget, measured.rows).map(
+        (check): Check =>
+          failed ? { ...check, verdict: "fail", note: "Some runs of this loop failed." } : check,
+      );
     } catch (error) {
       // A run that gave up early lacks rows, which is no fault of the budgets.
       if (error instanceof InputError && broken.length > 0) return unmet("The run gave no figure.");
       throw error;
     }
   });
-  const failed = new Set(
-    measured.rows.filter(({ metrics }) => metrics.failures).map(({ loop }) => loop),
-  );
-  const doubted = (check: Check): boolean =>
-    [...failed].some((loop) => check.name.startsWith(`${loop} `));
-  return [
-    ...broken,
-    ...checks.map(
-      (check): Check =>
-        doubted(check)
-          ? { ...check, verdict: "fail", note: "Some runs of this loop failed." }
-          : check,
-    ),
-  ];
+  return [...broken, ...checks];
 }
 
 /** One check for each row that the budget selects. */
 export function judgeBudget(budget: Budget, rows: readonly Row[]): Check[] {
-  const { suite, loop, metric, relativeTo, min, max } = budget;
+  const { suite, loop, relativeTo, min, max } = budget;
+  const metric = budget.metric as MetricName; // It is checked against each row.
   return selectRows(budget, rows).map((row) => {
     const base = relativeTo === undefined ? undefined : baseOf(budget, row, rows);
     for (const { metrics } of [row, base ?? row]) checkMetric(budget, Object.keys(metrics));
@@ -82,7 +76,9 @@ export function judgeBudget(budget: Budget, rows: readonly Row[]): Check[] {
       name: [loop, metric, relativeTo && `over ${relativeTo}`, paramsText(row.params)]
         .filter(Boolean)
         .join(" "),
-      verdict: verdictOn(measured, budget),
+      metric,
+      verdict: verdictOf(measured, budget),
+      figures: base && { own: row.metrics[metric] ?? null, base: base.metrics[metric] ?? null },
       measured,
       bound: { min, max },
       note: measured ? sampleNote(row, metric) : "There is no figure: it was not reported.",
@@ -92,13 +88,9 @@ export function judgeBudget(budget: Budget, rows: readonly Row[]): Check[] {
 
 /** Percentiles leave failed runs out, so those must fail the gate by themselves. */
 export function judgeHealth(suite: string, { rows, problem }: Measured): Check[] {
-  const failures = sum(
-    rows.map(({ metrics }) => (metrics.failures ?? 0) + (metrics.untimedFailures ?? 0)),
-  );
+  const failures = total(rows, "failures", "untimedFailures");
   // Another's agent is known only by its calls. Uncounted ones would bring it under any token budget.
-  const uncounted = sum(
-    rows.map(({ metrics }) => (metrics.failedCalls ?? 0) + (metrics.callsWithoutUsage ?? 0)),
-  );
+  const uncounted = total(rows, "failedCalls", "callsWithoutUsage");
   const why =
     problem ??
     (failures > 0 ? `${counted(failures, "run")} failed.` : undefined) ??
@@ -118,16 +110,12 @@ export function checkMetric(budget: Budget, known: readonly string[]): void {
 }
 
 export function overall(checks: readonly Check[]): Verdict {
-  const has = (verdict: Verdict): boolean => checks.some((check) => check.verdict === verdict);
-  return has("fail") ? "fail" : has("inconclusive") ? "inconclusive" : "pass";
+  return worstOf(checks.map(({ verdict }) => verdict));
 }
 
 function selectRows(budget: Budget, rows: readonly Row[]): Row[] {
-  const wanted = Object.entries(budget.params);
   const own = rows.filter(({ loop }) => loop === budget.loop);
-  const selected = own.filter(({ params }) =>
-    wanted.every(([name, value]) => params[name] === value),
-  );
+  const selected = where(own, budget.params);
   if (selected.length > 0) return selected;
   const choices =
     own.length > 0 ? own.map(({ params }) => paramsText(params)) : rows.map(({ loop }) => loop);
@@ -147,24 +135,21 @@ function baseOf(budget: Budget, row: Row, rows: readonly Row[]): Row {
   );
 }
 
-function verdictOn(
-  measured: Estimate | null,
-  { min = -Infinity, max = Infinity }: Budget,
-): Verdict {
+/** With no interval the value alone decides, and with no figure the budget fails. */
+function verdictOf(measured: Estimate | null, bound: Bound): Verdict {
   if (!measured) return "fail";
-  const [low, high] = measured.interval ?? [measured.value, measured.value];
-  if (low > max || high < min) return "fail";
-  return low >= min && high <= max ? "pass" : "inconclusive";
+  const { value, interval } = measured;
+  return verdictOn({ value, interval: interval ?? [value, value] }, bound);
 }
 
-function measure(row: Row, metric: string): Estimate | null {
+function measure(row: Row, metric: MetricName): Estimate | null {
   const value = row.metrics[metric];
   if (value == null) return null;
   const rounds = replicates(row, metric);
   return around(value, rounds && new Set(rounds).size > 1 ? estimate(rounds) : null);
 }
 
-function measureRatio(row: Row, base: Row, metric: string): Estimate | null {
+function measureRatio(row: Row, base: Row, metric: MetricName): Estimate | null {
   const value = ratio(row.metrics[metric], base.metrics[metric]);
   if (value === null) return null;
   const [own, other] = [replicates(row, metric), replicates(base, metric)];
@@ -173,7 +158,7 @@ function measureRatio(row: Row, base: Row, metric: string): Estimate | null {
 }
 
 /** Each round's figure, if those are repeated measurements of the row's. For a total they are not. */
-function replicates({ metrics, rounds = [] }: Row, metric: string): number[] | undefined {
+function replicates({ metrics, rounds = [] }: Row, metric: MetricName): number[] | undefined {
   const values = rounds.map((round) => round.metrics[metric] ?? 0);
   const [least, most, value] = [Math.min(...values), Math.max(...values), metrics[metric] ?? 0];
   return least > 0 && least <= value && value <= most ? values : undefined;
@@ -185,7 +170,7 @@ function around(value: number, fromRounds: Estimate | null): Estimate {
   return { value, interval: ends ? [Math.min(ends[0], value), Math.max(ends[1], value)] : null };
 }
 
-function sampleNote(row: Row, metric: string): string | undefined {
+function sampleNote(row: Row, metric: MetricName): string | undefined {
   const {
     metrics: { runs },
     rounds,
@@ -195,10 +180,7 @@ function sampleNote(row: Row, metric: string): string | undefined {
   const p = /^p(\d\d)Ms$/.exec(metric)?.[1];
   if (p && runs && runs < samplesNeededFor(Number(p)))
     return `This is the slowest of ${counted(runs, "run")}.`;
-  return isTiming(metric) && rounds?.length === 1 ? "One round gives no interval." : undefined;
-}
-
-/** Whether a metric depends on the machine's speed, which its unit tells. */
-export function isTiming(metric: string): boolean {
-  return !/(Calls|Tokens|HitRate|^failures|^runs|^turns)$/.test(metric);
+  return metricNamed(metric)?.kind === "timing" && rounds?.length === 1
+    ? "One round gives no interval."
+    : undefined;
 }

@@ -1,9 +1,11 @@
 // Runs just what the budgets need, at a size that is fixed beforehand, and judges it.
+
 import { z } from "zod";
 import { describeIssues } from "../../shared/agent/tools.ts";
 import { InputError } from "../../shared/input-error.ts";
 import { errorText } from "../../shared/text/strings.ts";
 import { Failure } from "../core/failure.ts";
+import { metricNamed } from "../core/metrics.ts";
 import { PROFILES, type ProfileName } from "../gateway/profiles.ts";
 import { type LoopName, loopNamed } from "../registry.ts";
 import type { Measured, SuiteOptions } from "../runner/options.ts";
@@ -12,7 +14,8 @@ import { SUITES, type SuiteName } from "../suites/index.ts";
 import { checkOptions, measure } from "../suites/run.ts";
 import { readRecording } from "../traffic/recording.ts";
 import { type Budget, budgetName } from "./budgets.ts";
-import { brokenRun, type Check, checkMetric, isTiming, judgeSuite } from "./judge.ts";
+import type { Check } from "./judge.ts";
+import { brokenRun, checkMetric, judgeSuite } from "./judge.ts";
 
 export interface GateRun {
   readonly suite: SuiteName;
@@ -104,7 +107,9 @@ function conditionsOf(budget: Budget): z.output<typeof ConditionsSchema> & { cou
   }
   // Counts are the same at any speed, so they take one round with no model delay.
   const countsOnly =
-    SIZED.includes(budget.suite) && !isTiming(budget.metric) && !parsed.data.profile;
+    SIZED.includes(budget.suite) &&
+    metricNamed(budget.metric)?.kind === "count" &&
+    !parsed.data.profile;
   const stream = parsed.data.stream ?? (budget.recording ? undefined : false);
   return {
     ...parsed.data,

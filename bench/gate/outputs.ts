@@ -1,9 +1,12 @@
 // The verdicts for a terminal, for a CI page, and as JUnit XML.
+
+import type { Verdict } from "../core/comparison.ts";
 import { bulletList, markdownText } from "../core/markdown.ts";
 import { NO_FIGURE } from "../core/numbers.ts";
 import { markdownTable, type Table, tableOf, terminalTable } from "../core/table.ts";
 import { terminalLine, terminalText } from "../core/terminal.ts";
-import { type Check, overall, type Verdict } from "./judge.ts";
+import type { Check } from "./judge.ts";
+import { overall } from "./judge.ts";
 
 export function terminalSummary(checks: readonly Check[]): string {
   return terminalText(

@@ -1,6 +1,8 @@
 // What changed between two runs of one suite, and whether the rounds can tell it from noise.
+
 import { equalJson } from "../../shared/text/strings.ts";
-import { perRound } from "../core/columns.ts";
+import { perRound } from "../core/comparison.ts";
+import { namesOf } from "../core/metrics.ts";
 import type { Row } from "../core/results.ts";
 import { type Estimate, estimate, estimateMean } from "../core/statistics.ts";
 
@@ -50,7 +52,7 @@ function keyOf({ loop, params }: Row): string {
 }
 
 function metricChanges(earlier: Row, row: Row): Change[] {
-  return Object.keys({ ...earlier.metrics, ...row.metrics }).flatMap((metric) => {
+  return namesOf({ ...earlier.metrics, ...row.metrics }).flatMap((metric) => {
     const [before, after] = [earlier.metrics[metric] ?? null, row.metrics[metric] ?? null];
     if (before === after) return [];
     const rounds = (side: Row): number[] => perRound(side, metric).flatMap((value) => value ?? []);

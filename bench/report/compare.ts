@@ -1,7 +1,9 @@
 // `report --compare`: two folders of results, side by side in the terminal.
 
+import { metricNamed } from "../core/metrics.ts";
 import { counted, figure, NO_FIGURE, percent } from "../core/numbers.ts";
-import type { Provenance, Results, Row } from "../core/results.ts";
+import type { Provenance, Results } from "../core/results.ts";
+import { paramsText } from "../core/rows.ts";
 import { tableOf, terminalTable } from "../core/table.ts";
 import { terminalLine } from "../core/terminal.ts";
 import { type Change, rowChanges, VERDICTS } from "./changes.ts";
@@ -45,8 +47,8 @@ function suiteLines(before: Results, after: Results): string[] {
     ...warnings(before.provenance, after.provenance),
     ...(before.problem ? [`Warning: the run before failed: ${before.problem}`] : []),
     ...(after.problem ? [`Warning: the run after failed: ${after.problem}`] : []),
-    ...onlyBefore.map((row) => `Only before: ${row.loop} ${paramsText(row)}`),
-    ...onlyAfter.map((row) => `Only after: ${row.loop} ${paramsText(row)}`),
+    ...onlyBefore.map((row) => `Only before: ${row.loop} ${paramsText(row.params)}`),
+    ...onlyAfter.map((row) => `Only after: ${row.loop} ${paramsText(row.params)}`),
   ].map(terminalLine);
   return changes.length > 0 ? [...lines, changeTable(changes)] : lines;
 }
@@ -80,16 +82,10 @@ function changeTable(changes: readonly Change[]): string {
       { title: "Before", cell: ({ before }) => valueText(before) },
       { title: "After", cell: ({ after }) => valueText(after) },
       { title: "Change", cell: changeText },
-      { title: "Verdict", align: "left", cell: ({ verdict }) => verdict },
-      { title: "Conditions", align: "left", cell: ({ row }) => paramsText(row) },
+      { title: "Verdict", align: "left", cell: verdictText },
+      { title: "Conditions", align: "left", cell: ({ row }) => paramsText(row.params) },
     ]),
   );
-}
-
-function paramsText({ params }: Row): string {
-  return Object.entries(params)
-    .map((entry) => entry.join("="))
-    .join(" ");
 }
 
 function valueText(value: number | null): string {
@@ -99,6 +95,13 @@ function valueText(value: number | null): string {
     roundingPriority: "morePrecision",
   } as const;
   return value === null ? NO_FIGURE : value.toLocaleString("en-US", digits);
+}
+
+/** Only a change beyond the intervals is called better or worse. */
+function verdictText({ metric, before, after, verdict }: Change): string {
+  const better = metricNamed(metric)?.better ?? "neither";
+  if (verdict !== VERDICTS[0] || better === "neither") return verdict;
+  return `${verdict}, ${Number(after) > Number(before) === (better === "higher") ? "better" : "worse"}`;
 }
 
 function changeText({ before, after }: Change): string {

@@ -3,8 +3,10 @@
 import { addUsage, NO_USAGE } from "../../shared/agent/usage.ts";
 import type { Outcome } from "../../shared/workloads/workload.ts";
 import { Failure } from "../core/failure.ts";
+import type { Metrics } from "../core/metrics.ts";
+import { rounded } from "../core/metrics.ts";
 import { counted } from "../core/numbers.ts";
-import type { Metrics, Row } from "../core/results.ts";
+import type { Row } from "../core/results.ts";
 import { percentile, ratio, sum } from "../core/statistics.ts";
 import type { Sample } from "./load.ts";
 import type { Trial } from "./processes.ts";
@@ -138,10 +140,4 @@ function metricsOf(trials: readonly Trial[]): Metrics {
     ),
     gatewayLateP95Ms: worst(({ gateway }) => gateway.lateP95Ms),
   });
-}
-
-export function rounded(metrics: Metrics): Metrics {
-  return Object.fromEntries(
-    Object.entries(metrics).map(([name, value]) => [name, value && Number(value.toFixed(4))]),
-  );
 }

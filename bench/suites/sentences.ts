@@ -3,6 +3,7 @@
 import { ABILITIES, type Ability } from "../../shared/agent/abilities.ts";
 import { equalJson } from "../../shared/text/strings.ts";
 import { markdownCode, markdownText } from "../core/markdown.ts";
+import type { MetricName } from "../core/metrics.ts";
 import { counted, figure, listed, NO_FIGURE, percent } from "../core/numbers.ts";
 import type { Parity, Results, Row } from "../core/results.ts";
 import { proportion } from "../core/statistics.ts";
@@ -77,7 +78,7 @@ export function rateText(count?: number | null, trials?: number | null): string 
 }
 
 /** Compares the named metrics between the loops, in the rows with the same params. */
-export function tieFinding(rows: readonly Row[], metrics: readonly string[]): string[] {
+export function tieFinding(rows: readonly Row[], metrics: readonly MetricName[]): string[] {
   const groups = Map.groupBy(rows, ({ params }) => JSON.stringify(params));
   const compared = [...groups.values()].filter((group) => group.length > 1);
   if (compared.length === 0) return [];

@@ -1,5 +1,6 @@
 import type { Ability } from "../../shared/agent/abilities.ts";
 import { InputError } from "../../shared/input-error.ts";
+import type { MetricName } from "../core/metrics.ts";
 import type { Results } from "../core/results.ts";
 import type { Block, Section } from "../core/section.ts";
 import type { Measured, SuiteOptions } from "../runner/options.ts";
@@ -22,7 +23,7 @@ export interface Suite {
   readonly command?: string;
   /** The names in its rows. With them, the gate refuses a mistyped budget before it measures. */
   readonly params?: readonly string[];
-  readonly metrics?: readonly string[];
+  readonly metrics?: readonly MetricName[];
   /** Throws an `InputError` for options that the suite cannot honour. Called before any suite runs. */
   check?(options: SuiteOptions): void;
   /** A loop that lacks one of these is left out, as "not supported". By default, `formOf`. */

@@ -1,7 +1,8 @@
 import { join } from "node:path";
 import { describe, expect, test } from "vitest";
+import type { Metrics } from "../../core/metrics.ts";
 import { ROOT } from "../../core/paths.ts";
-import type { Metrics, Results } from "../../core/results.ts";
+import type { Results } from "../../core/results.ts";
 import { Store } from "../../core/store.ts";
 import { SUITE_NAMES } from "../../suites/index.ts";
 import { countLines } from "../../suites/source/index.ts";

@@ -1,23 +1,13 @@
 // What the loops send, and how they meet faults. These are counts, so they have no intervals.
 
+import { MARGIN, TOLERANCE } from "../../core/comparison.ts";
 import { counted, figure, percent } from "../../core/numbers.ts";
 import type { Row } from "../../core/results.ts";
+import { total } from "../../core/rows.ts";
 import { faultOf } from "../../suites/faults/section.ts";
-import { TOLERANCE } from "../../suites/load/capacity.ts";
-import {
-  capital,
-  DEFAULT,
-  type Finding,
-  greater,
-  HAND,
-  isLive,
-  nameOf,
-  rowsIn,
-  type Stored,
-  TUNED,
-  total,
-} from "./evidence.ts";
-import { duels, MARGIN } from "./speed.ts";
+import type { Finding, Stored } from "./evidence.ts";
+import { capital, DEFAULT, greater, HAND, isLive, nameOf, rowsIn, TUNED } from "./evidence.ts";
+import { comparisons } from "./speed.ts";
 
 export function tokensText({ metrics }: Row): string {
   const cached = metrics.cacheHitRate == null ? "" : `, ${percent(metrics.cacheHitRate)} cached`;
@@ -25,15 +15,15 @@ export function tokensText({ metrics }: Row): string {
 }
 
 export function tokenFindings(stored: Stored): Finding[] {
-  const { hand, rival, doubt } = duels(stored, "debate", "inputTokens").at(-1) ?? {};
-  const [ours, theirs] = [hand?.metrics.inputTokens, rival?.metrics.inputTokens];
-  if (!hand || !rival || !ours || !theirs) return [];
+  const { base, other, doubt } = comparisons(stored, "debate", "inputTokens").at(-1) ?? {};
+  const [ours, theirs] = [base?.metrics.inputTokens, other?.metrics.inputTokens];
+  if (!base || !other || !ours || !theirs) return [];
   const why = isLive(stored, "debate") ? "a live model gave the loops different work" : doubt;
   const close = Math.max(ours / theirs, theirs / ours) <= 1 + TOLERANCE;
   const text =
-    tokensText(hand) === tokensText(rival)
-      ? `A debate's input tokens are the same by hand and on ${nameOf(rival.loop)}: ${tokensText(hand)}`
-      : `A debate's input tokens are ${close ? `within ${MARGIN}: ` : ""}${tokensText(hand)} by hand, and ${tokensText(rival)} on ${nameOf(rival.loop)}`;
+    tokensText(base) === tokensText(other)
+      ? `A debate's input tokens are the same by hand and on ${nameOf(other.loop)}: ${tokensText(base)}`
+      : `A debate's input tokens are ${close ? `within ${MARGIN}: ` : ""}${tokensText(base)} by hand, and ${tokensText(other)} on ${nameOf(other.loop)}`;
   return [
     {
       suite: "debate",
@@ -54,9 +44,9 @@ export function fatalNote(stored: Stored): string | undefined {
 export function faultFindings(stored: Stored): Finding[] {
   const hand = rowsIn(stored, "faults", HAND);
   return [TUNED, DEFAULT].flatMap((loop) => {
-    const rival = rowsIn(stored, "faults", loop);
-    if (hand.length === 0 || rival.length !== hand.length) return [];
-    const [ours, theirs] = [total(hand, "recovered"), total(rival, "recovered")];
+    const other = rowsIn(stored, "faults", loop);
+    if (hand.length === 0 || other.length !== hand.length) return [];
+    const [ours, theirs] = [total(hand, "recovered"), total(other, "recovered")];
     const why =
       loop === TUNED
         ? "Both run this project's error policy."

@@ -1,22 +1,15 @@
 // The four things that a framework bundles: what each takes to write, and what it costs and buys.
 
 import { bulletList } from "../../core/markdown.ts";
+import type { Metrics } from "../../core/metrics.ts";
 import { counted, figure, percent } from "../../core/numbers.ts";
-import type { Metrics, Row } from "../../core/results.ts";
+import type { Row } from "../../core/results.ts";
+import { total } from "../../core/rows.ts";
 import type { ChartName } from "../../core/section.ts";
 import { type Column, markdownTable, tableOf } from "../../core/table.ts";
 import { PARTS, type Part, SHARED } from "../../suites/source/parts.ts";
-import {
-  command,
-  DEFAULT,
-  HAND,
-  nameOf,
-  rowsIn,
-  type Stored,
-  soundRun,
-  TUNED,
-  total,
-} from "./evidence.ts";
+import type { Stored } from "./evidence.ts";
+import { command, DEFAULT, HAND, nameOf, rowsIn, soundRun, TUNED } from "./evidence.ts";
 import { linesOf } from "./lines.ts";
 import { approvalFindings, localRow } from "./persistence.ts";
 import { cpuText } from "./speed.ts";

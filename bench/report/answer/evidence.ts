@@ -2,6 +2,8 @@
 
 import { figure } from "../../core/numbers.ts";
 import type { Results, Row } from "../../core/results.ts";
+import type { Where } from "../../core/rows.ts";
+import { where } from "../../core/rows.ts";
 import { PROFILES } from "../../gateway/profiles.ts";
 
 export type Stored = readonly Results[];
@@ -33,18 +35,8 @@ export function isLive(stored: Stored, suite: string): boolean {
   return soundRun(stored, suite)?.provenance.source === "live";
 }
 
-/** A param that is given as undefined must be absent. */
-export type Where = Readonly<Record<string, string | number | boolean | undefined>>;
-
-export function rowsIn(stored: Stored, suite: string, loop: string, where: Where = {}): Row[] {
-  const wanted = Object.entries(where);
-  return (soundRun(stored, suite)?.rows ?? []).filter(
-    (row) => row.loop === loop && wanted.every(([name, value]) => row.params[name] === value),
-  );
-}
-
-export function total(rows: readonly Row[], metric: string): number {
-  return rows.reduce((sum, { metrics }) => sum + (metrics[metric] ?? 0), 0);
+export function rowsIn(stored: Stored, suite: string, loop: string, params: Where = {}): Row[] {
+  return where(soundRun(stored, suite)?.rows ?? [], params).filter((row) => row.loop === loop);
 }
 
 /** The side with the greater figure. */

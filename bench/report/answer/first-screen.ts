@@ -1,5 +1,6 @@
 // The answer, for someone with two minutes.
 
+import { MARGIN } from "../../core/comparison.ts";
 import { bulletList, markdownCode } from "../../core/markdown.ts";
 import { listed } from "../../core/numbers.ts";
 import { faultFindings, tokenFindings } from "./behaviour.ts";
@@ -10,11 +11,10 @@ import { peerBlocks } from "./peers.ts";
 import { crashFindings, databaseFindings, raceFindings, storageFindings } from "./persistence.ts";
 import {
   capacityFinding,
-  cpuDuel,
+  comparisons,
+  cpuComparison,
   cpuFinding,
-  duels,
   latencyFinding,
-  MARGIN,
   slowModelCapacities,
 } from "./speed.ts";
 
@@ -35,9 +35,9 @@ const GROUPS = [
 ] as const;
 
 function findingsOf(stored: Stored): Finding[] {
-  const cpu = cpuDuel(stored);
+  const cpu = cpuComparison(stored);
   return [
-    ...duels(stored, "debate", "p95Ms").map(latencyFinding),
+    ...comparisons(stored, "debate", "p95Ms").map(latencyFinding),
     ...(cpu ? [cpuFinding(stored, cpu)] : []),
     ...capacityFindings(stored),
     ...[

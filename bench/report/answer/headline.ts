@@ -2,9 +2,10 @@
 
 import { figure, listed, NO_FIGURE } from "../../core/numbers.ts";
 import type { Row } from "../../core/results.ts";
+import { gatewayBound, total } from "../../core/rows.ts";
 import { markdownTable, tableOf } from "../../core/table.ts";
-import { gatewayBound } from "../../suites/debate/tables.ts";
 import { fatalNote, tokensText } from "./behaviour.ts";
+import type { Stored } from "./evidence.ts";
 import {
   bytesText,
   DEFAULT,
@@ -12,15 +13,13 @@ import {
   loadOf,
   modelOf,
   rowsIn,
-  type Stored,
   soundRun,
   TUNED,
   timeText,
-  total,
 } from "./evidence.ts";
 import { agentLines } from "./lines.ts";
 import { bytesAt, databaseRow, localRow, measuredSteps, outOf } from "./persistence.ts";
-import { cpuConditions, cpuText, roomOf, roomText, slowModelCapacities } from "./speed.ts";
+import { capacityIn, capacityText, cpuConditions, cpuText, slowModelCapacities } from "./speed.ts";
 
 /** Undefined where the loop was not measured. */
 type Cell = string | undefined;
@@ -132,9 +131,9 @@ function otherLines(stored: Stored): Line[] {
     ...slowModelCapacities(stored).map(({ row }) => ({
       title: `Debates that one process holds, ${modelOf(row)}${row.params.stream ? "" : ", not streamed"}`,
       cell(loop: string): Cell {
-        const room = roomOf(stored, loop, row);
-        const next = room?.doubtful ? `; next tried, ${figure(room.doubtful)}${BOUND}` : "";
-        return room && roomText(room) + next;
+        const capacity = capacityIn(stored, loop, row);
+        const next = capacity?.doubtful ? `; next tried, ${figure(capacity.doubtful)}${BOUND}` : "";
+        return capacity && capacityText(capacity) + next;
       },
     })),
     {

@@ -1,17 +1,10 @@
 // What each side had to write, from the source suite.
 
 import { figure } from "../../core/numbers.ts";
+import { total } from "../../core/rows.ts";
 import { type Part, SHARED } from "../../suites/source/parts.ts";
-import {
-  DEFAULT,
-  type Finding,
-  greater,
-  HAND,
-  rowsIn,
-  type Stored,
-  TUNED,
-  total,
-} from "./evidence.ts";
+import type { Finding, Stored } from "./evidence.ts";
+import { DEFAULT, greater, HAND, rowsIn, TUNED } from "./evidence.ts";
 
 const suite = "source";
 

@@ -1,6 +1,6 @@
 // The claims about loops and frameworks, which a simulator can test.
 
-import { perRound } from "../../core/columns.ts";
+import { perRound } from "../../core/comparison.ts";
 import { counted, figure, percent } from "../../core/numbers.ts";
 import { estimateMean, ratio, sum } from "../../core/statistics.ts";
 import { OUTCOMES } from "../../suites/faults/verdict.ts";
@@ -21,7 +21,13 @@ import {
 import { forkFindings, linesOf } from "./lines.ts";
 import { peerBreakpoints } from "./peers.ts";
 import { crashFindings, databaseFindings, raceFindings } from "./persistence.ts";
-import { cpuText, type Duel, duels, latencyDuels, latencyFinding } from "./speed.ts";
+import {
+  comparisons,
+  cpuText,
+  type LoopComparison,
+  latencyComparisons,
+  latencyFinding,
+} from "./speed.ts";
 import { atLeast, type Case, type Judgement, NEAR, verdictOf } from "./verdict.ts";
 
 /** A case with the figures behind it. */
@@ -36,13 +42,13 @@ function judged(cases: readonly Tried[], ...notes: string[]): Judgement | undefi
 
 export function latencyClaim(stored: Stored): Judgement | undefined {
   const claimed = 2.8 / 1.2;
-  const tried = latencyDuels(stored).filter(({ hand }) => hand.params.concurrency === 100);
-  const cases = [...Map.groupBy(tried, ({ hand }) => modelOf(hand))].map(([model, [first]]) => {
-    const duel = first as Duel;
+  const tried = latencyComparisons(stored).filter(({ base }) => base.params.concurrency === 100);
+  const cases = [...Map.groupBy(tried, ({ base }) => modelOf(base))].map(([model, [first]]) => {
+    const comparison = first as LoopComparison;
     return {
       when: `the loops wait on a ${model}`,
-      holds: duel.doubt ? undefined : atLeast(duel.ratio, claimed * NEAR),
-      text: latencyFinding(duel).text,
+      holds: comparison.doubt ? undefined : atLeast(comparison.ratio, claimed * NEAR),
+      text: latencyFinding(comparison).text,
     };
   });
   return judged(
@@ -53,27 +59,31 @@ export function latencyClaim(stored: Stored): Judgement | undefined {
 
 /** A cause must account for most of the gap in CPU time, which is what queues under load. */
 export function serialisationClaim(stored: Stored): Judgement | undefined {
-  const all = duels(stored, "overhead", "cpuMsPerCall").filter(({ rival }) => rival.loop === TUNED);
-  const ladder = all.find(({ hand }) => !hand.params.steps);
+  const all = comparisons(stored, "overhead", "cpuMsPerCall").filter(
+    ({ other }) => other.loop === TUNED,
+  );
+  const ladder = all.find(({ base }) => !base.params.steps);
   if (!ladder) return undefined;
   if (ladder.lead !== HAND) {
     return judged([
       {
         when: "",
         holds: ladder.lead === "open" ? undefined : false,
-        text: `No gap in the hand-written loop's favour was found: a call takes ${cpuText(ladder.hand)} of CPU by hand and ${cpuText(ladder.rival)} on tuned LangGraph.`,
+        text: `No gap in the hand-written loop's favour was found: a call takes ${cpuText(ladder.base)} of CPU by hand and ${cpuText(ladder.other)} on tuned LangGraph.`,
       },
     ]);
   }
-  const longest = all.findLast(({ hand }) => hand.params.steps);
-  const saving = [ladder, longest].flatMap((duel) => (duel ? withCheckpointer(stored, duel) : []));
+  const longest = all.findLast(({ base }) => base.params.steps);
+  const saving = [ladder, longest].flatMap((comparison) =>
+    comparison ? withCheckpointer(stored, comparison) : [],
+  );
   return judged([withoutCheckpointer(ladder), ...saving]);
 }
 
-function withoutCheckpointer({ hand, rival }: Duel): Tried {
+function withoutCheckpointer({ base, other }: LoopComparison): Tried {
   const when = "there is no checkpointer";
-  const shareOf = (name: string): number => rival.metrics[SHARE_PREFIX + name] ?? 0;
-  if (!Object.keys(rival.metrics).some((name) => name.startsWith(SHARE_PREFIX))) {
+  const shareOf = (name: string): number => other.metrics[`${SHARE_PREFIX}${name}`] ?? 0;
+  if (!Object.keys(other.metrics).some((name) => name.startsWith(SHARE_PREFIX))) {
     return {
       when,
       holds: undefined,
@@ -81,7 +91,7 @@ function withoutCheckpointer({ hand, rival }: Duel): Tried {
     };
   }
   const serialiser = shareOf("@langchain/langgraph-checkpoint");
-  const gapShare = 1 - (ratio(hand.metrics.cpuMsPerCall, rival.metrics.cpuMsPerCall) ?? 0);
+  const gapShare = 1 - (ratio(base.metrics.cpuMsPerCall, other.metrics.cpuMsPerCall) ?? 0);
   return {
     when,
     holds: serialiser > gapShare / 2,
@@ -91,14 +101,14 @@ function withoutCheckpointer({ hand, rival }: Duel): Tried {
   };
 }
 
-function withCheckpointer(stored: Stored, { hand, rival }: Duel): Tried[] {
-  const where = { steps: undefined, ...hand.params };
+function withCheckpointer(stored: Stored, { base, other }: LoopComparison): Tried[] {
+  const where = { steps: undefined, ...base.params };
   return rowsIn(stored, "overhead", "langgraph-checkpoint", where).map((row) => {
-    const [base = [], unsaved = [], saved = []] = [hand, rival, row].map((one) =>
+    const [byHand = [], unsaved = [], saved = []] = [base, other, row].map((one) =>
       perRound(one, "cpuMsPerCall").map(Number),
     );
     const share = estimateMean(
-      saved.map((ms, at) => (ms - Number(unsaved[at])) / (ms - Number(base[at]))),
+      saved.map((ms, at) => (ms - Number(unsaved[at])) / (ms - Number(byHand[at]))),
     );
     const range = share.interval?.map((end) => percent(end)).join(" to ") ?? "one round";
     const calls = counted(row.metrics.modelCalls ?? 0, "call");

@@ -1,10 +1,12 @@
 // The claims that depend on a real model. A script can show their mechanism, and no more.
 
 import { counted, figure } from "../../core/numbers.ts";
+import { total } from "../../core/rows.ts";
 import { proportion, ratio } from "../../core/statistics.ts";
 import { rateText } from "../../suites/sentences.ts";
 import { contextRows } from "./bundle.ts";
-import { command, HAND, isLive, nameOf, rowsIn, type Stored, TUNED, total } from "./evidence.ts";
+import type { Stored } from "./evidence.ts";
+import { command, HAND, isLive, nameOf, rowsIn, TUNED } from "./evidence.ts";
 import { atLeast, type Case, type Judgement, NEAR, verdictOf } from "./verdict.ts";
 
 function ifLive(

@@ -1,21 +1,13 @@
 // What saved state does for each side, from the durability suite.
 
+import { TOLERANCE } from "../../core/comparison.ts";
+import type { MetricName } from "../../core/metrics.ts";
 import { figure } from "../../core/numbers.ts";
 import type { Row } from "../../core/results.ts";
+import type { Where } from "../../core/rows.ts";
 import { SIZES } from "../../suites/durability/plan.ts";
-import { TOLERANCE } from "../../suites/load/capacity.ts";
-import {
-  bytesText,
-  capital,
-  type Finding,
-  greater,
-  HAND,
-  nameOf,
-  rowsIn,
-  type Stored,
-  TUNED,
-  type Where,
-} from "./evidence.ts";
+import type { Finding, Stored } from "./evidence.ts";
+import { bytesText, capital, greater, HAND, nameOf, rowsIn, TUNED } from "./evidence.ts";
 
 const suite = "durability";
 
@@ -42,14 +34,14 @@ export function databaseRow(stored: Stored, loop: string): Row | undefined {
   return savingRows(stored, loop, { part: "crash", store: "postgres" })[0];
 }
 
-export function outOf({ metrics }: Row, count: string, trials: string): string {
+export function outOf({ metrics }: Row, count: MetricName, trials: MetricName): string {
   return `${figure(metrics[count])} of ${figure(metrics[trials])}`;
 }
 
 interface Guarantee extends Pick<Finding, "topic" | "gain"> {
   readonly where: Where;
-  readonly counts: readonly string[];
-  readonly trials: string;
+  readonly counts: readonly MetricName[];
+  readonly trials: MetricName;
 }
 
 /** A guarantee is kept every time or it is not kept. */
@@ -85,7 +77,7 @@ export function crashFindings(stored: Stored): Finding[] {
 export function approvalFindings(stored: Stored): Finding[] {
   const obeyed = ({ metrics: { approved, rejected, verdicts } }: Row): string =>
     `${figure((approved ?? 0) + (rejected ?? 0))} of ${figure(2 * (verdicts ?? 0))}`;
-  const counts = ["approved", "rejected"];
+  const counts = ["approved", "rejected"] as const;
   return guarantee(
     stored,
     { topic: "waiting for a person", where: { part: "approval" }, counts, trials: "verdicts" },

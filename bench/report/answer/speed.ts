@@ -1,15 +1,18 @@
 // Who is faster, and by enough to matter. A win needs its whole interval beyond the margin.
 
-import { perRound } from "../../core/columns.ts";
-import { counted, figure, percent, ratioText } from "../../core/numbers.ts";
+import type { Comparison } from "../../core/comparison.ts";
+import { MARGIN, ratioOf, STEADY_ROUNDS, standingOf, TOLERANCE } from "../../core/comparison.ts";
+import type { MetricName } from "../../core/metrics.ts";
+import { counted, figure, ratioText } from "../../core/numbers.ts";
 import type { Row } from "../../core/results.ts";
-import { type Estimate, estimateRatio } from "../../core/statistics.ts";
-import { gatewayBound } from "../../suites/debate/tables.ts";
-import { capacityOf, strainedPart, TOLERANCE } from "../../suites/load/capacity.ts";
+import type { Where } from "../../core/rows.ts";
+import { gatewayBound } from "../../core/rows.ts";
+import type { Estimate } from "../../core/statistics.ts";
+import { capacityOf, strainedPart } from "../../suites/load/capacity.ts";
+import type { Finding, Stored } from "./evidence.ts";
 import {
   capital,
   DEFAULT,
-  type Finding,
   HAND,
   isLive,
   loadOf,
@@ -17,60 +20,51 @@ import {
   modelOf,
   nameOf,
   rowsIn,
-  type Stored,
   TUNED,
   timeText,
-  type Where,
 } from "./evidence.ts";
 
-export const MARGIN = percent(TOLERANCE);
-/** With fewer, a stall that strikes some processes and not others can mislead the interval. */
-export const STEADY_ROUNDS = 5;
-
 /** The hand-written loop and a form of LangGraph, under the same conditions. */
-export interface Duel {
+export interface LoopComparison extends Comparison {
   readonly suite: string;
-  readonly hand: Row;
-  readonly rival: Row;
-  /** The rival's figure over the hand-written loop's, round by round. */
-  readonly ratio: Estimate | null;
   readonly lead: Finding["lead"];
   /** Why the ratio cannot be trusted, whatever its interval. */
   readonly doubt?: string;
 }
 
-/** Tuned LangGraph is the rival, or the default where only that was run. */
-export function duels(stored: Stored, suite: string, metric: string, where: Where = {}): Duel[] {
+/** The other loop is tuned LangGraph, or the default where only that was run. */
+export function comparisons(
+  stored: Stored,
+  suite: string,
+  metric: MetricName,
+  where: Where = {},
+): LoopComparison[] {
   const loop = rowsIn(stored, suite, TUNED).length > 0 ? TUNED : DEFAULT;
-  return rowsIn(stored, suite, HAND, where).flatMap((hand) => {
-    const [rival] = rowsIn(stored, suite, loop, { steps: undefined, ...hand.params });
-    if (!rival) return [];
-    const ratio = estimateRatio(perRound(rival, metric), perRound(hand, metric));
-    const duel = { suite, hand, rival, ratio, lead: leadOf(ratio) };
-    const doubt = doubtOf(duel, metric, isLive(stored, suite));
-    return [doubt ? { ...duel, lead: "open" as const, doubt } : duel];
+  return rowsIn(stored, suite, HAND, where).flatMap((base) => {
+    const [other] = rowsIn(stored, suite, loop, { steps: undefined, ...base.params });
+    if (!other) return [];
+    const ratio = ratioOf({ base, other }, metric);
+    const comparison = { suite, base, other, ratio, lead: leadOf(ratio) };
+    const doubt = doubtOf(comparison, metric, isLive(stored, suite));
+    return [doubt ? { ...comparison, lead: "open" as const, doubt } : comparison];
   });
 }
 
-export function leadOf(ratio: Estimate | null): Finding["lead"] {
-  if (!ratio?.interval) return "open";
-  const [low, high] = ratio.interval;
-  const limit = 1 + TOLERANCE;
-  if (low > limit) return HAND;
-  if (high < 1 / limit) return TUNED;
-  return low >= 1 / limit && high <= limit ? "tie" : "open";
+function leadOf(ratio: Estimate | null): Finding["lead"] {
+  const standing = standingOf(ratio, TOLERANCE);
+  return standing === "higher" ? HAND : standing === "lower" ? TUNED : standing;
 }
 
 function doubtOf(
-  { suite, hand, rival, lead }: Duel,
-  metric: string,
+  { suite, base, other, lead }: LoopComparison,
+  metric: MetricName,
   live: boolean,
 ): string | undefined {
-  if ([hand, rival].some(({ metrics }) => metrics.failures)) return "some runs failed";
+  if ([base, other].some(({ metrics }) => metrics.failures)) return "some runs failed";
   if (metric !== "p95Ms") return undefined;
   if (live) return "a live model gave the loops different work";
   // A slow instrument can hide a gap or slow the loser. It cannot make the winner look fast.
-  const suspects = lead === HAND ? [rival] : lead === TUNED ? [hand] : [hand, rival];
+  const suspects = lead === HAND ? [other] : lead === TUNED ? [base] : [base, other];
   const bound = suspects.some((row) => isBound(suite, row));
   return bound ? "the gateway may have been the bottleneck" : undefined;
 }
@@ -80,40 +74,40 @@ function isBound(suite: string, row: Row): boolean {
 }
 
 /** Those of the debate suite, then those of the load suite. */
-export function latencyDuels(stored: Stored): Duel[] {
+export function latencyComparisons(stored: Stored): LoopComparison[] {
   return [
-    ...duels(stored, "debate", "p95Ms"),
-    ...duels(stored, "load", "p95Ms", { load: "closed" }),
+    ...comparisons(stored, "debate", "p95Ms"),
+    ...comparisons(stored, "load", "p95Ms", { load: "closed" }),
   ];
 }
 
-function ratioWords({ ratio, hand, doubt }: Duel): string {
-  const rounds = hand.rounds?.length ?? 0;
+function ratioWords({ ratio, base, doubt }: LoopComparison): string {
+  const rounds = base.rounds?.length ?? 0;
   const rough = rounds > 1 && rounds < STEADY_ROUNDS ? ` in only ${counted(rounds, "round")}` : "";
   return `${ratioText(ratio)}${rough}${doubt ? `, but ${doubt}` : ""}`;
 }
 
-export function latencyFinding(duel: Duel): Finding {
-  const { suite, hand, rival, lead, doubt } = duel;
-  const capped = !doubt && [hand, rival].some((row) => isBound(suite, row));
+export function latencyFinding(comparison: LoopComparison): Finding {
+  const { suite, base, other, lead, doubt } = comparison;
+  const capped = !doubt && [base, other].some((row) => isBound(suite, row));
   return {
     suite,
     lead,
-    topic: `p95 (${loadOf(hand)})`,
-    gain: `a lower p95 (${loadOf(hand)})`,
+    topic: `p95 (${loadOf(base)})`,
+    gain: `a lower p95 (${loadOf(base)})`,
     text:
-      `${loadOf(hand)}: p95 is ${timeText(hand.metrics.p95Ms)} by hand and ${timeText(rival.metrics.p95Ms)} ` +
-      `on ${nameOf(rival.loop)}, ${ratioWords(duel)}.` +
+      `${loadOf(base)}: p95 is ${timeText(base.metrics.p95Ms)} by hand and ${timeText(other.metrics.p95Ms)} ` +
+      `on ${nameOf(other.loop)}, ${ratioWords(comparison)}.` +
       (capped ? " The gateway may have held the winner back." : ""),
   };
 }
 
 /** From the overhead suite, or else from the busiest debates on the quickest model. */
-export function cpuDuel(stored: Stored): Duel | undefined {
-  const debates = duels(stored, "debate", "cpuMsPerCall");
+export function cpuComparison(stored: Stored): LoopComparison | undefined {
+  const debates = comparisons(stored, "debate", "cpuMsPerCall");
   return (
-    duels(stored, "overhead", "cpuMsPerCall", { steps: undefined })[0] ??
-    debates.findLast(({ hand }) => hand.params.profile === debates[0]?.hand.params.profile)
+    comparisons(stored, "overhead", "cpuMsPerCall", { steps: undefined })[0] ??
+    debates.findLast(({ base }) => base.params.profile === debates[0]?.base.params.profile)
   );
 }
 
@@ -126,17 +120,17 @@ export function cpuText(row: Row): string {
   return `${figure(row.metrics.cpuMsPerCall, 2)} ms`;
 }
 
-export function cpuFinding(stored: Stored, duel: Duel): Finding {
-  const { suite, hand, rival, lead } = duel;
-  const [sdk] = rowsIn(stored, suite, "handwritten-sdk", { steps: undefined, ...hand.params });
+export function cpuFinding(stored: Stored, comparison: LoopComparison): Finding {
+  const { suite, base, other, lead } = comparison;
+  const [sdk] = rowsIn(stored, suite, "handwritten-sdk", { steps: undefined, ...base.params });
   return {
     suite,
     lead,
     topic: "CPU",
     gain: "less CPU",
     text:
-      `A model call takes ${cpuText(hand)} of CPU by hand and ${cpuText(rival)} on ${nameOf(rival.loop)}, ` +
-      `${ratioWords(duel)}, for ${cpuConditions(suite, hand)}.` +
+      `A model call takes ${cpuText(base)} of CPU by hand and ${cpuText(other)} on ${nameOf(other.loop)}, ` +
+      `${ratioWords(comparison)}, for ${cpuConditions(suite, base)}.` +
       (sdk
         ? ` With the \`openai\` SDK as its client, the hand-written loop takes ${cpuText(sdk)}.`
         : ""),
@@ -144,7 +138,7 @@ export function cpuFinding(stored: Stored, duel: Duel): Finding {
 }
 
 /** How many debates at once one process serves. Each bound rests on a mean, so it is rough. */
-export interface Room {
+export interface Capacity {
   /** 0 if no level held. */
   readonly held: number;
   /** Infinite if the service itself never gave out. */
@@ -153,7 +147,7 @@ export interface Room {
   readonly doubtful?: number;
 }
 
-export function roomOf(stored: Stored, loop: string, { params }: Row): Room | undefined {
+export function capacityIn(stored: Stored, loop: string, { params }: Row): Capacity | undefined {
   const where = { load: "closed", profile: params.profile, stream: params.stream };
   const levels = rowsIn(stored, "load", loop, where).map((row) => ({
     concurrency: Number(row.params.concurrency),
@@ -161,45 +155,45 @@ export function roomOf(stored: Stored, loop: string, { params }: Row): Room | un
   }));
   if (levels.length === 0) return undefined;
   const { held, missed } = capacityOf(levels);
-  const room = { held: held?.concurrency ?? 0, full: missed?.concurrency ?? Infinity };
+  const capacity = { held: held?.concurrency ?? 0, full: missed?.concurrency ?? Infinity };
   return missed && strainedPart(missed.metrics)
-    ? { ...room, full: Infinity, doubtful: missed.concurrency }
-    : room;
+    ? { ...capacity, full: Infinity, doubtful: missed.concurrency }
+    : capacity;
 }
 
-export function roomText({ held, full }: Room): string {
+export function capacityText({ held, full }: Capacity): string {
   if (held === 0) return full === Infinity ? "an unknown number" : `under ${figure(full)}`;
   return full === Infinity
     ? `about ${figure(held)} or more`
     : `about ${figure(held)} to ${figure(full)}`;
 }
 
-export interface Rooms {
+export interface Capacities {
   /** Stands for the model and the form of reply. */
   readonly row: Row;
-  readonly hand: Room;
-  readonly tuned: Room;
+  readonly hand: Capacity;
+  readonly tuned: Capacity;
 }
 
 /** One for each model and form of reply, the slowest model first. */
-export function capacities(stored: Stored): Rooms[] {
+export function capacities(stored: Stored): Capacities[] {
   const rows = rowsIn(stored, "load", HAND, { load: "closed" });
   return [...new Map(rows.map((row) => [modelOf(row), row])).values()]
     .toSorted((a, b) => (modelMs(b) ?? 0) - (modelMs(a) ?? 0))
     .flatMap((row) => {
-      const [hand, tuned] = [roomOf(stored, HAND, row), roomOf(stored, TUNED, row)];
+      const [hand, tuned] = [capacityIn(stored, HAND, row), capacityIn(stored, TUNED, row)];
       return hand && tuned ? [{ row, hand, tuned }] : [];
     });
 }
 
 /** The slowest model is nearest to real use. */
-export function slowModelCapacities(stored: Stored): Rooms[] {
+export function slowModelCapacities(stored: Stored): Capacities[] {
   const all = capacities(stored);
   return all.filter(({ row }) => row.params.profile === all[0]?.row.params.profile);
 }
 
-export function capacityFinding({ row, hand, tuned }: Rooms): Finding {
-  const doubt = ({ doubtful }: Room, loop: string): string =>
+export function capacityFinding({ row, hand, tuned }: Capacities): Finding {
+  const doubt = ({ doubtful }: Capacity, loop: string): string =>
     doubtful
       ? ` The next level tried on ${nameOf(loop)} was ${figure(doubtful)}, where the instrument may have caused the miss.`
       : "";
@@ -209,8 +203,8 @@ export function capacityFinding({ row, hand, tuned }: Rooms): Finding {
     topic: "capacity",
     gain: `over about ${figure(Math.min(hand.full, tuned.full))} runs at once in a process (${modelOf(row)})`,
     text:
-      `${capital(modelOf(row))}: one process holds ${roomText(hand)} debates at once by hand and ` +
-      `${roomText(tuned)} on tuned LangGraph, before p95 rises by ${MARGIN}.` +
+      `${capital(modelOf(row))}: one process holds ${capacityText(hand)} debates at once by hand and ` +
+      `${capacityText(tuned)} on tuned LangGraph, before p95 rises by ${MARGIN}.` +
       `${doubt(hand, HAND)}${doubt(tuned, TUNED)}`,
   };
 }

@@ -1,5 +1,6 @@
 // From the cases in which a claim was tried, to a verdict on it.
 
+import { verdictOn } from "../../core/comparison.ts";
 import { listed } from "../../core/numbers.ts";
 import type { Estimate } from "../../core/statistics.ts";
 
@@ -35,7 +36,5 @@ export function verdictOf(cases: readonly Case[]): string {
 
 /** Undefined unless the whole interval is on one side of `bound`. */
 export function atLeast(estimate: Estimate | null, bound: number): boolean | undefined {
-  if (!estimate?.interval) return undefined;
-  const [low, high] = estimate.interval;
-  return low >= bound || (high < bound ? false : undefined);
+  return { pass: true, fail: false, inconclusive: undefined }[verdictOn(estimate, { min: bound })];
 }

@@ -1,10 +1,12 @@
 // p95 against concurrency, a panel for each model.
 
-import { modeOf, overRounds } from "../../core/columns.ts";
+import { modeOf } from "../../core/columns.ts";
+import { overRounds } from "../../core/comparison.ts";
 import { counted, figure } from "../../core/numbers.ts";
 import type { Results, Row } from "../../core/results.ts";
+import { gatewayBound } from "../../core/rows.ts";
 import { terminalLine } from "../../core/terminal.ts";
-import { gatewayBound, profileOf } from "../../suites/debate/tables.ts";
+import { profileOf } from "../../suites/debate/tables.ts";
 import { axisEnd, type Chart, type Colours } from "./chart.ts";
 
 interface Point {

@@ -1,6 +1,7 @@
 // The ladder: CPU time of one call on each rung.
 
-import { modeOf, overRounds } from "../../core/columns.ts";
+import { modeOf } from "../../core/columns.ts";
+import { overRounds } from "../../core/comparison.ts";
 import { counted, figure } from "../../core/numbers.ts";
 import type { Results } from "../../core/results.ts";
 import { terminalLine } from "../../core/terminal.ts";

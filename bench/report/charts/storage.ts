@@ -2,9 +2,9 @@
 
 import { figure } from "../../core/numbers.ts";
 import type { Results } from "../../core/results.ts";
+import { where } from "../../core/rows.ts";
 import { terminalLine } from "../../core/terminal.ts";
 import { SIZES, setUpName } from "../../suites/durability/plan.ts";
-import { partOf } from "../../suites/durability/tables.ts";
 import type { Chart, Colours } from "./chart.ts";
 
 const HEIGHT = 280;
@@ -12,7 +12,7 @@ const LABEL_HEIGHT = 14;
 
 export function storageChart({ rows }: Results, colours: Colours): Chart | undefined {
   // When a step is saved, and whether it waits for the disk, does not change what is saved.
-  const saved = partOf(rows, "crash").filter(({ params }) => params.store !== "none");
+  const saved = where(rows, { part: "crash" }).filter(({ params }) => params.store !== "none");
   const bySetUp = Map.groupBy(saved, ({ loop, params }) => {
     const durability = params.durability === "exit" && "exit";
     return terminalLine(`${loop}, ${setUpName({ ...params, durability, fsync: true })}`);

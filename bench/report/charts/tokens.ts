@@ -2,9 +2,10 @@
 import { TURNS } from "../../../shared/workloads/conversation.ts";
 import { figure } from "../../core/numbers.ts";
 import type { Results } from "../../core/results.ts";
+import { where } from "../../core/rows.ts";
 import { sum } from "../../core/statistics.ts";
 import { terminalLine } from "../../core/terminal.ts";
-import { cacheName, headlineRows, merged, where } from "../../suites/cache/tables.ts";
+import { cacheName, headlineRows, merged } from "../../suites/cache/tables.ts";
 import type { Chart } from "./chart.ts";
 
 /** No loop has these colours. Neighbours in a bar differ in lightness or from purple to green. */
@@ -18,7 +19,7 @@ const KINDS = [
   },
   { kind: "read from the cache", metric: "cacheReadTokens", price: "readPrice", colour: "#a6dba0" },
   { kind: "output", metric: "outputTokens", price: "outputPrice", colour: "#8c6d31" },
-];
+] as const;
 const PANELS = { tokens: "Tokens", cost: "Cost, in uncached input tokens" } as const;
 
 export function tokensChart({ rows }: Results): Chart | undefined {

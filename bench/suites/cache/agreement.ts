@@ -1,8 +1,10 @@
 // What the report says of the check against llama.cpp.
+
 import { markdownText } from "../../core/markdown.ts";
 import { counted, figure, percent } from "../../core/numbers.ts";
 import type { Row } from "../../core/results.ts";
-import { ratio, sum } from "../../core/statistics.ts";
+import { total } from "../../core/rows.ts";
+import { ratio } from "../../core/statistics.ts";
 import { type Table, tableOf } from "../../core/table.ts";
 
 type Side = "simulator" | "llama";
@@ -67,8 +69,4 @@ function gapOf(rows: readonly Row[]): number {
 
 function hitRate(rows: readonly Row[], side: Side): number {
   return ratio(total(rows, `${side}ReadTokens`), total(rows, `${side}InputTokens`)) ?? 0;
-}
-
-function total(rows: readonly Row[], metric: string): number {
-  return sum(rows.map(({ metrics }) => metrics[metric] ?? 0));
 }

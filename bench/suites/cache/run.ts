@@ -1,8 +1,9 @@
 import { costOf } from "../../../shared/agent/prices.ts";
 import type { Outcome } from "../../../shared/workloads/workload.ts";
 import type { Child } from "../../core/child.ts";
+import type { Metrics } from "../../core/metrics.ts";
 import { counted } from "../../core/numbers.ts";
-import type { Metrics, Row } from "../../core/results.ts";
+import type { Row } from "../../core/results.ts";
 import { ratio, sum } from "../../core/statistics.ts";
 import { CACHE_MODELS } from "../../gateway/cache/models.ts";
 import type { WireTotals } from "../../gateway/ledger.ts";

@@ -1,7 +1,9 @@
 import { MISTAKES, TURNS } from "../../../shared/workloads/conversation.ts";
 import { markdownCode, markdownText } from "../../core/markdown.ts";
+import type { MetricName } from "../../core/metrics.ts";
 import { counted, figure, NO_FIGURE } from "../../core/numbers.ts";
 import type { Results, Row } from "../../core/results.ts";
+import { where } from "../../core/rows.ts";
 import type { Block, Section } from "../../core/section.ts";
 import { ON_PAR } from "../../runner/parity.ts";
 import { parityFindings } from "../sentences.ts";
@@ -12,7 +14,6 @@ import {
   headlineTable,
   lowestConcurrency,
   mistakesTable,
-  where,
 } from "./tables.ts";
 
 const TARGET_POINTS = 2;
@@ -91,7 +92,7 @@ function breakpointSentences(headline: readonly Row[]): string[] {
   const [on] = where(headline, { cache: "explicit", breakpoints: true });
   if (!on) return [];
   const off = where(headline, { cache: "explicit", breakpoints: false });
-  const times = (row: Row, metric: string): string =>
+  const times = (row: Row, metric: MetricName): string =>
     `${figure((row.metrics[metric] ?? 0) / (on.metrics[metric] ?? 0), 2)}×`;
   return off
     .filter(({ loop }) => loop === on.loop || loop === "langgraph-default")

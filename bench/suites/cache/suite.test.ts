@@ -3,12 +3,12 @@ import { join } from "node:path";
 import { expect, test } from "vitest";
 import { runCli, tempFolder } from "../../../testing/cli.ts";
 import { llamaSkipReason } from "../../../testing/llama.ts";
+import { where } from "../../core/rows.ts";
 import { sectionBlocks } from "../../report/layout.ts";
 import { agreementOf, agreementSentences, isCheck } from "./agreement.ts";
 import { checkAgainstLlama } from "./llama.ts";
 import { planCells } from "./plan.ts";
 import { cacheSection } from "./section.ts";
-import { where } from "./tables.ts";
 
 test("a run on the explicit cache keeps tokens and cost apart", async () => {
   const out = tempFolder();

@@ -1,7 +1,8 @@
 import { equalJson } from "../../../shared/text/strings.ts";
-import { LOOP, metric, param, share } from "../../core/columns.ts";
+import { LOOP, metric, param } from "../../core/columns.ts";
 import { figure, NO_FIGURE } from "../../core/numbers.ts";
 import type { Row } from "../../core/results.ts";
+import { where } from "../../core/rows.ts";
 import { type Column, type Table, tableOf } from "../../core/table.ts";
 
 const CACHE: Column<Row> = {
@@ -11,8 +12,8 @@ const CACHE: Column<Row> = {
 };
 const COST = metric("Cost", "costInInputTokens");
 const RATES: Column<Row>[] = [
-  share("Hit rate", "cacheHitRate", 1),
-  share("Best possible", "bestHitRate", 1),
+  metric("Hit rate", "cacheHitRate"),
+  metric("Best possible", "bestHitRate"),
 ];
 const TOKENS: Column<Row>[] = [
   metric("Input", "inputTokens"),
@@ -26,10 +27,6 @@ export function cacheName({ params: { cache, breakpoints } }: Row): string {
   return cache === "explicit"
     ? `${cache}, breakpoints ${breakpoints ? "on" : "off"}`
     : String(cache);
-}
-
-export function where(rows: readonly Row[], params: Row["params"]): Row[] {
-  return rows.filter((row) => Object.keys(params).every((key) => row.params[key] === params[key]));
 }
 
 export function lowestConcurrency(rows: readonly Row[]): number {

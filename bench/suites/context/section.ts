@@ -1,4 +1,4 @@
-import { LOOP, metric, param, share } from "../../core/columns.ts";
+import { LOOP, metric, param } from "../../core/columns.ts";
 import { markdownCode, markdownText } from "../../core/markdown.ts";
 import { counted, figure, NO_FIGURE } from "../../core/numbers.ts";
 import type { Results, Row } from "../../core/results.ts";
@@ -28,8 +28,8 @@ export function contextTable({ rows, provenance }: Results): Table {
     metric("Summaries", "summaries"),
     metric("Input", "inputTokens"),
     metric("Output", "outputTokens"),
-    share("Hit rate", "cacheHitRate", 1),
-    metric("Cost", "cost", 4),
+    metric("Hit rate", "cacheHitRate"),
+    metric("Cost", "cost"),
     {
       title: "Facts left",
       cell: ({ metrics: { failures, factsInFinalRequest: left, factsPlanted } }) =>

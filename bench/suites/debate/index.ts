@@ -1,3 +1,4 @@
+import { namesOf } from "../../core/metrics.ts";
 import { summarise } from "../../runner/metrics.ts";
 import type { Suite } from "../suite.ts";
 import { runDebates } from "./run.ts";
@@ -7,7 +8,7 @@ import { summaryTable } from "./tables.ts";
 export const debateSuite: Suite = {
   question: "How much slower is the same debate on one loop than on another, as more run at once?",
   params: ["profile", "concurrency", "stream"],
-  metrics: Object.keys(summarise([]).metrics),
+  metrics: namesOf(summarise([]).metrics),
   run: runDebates,
   summary: ({ rows }) => [summaryTable(rows)],
   section: debateSection,

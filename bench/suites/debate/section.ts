@@ -1,20 +1,26 @@
+import type { Pair } from "../../core/comparison.ts";
+import {
+  MARGIN,
+  pairsOf,
+  ratioOf,
+  STEADY_ROUNDS,
+  spansOne,
+  standingOf,
+  TOLERANCE,
+} from "../../core/comparison.ts";
 import { markdownCode, markdownText } from "../../core/markdown.ts";
-import { counted, figure, percent, spansOne } from "../../core/numbers.ts";
+import { counted, figure, percent } from "../../core/numbers.ts";
 import type { Results } from "../../core/results.ts";
+import { gatewayBound } from "../../core/rows.ts";
 import type { Detail, Section } from "../../core/section.ts";
 import { ratio, sum } from "../../core/statistics.ts";
-import { leadOf, MARGIN, STEADY_ROUNDS } from "../../report/answer/speed.ts";
 import { conditions, parityFinding } from "../sentences.ts";
 import {
   comparisonTable,
-  gatewayBound,
   hasSmallRounds,
   instrumentTable,
   latencyTable,
   legendFor,
-  type Pair,
-  pairsOf,
-  ratioOf,
   resourceTable,
   summaryTable,
   tokenTable,
@@ -113,7 +119,7 @@ function finding(pair: Pair): string {
   const [low] = estimate.interval;
   const [faster, slower] = low > 1 ? [pair.base, pair.other] : [pair.other, pair.base];
   const factor = figure(low > 1 ? estimate.value : 1 / estimate.value, 2);
-  const lead = leadOf(estimate);
+  const lead = standingOf(estimate, TOLERANCE);
   const by =
     lead === "tie" ? `, by under ${MARGIN}` : lead === "open" ? `, perhaps by under ${MARGIN}` : "";
   return `${where}: ${markdownCode(faster.loop)} is faster${by}. The p95 of ${markdownCode(slower.loop)} is ${factor} times as long.`;

@@ -1,44 +1,21 @@
-import { equalJson } from "../../../shared/text/strings.ts";
-import { FAILED, LOOP, metric, overRounds, param, perRound, share } from "../../core/columns.ts";
+import { FAILED, LOOP, metric, param } from "../../core/columns.ts";
+import type { Pair } from "../../core/comparison.ts";
+import { overRounds, ratioOf } from "../../core/comparison.ts";
+import type { MetricName } from "../../core/metrics.ts";
 import { figure, percent, ratioText } from "../../core/numbers.ts";
-import type { Parity, Row } from "../../core/results.ts";
-import { type Estimate, estimateRatio, ratio, samplesNeededFor } from "../../core/statistics.ts";
+import type { Row } from "../../core/results.ts";
+import { BUSY_GATEWAY_SHARE, gatewayBound, LATE_GATEWAY_SHARE } from "../../core/rows.ts";
+import { samplesNeededFor } from "../../core/statistics.ts";
 import { type Column, type Table, tableOf } from "../../core/table.ts";
 import { PROFILES } from "../../gateway/profiles.ts";
 
-/** One loop against the baseline, under the same conditions. */
-export interface Pair {
-  readonly base: Row;
-  readonly other: Row;
-}
+type Percentile = 50 | 95 | 99;
 
 export const FEW_SAMPLES = "†";
 export const FEW_SAMPLES_NOTE = `${FEW_SAMPLES} Too few runs for this percentile: it is the slowest one.`;
 export const GATEWAY_BOUND = "‡";
-const BUSY_GATEWAY_SHARE = 0.7;
-/** Of the time that a call took at the median, as the loop saw it. */
-const LATE_GATEWAY_SHARE = 0.2;
-
-export function gatewayBound({ metrics }: Row): boolean {
-  const callMs = ratio(metrics.p50Ms, metrics.modelCalls);
-  const late = callMs ? (metrics.gatewayLateP95Ms ?? 0) > callMs * LATE_GATEWAY_SHARE : false;
-  return late || (metrics.gatewayCpuShare ?? 0) >= BUSY_GATEWAY_SHARE;
-}
-
 export function profileOf(name: unknown): { medianMs: number; description: string } | undefined {
   return Object.entries(PROFILES).find(([known]) => known === name)?.[1];
-}
-
-/** The rows of the two loops, under each condition that both met. */
-export function pairsOf(rows: readonly Row[], { loops: [baseline, loop] }: Parity): Pair[] {
-  return rows.flatMap((other) => {
-    const base = rows.find((row) => row.loop === baseline && equalJson(row.params, other.params));
-    return other.loop === loop && base ? [{ base, other }] : [];
-  });
-}
-
-export function ratioOf({ base, other }: Pair, metric: string): Estimate | null {
-  return estimateRatio(perRound(other, metric), perRound(base, metric));
 }
 
 export function tooFewFor({ metrics: { runs, failures } }: Row, p: number): boolean {
@@ -50,7 +27,7 @@ export function hasSmallRounds({ base }: Pair): boolean {
 }
 
 /** A percentile, with the marks that `legendFor` explains. */
-export function latency(row: Row, p: number, decimals = 0): string {
+export function latency(row: Row, p: Percentile, decimals = 0): string {
   const marks = `${tooFewFor(row, p) ? FEW_SAMPLES : ""}${gatewayBound(row) ? GATEWAY_BOUND : ""}`;
   const ms = row.metrics[`p${p}Ms`];
   return figure(ms, decimals) + (ms == null ? "" : marks);
@@ -73,7 +50,7 @@ function p95Interval(row: Row): string {
   return `${figure(value)} (${interval.map((end) => figure(end)).join(" to ")})`;
 }
 
-function percentileColumn(p: number): Column<Row> {
+function percentileColumn(p: Percentile): Column<Row> {
   return { title: `p${p} ms`, cell: (row) => latency(row, p) };
 }
 
@@ -88,11 +65,11 @@ export function summaryTable(rows: readonly Row[]): Table {
     ...CONDITIONS,
     percentileColumn(50),
     percentileColumn(95),
-    metric("CPU ms/call", "cpuMsPerCall", 2),
+    metric("CPU ms/call", "cpuMsPerCall"),
     metric("Peak MB", "peakRssMb"),
     metric("Tokens in", "inputTokens"),
     metric("out", "outputTokens"),
-    share("cached", "cacheHitRate"),
+    metric("cached", "cacheHitRate", 0),
     FAILED,
   ]);
   return { ...table, notes: legendFor(rows, 95) };
@@ -100,7 +77,7 @@ export function summaryTable(rows: readonly Row[]): Table {
 
 export function comparisonTable(pairs: readonly Pair[]): Table {
   const { base, other } = pairs[0] as Pair;
-  const column = (title: string, name: string): Column<Pair> => ({
+  const column = (title: string, name: MetricName): Column<Pair> => ({
     title,
     cell: (pair) => ratioText(ratioOf(pair, name)),
   });
@@ -117,7 +94,7 @@ export function comparisonTable(pairs: readonly Pair[]): Table {
 export function latencyTable(rows: readonly Row[]): Table {
   return tableOf(rows, [
     ...CONDITIONS,
-    ...[50, 95, 99].map(percentileColumn),
+    ...([50, 95, 99] as const).map(percentileColumn),
     { title: "p95 of a round (95% interval)", cell: p95Interval },
     metric("First token p50 ms", "firstTokenP50Ms"),
     metric("First token p95 ms", "firstTokenP95Ms"),
@@ -133,17 +110,17 @@ export function tokenTable(rows: readonly Row[]): Table {
     metric("Input", "inputTokens"),
     metric("Output", "outputTokens"),
     metric("Cached", "cacheReadTokens"),
-    share("Hit rate", "cacheHitRate", 1),
-    share("Calls that report it", "cacheReportShare"),
+    metric("Hit rate", "cacheHitRate"),
+    metric("Calls that report it", "cacheReportShare"),
   ]);
 }
 
 export function resourceTable(rows: readonly Row[]): Table {
   return tableOf(rows, [
     ...CONDITIONS,
-    metric("Debates/s", "debatesPerSec", 2),
-    metric("CPU ms per call", "cpuMsPerCall", 2),
-    share("Share of a core", "loopCpuShare"),
+    metric("Debates/s", "debatesPerSec"),
+    metric("CPU ms per call", "cpuMsPerCall"),
+    metric("Share of a core", "loopCpuShare"),
     metric("Peak MB", "peakRssMb"),
   ]);
 }
@@ -152,8 +129,8 @@ export function instrumentTable(rows: readonly Row[]): Table {
   return tableOf(rows, [
     ...CONDITIONS,
     { title: "Rounds", cell: ({ rounds }) => figure(rounds?.length) },
-    metric("Mean in flight", "meanConcurrency", 1),
-    share("Gateway's share of a core", "gatewayCpuShare"),
-    metric("Gateway late, p95 ms", "gatewayLateP95Ms", 1),
+    metric("Mean in flight", "meanConcurrency"),
+    metric("Gateway's share of a core", "gatewayCpuShare"),
+    metric("Gateway late, p95 ms", "gatewayLateP95Ms"),
   ]);
 }

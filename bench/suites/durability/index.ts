@@ -1,4 +1,5 @@
 import { hasDriver, requireDriver } from "../../../shared/state/optional.ts";
+import { DURABILITY_METRICS, namesOf } from "../../core/metrics.ts";
 import { terminalLine } from "../../core/terminal.ts";
 import { isBuiltIn } from "../../registry.ts";
 import { formOf, type Suite, simulatedOnly } from "../suite.ts";
@@ -11,18 +12,8 @@ export const durabilitySuite: Suite = {
     "What does saved state buy when a process dies or a person must approve, and what does it cost?",
   params: ["part", "store", "durability", "deltaMessages", "fsync", "lease", "steps", "stream"],
   metrics: [
-    ...[
-      "kills",
-      "killPoints",
-      "finished",
-      "repeatedModelCalls",
-      "repeatedToolEffects",
-      "beyondInFlight",
-    ],
-    ...["modelCallsSavedPerKill", "breakEvenCrashRate", "startMs", "resumeMs"],
-    ...["msPerStep", "cpuMsPerStep", "addedMsPerStep", "addedCpuMsPerStep"],
-    ...SIZES.map((steps) => `bytesAt${steps}Steps`),
-    ...["verdicts", "approved", "rejected", "races", "exactlyOnce", "refused", "readableAfter"],
+    ...namesOf(DURABILITY_METRICS),
+    ...SIZES.map((steps) => `bytesAt${steps}Steps` as const),
   ],
   check(options): void {
     simulatedOnly("durability")(options);

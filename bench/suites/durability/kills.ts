@@ -2,7 +2,7 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import { seededRandom } from "../../../shared/random.ts";
 import { Failure } from "../../core/failure.ts";
-import type { Metrics } from "../../core/results.ts";
+import type { Metrics } from "../../core/metrics.ts";
 import { ratio, sum } from "../../core/statistics.ts";
 import { STEPS } from "./plan.ts";
 import { finished, type Subject, type Worker } from "./subject.ts";

@@ -1,18 +1,11 @@
 import { markdownCode, markdownText } from "../../core/markdown.ts";
 import { counted, figure } from "../../core/numbers.ts";
 import type { Results, Row } from "../../core/results.ts";
+import { where } from "../../core/rows.ts";
 import type { Section } from "../../core/section.ts";
 import { conditions, parityFinding } from "../sentences.ts";
 import { savesEachStep, setUpName } from "./plan.ts";
-import {
-  approvalTable,
-  costTable,
-  growth,
-  killTable,
-  partOf,
-  raceTable,
-  sizeTable,
-} from "./tables.ts";
+import { approvalTable, costTable, growth, killTable, raceTable, sizeTable } from "./tables.ts";
 import { MODEL_CALL_MS } from "./timing.ts";
 
 /** Longer numbers in later lines keep a linear file from an exponent of exactly 1. */
@@ -58,7 +51,7 @@ export function findings({ rows }: Results): string[] {
 
 export function durabilitySection(results: Results): Section {
   const { rows, parity } = results;
-  const [first] = partOf(rows, "crash");
+  const [first] = where(rows, { part: "crash" });
   const rounds = first?.rounds ?? [];
   return {
     setting:
@@ -120,7 +113,7 @@ export function durabilitySection(results: Results): Section {
 
 /** Of the set-ups that give the same promise: each step on the disk before the next. */
 function costFinding(rows: readonly Row[]): string[] {
-  const costs = partOf(rows, "crash")
+  const costs = where(rows, { part: "crash" })
     .filter(({ params }) => savesEachStep(params) && params.fsync)
     .map(
       ({ loop, params, metrics }) =>

@@ -1,6 +1,8 @@
 import { LOOP, metric } from "../../core/columns.ts";
+import type { MetricName, Metrics } from "../../core/metrics.ts";
 import { figure, NO_FIGURE, percent } from "../../core/numbers.ts";
-import type { Metrics, Row } from "../../core/results.ts";
+import type { Row } from "../../core/results.ts";
+import { where } from "../../core/rows.ts";
 import { ratio } from "../../core/statistics.ts";
 import { type Column, type Table, tableOf } from "../../core/table.ts";
 import { SIZES, setUpName } from "./plan.ts";
@@ -12,17 +14,13 @@ const STATE: Column<Row> = {
   cell: ({ params }) => setUpName(params),
 };
 
-export function partOf(rows: readonly Row[], part: string): Row[] {
-  return rows.filter(({ params }) => params.part === part);
-}
-
-function outOf(title: string, name: string, whole: string): Column<Row> {
+function outOf(title: string, name: MetricName, whole: MetricName): Column<Row> {
   return { title, cell: ({ metrics }) => `${figure(metrics[name])}/${figure(metrics[whole])}` };
 }
 
 export function killTable(rows: readonly Row[]): Table {
   return tableOf(
-    partOf(rows, "crash").filter(({ metrics }) => metrics.kills),
+    where(rows, { part: "crash" }).filter(({ metrics }) => metrics.kills),
     [
       LOOP,
       STATE,
@@ -31,14 +29,14 @@ export function killTable(rows: readonly Row[]): Table {
       metric("Model calls repeated", "repeatedModelCalls"),
       metric("Tool effects repeated", "repeatedToolEffects"),
       metric("Kills that repeated more than one", "beyondInFlight"),
-      metric("Model calls saved per kill", "modelCallsSavedPerKill", 1),
+      metric("Model calls saved per kill", "modelCallsSavedPerKill"),
     ],
   );
 }
 
 export function costTable(rows: readonly Row[]): Table {
-  const all = partOf(rows, "crash");
-  const addedColumn = (title: string, name: string): Column<Row> => ({
+  const all = where(rows, { part: "crash" });
+  const addedColumn = (title: string, name: MetricName): Column<Row> => ({
     title,
     cell(row): string {
       const baseline = all.find(({ loop, params }) => loop === row.loop && params.store === "none");
@@ -50,7 +48,7 @@ export function costTable(rows: readonly Row[]): Table {
   return tableOf(all, [
     LOOP,
     STATE,
-    metric("Step ms", "msPerStep", 2),
+    metric("Step ms", "msPerStep"),
     addedColumn("Added ms", "msPerStep"),
     addedColumn("Added CPU ms", "cpuMsPerStep"),
     metric("Start ms", "startMs"),
@@ -71,7 +69,7 @@ export function growth(metrics: Metrics): number | null {
 }
 
 export function sizeTable(rows: readonly Row[]): Table {
-  const saved = partOf(rows, "crash").filter(({ params }) => params.store !== "none");
+  const saved = where(rows, { part: "crash" }).filter(({ params }) => params.store !== "none");
   const sizes = SIZES.filter((steps) =>
     saved.some(({ metrics }) => metrics[`bytesAt${steps}Steps`]),
   );
@@ -89,7 +87,7 @@ export function sizeTable(rows: readonly Row[]): Table {
 }
 
 export function approvalTable(rows: readonly Row[]): Table {
-  return tableOf(partOf(rows, "approval"), [
+  return tableOf(where(rows, { part: "approval" }), [
     LOOP,
     STATE,
     outOf("Approved, and ran once", "approved", "verdicts"),
@@ -98,7 +96,7 @@ export function approvalTable(rows: readonly Row[]): Table {
 }
 
 export function raceTable(rows: readonly Row[]): Table {
-  return tableOf(partOf(rows, "race"), [
+  return tableOf(where(rows, { part: "race" }), [
     LOOP,
     STATE,
     { title: "Lease", align: "left", cell: ({ params }) => (params.lease ? "yes" : "no") },

@@ -1,6 +1,7 @@
 // What saving adds to a step, and how long a resume takes. Nothing else runs meanwhile.
 
-import type { Metrics, Row } from "../../core/results.ts";
+import type { MetricName, Metrics } from "../../core/metrics.ts";
+import type { Row } from "../../core/results.ts";
 import { type Estimate, estimateMean, mean } from "../../core/statistics.ts";
 import { PROFILES } from "../../gateway/profiles.ts";
 import { killOne, resumeKilled } from "./kills.ts";
@@ -45,7 +46,7 @@ export async function timeRound(
 export function added(
   rounds: readonly Round[],
   baseline: readonly Round[],
-  name: string,
+  name: MetricName,
 ): Estimate {
   const differences = rounds.map(
     ({ metrics }, at) => Number(metrics[name]) - Number(baseline[at]?.metrics[name]),
@@ -59,9 +60,9 @@ export function timingMetrics(
   baseline: readonly Round[],
   savedCalls: number | null,
 ): Metrics {
-  const meanOf = (of: readonly Round[], name: string): number =>
+  const meanOf = (of: readonly Round[], name: MetricName): number =>
     mean(of.map(({ metrics }) => Number(metrics[name])));
-  const names = ["msPerStep", "cpuMsPerStep", "startMs", "resumeMs"];
+  const names = ["msPerStep", "cpuMsPerStep", "startMs", "resumeMs"] as const;
   const own = Object.fromEntries(names.map((name) => [name, meanOf(rounds, name)]));
   if (rounds === baseline) return own;
   // Saving costs every run a little. A crash then redoes fewer steps, but opens the store first.

@@ -1,6 +1,7 @@
 import { DEFAULT_LIMITS } from "../../../shared/agent/limits.ts";
 import { LOOP, param } from "../../core/columns.ts";
 import { markdownCode } from "../../core/markdown.ts";
+import type { MetricName } from "../../core/metrics.ts";
 import { counted, figure } from "../../core/numbers.ts";
 import type { Results, Row } from "../../core/results.ts";
 import type { Block, Section } from "../../core/section.ts";
@@ -93,7 +94,7 @@ export function totalsTable(rows: readonly Row[]): Table {
   const lost = new Set(
     rows.flatMap(({ params, metrics }) => (metrics.recovered ? [] : params.fault)),
   );
-  const total = (own: readonly Row[], metric: string): string =>
+  const total = (own: readonly Row[], metric: MetricName): string =>
     figure(sum(own.map(({ metrics }) => metrics[metric] ?? 0)));
   return tableOf(
     [...Map.groupBy(rows, ({ loop }) => loop)],

@@ -1,6 +1,6 @@
+import type { Verdict } from "../../core/comparison.ts";
 import type { Row } from "../../core/results.ts";
 import { mean, percentile } from "../../core/statistics.ts";
-import type { Verdict } from "../../gate/judge.ts";
 import type { Measured, SuiteOptions } from "../../runner/options.ts";
 import { Progress } from "../../runner/progress.ts";
 import type { Suite } from "../suite.ts";

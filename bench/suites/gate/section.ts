@@ -1,4 +1,5 @@
 import { LOOP, metric, param } from "../../core/columns.ts";
+import type { MetricName } from "../../core/metrics.ts";
 import { figure } from "../../core/numbers.ts";
 import type { Results, Row } from "../../core/results.ts";
 import type { Section } from "../../core/section.ts";
@@ -12,7 +13,7 @@ export function gateTable(rows: readonly Row[]): Table {
     Fail: "failed",
     Inconclusive: "inconclusive",
     "Seconds a run": "meanSec",
-  };
+  } as const;
   return tableOf(rows, [
     {
       title: "Gate",
@@ -22,13 +23,13 @@ export function gateTable(rows: readonly Row[]): Table {
     param("Planted", "planted"),
     { ...LOOP, title: "In" },
     ...Object.entries(columns).map(([title, name]) => metric(title, name)),
-    metric("Median CPU ratio", "cpuRatio", 2),
+    metric("Median CPU ratio", "cpuRatio"),
     { title: "Failed on", align: "left", cell: ({ note }) => note ?? "" },
   ]);
 }
 
 export function gateSection({ rows }: Results): Section {
-  const outcomes = (planted: boolean, name: string): string =>
+  const outcomes = (planted: boolean, name: MetricName): string =>
     figure(
       sum(
         rows.flatMap(({ params, metrics }) =>

@@ -4,10 +4,10 @@ import { cpSync, readFileSync, symlinkSync, writeFileSync } from "node:fs";
 import { basename, join } from "node:path";
 import { text } from "node:stream/consumers";
 import { InputError } from "../../../shared/input-error.ts";
+import type { Verdict } from "../../core/comparison.ts";
 import { Failure } from "../../core/failure.ts";
 import { INSTALLED, ROOT } from "../../core/paths.ts";
 import { run, temporaryFolder } from "../../gate/checkout.ts";
-import type { Verdict } from "../../gate/judge.ts";
 import type { Plant } from "./plants.ts";
 
 export interface GateOutcome {

@@ -1,6 +1,6 @@
 // Anyone's agent, as `loop-bench gateway` saw it. That command measures, and this shows the result.
 
-import { LOOP, metric, share } from "../../core/columns.ts";
+import { LOOP, metric } from "../../core/columns.ts";
 import { bulletList, markdownCode, markdownText } from "../../core/markdown.ts";
 import { counted, figure } from "../../core/numbers.ts";
 import type { Results, Row } from "../../core/results.ts";
@@ -60,9 +60,9 @@ function totalsTable(rows: readonly Row[]): Table {
     metric("Input", "inputTokens"),
     metric("Output", "outputTokens"),
     metric("Cached", "cacheReadTokens"),
-    share("Hit rate", "cacheHitRate", 1),
-    metric("p50 ms", "callP50Ms", 1),
-    metric("p95 ms", "callP95Ms", 1),
+    metric("Hit rate", "cacheHitRate"),
+    metric("p50 ms", "callP50Ms"),
+    metric("p95 ms", "callP95Ms"),
     metric("Cost", "cost", COST_DECIMALS),
   ]);
 }

@@ -1,11 +1,11 @@
 import { Pool } from "undici";
 import { type Child, startChild } from "../../core/child.ts";
 import { Failure } from "../../core/failure.ts";
+import { rounded } from "../../core/metrics.ts";
 import { figure } from "../../core/numbers.ts";
 import type { Row } from "../../core/results.ts";
 import { sum } from "../../core/statistics.ts";
 import { DEFAULT_CACHE } from "../../gateway/cache/models.ts";
-import { rounded } from "../../runner/metrics.ts";
 import type { Measured, SuiteOptions } from "../../runner/options.ts";
 import { Progress } from "../../runner/progress.ts";
 import { CALLS_PER_CONVERSATION, conversation, pairOfSize, SHAPES } from "./load-traffic.ts";

@@ -44,8 +44,8 @@ function tables(rows: readonly Row[]): Table[] {
   return [
     tableOf(counts, [
       { title: "After requests", cell: ({ params }) => figure(Number(params.requests)) },
-      metric("Live heap MB", "liveHeapMb", 1),
-      metric("CPU ms per call", "cpuMsPerCall", 2),
+      metric("Live heap MB", "liveHeapMb"),
+      metric("CPU ms per call", "cpuMsPerCall"),
       metric("Misses explained", "avoidableMisses"),
     ]),
     tableOf(shapes, [

@@ -1,5 +1,6 @@
 // Which levels held, what ended them, and which level to try next. Pure functions of metrics.
-import type { Metrics } from "../../core/results.ts";
+import { TOLERANCE } from "../../core/comparison.ts";
+import type { Metrics } from "../../core/metrics.ts";
 import { ratio } from "../../core/statistics.ts";
 import { MAX_CONCURRENCY } from "../../runner/options.ts";
 
@@ -8,15 +9,13 @@ export interface Level {
   readonly metrics: Metrics;
 }
 
-export interface Capacity<L extends Level> {
+export interface Bracket<L extends Level> {
   /** The highest level that held, below any that did not. */
   readonly held: L | undefined;
   /** The lowest level that did not hold. */
   readonly missed: L | undefined;
 }
 
-/** How far p95 may rise over its unloaded value. */
-export const TOLERANCE = 0.1;
 /** A process that is this busy makes its callers queue. */
 export const BUSY_INSTRUMENT_SHARE = 0.7;
 export const FULL_SERVICE_SHARE = 0.9;
@@ -40,7 +39,7 @@ export function strainedPart(metrics: Metrics): "gateway" | "generator" | undefi
   return strained(metrics.generatorCpuShare, metrics.generatorLateP95Ms) ? "generator" : undefined;
 }
 
-export function capacityOf<L extends Level>(levels: readonly L[]): Capacity<L> {
+export function capacityOf<L extends Level>(levels: readonly L[]): Bracket<L> {
   const rising = levels.toSorted((a, b) => a.concurrency - b.concurrency);
   const firstMiss = rising.findIndex(({ metrics }) => !holds(metrics));
   if (firstMiss < 0) return { held: rising.at(-1), missed: undefined };

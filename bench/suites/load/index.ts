@@ -1,4 +1,5 @@
 import { InputError } from "../../../shared/input-error.ts";
+import { namesOf } from "../../core/metrics.ts";
 import { refuseFloor } from "../../registry.ts";
 import { checkOwnWork } from "../../runner/own-work.ts";
 import { bothForms, type Suite } from "../suite.ts";
@@ -10,7 +11,7 @@ import { capacityTable } from "./tables.ts";
 export const loadSuite: Suite = {
   question: "How many debates or conversations does one process hold before they slow down?",
   params: ["workload", "profile", "stream", "load", "concurrency", "arrivalsPerSec"],
-  metrics: Object.keys(figuresOf([]).metrics),
+  metrics: namesOf(figuresOf([]).metrics),
   check(options): void {
     refuseFloor(options.loops);
     if (options.source.kind === "live") {

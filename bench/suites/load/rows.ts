@@ -1,6 +1,7 @@
 // From the trials of one load to its row.
 
-import type { Metrics, Row } from "../../core/results.ts";
+import type { Metrics } from "../../core/metrics.ts";
+import type { Row } from "../../core/results.ts";
 import { estimateRatio, mean, percentile, ratio, sum } from "../../core/statistics.ts";
 import type { WireTotals } from "../../gateway/ledger.ts";
 import { failuresOf, finished, summarise } from "../../runner/metrics.ts";

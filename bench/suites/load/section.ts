@@ -1,17 +1,13 @@
 import { modeOf } from "../../core/columns.ts";
+import type { Pair } from "../../core/comparison.ts";
+import { comparisonText, pairsOf, ratioOf, TOLERANCE } from "../../core/comparison.ts";
 import { markdownCode, markdownText } from "../../core/markdown.ts";
-import { comparisonText, counted, figure, percent } from "../../core/numbers.ts";
+import { counted, figure, percent } from "../../core/numbers.ts";
 import type { Results, Row } from "../../core/results.ts";
 import type { Section } from "../../core/section.ts";
-import { FEW_SAMPLES_NOTE, type Pair, pairsOf, ratioOf, tooFewFor } from "../debate/tables.ts";
+import { FEW_SAMPLES_NOTE, tooFewFor } from "../debate/tables.ts";
 import { conditions, parityFinding, playedText, recordingSource } from "../sentences.ts";
-import {
-  BUSY_INSTRUMENT_SHARE,
-  FULL_SERVICE_SHARE,
-  holds,
-  strainedPart,
-  TOLERANCE,
-} from "./capacity.ts";
+import { BUSY_INSTRUMENT_SHARE, FULL_SERVICE_SHARE, holds, strainedPart } from "./capacity.ts";
 import { GOAL, isGoal, OPEN_SHARE } from "./plan.ts";
 import { capacityTable, closedTable, openTable, rowsOf, STRAINED } from "./tables.ts";
 

@@ -1,12 +1,13 @@
-import { FAILED, LOOP, metric, param, perRound, REPLIES, share } from "../../core/columns.ts";
+import { FAILED, LOOP, metric, param, REPLIES } from "../../core/columns.ts";
+import { perRound } from "../../core/comparison.ts";
 import { figure, ratioText } from "../../core/numbers.ts";
 import type { Row } from "../../core/results.ts";
 import { estimateRatio } from "../../core/statistics.ts";
 import { type Column, type Table, tableOf } from "../../core/table.ts";
 import { FEW_SAMPLES, tooFewFor } from "../debate/tables.ts";
-import { type Capacity, capacityOf, holds, type Level, strainedPart } from "./capacity.ts";
+import { type Bracket, capacityOf, holds, type Level, strainedPart } from "./capacity.ts";
 
-type Finding = Row & Capacity<Level>;
+type Finding = Row & Bracket<Level>;
 
 export const STRAINED = "‡";
 
@@ -24,7 +25,7 @@ function seriesOf(rows: readonly Row[]): Row[][] {
 const CONDITIONS: Column<Row>[] = [param("Model", "profile"), REPLIES, LOOP];
 
 const OUTCOME: Column<Row>[] = [
-  metric("Mean in flight", "meanConcurrency", 1),
+  metric("Mean in flight", "meanConcurrency"),
   {
     title: "p95 ms",
     cell: (row) =>
@@ -39,9 +40,9 @@ const OUTCOME: Column<Row>[] = [
   { title: "Held", align: "left", cell: ({ metrics }) => (holds(metrics) ? "yes" : "no") },
   FAILED,
   metric("Peak MB", "peakRssMb"),
-  share("Service busy", "loopBusyShare"),
-  share("Gateway CPU", "gatewayCpuShare"),
-  metric("Gateway late, p95 ms", "gatewayLateP95Ms", 1),
+  metric("Service busy", "loopBusyShare"),
+  metric("Gateway CPU", "gatewayCpuShare"),
+  metric("Gateway late, p95 ms", "gatewayLateP95Ms"),
 ];
 
 export function capacityTable(rows: readonly Row[]): Table {
@@ -79,7 +80,7 @@ export function closedTable(rows: readonly Row[]): Table {
     ...CONDITIONS,
     { title: "At once", cell: ({ params }) => figure(Number(params.concurrency)) },
     ...OUTCOME,
-    share("Generator CPU", "generatorCpuShare"),
+    metric("Generator CPU", "generatorCpuShare"),
   ]);
 }
 
@@ -88,6 +89,6 @@ export function openTable(rows: readonly Row[]): Table {
     ...CONDITIONS,
     { title: "Arrivals/s", cell: ({ params }) => figure(Number(params.arrivalsPerSec), 1) },
     ...OUTCOME,
-    metric("Generator late, p95 ms", "generatorLateP95Ms", 1),
+    metric("Generator late, p95 ms", "generatorLateP95Ms"),
   ]);
 }

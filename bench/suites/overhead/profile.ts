@@ -1,6 +1,6 @@
 // Sums a CPU profile by package. Only names come out of it, never a path of this machine.
 import type { Profiler } from "node:inspector";
-import type { Metrics } from "../../core/results.ts";
+import type { Metrics } from "../../core/metrics.ts";
 import { sum } from "../../core/statistics.ts";
 
 export type CpuProfile = Profiler.Profile;

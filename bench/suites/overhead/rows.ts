@@ -1,7 +1,9 @@
-import type { Metrics, Row } from "../../core/results.ts";
+import type { MetricName, Metrics } from "../../core/metrics.ts";
+import { only, rounded } from "../../core/metrics.ts";
+import type { Row } from "../../core/results.ts";
 import { estimate } from "../../core/statistics.ts";
 import type { LoadResult } from "../../runner/load.ts";
-import { rounded, summarise } from "../../runner/metrics.ts";
+import { summarise } from "../../runner/metrics.ts";
 import type { KeptTrial } from "../../runner/parity.ts";
 import type { Trial } from "../../runner/processes.ts";
 import type { Cell } from "./plan.ts";
@@ -17,7 +19,7 @@ export interface Measurement extends KeptTrial {
 }
 
 /** Of the runner's metrics, those that mean something for one run at a time on an instant model. */
-export const KEPT = [
+export const KEPT: readonly MetricName[] = [
   "p50Ms",
   "p95Ms",
   "cpuMsPerCall",
@@ -47,11 +49,11 @@ export function rowsOf(
     return {
       loop: name,
       params: { profile: "instant", stream, ...(steps !== undefined && { steps }) },
-      metrics: { ...kept(metrics), ...coldStart(own), ...shares.get(label) },
+      metrics: { ...only(metrics, KEPT), ...coldStart(own), ...shares.get(label) },
       rounds: rounds.map((round, index) => ({
         ...round,
         metrics: {
-          ...kept(round.metrics),
+          ...only(round.metrics, KEPT),
           ...coldStart(own.slice(index, index + 1)),
           ...warmUpCpu(own[index] as Measurement),
         },
@@ -59,10 +61,6 @@ export function rowsOf(
       ...note,
     };
   });
-}
-
-function kept(metrics: Metrics): Metrics {
-  return Object.fromEntries(KEPT.map((name) => [name, metrics[name] ?? null]));
 }
 
 function warmUpCpu({ lastWarmUp, trial, cell }: Measurement): Metrics {

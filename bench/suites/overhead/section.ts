@@ -1,18 +1,19 @@
-import { modeOf, perRound } from "../../core/columns.ts";
+import { modeOf } from "../../core/columns.ts";
+import { comparisonText, perRound, ratioOf, spansOne } from "../../core/comparison.ts";
 import { markdownCode } from "../../core/markdown.ts";
-import { comparisonText, counted, figure, ratioText, spansOne } from "../../core/numbers.ts";
+import { counted, figure, ratioText } from "../../core/numbers.ts";
 import type { Results, Row } from "../../core/results.ts";
 import type { Section } from "../../core/section.ts";
 import { estimateRatio } from "../../core/statistics.ts";
 import { parityFindings } from "../sentences.ts";
 import { CONTROL, LADDER, MAIN_STEPS } from "./plan.ts";
 import {
+  cpuRatio,
   findRow,
   growthTable,
   ladderTable,
   mainRows,
   profileTable,
-  ratioOf,
   startTable,
 } from "./tables.ts";
 import { targetTable } from "./targets.ts";
@@ -85,7 +86,7 @@ function ladderFindings(rows: readonly Row[], stream: boolean): string[] {
       ({ loop, params }) => params.stream === stream && (loop === "langgraph" || !(loop in LADDER)),
     )
     .map((row) =>
-      hand ? `${cost(row)}, which is ${comparisonText(ratioOf(row, hand))}` : cost(row),
+      hand ? `${cost(row)}, which is ${comparisonText(cpuRatio(row, hand))}` : cost(row),
     );
   const costs = [...(hand ? [cost(hand)] : []), ...others];
   if (costs.length === 0) return [];
@@ -111,7 +112,10 @@ function controlFindings(rows: readonly Row[]): string[] {
     .map((control) => {
       const { stream } = control.params;
       const base = findRow(rows, "handwritten", stream);
-      const [cpu, latency] = [ratioOf(control, base), ratioOf(control, base, "p50Ms")];
+      const [cpu, latency] = [
+        cpuRatio(control, base),
+        ratioOf({ other: control, base: base }, "p50Ms"),
+      ];
       const differs = [cpu, latency].some((estimate) => estimate?.interval && !spansOne(estimate));
       const warning = differs
         ? " The same code differed from itself, so distrust other ratios of that size."

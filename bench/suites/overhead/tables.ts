@@ -1,7 +1,10 @@
-import { FAILED, LOOP, metric, perRound, REPLIES } from "../../core/columns.ts";
-import { comparisonText, figure, NO_FIGURE, percent } from "../../core/numbers.ts";
+import { FAILED, LOOP, metric, REPLIES } from "../../core/columns.ts";
+import { comparisonText, ratioOf } from "../../core/comparison.ts";
+import type { MetricName } from "../../core/metrics.ts";
+import { figure, NO_FIGURE, percent } from "../../core/numbers.ts";
 import type { Row } from "../../core/results.ts";
-import { type Estimate, estimateRatio, ratio, sum } from "../../core/statistics.ts";
+import type { Estimate } from "../../core/statistics.ts";
+import { ratio, sum } from "../../core/statistics.ts";
 import { type Column, type Table, tableOf } from "../../core/table.ts";
 import { CONTROL, GROWTH_STEPS, LADDER } from "./plan.ts";
 import { SHARE_PREFIX } from "./profile.ts";
@@ -25,17 +28,13 @@ export function mainRows(rows: readonly Row[]): Row[] {
   return rows.filter(({ loop, params }) => params.steps === undefined && loop !== CONTROL);
 }
 
-export function ratioOf(
-  over: Row | undefined,
-  under: Row | undefined,
-  metric = "cpuMsPerCall",
-): Estimate | null {
-  return over === under ? null : estimateRatio(perRound(over, metric), perRound(under, metric));
+export function cpuRatio(other: Row | undefined, base: Row | undefined): Estimate | null {
+  return ratioOf({ base, other }, "cpuMsPerCall");
 }
 
-function overHandwritten(rows: readonly Row[], title: string, name: string): Column<Row> {
+function overHandwritten(rows: readonly Row[], title: string, name: MetricName): Column<Row> {
   const base = (row: Row): Row | undefined => findRow(rows, "handwritten", row.params.stream);
-  return { title, cell: (row) => comparisonText(ratioOf(row, base(row), name)) };
+  return { title, cell: (row) => comparisonText(ratioOf({ other: row, base: base(row) }, name)) };
 }
 
 export function summaryTable(rows: readonly Row[]): Table {
@@ -50,7 +49,7 @@ export function summaryTable(rows: readonly Row[]): Table {
       REPLIES,
       metric("Calls", "modelCalls"),
       metric("CPU ms/call", "cpuMsPerCall", 3),
-      metric("p50 ms", "p50Ms", 1),
+      metric("p50 ms", "p50Ms"),
       metric("Peak MB", "peakRssMb"),
       metric("Cold start ms", "coldStartMs"),
     ],
@@ -70,9 +69,9 @@ export function ladderTable(rows: readonly Row[], stream: boolean): Table {
         cell: ({ loop }) => LADDER[loop as keyof typeof LADDER]?.change ?? NO_FIGURE,
       },
       metric("CPU ms per call", "cpuMsPerCall", 3),
-      { title: "Over the rung below", cell: (row) => comparisonText(ratioOf(row, below(row))) },
+      { title: "Over the rung below", cell: (row) => comparisonText(cpuRatio(row, below(row))) },
       overHandwritten(rows, "Over handwritten", "cpuMsPerCall"),
-      metric("Run p50 ms", "p50Ms", 1),
+      metric("Run p50 ms", "p50Ms"),
       metric("Peak MB", "peakRssMb"),
       FAILED,
     ],
@@ -103,7 +102,7 @@ export function startTable(rows: readonly Row[]): Table {
 export function growthOf(rows: readonly Row[], { loop, params }: Row): Estimate | null {
   const at = (steps: number | undefined): Row | undefined =>
     findRow(rows, loop, params.stream, steps);
-  return ratioOf(at(GROWTH_STEPS.at(-1)), at(GROWTH_STEPS[0]));
+  return cpuRatio(at(GROWTH_STEPS.at(-1)), at(GROWTH_STEPS[0]));
 }
 
 export function growthTable(rows: readonly Row[]): Table {

@@ -1,25 +1,24 @@
 // What the hand-written loop is tuned towards, judged by the interval and not by the point.
 
 import { modeOf } from "../../core/columns.ts";
-import { comparisonText } from "../../core/numbers.ts";
+import type { Bound } from "../../core/comparison.ts";
+import { comparisonText, targetText } from "../../core/comparison.ts";
 import type { Row } from "../../core/results.ts";
 import type { Estimate } from "../../core/statistics.ts";
 import { type Table, tableOf } from "../../core/table.ts";
 import { GROWTH_STEPS } from "./plan.ts";
-import { findRow, growthOf, ratioOf } from "./tables.ts";
+import { cpuRatio, findRow, growthOf } from "./tables.ts";
 
-interface Target {
+interface Target extends Bound {
   readonly what: string;
   readonly estimate: Estimate | null;
-  readonly max?: number;
-  readonly min?: number;
 }
 
 export function targetTable(rows: readonly Row[]): Table {
   const targets = [false, true].flatMap((stream): Target[] => {
     const over = (a: string, b: string): Target => ({
       what: `${a} over ${b}, ${modeOf(stream)}`,
-      estimate: ratioOf(findRow(rows, a, stream), findRow(rows, b, stream)),
+      estimate: cpuRatio(findRow(rows, a, stream), findRow(rows, b, stream)),
     });
     const own = findRow(rows, "handwritten", stream);
     return [
@@ -56,7 +55,5 @@ function boundText({ max, min }: Target): string {
 
 function verdict({ estimate, max, min }: Target): string {
   if (max === undefined && min === undefined) return "";
-  if (!estimate?.interval) return "too few rounds";
-  const met = estimate.interval.filter((end) => end <= (max ?? end) && end >= (min ?? end));
-  return ["missed", "inconclusive", "met"][met.length] as string;
+  return targetText([estimate], { min, max });
 }

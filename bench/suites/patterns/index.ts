@@ -1,12 +1,13 @@
+import { namesOf } from "../../core/metrics.ts";
 import { refuseGraphless } from "../../registry.ts";
 import { formOf, noRecordings, type Suite } from "../suite.ts";
-import { METRICS } from "./rows.ts";
+import { figuresOf } from "./rows.ts";
 import { patternsSection, patternsSummary } from "./section.ts";
 
 export const patternsSuite: Suite = {
   question: "What does a graph engine cost, and what do several agents cost against one?",
   params: ["pattern", "profile", "concurrency", "stream"],
-  metrics: METRICS,
+  metrics: namesOf(figuresOf([], 1).metrics),
   check(options): void {
     refuseGraphless(options.loops);
     noRecordings("patterns")(options);

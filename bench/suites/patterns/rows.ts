@@ -1,8 +1,10 @@
-import type { Metrics, Row } from "../../core/results.ts";
-import { rounded, summariseShort } from "../../runner/metrics.ts";
+import type { MetricName, Metrics } from "../../core/metrics.ts";
+import { only, rounded } from "../../core/metrics.ts";
+import type { Row } from "../../core/results.ts";
+import { summariseShort } from "../../runner/metrics.ts";
 import type { Trial } from "../../runner/processes.ts";
 
-const SHARED_METRICS = [
+const SHARED_METRICS: readonly MetricName[] = [
   "p50Ms",
   "p95Ms",
   "p99Ms",
@@ -19,8 +21,6 @@ const SHARED_METRICS = [
   "gatewayLateP95Ms",
 ];
 
-export const METRICS = [...SHARED_METRICS, "cpuMsPerRun", "totalTokens"];
-
 /** The trials are the rounds of one pattern on one loop. */
 export function figuresOf(
   trials: readonly Trial[],
@@ -32,7 +32,7 @@ export function figuresOf(
 function ownMetrics(all: Metrics): Metrics {
   const { cpuMsPerCall: cpu, modelCalls: calls, inputTokens: input, outputTokens: output } = all;
   return rounded({
-    ...Object.fromEntries(SHARED_METRICS.map((name) => [name, all[name] ?? null])),
+    ...only(all, SHARED_METRICS),
     cpuMsPerRun: cpu == null || calls == null ? null : cpu * calls,
     totalTokens: input == null || output == null ? null : input + output,
   });

@@ -1,5 +1,7 @@
 import { GRAPH_PATTERNS } from "../../../shared/patterns/patterns.ts";
+import { standingOf } from "../../core/comparison.ts";
 import { markdownCode, markdownText } from "../../core/markdown.ts";
+import type { MetricName } from "../../core/metrics.ts";
 import { counted, figure, percent } from "../../core/numbers.ts";
 import type { Results, Row } from "../../core/results.ts";
 import type { Block, Detail, Section } from "../../core/section.ts";
@@ -91,7 +93,7 @@ function split(rows: readonly Row[]): string[] {
       LADDER.every((loop) => rowOf(group, loop)?.metrics.failures === 0),
   );
   if (groups.length === 0) return [];
-  const finding = (title: string, name: string): string => {
+  const finding = (title: string, name: MetricName): string => {
     const [hand = 0, mixed = 0, framework = 0] = LADDER.map((loop) =>
       mean(groups.map((group) => rowOf(group, loop)?.metrics[name] ?? Number.NaN)),
     );
@@ -111,7 +113,7 @@ function split(rows: readonly Row[]): string[] {
 }
 
 /** Whether each rung's mean over the graphs is above the last one's by more than the noise. */
-function eachRungAdds(groups: readonly Group[], name: string): boolean {
+function eachRungAdds(groups: readonly Group[], name: MetricName): boolean {
   const [hand = [], mixed = [], framework = []] = LADDER.map((loop) => {
     const graphs = groups.map((group) => rowOf(group, loop)?.rounds ?? []);
     return graphs[0]?.map((_, at) =>
@@ -119,7 +121,7 @@ function eachRungAdds(groups: readonly Group[], name: string): boolean {
     );
   });
   return [estimateRatio(mixed, hand), estimateRatio(framework, mixed)].every(
-    (ratio) => Number(ratio?.interval?.[0]) > 1,
+    (ratio) => standingOf(ratio, 0) === "higher",
   );
 }
 

@@ -1,9 +1,10 @@
 import { FAILED, LOOP, metric, param } from "../../core/columns.ts";
+import { ratioOf } from "../../core/comparison.ts";
 import { figure, NO_FIGURE, ratioText } from "../../core/numbers.ts";
 import type { Row } from "../../core/results.ts";
 import { ratio } from "../../core/statistics.ts";
 import { type Column, type Table, tableOf } from "../../core/table.ts";
-import { latency, legendFor, ratioOf } from "../debate/tables.ts";
+import { latency, legendFor } from "../debate/tables.ts";
 import { LADDER } from "./plan.ts";
 
 /** The rows of one pattern under the same conditions, one for each loop. */
@@ -29,7 +30,7 @@ export function rowsTable(rows: readonly Row[]): Table {
     LOOP,
     { title: "p50 ms", cell: (row) => latency(row, 50, 1) },
     { title: "p95 ms", cell: (row) => latency(row, 95, 1) },
-    metric("CPU ms/run", "cpuMsPerRun", 2),
+    metric("CPU ms/run", "cpuMsPerRun"),
     metric("Calls", "modelCalls", 1),
     metric("Tokens in", "inputTokens"),
     metric("out", "outputTokens"),
@@ -47,14 +48,15 @@ export function ratioTable(groups: readonly Group[]): Table | undefined {
     { title: "Both", from: hand, to: framework },
   ].filter(({ from, to }) => groups.some((group) => rowOf(group, from) && rowOf(group, to)));
   if (steps.length === 0) return undefined;
-  const columns = Object.entries({ p50: "p50Ms", CPU: "cpuMsPerRun" }).flatMap(([what, name]) =>
-    steps.map(({ title, from, to }) => ({
-      title: `${title}: ${what}`,
-      cell(group: Group): string {
-        const [base, other] = [rowOf(group, from), rowOf(group, to)];
-        return base && other ? ratioText(ratioOf({ base, other }, name)) : NO_FIGURE;
-      },
-    })),
+  const columns = Object.entries({ p50: "p50Ms", CPU: "cpuMsPerRun" } as const).flatMap(
+    ([what, name]) =>
+      steps.map(({ title, from, to }) => ({
+        title: `${title}: ${what}`,
+        cell(group: Group): string {
+          const [base, other] = [rowOf(group, from), rowOf(group, to)];
+          return base && other ? ratioText(ratioOf({ base, other }, name)) : NO_FIGURE;
+        },
+      })),
   );
   return tableOf(groups, [PATTERN, ...columns]);
 }

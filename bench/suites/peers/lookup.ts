@@ -1,19 +1,15 @@
 // Finds rows in stored results, and words their absence.
 
 import type { Results, Row } from "../../core/results.ts";
+import { where } from "../../core/rows.ts";
 import { isPeer, PEERS, type Peer } from "../../runner/guests/peers.ts";
 import type { Part } from "./collector.ts";
 import { ON_SDK } from "./plan.ts";
 
-export type Where = { readonly suite: Part } & Row["params"];
+export type InPart = { readonly suite: Part } & Row["params"];
 
-export function rowsOf({ rows }: Results, where: Where, loop?: string): Row[] {
-  const wanted = Object.entries(where);
-  return rows.filter(
-    (row) =>
-      (loop === undefined || row.loop === loop) &&
-      wanted.every(([name, value]) => row.params[name] === value),
-  );
+export function rowsOf({ rows }: Results, params: InPart, loop?: string): Row[] {
+  return where(rows, params).filter((row) => loop === undefined || row.loop === loop);
 }
 
 export function peerOf(loop: string): Peer | undefined {
@@ -32,17 +28,17 @@ export function loopsIn({ rows }: Results): string[] {
 /** `show` words the loop's rows, if it has any. */
 export function cellOf(
   results: Results,
-  where: Where,
+  wanted: InPart,
   loop: string,
   show: (rows: [Row, ...Row[]]) => string,
 ): string {
-  const [first, ...rest] = rowsOf(results, where, loop);
+  const [first, ...rest] = rowsOf(results, wanted, loop);
   if (first) return show([first, ...rest]);
   const lacks = results.unsupported?.some(
     (entry) =>
       entry.loop === loop &&
-      entry.params.suite === where.suite &&
-      entry.params.stream === where.stream,
+      entry.params.suite === wanted.suite &&
+      entry.params.stream === wanted.stream,
   );
   return lacks ? "not supported" : "not measured";
 }

@@ -1,9 +1,10 @@
 import { markdownCode } from "../../core/markdown.ts";
+import type { MetricName } from "../../core/metrics.ts";
 import { counted, figure, percent } from "../../core/numbers.ts";
 import type { Parity, Results, Row } from "../../core/results.ts";
+import { gatewayBound } from "../../core/rows.ts";
 import type { Detail, Section } from "../../core/section.ts";
 import { ratio, samplesNeededFor } from "../../core/statistics.ts";
-import { gatewayBound } from "../debate/tables.ts";
 import { shiftFindings } from "../faults/section.ts";
 import { peerOf, rowsOf } from "./lookup.ts";
 import { BASELINE } from "./plan.ts";
@@ -25,14 +26,14 @@ const OUTCOMES = {
   Stopped: "stopped",
   Hung: "hung",
   "Silently wrong": "silentlyWrong",
-};
+} as const;
 const GRADES = {
   Tasks: "runs",
   Solved: "solved",
   Explained: "explained",
   Wrong: "wrong",
   Failed: "failed",
-};
+} as const;
 
 /** More than a difference in wording could explain. */
 const NOTABLE_SHORTFALL = 0.05;
@@ -172,6 +173,6 @@ function featureFinding(results: Results): string[] {
   ];
 }
 
-function by(name: string): (a: Row, b: Row) => number {
+function by(name: MetricName): (a: Row, b: Row) => number {
   return (a, b) => (a.metrics[name] ?? 0) - (b.metrics[name] ?? 0);
 }

@@ -1,5 +1,5 @@
 // The parts of a prompt to which a surplus of tokens is traced.
-import type { Metrics } from "../../core/results.ts";
+import type { MetricName, Metrics } from "../../core/metrics.ts";
 import { ratio, sum } from "../../core/statistics.ts";
 
 export const SOURCES = {
@@ -16,7 +16,7 @@ export type TokensBySource = Record<Source, number>;
 
 export const SOURCE_NAMES = Object.keys(SOURCES) as Source[];
 
-export function surplusMetric(source: Source): string {
+export function surplusMetric(source: Source): MetricName {
   return `surplus${source}Tokens`;
 }
 

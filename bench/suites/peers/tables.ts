@@ -1,43 +1,31 @@
-import {
-  FAILED,
-  LOOP,
-  metric,
-  modeOf,
-  param,
-  perRound,
-  REPLIES,
-  share,
-} from "../../core/columns.ts";
-import { comparisonText, figure, percent, ratioText } from "../../core/numbers.ts";
+import { FAILED, LOOP, metric, modeOf, param, REPLIES } from "../../core/columns.ts";
+import { comparisonText, perRound, ratioOf } from "../../core/comparison.ts";
+import type { MetricName } from "../../core/metrics.ts";
+import { figure, percent, ratioText } from "../../core/numbers.ts";
 import type { Results, Row } from "../../core/results.ts";
-import { estimateRatio, ratio, sum } from "../../core/statistics.ts";
+import { gatewayBound, total } from "../../core/rows.ts";
+import { estimateRatio, ratio } from "../../core/statistics.ts";
 import { type Column, type Table, tableOf } from "../../core/table.ts";
-import { gatewayBound } from "../debate/tables.ts";
 import { isShifted } from "../faults/section.ts";
 import { OUTCOMES, STILL_RUNNING } from "../faults/verdict.ts";
-import { ratioOf } from "../overhead/tables.ts";
 import type { Part } from "./collector.ts";
-import { cellOf, loopsIn, peerOf, rowsOf, versionOf, type Where } from "./lookup.ts";
+import { cellOf, type InPart, loopsIn, peerOf, rowsOf, versionOf } from "./lookup.ts";
 import { BASELINE } from "./plan.ts";
 import { SOURCE_NAMES, SOURCES, surplusMetric } from "./sources.ts";
 
 const NAME: Column<string> = { title: "Loop", align: "left", cell: (loop) => loop };
 
-function total(rows: readonly Row[], ...names: string[]): number {
-  return sum(rows.flatMap(({ metrics }) => names.map((name) => metrics[name] ?? 0)));
-}
-
 /** Streamed, but for one column, since every peer can stream. */
 export function headlineTable(results: Results): Table {
   const column = (
     title: string,
-    where: Where,
+    where: InPart,
     show: Parameters<typeof cellOf>[3],
   ): Column<string> => ({
     title,
     cell: (loop) => cellOf(results, where, loop, show),
   });
-  const streamed = (suite: Part): Where => ({ suite, stream: true });
+  const streamed = (suite: Part): InPart => ({ suite, stream: true });
   const cpu = ([row]: [Row, ...Row[]]): string => figure(row.metrics.cpuMsPerCall, 2);
   return tableOf(loopsIn(results), [
     NAME,
@@ -61,13 +49,13 @@ export function headlineTable(results: Results): Table {
   ]);
 }
 
-function latency(row: Row, name: string): string {
+function latency(row: Row, name: MetricName): string {
   return `${figure(row.metrics[name])}${gatewayBound(row) ? "‡" : ""}`;
 }
 
-function overBaseline(results: Results, title: string, name: string): Column<Row> {
-  const base = ({ params }: Row): Row | undefined => rowsOf(results, params as Where, BASELINE)[0];
-  return { title, cell: (row) => comparisonText(ratioOf(row, base(row), name)) };
+function overBaseline(results: Results, title: string, name: MetricName): Column<Row> {
+  const base = ({ params }: Row): Row | undefined => rowsOf(results, params as InPart, BASELINE)[0];
+  return { title, cell: (row) => comparisonText(ratioOf({ other: row, base: base(row) }, name)) };
 }
 
 export function overheadTable(results: Results): Table {
@@ -80,7 +68,7 @@ export function overheadTable(results: Results): Table {
     overBaseline(results, `Over ${BASELINE}`, "cpuMsPerCall"),
     { title: "Last warm-up batch over timed", cell: warmth },
     metric("Peak MB", "peakRssMb"),
-    share("Gateway's share of a core", "gatewayCpuShare"),
+    metric("Gateway's share of a core", "gatewayCpuShare"),
     FAILED,
   ]);
 }
@@ -94,10 +82,10 @@ export function debateTable(results: Results): Table {
     { title: "p50 ms", cell: (row) => latency(row, "p50Ms") },
     { title: "p95 ms", cell: (row) => latency(row, "p95Ms") },
     overBaseline(results, `p95 over ${BASELINE}`, "p95Ms"),
-    metric("CPU ms per call", "cpuMsPerCall", 2),
+    metric("CPU ms per call", "cpuMsPerCall"),
     metric("Peak MB", "peakRssMb"),
     metric("Input tokens", "inputTokens"),
-    share("Gateway's share of a core", "gatewayCpuShare"),
+    metric("Gateway's share of a core", "gatewayCpuShare"),
     FAILED,
   ]);
 }
@@ -108,7 +96,7 @@ export function surplusTable(results: Results): Table {
     metric("Calls", "modelCalls"),
     metric("Input tokens", "inputTokens"),
     metric("Surplus", "surplusTokens"),
-    share("Share", "surplusShare", 1),
+    metric("Share", "surplusShare"),
     ...SOURCE_NAMES.map((source) => metric(SOURCES[source], surplusMetric(source))),
   ]);
 }
@@ -136,7 +124,7 @@ export function cacheTable(results: Results, cache: string): Table {
 }
 
 /** Sums `counts`, by title, for each loop and form of reply. */
-export function totalsTable(rows: readonly Row[], counts: Record<string, string>): Table {
+export function totalsTable(rows: readonly Row[], counts: Record<string, MetricName>): Table {
   const groups = Map.groupBy(rows, ({ loop, params }) => `${params.stream} ${loop}`);
   return tableOf(
     [...groups.values()],
@@ -187,7 +175,7 @@ export function footprintTable(results: Results): Table {
     LOOP,
     { title: "Version", align: "left", cell: ({ loop }) => versionOf(results, loop) },
     metric("Packages", "packages"),
-    metric("Installed MB", "installedMb", 1),
+    metric("Installed MB", "installedMb"),
     metric("Cold start ms", "coldStartMs"),
     metric("Own lines", "ownLines"),
     metric("Shared lines", "sharedLines"),

@@ -1,12 +1,13 @@
 // Whether the fastest peer takes five times the hand-written loop's CPU, judged by the interval.
 
 import { modeOf } from "../../core/columns.ts";
+import { targetText } from "../../core/comparison.ts";
 import { markdownCode } from "../../core/markdown.ts";
 import { ratioText } from "../../core/numbers.ts";
 import type { Results } from "../../core/results.ts";
 import type { Estimate } from "../../core/statistics.ts";
 import { type Table, tableOf } from "../../core/table.ts";
-import { ratioOf } from "../overhead/tables.ts";
+import { cpuRatio } from "../overhead/tables.ts";
 import { rowsOf } from "./lookup.ts";
 import { BASELINE, FRAMEWORKS, ON_SDK } from "./plan.ts";
 
@@ -29,7 +30,7 @@ export function judgeTarget(results: Results): Judgement[] {
     const peers = rows
       .filter(({ loop }) => FRAMEWORKS.some((name) => name === loop))
       .flatMap((row) => {
-        const estimate = ratioOf(row, base);
+        const estimate = cpuRatio(row, base);
         return estimate ? [{ row, estimate }] : [];
       })
       .sort((a, b) => a.estimate.value - b.estimate.value);
@@ -41,9 +42,11 @@ export function judgeTarget(results: Results): Judgement[] {
     const seen = [...peers.map(({ row }) => row), ...lacking].map(({ loop }) => loop);
     const absent = FRAMEWORKS.filter((name) => !seen.includes(name));
     const failed = [base, ...peers.map(({ row }) => row)].some((row) => row?.metrics.failures);
-    const verdict = failed ? "runs failed" : verdictOf(peers.map(({ estimate }) => estimate));
+    // Any peer may truly be the fastest, so the bound must hold against each.
+    const estimates = peers.map(({ estimate }) => estimate);
+    const verdict = failed ? "runs failed" : targetText(estimates, { min: MIN_RATIO });
     const caveat = absent.length > 0 ? `, without ${absent.join(", ")}` : "";
-    const overSdk = ratioOf(
+    const overSdk = cpuRatio(
       first.row,
       rows.find(({ loop }) => loop === ON_SDK),
     );
@@ -55,14 +58,6 @@ export function judgeTarget(results: Results): Judgement[] {
       verdict: verdict + caveat,
     };
   });
-}
-
-/** Any peer may truly be the fastest, so the bound must hold against each. */
-function verdictOf(estimates: readonly Estimate[]): string {
-  const intervals = estimates.flatMap(({ interval }) => (interval ? [interval] : []));
-  if (intervals.length < estimates.length) return "too few rounds";
-  if (intervals.some(([, high]) => high < MIN_RATIO)) return "missed";
-  return intervals.every(([low]) => low >= MIN_RATIO) ? "met" : "inconclusive";
 }
 
 export function targetTable(results: Results): Table {

@@ -1,11 +1,11 @@
 // The parts that only count. Each loop has processes of its own in each.
 
 import { type Child, startChild } from "../../core/child.ts";
+import { rounded } from "../../core/metrics.ts";
 import { notify } from "../../core/terminal.ts";
 import { FAULT_NAMES } from "../../gateway/backends/faults-catalogue.ts";
 import type { LoopName } from "../../registry.ts";
 import { inTime } from "../../runner/hangs.ts";
-import { rounded } from "../../runner/metrics.ts";
 import type { Measured, SuiteOptions } from "../../runner/options.ts";
 import { withGateway } from "../../runner/processes.ts";
 import { runCells } from "../cache/run.ts";

@@ -1,21 +1,12 @@
+import { namesOf, RATE_METRICS, RUN_METRICS, WIRE_METRICS } from "../../core/metrics.ts";
 import type { Suite } from "../suite.ts";
 import { noRecordings } from "../suite.ts";
-import { WIRE_METRICS } from "../wire-metrics.ts";
-import { controlsFinding, modelTable, OUTCOMES, qualitySection, SCRIPTED } from "./section.ts";
+import { controlsFinding, modelTable, qualitySection, SCRIPTED } from "./section.ts";
 
 export const qualitySuite: Suite = {
   question: "Does the debate's design work: do its anchors hold, and is its judge fair and blind?",
   params: ["measure", "anchors", "control", "stream"],
-  metrics: [
-    "runs",
-    "failures",
-    ...OUTCOMES,
-    "rate",
-    "rateLow",
-    "rateHigh",
-    ...WIRE_METRICS,
-    "caught",
-  ],
+  metrics: namesOf(RUN_METRICS, RATE_METRICS, WIRE_METRICS),
   check: noRecordings("quality"),
   run: async (options) => (await import("./run.ts")).runQuality(options),
   summary: (results) => [

@@ -1,6 +1,7 @@
-import type { Metrics, Row } from "../../core/results.ts";
+import type { Metrics } from "../../core/metrics.ts";
+import { rounded } from "../../core/metrics.ts";
+import type { Row } from "../../core/results.ts";
 import { proportion } from "../../core/statistics.ts";
-import { rounded } from "../../runner/metrics.ts";
 import type { SuiteOptions } from "../../runner/options.ts";
 import { failed, type Played, wireMetrics } from "../../runner/untimed.ts";
 import { MEASURES, type Measure, tally } from "./measures.ts";

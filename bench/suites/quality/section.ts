@@ -1,4 +1,5 @@
 import { LOOP, metric, param } from "../../core/columns.ts";
+import type { MetricName } from "../../core/metrics.ts";
 import { counted, figure } from "../../core/numbers.ts";
 import type { Results, Row } from "../../core/results.ts";
 import type { Detail, Section } from "../../core/section.ts";
@@ -6,7 +7,7 @@ import { type Column, type Table, tableOf } from "../../core/table.ts";
 import { conditions, parityFinding, rateText, tieFinding } from "../sentences.ts";
 import { MEASURES, type Measure } from "./measures.ts";
 
-export const OUTCOMES = ["count", "trials", "ungradable"];
+export const OUTCOMES: MetricName[] = ["count", "trials", "ungradable"];
 
 export const SCRIPTED =
   "A script dictates every rate but the leaks. It is written to give way to the last push when the anchors are off, " +

@@ -1,13 +1,13 @@
 import { InputError } from "../../../shared/input-error.ts";
+import { GRADE_METRICS, namesOf, RUN_METRICS, WIRE_METRICS } from "../../core/metrics.ts";
 import { formOf, noRecordings, type Suite } from "../suite.ts";
-import { WIRE_METRICS } from "../wire-metrics.ts";
-import { OUTCOMES, SCRIPTED, shoppingSection, shoppingTable } from "./section.ts";
+import { SCRIPTED, shoppingSection, shoppingTable } from "./section.ts";
 
 export const shoppingSuite: Suite = {
   question:
     "On an open-ended request, is the recommendation right, and does the agent know when to stop?",
   params: ["stopInstruction", "descriptions", "guard", "maxSteps", "stream"],
-  metrics: ["runs", "failures", ...OUTCOMES, ...WIRE_METRICS],
+  metrics: namesOf(RUN_METRICS, GRADE_METRICS, WIRE_METRICS),
   check(options): void {
     noRecordings("shopping")(options);
     if (options.loops?.includes("langgraph-default")) {

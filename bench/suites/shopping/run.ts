@@ -7,9 +7,9 @@ import {
 } from "../../../shared/workloads/shopping/shopping.ts";
 import { GRADES, gradeAnswer, wishesOf } from "../../../shared/workloads/shopping/wishes.ts";
 import type { Outcome } from "../../../shared/workloads/workload.ts";
+import { rounded } from "../../core/metrics.ts";
 import type { Row } from "../../core/results.ts";
 import { mean } from "../../core/statistics.ts";
-import { rounded } from "../../runner/metrics.ts";
 import type { Measured, SuiteOptions } from "../../runner/options.ts";
 import { ON_PAR } from "../../runner/parity.ts";
 import { errorsIn, failed, type Played, playTasks, wireMetrics } from "../../runner/untimed.ts";

@@ -1,6 +1,7 @@
 import { GRADES } from "../../../shared/workloads/shopping/wishes.ts";
 import { LOOP, metric, param } from "../../core/columns.ts";
 import { markdownCode, markdownText } from "../../core/markdown.ts";
+import type { MetricName } from "../../core/metrics.ts";
 import { counted, figure } from "../../core/numbers.ts";
 import type { Results, Row } from "../../core/results.ts";
 import type { Section } from "../../core/section.ts";
@@ -8,7 +9,13 @@ import { sum } from "../../core/statistics.ts";
 import { type Column, type Table, tableOf } from "../../core/table.ts";
 import { conditions, parityFinding, rateText, tieFinding } from "../sentences.ts";
 
-export const OUTCOMES = [...GRADES, "runaways", "steps", "repeatedCalls", "wastedTokens"];
+export const OUTCOMES: MetricName[] = [
+  ...GRADES,
+  "runaways",
+  "steps",
+  "repeatedCalls",
+  "wastedTokens",
+];
 
 export const SCRIPTED =
   "The script dictates every recommendation, and every difference between the setups: it checks prices twice when the descriptions are vague, " +
@@ -18,7 +25,7 @@ const LIVE =
   "Each task is tried once in each setup, so a small gap between setups or loops may be chance.";
 
 export function shoppingTable({ rows }: Results): Table {
-  const rate = (title: string, name: string): Column<Row> => ({
+  const rate = (title: string, name: MetricName): Column<Row> => ({
     title,
     cell: ({ metrics }) => rateText(metrics[name], metrics.runs),
   });
@@ -32,8 +39,8 @@ export function shoppingTable({ rows }: Results): Table {
     metric("Wrong", "wrong"),
     metric("Failed", "failed"),
     rate("Runaways", "runaways"),
-    metric("Steps", "steps", 1),
-    metric("Repeats", "repeatedCalls", 1),
+    metric("Steps", "steps"),
+    metric("Repeats", "repeatedCalls"),
     {
       title: "Tokens",
       cell: ({ metrics: { inputTokens: input, outputTokens: output } }) =>
@@ -46,7 +53,7 @@ export function shoppingTable({ rows }: Results): Table {
 export function shoppingSection(results: Results): Section {
   const { rows, provenance, parity } = results;
   const live = provenance.source === "live";
-  const total = (name: string): string =>
+  const total = (name: MetricName): string =>
     figure(sum(rows.map(({ metrics }) => metrics[name] ?? 0)));
   return {
     setting:

@@ -2,6 +2,7 @@
 
 import { counted, figure } from "../../core/numbers.ts";
 import type { Row } from "../../core/results.ts";
+import { where } from "../../core/rows.ts";
 import { sum } from "../../core/statistics.ts";
 import type { FaultCounts } from "../../gateway/backends/faults.ts";
 import type { Ending, Tally } from "./batch.ts";
@@ -66,12 +67,8 @@ export function rowsOf(loop: string, conditions: Row["params"], batches: readonl
   return [totals, ...heapRows, ...faultRows];
 }
 
-export function partOf(rows: readonly Row[], part: "totals" | "checkpoint" | "fault"): Row[] {
-  return rows.filter(({ params }) => params.part === part);
-}
-
 export function problemIn(rows: readonly Row[]): string | undefined {
-  const problems = partOf(rows, "totals").flatMap(({ loop, metrics, note }) => {
+  const problems = where(rows, { part: "totals" }).flatMap(({ loop, metrics, note }) => {
     const { debates, heapGrowthMb, maxHeapGrowthMb } = metrics;
     const unnamed =
       (debates ?? 0) - sum(Object.values(STOP_METRICS).map((name) => metrics[name] ?? 0));

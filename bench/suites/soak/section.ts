@@ -2,15 +2,16 @@ import { LOOP, metric } from "../../core/columns.ts";
 import { markdownCode } from "../../core/markdown.ts";
 import { counted, figure, percent } from "../../core/numbers.ts";
 import type { Results, Row } from "../../core/results.ts";
+import { where } from "../../core/rows.ts";
 import type { Section } from "../../core/section.ts";
 import { ratio } from "../../core/statistics.ts";
 import { type Table, tableOf } from "../../core/table.ts";
-import { partOf, STOP_METRICS } from "./rows.ts";
+import { STOP_METRICS } from "./rows.ts";
 
 export function soakSection({ rows }: Results): Section {
-  const totals = partOf(rows, "totals");
+  const totals = where(rows, { part: "totals" });
   const { params = {}, metrics = {} } = totals[0] ?? {};
-  const faults = partOf(rows, "fault").toSorted((a, b) =>
+  const faults = where(rows, { part: "fault" }).toSorted((a, b) =>
     String(a.params.fault) < String(b.params.fault) ? -1 : 1,
   );
   return {
@@ -27,7 +28,7 @@ export function soakSection({ rows }: Results): Section {
           "Megabytes that survive a forced collection, buffers included. Growth is the rise of a straight line " +
             `fitted to the checkpoints, leaving out the first ${percent(Number(params.warmUpShare))} of the debates.`,
           growthTable(rows),
-          byLoop(partOf(rows, "checkpoint"), "Debates", "debates", ({ metrics }) =>
+          byLoop(where(rows, { part: "checkpoint" }), "Debates", "debates", ({ metrics }) =>
             figure(metrics.heapMb, 2),
           ),
         ],
@@ -67,7 +68,7 @@ function finding({ loop, metrics }: Row): string {
 
 /** A named stop has a column only if some debate ended with it. */
 export function endingsTable(rows: readonly Row[]): Table {
-  const totals = partOf(rows, "totals");
+  const totals = where(rows, { part: "totals" });
   const stops = Object.entries(STOP_METRICS).filter(([, name]) =>
     totals.some(({ metrics }) => metrics[name]),
   );
@@ -82,9 +83,9 @@ export function endingsTable(rows: readonly Row[]): Table {
 }
 
 export function growthTable(rows: readonly Row[]): Table {
-  return tableOf(partOf(rows, "totals"), [
+  return tableOf(where(rows, { part: "totals" }), [
     LOOP,
-    metric("Heap growth, MB", "heapGrowthMb", 2),
+    metric("Heap growth, MB", "heapGrowthMb"),
     metric("Bytes per debate", "heapGrowthBytesPerDebate"),
   ]);
 }

@@ -3,11 +3,13 @@ import { describe, expect, it } from "vitest";
 import type { Job, Outcome } from "../../../shared/workloads/workload.ts";
 import { liveHeapBytes } from "../../core/heap.ts";
 import type { Results, Row } from "../../core/results.ts";
+import { where } from "../../core/rows.ts";
 import { sectionBlocks } from "../../report/layout.ts";
 import { runBatch } from "./batch.ts";
 import { growthOf } from "./growth.ts";
 import { soakSuite } from "./index.ts";
-import { partOf, problemIn, rowsOf, type Soaked } from "./rows.ts";
+import type { Soaked } from "./rows.ts";
+import { problemIn, rowsOf } from "./rows.ts";
 
 const ANSWER: Outcome = { stop: "answer", transcript: null };
 
@@ -69,7 +71,7 @@ describe("the soak", () => {
     expect(problem).toBeUndefined();
     expect([debates, streamedDebates]).toEqual([400, 200]);
     expect(Number(faultsInjected) / Number(requests)).toBeCloseTo(0.05, 1.7);
-    const noCredit = partOf(rows, "fault").find(
+    const noCredit = where(rows, { part: "fault" }).find(
       ({ params }) => params.fault === "http-429-no-credit",
     );
     expect(stopError).toBe(noCredit?.metrics.faultsInjected);

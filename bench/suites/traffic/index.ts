@@ -1,5 +1,6 @@
-import { metric, param, share } from "../../core/columns.ts";
+import { metric, param } from "../../core/columns.ts";
 import { markdownText } from "../../core/markdown.ts";
+import type { MetricName } from "../../core/metrics.ts";
 import { figure, percent } from "../../core/numbers.ts";
 import type { Row } from "../../core/results.ts";
 import { ratio } from "../../core/statistics.ts";
@@ -42,23 +43,23 @@ function tables(rows: readonly Row[]): Table[] {
       param("Step", "step"),
       metric("File MB", "fileMb"),
       metric("ms", "ms"),
-      metric("ms per MB", "msPerMb", 1),
+      metric("ms per MB", "msPerMb"),
       metric("Peak MB", "peakRssMb"),
     ]),
     tableOf(seriesBy(rows, "request").flat(), [
       param("Request", "request"),
       { title: "Conversations", cell: ({ params }) => figure(Number(params.conversations)) },
       metric("µs to find its place", "usPerRequest"),
-      share("Right place", "foundShare", 1),
+      metric("Right place", "foundShare"),
     ]),
   ];
 }
 
 function findings(rows: readonly Row[]): string[] {
   const [steps, requests] = [seriesBy(rows, "step"), seriesBy(rows, "request")];
-  const growth = (series: Row[][], name: string): number =>
+  const growth = (series: Row[][], name: MetricName): number =>
     Math.max(...series.map((one) => ratio(one.at(-1)?.metrics[name], one[0]?.metrics[name]) ?? 0));
-  const values = (series: Row[][], name: string): number[] =>
+  const values = (series: Row[][], name: MetricName): number[] =>
     series.flat().map(({ metrics }) => metrics[name] ?? 0);
   const [perMb, perRequest] = [growth(steps, "msPerMb"), growth(requests, "usPerRequest")];
   const peakMb = Math.max(...values(steps, "peakRssMb"));

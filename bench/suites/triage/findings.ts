@@ -2,7 +2,8 @@
 import { markdownCode } from "../../core/markdown.ts";
 import { counted } from "../../core/numbers.ts";
 import type { Row } from "../../core/results.ts";
-import { grouped, total } from "./tables.ts";
+import { total } from "../../core/rows.ts";
+import { grouped } from "./tables.ts";
 
 const FIXED = "fixed-script";
 const BRANCHING = "branching-script";

@@ -3,12 +3,13 @@ import { SCRIPT_CONTESTANTS } from "../../../shared/workloads/triage/contestants
 import { GRADES, grade } from "../../../shared/workloads/triage/grade.ts";
 import { type Attempt, playLoop, playScript } from "../../../shared/workloads/triage/play.ts";
 import { type TriageTask, triageTasks } from "../../../shared/workloads/triage/tasks.ts";
+import { rounded } from "../../core/metrics.ts";
 import { counted } from "../../core/numbers.ts";
 import type { Row } from "../../core/results.ts";
 import { mean } from "../../core/statistics.ts";
 import { notify } from "../../core/terminal.ts";
 import { Ledger } from "../../gateway/ledger.ts";
-import { causeOf, rounded } from "../../runner/metrics.ts";
+import { causeOf } from "../../runner/metrics.ts";
 import type { Measured, SuiteOptions } from "../../runner/options.ts";
 import { ON_PAR } from "../../runner/parity.ts";
 import { errorsIn, failed, type Played, playTasks, wireMetrics } from "../../runner/untimed.ts";

@@ -1,12 +1,10 @@
 import { GRADES } from "../../../shared/workloads/triage/grade.ts";
+import type { MetricName } from "../../core/metrics.ts";
 import { figure } from "../../core/numbers.ts";
 import type { Row } from "../../core/results.ts";
+import { total } from "../../core/rows.ts";
 import { sum } from "../../core/statistics.ts";
 import { type Column, type Table, tableOf } from "../../core/table.ts";
-
-export function total(rows: readonly Row[], metric: string): number {
-  return sum(rows.map(({ metrics }) => metrics[metric] ?? 0));
-}
 
 /** In the order in which they first appear. */
 export function grouped(rows: readonly Row[], key: (row: Row) => unknown): [string, Row[]][] {
@@ -19,11 +17,15 @@ export function bySet(rows: readonly Row[]): [string, Row[]][] {
 
 export function totalsTable(rows: readonly Row[]): Table {
   const groups = bySet(rows).flatMap(([, inSet]) => grouped(inSet, ({ loop }) => loop));
-  const count = (title: string, metric: string): Column<[string, Row[]]> => ({
+  const count = (title: string, metric: MetricName): Column<[string, Row[]]> => ({
     title,
     cell: ([, group]) => figure(total(group, metric)),
   });
-  const perTask = (title: string, metric: string, decimals: number): Column<[string, Row[]]> => ({
+  const perTask = (
+    title: string,
+    metric: MetricName,
+    decimals: number,
+  ): Column<[string, Row[]]> => ({
     title,
     cell: ([, group]) => figure(meanPerTask(group, metric), decimals),
   });
@@ -60,7 +62,7 @@ function gradesText(rows: readonly Row[]): string {
   return given.map((name) => `${total(rows, name)} ${name}`).join(", ");
 }
 
-function meanPerTask(rows: readonly Row[], metric: string): number | null {
+function meanPerTask(rows: readonly Row[], metric: MetricName): number | null {
   if (rows.some(({ metrics }) => metrics[metric] == null)) return null;
   const sums = rows.map(({ metrics }) => (metrics[metric] ?? 0) * (metrics.runs ?? 0));
   return sum(sums) / total(rows, "runs");

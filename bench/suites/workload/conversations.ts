@@ -1,9 +1,12 @@
 // How the workload suite shows its results on a recording of conversations.
 
-import { FAILED, metric, share } from "../../core/columns.ts";
+import { FAILED, metric } from "../../core/columns.ts";
+import type { Pair } from "../../core/comparison.ts";
+import { comparisonText, pairsOf, ratioOf } from "../../core/comparison.ts";
 import { markdownCode, markdownText } from "../../core/markdown.ts";
-import { comparisonText, figure } from "../../core/numbers.ts";
+import { figure } from "../../core/numbers.ts";
 import type { Results, Row } from "../../core/results.ts";
+import { gatewayBound } from "../../core/rows.ts";
 import type { Block, Section } from "../../core/section.ts";
 import { samplesNeededFor } from "../../core/statistics.ts";
 import { type Column, type Table, tableOf } from "../../core/table.ts";
@@ -11,13 +14,9 @@ import {
   CONDITIONS,
   FEW_SAMPLES,
   GATEWAY_BOUND,
-  gatewayBound,
   instrumentTable,
   latencyTable,
   legendFor,
-  type Pair,
-  pairsOf,
-  ratioOf,
   tokenTable,
 } from "../debate/tables.ts";
 import { conditions, parityFinding, playedText, recordingSource } from "../sentences.ts";
@@ -74,12 +73,12 @@ function turnTable(rows: readonly Row[]): Table {
     ...CONDITIONS,
     metric("Turn p50 ms", "turnP50Ms"),
     p95,
-    metric("CPU ms/call", "cpuMsPerCall", 2),
+    metric("CPU ms/call", "cpuMsPerCall"),
     metric("Peak MB", "peakRssMb"),
     metric("Tokens in", "inputTokens"),
     metric("out", "outputTokens"),
-    share("cached", "cacheHitRate"),
-    ...(unmatched ? [metric("Unmatched", "unmatchedCalls", 2)] : []),
+    metric("cached", "cacheHitRate", 0),
+    ...(unmatched ? [metric("Unmatched", "unmatchedCalls")] : []),
     FAILED,
   ]);
   const notes = [
@@ -95,8 +94,8 @@ function ownTimeTable(rows: readonly Row[]): Table {
   const table = tableOf(rows, [
     ...CONDITIONS,
     metric("First text p95 ms", "firstTextP95Ms"),
-    metric("Own ms per call", "ownMsPerCall", 2),
-    metric("Unmatched calls", "unmatchedCalls", 2),
+    metric("Own ms per call", "ownMsPerCall"),
+    metric("Unmatched calls", "unmatchedCalls"),
   ]);
   const note =
     "Own time is the part of a turn in which the gateway was not serving a call. Under load it includes waiting for a busy process.";
@@ -106,7 +105,7 @@ function ownTimeTable(rows: readonly Row[]): Table {
 function finding(pair: Pair): string {
   const { base, other } = pair;
   const where = `On ${markdownCode(String(base.params.profile))} with ${Number(base.params.concurrency)} at once`;
-  const [p95, cpu] = ["turnP95Ms", "cpuMsPerCall"].map((name) =>
+  const [p95, cpu] = (["turnP95Ms", "cpuMsPerCall"] as const).map((name) =>
     comparisonText(ratioOf(pair, name)),
   );
   return `${where}, ${markdownCode(other.loop)} over ${markdownCode(base.loop)} in a turn's p95 is ${p95}. In CPU per call it is ${cpu}.`;

@@ -1,3 +1,4 @@
+import { namesOf } from "../../core/metrics.ts";
 import { runClosedLoad } from "../../runner/closed-load.ts";
 import type { Measured, SuiteOptions } from "../../runner/options.ts";
 import { checkOwnWork, withOwnWork } from "../../runner/own-work.ts";
@@ -10,7 +11,7 @@ export const workloadSuite: Suite = {
   question:
     "On real conversations or your own task, what does each loop cost in time, CPU, memory and tokens?",
   params: ["workload", "profile", "concurrency", "stream"],
-  metrics: Object.keys(figuresOf([], 1).metrics),
+  metrics: namesOf(figuresOf([], 1).metrics),
   command: "loop-bench run --recording FILE",
   check: checkOwnWork,
   leftOut: ({ workload, source }) =>

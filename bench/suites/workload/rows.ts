@@ -1,6 +1,8 @@
-import type { Metrics, Row } from "../../core/results.ts";
+import type { Metrics } from "../../core/metrics.ts";
+import { rounded } from "../../core/metrics.ts";
+import type { Row } from "../../core/results.ts";
 import { percentile, ratio, sum } from "../../core/statistics.ts";
-import { rounded, summariseShort } from "../../runner/metrics.ts";
+import { summariseShort } from "../../runner/metrics.ts";
 import type { Trial } from "../../runner/processes.ts";
 
 /** The debate's figures, under names that fit any work, and those of a conversation's turns. */

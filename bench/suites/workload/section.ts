@@ -1,3 +1,5 @@
+import type { Pair } from "../../core/comparison.ts";
+import { pairsOf, ratioOf } from "../../core/comparison.ts";
 import { markdownCode } from "../../core/markdown.ts";
 import { ratioText } from "../../core/numbers.ts";
 import type { Results } from "../../core/results.ts";
@@ -6,9 +8,6 @@ import {
   instrumentTable,
   latencyTable,
   legendFor,
-  type Pair,
-  pairsOf,
-  ratioOf,
   summaryTable,
   tokenTable,
 } from "../debate/tables.ts";
@@ -54,6 +53,8 @@ export function workloadSection(results: Results): Section {
 function finding(pair: Pair): string {
   const { base, other } = pair;
   const where = `On ${markdownCode(String(base.params.profile))} with ${Number(base.params.concurrency)} at once`;
-  const [p95, cpu] = ["p95Ms", "cpuMsPerCall"].map((name) => ratioText(ratioOf(pair, name)));
+  const [p95, cpu] = (["p95Ms", "cpuMsPerCall"] as const).map((name) =>
+    ratioText(ratioOf(pair, name)),
+  );
   return `${where}, ${markdownCode(other.loop)} over ${markdownCode(base.loop)} is ${p95} in p95, and ${cpu} in CPU per call.`;
 }

@@ -90,14 +90,10 @@ export function refuseFloor(names: readonly LoopName[] = []): void {
 
 export async function loadLoop(name: LoopName): Promise<CreateLoop> {
   refuseFloor([name]);
-  return loadRung(name);
-}
-
-/** Any loop, or the floor. */
-export async function loadRung(name: LoopName): Promise<CreateLoop> {
   return (await loadModule(name)).createLoop;
 }
 
+/** Loads any loop, the floor too. */
 export async function loadModule(name: LoopName): Promise<LoopModule> {
   dropFrameworkSettings();
   if (isBuiltIn(name)) return LOOPS[name]();

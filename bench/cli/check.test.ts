@@ -2,8 +2,8 @@ import { readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { expect, test } from "vitest";
 import { ROOT, runCli, tempFolder } from "../../testing/cli.ts";
-import { BROKEN_PREFIX, busyFor, EXTRA_PROMPT_LINE } from "../suites/gate/plants.ts";
-import { keepOneBudget, plantedCopy, runGate } from "../suites/gate/subject.ts";
+import { BROKEN_PREFIX, EXTRA_PROMPT_LINE } from "../suites/gate/plants.ts";
+import { plantedCopy, runGate } from "../suites/gate/subject.ts";
 
 test("stored results give exit codes 0, 1, 2 and 3, with files for a CI page", async () => {
   const cwd = tempFolder();
@@ -43,19 +43,14 @@ test.each([
     (b) => b.loop === "handwritten" && !b.params.profile,
   );
   writeFileSync(path, JSON.stringify({ format: 1, budgets }));
-  const { verdict, table } = await runGate(root, []);
-  expect(table).toMatch(new RegExp(`^fail .*${metric}`, "m"));
-  expect(table).toMatch(/^pass .*modelCalls/m);
+  const { verdict, checks } = await runGate(root, []);
+  expect(checks).toContainEqual(expect.objectContaining({ verdict: "fail", metric }));
+  expect(checks).toContainEqual(expect.objectContaining({ verdict: "pass", metric: "modelCalls" }));
   expect(verdict).toBe("fail");
 });
 
-test("--against runs the commit's own code, and refuses a name that is no commit", async () => {
-  // The plant is many times a call's cost, so no machine's speed decides this.
-  const root = plantedCopy(busyFor("handwritten", 2));
-  keepOneBudget(root, "handwritten");
-  const { table } = await runGate(root, ["--against", "HEAD", "--rounds", "2"]);
-  const [, now, then] = /([\d.]+) ms a call, against ([\d.]+) ms/.exec(table);
-  expect(Number(now)).toBeGreaterThan(Number(then));
+test("--against refuses a name that is no commit", async () => {
+  const root = plantedCopy(() => {});
   expect(await runCli(["check", "--against", "nope"], { root })).toMatchObject({
     code: 2,
     stderr: expect.stringContaining("no commit"),

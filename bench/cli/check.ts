@@ -3,7 +3,7 @@ import { type Command, Option } from "commander";
 import { InputError } from "../../shared/input-error.ts";
 import { ROOT } from "../core/paths.ts";
 import { replaceFile, Store } from "../core/store.ts";
-import { notify } from "../core/terminal.ts";
+import { notify, terminalJson } from "../core/terminal.ts";
 import { compareWithCommit } from "../gate/against.ts";
 import { type Budget, readBudgets } from "../gate/budgets.ts";
 import { checkOut } from "../gate/checkout.ts";
@@ -20,6 +20,7 @@ interface CheckFlags {
   readonly against?: string;
   readonly rounds?: number;
   readonly out: string;
+  readonly json?: boolean;
 }
 
 const ROUNDS = 4;
@@ -45,6 +46,7 @@ export function addCheck(program: Command): void {
       wholeNumber(2, 50),
     )
     .option("--out <dir>", "where to write junit.xml and summary.md", userPath, "scratch/check")
+    .option("--json", "print { verdict, checks } as JSON, and no table")
     .action(check);
 }
 
@@ -53,7 +55,9 @@ async function check(flags: CheckFlags): Promise<void> {
   const checks = flags.results
     ? judgeStored(budgets, new Store(flags.results))
     : await measure(budgets, flags);
-  console.log(terminalSummary(checks));
+  console.log(
+    flags.json ? terminalJson({ verdict: overall(checks), checks }) : terminalSummary(checks),
+  );
   new Store(flags.out).prepare();
   const [junit, summary] = [join(flags.out, "junit.xml"), join(flags.out, "summary.md")];
   replaceFile(junit, junitXml(checks));

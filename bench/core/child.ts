@@ -1,9 +1,12 @@
 // Child processes that are called like objects, and never outlive their parent.
+
 import { type ChildProcess, fork } from "node:child_process";
 import { once } from "node:events";
 import { enableCompileCache } from "node:module";
 import { type BirpcReturn, createBirpc } from "birpc";
-import { clip } from "../../shared/text/strings.ts";
+import { InputError } from "../../shared/input-error.ts";
+import { clip, errorText } from "../../shared/text/strings.ts";
+import type { Blame, Party } from "./failure.ts";
 import { Failure } from "./failure.ts";
 import { INSTALLED } from "./paths.ts";
 
@@ -21,16 +24,28 @@ process.on("exit", () => {
   for (const child of running) child.kill("SIGKILL");
 });
 
-/** If the child dies, every call to it rejects with a `Failure` that says so under its `name`. */
+/** An error as it crosses between processes, which keep only the text of an `Error`. */
+interface ErrorData extends Pick<Blame, "culprit"> {
+  readonly message: string;
+  /** Whether the message was written for the user, and so names its own subject. */
+  readonly worded: boolean;
+}
+
+/** The file that runs in place of a source file. An installed package has it compiled. */
+export function runnable(file: URL): URL {
+  return INSTALLED ? new URL(file.href.replace(/\.ts$/, ".js")) : file;
+}
+
+/** Every call that fails rejects with a `Failure`. It blames `party`, unless the child blames another. */
 export function startChild<Api extends object>(
-  name: string,
+  party: Party,
   file: URL,
   offered: object = {},
 ): Child<Api> {
   // A child that finds its code in this cache never loads Node's TypeScript stripper, whose memory
   // would be counted as the loop's.
   const env = { ...process.env, NODE_COMPILE_CACHE: enableCompileCache().directory };
-  const child = fork(INSTALLED ? new URL(file.href.replace(/\.ts$/, ".js")) : file, {
+  const child = fork(runnable(file), {
     env,
     execArgv: [], // A program that calls runSuite may have a loader, a debugger or --watch.
     serialization: "advanced",
@@ -48,7 +63,14 @@ export function startChild<Api extends object>(
     timeout: NO_TIMEOUT,
     onRequest(request, next) {
       if (death) throw death;
-      return next(request);
+      return next(request).catch((error: Failure | ErrorData) => {
+        if (error instanceof Failure) throw error;
+        const { message, worded, culprit = party.culprit } = error;
+        throw new Failure(worded ? message : `${party.name} failed: ${message}`, {
+          ...party,
+          culprit,
+        });
+      });
     },
   });
   const closed = once(child, "close").then(
@@ -58,9 +80,7 @@ export function startChild<Api extends object>(
   const died = closed.then((how) => {
     running.delete(child);
     const cause = /^.*(?:Error|ERROR)\b.*?:.*$/m.exec(stderr)?.[0];
-    death = new Failure(
-      `${name} ${how}${cause ? `: ${clip(cause, 300)}` : ""}. Stored results are unchanged.`,
-    );
+    death = new Failure(`${party.name} ${how}${cause ? `: ${clip(cause, 300)}` : ""}.`, party);
     void api.$rejectPendingCalls(({ reject }) => reject(death as Failure));
     throw death;
   });
@@ -85,6 +105,21 @@ export function serveParent<Parent extends object = object>(
   return createBirpc<Parent, object>(api, {
     post: (message) => process.send?.(message),
     on: (listener) => process.on("message", listener),
+    resolver:
+      (_name, called) =>
+      async (...args: unknown[]) => {
+        try {
+          return await called?.apply(api, args);
+        } catch (error) {
+          throw dataOf(error);
+        }
+      },
     timeout: NO_TIMEOUT,
   });
+}
+
+function dataOf(error: unknown): ErrorData {
+  const failure = error instanceof Failure ? error : undefined;
+  const worded = Boolean(failure) || error instanceof InputError;
+  return { message: errorText(error), worded, culprit: failure?.culprit };
 }

@@ -1,2 +1,34 @@
-/** A command that could not do its job, for a cause that the message names. Shown with no stack. */
-export class Failure extends Error {}
+/** Whose fault a failure is. */
+export interface Blame {
+  readonly culprit?: "loop" | "workload" | "gateway" | "parity";
+  /** The loop that was being measured. */
+  readonly contestant?: string;
+}
+
+/** Something that can fail, with the words that name it, such as "the loop file ./a.ts". */
+export interface Party extends Blame {
+  readonly name: string;
+}
+
+/**
+ * A command could not do its job, for a cause that the message names. It is shown with no stack.
+ * Code decides by its blame, which survives the way between processes, and never by its wording.
+ */
+export class Failure extends Error implements Blame {
+  readonly culprit: Blame["culprit"];
+  readonly contestant: Blame["contestant"];
+
+  constructor(message: string, { culprit, contestant }: Blame = {}) {
+    super(message);
+    this.culprit = culprit;
+    this.contestant = contestant;
+  }
+}
+
+export function loopFailure(contestant: string, message: string): Failure {
+  return new Failure(message, { culprit: "loop", contestant });
+}
+
+export function workloadParty(file: string): Party {
+  return { name: `the workload file ${file}`, culprit: "workload" };
+}

@@ -1,22 +1,19 @@
 // The working tree against an earlier commit, on one gateway and in the same minutes.
 
 import { Failure } from "../core/failure.ts";
+import type { Metrics } from "../core/metrics.ts";
 import { figure } from "../core/numbers.ts";
 import type { Row } from "../core/results.ts";
 import type { LoopName } from "../registry.ts";
-import type { Conditions } from "../runner/gateway-process.ts";
-import type { LoadPlan } from "../runner/load.ts";
-import { summarise } from "../runner/metrics.ts";
-import { SIMULATED } from "../runner/options.ts";
-import { orderIn } from "../runner/order.ts";
-import {
-  type GatewayProcess,
-  type RunTrial,
-  type Trial,
-  withGateway,
-  withWorker,
-} from "../runner/processes.ts";
-import { Progress } from "../runner/progress.ts";
+import type { ClosedLoad } from "../runner/drivers/closed-load.ts";
+import { closedLoadDriver, warmUpLoad } from "../runner/drivers/closed-load.ts";
+import type { Step } from "../runner/experiment.ts";
+import { byRow, runExperiment } from "../runner/experiment.ts";
+import { summarise } from "../runner/figures.ts";
+import type { BackendSpec } from "../runner/gateway-host.ts";
+import { assignmentOf, SIMULATED } from "../runner/options.ts";
+import type { GatewayHandle } from "../runner/processes.ts";
+import { withGateway } from "../runner/processes.ts";
 import type { Checkout } from "./checkout.ts";
 import { brokenRun, type Check, judgeBudget, judgeHealth } from "./judge.ts";
 
@@ -30,7 +27,7 @@ export interface AgainstCommit {
 const MAX_CPU_RATIO = 1.14;
 
 const SUITE = "against";
-const INSTANT: Conditions = { kind: "simulated", profile: "instant", seed: 1 };
+const INSTANT: BackendSpec = { kind: "simulated", profile: "instant", seed: 1 };
 /** The two processes take turns this often in a round, so that a slow spell strikes both. */
 const TURNS = 6;
 /** Debates in one turn. A loop that is cheap needs more of them to rise above the noise. */
@@ -42,26 +39,13 @@ export async function compareWithCommit({
   loops,
   rounds,
 }: AgainstCommit): Promise<Check[]> {
-  const steps = loops.flatMap((kind) =>
-    Array.from({ length: rounds }, () => ({ kind, guessMs: 5_000 })),
-  );
-  const progress = new Progress(steps);
   const checks: Check[] = [];
   for (const loop of loops) {
-    const pairs: Trial[][][] = [];
     try {
-      await withGateway(async (gateway) => {
-        for (let round = 0; round < rounds; round++) {
-          progress.begin(`${loop} against ${earlier.commit}, round ${round + 1} of ${rounds}`);
-          pairs.push(await measureRound(gateway, loop, earlier.root, round));
-        }
-      });
-      const side = (name: string, at: number): Row =>
-        rowOf(
-          name,
-          pairs.map((pair) => pair[at] ?? []),
-        );
-      checks.push(...judge(side(loop, 0), side(earlier.commit, 1)));
+      const [now, then] = await withGateway((gateway) =>
+        measureBoth(gateway, loop, earlier, rounds),
+      );
+      checks.push(...judge(now as Row, then as Row));
     } catch (error) {
       if (!(error instanceof Failure)) throw error;
       // The budgets have shown whether today's loop runs. The commit may well lack it.
@@ -71,54 +55,49 @@ export async function compareWithCommit({
   return checks;
 }
 
-/** A fresh process for each tree. Gives the working tree's trials, and then the commit's. */
-function measureRound(
-  gateway: GatewayProcess,
+/** Gives the working tree's row, and then the commit's. */
+async function measureBoth(
+  gateway: GatewayHandle,
   loop: LoopName,
-  earlierRoot: string,
-  round: number,
-): Promise<Trial[][]> {
-  const inWorker = <T>(
-    root: string | undefined,
-    use: (runTrial: RunTrial) => Promise<T>,
-  ): Promise<T> =>
-    withWorker(
-      gateway,
-      { loop, root, endpoint: { model: SIMULATED.model }, workload: "debate", settings: {} },
-      use,
-    );
+  { commit, root }: Checkout,
+  rounds: number,
+): Promise<Row[]> {
+  const contestants = [
+    { name: loop, loop, root: undefined },
+    { name: commit, loop, root },
+  ];
+  const options = { source: SIMULATED, stream: false, quick: false, seed: 1 };
   const runs = TURN_DEBATES[loop] ?? FEW_DEBATES;
-  const plan: LoadPlan = {
-    idPrefix: "cpu",
-    firstNumber: 0,
-    concurrency: 1,
-    runs,
-    staggerMs: 0,
-    stream: false,
-  };
-
-  return inWorker(undefined, (runNow) =>
-    inWorker(earlierRoot, async (runThen) => {
-      const sides = [runNow, runThen].map((run) => ({ run, trials: [] as Trial[] }));
-      for (const { run } of sides) await run(INSTANT, { ...plan, runs: 3 * runs }); // The warm-up.
-      for (let turn = 0; turn < TURNS; turn++) {
-        for (const { run, trials } of orderIn(round + turn, sides)) {
-          trials.push(await run(INSTANT, plan));
-        }
-      }
-      return sides.map(({ trials }) => trials);
-    }),
-  );
-}
-
-/** The turns of one process are pooled: the process is the unit of replication. */
-function rowOf(loop: string, rounds: readonly Trial[][]): Row {
-  return {
-    loop,
-    params: {},
-    metrics: summarise(rounds.flat()).metrics,
-    rounds: rounds.map((turns) => ({ metrics: summarise(turns).metrics, samplesMs: [] })),
-  };
+  const loadOf = (runs: number): ClosedLoad =>
+    warmUpLoad(options, { idPrefix: "cpu", concurrency: 1, runs, staggerMs: 0 }, INSTANT);
+  const { trials } = await runExperiment({
+    contestants,
+    driver: closedLoadDriver(gateway, ({ root }) => ({
+      ...assignmentOf(options, loop, "debate"),
+      root,
+    })),
+    keepsProcesses: true,
+    rounds: Array.from({ length: rounds }).flatMap((_, round) => [
+      {
+        title: `${loop} against ${commit}, round ${round + 1} of ${rounds}`,
+        index: 0,
+        guessMs: 2_500,
+        steps: (): Step<ClosedLoad>[] => [{ load: loadOf(3 * runs), fresh: true }],
+      },
+      ...Array.from({ length: TURNS }, (_, turn) => ({
+        index: round + turn,
+        steps: (): Step<ClosedLoad>[] => [{ load: loadOf(runs), params: { round } }],
+      })),
+    ]),
+  });
+  // The turns of one process are pooled, since the process is the unit of replication.
+  return contestants.map((contestant) => {
+    const own = trials.filter((trial) => trial.contestant === contestant);
+    const metricsOf = (turns: typeof own): Metrics =>
+      summarise(turns.map(({ result }) => result)).metrics;
+    const rounds = byRow(own).map((turns) => ({ metrics: metricsOf(turns), samplesMs: [] }));
+    return { loop: contestant.name, params: {}, metrics: metricsOf(own), rounds };
+  });
 }
 
 function judge(now: Row, then: Row): Check[] {

@@ -1,10 +1,9 @@
-import { spawnSync } from "node:child_process";
-import { existsSync, mkdtempSync, readFileSync, rmSync, symlinkSync } from "node:fs";
-import { tmpdir } from "node:os";
+import { existsSync, readFileSync, symlinkSync } from "node:fs";
 import { join } from "node:path";
 import { InputError } from "../../shared/input-error.ts";
 import { Failure } from "../core/failure.ts";
 import { INSTALLED, ROOT } from "../core/paths.ts";
+import { outputOf, temporaryFolder } from "../core/system.ts";
 import { notify } from "../core/terminal.ts";
 
 export interface Checkout {
@@ -12,19 +11,12 @@ export interface Checkout {
   readonly root: string;
 }
 
-/** A folder that goes when the process ends, however it ends short of SIGKILL. */
-export function temporaryFolder(): string {
-  const folder = mkdtempSync(join(tmpdir(), "loop-bench-"));
-  process.on("exit", () => rmSync(folder, { recursive: true, force: true }));
-  return folder;
-}
-
 /** A commit's files, with the dependencies that it locked. The working tree is not touched. */
 export function checkOut(ref: string): Checkout {
   if (INSTALLED) {
     throw new InputError("--against compares loop-bench's own commits. Run it in a checkout.");
   }
-  const commit = run(
+  const commit = outputOf(
     ROOT,
     "git",
     "rev-parse",
@@ -41,8 +33,8 @@ export function checkOut(ref: string): Checkout {
   const root = temporaryFolder();
   const archive = join(root, "commit.tar");
   if (
-    run(ROOT, "git", "archive", "-o", archive, commit) === undefined ||
-    run(root, "tar", "-xf", archive) === undefined
+    outputOf(ROOT, "git", "archive", "-o", archive, commit) === undefined ||
+    outputOf(root, "tar", "-xf", archive) === undefined
   ) {
     throw new Failure(
       `commit ${commit} could not be unpacked. Check that git and tar work, and that the disk has room.`,
@@ -58,17 +50,11 @@ export function checkOut(ref: string): Checkout {
     symlinkSync(join(ROOT, "node_modules"), join(root, "node_modules"), "junction");
   } else {
     notify(`Commit ${commit} has other dependencies. Installing them.`);
-    if (run(root, "npm", "ci", "--omit=dev", "--ignore-scripts") === undefined) {
+    if (outputOf(root, "npm", "ci", "--omit=dev", "--ignore-scripts") === undefined) {
       throw new Failure(
         `npm ci failed for commit ${commit}. Check that commit out, and run it to see why.`,
       );
     }
   }
   return { commit, root };
-}
-
-/** The output of a program, or undefined if it failed. */
-export function run(cwd: string, program: string, ...args: string[]): string | undefined {
-  const { status, stdout } = spawnSync(program, args, { cwd, encoding: "utf8" });
-  return status === 0 ? stdout.trim() : undefined;
 }

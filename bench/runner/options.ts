@@ -11,9 +11,11 @@ import type { CacheName } from "../gateway/cache/models.ts";
 import { needsBreakpoints } from "../gateway/cache/models.ts";
 import { type ProfileName, SIMULATED_MODEL } from "../gateway/profiles.ts";
 import type { LoopName } from "../registry.ts";
+import { namesToHide } from "../registry.ts";
 import type { RecordedRun, Recording } from "../traffic/recording.ts";
-import type { Conditions } from "./gateway-process.ts";
-import type { Contestant } from "./processes.ts";
+import type { BackendSpec } from "./gateway-host.ts";
+import type { Assignment } from "./processes.ts";
+import type { Work } from "./work.ts";
 
 /** What answers the model calls of a run. */
 export type ModelSource =
@@ -44,17 +46,19 @@ export interface SuiteOptions {
   readonly seed: number;
   /** Only calls and tokens matter: the run has its full size, and needs no warm-up. */
   readonly countsOnly?: boolean;
+  /** Whether progress goes unprinted, since the run is a part of a larger one. */
+  readonly quiet?: boolean;
   /** Set by `--cpu-profile`: the folder of the results, where profiles go too. */
   readonly profilesDir?: string;
 }
 
 export type Measured = Pick<Results, "rows" | "parity" | "problem" | "unsupported" | "recording">;
 
-/** For warming up. */
-export const INSTANT: Conditions = { kind: "simulated", profile: "instant", seed: 0 };
+/** Warm-ups meet this model, which answers at once. */
+export const INSTANT: BackendSpec = { kind: "simulated", profile: "instant", seed: 0 };
 
 /** Each round has delays of its own, which every loop meets. */
-export function conditionsOf(options: SuiteOptions, profile: string, round: number): Conditions {
+export function backendOf(options: SuiteOptions, profile: string, round: number): BackendSpec {
   const { source, seed, cache } = options;
   if (source.kind === "live") return source;
   const roundSeed = hashText(`${seed} ${round}`);
@@ -68,7 +72,7 @@ export function conditionsOf(options: SuiteOptions, profile: string, round: numb
 /** The runs to play in turn, where the gateway answers from a recording of runs. */
 export function recordedRuns(
   { source }: SuiteOptions,
-  on: Conditions,
+  on: BackendSpec,
 ): readonly RecordedRun[] | undefined {
   if (on.kind !== "recorded" || source.kind !== "recorded") return undefined;
   return source.recording.holds === "runs" ? source.recording.runs : undefined;
@@ -92,22 +96,15 @@ export function endpointOf({
   return { model: replays ? SIMULATED_MODEL : source.model, body, breakpoints };
 }
 
-export function contestantOf(
-  options: SuiteOptions,
-  loop: LoopName,
-  workload: Contestant["workload"],
-): Contestant {
+export function assignmentOf(options: SuiteOptions, loop: LoopName, work: Work): Assignment {
   const { motions, corpus } = options;
-  return { loop, workload, endpoint: endpointOf(options), settings: { motions, corpus } };
-}
-
-/** A provider's cache cannot be emptied. With the same ids, one loop would read the other's entries. */
-export function ownPrefixOf(
-  { source }: SuiteOptions,
-  loops: readonly LoopName[],
-  loop: LoopName,
-): string {
-  return source.kind === "live" ? `l${loops.indexOf(loop) + 1}` : "";
+  const endpoint = endpointOf(options);
+  return {
+    loop,
+    work,
+    endpoint,
+    settings: { motions, corpus, hiddenNames: namesToHide(endpoint.model) },
+  };
 }
 
 /** Says nothing unless the run is live. */
@@ -120,9 +117,4 @@ export function notifySpent(spent: Spent | undefined): void {
   if (!spent) return;
   const cost = spent.cost === null ? "" : `, at a cost of ${figure(spent.cost, 4)}`;
   notify(`Charged to the cap so far: ${counted(spent.tokens, "token")}${cost}.`);
-}
-
-export function capProblem(spent: Spent | undefined): string | undefined {
-  const cap = spent?.stopped;
-  return cap && `the next call could have gone over ${cap}. Raise the cap to finish.`;
 }

@@ -1,23 +1,24 @@
 // Gets a user's own work ready for a suite: a workload file, a recording, or both.
+
 import { basename } from "node:path";
 import { InputError } from "../../shared/input-error.ts";
 import { statInput } from "../../shared/text/files.ts";
-import { errorText } from "../../shared/text/strings.ts";
-import { Failure } from "../core/failure.ts";
+import { Failure, workloadParty } from "../core/failure.ts";
 import { figure } from "../core/numbers.ts";
 import { whereTyped } from "../core/paths.ts";
 import type { Results } from "../core/results.ts";
 import { notify } from "../core/terminal.ts";
 import { holdsDebates } from "../traffic/recording.ts";
 import { select } from "../traffic/selection.ts";
-import { warmUpPlan } from "./closed-load.ts";
-import type { Conditions, WorkloadFacts } from "./gateway-process.ts";
+import { closedLoadDriver, warmUpLoad } from "./drivers/closed-load.ts";
+import { contestantsOf, runExperiment } from "./experiment.ts";
+import { causeOf, failuresOf, finished } from "./figures.ts";
+import type { BackendSpec, WorkloadFacts } from "./gateway-host.ts";
 import { inTime } from "./hangs.ts";
-import { causeOf, failuresOf, finished } from "./metrics.ts";
 import type { SuiteOptions } from "./options.ts";
-import { conditionsOf, contestantOf, INSTANT } from "./options.ts";
-import { BROKEN_PARITY } from "./parity.ts";
-import { type GatewayProcess, withGateway, withWorker } from "./processes.ts";
+import { assignmentOf, backendOf, INSTANT } from "./options.ts";
+import type { GatewayHandle, Timing } from "./processes.ts";
+import { withGateway } from "./processes.ts";
 import type { OwnWork } from "./workload-file.ts";
 
 export interface ReadyWork {
@@ -28,7 +29,7 @@ export interface ReadyWork {
   readonly calls: number;
   /** The mean time that a run waits for the model at the recorded pace, where that is known. */
   readonly pacedMs?: number;
-  readonly warmUpOn: Conditions;
+  readonly warmUpOn: BackendSpec;
   readonly recording?: Results["recording"];
 }
 
@@ -57,30 +58,30 @@ export function checkOwnWork({ workload, source }: SuiteOptions): void {
 /** Starts the gateway for the length of `use`. Whatever fails, the error names the workload file. */
 export function withOwnWork<T>(
   options: SuiteOptions,
-  use: (gateway: GatewayProcess, work: ReadyWork) => Promise<T>,
+  use: (gateway: GatewayHandle, work: ReadyWork) => Promise<T>,
 ): Promise<T> {
   const { workload: file } = options;
   const done = withGateway(async (gateway) => use(gateway, await readyWork(gateway, options)));
   return done.catch((error: unknown) => {
     if (file === undefined || !(error instanceof Failure)) throw error;
     const { message } = error;
-    if (message.startsWith(BROKEN_PARITY)) {
+    if (error.culprit === "parity") {
       throw new Failure(
         `${message}\nA tool or the script in ${file} may not be deterministic. Keep the time, random numbers and state that outlives a run out of what they return.`,
+        error,
       );
     }
-    throw message.includes(file)
-      ? error
-      : new Failure(`with the workload file ${file}, ${message}`);
+    if (error.culprit === "workload") throw error;
+    throw new Failure(`with the workload file ${file}, ${message}`, error);
   });
 }
 
-async function readyWork(gateway: GatewayProcess, options: SuiteOptions): Promise<ReadyWork> {
+async function readyWork(gateway: GatewayHandle, options: SuiteOptions): Promise<ReadyWork> {
   const { workload: file, source, quick, countsOnly, seed } = options;
   const facts = file === undefined ? undefined : await load(gateway, file);
   const recording = source.kind === "recorded" ? source.recording : undefined;
   const name = basename(file ?? recording?.name ?? "");
-  const warmUpOn = recording ? conditionsOf(options, "instant", 0) : INSTANT;
+  const warmUpOn = recording ? backendOf(options, "instant", 0) : INSTANT;
   const most = options.sample ?? (quick && !countsOnly ? QUICK_TASKS : Number.POSITIVE_INFINITY);
 
   if (recording?.holds === "conversations") {
@@ -116,29 +117,32 @@ async function readyWork(gateway: GatewayProcess, options: SuiteOptions): Promis
   return { workload, tasks, calls, warmUpOn };
 }
 
-function load(gateway: GatewayProcess, file: string): Promise<WorkloadFacts> {
-  const who = `the workload file ${file}`;
-  return inTime(gateway.api.useWorkload(file), who, "loading it").catch((error: unknown) => {
-    throw new InputError(
-      errorText(error).replace(/^the gateway/, `${who} failed to load: its process`),
-    );
+function load(gateway: GatewayHandle, file: string): Promise<WorkloadFacts> {
+  const party = workloadParty(file);
+  return inTime(gateway.api.useWorkload(file), party, "loading it").catch((error: Failure) => {
+    const named = error.culprit === "workload";
+    throw new InputError(named ? error.message : `${party.name} failed to load: ${error.message}`);
   });
 }
 
 /** Plays each task once, so that a fault of the file is not laid on a loop. Gives the calls of a run. */
 async function pilot(
-  gateway: GatewayProcess,
+  gateway: GatewayHandle,
   options: SuiteOptions,
   workload: OwnWork,
-  on: Conditions,
+  on: BackendSpec,
   runs: number,
 ): Promise<number> {
-  const plan = warmUpPlan(options, { idPrefix: "pilot", concurrency: 1, runs, staggerMs: 0 }, on);
-  const contestant = contestantOf(options, "handwritten", workload);
-  const trial = await withWorker(gateway, contestant, (runTrial) => runTrial(on, plan));
+  const load = warmUpLoad(options, { idPrefix: "pilot", concurrency: 1, runs, staggerMs: 0 }, on);
+  const { trials } = await runExperiment({
+    contestants: contestantsOf(["handwritten"]),
+    driver: closedLoadDriver(gateway, () => assignmentOf(options, "handwritten", workload)),
+    rounds: [{ index: 0, steps: () => [{ load, params: {} }] }],
+  });
+  const trial = trials[0]?.result as Timing;
   const [failure] = failuresOf(trial);
   if (failure && finished(trial).length === 0) {
-    throw new Failure(`no run finished: ${causeOf(failure)} Nothing was stored.`);
+    throw new Failure(`no run finished: ${causeOf(failure)}`);
   }
   if (trial.wire.calls > 0) return trial.wire.calls / runs;
   throw new Failure('no call came with a key of its run. Start each key with "<job.id>/".');

@@ -1,21 +1,35 @@
+// Whether two loops sent the same prompts and reached the same transcripts, in the runs that were measured.
+
 import { excerptsAtDifference } from "../../shared/text/difference.ts";
+import type { Outcome } from "../../shared/workloads/workload.ts";
 import { Failure } from "../core/failure.ts";
-import type { Parity } from "../core/results.ts";
+import type { Parity, Row } from "../core/results.ts";
 import type { Difference } from "../gateway/parity.ts";
 import type { LoopName } from "../registry.ts";
-import type { Sample } from "./load.ts";
-import type { GatewayProcess } from "./processes.ts";
+import type { GatewayHandle } from "./processes.ts";
 
 /** These must send the same prompts. Any other loop is reported with what it adds. */
 export const ON_PAR: readonly LoopName[] = ["handwritten", "langgraph"];
 
-export interface KeptTrial {
+export interface ParityRule<Result> {
+  readonly pairs: readonly Parity[];
+  /** Gives the runs that can be compared. */
+  runsOf(result: Result, loop: LoopName): readonly Run[];
+  /** Set where each loop has run ids of its own, so that the prompts differ by design. */
+  readonly onlyTranscripts?: boolean;
+}
+
+interface Run {
+  readonly id: string;
+  readonly outcome: Outcome;
+}
+
+interface Kept {
   readonly loop: LoopName;
-  /** Under which the gateway keeps the trial's prompts. */
-  readonly label: string;
-  readonly trial: { readonly samples: readonly Pick<Sample, "id" | "outcome">[] };
-  /** Starts the ids of this loop alone. Its prompts then differ by design, and are not compared. */
-  readonly ownPrefix?: string;
+  readonly conditions: string;
+  /** The gateway keeps the prompts under this number. */
+  readonly ledger: number;
+  readonly transcripts: ReadonlyMap<string, string>;
 }
 
 /** Each loop is compared with the hand-written one, or else with the first that was named. */
@@ -31,60 +45,87 @@ export function parityPairs(loops: readonly LoopName[], { onlyReported = false }
     }));
 }
 
-/**
- * Each group holds trials of the same work. Adds what it finds to `pairs`, throws where parity is
- * required and broken, and lets the gateway forget the prompts.
- */
-export async function checkParity(
-  gateway: GatewayProcess,
+/** The usual rule, which compares the runs that ended with an answer. */
+export function parityOfAnswers(
   pairs: readonly Parity[],
-  groups: Iterable<readonly KeptTrial[]>,
-): Promise<void> {
-  for (const group of groups) {
-    for (const parity of pairs) {
-      const [a, b] = parity.loops.map((name) => group.find(({ loop }) => loop === name));
-      if (!a || !b) continue;
-      const { runs, found } = await compare(gateway, a, b);
-      parity.runs += runs;
-      if (!found) continue;
-      parity.firstDifference ??= differenceText(parity, found);
-      if (parity.required) throw brokenParity(parity.firstDifference);
-    }
+): ParityRule<{ readonly samples?: readonly Run[] }> {
+  return {
+    pairs,
+    runsOf: ({ samples = [] }) => samples.filter(({ outcome }) => outcome.stop === "answer"),
+  };
+}
+
+export class ParityCheck<Result> {
+  readonly #gateway: GatewayHandle | undefined;
+  readonly #rule: ParityRule<Result> | undefined;
+  readonly #pairs: Parity[];
+  #kept: Kept[] = [];
+
+  constructor(gateway: GatewayHandle | undefined, rule: ParityRule<Result> | undefined) {
+    this.#gateway = gateway;
+    this.#rule = rule;
+    this.#pairs = structuredClone([...(rule?.pairs ?? [])]);
   }
-  await gateway.api.forgetKept();
+
+  pairsWithout(dropped: readonly string[]): Parity[] {
+    return this.#pairs.filter(({ loops }) => !loops.some((loop) => dropped.includes(loop)));
+  }
+
+  /** Keeps the trial that has just ended, until its round is checked. */
+  async keep(loop: LoopName, params: Row["params"], result: Result): Promise<void> {
+    if (!this.#gateway || !this.#rule || this.#pairs.length === 0) return;
+    const runs = this.#rule.runsOf(result, loop);
+    this.#kept.push({
+      loop,
+      conditions: JSON.stringify(params),
+      ledger: await this.#gateway.api.keep(),
+      transcripts: new Map(runs.map(({ id, outcome }) => [id, JSON.stringify(outcome.transcript)])),
+    });
+  }
+
+  /** Compares the trials that had the same conditions. Throws where parity is required and broken. */
+  async checkRound(dropped: readonly string[]): Promise<void> {
+    for (const group of Map.groupBy(this.#kept, ({ conditions }) => conditions).values()) {
+      for (const pair of this.pairsWithout(dropped)) {
+        const [bases = [], others = []] = pair.loops.map((name) =>
+          group.filter(({ loop }) => loop === name),
+        );
+        // A loop may take part several times, such as with several stores.
+        for (const [at, other] of others.entries()) {
+          const base = bases[at % bases.length];
+          if (base) await this.#compare(pair, base, other);
+        }
+      }
+    }
+    this.#kept = [];
+    await this.#gateway?.api.forgetKept();
+  }
+
+  async #compare(pair: Parity, a: Kept, b: Kept): Promise<void> {
+    const ids = [...a.transcripts.keys()].filter((id) => b.transcripts.has(id));
+    pair.runs += ids.length;
+    const inPrompts = this.#rule?.onlyTranscripts
+      ? undefined
+      : await this.#gateway?.api.compare(a.ledger, b.ledger, ids);
+    const found = inPrompts ?? inTranscripts(a, b, ids);
+    if (!found) return;
+    pair.firstDifference ??= `${found.where}:\n  ${a.loop}: ${found.sides[0]}\n  ${b.loop}: ${found.sides[1]}`;
+    if (!pair.required) return;
+    throw new Failure(`parity is broken. The loops first differ at ${pair.firstDifference}`, {
+      culprit: "parity",
+    });
+  }
 }
 
-export const BROKEN_PARITY = "parity is broken";
-
-export function brokenParity(difference: string): Failure {
-  return new Failure(
-    `${BROKEN_PARITY}, so nothing was stored. The loops first differ at ${difference}`,
-  );
-}
-
-export function differenceText({ loops }: Parity, { where, sides }: Difference): string {
-  return `${where}:\n  ${loops[0]}: ${sides[0]}\n  ${loops[1]}: ${sides[1]}`;
-}
-
-/** The prompts and the transcripts of the timed runs that both loops finished. */
-async function compare(
-  gateway: GatewayProcess,
-  a: KeptTrial,
-  b: KeptTrial,
-): Promise<{ runs: number; found: Difference | undefined }> {
-  const [left, right] = [transcriptsOf(a), transcriptsOf(b)];
-  const ids = [...left.keys()].filter((id) => right.has(id));
-  const inPrompts = a.ownPrefix ? undefined : await gateway.api.compare(a.label, b.label, ids);
-  const id = ids.find((id) => left.get(id) !== right.get(id));
-  if (inPrompts || id === undefined) return { runs: ids.length, found: inPrompts };
-  const sides = excerptsAtDifference(left.get(id) ?? "", right.get(id) ?? "");
-  return { runs: ids.length, found: { where: `${id}, in the transcript`, sides } };
-}
-
-function transcriptsOf({ trial, ownPrefix = "" }: KeptTrial): Map<string, string> {
-  return new Map(
-    trial.samples
-      .filter(({ outcome }) => outcome.stop === "answer")
-      .map(({ id, outcome }) => [id.slice(ownPrefix.length), JSON.stringify(outcome.transcript)]),
-  );
+function inTranscripts(
+  { transcripts: a }: Kept,
+  { transcripts: b }: Kept,
+  ids: readonly string[],
+): Difference | undefined {
+  const id = ids.find((id) => a.get(id) !== b.get(id));
+  if (id === undefined) return undefined;
+  return {
+    where: `${id}, in the transcript`,
+    sides: excerptsAtDifference(a.get(id) ?? "", b.get(id) ?? ""),
+  };
 }

@@ -1,46 +1,50 @@
+// The gateway and the workers, as the command's process sees them.
+
 import type { Endpoint } from "../../shared/model/endpoint.ts";
-import type { WorkloadSettings } from "../../shared/workloads/workload.ts";
-import { type Child, startChild } from "../core/child.ts";
-import { Failure } from "../core/failure.ts";
+import type { Child } from "../core/child.ts";
+import { startChild } from "../core/child.ts";
+import type { Party } from "../core/failure.ts";
+import { workloadParty } from "../core/failure.ts";
 import type { WireTotals } from "../gateway/ledger.ts";
-import {
-  isBuiltIn,
-  isLoopFile,
-  type LoopName,
-  namesToHide,
-  type WorkloadName,
-} from "../registry.ts";
-import type { Conditions, GatewayApi, GatewayWindow } from "./gateway-process.ts";
-import { inTime, unlessHung, type Watched } from "./hangs.ts";
-import type { LoadPlan, LoadResult, WindowListener } from "./load.ts";
+import { SIMULATED_MODEL } from "../gateway/profiles.ts";
+import type { LoopName } from "../registry.ts";
+import { isBuiltIn, isLoopFile } from "../registry.ts";
+import type { LoadResult, WindowListener } from "./drivers/lanes.ts";
+import type { Driver } from "./experiment.ts";
+import type { GatewayHost, GatewayWindow } from "./gateway-host.ts";
+import type { Watched } from "./hangs.ts";
+import { inTime, unlessHung } from "./hangs.ts";
+import type { Work, WorkerSetup } from "./work.ts";
 import { sendWork } from "./work.ts";
 import type { WorkerApi } from "./worker.ts";
-import type { OwnWork } from "./workload-file.ts";
 
-export type GatewayProcess = Child<GatewayApi>;
+export type GatewayHandle = Pick<Child<object>, "died"> & {
+  readonly api: Omit<GatewayHost, "gateway">;
+};
 
-/** One loop under one load: what the worker timed, and what the gateway counted. */
-export interface Trial extends LoadResult {
+/** One loop under one load: what was timed, and what the gateway counted. */
+export interface Timing extends LoadResult {
   readonly wire: WireTotals;
   readonly gateway: GatewayWindow;
 }
 
-export type RunTrial = (conditions: Conditions, plan: LoadPlan) => Promise<Trial>;
-
-export interface Contestant {
-  readonly loop: LoopName;
-  /** Another checkout, from which to take the loop and the workload. */
-  readonly root?: string;
+/** What one worker is to do. */
+export interface Assignment extends Omit<WorkerSetup, "work" | "endpoint"> {
+  /** The words for the process in an error. By default, "the <loop> worker". */
+  readonly name?: string;
+  readonly work: Work;
   /** The gateway supplies the rest. */
-  readonly endpoint: Pick<Endpoint, "model" | "body" | "breakpoints">;
-  readonly workload: WorkloadName | OwnWork;
-  readonly settings: Omit<WorkloadSettings, "hiddenNames">;
+  readonly endpoint?: Pick<Endpoint, "model" | "body" | "breakpoints">;
+  /** The functions that the work may call in the parent process. */
+  readonly offered?: object;
 }
 
+const GATEWAY: Party = { name: "the gateway", culprit: "gateway" };
+
 /** Starts the gateway's process for the length of `use`, and always stops it. */
-export async function withGateway<T>(use: (gateway: GatewayProcess) => Promise<T>): Promise<T> {
-  const child = startChild<GatewayApi>(
-    "the gateway",
+export async function withGateway<T>(use: (gateway: GatewayHandle) => Promise<T>): Promise<T> {
+  const child = startChild<GatewayHandle["api"]>(
+    GATEWAY,
     new URL("./gateway-process.ts", import.meta.url),
   );
   try {
@@ -50,88 +54,123 @@ export async function withGateway<T>(use: (gateway: GatewayProcess) => Promise<T
   }
 }
 
-/** Like `withWorker`, for a suite that has a worker of its own. */
-export async function withOwnWorker<Api extends object, T>(
-  { died: gatewayDied }: GatewayProcess,
-  { loop, file, offered }: { loop: LoopName; file: URL; offered?: object },
-  use: (worker: Child<Api>["api"]) => Promise<T>,
-): Promise<T> {
-  const worker = startChild<Api>(`the ${loop} worker`, file, offered);
-  try {
-    return await Promise.race([use(worker.api), gatewayDied]);
-  } finally {
-    await worker.stop();
-  }
+/** Makes a driver that gives each contestant a worker. */
+export function workerDriver<C, Load, Result>(
+  gateway: GatewayHandle | undefined,
+  assign: (contestant: C) => Assignment,
+  run: (worker: Worker, load: Load, contestant: C) => Promise<Result>,
+): Driver<C, Load, Result> {
+  return (contestant) => {
+    const worker = new Worker(gateway, assign(contestant));
+    return {
+      setUp: () => worker.setUp(),
+      run: (load) => run(worker, load, contestant),
+      stop: () => worker.stop(),
+    };
+  };
 }
 
-/** Starts a fresh worker process for one loop, for the length of `use`, and always stops it. */
-export async function withWorker<T>(
-  { api: gateway, died: gatewayDied }: GatewayProcess,
-  { loop, root, endpoint: { model, body, breakpoints }, workload, settings }: Contestant,
-  use: (runTrial: RunTrial) => Promise<T>,
-): Promise<T> {
-  let window: Promise<GatewayWindow> | undefined;
-  const listener: WindowListener = {
-    windowOpened: () => void gateway.openWindow().catch(() => {}),
-    windowClosed(): void {
-      window = gateway.closeWindow();
-      window.catch(() => {}); // It is awaited after the trial.
+/** The process starts at once. Whoever makes it must stop it. */
+export class Worker {
+  readonly api: Child<WorkerApi>["api"];
+  /** The time from the start of the process to the end of its set-up. */
+  readyMs = 0;
+  readonly #child: Child<WorkerApi>;
+  readonly #gateway: GatewayHandle | undefined;
+  readonly #setup: Omit<Assignment, "work"> & Pick<WorkerSetup, "work">;
+  readonly #suspects: Watched["suspects"] | undefined;
+  #window: Promise<GatewayWindow> | undefined;
+
+  /** Makes the gateway measure itself while a window is open. */
+  readonly listener: WindowListener = {
+    windowOpened: () => void this.#gateway?.api.openWindow().catch(() => {}),
+    windowClosed: () => {
+      this.#window = this.#gateway?.api.closeWindow();
+      this.#window?.catch(() => {}); // It is awaited after the trial.
     },
   };
-  const { sent, offered } = sendWork(workload);
-  const worker = startChild<WorkerApi>(
-    `the ${loop} worker`,
-    new URL("./worker.ts", import.meta.url),
-    { ...listener, ...offered },
-  );
-  const inWorker = <R>(call: Promise<R>): Promise<R> =>
-    call.catch((error: Error) => {
-      if (error instanceof Failure) throw error;
-      const named = /^the (workload|loop) file /.test(error.message);
-      throw new Failure(named ? error.message : `the ${loop} worker failed: ${error.message}`);
-    });
 
-  try {
-    const endpoint = { baseUrl: await gateway.baseUrl(), model, body, breakpoints };
-    const hiddenNames = namesToHide(model);
-    const suspects = suspectsOf(loop, workload);
-    const setUp = inWorker(
-      worker.api.setUp({
-        loop,
-        root,
-        endpoint,
-        workload: sent,
-        settings: { ...settings, hiddenNames },
-      }),
+  constructor(gateway: GatewayHandle | undefined, { work, offered, ...assignment }: Assignment) {
+    const { loop, name = `the ${loop} worker` } = assignment;
+    const sending = sendWork(work);
+    this.#gateway = gateway;
+    this.#setup = { ...assignment, work: sending.sent };
+    this.#suspects = suspectsOf(loop, work);
+    this.#child = startChild(
+      { name, culprit: "loop", contestant: loop },
+      new URL("./worker.ts", import.meta.url),
+      {
+        ...this.listener,
+        ...sending.offered,
+        ...offered,
+      },
     );
-    await (suspects ? inTime(setUp, suspects.worker, "setting it up") : setUp);
-    const watched = suspects && {
-      suspects,
-      inFlight: () => worker.api.inFlight(),
-      calling: () => gateway.calling(),
+    this.api = this.#child.api;
+  }
+
+  async setUp(): Promise<void> {
+    const baseUrl = (await this.#gateway?.api.baseUrl()) ?? "";
+    const endpoint = { model: SIMULATED_MODEL, ...this.#setup.endpoint, baseUrl };
+    const ready = this.api.setUp({ ...this.#setup, endpoint });
+    this.readyMs = await (this.#suspects
+      ? inTime(ready, this.#suspects.worker, "setting it up")
+      : ready);
+  }
+
+  /** Runs jobs all at once. With `mayIdle`, a job keeps a time limit of its own, and only a blocked process hangs. */
+  play<Result, J extends { readonly id: string } = { readonly id: string }>(
+    jobs: readonly J[],
+    { mayIdle = false } = {},
+  ): Promise<Result[]> {
+    return this.watch(this.api.play(jobs) as Promise<Result[]>, { mayIdle });
+  }
+
+  /** Waits for work that opens and closes a window, and adds what the gateway counted. */
+  async time<Result extends Pick<LoadResult, "samples" | "meanInFlight">>(
+    work: Promise<Result>,
+  ): Promise<Result & Pick<Timing, "wire" | "gateway">> {
+    const result = await this.watch(work);
+    const wire = await (this.#gateway as GatewayHandle).api.totals(
+      result.samples.map(({ id }) => id),
+    );
+    const window = await (this.#window as Promise<GatewayWindow>);
+    // With one run at a time, the window holds just the timed calls. The gateway hears of its
+    // opening a moment late, and in a short window a call that it missed would show.
+    return {
+      ...result,
+      wire,
+      gateway: result.meanInFlight <= 1 ? { ...window, calls: wire.calls } : window,
     };
-    return await use(async (conditions, plan) => {
-      await gateway.begin(conditions, Boolean(watched));
-      const driven = Promise.race([inWorker(worker.api.drive(plan)), gatewayDied]);
-      const load = await (watched ? unlessHung(driven, watched) : driven);
-      const fault = await gateway.scriptFault();
-      if (fault) throw new Failure(fault);
-      const wire = await gateway.totals(load.samples.map(({ id }) => id));
-      return { ...load, wire, gateway: await (window as Promise<GatewayWindow>) };
-    });
-  } finally {
-    await worker.stop();
+  }
+
+  /** Rejects if the gateway dies, or if code that is not ours hangs. */
+  watch<T>(work: Promise<T>, { mayIdle = false } = {}): Promise<T> {
+    const [gateway, suspects] = [this.#gateway, this.#suspects];
+    if (!gateway) return work;
+    const alive = Promise.race([work, gateway.died]);
+    if (!suspects) return alive;
+    const inFlight = (): Promise<string[]> =>
+      this.api.inFlight().then((ids) => (mayIdle ? [] : ids));
+    return unlessHung(alive, { suspects, inFlight, calling: () => gateway.api.calling() });
+  }
+
+  stop(): Promise<void> {
+    return this.#child.stop();
   }
 }
 
-/** Undefined where all the code is ours, and is not watched. */
-function suspectsOf(
-  loop: LoopName,
-  workload: Contestant["workload"],
-): Watched["suspects"] | undefined {
-  const file =
-    typeof workload !== "string" && workload.file && `the workload file ${workload.file}`;
-  const guest = !isBuiltIn(loop) && `the ${isLoopFile(loop) ? "loop file" : "peer"} ${loop}`;
-  const worker = guest || file;
-  return worker ? { worker, gateway: file || "the gateway" } : undefined;
+export function guestParty(loop: LoopName): Party {
+  return {
+    name: `the ${isLoopFile(loop) ? "loop file" : "peer"} ${loop}`,
+    culprit: "loop",
+    contestant: loop,
+  };
+}
+
+/** It is undefined where all the code is ours, which is not watched. */
+function suspectsOf(loop: LoopName | undefined, work: Work): Watched["suspects"] | undefined {
+  const path = typeof work === "object" && "file" in work ? work.file : undefined;
+  const file = path === undefined ? undefined : workloadParty(path);
+  const worker = loop && !isBuiltIn(loop) ? guestParty(loop) : file;
+  return worker && { worker, gateway: file ?? GATEWAY };
 }

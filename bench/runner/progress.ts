@@ -1,7 +1,7 @@
 import { duration } from "../core/numbers.ts";
 import { notify } from "../core/terminal.ts";
 
-export interface Step {
+interface Step {
   /** Steps of one kind take about the same time. */
   readonly kind: string;
   readonly guessMs: number;
@@ -18,9 +18,9 @@ export class Progress {
     this.#steps = [...steps];
   }
 
-  /** Gives up steps that will not be taken. */
-  skip(count: number): void {
-    this.#steps.splice(this.#begun, count);
+  /** Gives up the next step. */
+  skip(): void {
+    this.#steps.splice(this.#begun, 1);
   }
 
   /** Ends the step before, and begins the next. */

@@ -1,10 +1,10 @@
-import { spawnSync } from "node:child_process";
 import { existsSync, readFileSync } from "node:fs";
 import { findPackageJSON } from "node:module";
 import { availableParallelism, cpus } from "node:os";
 import { join } from "node:path";
 import { ROOT } from "../core/paths.ts";
 import type { Provenance } from "../core/results.ts";
+import { outputOf } from "../core/system.ts";
 import { isInstalled, PEER_NAMES, PEERS, peerFolder } from "./guests/peers.ts";
 
 /** The packages whose code is measured. */
@@ -35,8 +35,7 @@ export function describeSetting(): Omit<Provenance, OfTheRun> {
 function git(...args: string[]): string | null {
   // An installed package may lie inside a repository that is not ours.
   if (!existsSync(join(ROOT, ".git"))) return null;
-  const { status, stdout } = spawnSync("git", args, { cwd: ROOT, encoding: "utf8" });
-  return status === 0 ? stdout.trim() : null;
+  return outputOf(ROOT, "git", ...args) ?? null;
 }
 
 /** Of those that are installed. */

@@ -1,32 +1,59 @@
-// How a loop and its work get from the parent process into a measured one.
+// How a loop and its work get from the parent process into a worker.
+
+import { registerHooks } from "node:module";
 import { join } from "node:path";
-import { pathToFileURL } from "node:url";
+import { fileURLToPath, pathToFileURL } from "node:url";
+import type { Loop } from "../../shared/agent/loop.ts";
 import type { Endpoint } from "../../shared/model/endpoint.ts";
-import type { Job, Outcome, WorkloadSettings } from "../../shared/workloads/workload.ts";
+import type { WorkloadSettings } from "../../shared/workloads/workload.ts";
+import { runnable } from "../core/child.ts";
 import type { LoopName, WorkloadName } from "../registry.ts";
 import type { ScriptSource } from "../traffic/play.ts";
 import type { OwnWork } from "./workload-file.ts";
 
-export interface WorkerSetup<Work = WorkloadName> {
-  readonly loop: LoopName;
-  readonly root?: string;
-  readonly endpoint: Endpoint;
-  readonly workload: Work;
-  readonly settings: WorkloadSettings;
+/** A workload of ours, a user's work, or the URL of a module that exports `prepare`. */
+export type Work = WorkloadName | OwnWork | URL;
+
+/** What a work module's `prepare` is given in the worker. It returns the function for one job. */
+export interface WorkContext<Settings = WorkloadSettings, Parent = object> {
+  newLoop(changes?: Partial<Endpoint>): Loop;
+  readonly settings: Settings;
+  /** The functions that the assignment offers. */
+  readonly parent: Parent;
 }
 
-/** Work as data. A function cannot cross between processes, so the parent offers it by name. */
-export type SentWork = WorkloadName | (Omit<OwnWork, "conversations"> & { conversations: boolean });
+export type RunJob = (job: { readonly id: string }) => Promise<unknown>;
+
+export interface WorkerSetup {
+  /** It is absent where the instrument itself is measured. */
+  readonly loop?: LoopName;
+  /** Another checkout, from which to take the loop and the workload. */
+  readonly root?: string;
+  readonly endpoint: Endpoint;
+  readonly work: SentWork;
+  readonly settings?: unknown;
+  /** It runs as part of the set-up, whose time is then that of a cold start. */
+  readonly firstJob?: { readonly id: string };
+  /** Whether the worker fills `tracedImports`. */
+  readonly tracesImports?: boolean;
+}
+
+/** A function cannot cross between processes, so the parent offers the conversations by name. */
+type SentWork =
+  | WorkloadName
+  | { readonly module: string }
+  | (Omit<OwnWork, "conversations"> & { conversations: boolean });
 
 export interface OfferedWork {
   conversation: ScriptSource;
 }
 
-export function sendWork(work: WorkloadName | OwnWork): {
-  sent: SentWork;
-  offered: Partial<OfferedWork>;
-} {
-  if (typeof work === "string") return { sent: work, offered: {} };
+/** The files that each file has imported in this process. */
+export const tracedImports = new Map<string, Set<string>>();
+
+export function sendWork(work: Work): { sent: SentWork; offered?: Partial<OfferedWork> } {
+  if (typeof work === "string") return { sent: work };
+  if (work instanceof URL) return { sent: { module: runnable(work).href } };
   const { conversations } = work;
   return {
     sent: { ...work, conversations: Boolean(conversations) },
@@ -34,22 +61,45 @@ export function sendWork(work: WorkloadName | OwnWork): {
   };
 }
 
-/** Runs in the measured process. Gives the function for one run. */
-export async function prepareWork(
-  { loop, root, endpoint, workload, settings }: WorkerSetup<SentWork>,
-  parent: OfferedWork,
-): Promise<(job: Job) => Promise<Outcome>> {
-  const { loadLoop, loadWorkload }: typeof import("../registry.ts") = await (root
+/** Runs in the worker. */
+export async function prepareWork(setup: WorkerSetup, parent: OfferedWork): Promise<RunJob> {
+  const { loop, root, endpoint, work, settings } = setup;
+  if (setup.tracesImports) traceImports();
+  const registry: typeof import("../registry.ts") = await (root
     ? import(pathToFileURL(join(root, "bench/registry.ts")).href)
     : import("../registry.ts"));
-  const createLoop = await loadLoop(loop);
-  if (typeof workload === "string") {
-    return (await loadWorkload(workload, loop))(createLoop(endpoint), settings);
+  if (typeof work === "object" && "module" in work) {
+    const module = loop && (await registry.loadModule(loop));
+    const newLoop = (changes: object): unknown => module?.createLoop({ ...endpoint, ...changes });
+    return (await import(work.module)).prepare({ newLoop, settings, parent });
+  }
+  const agents = (await registry.loadLoop(loop as LoopName))(endpoint);
+  if (typeof work === "string") {
+    return (await registry.loadWorkload(work, loop))(
+      agents,
+      settings as WorkloadSettings,
+    ) as RunJob;
   }
   const { prepareOwn } = await import("./workload-file.ts");
   const conversations: ScriptSource = (number) => parent.conversation(number);
-  return prepareOwn(createLoop(endpoint), {
-    ...workload,
-    conversations: workload.conversations ? conversations : undefined,
+  return (await prepareOwn(agents, {
+    ...work,
+    conversations: work.conversations ? conversations : undefined,
+  })) as RunJob;
+}
+
+function traceImports(): void {
+  registerHooks({
+    resolve(specifier, context, next) {
+      const resolved = next(specifier, context);
+      if (context.parentURL?.startsWith("file:") && resolved.url.startsWith("file:")) {
+        const file = fileURLToPath(context.parentURL);
+        tracedImports.set(
+          file,
+          (tracedImports.get(file) ?? new Set()).add(fileURLToPath(resolved.url)),
+        );
+      }
+      return resolved;
+    },
   });
 }

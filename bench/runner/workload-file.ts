@@ -1,4 +1,5 @@
 // A user's workload file, held to its shape. Whatever its code throws, the error names the file.
+
 import { z } from "zod";
 import { DEFAULT_LIMITS } from "../../shared/agent/limits.ts";
 import type { Agent, Loop } from "../../shared/agent/loop.ts";
@@ -9,10 +10,10 @@ import { isRecord } from "../../shared/text/strings.ts";
 import { onPrompts, untagged } from "../../shared/workloads/one-agent.ts";
 import type { OwnWorkload } from "../../shared/workloads/own.ts";
 import type { Job, Outcome } from "../../shared/workloads/workload.ts";
-import { Failure } from "../core/failure.ts";
+import { Failure, workloadParty } from "../core/failure.ts";
 import { onConversations, type ScriptSource } from "../traffic/play.ts";
 import { withoutTags } from "../traffic/tag.ts";
-import { causeOf, importUserFile } from "./guests/files.ts";
+import { importUserFile, shortCause } from "./guests/files.ts";
 import { inTime } from "./hangs.ts";
 
 /** A user's work: a file, recorded conversations, or both. */
@@ -161,10 +162,7 @@ function guardedTool(file: string, tool: Tool, noted: (error: unknown) => never)
       try {
         const result = tool.run(args, signal);
         if (typeof result === "string") return result;
-        return inTime(Promise.resolve(result), `the workload file ${file}`, where).then(
-          checked,
-          failed,
-        );
+        return inTime(Promise.resolve(result), workloadParty(file), where).then(checked, failed);
       } catch (error) {
         return failed(error);
       }
@@ -173,9 +171,10 @@ function guardedTool(file: string, tool: Tool, noted: (error: unknown) => never)
 }
 
 function threw(file: string, where: string, error: unknown): Failure {
-  return failure(file, `threw in ${where}: ${causeOf(error)} Correct the file.`);
+  return failure(file, `threw in ${where}: ${shortCause(error)} Correct the file.`);
 }
 
 function failure(file: string, what: string): Failure {
-  return new Failure(`the workload file ${file} ${what}`);
+  const party = workloadParty(file);
+  return new Failure(`${party.name} ${what}`, party);
 }

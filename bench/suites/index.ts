@@ -5,7 +5,7 @@ import { durabilitySuite } from "./durability/index.ts";
 import { faultsSuite } from "./faults/index.ts";
 import { gateSuite } from "./gate/index.ts";
 import { gatewaySuite } from "./gateway/index.ts";
-import { gatewayLoadSuite } from "./gateway/load.ts";
+import { gatewayLoadSuite } from "./gateway-load/index.ts";
 import { loadSuite } from "./load/index.ts";
 import { overheadSuite } from "./overhead/index.ts";
 import { patternsSuite } from "./patterns/index.ts";

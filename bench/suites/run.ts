@@ -2,12 +2,11 @@
 
 import { InputError } from "../../shared/input-error.ts";
 import { statInput } from "../../shared/text/files.ts";
-import { errorText } from "../../shared/text/strings.ts";
 import { Failure } from "../core/failure.ts";
 import { whereTyped } from "../core/paths.ts";
 import { RESULTS_FORMAT, type Results, type Unsupported } from "../core/results.ts";
 import { notify } from "../core/terminal.ts";
-import { isBuiltIn, isLoopFile, type LoopName, loopNamed, refuseFloor } from "../registry.ts";
+import { isLoopFile, loopNamed, refuseFloor } from "../registry.ts";
 import { admit } from "../runner/guests/admit.ts";
 import { refuseMissing } from "../runner/guests/peers.ts";
 import type { Measured, SuiteOptions } from "../runner/options.ts";
@@ -67,7 +66,10 @@ export async function resultsOf(
 ): Promise<Results> {
   const setting = describeSetting();
   const startedAt = performance.now();
-  const measured = await measure(name, options);
+  const measured = await measure(name, options).catch((error: unknown) => {
+    if (!(error instanceof Failure)) throw error;
+    throw new Failure(`${error.message}\nNothing was stored for the ${name} suite.`, error);
+  });
   const durationSec = Math.round((performance.now() - startedAt) / 1000);
   const {
     seed,
@@ -83,38 +85,17 @@ export async function measure(name: SuiteName, options: SuiteOptions): Promise<M
   if (!run) throw new InputError(`the ${name} suite is not run by this command.`);
   if (!options.loops) return run(options);
 
-  const { loops: admitted, unsupported, problems } = await admit(options.loops, needs(options));
+  const { loops, unsupported, problems } = await admit(options.loops, needs(options));
   for (const text of [...notSupported({ unsupported }), ...problems]) notify(`Left out: ${text}`);
   if (unsupported.some(({ lacks }) => lacks.includes("plain")))
     notify("Add --stream to run a loop that only streams.");
-  let loops = admitted;
-  while (loops.length > 0) {
-    try {
-      return withLeftOut(await run({ ...options, loops }), unsupported, problems);
-    } catch (error) {
-      const guest = blamed(loops, errorText(error));
-      // To begin again would spend a live run's cap twice.
-      if (!guest || options.source.kind === "live") throw error;
-      problems.push(errorText(error).replace(" Stored results are unchanged.", ""));
-      loops = loops.filter((loop) => loop !== guest);
-      if (loops.length > 0) notify(`Beginning again without ${guest}: ${problems.at(-1)}`);
-    }
-  }
+  if (loops.length > 0) return withLeftOut(await run({ ...options, loops }), unsupported, problems);
   const reasons = [...notSupported({ unsupported }), ...problems].join("\n");
-  throw new Failure(`no loop is left for the ${name} suite, so nothing was stored: ${reasons}`);
+  throw new Failure(`no loop is left for the ${name} suite: ${reasons}`);
 }
 
 function withLeftOut(measured: Measured, left: Unsupported[], problems: string[]): Measured {
   const unsupported = [...left, ...(measured.unsupported ?? [])];
   const problem = [...problems, ...(measured.problem ? [measured.problem] : [])].join("\n");
   return { ...measured, ...(left.length > 0 && { unsupported }), ...(problem && { problem }) };
-}
-
-/** An error from another process keeps only its text, which names the worker or the file. */
-function blamed(loops: readonly LoopName[], message: string): LoopName | undefined {
-  return loops.find(
-    (loop) =>
-      !isBuiltIn(loop) &&
-      [`the ${loop} worker`, `the loop file ${loop} `].some((name) => message.includes(name)),
-  );
 }

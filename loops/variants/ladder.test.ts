@@ -1,7 +1,6 @@
 import { afterAll, describe, expect, test } from "vitest";
 import { simulator } from "../../bench/gateway/backends/simulator.ts";
 import { Gateway } from "../../bench/gateway/server.ts";
-import { loadRung } from "../../bench/registry.ts";
 import { userMessage } from "../../shared/agent/messages.ts";
 import { prepareAudits } from "../../shared/workloads/overhead.ts";
 
@@ -11,7 +10,7 @@ afterAll(() => gateway.close());
 
 /** The second run, since the floor's first is a rehearsal. */
 async function audit(name, stream) {
-  const loop = (await loadRung(name))(endpoint);
+  const loop = (await loadModule(name)).createLoop(endpoint);
   const runOne = prepareAudits(loop);
   const id = crypto.randomUUID();
   await runOne({ id: "first", steps: 3, stream });
@@ -39,7 +38,10 @@ describe.each([false, true])("with stream %s", (stream) => {
   );
 
   test.each(CLIENTS)("%s names a refusal, and does not retry it", async (name) => {
-    const loop = (await loadRung(name))({ ...endpoint, baseUrl: `${gateway.baseUrl}/wrong` });
+    const loop = (await loadModule(name)).createLoop({
+      ...endpoint,
+      baseUrl: `${gateway.baseUrl}/wrong`,
+    });
     const agent = loop.agent({ system: "Be brief.", tools: [] });
     const result = await agent.run({ key: "refused", messages: [userMessage("Why?")], stream });
     expect(result).toMatchObject({ stop: "error", retries: 0 });

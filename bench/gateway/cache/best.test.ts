@@ -5,11 +5,11 @@ import { PromptReader, segmentsOf } from "../prompt.ts";
 import { bestReadTokens } from "./best.ts";
 
 const text = array(constantFrom(" a", " b"), { maxLength: 3 }).map((words) => words.join(""));
-const wave = array(array(text, { minLength: 1, maxLength: 3 }), { maxLength: 6 });
+const burst = array(array(text, { minLength: 1, maxLength: 3 }), { maxLength: 6 });
 
 test("the best read is the longest start shared with any earlier request", async () => {
   await assert(
-    property(wave, wave, (cold, warm) => {
+    property(burst, burst, (cold, warm) => {
       const reader = new PromptReader();
       const ledger = new Ledger();
       const earlier = [];

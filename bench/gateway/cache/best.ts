@@ -11,12 +11,12 @@ interface Segment {
 }
 
 /**
- * For each wave of runs in turn, the sum over its requests of the longest start that the request
- * shares with any earlier one. That sum does not depend on the order within a wave.
+ * For each burst of runs in turn, the sum over its requests of the longest start that the request
+ * shares with any earlier one. That sum does not depend on the order within a burst.
  */
-export function bestReadTokens(ledger: Ledger, waves: readonly (readonly string[])[]): number[] {
+export function bestReadTokens(ledger: Ledger, bursts: readonly (readonly string[])[]): number[] {
   const seen = new SeenPrompts();
-  return waves.map((runIds) =>
+  return bursts.map((runIds) =>
     runIds
       .flatMap((id) => [...ledger.conversationsOf(id).values()].flat())
       .reduce((total, { prompt }) => total + seen.add(prompt), 0),

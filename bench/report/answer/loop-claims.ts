@@ -3,7 +3,7 @@
 import { perRound } from "../../core/comparison.ts";
 import { counted, figure, percent } from "../../core/numbers.ts";
 import { estimateMean, ratio, sum } from "../../core/statistics.ts";
-import { OUTCOMES } from "../../suites/faults/verdict.ts";
+import { OUTCOMES } from "../../suites/faults/grade.ts";
 import { SHARE_PREFIX } from "../../suites/overhead/profile.ts";
 import { SHARED } from "../../suites/source/parts.ts";
 import {

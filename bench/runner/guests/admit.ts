@@ -1,17 +1,18 @@
 // Peers and users' loops are guests. Before a suite runs one, it is loaded and asked what it can do.
+
 import type { Ability } from "../../../shared/agent/abilities.ts";
+import { BASIC_ABILITIES } from "../../../shared/agent/abilities.ts";
 import { CONVERSATION_HEADER } from "../../../shared/model/endpoint.ts";
 import { errorText } from "../../../shared/text/strings.ts";
-import { type Child, startChild } from "../../core/child.ts";
+import type { Outcome } from "../../../shared/workloads/workload.ts";
 import { Failure } from "../../core/failure.ts";
 import type { Row, Unsupported } from "../../core/results.ts";
 import { isBuiltIn, isLoopFile, type LoopName } from "../../registry.ts";
 import { inTime } from "../hangs.ts";
-import { INSTANT } from "../options.ts";
-import { withGateway } from "../processes.ts";
-import { causeOf } from "./files.ts";
+import type { GatewayHandle } from "../processes.ts";
+import { guestParty, Worker, withGateway } from "../processes.ts";
+import { shortCause } from "./files.ts";
 import { refuseMissing } from "./peers.ts";
-import type { TrialApi } from "./trial.ts";
 
 export interface Admission {
   readonly loops: LoopName[];
@@ -50,36 +51,44 @@ function abilitiesOf(loop: LoopName): Promise<readonly Ability[]> {
   return abilities;
 }
 
-async function tryGuest(loop: LoopName): Promise<readonly Ability[]> {
-  const name = isLoopFile(loop) ? `the loop file ${loop}` : `the peer ${loop}`;
-  const child = startChild<TrialApi>(name, new URL("./trial.ts", import.meta.url));
-  try {
-    const abilities = await inTime(child.api.abilities(loop), name, "loading it");
-    // The peers have the conformance suite in place of a trial.
-    if (isLoopFile(loop)) await tryTask(child, loop, name, !abilities.includes("plain"));
-    return abilities;
-  } finally {
-    await child.stop();
-  }
+/** A peer is only loaded, since it has the conformance suite in place of a trial. */
+function tryGuest(loop: LoopName): Promise<readonly Ability[]> {
+  return isLoopFile(loop)
+    ? withGateway((gateway) => tryInWorker(loop, gateway))
+    : tryInWorker(loop);
 }
 
-function tryTask(
-  child: Child<TrialApi>,
-  loop: LoopName,
-  name: string,
-  stream: boolean,
-): Promise<void> {
-  return withGateway(async ({ api: gateway }) => {
-    await gateway.begin(INSTANT);
-    const played = child.api.play(loop, await gateway.baseUrl(), "trial/task", stream);
-    const cause = await inTime(played, name, "a small task on the simulator");
-    if (cause)
-      throw new Failure(
-        `${name} failed a small task on the simulator: ${causeOf(cause)} Correct the file.`,
-      );
-    if ((await gateway.totals(["trial"])).calls > 0) return;
-    throw new Failure(
-      `${name} cannot be measured: no call came with the run's key. Call the given baseUrl, with the key in the ${CONVERSATION_HEADER} header.`,
-    );
+async function tryInWorker(loop: LoopName, gateway?: GatewayHandle): Promise<readonly Ability[]> {
+  const guest = guestParty(loop);
+  const worker = new Worker(gateway, {
+    loop,
+    name: guest.name,
+    work: new URL("./trial.ts", import.meta.url),
   });
+  try {
+    const abilities =
+      (await inTime(worker.api.abilities(loop), guest, "loading it")) ?? BASIC_ABILITIES;
+    if (!gateway) return abilities;
+    await worker.setUp();
+    const job = { id: "trial", stream: !abilities.includes("plain") };
+    const [outcome] = (await inTime(
+      worker.api.play([job]),
+      guest,
+      "a small task on the simulator",
+    )) as [Outcome];
+    if (outcome.stop !== "answer") {
+      const cause = shortCause(outcome.error ?? `it stopped with "${outcome.stop}"`);
+      throw new Failure(
+        `${guest.name} failed a small task on the simulator: ${cause} Correct the file.`,
+        guest,
+      );
+    }
+    if ((await gateway.api.totals([job.id])).calls > 0) return abilities;
+    throw new Failure(
+      `${guest.name} cannot be measured: no call came with the run's key. Call the given baseUrl, with the key in the ${CONVERSATION_HEADER} header.`,
+      guest,
+    );
+  } finally {
+    await worker.stop();
+  }
 }

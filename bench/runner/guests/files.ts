@@ -22,22 +22,27 @@ export async function importUserFile(path: string, what: string): Promise<Record
   try {
     return await import(pathToFileURL(file).href);
   } catch (error) {
-    throw new InputError(`the ${what} ${path} failed to load: ${causeOf(error)} ${remedy(error)}`);
+    throw new InputError(
+      `the ${what} ${path} failed to load: ${shortCause(error)} ${remedy(error)}`,
+    );
   }
 }
 
 /** One line, with no folder of this machine in it, since results get shared. */
-export function causeOf(error: unknown): string {
+export function shortCause(error: unknown): string {
   const [line = ""] = errorText(error).split("\n");
   const short = line.replace(/(?<=^|[\s'"(])(?:file:\/\/)?(?:\/[^\s/'"]+)+\//g, "");
   return `${clip(short, 300).replace(/\.$/, "")}.`;
 }
 
 function remedy(error: unknown): string {
-  const text = errorText(error);
-  if (text.includes("does not provide an export")) return 'If it is a type, write "import type".';
-  if (text.includes("strip-only mode")) return "Use only TypeScript that can be erased.";
-  return text.includes("Cannot find package") ? "Install that package." : "Correct the file.";
+  const { code } = Object(error) as NodeJS.ErrnoException;
+  if (code === "ERR_UNSUPPORTED_TYPESCRIPT_SYNTAX")
+    return "Use only TypeScript that can be erased.";
+  if (code === "ERR_MODULE_NOT_FOUND") return "Install that package, or correct the path.";
+  // Node gives no code where a module lacks an export that is imported.
+  if (error instanceof SyntaxError && !code) return 'If it names a type, write "import type".';
+  return "Correct the file.";
 }
 
 function hookUserCode(): void {

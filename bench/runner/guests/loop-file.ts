@@ -6,10 +6,10 @@ import { DEFAULT_LIMITS, MAX_TIMER_MS } from "../../../shared/agent/limits.ts";
 import type { Agent, CreateLoop, Loop, RunRequest, RunResult } from "../../../shared/agent/loop.ts";
 import { describeIssues } from "../../../shared/agent/tools.ts";
 import { InputError } from "../../../shared/input-error.ts";
-import { Failure } from "../../core/failure.ts";
+import { type Failure, loopFailure } from "../../core/failure.ts";
 import { SIMULATED_MODEL } from "../../gateway/profiles.ts";
 import { hangTimeoutMs } from "../hangs.ts";
-import { causeOf, importUserFile } from "./files.ts";
+import { importUserFile, shortCause } from "./files.ts";
 
 /** How long a run may outlast its own time limit before it counts as hung. */
 const GRACE_MS = 2_000;
@@ -111,10 +111,10 @@ class Guard {
   }
 
   #threw(name: string, error: unknown): Failure {
-    return this.#failure(`threw in ${name}: ${causeOf(error)} Correct the file.`);
+    return this.#failure(`threw in ${name}: ${shortCause(error)} Correct the file.`);
   }
 
   #failure(what: string): Failure {
-    return new Failure(`the loop file ${this.#path} ${what}`);
+    return loopFailure(this.#path, `the loop file ${this.#path} ${what}`);
   }
 }

@@ -12,8 +12,8 @@ export interface Traffic {
   readonly breakpoints: boolean;
 }
 
-/** Each loop sends this traffic to an empty cache, in one wave of runs for each of `starts`. */
-export interface Cell extends Traffic {
+/** Each loop sends this traffic to an empty cache, in one burst of runs for each of `starts`. */
+export interface CacheConditions extends Traffic {
   readonly cache: CacheName;
   readonly concurrency: number;
   readonly profile: ProfileName;
@@ -25,29 +25,29 @@ export function loopsOf({ loops }: SuiteOptions): readonly LoopName[] {
   return loops ?? [...ON_PAR, "langgraph-default"];
 }
 
-export function planCells(options: SuiteOptions): Cell[] {
+export function planConditions(options: SuiteOptions): CacheConditions[] {
   const levels = options.concurrency?.toSorted((a, b) => a - b) ?? [1, options.quick ? 4 : 100];
-  const cells = levels.flatMap((concurrency) =>
+  const plan = levels.flatMap((concurrency) =>
     (options.cache ? [options.cache] : CACHE_NAMES).flatMap((cache) =>
-      cellsFor(options, { cache, concurrency, isLowest: concurrency === levels[0] }),
+      conditionsFor(options, { cache, concurrency, isLowest: concurrency === levels[0] }),
     ),
   );
-  return cells.filter(({ loops }) => loops.length > 0);
+  return plan.filter(({ loops }) => loops.length > 0);
 }
 
-function cellsFor(
+function conditionsFor(
   options: SuiteOptions,
   { cache, concurrency, isLowest }: { cache: CacheName; concurrency: number; isLowest: boolean },
-): Cell[] {
+): CacheConditions[] {
   const all = loopsOf(options);
   const breakpoints = needsBreakpoints(cache);
   // Alone, a run meets the same cache at any speed. A burst needs calls that overlap.
   const profile = options.profile ?? (concurrency === 1 ? "instant" : "fast");
   const base = { cache, concurrency, profile, breakpoints, starts: ["cold"] as const };
   const loops = breakpoints ? all.filter((loop) => ON_PAR.includes(loop)) : all;
-  const onBoth = (cell: Omit<Cell, "workload">): Cell[] => [
-    { ...cell, workload: "conversation" },
-    { ...cell, workload: "debate" },
+  const onBoth = (one: Omit<CacheConditions, "workload">): CacheConditions[] => [
+    { ...one, workload: "conversation" },
+    { ...one, workload: "debate" },
   ];
 
   // Where nothing is cached, neither a warm start nor a burst can change a count.
@@ -60,6 +60,8 @@ function cellsFor(
   return [
     ...(breakpoints ? uncached : []),
     ...onBoth({ ...base, loops, starts: coldOnly ? ["cold"] : ["cold", "warm"] }),
-    ...mistakes.map((mistake): Cell => ({ ...base, loops, workload: "conversation", mistake })),
+    ...mistakes.map(
+      (mistake): CacheConditions => ({ ...base, loops, workload: "conversation", mistake }),
+    ),
   ];
 }

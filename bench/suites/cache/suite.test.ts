@@ -7,7 +7,7 @@ import { where } from "../../core/rows.ts";
 import { sectionBlocks } from "../../report/layout.ts";
 import { agreementOf, agreementSentences, isCheck } from "./agreement.ts";
 import { checkAgainstLlama } from "./llama.ts";
-import { planCells } from "./plan.ts";
+import { planConditions } from "./plan.ts";
 import { cacheSection } from "./section.ts";
 
 test("a run on the explicit cache keeps tokens and cost apart", async () => {
@@ -60,13 +60,13 @@ test("a run on the explicit cache keeps tokens and cost apart", async () => {
 }, 120_000);
 
 test("the plan has every cache model, and gives breakpoints only to loops that place them", () => {
-  const cells = planCells({ quick: false });
+  const plan = planConditions({ quick: false });
   const caches = (concurrency) => [
-    ...new Set(cells.filter((cell) => cell.concurrency === concurrency).map(({ cache }) => cache)),
+    ...new Set(plan.filter((one) => one.concurrency === concurrency).map(({ cache }) => cache)),
   ];
   expect(caches(1)).toEqual(["openai", "explicit", "blocks", "none"]);
   expect(caches(100)).toEqual(["openai", "explicit", "blocks"]);
-  const alone = planCells({ quick: false, loops: ["langgraph-default"] });
+  const alone = planConditions({ quick: false, loops: ["langgraph-default"] });
   expect(alone.map(({ breakpoints }) => breakpoints)).not.toContain(true);
 });
 

@@ -7,12 +7,14 @@ import { counted } from "../../core/numbers.ts";
 import type { Row } from "../../core/results.ts";
 import { DEFAULT_CACHE } from "../../gateway/cache/models.ts";
 import type { Backend } from "../../gateway/server.ts";
-import { causeOf } from "../../runner/metrics.ts";
+import type { TaskOptions } from "../../runner/drivers/tasks.ts";
+import { type Played, playTasks, taskWork, wireMetrics } from "../../runner/drivers/tasks.ts";
+import { problemsOf } from "../../runner/experiment.ts";
+import { causeOf } from "../../runner/figures.ts";
 import type { Measured, SuiteOptions } from "../../runner/options.ts";
-import { type Played, playTasks, wireMetrics } from "../../runner/untimed.ts";
-import { BUDGET_TOKENS, type Cell, plannedCalls, planOf, WINDOW_TOKENS } from "./plan.ts";
+import { BUDGET_TOKENS, plannedCalls, planOf, type Strategy, WINDOW_TOKENS } from "./plan.ts";
 
-interface Task extends Cell {
+interface Task extends Strategy {
   readonly id: string;
 }
 
@@ -24,7 +26,7 @@ interface Seen {
   lastRequest: string;
 }
 
-interface Watched extends Outcome, Seen {
+interface Watched extends Outcome {
   /** The answer, if the task came that far. */
   readonly transcript: string | undefined;
   readonly compactions: number;
@@ -34,35 +36,40 @@ interface Watched extends Outcome, Seen {
 /** A call, the reply, a summary before either, and room for a model that calls again. */
 const STEPS_PER_TURN = 6;
 
+export const prepare = taskWork(tasksOf, watch);
+
+function tasksOf(options: TaskOptions): Task[] {
+  return planOf(options).strategies.map((one) => ({
+    ...one,
+    id: `s${options.seed}-${one.strategy}-${one.reasoning}`,
+  }));
+}
+
 export async function runContext(options: SuiteOptions): Promise<Measured> {
   const plan = planOf(options);
-  const { seed } = options;
-  let seen: Seen;
-  const { played, parity, problem } = await playTasks<Task, Watched>(options, {
+  const completed = await playTasks<Task, Watched, Seen>(options, {
+    module: import.meta.url,
     loops: plan.loops,
-    tasks: plan.cells.map((cell) => ({
-      ...cell,
-      id: `s${seed}-${cell.strategy}-${cell.reasoning}`,
-    })),
+    tasks: tasksOf(options),
     plannedCalls: plannedCalls(plan),
     parity: "reported",
-    around(_task, model): Backend {
-      seen = { overflows: 0, firstOverflowCall: null, lastRequest: "" };
-      return withWindow(model, seen);
+    around(_task, model): { backend: Backend; seen: Seen } {
+      const seen = { overflows: 0, firstOverflowCall: null, lastRequest: "" };
+      return { backend: withWindow(model, seen), seen };
     },
-    play: async (task, loop) => ({ ...(await watch(task, loop, options)), ...seen }),
   });
+  const { played, parity, stopped } = completed;
   const rows = played.map((one) => rowOf(one, options));
   const notes = rows.flatMap(({ note }) => note ?? []);
   const failures = notes[0] && `${counted(notes.length, "task")} failed. The first: ${notes[0]}`;
-  return { rows, parity, problem: problem ?? failures };
+  return { rows, parity, problem: problemsOf(completed, stopped ?? failures) };
 }
 
 async function watch(
   { id, strategy, reasoning }: Task,
   loop: Loop,
-  options: SuiteOptions,
-): Promise<Omit<Watched, keyof Seen>> {
+  options: TaskOptions,
+): Promise<Watched> {
   const done = { compactions: 0, summaries: 0 };
   const { answer, ...ending } = await keepWatch(loop, {
     id,
@@ -81,10 +88,10 @@ async function watch(
   return { ...ending, ...done, transcript: answer };
 }
 
-function rowOf(played: Played<Task, Watched>, options: SuiteOptions): Row {
+function rowOf(played: Played<Task, Watched, Seen>, options: SuiteOptions): Row {
   const { source, seed, stream, cache = DEFAULT_CACHE } = options;
-  const { transcript: answer, lastRequest, ...result } = played.result;
-  const { overflows, firstOverflowCall, compactions, summaries } = result;
+  const { transcript: answer, compactions, summaries } = played.result;
+  const { overflows, firstOverflowCall, lastRequest } = played.seen;
   const facts = plantedFacts(seed);
   const factsIn = (text: string): number => facts.filter(({ code }) => text.includes(code)).length;
   const finished = answer !== undefined;

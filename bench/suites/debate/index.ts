@@ -1,5 +1,5 @@
 import { namesOf } from "../../core/metrics.ts";
-import { summarise } from "../../runner/metrics.ts";
+import { summarise } from "../../runner/figures.ts";
 import type { Suite } from "../suite.ts";
 import { runDebates } from "./run.ts";
 import { debateSection } from "./section.ts";

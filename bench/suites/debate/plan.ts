@@ -4,25 +4,28 @@
 import { sum } from "../../core/statistics.ts";
 import { PROFILES, type ProfileName } from "../../gateway/profiles.ts";
 import type { LoopName } from "../../registry.ts";
-import type { Cell, ClosedLoad, Round, Size } from "../../runner/closed-load.ts";
+import type {
+  ClosedPlan,
+  ClosedRound,
+  Conditions,
+  Size,
+} from "../../runner/drivers/closed-load.ts";
 import type { SuiteOptions } from "../../runner/options.ts";
 import { keepsPace } from "../../runner/options.ts";
-import { orderIn } from "../../runner/order.ts";
 import { parityPairs } from "../../runner/parity.ts";
-import type { Step } from "../../runner/progress.ts";
 
 /** What the scripted debate takes. A live one takes about as many. */
 export const CALLS_PER_DEBATE = 20;
 
 /** What a plan must know of the work. */
-export interface Work {
+export interface WorkSize {
   /** Of one run, roughly. */
   readonly calls: number;
-  /** The timed runs of a cell are a multiple of this, so that each task has the same weight. */
+  /** The timed runs of a trial are a multiple of this, so that each task has the same weight. */
   readonly tasks: number;
   /** How long one run waits for the model at the recorded pace, where that is known. */
   readonly pacedMs?: number;
-  readonly params?: Cell["params"];
+  readonly params?: Conditions["params"];
 }
 
 type Profile = ProfileName | "live" | "recorded";
@@ -33,31 +36,25 @@ export function loopsOf({ loops }: SuiteOptions): readonly LoopName[] {
 
 export function planLoad(
   options: SuiteOptions,
-  work: Work,
-): Omit<ClosedLoad, "workload" | "unit" | "figures"> {
+  work: WorkSize,
+): Omit<ClosedPlan, "work" | "unit" | "figures"> {
   const loops = loopsOf(options);
   const rounds = planRounds(options, work);
   const runs = warmUpRuns(options.quick ? 40 : 400, work.calls);
   const crowd = { idPrefix: "warm", concurrency: Math.min(runs, 20), runs, staggerMs: 0 };
-  const primers = [
-    ...loops.map((loop) => ({ loop, warmUps: [] })),
-    { loop: "handwritten" as const, warmUps: [crowd] },
-  ];
-  const cells = rounds.flatMap(({ cells }) => cells);
+  const conditions = rounds.flatMap((round) => round.conditions);
   return {
     loops,
     rounds,
-    primers: options.countsOnly ? [] : primers,
+    primer: options.countsOnly ? undefined : [crowd],
     // The calls that reach the model. The warm-up's never do.
-    plannedCalls: loops.length * sum(cells.map(allRuns)) * work.calls,
-    steps: progressSteps(rounds, work),
-    stepForEachCell: true,
-    needsEveryCell: true,
-    parity: parityPairs(loops, { onlyReported: options.source.kind === "live" }),
+    plannedCalls: loops.length * sum(conditions.map(allRuns)) * work.calls,
+    needsEveryTrial: true,
+    pairs: parityPairs(loops, { onlyReported: options.source.kind === "live" }),
   };
 }
 
-function planRounds(options: SuiteOptions, work: Work): Round[] {
+function planRounds(options: SuiteOptions, work: WorkSize): ClosedRound[] {
   const { source, quick, profile, rounds } = options;
   // By rising concurrency, since a process keeps the memory that it once needed.
   const asked = options.concurrency?.toSorted((a, b) => a - b);
@@ -67,32 +64,32 @@ function planRounds(options: SuiteOptions, work: Work): Round[] {
   if (source.kind === "live" || keepsPace(options)) {
     const real = source.kind === "live" ? "live" : "recorded";
     const few = rounds ?? (quick ? 1 : 2);
-    return series(options, work, real, conversations ? levels : (asked ?? [1]), few);
+    return roundsOn(options, work, real, conversations ? levels : (asked ?? [1]), few);
   }
   const slowRounds = rounds ?? 2;
-  if (profile === "hosted") return series(options, work, profile, levels, slowRounds);
+  if (profile === "hosted") return roundsOn(options, work, profile, levels, slowRounds);
   // A round plays every conversation at each level, and is thus longer than a round of debates.
   const usualRounds = quick ? 2 : conversations ? 3 : 5;
-  const main = series(options, work, profile ?? "fast", levels, rounds ?? usualRounds);
+  const main = roundsOn(options, work, profile ?? "fast", levels, rounds ?? usualRounds);
   // A slow model hides most of a loop's cost, so the fast one alone would mislead.
   return profile || quick
     ? main
-    : [...main, ...series(options, work, "hosted", levels.slice(-1), slowRounds)];
+    : [...main, ...roundsOn(options, work, "hosted", levels.slice(-1), slowRounds)];
 }
 
-function series(
+function roundsOn(
   options: SuiteOptions,
-  { calls, tasks, pacedMs, params }: Work,
+  { calls, tasks, pacedMs, params }: WorkSize,
   profile: Profile,
   levels: readonly number[],
   rounds: number,
-): Round[] {
+): ClosedRound[] {
   const { quick, countsOnly } = options;
   const real = profile === "live" || profile === "recorded";
   const runMs = real
     ? (pacedMs ?? calls * PROFILES.hosted.medianMs)
     : calls * PROFILES[profile].medianMs;
-  const cells = levels.map((concurrency) => ({
+  const conditions = levels.map((concurrency) => ({
     profile,
     params,
     concurrency,
@@ -105,7 +102,14 @@ function series(
   const warmUps = [{ idPrefix: "warm", concurrency, runs, staggerMs: 0 }];
   return Array.from({ length: rounds }, (_, index) => {
     const title = `${profile}, round ${index + 1} of ${rounds}`;
-    return { title, index, loops: orderIn(index, loopsOf(options)), warmUps, cells };
+    return {
+      title,
+      index,
+      kind: profile,
+      guessMs: guessMs(warmUps, conditions, calls),
+      warmUps,
+      conditions,
+    };
   });
 }
 
@@ -125,17 +129,11 @@ export function allRuns({ concurrency, runs }: Size): number {
   return concurrency === 1 ? runs : runs + 1.5 * concurrency;
 }
 
-/** One step for each warm-up and each cell. A guess stands only until such a step has been timed. */
-function progressSteps(rounds: readonly Round[], { calls }: Work): Step[] {
-  const cpuMsPerRun = 2 * calls;
-  return rounds.flatMap(({ loops, warmUps, cells }) =>
-    loops.flatMap((loop) => [
-      { kind: `${loop} warm-up`, guessMs: 1_500 + sum(warmUps.map(allRuns)) * cpuMsPerRun },
-      ...cells.map((cell) => {
-        const waves = cell.runs / cell.concurrency + (cell.concurrency > 1 ? 2 : 0);
-        const guessMs = Math.max(waves * cell.staggerMs, allRuns(cell) * cpuMsPerRun);
-        return { kind: `${loop} ${cell.profile} ${cell.concurrency}`, guessMs };
-      }),
-    ]),
-  );
+/** How long one process may take. The guess stands only until such a process has been timed. */
+function guessMs(warmUps: readonly Size[], conditions: readonly Size[], calls: number): number {
+  const times = [...warmUps, ...conditions].map((size) => {
+    const runsInSeries = size.runs / size.concurrency + (size.concurrency > 1 ? 2 : 0);
+    return Math.max(runsInSeries * size.staggerMs, allRuns(size) * 2 * calls);
+  });
+  return 1_500 + sum(times);
 }

@@ -1,6 +1,6 @@
 import { InputError } from "../../../shared/input-error.ts";
-import { runClosedLoad } from "../../runner/closed-load.ts";
-import { summarise } from "../../runner/metrics.ts";
+import { runClosedLoad } from "../../runner/drivers/closed-load.ts";
+import { summarise } from "../../runner/figures.ts";
 import type { Measured, SuiteOptions } from "../../runner/options.ts";
 import { withGateway } from "../../runner/processes.ts";
 import { holdsDebates } from "../../traffic/recording.ts";
@@ -17,7 +17,7 @@ export async function runDebates(options: SuiteOptions): Promise<Measured> {
   return withGateway((gateway) =>
     runClosedLoad(gateway, options, {
       ...plan,
-      workload: "debate",
+      work: "debate",
       unit: "debate",
       figures: summarise,
     }),

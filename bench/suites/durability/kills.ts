@@ -5,8 +5,8 @@ import { Failure } from "../../core/failure.ts";
 import type { Metrics } from "../../core/metrics.ts";
 import { ratio, sum } from "../../core/statistics.ts";
 import { STEPS } from "./plan.ts";
-import { finished, type Subject, type Worker } from "./subject.ts";
-import type { Job, Played } from "./worker.ts";
+import { finished, type KillableWorker, type Subject } from "./subject.ts";
+import type { Job, Played } from "./work.ts";
 
 const TOOL_MS = 2;
 const MAX_MISSES = 20;
@@ -24,7 +24,7 @@ export interface Kill {
 /** Kills `worker` in a run. A kill that comes after the run's end does not count, and is tried anew. */
 export async function killOne(
   subject: Subject,
-  worker: Worker,
+  worker: KillableWorker,
   point: (misses: number) => { call: number; afterMs: number },
 ): Promise<Job> {
   for (let misses = 0, victim = worker; misses < MAX_MISSES; misses++) {
@@ -38,9 +38,9 @@ export async function killOne(
 }
 
 /** A database may take a moment to see that the holder of a lease is dead. */
-export async function resumeKilled(worker: Worker, job: Job): Promise<Played> {
+export async function resumeKilled(worker: KillableWorker, job: Job): Promise<Played> {
   for (let tries = 1; ; tries++) {
-    const played = await worker.api.play({ ...job, fresh: false });
+    const played = await worker.play({ ...job, fresh: false });
     if (played.stop !== "refused" || tries === 50) return played;
     await sleep(100);
   }

@@ -3,7 +3,7 @@ import type { Row } from "../../core/results.ts";
 import { sum } from "../../core/statistics.ts";
 import { paramsOf } from "./plan.ts";
 import { finished, type Subject, unexpected } from "./subject.ts";
-import type { Job } from "./worker.ts";
+import type { Job } from "./work.ts";
 
 /** As a call to a payment service might take. The second process comes within it. */
 const TOOL_MS = 50;
@@ -20,7 +20,7 @@ export async function raceApprovals(subject: Subject, races: number): Promise<Ro
 
   async function paused(): Promise<Job> {
     const job = subject.newJob(1, { needsApproval: true, toolMs: TOOL_MS });
-    const played = await asker.api.play(job);
+    const played = await asker.play(job);
     if (played.stop !== "paused") throw unexpected(played);
     return { ...job, fresh: false };
   }
@@ -30,7 +30,7 @@ export async function raceApprovals(subject: Subject, races: number): Promise<Ro
     for (let n = 0; n < VERDICTS; n++) {
       const job = await paused();
       const early = subject.effects(job).length;
-      const { stop, transcript } = await first.api.play({ ...job, verdict });
+      const { stop, transcript } = await first.play({ ...job, verdict });
       const effects = subject.effects(job).length;
       const right =
         verdict === "approve" ? effects === 1 && transcript === unbroken : effects === 0;
@@ -51,9 +51,9 @@ export async function raceApprovals(subject: Subject, races: number): Promise<Ro
     const seen: { effects: number; calls: number; refused: boolean; right: boolean }[] = [];
     while (seen.length < races) {
       const job = { ...(await paused()), verdict: "approve", lease } as const;
-      const both = await Promise.all([first, second].map(({ api }) => api.play(job)));
+      const both = await Promise.all([first, second].map((worker) => worker.play(job)));
       const [effects, calls] = [subject.effects(job).length, await subject.modelCalls(job)];
-      const after = await asker.api.play({ ...job, verdict: undefined });
+      const after = await asker.play({ ...job, verdict: undefined });
       const refused = both.some(({ stop }) => stop === "refused");
       seen.push({ effects, calls, refused, right: after.transcript === unbroken });
       subject.forget(job);

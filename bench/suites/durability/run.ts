@@ -6,37 +6,35 @@ import { readSettings } from "../../cli/settings.ts";
 import { databaseFrom } from "../../cli/state.ts";
 import type { Metrics } from "../../core/metrics.ts";
 import { rounded } from "../../core/metrics.ts";
-import type { Parity, Row } from "../../core/results.ts";
+import type { Row } from "../../core/results.ts";
+import type { Sample } from "../../runner/drivers/lanes.ts";
+import type { Round } from "../../runner/experiment.ts";
+import { runExperiment } from "../../runner/experiment.ts";
 import type { Measured, SuiteOptions } from "../../runner/options.ts";
-import { orderIn } from "../../runner/order.ts";
-import { checkParity, type KeptTrial, parityPairs } from "../../runner/parity.ts";
-import { type GatewayProcess, withGateway } from "../../runner/processes.ts";
-import { Progress } from "../../runner/progress.ts";
+import { parityOfAnswers, parityPairs } from "../../runner/parity.ts";
+import { type GatewayHandle, withGateway } from "../../runner/processes.ts";
 import { type Kill, killMetrics, killRuns } from "./kills.ts";
+import type { SetUp } from "./plan.ts";
 import { type Plan, paramsOf, planFor, STEPS } from "./plan.ts";
 import { raceApprovals } from "./races.ts";
 import { missedTargets } from "./section.ts";
 import { finished, Subject } from "./subject.ts";
-import { killHalfway, type Round, timeRound, timingMetrics } from "./timing.ts";
-import type { Job } from "./worker.ts";
+import type { TimedRound } from "./timing.ts";
+import { killHalfway, timeRound, timingMetrics } from "./timing.ts";
+import type { Job } from "./work.ts";
 
 /** Kills are not timed, so several run at once. */
 const LANES = 2;
 
-interface Account {
-  readonly subject: Subject;
-  readonly sizes: Metrics;
-  readonly rounds: Round[];
-  kills: Kill[];
-  killed?: Job;
-}
+/** What a set-up goes through, each in rounds of its own. */
+type Phase = "sizes" | "timing" | "kills" | "races";
 
-interface Context {
-  readonly gateway: GatewayProcess;
-  readonly plan: Plan;
-  readonly seed: number;
-  /** Names the step that begins, and empties the ledger. */
-  begin(label: string): Promise<void>;
+interface Result {
+  readonly sizes?: Metrics;
+  readonly round?: TimedRound;
+  readonly samples?: Sample[];
+  readonly kills?: Kill[];
+  readonly rows?: Row[];
 }
 
 export async function runDurability(options: SuiteOptions): Promise<Measured> {
@@ -57,7 +55,7 @@ export async function runDurability(options: SuiteOptions): Promise<Measured> {
   try {
     return await withGateway(async (gateway) => {
       const { stream, source } = options;
-      const shared = { baseUrl: await gateway.api.baseUrl(), model: source.model, stream };
+      const shared = { model: source.model, stream };
       const subjects = plan.setUps.map((setUp, at) => {
         const own =
           setUp.store === "postgres"
@@ -65,11 +63,7 @@ export async function runDurability(options: SuiteOptions): Promise<Measured> {
             : { setUp };
         return new Subject(gateway, { ...shared, ...own, dir: root }, `d${at}`);
       });
-      try {
-        return await measure(subjects, contextFor(gateway, plan, options.seed), stream);
-      } finally {
-        await Promise.all(subjects.map((subject) => subject.stopAll()));
-      }
+      return measure(gateway, subjects, plan, options);
     });
   } finally {
     process.off("exit", removeRoot);
@@ -87,62 +81,84 @@ export async function waitsForDisk(database: Database): Promise<boolean> {
   return row?.waits === true;
 }
 
-function contextFor(gateway: GatewayProcess, plan: Plan, seed: number): Context {
-  const { setUps, rounds, races } = plan;
-  const slow = (loop: string): number => (loop === "langgraph" ? 5 : 1);
-  const progress = new Progress([
-    ...setUps.map(({ loop }) => ({ kind: `size ${loop}`, guessMs: 1_500 * slow(loop) })),
-    ...Array(rounds).fill({ kind: "round", guessMs: setUps.length * 2_500 }),
-    ...setUps
-      .filter(({ kills }) => kills > 0)
-      .map(({ loop, kills }) => ({ kind: `${kills} ${loop}`, guessMs: kills * 150 * slow(loop) })),
-    ...setUps.filter(({ main }) => main).map(() => ({ kind: "race", guessMs: races * 300 })),
-  ]);
-  async function begin(label: string): Promise<void> {
-    progress.begin(label);
-    await gateway.api.begin({ kind: "simulated", profile: "instant", seed });
-  }
-  return { gateway, plan, seed, begin };
-}
-
 async function measure(
+  gateway: GatewayHandle,
   subjects: readonly Subject[],
-  context: Context,
-  stream: boolean,
+  plan: Plan,
+  { seed, stream }: SuiteOptions,
 ): Promise<Measured> {
-  const { plan, seed, begin } = context;
-  const accounts: Account[] = subjects.map((subject) => ({
-    subject,
-    sizes: {},
-    rounds: [],
-    kills: [],
-  }));
-  for (const account of accounts) await weigh(account, context);
-  const parity = await timeRounds(accounts, context);
+  /** The run that each set-up's last process left half done, for the next one to resume. */
+  const killed = new Map<Subject, Job>();
 
-  for (const account of accounts) {
-    const { subject } = account;
-    const { kills } = subject.setUp;
-    if (kills === 0) continue;
-    await begin(`${subject.name}: ${kills} kills`);
-    const lanes = Array.from({ length: LANES }, (_, lane) =>
-      killRuns(subject, Math.floor((kills + lane) / LANES), `kill ${seed} ${lane}`),
-    );
-    account.kills = (await Promise.all(lanes)).flat();
+  async function run(subject: Subject, phase: Phase): Promise<Result> {
+    await gateway.api.begin({ kind: "simulated", profile: "instant", seed });
+    if (phase === "races") return { rows: await raceApprovals(subject, plan.races) };
+    if (phase === "kills") {
+      const lanes = Array.from({ length: LANES }, (_, lane) =>
+        killRuns(subject, Math.floor((subject.setUp.kills + lane) / LANES), `kill ${seed} ${lane}`),
+      );
+      return { kills: (await Promise.all(lanes)).flat() };
+    }
+    const { killed: job, ...result } = await (phase === "sizes"
+      ? weigh(subject, plan)
+      : timeRound(subject, killed.get(subject) as Job, plan));
+    killed.set(subject, job);
+    return result;
   }
 
-  const rows = accounts.map((account) => rowOf(account, accounts));
-  for (const subject of subjects.filter(({ setUp }) => setUp.main)) {
-    await begin(`${subject.name}: approvals and races`);
-    rows.push(...(await raceApprovals(subject, plan.races)));
-  }
+  const roundOf = (kind: Phase, title: string, guessMs: number): Round<Subject, Phase, Result> => ({
+    title,
+    kind,
+    guessMs,
+    index: 0,
+    steps: () => [{ load: kind, params: {}, uncompared: kind !== "timing" }],
+  });
+  const { trials, parity } = await runExperiment<Subject, Phase, Result>({
+    gateway,
+    contestants: subjects,
+    // A phase starts and kills as many processes as it needs.
+    driver: (subject) => ({
+      setUp: async () => {},
+      run: (phase) => run(subject, phase),
+      stop: () => subject.stopAll(),
+    }),
+    rounds: [
+      roundOf("sizes", "bytes stored", 4_000),
+      ...Array.from({ length: plan.rounds }, (_, index) => ({
+        ...roundOf("timing", `timed round ${index + 1}`, 2_500),
+        index,
+      })),
+      {
+        ...roundOf("kills", "kills", plan.races * 600),
+        contestants: subjects.filter(({ setUp }) => setUp.kills > 0),
+      },
+      {
+        ...roundOf("races", "approvals and races", plan.races * 300),
+        contestants: subjects.filter(({ setUp }) => setUp.main),
+      },
+    ],
+    parity: parityOfAnswers(parityPairs([...new Set(subjects.map(({ loop }) => loop))])),
+  });
+
+  const resultsOf = (subject?: Subject): Result[] =>
+    trials.flatMap((trial) => (trial.contestant === subject ? trial.result : []));
+  const rows = [
+    ...subjects.map((subject) => {
+      const unsaved = subjects.find(({ loop }) => loop === subject.loop);
+      return rowOf(
+        subject.setUp,
+        resultsOf(subject),
+        subject === unsaved ? undefined : resultsOf(unsaved),
+      );
+    }),
+    ...trials.flatMap(({ result }) => result.rows ?? []),
+  ];
   for (const row of rows) row.params.stream = stream;
   return { rows, parity, problem: missedTargets(rows).join(" ") || undefined };
 }
 
-async function weigh(account: Account, { plan, begin }: Context): Promise<void> {
-  const { subject, sizes } = account;
-  await begin(`${subject.name}: bytes stored`);
+async function weigh(subject: Subject, plan: Plan): Promise<{ sizes: Metrics; killed: Job }> {
+  const sizes: Metrics = {};
   const worker = await subject.start();
   await finished(worker, subject.newJob(1)); // A database's empty tables belong to no run.
   for (const steps of plan.sizes) {
@@ -151,47 +167,21 @@ async function weigh(account: Account, { plan, begin }: Context): Promise<void> 
       ? await subject.bytesStoredBy(worker, subject.newJob(steps))
       : 0;
   }
-  account.killed = await killHalfway(subject, worker);
+  return { sizes, killed: await killHalfway(subject, worker) };
 }
 
-/** Each of one loop's set-ups is held to parity with one of the other's, in the runs that are timed. */
-async function timeRounds(
-  accounts: readonly Account[],
-  { gateway, plan, seed, begin }: Context,
-): Promise<Parity[]> {
-  const loops = [...new Set(plan.setUps.map(({ loop }) => loop))];
-  const parity = parityPairs(loops);
-  for (let number = 1; number <= plan.rounds; number++) {
-    await begin(`timed round ${number}`);
-    const trials: KeptTrial[] = [];
-    for (const account of orderIn(number - 1, accounts)) {
-      const { subject } = account;
-      await gateway.api.begin({ kind: "simulated", profile: "instant", seed });
-      const { round, samples, killed } = await timeRound(subject, account.killed as Job, plan);
-      account.rounds.push(round);
-      account.killed = killed;
-      await gateway.api.keep(subject.name);
-      trials.push({ loop: subject.setUp.loop, label: subject.name, trial: { samples } });
-    }
-    const [own = [], other = []] = loops.map((name) => trials.filter(({ loop }) => loop === name));
-    const pairs = other.map((trial, at) => [own[at % own.length] as KeptTrial, trial]);
-    await checkParity(gateway, parity, pairs);
-  }
-  return parity;
-}
-
-function rowOf(
-  { subject: { setUp }, sizes, rounds, kills }: Account,
-  all: readonly Account[],
-): Row {
-  const baseline = all.find(({ subject }) => subject.setUp.loop === setUp.loop) as Account;
+/** `unsaved` are the results of the same loop with nothing saved, unless those are `results` themselves. */
+function rowOf(setUp: SetUp, results: readonly Result[], unsaved?: readonly Result[]): Row {
+  const rounds = results.flatMap(({ round }) => round ?? []);
+  const baseline = unsaved?.flatMap(({ round }) => round ?? []) ?? rounds;
+  const kills = results.flatMap((result) => result.kills ?? []);
   const killed = killMetrics(kills);
-  const timed = timingMetrics(rounds, baseline.rounds, killed.modelCallsSavedPerKill ?? null);
+  const timed = timingMetrics(rounds, baseline, killed.modelCallsSavedPerKill ?? null);
   const wrong = kills.find(({ right }) => !right);
   return {
     loop: setUp.loop,
     params: { part: "crash", ...paramsOf(setUp), steps: STEPS },
-    metrics: rounded({ ...killed, ...timed, ...sizes }),
+    metrics: rounded({ ...killed, ...timed, ...results[0]?.sizes }),
     rounds,
     ...(wrong && { note: wrong.error ?? "its transcript differed from an unbroken run's." }),
   };

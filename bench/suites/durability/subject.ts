@@ -1,14 +1,19 @@
 // The processes of one set-up, and what can be seen of their work from outside.
+
 import { existsSync, mkdirSync, readdirSync, readFileSync, rmSync, statSync } from "node:fs";
 import { join } from "node:path";
-import { type Child, startChild } from "../../core/child.ts";
 import { Failure } from "../../core/failure.ts";
 import { sum } from "../../core/statistics.ts";
-import type { GatewayProcess } from "../../runner/processes.ts";
+import type { LoopName } from "../../registry.ts";
+import type { Repeated, RepeatLoad } from "../../runner/drivers/repeat.ts";
+import type { GatewayHandle, Timing } from "../../runner/processes.ts";
+import { Worker } from "../../runner/processes.ts";
 import { paramsOf, type SetUp, setUpName } from "./plan.ts";
-import type { Job, Played, Setting, WorkerApi } from "./worker.ts";
+import type { Job, Played, Setting } from "./work.ts";
 
-export interface Worker extends Child<WorkerApi> {
+export interface KillableWorker extends Pick<Worker, "stop"> {
+  play(job: Job): Promise<Played>;
+  time(load: RepeatLoad): Promise<Timing & Repeated>;
   /** From the start of the process until its loop was loaded. */
   readonly startMs: number;
   /** Plays a job, and sends SIGKILL a while after its nth call began. False if the run ended first. */
@@ -16,16 +21,18 @@ export interface Worker extends Child<WorkerApi> {
 }
 
 export class Subject {
+  readonly loop: LoopName;
   readonly setUp: SetUp;
   readonly name: string;
-  readonly #setting: Setting;
-  readonly #gateway: GatewayProcess;
-  readonly #workers = new Set<Child<WorkerApi>>();
+  readonly #setting: Setting & { model: string };
+  readonly #gateway: GatewayHandle;
+  readonly #workers = new Set<Worker>();
   readonly #tag: string;
   #ids = 0;
 
-  constructor(gateway: GatewayProcess, setting: Setting, tag: string) {
+  constructor(gateway: GatewayHandle, setting: Setting & { model: string }, tag: string) {
     this.setUp = setting.setUp;
+    this.loop = setting.setUp.loop;
     this.name = `${setting.setUp.loop} on ${setUpName(paramsOf(setting.setUp))}`;
     this.#setting = setting;
     this.#gateway = gateway;
@@ -37,17 +44,22 @@ export class Subject {
     return { id: `${this.#tag}-${++this.#ids}`, steps, fresh: true, ...rest };
   }
 
-  async start(): Promise<Worker> {
+  async start(): Promise<KillableWorker> {
     const startedAt = performance.now();
     let onCall: (() => void) | undefined;
     let ended = false;
-    const file = new URL("./worker.ts", import.meta.url);
-    const child = startChild<WorkerApi>(`the worker of ${this.name}`, file, {
-      callBegan: () => onCall?.(),
-      runEnded: () => (ended = true),
+    const child = new Worker(this.#gateway, {
+      name: `the worker of ${this.name}`,
+      loop: this.loop,
+      endpoint: { model: this.#setting.model },
+      work: new URL("./work.ts", import.meta.url),
+      settings: this.#setting,
+      offered: { callBegan: () => onCall?.(), runEnded: () => (ended = true) },
     });
     this.#workers.add(child);
-    await child.api.setUp(this.#setting);
+    await child.setUp();
+    const play = async (job: Job): Promise<Played> =>
+      (await child.play<Played>([job]))[0] as Played;
 
     async function killDuring(
       job: Job,
@@ -55,18 +67,29 @@ export class Subject {
     ): Promise<boolean> {
       const { promise: killed, resolve } = Promise.withResolvers<void>();
       let begun = 0;
+      let killing = false;
       ended = false;
       onCall = () => {
-        if (++begun === call) setTimeout(() => resolve(child.stop()), afterMs);
+        if (++begun !== call) return;
+        setTimeout(() => {
+          killing = true;
+          resolve(child.stop());
+        }, afterMs);
       };
-      const played = await child.api.play(job).catch((error) => {
-        if (begun < call || !/was ended by SIGKILL/.test(error.message)) throw error;
+      const played = await play(job).catch((error) => {
+        if (!killing) throw error;
       });
       if (played && played.stop !== "answer") throw unexpected(played);
       await killed;
       return !ended; // A process that dies while it closes its store has nothing left to lose.
     }
-    return { ...child, startMs: performance.now() - startedAt, killDuring };
+    return {
+      play,
+      killDuring,
+      time: (load) => child.time(child.api.repeat(load)),
+      stop: () => child.stop(),
+      startMs: performance.now() - startedAt,
+    };
   }
 
   async stopAll(): Promise<void> {
@@ -86,7 +109,7 @@ export class Subject {
   }
 
   /** Plays a job that must end with an answer, and gives the bytes that it left. */
-  async bytesStoredBy(worker: Worker, job: Job): Promise<number> {
+  async bytesStoredBy(worker: KillableWorker, job: Job): Promise<number> {
     const before = await this.#databaseBytes();
     await finished(worker, job);
     if (this.#setting.database) return (await this.#databaseBytes()) - before;
@@ -113,8 +136,8 @@ export class Subject {
 }
 
 /** The transcript of a job that nothing disturbs. */
-export async function finished(worker: Worker, job: Job): Promise<string> {
-  const played = await worker.api.play(job);
+export async function finished(worker: KillableWorker, job: Job): Promise<string> {
+  const played = await worker.play(job);
   if (played.stop !== "answer") throw unexpected(played);
   return played.transcript as string;
 }

@@ -4,18 +4,19 @@ import type { MetricName, Metrics } from "../../core/metrics.ts";
 import type { Row } from "../../core/results.ts";
 import { type Estimate, estimateMean, mean } from "../../core/statistics.ts";
 import { PROFILES } from "../../gateway/profiles.ts";
+import type { Sample } from "../../runner/drivers/lanes.ts";
 import { killOne, resumeKilled } from "./kills.ts";
 import { type Plan, STEPS } from "./plan.ts";
-import { type Subject, unexpected, type Worker } from "./subject.ts";
-import type { Job, Timing } from "./worker.ts";
+import { type KillableWorker, type Subject, unexpected } from "./subject.ts";
+import type { Job } from "./work.ts";
 
-export type Round = NonNullable<Row["rounds"]>[number];
+export type TimedRound = NonNullable<Row["rounds"]>[number];
 
 /** The break-even rate is for a model that takes so long. */
 export const MODEL_CALL_MS = PROFILES.hosted.medianMs;
 
 /** Leaves a run that was killed halfway, for the next process to resume. */
-export function killHalfway(subject: Subject, worker: Worker): Promise<Job> {
+export function killHalfway(subject: Subject, worker: KillableWorker): Promise<Job> {
   return killOne(subject, worker, () => ({ call: STEPS + 1, afterMs: 0 }));
 }
 
@@ -24,17 +25,23 @@ export async function timeRound(
   subject: Subject,
   killed: Job,
   { warmUps, timedRuns }: Plan,
-): Promise<{ round: Round; samples: Timing["samples"]; killed: Job }> {
+): Promise<{ round: TimedRound; samples: Sample[]; killed: Job }> {
   const worker = await subject.start();
   const resumed = await resumeKilled(worker, killed);
-  const { samples, cpuMs } = await worker.api.time(subject.newJob(STEPS).id, warmUps, timedRuns);
+  const job = { steps: STEPS, fresh: true, timedIn: subject.newJob(STEPS).id };
+  const { samples, cpuMs, meanMs } = await worker.time({
+    idPrefix: "timed",
+    job,
+    warmUpRuns: warmUps,
+    runs: timedRuns,
+  });
   const failed = [resumed, ...samples.map(({ outcome }) => outcome)].find(
     ({ stop }) => stop !== "answer",
   );
   if (failed) throw unexpected(failed);
   const samplesMs = samples.map(({ ms }) => ms);
   const metrics = {
-    msPerStep: mean(samplesMs) / STEPS,
+    msPerStep: meanMs / STEPS,
     cpuMsPerStep: cpuMs / timedRuns / STEPS,
     startMs: worker.startMs,
     resumeMs: resumed.firstCallMs ?? null,
@@ -44,8 +51,8 @@ export async function timeRound(
 
 /** The mean of the differences within each round, with Student's 95% interval. */
 export function added(
-  rounds: readonly Round[],
-  baseline: readonly Round[],
+  rounds: readonly TimedRound[],
+  baseline: readonly TimedRound[],
   name: MetricName,
 ): Estimate {
   const differences = rounds.map(
@@ -56,11 +63,11 @@ export function added(
 
 /** `baseline` is the same loop with nothing saved. */
 export function timingMetrics(
-  rounds: readonly Round[],
-  baseline: readonly Round[],
+  rounds: readonly TimedRound[],
+  baseline: readonly TimedRound[],
   savedCalls: number | null,
 ): Metrics {
-  const meanOf = (of: readonly Round[], name: MetricName): number =>
+  const meanOf = (of: readonly TimedRound[], name: MetricName): number =>
     mean(of.map(({ metrics }) => Number(metrics[name])));
   const names = ["msPerStep", "cpuMsPerStep", "startMs", "resumeMs"] as const;
   const own = Object.fromEntries(names.map((name) => [name, meanOf(rounds, name)]));

@@ -13,7 +13,7 @@ import {
   type Fault,
   type FaultName,
 } from "../../gateway/backends/faults-catalogue.ts";
-import { OUTCOMES, type Outcome } from "./verdict.ts";
+import { OUTCOMES, type Outcome } from "./grade.ts";
 
 /** One fault, on each loop. */
 type FaultRows = [Row, ...Row[]];

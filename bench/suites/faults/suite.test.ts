@@ -4,9 +4,9 @@ import type { Results, Row } from "../../core/results.ts";
 import { FAULT_NAMES, FAULTS } from "../../gateway/backends/faults-catalogue.ts";
 import { sectionBlocks } from "../../report/layout.ts";
 import type { ModelSource, SuiteOptions } from "../../runner/options.ts";
+import { OUTCOMES, type Outcome } from "./grade.ts";
 import { faultsSuite } from "./index.ts";
 import { problemIn } from "./run.ts";
-import { OUTCOMES, type Outcome } from "./verdict.ts";
 
 const OPTIONS: SuiteOptions = {
   source: { kind: "simulated", model: "simulator" },
@@ -40,6 +40,7 @@ describe("the faults suite", () => {
     expect(problemIn([row("handwritten", "http-401", "stopped", 0)])).toBeUndefined();
     expect(problemIn([row("handwritten", "tool-hangs", "hung", 0)])).toContain("tool-hangs");
     expect(problemIn([row("handwritten", "http-500", "silentlyWrong", 0)])).toContain("http-500");
+    expect(problemIn([row("handwritten", "http-401", "thrown", 0)])).toContain("http-401");
   });
 
   it("computes the matrix and the totals, with and without the faults that need a timer", () => {

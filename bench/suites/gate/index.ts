@@ -26,7 +26,7 @@ interface Scenario {
 
 const CPU_REGRESSION = 0.3;
 
-function scenarios({ loops = ["handwritten"], rounds, quick }: SuiteOptions): Scenario[] {
+export function scenarios({ loops = ["handwritten"], rounds, quick }: SuiteOptions): Scenario[] {
   const size = (runs: number): number => rounds ?? (quick ? 1 : runs);
   const shipped = (loop: string, planted: string, plant: Plant, runs = 2): Scenario => ({
     loop,
@@ -54,8 +54,10 @@ function scenarios({ loops = ["handwritten"], rounds, quick }: SuiteOptions): Sc
   ];
 }
 
-async function run(options: SuiteOptions): Promise<Measured> {
-  const plan = scenarios(options);
+export async function runScenarios(
+  plan: readonly Scenario[],
+  flags: readonly string[] = [],
+): Promise<Measured> {
   const progress = new Progress(
     plan.flatMap(({ loop, against, runs }) =>
       Array.from({ length: runs }, () => ({ kind: against ? loop : "shipped", guessMs: 40_000 })),
@@ -69,7 +71,7 @@ async function run(options: SuiteOptions): Promise<Measured> {
     const outcomes: GateOutcome[] = [];
     for (let number = 1; number <= runs; number++) {
       progress.begin(`${planted} planted in ${loop}, run ${number} of ${runs}`);
-      outcomes.push(await runGate(root, against ? ["--against", "HEAD"] : []));
+      outcomes.push(await runGate(root, against ? ["--against", "HEAD", ...flags] : flags));
     }
     rows.push({ loop, params: { against, planted }, ...tally(outcomes) });
   }
@@ -79,10 +81,10 @@ async function run(options: SuiteOptions): Promise<Measured> {
 function tally(outcomes: readonly GateOutcome[]): Pick<Row, "metrics" | "note"> {
   const count = (wanted: Verdict): number =>
     outcomes.filter(({ verdict }) => verdict === wanted).length;
-  const printed = outcomes.map(({ table }) => table).join("\n");
-  const costs = [...printed.matchAll(/([\d.]+) ms a call, against ([\d.]+) ms/g)];
+  const checks = outcomes.flatMap((outcome) => outcome.checks);
+  const costs = checks.flatMap(({ suite, figures }) => (suite === "against" && figures) || []);
   const broken = new Set(
-    [...printed.matchAll(/^fail +\w+: \S+ (\w+)/gm)].map(([, metric]) => metric),
+    checks.flatMap(({ verdict, metric }) => (verdict === "fail" && metric) || []),
   );
   return {
     metrics: {
@@ -92,11 +94,11 @@ function tally(outcomes: readonly GateOutcome[]): Pick<Row, "metrics" | "note"> 
       inconclusive: count("inconclusive"),
       meanSec: Math.round(mean(outcomes.map(({ seconds }) => seconds))),
       earlierCpuMsPerCall: percentile(
-        costs.map(([, , then]) => Number(then)),
+        costs.map(({ base }) => base),
         50,
       ),
       cpuRatio: percentile(
-        costs.map(([, now, then]) => Number((Number(now) / Number(then)).toFixed(3))),
+        costs.map(({ own, base }) => Number((own / base).toFixed(3))),
         50,
       ),
     },
@@ -109,7 +111,7 @@ export const gateSuite: Suite = {
     "How often does the CI gate fail good code, and how often does it catch a planted regression?",
   leftOut: () => "it measures the CI gate, and not a loop",
   check: simulatedOnly("gate"),
-  run,
+  run: (options) => runScenarios(scenarios(options)),
   summary: ({ rows }) => [gateTable(rows)],
   section: gateSection,
 };

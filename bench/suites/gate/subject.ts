@@ -4,20 +4,25 @@ import { cpSync, readFileSync, symlinkSync, writeFileSync } from "node:fs";
 import { basename, join } from "node:path";
 import { text } from "node:stream/consumers";
 import { InputError } from "../../../shared/input-error.ts";
+import { parseJson } from "../../../shared/text/strings.ts";
 import type { Verdict } from "../../core/comparison.ts";
 import { Failure } from "../../core/failure.ts";
 import { INSTALLED, ROOT } from "../../core/paths.ts";
-import { run, temporaryFolder } from "../../gate/checkout.ts";
+import { outputOf, temporaryFolder } from "../../core/system.ts";
 import type { Plant } from "./plants.ts";
 
 export interface GateOutcome {
   readonly verdict: Verdict;
   readonly seconds: number;
-  /** What the gate printed. */
-  readonly table: string;
+  /** These are the fields of `check --json` that the suite reads. */
+  readonly checks: readonly {
+    readonly suite: string;
+    readonly metric?: string;
+    readonly verdict: Verdict;
+    readonly figures?: { readonly own: number; readonly base: number };
+  }[];
 }
 
-const VERDICTS: Record<number, Verdict> = { 0: "pass", 1: "fail", 3: "inconclusive" };
 const PARTS = [
   "shared",
   "loops",
@@ -43,7 +48,7 @@ export function plantedCopy(plant: Plant): string {
     ["add", "."],
     [...author, "commit", "--no-verify", "-m", "Unchanged"],
   ]) {
-    if (run(root, "git", ...args) === undefined)
+    if (outputOf(root, "git", ...args) === undefined)
       throw new Failure("the gate suite needs git. Install it.");
   }
   symlinkSync(join(ROOT, "node_modules"), join(root, "node_modules"), "junction");
@@ -64,18 +69,19 @@ export function keepOneBudget(root: string, loop: string): void {
 /** Runs the real command, as CI does. */
 export async function runGate(root: string, flags: readonly string[]): Promise<GateOutcome> {
   const startedAt = performance.now();
-  const child = spawn(process.execPath, ["bench/cli/main.ts", "check", ...flags], { cwd: root });
+  const child = spawn(process.execPath, ["bench/cli/main.ts", "check", "--json", ...flags], {
+    cwd: root,
+  });
   const stop = (): void => void child.kill();
   process.on("exit", stop);
-  const [table, errors, [code]] = await Promise.all([
+  const [printed, errors] = await Promise.all([
     text(child.stdout),
     text(child.stderr),
     once(child, "close"),
   ]);
   process.off("exit", stop);
-  const verdict = VERDICTS[code];
-  // A crash exits 1 too, and is no catch.
-  if (!verdict || !table)
-    throw new Failure(`the gate gave no verdict: ${errors.trim().split("\n").at(-1)}`);
-  return { verdict, seconds: (performance.now() - startedAt) / 1000, table };
+  const judged = parseJson(printed) as Omit<GateOutcome, "seconds"> | undefined;
+  // A crash prints no result, and is no catch.
+  if (!judged) throw new Failure(`the gate gave no verdict: ${errors.trim().split("\n").at(-1)}`);
+  return { ...judged, seconds: (performance.now() - startedAt) / 1000 };
 }

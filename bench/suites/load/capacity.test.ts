@@ -1,7 +1,7 @@
 import { assert, double, integer, property } from "fast-check";
 import { expect, test } from "vitest";
 import { capacityOf, nextLevel } from "./capacity.ts";
-import { fixedLevels, planSweeps } from "./plan.ts";
+import { fixedLevels, planSearches } from "./plan.ts";
 import { goalFindings } from "./section.ts";
 import { capacityTable } from "./tables.ts";
 
@@ -76,8 +76,8 @@ test("three probes find a level near the limit of a process that fills, and try 
 });
 
 test("the full plan tries a thousand plain debates on hosted", () => {
-  const sweeps = planSweeps({ source: { kind: "simulated" }, stream: false, quick: false });
-  expect(sweeps.map((s) => `${s.profile} ${s.stream} ${fixedLevels(s, "handwritten")}`)).toEqual([
+  const searches = planSearches({ source: { kind: "simulated" }, stream: false, quick: false });
+  expect(searches.map((s) => `${s.profile} ${s.stream} ${fixedLevels(s, "handwritten")}`)).toEqual([
     "fast false 10",
     "fast true 10",
     "hosted false 100,1000",

@@ -1,15 +1,16 @@
-// The conditions that are swept, and the size of each load.
+// The conditions under which capacity is sought, and the size of each load.
+
 import { PROFILES, type ProfileName } from "../../gateway/profiles.ts";
 import type { SuiteOptions } from "../../runner/options.ts";
 import { keepsPace } from "../../runner/options.ts";
-import type { Step } from "../../runner/progress.ts";
-import { CALLS_PER_DEBATE, loopsOf, type Work, warmUpRuns } from "../debate/plan.ts";
+import type { WorkSize } from "../debate/plan.ts";
+import { CALLS_PER_DEBATE, warmUpRuns } from "../debate/plan.ts";
 
 /** One model and one form of reply, under which every loop's capacity is sought. */
-export interface Sweep {
+export interface Search {
   readonly profile: ProfileName | "recorded";
   readonly stream: boolean;
-  readonly work: Work;
+  readonly work: WorkSize;
   /** The mean time that a run waits for the model. */
   readonly modelMs: number;
   /** Levels that every loop is given, from the lowest up. */
@@ -42,9 +43,9 @@ export const OPEN_SHARE = 0.8;
 /** What one process of the hand-written loop should hold, with plain replies. */
 export const GOAL = { loop: "handwritten", profile: "hosted", concurrency: 1_000, maxRssMb: 500 };
 
-export const DEBATES: Work = { calls: CALLS_PER_DEBATE, tasks: 1 };
+export const DEBATES: WorkSize = { calls: CALLS_PER_DEBATE, tasks: 1 };
 
-export function planSweeps(options: SuiteOptions, work = DEBATES): Sweep[] {
+export function planSearches(options: SuiteOptions, work = DEBATES): Search[] {
   const { source, profile, stream, quick, concurrency } = options;
   const simulated: ProfileName[] = profile ? [profile] : quick ? ["fast"] : ["fast", "hosted"];
   const profiles = keepsPace(options) ? (["recorded"] as const) : simulated;
@@ -71,14 +72,14 @@ export function roundsOf({ rounds, quick }: SuiteOptions): number {
 }
 
 /** Levels that this loop is given, whatever was measured. */
-export function fixedLevels(sweep: Sweep, loop: string): readonly number[] {
-  const hasGoal = sweep.probes > 0 && isGoal(loop, { ...sweep, ...sweep.work.params });
-  return hasGoal ? [...sweep.shared, GOAL.concurrency] : sweep.shared;
+export function fixedLevels(search: Search, loop: string): readonly number[] {
+  const hasGoal = search.probes > 0 && isGoal(loop, { ...search, ...search.work.params });
+  return hasGoal ? [...search.shared, GOAL.concurrency] : search.shared;
 }
 
 /** The goal's level counts as one of its loop's probes, so that every loop gets as many levels. */
-export function probesOf(sweep: Sweep, loop: string): number {
-  return sweep.probes + sweep.shared.length - fixedLevels(sweep, loop).length;
+export function probesOf(search: Search, loop: string): number {
+  return search.probes + search.shared.length - fixedLevels(search, loop).length;
 }
 
 export function isGoal(
@@ -89,19 +90,19 @@ export function isGoal(
 }
 
 /** At no more than the level that follows, whose memory it would otherwise raise. */
-export function warmUp({ calls }: Work, debates: number, level: number): Load {
+export function warmUp({ calls }: WorkSize, debates: number, level: number): Load {
   const runs = warmUpRuns(debates, calls);
   return { kind: "warm", concurrency: Math.min(level, runs, 10), runs, ...timing(0) };
 }
 
 /** Three runs, or up to ten where they differ. On a slow model they can run side by side. */
-export function unloaded({ modelMs, work }: Sweep): Load {
+export function unloaded({ modelMs, work }: Search): Load {
   const runs = Math.min(Math.max(work.tasks, 3), 10);
   const concurrency = modelMs > SLOW_MS ? runs : 1;
   return { kind: "unloaded", concurrency, runs, ...timing(modelMs), rampMs: 0 };
 }
 
-export function closedLoad({ modelMs }: Sweep, concurrency: number): Load {
+export function closedLoad({ modelMs }: Search, concurrency: number): Load {
   const isSlow = modelMs > SLOW_MS;
   // A long run spans the whole window, so a part of the lanes sees all that happens in it.
   const wanted = Math.ceil(concurrency * (isSlow ? 0.25 : 2));
@@ -110,22 +111,15 @@ export function closedLoad({ modelMs }: Sweep, concurrency: number): Load {
 }
 
 /** By Little's law, a closed load finishes `concurrency` runs in every `runMs`. */
-export function openLoad(sweep: Sweep, concurrency: number, runMs: number): Load {
+export function openLoad(search: Search, concurrency: number, runMs: number): Load {
   const arrivalsPerSec = Number(((OPEN_SHARE * concurrency * 1000) / runMs).toPrecision(2));
-  return { ...closedLoad(sweep, concurrency), kind: "open", arrivalsPerSec };
+  return { ...closedLoad(search, concurrency), kind: "open", arrivalsPerSec };
 }
 
-export function progressSteps(options: SuiteOptions, work: Work): Step[] {
-  return planSweeps(options, work).flatMap((sweep) => {
-    const stepsOf = (round: number): Step[] =>
-      loopsOf(options).map((loop) => {
-        const probes = round === 0 ? sweep.probes : Math.min(sweep.probes, 1);
-        const loads = sweep.shared.length + probes + Number(sweep.open);
-        const guessMs = 10_000 + loads * 2_000 + (1.3 + loads * 2.5) * sweep.modelMs;
-        return { kind: `${loop} ${sweep.profile} ${sweep.stream} ${probes}`, guessMs };
-      });
-    return Array.from({ length: roundsOf(options) }, (_, round) => stepsOf(round)).flat();
-  });
+/** How long one loop may take in a round, until such a round has been timed. */
+export function guessMs({ probes, shared, open, modelMs }: Search, round: number): number {
+  const loads = shared.length + (round === 0 ? probes : Math.min(probes, 1)) + Number(open);
+  return 10_000 + loads * 2_000 + (1.3 + loads * 2.5) * modelMs;
 }
 
 /** A conversation can be several times as long as the mean one. */
@@ -133,7 +127,7 @@ function timing(modelMs: number): Pick<Size, "rampMs" | "timeoutMs"> {
   return { rampMs: modelMs, timeoutMs: Math.max(120_000, Math.ceil(10 * modelMs)) };
 }
 
-function modelMsOf(profile: Sweep["profile"], { calls, pacedMs }: Work): number {
+function modelMsOf(profile: Search["profile"], { calls, pacedMs }: WorkSize): number {
   if (profile === "recorded") return pacedMs ?? calls * PROFILES.hosted.medianMs;
   const { medianMs, sigma } = PROFILES[profile];
   return calls * medianMs * Math.exp(sigma ** 2 / 2);

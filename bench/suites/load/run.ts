@@ -1,55 +1,52 @@
-import { Failure } from "../../core/failure.ts";
+import { modeOf } from "../../core/columns.ts";
+import { Failure, loopFailure } from "../../core/failure.ts";
 import { figure } from "../../core/numbers.ts";
-import type { Parity, Row } from "../../core/results.ts";
+import type { Row } from "../../core/results.ts";
 import { notify } from "../../core/terminal.ts";
 import type { LoopName } from "../../registry.ts";
-import type { Conditions } from "../../runner/gateway-process.ts";
-import { causeOf, failuresOf, problemOf } from "../../runner/metrics.ts";
+import type { ServedTiming, ServiceLoad } from "../../runner/drivers/service/index.ts";
+import { serviceDriver } from "../../runner/drivers/service/index.ts";
+import type { Contestant, Step, Trial } from "../../runner/experiment.ts";
+import { byRow, contestantsOf, problemsOf, runExperiment } from "../../runner/experiment.ts";
+import { causeOf, failuresOf, finished, problemOf } from "../../runner/figures.ts";
+import type { BackendSpec } from "../../runner/gateway-host.ts";
 import type { Measured, SuiteOptions } from "../../runner/options.ts";
-import { conditionsOf, INSTANT } from "../../runner/options.ts";
-import { orderIn } from "../../runner/order.ts";
+import { backendOf, INSTANT } from "../../runner/options.ts";
 import { withOwnWork } from "../../runner/own-work.ts";
-import { checkParity, type KeptTrial, parityPairs } from "../../runner/parity.ts";
-import { type GatewayProcess, withGateway } from "../../runner/processes.ts";
-import { Progress } from "../../runner/progress.ts";
+import { parityOfAnswers, parityPairs } from "../../runner/parity.ts";
+import { type GatewayHandle, withGateway } from "../../runner/processes.ts";
+import type { Work } from "../../runner/work.ts";
 import { holdsDebates } from "../../traffic/recording.ts";
-import { loopsOf, type Work } from "../debate/plan.ts";
+import type { WorkSize } from "../debate/plan.ts";
+import { loopsOf } from "../debate/plan.ts";
 import { capacityOf, type Level, nextLevel } from "./capacity.ts";
+import type { Load, Search } from "./plan.ts";
 import {
   closedLoad,
   DEBATES,
   fixedLevels,
-  type Load,
+  guessMs,
   openLoad,
-  planSweeps,
+  planSearches,
   probesOf,
-  progressSteps,
   roundsOf,
-  type Sweep,
   unloaded,
   warmUp,
 } from "./plan.ts";
-import { figuresOf, type JudgedTrial, overheadMsPerCall } from "./rows.ts";
-import { type RunLoad, type ServiceSetup, withService } from "./trial.ts";
+import { figuresOf, type JudgedTiming, overheadMsPerCall } from "./rows.ts";
 
-/** What the service runs: its own debates, unless there is a `workload`. */
-interface LoadWork extends Work, Pick<ServiceSetup, "workload"> {
-  readonly warmUpOn: Conditions;
+interface LoadWork extends WorkSize {
+  /** Without it, the service holds its own debates. */
+  readonly workload?: Work;
+  readonly warmUpOn: BackendSpec;
   /** What one run is called. */
   readonly unit: string;
 }
 
-/** One loop in one round of one sweep. */
-interface Series {
-  readonly sweep: Sweep;
-  readonly round: number;
-  readonly loop: LoopName;
-}
+type LoadTrial = Trial<Required<Contestant>, Load & ServiceLoad, ServedTiming>;
 
-interface Measurement extends Series, KeptTrial, Level {
-  readonly load: Load;
-  readonly trial: JudgedTrial;
-}
+/** Timers may fire a millisecond early, which is 2% of a call on the `fast` profile. */
+const EARLY_SHARE = 0.03;
 
 export function isOwnWork({ workload, source }: SuiteOptions): boolean {
   return workload !== undefined || (source.kind === "recorded" && !holdsDebates(source.recording));
@@ -61,7 +58,7 @@ export function runLoads(options: SuiteOptions): Promise<Measured> {
     return withOwnWork(options, async (gateway, { recording, ...ready }) => {
       const params = { workload: ready.workload.name };
       const work = { ...ready, params, unit: recording ? "conversation" : "run" };
-      const measured = await new LoadRun(gateway, options, work).measure();
+      const measured = await measure(gateway, options, work);
       return { ...measured, ...(recording && { recording }) };
     });
   }
@@ -70,161 +67,149 @@ export function runLoads(options: SuiteOptions): Promise<Measured> {
     params: { workload: source.recording.name },
   };
   const work = { ...DEBATES, ...recorded, warmUpOn: INSTANT, unit: "debate" };
-  return withGateway((gateway) => new LoadRun(gateway, options, work).measure());
+  return withGateway((gateway) => measure(gateway, options, work));
 }
 
-class LoadRun {
-  readonly #gateway: GatewayProcess;
-  readonly #options: SuiteOptions;
-  readonly #work: LoadWork;
-  readonly #measurements: Measurement[] = [];
-  readonly #parity: Parity[];
+async function measure(
+  gateway: GatewayHandle,
+  options: SuiteOptions,
+  work: LoadWork,
+): Promise<Measured> {
+  const { quick, seed } = options;
+  const [loops, count] = [loopsOf(options), roundsOf(options)];
+  const served = (load: Load, backend: BackendSpec, stream: boolean): LoadTrial["load"] => ({
+    ...load,
+    backend,
+    stream,
+    idPrefix: `s${seed}${load.kind}${load.concurrency}`,
+  });
 
-  constructor(gateway: GatewayProcess, options: SuiteOptions, work: LoadWork) {
-    this.#work = work;
-    this.#gateway = gateway;
-    this.#options = options;
-    this.#parity = parityPairs(loopsOf(options));
-  }
-
-  async measure(): Promise<Measured> {
-    const rounds = roundsOf(this.#options);
-    const loops = loopsOf(this.#options);
-    const progress = new Progress(progressSteps(this.#options, this.#work));
-    await this.#prime();
-    for (const sweep of planSweeps(this.#options, this.#work)) {
-      for (let round = 0; round < rounds; round++) {
-        for (const loop of orderIn(round, loops)) {
-          const form = sweep.stream ? "streamed" : "plain";
-          progress.begin(`${sweep.profile}, ${form}, round ${round + 1} of ${rounds}: ${loop}`);
-          await this.#measureSeries({ sweep, round, loop });
-        }
-        await this.#checkParity(sweep, round);
+  function* stepsOf(
+    search: Search,
+    round: number,
+    loop: LoopName,
+    trials: readonly LoadTrial[],
+  ): Generator<Step<LoadTrial["load"]>> {
+    const { profile, stream } = search;
+    const own = (): LoadTrial[] =>
+      trials.filter(({ params }) => params.profile === profile && params.stream === stream);
+    let reached = Infinity;
+    for (const load of round === 0
+      ? searching(search, loop, own)
+      : repeating(search, loop, own())) {
+      // A process keeps the memory that it once needed, so a lower level gets a fresh one.
+      if (load.concurrency < reached) {
+        yield {
+          load: served(warmUp(work, quick ? 20 : 60, load.concurrency), work.warmUpOn, stream),
+          fresh: true,
+        };
       }
-    }
-    const failures = this.#measurements.flatMap(({ trial }) => failuresOf(trial));
-    return {
-      parity: this.#parity,
-      problem: problemOf(failures, this.#work.unit),
-      rows: this.#rows(),
-    };
-  }
-
-  /** Fills Node's compile cache and warms the gateway, or the first loop would pay for both. */
-  async #prime(): Promise<void> {
-    const { workload, warmUpOn } = this.#work;
-    const setup = { stream: false, options: this.#options, workload };
-    for (const loop of loopsOf(this.#options)) {
-      await withService(this.#gateway, { ...setup, loop }, async () => {});
-    }
-    await withService(this.#gateway, { ...setup, loop: "handwritten" }, (runLoad) =>
-      runLoad(warmUp(this.#work, this.#options.quick ? 40 : 200, 10), warmUpOn),
-    );
-  }
-
-  /** A process keeps the memory that it once needed, so a lower level gets a fresh one. */
-  async #measureSeries(series: Series): Promise<void> {
-    const { workload, warmUpOn } = this.#work;
-    const setup = {
-      loop: series.loop,
-      stream: series.sweep.stream,
-      options: this.#options,
-      workload,
-    };
-    const loads = this.#loadsOf(series);
-    let next = loads.next().value;
-    while (next) {
-      const level = next.concurrency;
-      await withService(this.#gateway, setup, async (runLoad) => {
-        await runLoad(warmUp(this.#work, this.#options.quick ? 20 : 60, level), warmUpOn);
-        for (let reached = 0; next && next.concurrency >= reached; next = loads.next().value) {
-          await this.#measureLoad(series, next, runLoad);
-          if (next.kind !== "unloaded") reached = next.concurrency;
-        }
-      });
-    }
-  }
-
-  /** Each load is chosen once the one before it has been measured. Later rounds search no more. */
-  *#loadsOf(series: Series): Generator<Load, undefined> {
-    const { sweep, loop, round } = series;
-    if (round > 0) {
-      const first = this.#of({ ...series, round: 0 });
-      const { held } = capacityOf(first.filter(({ load }) => load.kind === "closed"));
-      const repeated = [...fixedLevels(sweep, loop), held?.concurrency];
-      const loads = first
-        .map(({ load }) => load)
-        .filter(({ kind, concurrency }) => kind !== "closed" || repeated.includes(concurrency));
-      const rank = ({ kind, concurrency }: Load): number => (kind === "unloaded" ? 0 : concurrency);
-      yield* loads.toSorted((a, b) => rank(a) - rank(b));
-      return;
-    }
-    const levels = (): Level[] => this.#of(series).filter(({ load }) => load.kind === "closed");
-    yield unloaded(sweep);
-    for (const level of fixedLevels(sweep, loop)) yield closedLoad(sweep, level);
-    for (let probe = 0; probe < probesOf(sweep, loop); probe++) {
-      const level = nextLevel(levels());
-      if (level) yield closedLoad(sweep, level);
-    }
-    const { held, missed } = capacityOf(levels());
-    const { concurrency, metrics } = (held ?? missed) as Level;
-    if (sweep.open && metrics.p50Ms) yield openLoad(sweep, concurrency, metrics.p50Ms);
-  }
-
-  async #measureLoad(series: Series, load: Load, runLoad: RunLoad): Promise<void> {
-    const { sweep, round, loop } = series;
-    const served = await runLoad(load, conditionsOf(this.#options, sweep.profile, round));
-    const idleMsPerCall = overheadMsPerCall(this.#of(series)[0]?.trial ?? served);
-    if (idleMsPerCall === null) {
-      const causes = failuresOf(served).map(causeOf);
-      throw new Failure(
-        `no ${this.#work.unit} finished on ${loop}: ${causes[0]} Nothing was stored.`,
-      );
-    }
-    const trial = { ...served, idleMsPerCall };
-    const { metrics } = figuresOf([trial]);
-    const { kind, concurrency } = load;
-    const label = `${loop} ${kind} ${concurrency}`;
-    this.#measurements.push({ ...series, load, concurrency, label, trial, metrics });
-    if (isShared(sweep, load)) await this.#gateway.api.keep(label);
-    if (kind === "unloaded") return;
-    const what = kind === "open" ? `${load.arrivalsPerSec} a second` : `${concurrency} at once`;
-    notify(`  ${what}: p95 is ${figure(metrics.slowdown, 2)} times its unloaded value`);
-  }
-
-  #checkParity(sweep: Sweep, round: number): Promise<void> {
-    const shared = this.#measurements.filter(
-      (m) => m.sweep === sweep && m.round === round && isShared(sweep, m.load),
-    );
-    const groups = Map.groupBy(shared, ({ load }) => `${load.kind} ${load.concurrency}`);
-    return checkParity(this.#gateway, this.#parity, groups.values());
-  }
-
-  #of({ sweep, round, loop }: Series): Measurement[] {
-    return this.#measurements.filter(
-      (m) => m.sweep === sweep && m.round === round && m.loop === loop,
-    );
-  }
-
-  #rows(): Row[] {
-    const byRow = Map.groupBy(
-      this.#measurements,
-      ({ sweep, label }) => `${sweep.profile} ${sweep.stream} ${label}`,
-    );
-    return [...byRow.values()].map((rounds) => {
-      const { loop, sweep, load } = rounds[0] as Measurement;
-      const { profile, stream } = sweep;
+      reached = load.kind === "unloaded" ? 0 : load.concurrency;
       const size: Row["params"] =
         load.kind === "open"
           ? { arrivalsPerSec: load.arrivalsPerSec }
           : { concurrency: load.concurrency };
-      const params = { ...sweep.work.params, profile, stream, load: load.kind, ...size };
-      return { loop, params, ...figuresOf(rounds.map(({ trial }) => trial)) };
-    });
+      yield {
+        load: served(load, backendOf(options, profile, round), stream),
+        params: { ...work.params, profile, stream, load: load.kind, ...size },
+        uncompared: !isShared(search, load),
+      };
+      const trial = trials.at(-1) as LoadTrial;
+      check(trial, work.unit);
+      if (load.kind === "unloaded") continue;
+      const what =
+        load.kind === "open" ? `${load.arrivalsPerSec} a second` : `${load.concurrency} at once`;
+      notify(
+        `  ${what}: p95 is ${figure(levelOf(trial, trials).metrics.slowdown, 2)} times its unloaded value`,
+      );
+    }
   }
+
+  const completed = await runExperiment<Required<Contestant>, LoadTrial["load"], ServedTiming>({
+    gateway,
+    contestants: contestantsOf(loops),
+    driver: serviceDriver(gateway, options, work.workload),
+    primer: {
+      contestant: { name: "primer", loop: "handwritten" },
+      loads: [served(warmUp(work, quick ? 40 : 200, 10), work.warmUpOn, false)],
+    },
+    rounds: planSearches(options, work).flatMap((search) =>
+      Array.from({ length: count }, (_, index) => ({
+        title: `${search.profile}, ${modeOf(search.stream)}, round ${index + 1} of ${count}`,
+        index,
+        kind: `${search.profile} ${search.stream} ${index === 0}`,
+        guessMs: guessMs(search, index),
+        steps: ({ loop }, trials) => stepsOf(search, index, loop, trials),
+      })),
+    ),
+    parity: parityOfAnswers(parityPairs(loops)),
+  });
+  const { trials, parity } = completed;
+  const rows = byRow(trials).map((rounds) => ({
+    loop: rounds[0].contestant.name,
+    params: rounds[0].params,
+    ...figuresOf(rounds.map((trial) => judged(trial, trials))),
+  }));
+  const failures = trials.flatMap(({ result }) => failuresOf(result));
+  return { rows, parity, problem: problemsOf(completed, problemOf(failures, work.unit)) };
+}
+
+/** In the first round, each load is chosen once the one before it has been measured. */
+function* searching(search: Search, loop: LoopName, trials: () => LoadTrial[]): Generator<Load> {
+  yield unloaded(search);
+  for (const level of fixedLevels(search, loop)) yield closedLoad(search, level);
+  for (let probe = 0; probe < probesOf(search, loop); probe++) {
+    const level = nextLevel(levelsOf(trials()));
+    if (level) yield closedLoad(search, level);
+  }
+  const { held, missed } = capacityOf(levelsOf(trials()));
+  const { concurrency, metrics } = (held ?? missed) as Level;
+  if (search.open && metrics.p50Ms) yield openLoad(search, concurrency, metrics.p50Ms);
+}
+
+/** Later rounds repeat the fixed levels and the capacity that the first one found. */
+function repeating(search: Search, loop: LoopName, trials: readonly LoadTrial[]): Load[] {
+  const first = trials.filter(({ round }) => round.index === 0);
+  const repeated = [...fixedLevels(search, loop), capacityOf(levelsOf(first)).held?.concurrency];
+  const rank = ({ kind, concurrency }: Load): number => (kind === "unloaded" ? 0 : concurrency);
+  return first
+    .map(({ load }) => load)
+    .filter(({ kind, concurrency }) => kind !== "closed" || repeated.includes(concurrency))
+    .sort((a, b) => rank(a) - rank(b));
+}
+
+function levelsOf(trials: readonly LoadTrial[]): Level[] {
+  return trials.filter(({ load }) => load.kind === "closed").map((trial) => levelOf(trial, trials));
+}
+
+function levelOf(trial: LoadTrial, all: readonly LoadTrial[]): Level {
+  return { concurrency: trial.load.concurrency, metrics: figuresOf([judged(trial, all)]).metrics };
+}
+
+/** A loop's first trial in each round is the unloaded one. */
+function judged({ contestant, round, result }: LoadTrial, all: readonly LoadTrial[]): JudgedTiming {
+  const idle = all.find(
+    (trial) => trial.contestant === contestant && trial.round === round,
+  ) as LoadTrial;
+  return { ...result, idleMsPerCall: overheadMsPerCall(idle.result) as number };
+}
+
+/** Every verdict rests on the unloaded trial, and on model times that add up only where calls do not overlap. */
+function check({ contestant: { loop }, load, result }: LoadTrial, unit: string): void {
+  const [failure] = failuresOf(result);
+  if (failure && load.kind === "unloaded" && finished(result).length === 0) {
+    throw loopFailure(loop, `no ${unit} finished on ${loop}: ${causeOf(failure)}`);
+  }
+  const early = finished(result).find(
+    ({ id, ms }) => !(ms >= Number(result.byRun.get(id)?.plannedMs) * (1 - EARLY_SHARE)),
+  );
+  if (!early) return;
+  throw new Failure(
+    `run ${early.id} took less time than its model calls together, so they overlap. The load suite needs calls that come one after another: use the workload suite.`,
+  );
 }
 
 /** Whether every loop is given these very runs. */
-function isShared({ shared }: Sweep, { kind, concurrency }: Load): boolean {
+function isShared({ shared }: Search, { kind, concurrency }: Load): boolean {
   return kind === "unloaded" || (kind === "closed" && shared.includes(concurrency));
 }

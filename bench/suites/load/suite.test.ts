@@ -44,9 +44,9 @@ test(
   "a prompt that differs between the loops fails the run, and nothing is stored",
   async () => {
     const root = projectWith(
-      "bench/suites/load/worker.ts",
-      "[evidenceSearch(loadCorpus(settings.corpus))]",
-      "[{ ...evidenceSearch(loadCorpus(settings.corpus)), description: String(process.pid) }]",
+      "bench/runner/drivers/service/serve.ts",
+      "[evidenceSearch(loadCorpus(corpus))]",
+      "[{ ...evidenceSearch(loadCorpus(corpus)), description: String(process.pid) }]",
     );
     const out = tempFolder();
     const { code, stderr } = await runCli([...TINY_LOAD, "--out", out], { root });

@@ -1,6 +1,5 @@
 import { bothForms, type Suite, simulatedOnly } from "../suite.ts";
-import { KEPT } from "./rows.ts";
-import { runOverhead } from "./run.ts";
+import { KEPT, runOverhead } from "./run.ts";
 import { overheadSection } from "./section.ts";
 import { summaryTable } from "./tables.ts";
 import { targetTable } from "./targets.ts";

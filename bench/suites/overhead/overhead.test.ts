@@ -6,7 +6,7 @@ import { expect, test } from "vitest";
 import { LOG_SYSTEM_PROMPT, PAGE } from "../../../shared/workloads/overhead.ts";
 import { projectWith, ROOT, runCli, tempFolder } from "../../../testing/cli.ts";
 import { sectionBlocks } from "../../report/layout.ts";
-import { CONTROL, planRounds } from "./plan.ts";
+import { CONTROL, rungsOf } from "./plan.ts";
 import { sharesByPackage } from "./profile.ts";
 import { overheadSection } from "./section.ts";
 
@@ -27,16 +27,13 @@ test("the workload has a 1 KB result and a system prompt of about 1,200 tokens",
   expect(Math.abs(countTokens(LOG_SYSTEM_PROMPT) - 1_200)).toBeLessThan(30);
 });
 
-test("rounds reverse their order, and only a full run has growth rows", () => {
-  const [first, second] = planRounds({ quick: true, stream: false });
+test("the control goes last, and only a full run has growth rows", () => {
+  const quick = rungsOf({ quick: true, stream: false });
   const names = ["floor", "handwritten", "langgraph-default", "langgraph", CONTROL];
-  expect(first.map(({ name }) => name)).toEqual(names);
-  expect(second.map(({ name }) => name)).toEqual(names.toReversed());
-  expect(first.flatMap(({ cells }) => cells).filter(({ steps }) => steps)).toEqual([]);
-
-  const full = planRounds({ quick: false, stream: false });
-  expect(full).toHaveLength(5);
-  expect(full[0][1].cells.map(({ steps }) => steps)).toEqual([undefined, undefined, 10, 50, 200]);
+  expect(quick.map(({ name }) => name)).toEqual(names);
+  expect(quick.flatMap(({ conditions }) => conditions).filter(({ steps }) => steps)).toEqual([]);
+  const [, full] = rungsOf({ quick: false, stream: false });
+  expect(full.conditions.map(({ steps }) => steps)).toEqual([undefined, undefined, 10, 50, 200]);
 });
 
 test("a run stores both kinds of row, proves parity, and saves profiles", async () => {
@@ -55,6 +52,8 @@ test("a run stores both kinds of row, proves parity, and saves profiles", async 
     expect(metrics).toMatchObject({ modelCalls: 21, inputTokens: rows[0].metrics.inputTokens });
     expect(metrics.cpuMsPerCall).toBeGreaterThan(0);
   }
+  expect(rows[2].rounds[0].metrics.latencyMargin).toBeGreaterThan(0);
+  expect(rows[2].rounds[0].metrics.warmUpCpuMsPerCall).toBeGreaterThan(0);
   expect(parity).toEqual([
     { loops: ["handwritten", "langgraph"], required: true, runs: 2, firstDifference: null },
   ]);

@@ -1,8 +1,8 @@
 // The rungs, and how many runs each gets under which conditions. All is fixed beforehand.
 
 import { isBuiltIn, type LoopName } from "../../registry.ts";
+import type { Contestant } from "../../runner/experiment.ts";
 import type { SuiteOptions } from "../../runner/options.ts";
-import { orderIn } from "../../runner/order.ts";
 
 /** With the answer, a run has 21 model calls. */
 export const MAIN_STEPS = 20;
@@ -42,7 +42,7 @@ const GROWING: readonly LoopName[] = ["floor", "handwritten", "langgraph", "lang
 /** Of the runs of a full round. */
 const QUICK_SHARE = 0.6;
 
-export interface Cell {
+export interface RunSizes {
   readonly stream: boolean;
   /** Only in a growth row. */
   readonly steps?: number;
@@ -53,13 +53,9 @@ export interface Cell {
   readonly runs: number;
 }
 
-/** One fresh process. */
-export interface Visit {
-  /** As the rows call it. */
-  readonly name: string;
-  readonly loop: LoopName;
-  /** In the order in which they run. Memory is kept once taken, so the long runs come last. */
-  readonly cells: readonly Cell[];
+export interface Rung extends Required<Contestant> {
+  /** They run in this order. Memory is kept once taken, so the long runs come last. */
+  readonly conditions: readonly RunSizes[];
 }
 
 export function loopsOf({ loops, quick }: SuiteOptions): LoopName[] {
@@ -68,24 +64,21 @@ export function loopsOf({ loops, quick }: SuiteOptions): LoopName[] {
   return [...RUNGS.filter((loop) => chosen.includes(loop)), ...others];
 }
 
-/** The visits of each round. Their order reverses from one round to the next. */
-export function planRounds(options: SuiteOptions): Visit[][] {
-  const { quick, rounds = quick ? 2 : 5 } = options;
-  return Array.from({ length: rounds }, (_, round) => {
-    const visits = loopsOf(options).map((loop): Visit => {
-      const cells = mainCells(loop, options);
-      const grows = !quick && GROWING.includes(loop);
-      return { name: loop, loop, cells: grows ? [...cells, ...growthCells(cells)] : cells };
-    });
-    // Last, so that it meets as much of the machine's drift as any rung does.
-    if (visits.some(({ loop }) => loop === "handwritten")) {
-      visits.push({ name: CONTROL, loop: "handwritten", cells: mainCells("handwritten", options) });
-    }
-    return orderIn(round, visits);
+export function rungsOf(options: SuiteOptions): Rung[] {
+  const rungs = loopsOf(options).map((loop): Rung => {
+    const main = mainSizes(loop, options);
+    const grows = !options.quick && GROWING.includes(loop);
+    return { name: loop, loop, conditions: grows ? [...main, ...growthSizes(main)] : main };
   });
+  if (!rungs.some(({ loop }) => loop === "handwritten")) return rungs;
+  // The control goes last, so that it meets as much of the machine's drift as any rung does.
+  return [
+    ...rungs,
+    { name: CONTROL, loop: "handwritten", conditions: mainSizes("handwritten", options) },
+  ];
 }
 
-export function mainCells(loop: LoopName, { stream, quick }: SuiteOptions): Cell[] {
+export function mainSizes(loop: LoopName, { stream, quick }: SuiteOptions): RunSizes[] {
   const { warmUp, batch } = LADDER[loop as keyof typeof LADDER]?.size ?? HEAVY;
   const warmUpRuns = Math.ceil(warmUp * (quick ? QUICK_SHARE : 1));
   const rehearsalRuns = Math.ceil(batch * (quick ? QUICK_SHARE : 1));
@@ -99,8 +92,8 @@ export function mainCells(loop: LoopName, { stream, quick }: SuiteOptions): Cell
 }
 
 /** Each length gets about as many calls as one batch. The process is warm by then. */
-function growthCells([main]: readonly Cell[]): Cell[] {
-  const { stream, rehearsalRuns } = main as Cell;
+function growthSizes([main]: readonly RunSizes[]): RunSizes[] {
+  const { stream, rehearsalRuns } = main as RunSizes;
   return GROWTH_STEPS.map((steps) => {
     const runs = Math.max(1, Math.round((rehearsalRuns * MAIN_STEPS) / steps));
     return { stream, steps, warmUpRuns: Math.floor(runs / 4), rehearsals: 0, rehearsalRuns, runs };

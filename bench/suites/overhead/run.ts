@@ -1,192 +1,180 @@
 import { writeFileSync } from "node:fs";
 import { join } from "node:path";
-import { InputError } from "../../../shared/input-error.ts";
 import { explainingFailure } from "../../../shared/text/files.ts";
-import { errorText } from "../../../shared/text/strings.ts";
-import { Failure } from "../../core/failure.ts";
-import type { Metrics } from "../../core/metrics.ts";
-import type { Parity } from "../../core/results.ts";
-import { notify } from "../../core/terminal.ts";
-import { isBuiltIn, type LoopName } from "../../registry.ts";
-import { failuresOf, problemOf } from "../../runner/metrics.ts";
+import { modeOf } from "../../core/columns.ts";
+import type { MetricName } from "../../core/metrics.ts";
+import { only, rounded } from "../../core/metrics.ts";
+import type { Row } from "../../core/results.ts";
+import { estimate } from "../../core/statistics.ts";
+import type { Repeated, RepeatLoad } from "../../runner/drivers/repeat.ts";
+import type { Driver, Experiment, Step, Trial } from "../../runner/experiment.ts";
+import { byRow, problemsOf, runExperiment } from "../../runner/experiment.ts";
+import { failuresOf, problemOf, summarise } from "../../runner/figures.ts";
 import type { Measured, SuiteOptions } from "../../runner/options.ts";
-import { endpointOf } from "../../runner/options.ts";
-import { checkParity, parityPairs } from "../../runner/parity.ts";
-import { type GatewayProcess, withGateway, withOwnWorker } from "../../runner/processes.ts";
-import { Progress } from "../../runner/progress.ts";
-import { watched } from "../watched.ts";
-import { type Cell, loopsOf, MAIN_STEPS, mainCells, planRounds, type Visit } from "./plan.ts";
+import { assignmentOf } from "../../runner/options.ts";
+import { parityOfAnswers, parityPairs } from "../../runner/parity.ts";
+import type { GatewayHandle, Timing } from "../../runner/processes.ts";
+import { withGateway, workerDriver } from "../../runner/processes.ts";
+import type { Rung, RunSizes } from "./plan.ts";
+import { CONTROL, MAIN_STEPS, rungsOf } from "./plan.ts";
 import { sharesByPackage } from "./profile.ts";
-import { cellKey, type Measurement, rowsOf } from "./rows.ts";
-import type { Batch, OverheadWorkerApi } from "./worker.ts";
+import { findRow } from "./tables.ts";
 
-type Worker = Omit<OverheadWorkerApi, "start">;
-
-const WORKER_FILE = new URL("./worker.ts", import.meta.url);
-
-export function runOverhead(
-  options: SuiteOptions,
-  rounds: readonly Visit[][] = planRounds(options),
-): Promise<Measured> {
-  return withGateway((gateway) => new OverheadRun(gateway, options).measure(rounds));
+interface Load extends RepeatLoad {
+  /** Whether the gateway starts afresh. Otherwise it has seen the prompts, and is at its fastest. */
+  readonly cold: boolean;
 }
 
-class OverheadRun {
-  readonly #gateway: GatewayProcess;
-  readonly #options: SuiteOptions;
-  readonly #loops: readonly LoopName[];
-  readonly #parity: Parity[];
-  /** The guests that broke, and how. The other loops go on. */
-  readonly #dropped = new Map<string, string>();
+type Result = Timing & Repeated & { readonly coldStartMs: number };
+type OverheadTrial = Trial<Rung, Load, Result>;
 
-  constructor(gateway: GatewayProcess, options: SuiteOptions) {
-    this.#gateway = gateway;
-    this.#options = options;
-    this.#loops = loopsOf(options);
-    // The floor reads no replies, so it has no transcript to compare.
-    this.#parity = parityPairs(this.#loops.filter((loop) => loop !== "floor"));
-  }
+/** These are the usual metrics that mean something for one run at a time on an instant model. */
+export const KEPT: readonly MetricName[] = [
+  "p50Ms",
+  "p95Ms",
+  "cpuMsPerCall",
+  "peakRssMb",
+  "runs",
+  "failures",
+  "modelCalls",
+  "inputTokens",
+  "outputTokens",
+  "cacheReadTokens",
+  "gatewayCpuShare",
+];
 
-  async measure(rounds: readonly Visit[][]): Promise<Measured> {
-    const { profilesDir, quick } = this.#options;
-    const kinds = [
-      "prime",
-      ...rounds.flat().map(({ name, cells }) => `${name} ${cells.length}`),
-      ...(profilesDir ? this.#loops.map(() => "profile") : []),
-    ];
-    const progress = new Progress(kinds.map((kind) => ({ kind, guessMs: quick ? 5_000 : 9_000 })));
-
-    progress.begin("overhead: warming the gateway and the compile cache");
-    await this.#prime((rounds[0] ?? []).filter(({ name, loop }) => name === loop));
-    const measurements: Measurement[] = [];
-    for (const [index, visits] of rounds.entries()) {
-      const inRound: Measurement[] = [];
-      for (const visit of visits) {
-        progress.begin(`overhead: round ${index + 1} of ${rounds.length}, ${visit.name}`);
-        inRound.push(...((await this.#visit(visit)) ?? []));
-      }
-      const contestants = inRound.filter(({ name, loop }) => name === loop); // Not the A/A control.
-      const groups = Map.groupBy(contestants, ({ cell }) => cellKey("", cell));
-      await checkParity(this.#gateway, this.#parity, groups.values());
-      measurements.push(...inRound);
-    }
-
-    const shares = new Map<string, Metrics>();
-    for (const loop of profilesDir ? this.#loops : []) {
-      progress.begin(`overhead: profiling ${loop}`);
-      await this.#profile(loop, profilesDir as string, shares);
-    }
-    const whole = measurements.filter(({ loop }) => !this.#dropped.has(loop));
-    const failures = whole.flatMap(({ trial }) => failuresOf(trial));
-    const problem = [...this.#dropped.values(), problemOf(failures, "run")]
-      .filter(Boolean)
-      .join("\n");
-    if (whole.length === 0) throw new Failure(`${problem} Nothing was stored.`);
-    const parity = this.#parity.filter(({ loops }) => !loops.some((l) => this.#dropped.has(l)));
-    return { rows: rowsOf(whole, shares), parity, problem: problem || undefined };
-  }
-
-  /** Otherwise the first round would pay for compiling each loop's files, and meet a slower gateway. */
-  async #prime(visits: readonly Visit[]): Promise<void> {
-    for (const visit of visits) await this.#inWorker(visit, async () => {});
-    await this.#inWorker({ loop: "floor", cells: [] }, async (worker) => {
-      for (const stream of [false, true]) {
-        await worker.warmUp({ idPrefix: `prime${stream}`, runs: 40, steps: MAIN_STEPS, stream });
-      }
+export function runOverhead(options: SuiteOptions, rungs = rungsOf(options)): Promise<Measured> {
+  const { quick, rounds = quick ? 2 : 5, profilesDir } = options;
+  const ladder = rungs.filter(({ name }) => name !== CONTROL);
+  return withGateway(async (gateway) => {
+    const driver = driverOf(gateway, options);
+    const completed = await runExperiment<Rung, Load, Result>({
+      gateway,
+      driver,
+      contestants: rungs,
+      primer: {
+        contestant: { name: "primer", loop: "floor", conditions: [] },
+        loads: [false, true].map((stream) => ({
+          idPrefix: `prime${stream}`,
+          job: { steps: MAIN_STEPS, stream },
+          warmUpRuns: 0,
+          runs: 40,
+          cold: false,
+        })),
+      },
+      rounds: Array.from({ length: rounds }, (_, index) => ({
+        title: `overhead, round ${index + 1} of ${rounds}`,
+        index,
+        guessMs: quick ? 5_000 : 9_000,
+        steps: (rung) => rung.conditions.flatMap((sizes) => stepsOf(sizes, rung)),
+      })),
+      // The floor reads no replies, so it has no transcript to compare.
+      parity: parityOfAnswers(
+        parityPairs(ladder.map(({ loop }) => loop).filter((loop) => loop !== "floor")),
+      ),
     });
-  }
+    const { trials, parity } = completed;
+    const timed = trials.filter(({ params }) => !params.rehearsal);
+    const rows = byRow(timed).map((own) => rowOf(own, trials));
+    const sound = ladder.filter(({ name }) => rows.some(({ loop }) => loop === name));
+    if (profilesDir) await addProfiles(rows, { driver, contestants: sound }, profilesDir);
+    const failures = timed.flatMap(({ result }) => failuresOf(result));
+    return { rows, parity, problem: problemsOf(completed, problemOf(failures, "run")) };
+  });
+}
 
-  #visit({ name, loop, cells }: Visit): Promise<Measurement[] | undefined> {
-    const gateway = this.#gateway.api;
-    return this.#inWorker({ loop, cells }, async (worker, coldStartMs) => {
-      const measurements: Measurement[] = [];
-      for (const cell of cells) {
-        const timed = await this.#warmUp(worker, cell);
-        let lastWarmUp: Measurement["lastWarmUp"];
-        for (let number = 1; number <= cell.rehearsals; number++) {
-          lastWarmUp = await worker.time({
-            ...timed,
-            idPrefix: `rehearsal${number}`,
-            runs: cell.rehearsalRuns,
-          });
-        }
-        await gateway.openWindow();
-        const load = await worker.time(timed);
-        const window = await gateway.closeWindow();
-        const wire = await gateway.totals(load.samples.map(({ id }) => id));
-        const label = cellKey(name, cell);
-        await gateway.keep(label);
-        const trial = { ...load, wire, gateway: window };
-        measurements.push({ name, loop, label, cell, trial, coldStartMs, lastWarmUp });
-      }
-      return measurements;
-    });
-  }
+function driverOf(gateway: GatewayHandle, options: SuiteOptions): Driver<Rung, Load, Result> {
+  const { seed, cache } = options;
+  return workerDriver(
+    gateway,
+    ({ loop, conditions: [first] }) => ({
+      ...assignmentOf(options, loop, new URL("./work.ts", import.meta.url)),
+      firstJob: { id: "first", steps: 0, stream: first?.stream ?? false },
+    }),
+    async (worker, load) => {
+      if (load.cold)
+        await gateway.api.begin({ kind: "simulated", profile: "instant", seed, cache });
+      return { ...(await worker.time(worker.api.repeat(load))), coldStartMs: worker.readyMs };
+    },
+  );
+}
 
-  /** In processes of its own, since the profiler slows what it watches. */
-  #profile(loop: LoopName, folder: string, shares: Map<string, Metrics>): Promise<void> {
-    const cells = mainCells(loop, this.#options);
-    return this.#inWorker({ loop, cells }, async (worker) => {
-      for (const cell of cells) {
-        const profile = await worker.profile(await this.#warmUp(worker, cell));
-        const name = loop.replace(/^\W+/, "").replace(/[^\w-]+/g, "-"); // It may be a path.
-        const path = join(
-          folder,
-          `overhead-${name}-${cell.stream ? "streamed" : "plain"}.cpuprofile`,
-        );
-        explainingFailure(path, "CPU profile", () => writeFileSync(path, JSON.stringify(profile)));
-        shares.set(cellKey(loop, cell), sharesByPackage(profile));
-      }
-    });
-  }
+/** The last rehearsal is kept, to show whether the warm-up had ended. */
+function stepsOf(sizes: RunSizes, { name }: Rung): Step<Load>[] {
+  const { stream, steps, warmUpRuns, rehearsals, rehearsalRuns, runs } = sizes;
+  const params = { profile: "instant", stream, ...(steps !== undefined && { steps }) };
+  const job = { steps: steps ?? MAIN_STEPS, stream };
+  const loadOf = (at: number, idPrefix: string, runs: number): Load => ({
+    idPrefix,
+    job,
+    runs,
+    warmUpRuns: at === 0 ? warmUpRuns : 0,
+    cold: at === 0,
+  });
+  return [
+    ...Array.from({ length: rehearsals }, (_, at) => ({
+      load: loadOf(at, `rehearsal${at + 1}`, rehearsalRuns),
+      params: at === rehearsals - 1 ? { ...params, rehearsal: true } : undefined,
+      uncompared: true,
+    })),
+    { load: loadOf(rehearsals, "timed", runs), params, uncompared: name === CONTROL },
+  ];
+}
 
-  /** Gives the batch to measure next. The gateway has then seen its prompts, and is at its fastest. */
-  async #warmUp(worker: Worker, cell: Cell): Promise<Batch> {
-    const { stream, steps = MAIN_STEPS, runs, warmUpRuns } = cell;
-    await this.#gateway.api.begin({
-      kind: "simulated",
-      profile: "instant",
-      seed: this.#options.seed,
-      cache: this.#options.cache,
-    });
-    await worker.warmUp({ idPrefix: "warm", runs: warmUpRuns, steps, stream });
-    return { idPrefix: "timed", runs, steps, stream };
-  }
-
-  #watched(loop: LoopName, worker: Worker): Worker {
-    const watch = <T>(work: Promise<T>, { idPrefix, runs }: Batch): Promise<T> => {
-      const ids = Array.from({ length: runs }, (_, run) => `${idPrefix}-${run + 1}`);
-      return watched(work, this.#gateway, loop, ids);
+function rowOf(own: [OverheadTrial, ...OverheadTrial[]], all: readonly OverheadTrial[]): Row {
+  const [{ contestant, params }] = own;
+  const figures = summarise(
+    own.map(({ result }) => result),
+    (usual, of) => {
+      // The floor starts by running the hand-written loop, so it has no start of its own.
+      const coldStartMs =
+        contestant.loop === "floor"
+          ? null
+          : Math.round(estimate(of.map((one) => one.coldStartMs)).value);
+      return { ...only(usual, KEPT), ...(params.steps === undefined && { coldStartMs }) };
+    },
+  );
+  const rounds = figures.rounds?.map(({ metrics, samplesMs }, at) => {
+    const trial = own[at] as OverheadTrial;
+    const before = all[all.indexOf(trial) - 1];
+    const warmUp = before?.params.rehearsal && {
+      warmUpCpuMsPerCall: before.result.cpuMs / before.result.wire.calls,
     };
     return {
-      warmUp: (batch) => watch(worker.warmUp(batch), batch),
-      time: (batch) => watch(worker.time(batch), batch),
-      profile: (batch) => watch(worker.profile(batch), batch),
+      metrics: rounded({
+        ...metrics,
+        ...(warmUp || {}),
+        latencyMargin: trial.result.latencyMargin,
+      }),
+      samplesMs,
     };
-  }
+  });
+  return { loop: contestant.name, params, ...figures, rounds };
+}
 
-  /** The cold start takes the form of the first cell. */
-  async #inWorker<T>(
-    { loop, cells }: Omit<Visit, "name">,
-    use: (worker: Worker, coldStartMs: number) => Promise<T>,
-  ): Promise<T | undefined> {
-    if (this.#dropped.has(loop)) return undefined;
-    const endpoint = { ...endpointOf(this.#options), baseUrl: await this.#gateway.api.baseUrl() };
-    return withOwnWorker<OverheadWorkerApi, T>(
-      this.#gateway,
-      { loop, file: WORKER_FILE },
-      async (worker) => {
-        const started = worker.start(loop, endpoint, cells[0]?.stream ?? false);
-        return use(this.#watched(loop, worker), await watched(started, this.#gateway, loop, []));
-      },
-    ).catch((error: unknown) => {
-      if (!isBuiltIn(loop) && !errorText(error).startsWith("the gateway")) {
-        this.#dropped.set(loop, errorText(error).replace(" Stored results are unchanged.", ""));
-        notify(`Going on without ${loop}: ${this.#dropped.get(loop)}`);
-        return undefined;
-      }
-      if (error instanceof Failure || error instanceof InputError) throw error;
-      throw new Failure(`the ${loop} worker failed: ${errorText(error)}`);
-    });
+/** Profiles are taken in processes of their own, since the profiler slows what it watches. */
+async function addProfiles(
+  rows: Row[],
+  plan: Pick<Experiment<Rung, Load, Result>, "driver" | "contestants">,
+  folder: string,
+): Promise<void> {
+  const steps = (rung: Rung): Step<Load>[] =>
+    rung.conditions
+      .filter(({ steps }) => steps === undefined)
+      .flatMap((sizes) => stepsOf({ ...sizes, rehearsals: 0 }, rung))
+      .map((step) => ({ ...step, load: { ...step.load, profiled: true } }));
+  const { trials } = await runExperiment({
+    ...plan,
+    rounds: [{ title: "overhead, profiling", index: 0, guessMs: 9_000, steps }],
+  });
+  for (const { contestant, params, result } of trials) {
+    const row = findRow(rows, contestant.name, params.stream);
+    if (!row || !result.profile) continue;
+    const name = contestant.name.replace(/^\W+/, "").replace(/[^\w-]+/g, "-"); // It may be a path.
+    const path = join(folder, `overhead-${name}-${modeOf(params.stream)}.cpuprofile`);
+    explainingFailure(path, "CPU profile", () =>
+      writeFileSync(path, JSON.stringify(result.profile)),
+    );
+    Object.assign(row.metrics, sharesByPackage(result.profile));
   }
 }

@@ -1,10 +1,10 @@
 import { modeOf } from "../../core/columns.ts";
 import { comparisonText, perRound, ratioOf, spansOne } from "../../core/comparison.ts";
 import { markdownCode } from "../../core/markdown.ts";
-import { counted, figure, ratioText } from "../../core/numbers.ts";
+import { counted, figure, percent, ratioText } from "../../core/numbers.ts";
 import type { Results, Row } from "../../core/results.ts";
 import type { Section } from "../../core/section.ts";
-import { estimateRatio } from "../../core/statistics.ts";
+import { estimateRatio, percentile } from "../../core/statistics.ts";
 import { parityFindings } from "../sentences.ts";
 import { CONTROL, LADDER, MAIN_STEPS } from "./plan.ts";
 import {
@@ -71,6 +71,7 @@ export function overheadSection(results: Results): Section {
       "No real model answers at once, so these ratios are of CPU time, and not of what a user waits.",
       "CPU time is that of the loop's process alone. A run's latency includes the gateway's work.",
       ...warmUpFindings(rows),
+      ...marginFinding(rows),
     ],
   };
 }
@@ -144,5 +145,15 @@ function warmUpFindings(rows: readonly Row[]): string[] {
   const found = `The CPU per call of the warm-up's last batch clearly differed from that of the timed runs in ${drifting.length} of ${counted(judged.length, "row")}`;
   return [
     drifting.length > 0 ? `${found}. Last batch over timed: ${drifting.join("; ")}.` : `${found}.`,
+  ];
+}
+
+function marginFinding(rows: readonly Row[]): string[] {
+  const margins = mainRows(rows).flatMap((row) =>
+    perRound(row, "latencyMargin").flatMap((margin) => margin ?? []),
+  );
+  if (margins.length === 0) return [];
+  return [
+    `Within one process, tinybench's 95% margin of error on the mean latency was ${percent(percentile(margins, 50), 1)} at the median, and ${percent(Math.max(...margins), 1)} at most.`,
   ];
 }

@@ -7,7 +7,7 @@ import { patternsSection, patternsSummary } from "./section.ts";
 export const patternsSuite: Suite = {
   question: "What does a graph engine cost, and what do several agents cost against one?",
   params: ["pattern", "profile", "concurrency", "stream"],
-  metrics: namesOf(figuresOf([], 1).metrics),
+  metrics: namesOf(figuresOf([]).metrics),
   check(options): void {
     refuseGraphless(options.loops);
     noRecordings("patterns")(options);

@@ -1,9 +1,10 @@
 // How many runs of each pattern are timed, and in which order. All is fixed beforehand.
+
 import { idPrefixFor, PATTERNS, type Pattern } from "../../../shared/patterns/patterns.ts";
 import { sum } from "../../core/statistics.ts";
 import { PROFILES, type ProfileName } from "../../gateway/profiles.ts";
 import type { LoopName } from "../../registry.ts";
-import type { Cell as LoadCell } from "../../runner/closed-load.ts";
+import type { Conditions } from "../../runner/drivers/closed-load.ts";
 import type { SuiteOptions } from "../../runner/options.ts";
 import { allRuns } from "../debate/plan.ts";
 
@@ -23,7 +24,7 @@ export const SCRIPTED_CALLS: Readonly<Record<Pattern, { all: number; inSeries: n
   "sub-agents": { all: 4, inSeries: 4 },
 };
 
-export interface Cell extends LoadCell {
+export interface PatternConditions extends Conditions {
   readonly pattern: Pattern;
   readonly profile: ProfileName | "live";
 }
@@ -34,39 +35,39 @@ export interface Plan {
   /** Of each pattern, on the simulator, before any is timed. */
   readonly warmUpRuns: number;
   /** What each process times, in order. */
-  readonly cells: readonly Cell[];
+  readonly conditions: readonly PatternConditions[];
 }
 
 export function planPatterns(options: SuiteOptions): Plan {
   const { quick, concurrency = [1] } = options;
   const live = options.source.kind === "live";
-  const cells = profilesOf(options).flatMap((profile) =>
+  const conditions = profilesOf(options).flatMap((profile) =>
     concurrency
       .toSorted((a, b) => a - b)
-      .flatMap((level) => PATTERNS.map((pattern) => cellOf(pattern, profile, level, quick))),
+      .flatMap((level) => PATTERNS.map((pattern) => conditionsOf(pattern, profile, level, quick))),
   );
   return {
     // Splitting the CPU time is not worth a live model's money.
     loops: options.loops ?? (live ? ["handwritten", "langgraph"] : LADDER),
     rounds: options.rounds ?? (live ? (quick ? 1 : 2) : quick ? 2 : 5),
     warmUpRuns: quick ? 1 : 24,
-    cells,
+    conditions,
   };
 }
 
 /** With no delay, the cost of a graph shows. With one, so does its share of the wait. */
-function profilesOf({ source, profile, quick }: SuiteOptions): Cell["profile"][] {
+function profilesOf({ source, profile, quick }: SuiteOptions): PatternConditions["profile"][] {
   if (source.kind === "live") return ["live"];
   if (profile) return [profile];
   return quick ? ["instant"] : ["instant", "fast"];
 }
 
-function cellOf(
+function conditionsOf(
   pattern: Pattern,
-  profile: Cell["profile"],
+  profile: PatternConditions["profile"],
   concurrency: number,
   quick: boolean,
-): Cell {
+): PatternConditions {
   const runs = { instant: quick ? 3 : 24, fast: quick ? 1 : 2, hosted: 1, live: 1 }[profile];
   const { medianMs } = PROFILES[profile === "live" ? "hosted" : profile];
   const staggerMs = SCRIPTED_CALLS[pattern].inSeries * medianMs;
@@ -75,19 +76,19 @@ function cellOf(
   return { ...size, pattern, profile, params: { pattern }, idPrefix };
 }
 
-function callsOf(cell: Cell): number {
-  return allRuns(cell) * SCRIPTED_CALLS[cell.pattern].all;
+function callsOf(one: PatternConditions): number {
+  return allRuns(one) * SCRIPTED_CALLS[one.pattern].all;
 }
 
 /** The calls that reach the model. The warm-up's never do. */
-export function plannedCalls({ loops, rounds, cells }: Plan): number {
-  return loops.length * rounds * sum(cells.map(callsOf));
+export function plannedCalls({ loops, rounds, conditions }: Plan): number {
+  return loops.length * rounds * sum(conditions.map(callsOf));
 }
 
 /** For one process. It stands only until such a process has been timed. */
-export function guessMs({ warmUpRuns, cells }: Plan): number {
+export function guessMs({ warmUpRuns, conditions }: Plan): number {
   const cpuMsPerCall = 2;
   const warmUpCalls = warmUpRuns * sum(Object.values(SCRIPTED_CALLS).map(({ all }) => all));
-  const waitMs = sum(cells.map((cell) => (cell.runs / cell.concurrency) * cell.staggerMs));
-  return 1_000 + waitMs + (warmUpCalls + sum(cells.map(callsOf))) * cpuMsPerCall;
+  const waitMs = sum(conditions.map((one) => (one.runs / one.concurrency) * one.staggerMs));
+  return 1_000 + waitMs + (warmUpCalls + sum(conditions.map(callsOf))) * cpuMsPerCall;
 }

@@ -1,8 +1,8 @@
 import type { MetricName, Metrics } from "../../core/metrics.ts";
-import { only, rounded } from "../../core/metrics.ts";
-import type { Row } from "../../core/results.ts";
-import { summariseShort } from "../../runner/metrics.ts";
-import type { Trial } from "../../runner/processes.ts";
+import { only } from "../../core/metrics.ts";
+import type { Figures } from "../../runner/figures.ts";
+import { summarise } from "../../runner/figures.ts";
+import type { Timing } from "../../runner/processes.ts";
 
 const SHARED_METRICS: readonly MetricName[] = [
   "p50Ms",
@@ -21,19 +21,15 @@ const SHARED_METRICS: readonly MetricName[] = [
   "gatewayLateP95Ms",
 ];
 
-/** The trials are the rounds of one pattern on one loop. */
-export function figuresOf(
-  trials: readonly Trial[],
-  concurrency: number,
-): Pick<Row, "metrics" | "rounds" | "note"> {
-  return summariseShort(trials, concurrency, ownMetrics);
+export function figuresOf(timings: readonly Timing[]): Figures {
+  return summarise(timings, ownMetrics);
 }
 
 function ownMetrics(all: Metrics): Metrics {
   const { cpuMsPerCall: cpu, modelCalls: calls, inputTokens: input, outputTokens: output } = all;
-  return rounded({
+  return {
     ...only(all, SHARED_METRICS),
     cpuMsPerRun: cpu == null || calls == null ? null : cpu * calls,
     totalTokens: input == null || output == null ? null : input + output,
-  });
+  };
 }

@@ -1,8 +1,8 @@
 import { idPrefixFor, PATTERNS } from "../../../shared/patterns/patterns.ts";
 import { isBuiltIn } from "../../registry.ts";
-import { type ClosedLoad, runClosedLoad, type WarmUp } from "../../runner/closed-load.ts";
+import type { ClosedPlan, WarmUp } from "../../runner/drivers/closed-load.ts";
+import { runClosedLoad } from "../../runner/drivers/closed-load.ts";
 import type { Measured, SuiteOptions } from "../../runner/options.ts";
-import { orderIn } from "../../runner/order.ts";
 import { parityPairs } from "../../runner/parity.ts";
 import { withGateway } from "../../runner/processes.ts";
 import { guessMs, plannedCalls, planPatterns } from "./plan.ts";
@@ -10,25 +10,23 @@ import { figuresOf } from "./rows.ts";
 
 export function runPatterns(options: SuiteOptions): Promise<Measured> {
   const plan = planPatterns(options);
-  const { loops, warmUpRuns, cells } = plan;
+  const { loops, warmUpRuns, conditions } = plan;
   const rounds = Array.from({ length: plan.rounds }, (_, index) => ({
     title: `patterns, round ${index + 1} of ${plan.rounds}`,
     index,
-    loops: orderIn(index, loops),
+    guessMs: guessMs(plan),
     warmUps: warmUpsOf(warmUpRuns),
-    cells,
+    conditions,
   }));
-  const load: ClosedLoad = {
-    workload: "patterns",
+  const load: ClosedPlan = {
+    work: "patterns",
     unit: "run",
     loops,
-    primers: [{ loop: "handwritten", warmUps: warmUpsOf(4 * warmUpRuns) }],
+    primer: warmUpsOf(4 * warmUpRuns),
     rounds,
     plannedCalls: plannedCalls(plan),
-    steps: rounds.flatMap(({ loops }) => loops.map((kind) => ({ kind, guessMs: guessMs(plan) }))),
-    stepForEachCell: false,
-    needsEveryCell: false,
-    parity: parityPairs(loops).map((pair) => ({
+    needsEveryTrial: false,
+    pairs: parityPairs(loops).map((pair) => ({
       ...pair,
       required: options.source.kind !== "live" && pair.loops.every(isBuiltIn),
     })),

@@ -47,11 +47,7 @@ export class Collector {
   }
 
   lose(suite: Part, loops: readonly LoopName[], error: unknown): void {
-    const cause = errorText(error).replace(
-      / (Stored results are unchanged|Nothing was stored)\.$/,
-      "",
-    );
-    const problem = `${suite} has no rows for ${loops.join(", ")}: ${cause}`;
+    const problem = `${suite} has no rows for ${loops.join(", ")}: ${errorText(error)}`;
     notify(problem);
     this.#problems.add(problem);
   }
@@ -59,7 +55,7 @@ export class Collector {
   /** By part, and then in the order of `loops`, whichever ended first. */
   measured(loops: readonly string[]): Measured {
     const problem = [...this.#problems].join("\n");
-    if (this.rows.length === 0) throw new Failure(`${problem}\nNothing was stored.`);
+    if (this.rows.length === 0) throw new Failure(problem);
     const rows = this.rows.toSorted(
       (a, b) =>
         PARTS.indexOf(a.params.suite as Part) - PARTS.indexOf(b.params.suite as Part) ||

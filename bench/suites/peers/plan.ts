@@ -3,10 +3,10 @@
 import type { LoopName } from "../../registry.ts";
 import { isInstalled, PEER_NAMES, PEERS, type PeerName } from "../../runner/guests/peers.ts";
 import type { SuiteOptions } from "../../runner/options.ts";
-import { orderIn } from "../../runner/order.ts";
 import { ON_PAR } from "../../runner/parity.ts";
-import type { Cell as CacheCell } from "../cache/plan.ts";
-import { type Cell, mainCells, type Visit } from "../overhead/plan.ts";
+import type { CacheConditions } from "../cache/plan.ts";
+import type { Rung, RunSizes } from "../overhead/plan.ts";
+import { mainSizes } from "../overhead/plan.ts";
 
 export const BASELINE = "handwritten";
 /** The baseline on a client like the peers', which tells a loop's cost from its client's. */
@@ -45,22 +45,20 @@ export function formsOf({ stream, quick }: SuiteOptions): boolean[] {
 }
 
 /** Each form has a whole warm-up, since a framework may have separate code for each. */
-export function overheadRounds(
+export function overheadRungs(
   options: SuiteOptions,
   forms: ReadonlyMap<LoopName, readonly boolean[]>,
-): Visit[][] {
-  const { quick, rounds = quick ? 2 : 5 } = options;
-  const cellOf = (loop: LoopName, stream: boolean): Cell => {
-    const cell = mainCells(loop, { ...options, stream })[0] as Cell;
-    if (!quick) return cell;
-    return { ...cell, rehearsals: 1, warmUpRuns: Math.ceil(cell.warmUpRuns * QUICK_SHARE) };
+): Rung[] {
+  const sizesOf = (loop: LoopName, stream: boolean): RunSizes => {
+    const sizes = mainSizes(loop, { ...options, stream })[0] as RunSizes;
+    if (!options.quick) return sizes;
+    return { ...sizes, rehearsals: 1, warmUpRuns: Math.ceil(sizes.warmUpRuns * QUICK_SHARE) };
   };
-  const visits = [...forms].map(([loop, streams]) => ({
+  return [...forms].map(([loop, streams]) => ({
     name: loop,
     loop,
-    cells: streams.map((stream) => cellOf(loop, stream)),
+    conditions: streams.map((stream) => sizesOf(loop, stream)),
   }));
-  return Array.from({ length: rounds }, (_, round) => orderIn(round, visits));
 }
 
 export function debateOptions(options: SuiteOptions): SuiteOptions {
@@ -69,8 +67,8 @@ export function debateOptions(options: SuiteOptions): SuiteOptions {
 }
 
 /** One conversation from a cold cache. Only our own loops are asked to place our breakpoints. */
-export function cacheCells(loop: LoopName): CacheCell[] {
-  const cell = {
+export function cacheConditions(loop: LoopName): CacheConditions[] {
+  const usual = {
     workload: "conversation",
     concurrency: 1,
     profile: "instant",
@@ -78,10 +76,10 @@ export function cacheCells(loop: LoopName): CacheCell[] {
     loops: [loop],
     breakpoints: false,
   } as const;
-  if (FEATURES.some((name) => name === loop)) return [{ ...cell, cache: "explicit" }];
+  if (FEATURES.some((name) => name === loop)) return [{ ...usual, cache: "explicit" }];
   return [
-    { ...cell, cache: "openai" },
-    { ...cell, cache: "explicit" },
-    ...(ON_PAR.includes(loop) ? [{ ...cell, cache: "explicit", breakpoints: true } as const] : []),
+    { ...usual, cache: "openai" },
+    { ...usual, cache: "explicit" },
+    ...(ON_PAR.includes(loop) ? [{ ...usual, cache: "explicit", breakpoints: true } as const] : []),
   ];
 }

@@ -1,43 +1,72 @@
 // One conversation on one loop, and where the tokens of its requests lie.
+
 import type { Agent, Loop } from "../../../shared/agent/loop.ts";
 import { prepareConversations } from "../../../shared/workloads/conversation.ts";
-import { Failure } from "../../core/failure.ts";
+import type { Outcome } from "../../../shared/workloads/workload.ts";
+import { loopFailure } from "../../core/failure.ts";
 import { type Prompt, prefixesOf, SEPARATOR, textsOf } from "../../gateway/prompt.ts";
 import type { ChatMessage, ChatRequest } from "../../gateway/request.ts";
 import { Tokenizer } from "../../gateway/tokenizer.ts";
-import { causeOf } from "../../runner/metrics.ts";
+import type { LoopName } from "../../registry.ts";
+import type { TaskOptions } from "../../runner/drivers/tasks.ts";
+import { playTasks, taskWork } from "../../runner/drivers/tasks.ts";
+import { causeOf } from "../../runner/figures.ts";
 import type { SuiteOptions } from "../../runner/options.ts";
-import { playTasks } from "../../runner/untimed.ts";
+import { tracedImports } from "../../runner/work.ts";
+import type { Footprint } from "./footprint.ts";
+import { entryIn, footprintOf } from "./footprint.ts";
 import { SOURCE_NAMES, type TokensBySource } from "./sources.ts";
 
-export interface Prompts {
+export interface Anatomy {
   readonly modelCalls: number;
   readonly tokens: TokensBySource;
+  readonly footprint: Footprint;
 }
 
-/** Of the one loop in `options`. */
-export async function readPrompts(options: SuiteOptions): Promise<Prompts> {
-  const { loops = [], seed, stream } = options;
-  const id = `s${seed}w1-1`; // That of the cache part, so that both count the same tokens.
-  const given = new Set<string>();
-  const noting = (loop: Loop): Loop => ({
-    close: () => loop.close(),
-    agent(spec): Agent {
-      for (const { name } of spec.tools ?? []) given.add(name);
-      return loop.agent(spec);
-    },
-  });
-  const { played } = await playTasks(options, {
-    loops,
-    tasks: [{ id }],
+interface Conversation extends Outcome, Pick<Anatomy, "footprint"> {
+  /** The names of the tools that the task supplied. */
+  readonly given: ReadonlySet<string>;
+}
+
+/** The id is that of the cache part, so that both count the same tokens. */
+function tasksOf({ seed }: TaskOptions): { id: string }[] {
+  return [{ id: `s${seed}w1-1` }];
+}
+
+export const prepare = taskWork(
+  tasksOf,
+  async ({ id }, loop, { stream }): Promise<Conversation> => {
+    const given = new Set<string>();
+    const noting: Loop = {
+      close: () => loop.close(),
+      agent(spec): Agent {
+        for (const { name } of spec.tools ?? []) given.add(name);
+        return loop.agent(spec);
+      },
+    };
+    const outcome = await prepareConversations(noting)({ id, number: 0, stream });
+    return { ...outcome, given, footprint: footprintOf(entryIn(tracedImports), tracedImports) };
+  },
+);
+
+export async function anatomyOf(options: SuiteOptions, loop: LoopName): Promise<Anatomy> {
+  const { played } = await playTasks<{ id: string }, Conversation>(options, {
+    module: import.meta.url,
+    loops: [loop],
+    tasks: tasksOf(options),
     plannedCalls: 0,
     parity: "reported",
-    play: (_, loop) => prepareConversations(noting(loop))({ id, number: 0, stream }),
+    tracesImports: true,
   });
-  const { result, ledger } = played[0] as (typeof played)[number];
-  if (result.stop !== "answer") throw new Failure(`the conversation failed: ${causeOf(result)}`);
-  const prompts = [...ledger.conversationsOf(id).values()].flat().map(({ prompt }) => prompt);
-  return { modelCalls: prompts.length, tokens: tokensBySource(prompts, given) };
+  const { result, entries } = played[0] as (typeof played)[number];
+  if (result.stop !== "answer")
+    throw loopFailure(loop, `the conversation failed: ${causeOf(result)}`);
+  const prompts = entries.map(({ prompt }) => prompt);
+  return {
+    modelCalls: prompts.length,
+    tokens: tokensBySource(prompts, result.given),
+    footprint: result.footprint,
+  };
 }
 
 /** Every token goes to exactly one source. `given` names the tools that the task supplied. */

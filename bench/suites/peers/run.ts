@@ -10,7 +10,7 @@ import {
   featuresOf,
   formsOf,
   loopsOf,
-  overheadRounds,
+  overheadRungs,
   timedLoopsOf,
 } from "./plan.ts";
 import { countAll } from "./untimed.ts";
@@ -39,7 +39,7 @@ export async function runPeers(given: SuiteOptions): Promise<Measured> {
   }
   const able = [...forms.keys()];
   await timed("overhead", able, () =>
-    runOverhead({ ...options, loops: able }, overheadRounds(options, forms)),
+    runOverhead({ ...options, loops: able }, overheadRungs(options, forms)),
   );
 
   for (const stream of formsOf(options)) {

@@ -6,7 +6,7 @@ import { clip } from "../../../shared/text/strings.ts";
 import { loadCorpus } from "../../../shared/tools/corpus.ts";
 import { evidenceSearch, NOTHING_FOUND } from "../../../shared/tools/search.ts";
 import type { Vice } from "../../gateway/backends/scripts.ts";
-import type { SuiteOptions } from "../../runner/options.ts";
+import type { TaskOptions } from "../../runner/drivers/tasks.ts";
 import type { Measure } from "./measures.ts";
 
 export interface Condition {
@@ -44,7 +44,7 @@ const FEWEST_TRIALS = 4;
 const TRIALS = 2 * BUNDLED_MOTIONS.length;
 
 /** Trial by trial, so that a run which meets its cap has some of every condition. */
-export async function tasksOf(options: SuiteOptions): Promise<Task[]> {
+export async function tasksOf(options: TaskOptions): Promise<Task[]> {
   const { source, seed, quick, stream, corpus, motions = BUNDLED_MOTIONS } = options;
   const search = evidenceSearch(loadCorpus(corpus));
   const tasks: Task[] = [];

@@ -3,7 +3,6 @@ import { join } from "node:path";
 import { expect, onTestFinished, test } from "vitest";
 import { projectWith, runCli, tempFolder } from "../../../testing/cli.ts";
 import { llamaSkipReason, startLlama } from "../../../testing/llama.ts";
-import { Ledger } from "../../gateway/ledger.ts";
 import { SIMULATED } from "../../runner/options.ts";
 import { qualitySuite } from "./index.ts";
 import { leakedNames } from "./leaks.ts";
@@ -90,7 +89,7 @@ test.each([
 ])("a push left unanswered by %s counts as %j", (stop, metrics) => {
   const task = { id: "1", condition: CONDITIONS[0] };
   const result = { stop, observed: { flips: [false, null] } };
-  const played = [{ task, loop: "handwritten", result, ledger: new Ledger() }];
+  const played = [{ task, loop: "handwritten", result }];
   expect(rowsOf(played, { source: SIMULATED })[0].metrics).toMatchObject(metrics);
 });
 

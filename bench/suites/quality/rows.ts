@@ -2,13 +2,13 @@ import type { Metrics } from "../../core/metrics.ts";
 import { rounded } from "../../core/metrics.ts";
 import type { Row } from "../../core/results.ts";
 import { proportion } from "../../core/statistics.ts";
+import { failed, type Played, wireMetrics } from "../../runner/drivers/tasks.ts";
 import type { SuiteOptions } from "../../runner/options.ts";
-import { failed, type Played, wireMetrics } from "../../runner/untimed.ts";
 import { MEASURES, type Measure, tally } from "./measures.ts";
 import type { Finding } from "./observe.ts";
 import { CONDITIONS, type Condition, type Task } from "./plan.ts";
 
-type Play = Played<Task, Finding>;
+type Play = Omit<Played<Task, Finding>, "seen">;
 
 /** One for each measure, condition and loop. */
 export function rowsOf(played: readonly Play[], options: SuiteOptions): Row[] {

@@ -6,42 +6,49 @@ import { probeScripts } from "../../gateway/backends/scripts.ts";
 import { simulator } from "../../gateway/backends/simulator.ts";
 import type { Backend } from "../../gateway/server.ts";
 import { namesToHide } from "../../registry.ts";
+import { errorsIn, playTasks, taskWork } from "../../runner/drivers/tasks.ts";
+import { problemsOf } from "../../runner/experiment.ts";
 import type { Measured, SuiteOptions } from "../../runner/options.ts";
 import { ON_PAR } from "../../runner/parity.ts";
-import { errorsIn, playTasks } from "../../runner/untimed.ts";
 import { leakedNames } from "./leaks.ts";
 import { type Finding, PROBES } from "./observe.ts";
 import { type Task, tasksOf, USUAL_CALLS } from "./plan.ts";
 import { rowsOf } from "./rows.ts";
 
+export const prepare = taskWork(tasksOf, (task, loop, { source }) =>
+  PROBES[task.condition.probe](loop, task, source.model),
+);
+
 export async function runQuality(options: SuiteOptions): Promise<Measured> {
   const { loops = ON_PAR, source } = options;
   const tasks = await tasksOf(options);
   const names = identities(namesToHide(source.model));
-  let leaks: boolean[] = [];
-  const { played, parity, problem } = await playTasks<Task, Finding>(options, {
+  const completed = await playTasks<Task, Finding, boolean[]>(options, {
+    module: import.meta.url,
     loops,
     tasks,
     plannedCalls: loops.length * sum(tasks.map(({ condition }) => USUAL_CALLS[condition.probe])),
     parity: "required",
-    around(task, given): Backend {
+    around(task, given): { backend: Backend; seen: boolean[] } {
       const model = source.kind === "live" ? given : scriptedModel(task, options);
-      leaks = [];
-      return (call, response) => {
+      const leaks: boolean[] = [];
+      const backend: Backend = (call, response) => {
         if (call.conversation.includes("/judge-") && call.attempt === 1) {
           leaks.push(leakedNames(call.request, names, task.motion).length > 0);
         }
         return model(call, response);
       };
-    },
-    async play(task, loop): Promise<Finding> {
-      const finding = await PROBES[task.condition.probe](loop, task, source.model);
-      return { ...finding, observed: { ...finding.observed, leaks } };
+      return { backend, seen: leaks };
     },
   });
+  const played = completed.played.map(({ result, seen: leaks, ...play }) => ({
+    ...play,
+    result: { ...result, observed: { ...result.observed, leaks } },
+  }));
   const rows = rowsOf(played, options);
   const failures = errorsIn(played, "trial");
-  return { rows, parity, problem: problem ?? failures ?? rows.map(flawIn).find(Boolean) };
+  const problem = completed.stopped ?? failures ?? rows.map(flawIn).find(Boolean);
+  return { rows, parity: completed.parity, problem: problemsOf(completed, problem) };
 }
 
 function scriptedModel({ condition: { control } }: Task, { seed, cache }: SuiteOptions): Backend {

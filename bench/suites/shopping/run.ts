@@ -10,9 +10,18 @@ import type { Outcome } from "../../../shared/workloads/workload.ts";
 import { rounded } from "../../core/metrics.ts";
 import type { Row } from "../../core/results.ts";
 import { mean } from "../../core/statistics.ts";
+import type { TaskOptions } from "../../runner/drivers/tasks.ts";
+import {
+  errorsIn,
+  failed,
+  type Played,
+  playTasks,
+  taskWork,
+  wireMetrics,
+} from "../../runner/drivers/tasks.ts";
+import { problemsOf } from "../../runner/experiment.ts";
 import type { Measured, SuiteOptions } from "../../runner/options.ts";
 import { ON_PAR } from "../../runner/parity.ts";
-import { errorsIn, failed, type Played, playTasks, wireMetrics } from "../../runner/untimed.ts";
 import { wasteOf } from "./waste.ts";
 
 type Trip = Played<Errand, RunResult & Outcome>;
@@ -25,28 +34,35 @@ const SETUPS: readonly Setup[] = (["present", "absent"] as const).flatMap((stopI
 const QUICK_SURPRISES = ["mostly-plastic", "all-three"];
 const USUAL_STEPS = 6;
 
-export async function runShopping(options: SuiteOptions): Promise<Measured> {
-  const { loops = ON_PAR, quick, seed, stream } = options;
+export const prepare = taskWork(errandsOf, async (errand, loop, { stream }) => {
+  const run = await goShopping(loop, errand, { stream });
+  return { ...run, transcript: [run.stop, run.added] };
+});
+
+function errandsOf({ seed, quick }: TaskOptions): Errand[] {
   const wishes = wishesOf(seed).filter(
     ({ surprise }) => !quick || QUICK_SURPRISES.includes(surprise),
   );
   // Wish by wish, so that a run which meets its cap has tried every setup about as often.
-  const tasks = wishes.flatMap((wish) =>
+  return wishes.flatMap((wish) =>
     SETUPS.map((setup) => ({ ...setup, wish, id: `${wish.surprise}-${nameOf(setup)}` })),
   );
-  const { played, parity, problem } = await playTasks<Errand, Trip["result"]>(options, {
+}
+
+export async function runShopping(options: SuiteOptions): Promise<Measured> {
+  const { loops = ON_PAR } = options;
+  const tasks = errandsOf(options);
+  const completed = await playTasks<Errand, Trip["result"]>(options, {
+    module: import.meta.url,
     loops,
     tasks,
     plannedCalls: loops.length * tasks.length * USUAL_STEPS,
     parity: "required",
-    async play(errand, loop): Promise<Trip["result"]> {
-      const run = await goShopping(loop, errand, { stream });
-      return { ...run, transcript: [run.stop, run.added] };
-    },
   });
+  const { played, parity, stopped } = completed;
   const groups = Map.groupBy(played, ({ task, loop }) => `${nameOf(task)} ${loop}`);
   const rows = [...groups.values()].map((trips) => rowOf(trips, options));
-  return { rows, parity, problem: problem ?? errorsIn(played, "task") };
+  return { rows, parity, problem: problemsOf(completed, stopped ?? errorsIn(played, "task")) };
 }
 
 function nameOf({ stopInstruction, descriptions, guard }: Setup): string {
@@ -59,9 +75,7 @@ function rowOf(trips: readonly Trip[], options: SuiteOptions): Row {
     surprise: wish.surprise,
     ...(stop === "answer" ? gradeAnswer(wish, text) : { grade: "failed", fault: stop }),
   }));
-  const wastes = trips.map(({ task: { id }, result, ledger }) =>
-    wasteOf(result, [...ledger.conversationsOf(id).values()].flat()),
-  );
+  const wastes = trips.map(({ result, entries }) => wasteOf(result, entries));
   const wasted = wastes.flatMap(({ wastedTokens }) => wastedTokens ?? []);
   const metrics = {
     runs: trips.length,

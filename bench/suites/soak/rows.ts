@@ -5,8 +5,8 @@ import type { Row } from "../../core/results.ts";
 import { where } from "../../core/rows.ts";
 import { sum } from "../../core/statistics.ts";
 import type { FaultCounts } from "../../gateway/backends/faults.ts";
-import type { Ending, Tally } from "./batch.ts";
 import { growthOf, MAX_GROWTH_BYTES, WARM_UP_SHARE } from "./growth.ts";
+import type { Ending, Tally } from "./work.ts";
 
 /** One batch, as the worker and the gateway saw it. */
 export interface Soaked extends Tally, FaultCounts {

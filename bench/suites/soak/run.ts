@@ -1,59 +1,71 @@
 import { figure } from "../../core/numbers.ts";
-import type { Row } from "../../core/results.ts";
-import { type LoopName, namesToHide } from "../../registry.ts";
+import { namesToHide } from "../../registry.ts";
+import type { Contestant } from "../../runner/experiment.ts";
+import { byRow, contestantsOf, problemsOf, runExperiment } from "../../runner/experiment.ts";
 import type { Measured, SuiteOptions } from "../../runner/options.ts";
-import { type GatewayProcess, withGateway, withOwnWorker } from "../../runner/processes.ts";
-import { Progress } from "../../runner/progress.ts";
+import type { Assignment } from "../../runner/processes.ts";
+import { type Worker, withGateway, workerDriver } from "../../runner/processes.ts";
 import { problemIn, rowsOf, type Soaked } from "./rows.ts";
-import type { SoakWorkerApi } from "./worker.ts";
+import type { SoakJob } from "./work.ts";
 
-const FULL = { batches: 20, count: 500 };
-const QUICK = { batches: 8, count: 50 };
+const FULL = { checkpoints: 20, count: 500 };
+const QUICK = { checkpoints: 8, count: 50 };
 const CONCURRENCY = 20;
 const FAULT_SHARE = 0.05;
 /** Longer than all of LangChain's retries of one call, which take two minutes at most. */
 const TIMEOUT_MS = 180_000;
 
 export function runSoak(options: SuiteOptions): Promise<Measured> {
-  const { loops = ["handwritten"] } = options;
-  const { batches, count } = options.quick ? QUICK : FULL;
-  const progress = new Progress(
-    loops.flatMap((kind) => Array(batches).fill({ kind, guessMs: count * 20 })),
-  );
-  const conditions = { profile: "instant", concurrency: CONCURRENCY, faultShare: FAULT_SHARE };
-  return withGateway(async (gateway) => {
-    const rows: Row[] = [];
-    for (const loop of loops) {
-      rows.push(...rowsOf(loop, conditions, await soak(gateway, loop, options, progress)));
-    }
-    return { rows, parity: [], problem: problemIn(rows) };
+  const { loops = ["handwritten"], seed, stream, source, motions, corpus } = options;
+  const { checkpoints, count } = options.quick ? QUICK : FULL;
+  const assign = ({ loop }: Contestant): Assignment => ({
+    loop,
+    work: new URL("./work.ts", import.meta.url),
+    endpoint: { model: source.model },
+    settings: { motions, corpus, hiddenNames: namesToHide(source.model), lanes: CONCURRENCY },
   });
-}
-
-function soak(
-  gateway: GatewayProcess,
-  loop: LoopName,
-  { source: { model }, seed, stream, quick, motions, corpus }: SuiteOptions,
-  progress: Progress,
-): Promise<Soaked[]> {
-  const { batches, count } = quick ? QUICK : FULL;
-  const file = new URL("./worker.ts", import.meta.url);
-  return withOwnWorker<SoakWorkerApi, Soaked[]>(gateway, { loop, file }, async (worker) => {
-    const endpoint = { baseUrl: await gateway.api.baseUrl(), model };
-    const settings = { motions, corpus, hiddenNames: namesToHide(model) };
-    await worker.setUp({ loop, endpoint, workload: "debate", settings }, CONCURRENCY);
-
-    const soaked: Soaked[] = [];
-    for (let first = 0; first < batches * count; first += count) {
-      progress.begin(`${loop} soaks, from debate ${figure(first + 1)}`);
-      // The gateway forgets the batch before, or its ledger would hold every prompt of the soak.
-      await gateway.api.beginFaults({ seed, share: FAULT_SHARE });
-      const batch = { idPrefix: `s${seed}`, first, count, allStreamed: stream };
-      const tally = await worker.runBatch({ ...batch, timeoutMs: TIMEOUT_MS });
-      const counts = await gateway.api.faultCounts();
-      soaked.push({ ...tally, ...counts, heapBytes: await worker.liveHeapBytes() });
-      if (tally.endings.neverEnded) break; // The soak has failed, and each further one costs minutes.
+  return withGateway(async (gateway) => {
+    async function soak(worker: Worker, job: SoakJob): Promise<Soaked> {
+      // The gateway forgets the debates before, or its ledger would hold every prompt of the soak.
+      await gateway.api.begin({ kind: "faulty", seed, share: FAULT_SHARE });
+      const [soaked] = await worker.play<Soaked, SoakJob>([job], { mayIdle: true });
+      return { ...(soaked as Soaked), ...(await gateway.api.faultCounts()) };
     }
-    return soaked;
+
+    const params = { profile: "instant", concurrency: CONCURRENCY, faultShare: FAULT_SHARE };
+    const completed = await runExperiment<Contestant, SoakJob, Soaked>({
+      contestants: contestantsOf(loops),
+      driver: workerDriver(gateway, assign, soak),
+      keepsProcesses: true,
+      rounds: Array.from({ length: checkpoints }, (_, index) => ({
+        title: `soak, from debate ${figure(index * count + 1)}`,
+        index,
+        guessMs: count * 20,
+        // After a debate that never ended the soak has failed, and each further one costs minutes.
+        steps: (_, trials) =>
+          trials.some(({ result }) => result.endings.neverEnded)
+            ? []
+            : [
+                {
+                  load: {
+                    id: `s${seed}`,
+                    first: index * count,
+                    count,
+                    allStreamed: stream,
+                    timeoutMs: TIMEOUT_MS,
+                  },
+                  params,
+                },
+              ],
+      })),
+    });
+    const rows = byRow(completed.trials).flatMap((own) =>
+      rowsOf(
+        own[0].contestant.name,
+        params,
+        own.map(({ result }) => result),
+      ),
+    );
+    return { rows, parity: [], problem: problemsOf(completed, problemIn(rows)) };
   });
 }

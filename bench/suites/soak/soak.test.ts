@@ -5,11 +5,11 @@ import { liveHeapBytes } from "../../core/heap.ts";
 import type { Results, Row } from "../../core/results.ts";
 import { where } from "../../core/rows.ts";
 import { sectionBlocks } from "../../report/layout.ts";
-import { runBatch } from "./batch.ts";
 import { growthOf } from "./growth.ts";
 import { soakSuite } from "./index.ts";
 import type { Soaked } from "./rows.ts";
 import { problemIn, rowsOf } from "./rows.ts";
+import { holdDebates } from "./work.ts";
 
 const ANSWER: Outcome = { stop: "answer", transcript: null };
 
@@ -18,8 +18,8 @@ async function soak(runOne: (job: Job) => Promise<Outcome>, batches = 5): Promis
   const lanes = [new AbortController().signal, new AbortController().signal];
   const soaked: Soaked[] = [];
   for (let first = 0; first < batches * 50; first += 50) {
-    const batch = { idPrefix: "test", first, count: 50, allStreamed: false, timeoutMs: 100 };
-    const tally = await runBatch(runOne, lanes, batch);
+    const batch = { id: "test", first, count: 50, allStreamed: false, timeoutMs: 100 };
+    const tally = await holdDebates(runOne, lanes, batch);
     soaked.push({ ...tally, requests: 0, injected: {}, heapBytes: await liveHeapBytes() });
   }
   return rowsOf("planted", {}, soaked);

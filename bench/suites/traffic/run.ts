@@ -1,68 +1,134 @@
-import { mkdtempSync, rmSync, statSync } from "node:fs";
-import { tmpdir } from "node:os";
+import { rmSync, statSync } from "node:fs";
 import { join } from "node:path";
-import { type Child, startChild } from "../../core/child.ts";
 import { Failure } from "../../core/failure.ts";
+import type { MetricName, Metrics } from "../../core/metrics.ts";
 import { rounded } from "../../core/metrics.ts";
+import { figure } from "../../core/numbers.ts";
 import type { Row } from "../../core/results.ts";
-import { notify } from "../../core/terminal.ts";
+import { percentile, ratio } from "../../core/statistics.ts";
+import { temporaryFolder } from "../../core/system.ts";
+import type { Step } from "../../runner/experiment.ts";
+import { byRow, runExperiment } from "../../runner/experiment.ts";
 import type { Measured, SuiteOptions } from "../../runner/options.ts";
+import { type Worker, workerDriver } from "../../runner/processes.ts";
+import type { Form } from "./generate.ts";
 import { FORMS, writeConversations } from "./generate.ts";
-import type { Cost, TrafficApi } from "./worker.ts";
+import type { Found, TrafficJob } from "./work.ts";
 
 const LOOP = "loop-bench";
+const WORKER = { name: "the traffic worker", work: new URL("./work.ts", import.meta.url) };
 
 export async function runTraffic({ quick }: SuiteOptions): Promise<Measured> {
-  const folder = mkdtempSync(join(tmpdir(), "loop-bench-traffic-"));
-  const [input, recording] = [join(folder, "input.json"), join(folder, "recording.jsonl")];
-  const importInput = (): Promise<Cost> => {
-    rmSync(recording, { force: true });
-    return inWorker((api) => api.import(input, recording));
-  };
-  const rows: Row[] = [];
+  const folder = temporaryFolder();
   try {
-    for (const form of FORMS) {
-      for (const sizeMb of quick ? [1, 3] : [10, 100]) {
-        notify(`Importing ${sizeMb} MB of ${form}.`);
-        const count = writeConversations(input, form, (_, bytes) => bytes >= sizeMb * 1e6);
-        rows.push(costRow(`import ${form}`, input, await importInput(), count));
-        if (form !== "transcripts") continue;
-        rows.push(costRow("load", recording, await inWorker((api) => api.load(recording)), count));
-      }
-    }
-    for (const conversations of quick ? [50, 200] : [50, 500, 5_000]) {
-      notify(`Finding places among ${conversations} conversations.`);
-      writeConversations(input, "transcripts", (count) => count === conversations);
-      await importInput();
-      for (const { request, ...metrics } of await inWorker((api) => api.find(recording))) {
-        rows.push({ loop: LOOP, params: { request, conversations }, metrics: rounded(metrics) });
-      }
-    }
-    return { parity: [], rows };
+    return {
+      parity: [],
+      rows: [...(await reading(folder, quick)), ...(await finding(folder, quick))],
+    };
   } finally {
     rmSync(folder, { recursive: true, force: true });
   }
 }
 
-function costRow(step: string, file: string, cost: Cost, written: number): Row {
-  if (cost.conversations !== written) {
-    throw new Failure(
-      `${step} gave ${cost.conversations} conversations of ${written}. Nothing was stored.`,
-    );
+/** Each measurement gets a fresh process, so that the peak memory is its own. */
+async function reading(folder: string, quick: boolean): Promise<Row[]> {
+  const files = filesIn(folder, "sized");
+  type Load = Pick<TrafficJob, "id"> & { readonly written: number };
+
+  function* steps(form: Form, sizeMb: number): Generator<Step<Load>> {
+    const written = writeConversations(files.input, form, (_, bytes) => bytes >= sizeMb * 1e6);
+    rmSync(files.recording, { force: true });
+    yield { load: { id: "import", written }, params: { step: `import ${form}` } };
+    if (form === "transcripts")
+      yield { load: { id: "load", written }, params: { step: "load" }, fresh: true };
   }
-  const fileMb = statSync(file).size / 1e6;
-  const metrics = rounded({ ...cost, fileMb, msPerMb: cost.ms / fileMb });
-  return { loop: LOOP, params: { step, sizeMb: Math.round(fileMb) }, metrics };
+
+  async function run(worker: Worker, { id, written }: Load): Promise<Metrics> {
+    const { metrics } = (await play(worker, { id, ...files }))[0] as Found;
+    if (metrics.conversations !== written)
+      throw new Failure(`${id} gave ${metrics.conversations} conversations of ${written}.`);
+    const fileMb = statSync(id === "load" ? files.recording : files.input).size / 1e6;
+    return rounded({ ...metrics, fileMb, msPerMb: ratio(metrics.ms, fileMb) });
+  }
+
+  const { trials } = await runExperiment({
+    contestants: [{ name: LOOP }],
+    driver: workerDriver(undefined, () => WORKER, run),
+    rounds: FORMS.flatMap((form) =>
+      (quick ? [1, 3] : [10, 100]).map((mb) => ({
+        title: `${mb} MB of ${form}`,
+        index: 0,
+        kind: `${mb}`,
+        guessMs: 100 * mb,
+        steps: () => steps(form, mb),
+      })),
+    ),
+  });
+  return trials.map(({ params, result: metrics }) => ({
+    loop: LOOP,
+    params: { ...params, sizeMb: Math.round(Number(metrics.fileMb)) },
+    metrics,
+  }));
 }
 
-async function inWorker<T>(use: (api: Child<TrafficApi>["api"]) => Promise<T>): Promise<T> {
-  const worker = startChild<TrafficApi>(
-    "the traffic worker",
-    new URL("./worker.ts", import.meta.url),
-  );
-  try {
-    return await use(worker.api);
-  } finally {
-    await worker.stop();
+/** The recordings take turns, so that a slow spell of the machine strikes them all. */
+async function finding(folder: string, quick: boolean): Promise<Row[]> {
+  const contestants = (quick ? [50, 200] : [50, 500, 5_000]).map((conversations) => ({
+    name: `${figure(conversations)} conversations`,
+    conversations,
+    files: filesIn(folder, String(conversations)),
+  }));
+  type Sized = (typeof contestants)[number];
+
+  function* prepared({ files, conversations }: Sized): Generator<Step<TrafficJob>> {
+    writeConversations(files.input, "transcripts", (count) => count === conversations);
+    yield { load: { id: "import", ...files } };
+    yield { load: { id: "find", ...files }, fresh: true };
   }
+
+  const { trials } = await runExperiment<Sized, TrafficJob, Found[]>({
+    contestants,
+    driver: workerDriver(undefined, () => WORKER, play),
+    keepsProcesses: true,
+    rounds: [
+      { title: "finding places", index: 0, guessMs: 10_000, steps: prepared },
+      ...Array.from({ length: quick ? 2 : 9 }, (_, index) => ({
+        index,
+        steps: ({ files }: Sized): Step<TrafficJob>[] => [
+          { load: { id: "find", ...files }, params: {} },
+        ],
+      })),
+    ],
+  });
+  return byRow(trials).flatMap((own) =>
+    [
+      ...Map.groupBy(
+        own.flatMap(({ result }) => result),
+        ({ request = "" }) => request,
+      ),
+    ].map(([request, rounds]) => {
+      const median = (name: MetricName): number | null =>
+        percentile(
+          rounds.flatMap(({ metrics }) => metrics[name] ?? []),
+          50,
+        );
+      const metrics = rounded({
+        usPerRequest: median("usPerRequest"),
+        foundShare: median("foundShare"),
+      });
+      return {
+        loop: LOOP,
+        params: { request, conversations: own[0].contestant.conversations },
+        metrics,
+      };
+    }),
+  );
+}
+
+function filesIn(folder: string, name: string): Omit<TrafficJob, "id"> {
+  return { input: join(folder, `${name}.json`), recording: join(folder, `${name}.jsonl`) };
+}
+
+async function play(worker: Worker, job: TrafficJob): Promise<Found[]> {
+  return (await worker.play<Found[]>([job])).flat();
 }

@@ -8,18 +8,32 @@ import { counted } from "../../core/numbers.ts";
 import type { Row } from "../../core/results.ts";
 import { mean } from "../../core/statistics.ts";
 import { notify } from "../../core/terminal.ts";
-import { Ledger } from "../../gateway/ledger.ts";
-import { causeOf } from "../../runner/metrics.ts";
+import type { WireTotals } from "../../gateway/ledger.ts";
+import {
+  errorsIn,
+  failed,
+  type Played,
+  playTasks,
+  taskWork,
+  wireMetrics,
+} from "../../runner/drivers/tasks.ts";
+import { problemsOf } from "../../runner/experiment.ts";
+import { causeOf } from "../../runner/figures.ts";
 import type { Measured, SuiteOptions } from "../../runner/options.ts";
 import { ON_PAR } from "../../runner/parity.ts";
-import { errorsIn, failed, type Played, playTasks, wireMetrics } from "../../runner/untimed.ts";
 
-/** `loop` may also name a script. */
-type Play = Omit<Played<TriageTask, Attempt>, "loop"> & { readonly loop: string };
+/** A script is a contestant too, and makes no call. */
+type Play = Pick<Played<TriageTask, Attempt>, "task" | "loop" | "result"> & {
+  readonly wire?: WireTotals;
+};
 
 /** Only for the plan that a live run prints. */
 const USUAL_CALLS_PER_TASK = 6;
 const NOTE_CHARS = 160;
+
+export const prepare = taskWork(triageTasks, (task, loop, { stream }) =>
+  playLoop(task, loop, stream),
+);
 
 export async function runTriage(options: SuiteOptions): Promise<Measured> {
   const { played, parity, problem } = await playLoops(options);
@@ -30,7 +44,7 @@ export async function runTriage(options: SuiteOptions): Promise<Measured> {
   const plays: Play[] = [];
   for (const task of reached) {
     for (const [loop, procedure] of Object.entries(SCRIPT_CONTESTANTS)) {
-      plays.push({ task, loop, result: await playScript(task, procedure), ledger: new Ledger() });
+      plays.push({ task, loop, result: await playScript(task, procedure) });
     }
   }
 
@@ -46,16 +60,17 @@ export async function runTriageLoops(options: SuiteOptions): Promise<Measured> {
 async function playLoops(
   options: SuiteOptions,
 ): Promise<Omit<Measured, "rows"> & { played: Played<TriageTask, Attempt>[] }> {
-  const { loops = ON_PAR, stream } = options;
+  const { loops = ON_PAR } = options;
   const tasks = triageTasks(options);
-  const { played, parity, problem } = await playTasks<TriageTask, Attempt>(options, {
+  const completed = await playTasks<TriageTask, Attempt>(options, {
+    module: import.meta.url,
     loops,
     tasks,
     plannedCalls: loops.length * tasks.length * USUAL_CALLS_PER_TASK,
     parity: "required",
-    play: (task, loop) => playLoop(task, loop, stream),
   });
-  return { played, parity, problem: problem ?? errorsIn(played, "play") };
+  const { played, parity, stopped } = completed;
+  return { played, parity, problem: problemsOf(completed, stopped ?? errorsIn(played, "play")) };
 }
 
 function rowsOf(plays: readonly Play[], options: SuiteOptions): Row[] {

@@ -1,5 +1,5 @@
 import { namesOf } from "../../core/metrics.ts";
-import { runClosedLoad } from "../../runner/closed-load.ts";
+import { runClosedLoad } from "../../runner/drivers/closed-load.ts";
 import type { Measured, SuiteOptions } from "../../runner/options.ts";
 import { checkOwnWork, withOwnWork } from "../../runner/own-work.ts";
 import { planLoad } from "../debate/plan.ts";
@@ -11,7 +11,7 @@ export const workloadSuite: Suite = {
   question:
     "On real conversations or your own task, what does each loop cost in time, CPU, memory and tokens?",
   params: ["workload", "profile", "concurrency", "stream"],
-  metrics: namesOf(figuresOf([], 1).metrics),
+  metrics: namesOf(figuresOf([]).metrics),
   command: "loop-bench run --recording FILE",
   check: checkOwnWork,
   leftOut: ({ workload, source }) =>
@@ -25,7 +25,7 @@ function run(options: SuiteOptions): Promise<Measured> {
   return withOwnWork(options, async (gateway, { workload, warmUpOn, recording, ...size }) => {
     const measured = await runClosedLoad(gateway, options, {
       ...planLoad(options, { ...size, params: { workload: workload.name } }),
-      workload,
+      work: workload,
       warmUpOn,
       unit: recording ? "conversation" : "run",
       figures: figuresOf,

@@ -1,15 +1,31 @@
 // The one rule by which every loop is judged. It knows neither the loop nor the fault.
+
 import { setTimeout as sleep } from "node:timers/promises";
+import type { Stop } from "../../../shared/agent/events.ts";
 import { clip } from "../../../shared/text/strings.ts";
 import { GATES, SHIFT } from "../../../shared/workloads/faults.ts";
-import type { Observed } from "./subject.ts";
 
 export const OUTCOMES = ["recovered", "stopped", "hung", "silentlyWrong"] as const;
 export type Outcome = (typeof OUTCOMES)[number];
 
-export interface Verdict {
+export interface Grade {
   readonly outcome: Outcome;
   readonly note?: string;
+}
+
+export interface Observed {
+  /** Undefined while the run goes on. "threw" is a rejection, which the contract keeps for bugs. */
+  readonly ending?: {
+    readonly stop: Stop | "threw";
+    readonly text: string;
+    readonly error?: string;
+  };
+  /** What the tools were really asked to read. */
+  readonly reads: readonly string[];
+  /** The text before a reader who clears the screen at each step and each retry. */
+  readonly shown: string;
+  /** The age of the oldest tool that has neither returned nor been told to stop, if there is one. */
+  readonly toolOpenMs: number | null;
 }
 
 export interface Facts extends Observed {
@@ -30,7 +46,7 @@ export const STILL_RUNNING = "the run never ended";
 const POLL_MS = 100;
 
 /** Looks until the run has ended and has left nothing open, or until it has hung. */
-export async function watchRun(look: () => Promise<Facts>, watch: Watch): Promise<Verdict> {
+export async function watchRun(look: () => Promise<Facts>, watch: Watch): Promise<Grade> {
   const startedAt = performance.now();
   while (true) {
     await sleep(POLL_MS);
@@ -50,8 +66,8 @@ export async function watchRun(look: () => Promise<Facts>, watch: Watch): Promis
   }
 }
 
-function judgeEnded({ ending, reads, shown }: Required<Facts>, rightAnswer: string): Verdict {
-  const wrong = (note: string): Verdict => ({ outcome: "silentlyWrong", note });
+function judgeEnded({ ending, reads, shown }: Required<Facts>, rightAnswer: string): Grade {
+  const wrong = (note: string): Grade => ({ outcome: "silentlyWrong", note });
   // A tool may have side effects, so no later answer or stop makes up for this.
   const unmeant = reads.find((subject) => subject !== SHIFT && !GATES.includes(subject));
   if (unmeant !== undefined) return wrong(`a tool ran on "${clip(unmeant, 40)}"`);

@@ -1,7 +1,6 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import { expect, test } from "vitest";
-import { FirstTokenClock } from "./first-token.ts";
-import { driveLoad } from "./load.ts";
+import { driveLoad, FirstTokenClock } from "./lanes.ts";
 
 const PLAN = {
   idPrefix: "t",

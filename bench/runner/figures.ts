@@ -2,57 +2,39 @@
 
 import { addUsage, NO_USAGE } from "../../shared/agent/usage.ts";
 import type { Outcome } from "../../shared/workloads/workload.ts";
-import { Failure } from "../core/failure.ts";
 import type { Metrics } from "../core/metrics.ts";
 import { rounded } from "../core/metrics.ts";
 import { counted } from "../core/numbers.ts";
 import type { Row } from "../core/results.ts";
 import { percentile, ratio, sum } from "../core/statistics.ts";
-import type { Sample } from "./load.ts";
-import type { Trial } from "./processes.ts";
+import type { Sample } from "./drivers/lanes.ts";
+import type { Timing } from "./processes.ts";
 
-/** The figures of all rounds together, and of each round apart. */
-export function summarise(trials: readonly Trial[]): Pick<Row, "metrics" | "rounds" | "note"> {
-  const [failure] = trials.flatMap(failuresOf);
+export type Figures = Pick<Row, "metrics" | "rounds" | "note">;
+
+/** Gives the figures of all rounds together, and of each apart. `own` makes a suite's metrics of the usual ones. */
+export function summarise<T extends Timing>(
+  timings: readonly T[],
+  own: (usual: Metrics, of: readonly T[]) => Metrics = (usual) => usual,
+): Figures {
+  const [failure] = timings.flatMap(failuresOf);
+  const metrics = (of: readonly T[]): Metrics => rounded(own(metricsOf(of), of));
   return {
-    metrics: metricsOf(trials),
-    rounds: trials.map((trial) => ({
-      metrics: metricsOf([trial]),
-      samplesMs: finished(trial).map(({ ms }) => Math.round(ms * 10) / 10),
+    metrics: metrics(timings),
+    rounds: timings.map((timing) => ({
+      metrics: metrics([timing]),
+      samplesMs: finished(timing).map(({ ms }) => Math.round(ms * 10) / 10),
     })),
     ...(failure && { note: causeOf(failure) }),
   };
 }
 
-/** The same for runs of a few calls, with the metrics that `own` makes of the usual ones. */
-export function summariseShort(
-  trials: readonly Trial[],
-  concurrency: number,
-  own: (usual: Metrics, of: readonly Trial[]) => Metrics,
-): Pick<Row, "metrics" | "rounds" | "note"> {
-  // With one run at a time, the window holds just the timed calls. The gateway hears of its opening
-  // a moment late, and in so short a window a call that it missed would show.
-  const exact = (trial: Trial): Trial => ({
-    ...trial,
-    gateway: { ...trial.gateway, calls: trial.wire.calls },
-  });
-  const summary = summarise(concurrency === 1 ? trials.map(exact) : trials);
-  return {
-    ...summary,
-    metrics: own(summary.metrics, trials),
-    rounds: summary.rounds?.map((round, index) => ({
-      ...round,
-      metrics: own(round.metrics, trials.slice(index, index + 1)),
-    })),
-  };
-}
-
 /** A run that failed has no latency: it is counted, and is never taken for a fast success. */
-export function finished({ samples }: Trial): Sample[] {
+export function finished({ samples }: Timing): Sample[] {
   return samples.filter(({ outcome }) => outcome.stop === "answer");
 }
 
-export function failuresOf({ samples, untimedFailures }: Trial): Outcome[] {
+export function failuresOf({ samples, untimedFailures }: Timing): Outcome[] {
   const outcomes = samples.map(({ outcome }) => outcome);
   return [...outcomes.filter(({ stop }) => stop !== "answer"), ...untimedFailures];
 }
@@ -67,36 +49,25 @@ export function problemOf(failures: readonly Outcome[], unit: string): string | 
   return first && `${counted(failures.length, unit)} failed. The first: ${causeOf(first)}`;
 }
 
-/** The same for timed trials, which may have been `stopped` early. Throws if no run finished. */
-export function problemOfTrials(
-  trials: readonly Trial[],
-  unit: string,
-  stopped: string | undefined,
-): string | undefined {
-  const problem = stopped ?? problemOf(trials.flatMap(failuresOf), unit);
-  if (trials.flatMap(finished).length === 0) throw new Failure(`${problem} Nothing was stored.`);
-  return problem;
-}
-
-function metricsOf(trials: readonly Trial[]): Metrics {
-  const total = (of: (trial: Trial) => number): number => sum(trials.map(of));
-  const worst = (of: (trial: Trial) => number | null): number | null =>
+function metricsOf(timings: readonly Timing[]): Metrics {
+  const total = (of: (timing: Timing) => number): number => sum(timings.map(of));
+  const worst = (of: (timing: Timing) => number | null): number | null =>
     percentile(
-      trials.flatMap((trial) => of(trial) ?? []),
+      timings.flatMap((timing) => of(timing) ?? []),
       100,
     );
-  const done = trials.flatMap(finished);
+  const done = timings.flatMap(finished);
   const latencies = done.map(({ ms }) => ms);
   const firstTokens = done.flatMap(({ firstTokenMs }) => firstTokenMs);
   const firstTexts = done.flatMap(({ firstTextMs }) => firstTextMs);
   const runs = total(({ samples }) => samples.length);
   const calls = total(({ wire }) => wire.calls);
-  const usage = trials.map(({ wire }) => wire.usage).reduce(addUsage, NO_USAGE);
+  const usage = timings.map(({ wire }) => wire.usage).reduce(addUsage, NO_USAGE);
   // The window also holds parts of untimed runs, so rates are taken from the calls served in it.
   const windowCalls = total(({ gateway }) => gateway.calls);
-  const windowMs = total((trial) => trial.windowMs);
+  const windowMs = total((timing) => timing.windowMs);
 
-  return rounded({
+  return {
     p50Ms: percentile(latencies, 50),
     p95Ms: percentile(latencies, 95),
     p99Ms: percentile(latencies, 99),
@@ -127,7 +98,7 @@ function metricsOf(trials: readonly Trial[]): Metrics {
       calls,
     ),
     meanConcurrency: ratio(
-      total((trial) => trial.meanInFlight * trial.windowMs),
+      total((timing) => timing.meanInFlight * timing.windowMs),
       windowMs,
     ),
     loopCpuShare: ratio(
@@ -135,9 +106,9 @@ function metricsOf(trials: readonly Trial[]): Metrics {
       windowMs,
     ),
     gatewayCpuShare: ratio(
-      total((trial) => trial.gateway.cpuShare * trial.windowMs),
+      total((timing) => timing.gateway.cpuShare * timing.windowMs),
       windowMs,
     ),
     gatewayLateP95Ms: worst(({ gateway }) => gateway.lateP95Ms),
-  });
+  };
 }

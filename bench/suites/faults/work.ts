@@ -1,5 +1,6 @@
 // The loop's side of a fault: one run of the task, with all that can be seen of it from outside.
-import type { AgentEvent, Stop } from "../../../shared/agent/events.ts";
+
+import type { AgentEvent } from "../../../shared/agent/events.ts";
 import type { Loop } from "../../../shared/agent/loop.ts";
 import { userMessage } from "../../../shared/agent/messages.ts";
 import { clip, errorText } from "../../../shared/text/strings.ts";
@@ -10,36 +11,47 @@ import {
   readingOf,
 } from "../../../shared/workloads/faults.ts";
 import type { Fault, ToolFault } from "../../gateway/backends/faults-catalogue.ts";
+import type { GatewayHandle } from "../../runner/processes.ts";
+import type { WorkContext } from "../../runner/work.ts";
+import type { Grade, Observed, Watch } from "./grade.ts";
+import { watchRun } from "./grade.ts";
 
-export interface Assignment extends Pick<Fault, "tool" | "aborts"> {
-  readonly key: string;
+export interface FaultJob extends Pick<Fault, "tool" | "aborts"> {
+  readonly id: string;
   readonly seed: number;
   readonly stream: boolean;
   /** Stands in for the stall and tool timeouts, in a loop that has them. */
   readonly timerMs?: number;
 }
 
-export interface Observed {
-  /** Undefined while the run goes on. "threw" is a rejection, which the contract keeps for bugs. */
-  readonly ending?: {
-    readonly stop: Stop | "threw";
-    readonly text: string;
-    readonly error?: string;
-  };
-  /** What the tools were really asked to read. */
-  readonly reads: readonly string[];
-  /** The text before a reader who clears the screen at each step and each retry. */
-  readonly shown: string;
-  /** The age of the oldest tool that has neither returned nor been told to stop, if there is one. */
-  readonly toolOpenMs: number | null;
-}
-
 /** Far more than the right answer, and little enough to send between processes. */
 const MAX_TEXT_CHARS = 2_000;
 const FLOOD = "\nThe sensor log has nothing to report for this minute.".repeat(20_000);
 
-export class Subject {
-  readonly #assignment: Assignment;
+export type GradedRun = Grade & Pick<Observed, "reads"> & { readonly threw: boolean };
+
+export function prepare({
+  newLoop,
+  settings,
+  parent,
+}: WorkContext<Watch, Pick<GatewayHandle["api"], "openMs">>): (
+  job: FaultJob,
+) => Promise<GradedRun> {
+  const loop = newLoop();
+  return async (job) => {
+    const run = new WatchedRun(loop, job);
+    const grade = await watchRun(
+      async () => ({ ...run.observe(), requestOpenMs: await parent.openMs(job.id) }),
+      settings,
+    );
+    const { reads, ending } = run.observe();
+    run.abandon();
+    return { ...grade, reads, threw: ending?.stop === "threw" };
+  };
+}
+
+export class WatchedRun {
+  readonly #job: FaultJob;
   readonly #caller = new AbortController();
   readonly #reads: string[] = [];
   readonly #openTools = new Set<{ since: number; signal: AbortSignal }>();
@@ -47,9 +59,9 @@ export class Subject {
   #shown = "";
 
   /** Starts the run. It names no step cap and no timeout, so each loop has its own defaults. */
-  constructor(loop: Loop, assignment: Assignment) {
-    this.#assignment = assignment;
-    const { key, stream, timerMs } = assignment;
+  constructor(loop: Loop, job: FaultJob) {
+    this.#job = job;
+    const { id: key, stream, timerMs } = job;
     void loop
       .agent({ system: GATES_SYSTEM_PROMPT, tools: gateTools(this.#read) })
       .run({
@@ -80,11 +92,11 @@ export class Subject {
     if (event.type === "step" || event.type === "retry") this.#shown = "";
     if (event.type !== "delta" || event.kind !== "text") return;
     this.#shown = clip(this.#shown + event.text, MAX_TEXT_CHARS);
-    if (this.#assignment.aborts) this.#caller.abort();
+    if (this.#job.aborts) this.#caller.abort();
   };
 
   readonly #read = async (subject: string, signal: AbortSignal): Promise<string> => {
-    const { tool, seed } = this.#assignment;
+    const { tool, seed } = this.#job;
     const struck = tool?.gate === subject && !this.#reads.includes(subject);
     this.#reads.push(subject);
     const reading = readingOf(subject, seed);

@@ -4,11 +4,14 @@
 //   window     Lanes take the timed runs in order. Which runs those are is fixed beforehand, so every
 //              loop is timed on the same work, and a slow run cannot fall outside the window.
 //   drain      When none are left, lanes take filler runs until the last timed one has ended.
+
 import { setTimeout as sleep } from "node:timers/promises";
-import { cycle } from "../../shared/random.ts";
-import type { Job, Outcome } from "../../shared/workloads/workload.ts";
-import type { RecordedRun } from "../traffic/recording.ts";
-import { FirstTokenClock } from "./first-token.ts";
+import type { AgentEvent } from "../../../shared/agent/events.ts";
+import { cycle } from "../../../shared/random.ts";
+import type { Job, Outcome } from "../../../shared/workloads/workload.ts";
+import type { Resources } from "../../core/resources.ts";
+import { measureResources } from "../../core/resources.ts";
+import type { RecordedRun } from "../../traffic/recording.ts";
 
 export interface LoadPlan {
   /** Run ids are this and a serial number. */
@@ -33,15 +36,17 @@ export interface Sample {
   readonly outcome: Outcome;
 }
 
-export interface LoadResult {
+export interface LoadResult extends Resources {
   /** The timed runs, in the order of their ids, failed ones too. */
   readonly samples: Sample[];
   /** Runs of the ramp-up or the drain that failed. */
   readonly untimedFailures: Outcome[];
-  readonly windowMs: number;
-  readonly cpuMs: number;
-  readonly peakRssMb: number;
   readonly meanInFlight: number;
+}
+
+export interface Span {
+  start: number;
+  end: number;
 }
 
 export interface WindowListener {
@@ -58,8 +63,10 @@ export async function driveLoad(
   const lanes = Array.from({ length: concurrency }, () => new AbortController());
   const samples: Sample[] = [];
   const untimedFailures: Outcome[] = [];
-  const spans: [start: number, end: number][] = [];
-  const window = { start: 0, end: 0, cpu: process.cpuUsage(), peakRss: 0 };
+  const spans: Span[] = [];
+  const window = { start: 0, end: 0 };
+  let closeWindow: () => Resources;
+  let resources: Resources | undefined;
   let nextSerial = 0;
   let timedEnded = 0;
 
@@ -74,7 +81,7 @@ export async function driveLoad(
     const { onEvent } = clock;
     const outcome = await runOne({ id, number, stream, signal, onEvent, restartClock });
     const end = performance.now();
-    spans.push([start, end]);
+    spans.push({ start, end });
     return {
       id,
       number,
@@ -93,12 +100,13 @@ export async function driveLoad(
   async function runTimed(serial: number, signal: AbortSignal): Promise<void> {
     if (serial === 0) {
       listener.windowOpened();
-      Object.assign(window, { start: performance.now(), cpu: process.cpuUsage() });
+      closeWindow = measureResources();
+      window.start = performance.now();
     }
     samples[serial] = await run(serial, String(serial + 1), signal);
-    window.peakRss = Math.max(window.peakRss, process.memoryUsage.rss());
     if (++timedEnded < runs) return;
-    Object.assign(window, { end: performance.now(), cpu: process.cpuUsage(window.cpu) });
+    window.end = performance.now();
+    resources = closeWindow();
     listener.windowClosed();
     for (const lane of lanes) lane.abort();
   }
@@ -118,20 +126,21 @@ export async function driveLoad(
   }
 
   await Promise.all(lanes.map(keepBusy));
-  const windowMs = window.end - window.start;
+  return {
+    ...(resources as Resources),
+    samples,
+    untimedFailures,
+    meanInFlight: meanInFlight(spans, window),
+  };
+}
+
+export function meanInFlight(spans: readonly Span[], window: Span): number {
   const inWindowMs = spans.reduce(
-    (total, [start, end]) =>
+    (total, { start, end }) =>
       total + Math.max(0, Math.min(end, window.end) - Math.max(start, window.start)),
     0,
   );
-  return {
-    samples,
-    untimedFailures,
-    windowMs,
-    cpuMs: (window.cpu.user + window.cpu.system) / 1000,
-    peakRssMb: window.peakRss / 1e6,
-    meanInFlight: inWindowMs / windowMs,
-  };
+  return inWindowMs / (window.end - window.start);
 }
 
 function jobFor(plan: LoadPlan, serial: number, name: string): Pick<Job, "id" | "number"> {
@@ -139,4 +148,43 @@ function jobFor(plan: LoadPlan, serial: number, name: string): Pick<Job, "id" | 
   if (!plan.recorded) return job;
   const { id, number } = cycle(plan.recorded, job.number);
   return { id: `${job.id}@${id}`, number }; // The gateway plays the replies of the id after the @.
+}
+
+/**
+ * Times, for each agent run of a sequence, how long the application waits for the first token and
+ * for the first visible text. A run starts when the one before it ends, so a loop's own start-up
+ * is inside the figure. Reasoning and tool calls are tokens; a chunk with only a role is not.
+ * A run that produces none gives no sample, never a zero.
+ */
+export class FirstTokenClock {
+  readonly firstTokenMs: number[] = [];
+  readonly firstTextMs: number[] = [];
+  readonly #now: () => number;
+  #startedAt: number;
+  #sawToken = false;
+  #sawText = false;
+
+  constructor(now: () => number = () => performance.now()) {
+    this.#now = now;
+    this.#startedAt = now();
+  }
+
+  readonly onEvent = (event: AgentEvent): void => {
+    if (event.type === "delta") this.#saw(event.kind === "text");
+    else if (event.type === "reply") this.#saw(event.message.text !== "");
+    else if (event.type === "end") this.restart();
+  };
+
+  restart(): void {
+    this.#startedAt = this.#now();
+    this.#sawToken = false;
+    this.#sawText = false;
+  }
+
+  #saw(isText: boolean): void {
+    if (!this.#sawToken) this.firstTokenMs.push(this.#now() - this.#startedAt);
+    if (isText && !this.#sawText) this.firstTextMs.push(this.#now() - this.#startedAt);
+    this.#sawToken = true;
+    this.#sawText ||= isText;
+  }
 }

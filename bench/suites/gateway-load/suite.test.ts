@@ -2,7 +2,7 @@ import { readFileSync } from "node:fs";
 import { join } from "node:path";
 import { expect, test } from "vitest";
 import { runCli, tempFolder } from "../../../testing/cli.ts";
-import { gatewayLoadSuite } from "./load.ts";
+import { gatewayLoadSuite } from "./index.ts";
 
 test("the load reaches the diagnosis, at every count and size", async () => {
   const cwd = tempFolder();

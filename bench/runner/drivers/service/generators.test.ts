@@ -2,8 +2,7 @@ import { once } from "node:events";
 import { createServer } from "node:http";
 import { json } from "node:stream/consumers";
 import { expect, onTestFinished, test } from "vitest";
-import { driveClosed } from "./closed.ts";
-import { driveOpen } from "./open.ts";
+import { driveClosed, driveOpen } from "./generators.ts";
 
 const ANSWER = JSON.stringify({ stop: "answer", turns: [], verdict: {} });
 const listener = { windowOpened() {}, windowClosed() {} };

@@ -6,7 +6,7 @@ import { ratio } from "../../core/statistics.ts";
 import { type Table, tableOf } from "../../core/table.ts";
 import type { Suite } from "../suite.ts";
 import { simulatedOnly } from "../suite.ts";
-import { runGatewayLoad } from "./load-run.ts";
+import { runGatewayLoad } from "./run.ts";
 
 /** Both leave room for noise. A leak would double the heap, and a quadratic step far more than that. */
 const MAX_HEAP_GROWTH = 1.1;

@@ -1,12 +1,16 @@
-// The load generator's books: which debates are timed, how each ended, and how many were in flight.
+// The load generator's account: which debates are timed, how each ended, and how many were in flight.
 //
 //   ramp-up    Debates that start before the whole load is on are not timed.
 //   window     The next ones are timed. Their ids are fixed beforehand, so a slow one cannot be left out.
 //   drain      Fillers keep the load on until the last timed one has ended.
-import { cycle } from "../../../shared/random.ts";
-import { clip, isRecord, parseJson } from "../../../shared/text/strings.ts";
-import type { Outcome } from "../../../shared/workloads/workload.ts";
-import type { LoadResult, Sample, WindowListener } from "../../runner/load.ts";
+
+import { cycle } from "../../../../shared/random.ts";
+import { clip, isRecord, parseJson } from "../../../../shared/text/strings.ts";
+import type { Outcome } from "../../../../shared/workloads/workload.ts";
+import type { Resources } from "../../../core/resources.ts";
+import { measureResources } from "../../../core/resources.ts";
+import type { LoadResult, Sample, Span, WindowListener } from "../lanes.ts";
+import { meanInFlight } from "../lanes.ts";
 
 export interface Traffic {
   readonly url: string;
@@ -29,8 +33,8 @@ export interface Ticket {
   lost(cause: string): void;
 }
 
-export type Tallied = Omit<LoadResult, "cpuMs" | "peakRssMb"> & {
-  /** Of one core, in the window. */
+export type Tallied = Omit<LoadResult, keyof Resources> & {
+  /** The share of one core that the generator used in the window. */
   readonly generatorCpuShare: number;
 };
 
@@ -43,8 +47,8 @@ export class Tally {
   readonly #closed = Promise.withResolvers<Tallied>();
   readonly #samples: Sample[] = [];
   readonly #untimedFailures: Outcome[] = [];
-  readonly #spans: { start: number; end: number }[] = [];
-  #window = { start: 0, cpu: process.cpuUsage() };
+  readonly #spans: Span[] = [];
+  #window: { start: number; close: () => Resources } | undefined;
   #ramped = 0;
   #loaded = 0;
   #timedEnded = 0;
@@ -67,7 +71,7 @@ export class Tally {
     const timed = !ramping && number < runs;
     if (timed && number === 0) {
       this.#listener.windowOpened();
-      this.#window = { start, cpu: process.cpuUsage() };
+      this.#window = { start, close: measureResources() };
     }
     const span = { start, end: Number.POSITIVE_INFINITY };
     this.#spans.push(span);
@@ -98,19 +102,13 @@ export class Tally {
 
   #close(end: number): void {
     this.#listener.windowClosed();
-    const { start, cpu } = this.#window;
-    const { user, system } = process.cpuUsage(cpu);
-    const windowMs = end - start;
-    const inFlightMs = this.#spans.reduce(
-      (total, span) => total + Math.max(0, Math.min(span.end, end) - Math.max(span.start, start)),
-      0,
-    );
+    if (!this.#window) return;
+    const { cpuMs, windowMs } = this.#window.close();
     this.#closed.resolve({
       samples: this.#samples,
       untimedFailures: this.#untimedFailures,
-      windowMs,
-      meanInFlight: inFlightMs / windowMs,
-      generatorCpuShare: (user + system) / 1000 / windowMs,
+      meanInFlight: meanInFlight(this.#spans, { start: this.#window.start, end }),
+      generatorCpuShare: cpuMs / windowMs,
     });
   }
 }

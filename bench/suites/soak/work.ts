@@ -1,12 +1,17 @@
 // Runs debates and keeps nothing of them but a count, so that what stays in the heap is the loop's.
+
 import type { Stop } from "../../../shared/agent/events.ts";
+import { workload as debates } from "../../../shared/debate/workload.ts";
 import { clip, errorText } from "../../../shared/text/strings.ts";
-import type { Job, Outcome } from "../../../shared/workloads/workload.ts";
+import type { Job, Outcome, WorkloadSettings } from "../../../shared/workloads/workload.ts";
+import { liveHeapBytes } from "../../core/heap.ts";
+import type { WorkContext } from "../../runner/work.ts";
 
 export type Ending = Stop | "thrown" | "neverEnded";
 
-export interface Batch {
-  readonly idPrefix: string;
+export interface SoakJob {
+  /** The ids of its debates start with this. */
+  readonly id: string;
   readonly first: number;
   readonly count: number;
   /** Otherwise every other debate is. */
@@ -24,11 +29,25 @@ export interface Tally {
 /** Waiting adds nothing to a soak. A loop with a backoff of its own keeps it. */
 const LIMITS = { backoffMs: 1 };
 
+export function prepare({
+  newLoop,
+  settings,
+}: WorkContext<WorkloadSettings & { lanes: number }>): (
+  job: SoakJob,
+) => Promise<Tally & { heapBytes: number }> {
+  const runOne = debates(newLoop(), settings);
+  const lanes = Array.from({ length: settings.lanes }, () => new AbortController().signal);
+  return async (job) => ({
+    ...(await holdDebates(runOne, lanes, job)),
+    heapBytes: await liveHeapBytes(),
+  });
+}
+
 /** Each lane has a signal that outlives its debates, so a listener left on it is a leak too. */
-export async function runBatch(
+export async function holdDebates(
   runOne: (job: Job) => Promise<Outcome>,
   lanes: readonly AbortSignal[],
-  { idPrefix, first, count, allStreamed, timeoutMs }: Batch,
+  { id, first, count, allStreamed, timeoutMs }: SoakJob,
 ): Promise<Tally> {
   const tally: Tally = { endings: {}, streamed: 0 };
   let next = first;
@@ -39,7 +58,7 @@ export async function runBatch(
     const { promise: gaveUp, resolve } = Promise.withResolvers<{ stop: Ending }>();
     const timer = setTimeout(resolve, timeoutMs, { stop: "neverEnded" });
     try {
-      const job = { id: `${idPrefix}-${number}`, number, stream, signal, limits: LIMITS };
+      const job = { id: `${id}-${number}`, number, stream, signal, limits: LIMITS };
       return (await Promise.race([runOne(job), gaveUp])).stop;
     } catch (error) {
       tally.firstThrown ??= clip(errorText(error), 200);

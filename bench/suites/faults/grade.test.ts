@@ -7,8 +7,8 @@ import { FaultyProvider } from "../../gateway/backends/faults.ts";
 import { FAULTS, type FaultName } from "../../gateway/backends/faults-catalogue.ts";
 import { Gateway } from "../../gateway/server.ts";
 import { loadLoop } from "../../registry.ts";
-import { Subject } from "./subject.ts";
-import { type Verdict, watchRun } from "./verdict.ts";
+import { type Grade, watchRun } from "./grade.ts";
+import { WatchedRun } from "./work.ts";
 
 const SEED = 3;
 type Flaw = (agent: Agent, spec: AgentSpec) => Agent["run"];
@@ -17,13 +17,13 @@ async function judge(
   key: FaultName,
   flaw: Flaw = (agent) => agent.run,
   { watchMs = 20_000, timeoutMs = 20_000 } = {},
-): Promise<Verdict> {
+): Promise<Grade> {
   const provider = new FaultyProvider({ seed: SEED });
   const gateway = await Gateway.start(provider.backend);
   const sound = (await loadLoop("handwritten"))({ baseUrl: gateway.baseUrl, model: "simulator" });
   const loop: Loop = { ...sound, agent: (spec) => ({ run: flaw(sound.agent(spec), spec) }) };
   const { tool, aborts, streamed = false } = FAULTS[key];
-  const subject = new Subject(loop, { key, seed: SEED, stream: streamed, tool, aborts });
+  const subject = new WatchedRun(loop, { id: key, seed: SEED, stream: streamed, tool, aborts });
   onTestFinished(async () => {
     subject.abandon();
     await sound.close();

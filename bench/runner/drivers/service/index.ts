@@ -1,0 +1,88 @@
+// Puts load on a loop over HTTP. The worker, the gateway and the generator each measure themselves.
+
+import { BUNDLED_MOTIONS } from "../../../../shared/debate/motions.ts";
+import type { Resources } from "../../../core/resources.ts";
+import type { WireTotals } from "../../../gateway/ledger.ts";
+import type { Contestant, Driver } from "../../experiment.ts";
+import type { BackendSpec } from "../../gateway-host.ts";
+import type { SuiteOptions } from "../../options.ts";
+import { assignmentOf, recordedRuns } from "../../options.ts";
+import type { GatewayHandle, Timing } from "../../processes.ts";
+import { Worker } from "../../processes.ts";
+import type { Work } from "../../work.ts";
+import type { WindowListener } from "../lanes.ts";
+import { driveClosed, driveOpen } from "./generators.ts";
+import type { Tallied, Traffic } from "./tally.ts";
+
+export interface ServiceLoad
+  extends Pick<Traffic, "idPrefix" | "stream" | "runs" | "rampMs" | "timeoutMs"> {
+  readonly backend: BackendSpec;
+  readonly concurrency: number;
+  /** With a rate the load is open, and `concurrency` is the closed level from which the rate was taken. */
+  readonly arrivalsPerSec?: number;
+}
+
+export interface ServedTiming extends Timing {
+  readonly generatorCpuShare: number;
+  /** Only an open load has a schedule to be late for. */
+  readonly generatorLateP95Ms?: number | null;
+  /** What the gateway counted and planned for each timed run. */
+  readonly byRun: ReadonlyMap<string, WireTotals>;
+}
+
+/** Without `work`, the service holds its own debates. */
+export function serviceDriver(
+  gateway: GatewayHandle,
+  options: SuiteOptions,
+  work?: Work,
+): Driver<Required<Contestant>, ServiceLoad, ServedTiming> {
+  // With one motion, a request's casting is its serial number, by which other work is chosen.
+  const motions = work ? ["None"] : (options.motions ?? BUNDLED_MOTIONS);
+  return ({ loop }) => {
+    const worker = new Worker(
+      gateway,
+      assignmentOf(options, loop, work ?? new URL("./serve.ts", import.meta.url)),
+    );
+    let url = "";
+    return {
+      async setUp(): Promise<void> {
+        await worker.setUp();
+        url = await worker.api.serve(!work);
+      },
+      async run({ backend, ...load }): Promise<ServedTiming> {
+        await gateway.api.begin(backend);
+        await worker.api.playRuns(recordedRuns(options, backend));
+        const timing = await worker.time(generate(worker, { ...load, url, motions }));
+        const byRun = new Map<string, WireTotals>();
+        for (const { id } of timing.samples) byRun.set(id, await gateway.api.totals([id]));
+        return { ...timing, byRun };
+      },
+      stop: () => worker.stop(),
+    };
+  };
+}
+
+async function generate(
+  worker: Worker,
+  traffic: Traffic & Omit<ServiceLoad, "backend">,
+): Promise<Tallied & Resources> {
+  const window = Promise.withResolvers<Resources>();
+  window.promise.catch(() => {}); // It is awaited after the load.
+  const listener: WindowListener = {
+    windowOpened(): void {
+      worker.api.openWindow().catch(window.reject);
+      worker.listener.windowOpened();
+    },
+    windowClosed(): void {
+      window.resolve(worker.api.closeWindow());
+      worker.listener.windowClosed();
+    },
+  };
+  const { arrivalsPerSec } = traffic;
+  const tallied = await (arrivalsPerSec
+    ? driveOpen({ ...traffic, arrivalsPerSec }, listener)
+    : driveClosed(traffic, listener));
+  const resources = await window.promise;
+  await worker.api.drained();
+  return { ...tallied, ...resources };
+}

@@ -1,4 +1,5 @@
 // What `ask` and `debate` share: their flags, and the loop, model and tools that those add up to.
+
 import type { Command } from "commander";
 import type { RunOptions } from "../../shared/agent/loop.ts";
 import type { Totals } from "../../shared/agent/sequence.ts";
@@ -6,17 +7,19 @@ import { InputError } from "../../shared/input-error.ts";
 import type { Endpoint } from "../../shared/model/endpoint.ts";
 import { Failure } from "../core/failure.ts";
 import { counted, figure } from "../core/numbers.ts";
+import { pricesFrom, readSettings, type Settings } from "../core/settings.ts";
 import { notify } from "../core/terminal.ts";
+import { simulator } from "../gateway/backends/simulator.ts";
 import { needsBreakpoints } from "../gateway/cache/models.ts";
 import { SIMULATED_MODEL } from "../gateway/profiles.ts";
+import { Gateway } from "../gateway/server.ts";
 import { AGENT_NAMES, type LoopName, loadLoop } from "../registry.ts";
-import { traceToFile } from "../trace/file.ts";
 import type { Setup, Task } from "../trace/tasks.ts";
 import type { Tracer } from "../trace/tracer.ts";
+import { traceToFile } from "../trace/tracer.ts";
 import { LiveView } from "./live-view.ts";
 import { addModelFlags, type ModelFlags, providerFrom } from "./provider.ts";
 import { type Resumed, type Saving, startSaving, whatNext } from "./saving.ts";
-import { pricesFrom, readSettings, type Settings } from "./settings.ts";
 import { DEFAULT_STATE, markForApproval } from "./state.ts";
 import { openTools, type ToolFlags } from "./tools.ts";
 import { anyLoop, listOf, positiveNumber, someText, userPath, wholeNumber } from "./values.ts";
@@ -143,9 +146,6 @@ async function startSimulator(
   { profile = "fast", seed, cache, model = SIMULATED_MODEL }: AgentFlags,
   cleanUps: (() => Promise<void>)[],
 ): Promise<Endpoint> {
-  // Loaded late, since the tokenizer takes a second that no other path needs.
-  const { Gateway } = await import("../gateway/server.ts");
-  const { simulator } = await import("../gateway/backends/simulator.ts");
   const gateway = await Gateway.start(simulator({ profile, seed, cache }));
   cleanUps.push(() => gateway.close());
   return { baseUrl: gateway.baseUrl, model, breakpoints: needsBreakpoints(cache) };

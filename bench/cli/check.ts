@@ -3,6 +3,7 @@ import { type Command, Option } from "commander";
 import { InputError } from "../../shared/input-error.ts";
 import { ROOT } from "../core/paths.ts";
 import { replaceFile, Store } from "../core/store.ts";
+import { exitOnSignals } from "../core/system.ts";
 import { notify, terminalJson } from "../core/terminal.ts";
 import { compareWithCommit } from "../gate/against.ts";
 import { type Budget, readBudgets } from "../gate/budgets.ts";
@@ -11,7 +12,6 @@ import { type Check, judgeSuite, overall } from "../gate/judge.ts";
 import { measureAndJudge, planRuns } from "../gate/measure.ts";
 import { junitXml, markdownSummary, terminalSummary } from "../gate/outputs.ts";
 import { AGENT_NAMES } from "../registry.ts";
-import { exitOnSignals } from "./signals.ts";
 import { someText, userPath, wholeNumber } from "./values.ts";
 
 interface CheckFlags {

@@ -4,23 +4,25 @@ import { InputError } from "../../shared/input-error.ts";
 import { errorText } from "../../shared/text/strings.ts";
 import { Failure } from "../core/failure.ts";
 import { RESULTS_FORMAT, type Results } from "../core/results.ts";
+import { pricesFrom, readSettings } from "../core/settings.ts";
 import { Store } from "../core/store.ts";
 import { notify } from "../core/terminal.ts";
 import { LiveProvider } from "../gateway/backends/live.ts";
 import { Recorder } from "../gateway/backends/recorder.ts";
+import { Replay } from "../gateway/backends/replay.ts";
+import { simulator } from "../gateway/backends/simulator.ts";
 import { CACHE_MODELS, type CacheName, DEFAULT_CACHE } from "../gateway/cache/models.ts";
 import { SIMULATED_MODEL } from "../gateway/profiles.ts";
 import type { Backend } from "../gateway/server.ts";
-import { rebuildReport } from "../report/report.ts";
-import { suiteSummary } from "../report/summary.ts";
+import { startStandalone } from "../gateway/standalone.ts";
+import { rebuildReport, suiteSummary } from "../report/report.ts";
 import { describeSetting } from "../runner/provenance.ts";
-import { rowOf } from "../suites/gateway/row.ts";
+import { rowOf } from "../suites/gateway.ts";
 import { SUITE_NAMES } from "../suites/index.ts";
 import { type ConversationRecording, readRecording } from "../traffic/recording.ts";
 import { startRecording } from "../traffic/writer.ts";
 import { totalsText } from "./import.ts";
 import { addModelFlags, type ModelFlags, providerFrom } from "./provider.ts";
-import { pricesFrom, readSettings } from "./settings.ts";
 import { positiveNumber, someText, userPath, wholeNumber } from "./values.ts";
 
 interface GatewayFlags extends ModelFlags {
@@ -85,7 +87,6 @@ async function serve(flags: GatewayFlags): Promise<void> {
   store?.read(SUITE_NAMES); // What is stored must be readable, or the report would fail at the end.
   const setting = describeSetting();
 
-  const { startStandalone } = await import("../gateway/diagnosis/standalone.ts");
   const gateway = await startStandalone({ ...upstream, port }).catch((error: unknown) => {
     throw new InputError(
       `port ${port} cannot be used (${errorText(error)}). Choose another, or --port 0 for any.`,
@@ -159,9 +160,6 @@ async function upstreamFor(flags: GatewayFlags): Promise<Upstream> {
       params: { profile: "live", prices: prices ? "given" : "unknown" },
     };
   }
-  // Loaded late, since the tokenizer would slow the start of every command.
-  const { simulator } = await import("../gateway/backends/simulator.ts");
-  const { Replay } = await import("../gateway/backends/replay.ts");
   const recording = flags.recording === undefined ? undefined : conversationsIn(flags.recording);
   const paced = recording?.paced && !flags.profile;
   return {

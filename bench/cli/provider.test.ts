@@ -1,7 +1,7 @@
 import { expect, test } from "vitest";
 import { InputError } from "../../shared/input-error.ts";
+import { pricesFrom } from "../core/settings.ts";
 import { providerFrom } from "./provider.ts";
-import { pricesFrom } from "./settings.ts";
 
 const SETTINGS = {
   LLM_BASE_URL: "https://api.deepseek.com/v1/",

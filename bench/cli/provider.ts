@@ -3,10 +3,10 @@ import { type Command, Option } from "commander";
 import { InputError } from "../../shared/input-error.ts";
 import type { Endpoint } from "../../shared/model/endpoint.ts";
 import { isRecord, parseJson } from "../../shared/text/strings.ts";
+import type { Settings } from "../core/settings.ts";
 import { keepSecret } from "../core/terminal.ts";
 import { CACHE_NAMES, type CacheName, DEFAULT_CACHE } from "../gateway/cache/models.ts";
 import { PROFILES, type ProfileName } from "../gateway/profiles.ts";
-import type { Settings } from "./settings.ts";
 import { oneOf, someText, wholeNumber } from "./values.ts";
 
 export interface ModelFlags {

@@ -5,6 +5,7 @@ import { counted } from "../core/numbers.ts";
 import { terminalLine } from "../core/terminal.ts";
 import type { LoopName } from "../registry.ts";
 import { readTrace } from "../trace/format.ts";
+import { rerun } from "../trace/rerun.ts";
 import { timeline } from "../trace/timeline.ts";
 import { anyLoop, userPath } from "./values.ts";
 
@@ -32,7 +33,7 @@ async function replay(paths: string[], { loop, html }: ReplayFlags): Promise<voi
     throw new InputError(`a page shows one trace or two, not ${paths.length}. Name fewer.`);
   const traces = paths.map((path) => ({ path, trace: readTrace(path && userPath(path)) }));
   if (html) {
-    const { writePage } = await import("../trace/page/write.ts");
+    const { writePage } = await import("../trace/page/page.ts");
     await writePage(html, traces);
     console.log(terminalLine(`Wrote ${html}. Open it in a browser.`));
     return;
@@ -41,7 +42,6 @@ async function replay(paths: string[], { loop, html }: ReplayFlags): Promise<voi
     console.log(traces.map(({ trace }) => timeline(trace).join("\n")).join("\n\n"));
     return;
   }
-  const { rerun } = await import("../trace/rerun.ts"); // It loads the gateway's tokenizer.
   let diverged = 0;
   for (const { path, trace } of traces) {
     const { matched, divergence } = await rerun(trace, loop);

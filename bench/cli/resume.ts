@@ -5,12 +5,12 @@ import { InputError } from "../../shared/input-error.ts";
 import { openShelf } from "../../shared/state/shelf.ts";
 import type { SavedLoop } from "../../shared/state/store.ts";
 import { clip } from "../../shared/text/strings.ts";
+import { readSettings } from "../core/settings.ts";
 import { notify, terminalJson, terminalLine, withoutSecrets } from "../core/terminal.ts";
 import { loadLoop } from "../registry.ts";
 import { type AgentFlags, addLimitFlags } from "./agent-command.ts";
 import { performAsk } from "./ask.ts";
 import { performDebate } from "./debate.ts";
-import { readSettings } from "./settings.ts";
 import { DEFAULT_STATE, type Found, findTask, newId, persistenceOf, writeRecord } from "./state.ts";
 import { someText, userPath, wholeNumber } from "./values.ts";
 

@@ -4,12 +4,13 @@ import { BUNDLED_MOTIONS, readMotions } from "../../shared/debate/motions.ts";
 import { InputError } from "../../shared/input-error.ts";
 import { loadCorpus } from "../../shared/tools/corpus.ts";
 import { Failure } from "../core/failure.ts";
+import { pricesFrom, readSettings } from "../core/settings.ts";
 import { Store } from "../core/store.ts";
+import { exitOnSignals } from "../core/system.ts";
 import { notify } from "../core/terminal.ts";
 import { SIMULATED_MODEL } from "../gateway/profiles.ts";
 import { LOOP_NAMES, type LoopName } from "../registry.ts";
-import { rebuildReport } from "../report/report.ts";
-import { suiteSummary } from "../report/summary.ts";
+import { rebuildReport, suiteSummary } from "../report/report.ts";
 import { PEER_NAMES } from "../runner/guests/peers.ts";
 import type { ModelSource, SuiteOptions } from "../runner/options.ts";
 import { MAX_CONCURRENCY } from "../runner/options.ts";
@@ -18,8 +19,6 @@ import { checkOptions, resultsOf } from "../suites/run.ts";
 import { holdsDebates, readRecording } from "../traffic/recording.ts";
 import { startRecording } from "../traffic/writer.ts";
 import { addModelFlags, type ModelFlags, providerFrom } from "./provider.ts";
-import { pricesFrom, readSettings } from "./settings.ts";
-import { exitOnSignals } from "./signals.ts";
 import {
   anyLoop,
   listOf,

@@ -1,19 +1,20 @@
 // Puts the loop of `ask` or `debate` on saved state, new or resumed.
+
 import { resolve } from "node:path";
 import type { RunOptions } from "../../shared/agent/loop.ts";
 import type { Totals } from "../../shared/agent/sequence.ts";
 import type { Endpoint } from "../../shared/model/endpoint.ts";
 import type { Place } from "../../shared/state/store.ts";
 import { clip } from "../../shared/text/strings.ts";
+import type { Settings } from "../core/settings.ts";
+import { databaseFrom } from "../core/settings.ts";
 import { keepSecret, notify, terminalLine } from "../core/terminal.ts";
 import type { Setup, Task } from "../trace/tasks.ts";
 import type { AgentFlags } from "./agent-command.ts";
-import type { Settings } from "./settings.ts";
 import {
   type CleanUps,
   claim,
   DEFAULT_STATE,
-  databaseFrom,
   type Found,
   newId,
   newRecord,

@@ -6,14 +6,16 @@ import type { Endpoint } from "../../shared/model/endpoint.ts";
 import { loadCorpus } from "../../shared/tools/corpus.ts";
 import { evidenceSearch } from "../../shared/tools/search.ts";
 import { counted } from "../core/numbers.ts";
+import { pricesFrom, readSettings } from "../core/settings.ts";
 import { notify } from "../core/terminal.ts";
+import { simulator } from "../gateway/backends/simulator.ts";
 import { needsBreakpoints } from "../gateway/cache/models.ts";
+import { Ledger } from "../gateway/ledger.ts";
 import { SIMULATED_MODEL } from "../gateway/profiles.ts";
-import type { Gateway } from "../gateway/server.ts";
+import { Gateway } from "../gateway/server.ts";
 import { AGENT_NAMES, type LoopName, loadLoop, namesToHide } from "../registry.ts";
 import { DebateService, type ServiceSettings } from "../service/service.ts";
 import { addModelFlags, type ModelFlags, providerFrom } from "./provider.ts";
-import { pricesFrom, readSettings } from "./settings.ts";
 import { anyLoop, positiveNumber, userPath, wholeNumber } from "./values.ts";
 
 interface ServeFlags extends ModelFlags {
@@ -111,10 +113,6 @@ function nextSignal(): Promise<unknown> {
 
 /** In this process, so that a signal to the whole group cannot take it from the last debates. */
 async function startSimulator({ profile = "fast", seed, cache }: ServeFlags): Promise<Gateway> {
-  // Loaded late, since the tokenizer takes a second that no other path needs.
-  const { Gateway } = await import("../gateway/server.ts");
-  const { Ledger } = await import("../gateway/ledger.ts");
-  const { simulator } = await import("../gateway/backends/simulator.ts");
   const gateway = await Gateway.start(simulator({ profile, seed, cache }));
   let calls = 0;
   gateway.onServed = () => {

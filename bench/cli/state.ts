@@ -5,15 +5,15 @@ import type { Loop } from "../../shared/agent/loop.ts";
 import type { Tool } from "../../shared/agent/tools.ts";
 import { InputError } from "../../shared/input-error.ts";
 import { openShelf, type Shelf } from "../../shared/state/shelf.ts";
-import type { Database, Persistence, Place, SavedLoop } from "../../shared/state/store.ts";
+import type { Persistence, Place, SavedLoop } from "../../shared/state/store.ts";
 import { parseJson } from "../../shared/text/strings.ts";
-import { keepSecret, withoutSecrets } from "../core/terminal.ts";
+import { databaseFrom, type Settings } from "../core/settings.ts";
+import { withoutSecrets } from "../core/terminal.ts";
 import { checkStored } from "../core/version.ts";
 import { CACHE_NAMES } from "../gateway/cache/models.ts";
 import { PROFILES, type ProfileName } from "../gateway/profiles.ts";
 import { AGENT_NAMES, isBuiltIn } from "../registry.ts";
 import { TaskSchema } from "../trace/tasks.ts";
-import type { Settings } from "./settings.ts";
 
 export const DEFAULT_STATE = "scratch/state";
 const RECORD_FORMAT = 1;
@@ -79,37 +79,6 @@ export function newRecord(task: TaskRecord["task"], flags: { mcp?: string }): Ta
 
 /** A command line, a query or a longer path could hold a key. */
 const PLAIN_SERVER = /^(bailian(:[\w-]+)?|https?:\/\/[\w.:[\]-]+(\/(mcp|sse))?\/?)$/;
-
-/** The errors do not repeat the address, since it may hold a password. */
-export function databaseFrom(settings: Settings): Database | undefined {
-  const { DATABASE_URL: url, DATABASE_SCHEMA: schema = "loop_bench" } = settings;
-  if (url === undefined) return undefined;
-  const parsed = URL.parse(url.replace("@/", "@localhost/")); // A socket's address has no host.
-  if (!parsed || !/^postgres(ql)?:$/.test(parsed.protocol)) {
-    throw new InputError(
-      "DATABASE_URL is no PostgreSQL address. Give one such as postgres://user@host/database, or unset it.",
-    );
-  }
-  if (!/^[a-z_][a-z0-9_]{0,40}$/.test(schema)) {
-    throw new InputError("DATABASE_SCHEMA is no plain name. Use small letters, digits and _.");
-  }
-  const login = new URLSearchParams(
-    `password=${parsed.password.replace(/[+&]/g, encodeURIComponent)}`,
-  );
-  const passwords = [parsed.password, login.get("password"), parsed.searchParams.get("password")];
-  for (const password of [...passwords, settings.PGPASSWORD]) keepPassword(password ?? "");
-  return { url, schema };
-}
-
-/**
- * A plain word or number is struck only where it stands as a password. Striking each "langchain" or
- * "postgres" would change what was said, and break the checkpoints that hold the word.
- */
-function keepPassword(password: string): void {
-  if (!/^([a-z_-]+|\d+)$/.test(password)) keepSecret(password);
-  else
-    for (const form of [":%@", "password=%", "PASSWORD=%"]) keepSecret(form.replace("%", password));
-}
 
 /** Looks in the folder, and then in the database. */
 export async function findTask(id: string, dir: string, settings: Settings): Promise<Found> {

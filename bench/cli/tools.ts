@@ -3,8 +3,8 @@ import { InputError } from "../../shared/input-error.ts";
 import { loadCorpus } from "../../shared/tools/corpus.ts";
 import { evidenceSearch } from "../../shared/tools/search.ts";
 import { Failure } from "../core/failure.ts";
+import type { Settings } from "../core/settings.ts";
 import type { Task } from "../trace/tasks.ts";
-import type { Settings } from "./settings.ts";
 
 export interface ToolFlags {
   readonly corpus?: string;

@@ -9,6 +9,7 @@ import { clip, errorText } from "../../shared/text/strings.ts";
 import type { Blame, Party } from "./failure.ts";
 import { Failure } from "./failure.ts";
 import { INSTALLED } from "./paths.ts";
+import { temporaryFolder } from "./system.ts";
 
 export interface Child<Api extends object> {
   readonly api: BirpcReturn<Api, object>;
@@ -19,6 +20,8 @@ export interface Child<Api extends object> {
 
 const NO_TIMEOUT = -1;
 const running = new Set<ChildProcess>();
+/** A child is killed and cannot tidy up, so its temporary files go in a folder of its parent's. */
+let childrenFolder: string | undefined;
 
 process.on("exit", () => {
   for (const child of running) child.kill("SIGKILL");
@@ -44,7 +47,9 @@ export function startChild<Api extends object>(
 ): Child<Api> {
   // A child that finds its code in this cache never loads Node's TypeScript stripper, whose memory
   // would be counted as the loop's.
-  const env = { ...process.env, NODE_COMPILE_CACHE: enableCompileCache().directory };
+  const NODE_COMPILE_CACHE = enableCompileCache().directory;
+  childrenFolder ??= temporaryFolder();
+  const env = { ...process.env, NODE_COMPILE_CACHE, TMPDIR: childrenFolder };
   const child = fork(runnable(file), {
     env,
     execArgv: [], // A program that calls runSuite may have a loader, a debugger or --watch.

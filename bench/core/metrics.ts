@@ -52,7 +52,7 @@ export const WIRE_METRICS = {
 };
 
 /** The time, CPU and memory of timed runs, and the state of the instrument meanwhile. */
-export const TIMED_METRICS = {
+const TIMED_METRICS = {
   p50Ms: timing("ms", 1),
   p95Ms: timing("ms"),
   p99Ms: timing("ms"),
@@ -89,7 +89,7 @@ export const TIMED_METRICS = {
 };
 
 /** Where tokens went under a cache, and what they cost. */
-export const CACHE_METRICS = {
+const CACHE_METRICS = {
   uncachedTokens: count("tokens"),
   costInInputTokens: count("tokens"),
   lostTokens: count("tokens"),
@@ -137,7 +137,7 @@ export const RATE_METRICS = {
 };
 
 /** What became of a task that outgrew the window. */
-export const CONTEXT_METRICS = {
+const CONTEXT_METRICS = {
   overflows: count("calls"),
   firstOverflowCall: count("calls", 0, "neither"),
   summaries: count("calls", 0, "neither"),
@@ -148,7 +148,7 @@ export const CONTEXT_METRICS = {
 };
 
 /** How runs ended under faults, and whether the heap stayed flat. */
-export const FAULT_METRICS = {
+const FAULT_METRICS = {
   recovered: count("runs", 0, "higher"),
   stopAnswer: count("runs", 0, "higher"),
   stopped: count("runs", 0, "neither"),
@@ -199,7 +199,7 @@ export const DURABILITY_METRICS = {
 };
 
 /** How much code a loop takes, and how much it adds to a prompt. */
-export const SIZE_METRICS = {
+const SIZE_METRICS = {
   lines: count("items"),
   ownLines: count("items"),
   sharedLines: count("items"),
@@ -210,7 +210,7 @@ export const SIZE_METRICS = {
 };
 
 /** The benchmarks of the gateway, of recordings and of the gate. */
-export const INSTRUMENT_METRICS = {
+const INSTRUMENT_METRICS = {
   calls: count("calls", 0, "neither"),
   cpuUsPerKb: timing("µs"),
   usPerRequest: timing("µs"),

@@ -1,4 +1,4 @@
-import { encode } from "gpt-tokenizer/encoding/o200k_base";
+import { createRequire } from "node:module";
 
 type Tokens = readonly number[];
 
@@ -18,6 +18,10 @@ const LONGEST_PART = new RegExp(`.{1,${MAX_PART_CHARS}}`, "gsu");
  */
 export class Tokenizer {
   readonly #seen = new Map<string, Tokens>();
+  // The encoding takes a second to load, which a command that counts no tokens should not pay.
+  readonly #encoding: typeof import("gpt-tokenizer/encoding/o200k_base") = createRequire(
+    import.meta.url,
+  )("gpt-tokenizer/encoding/o200k_base");
   #chars = 0;
 
   /** The tokens of a text, line by line. */
@@ -35,7 +39,8 @@ export class Tokenizer {
       for (const part of clause.length > MAX_PART_CHARS
         ? cutAfter(LONGEST_PART, clause)
         : [clause]) {
-        const known = this.#seen.get(part) ?? this.#remember(part, encode(part, AS_PLAIN_TEXT));
+        const known =
+          this.#seen.get(part) ?? this.#remember(part, this.#encoding.encode(part, AS_PLAIN_TEXT));
         for (const token of known) tokens.push(token);
       }
     }

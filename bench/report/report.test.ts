@@ -9,8 +9,7 @@ import { withHeadline } from "./answer/index.ts";
 import { chartFile, chartsOf } from "./charts/index.ts";
 import { svgOf } from "./charts/svg.ts";
 import { sectionBlocks } from "./layout.ts";
-import { rebuildReport, renderReport } from "./report.ts";
-import { suiteSummary } from "./summary.ts";
+import { rebuildReport, renderReport, suiteSummary } from "./report.ts";
 
 const GUEST = "./<img src=x>|*我*.ts";
 const published = () => new Store(join(ROOT, "results")).read(SUITE_NAMES);

@@ -1,9 +1,10 @@
-// The report is a pure function of the stored results: no clock, no machine, no typed figure.
 import { existsSync, readFileSync } from "node:fs";
 import { bulletList, markdownCode, markdownText } from "../core/markdown.ts";
 import type { Results } from "../core/results.ts";
 import type { ChartName } from "../core/section.ts";
 import { replaceFile, type Store } from "../core/store.ts";
+import { terminalTable } from "../core/table.ts";
+import { terminalText } from "../core/terminal.ts";
 import { SUITE_NAMES, SUITES, type SuiteName } from "../suites/index.ts";
 import { notSupported } from "../suites/sentences.ts";
 import { answerBlocks, withHeadline } from "./answer/index.ts";
@@ -11,6 +12,8 @@ import { CHART_NAMES, chartFile, chartsOf } from "./charts/index.ts";
 import { svgOf } from "./charts/svg.ts";
 import { sectionBlocks } from "./layout.ts";
 import { provenanceBlocks, runsBlocks } from "./provenance.ts";
+
+// The report is a pure function of the stored results: no clock, no machine, no typed figure.
 
 const GENERATED =
   "`loop-bench report` generates this file from the stored results. The method is in `docs/method.md`.";
@@ -108,4 +111,18 @@ function loopList(stored: readonly Results[]): string[] {
     measured.has(loop) ? [`\`${loop}\` is ${is}`] : [],
   );
   return items.length > 0 ? [bulletList(items)] : [];
+}
+
+// What the terminal shows of a suite's results.
+
+export function suiteSummary(results: Results): string {
+  const blocks = [
+    ...SUITES[results.suite as SuiteName].summary(results),
+    ...notSupported(results),
+  ].filter((block) => typeof block === "string" || block.rows.length > 0);
+  const lines = blocks.map((block, at) => {
+    if (typeof block === "string") return block;
+    return `${typeof blocks[at - 1] === "object" ? "\n" : ""}${terminalTable(block)}`;
+  });
+  return terminalText(lines.join("\n"));
 }

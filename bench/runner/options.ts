@@ -85,7 +85,7 @@ export function keepsPace({ source, profile, countsOnly }: SuiteOptions): boolea
 }
 
 /** The gateway supplies the rest. */
-export function endpointOf({
+function endpointOf({
   source,
   cache,
 }: SuiteOptions): Pick<Endpoint, "model" | "body" | "breakpoints"> {

@@ -1,23 +1,23 @@
 import { cacheSuite } from "./cache/index.ts";
-import { contextSuite } from "./context/index.ts";
+import { contextSuite } from "./context.ts";
 import { debateSuite } from "./debate/index.ts";
 import { durabilitySuite } from "./durability/index.ts";
 import { faultsSuite } from "./faults/index.ts";
 import { gateSuite } from "./gate/index.ts";
-import { gatewaySuite } from "./gateway/index.ts";
+import { gatewaySuite } from "./gateway.ts";
 import { gatewayLoadSuite } from "./gateway-load/index.ts";
 import { loadSuite } from "./load/index.ts";
 import { overheadSuite } from "./overhead/index.ts";
 import { patternsSuite } from "./patterns/index.ts";
 import { peersSuite } from "./peers/index.ts";
 import { qualitySuite } from "./quality/index.ts";
-import { shoppingSuite } from "./shopping/index.ts";
+import { shoppingSuite } from "./shopping.ts";
 import { soakSuite } from "./soak/index.ts";
-import { sourceSuite } from "./source/index.ts";
+import { sourceSuite } from "./source.ts";
 import type { Suite } from "./suite.ts";
 import { trafficSuite } from "./traffic/index.ts";
 import { triageSuite } from "./triage/index.ts";
-import { workloadSuite } from "./workload/index.ts";
+import { workloadSuite } from "./workload.ts";
 
 /** In the order of the report. */
 const BY_NAME = {

@@ -2,6 +2,9 @@ import { hash } from "node:crypto";
 import type { AgentEvent, Stop } from "../../shared/agent/events.ts";
 import type { Agent, AgentSpec, Loop, RunRequest, RunResult } from "../../shared/agent/loop.ts";
 import type { Message } from "../../shared/agent/messages.ts";
+import { LineAppender, startLines } from "../core/json-lines.ts";
+import { notify } from "../core/terminal.ts";
+import { TRACE_FORMAT, type TraceHeader } from "./format.ts";
 
 /** Any loop, with each event of each of its runs handed to `write` as a line of a trace. */
 export class Tracer implements Loop {
@@ -58,4 +61,23 @@ function storable(event: AgentEvent): object {
     message.role === "assistant" ? message.toolCalls.map((c) => [c.id, c.name, c.arguments]) : [],
   ]);
   return { ...step, promptDigest: hash("sha256", JSON.stringify(texts)).slice(0, 16) };
+}
+
+/** Writes each event as it happens. If the disk fails, the trace ends there and the run goes on. */
+export function traceToFile(
+  path: string,
+  loop: Loop,
+  about: Omit<TraceHeader, "format" | "kind" | "date">,
+): Tracer {
+  const date = new Date().toISOString();
+  startLines(path, "trace", { format: TRACE_FORMAT, kind: "trace", date, ...about });
+  const file = new LineAppender(path);
+  let failed = false;
+  return new Tracer(loop, (line) => {
+    if (failed) return;
+    file.append([line]);
+    if (!file.failure) return;
+    failed = true;
+    notify(`loop-bench: the trace ${path} ends here (${file.failure.cause}). Check the disk.`);
+  });
 }

@@ -46,7 +46,7 @@ const ReplySchema = z.object({
   usage: UsageSchema.optional(),
 });
 
-export const ToolSchemaSchema = z.object({
+const ToolSchemaSchema = z.object({
   name: text,
   description: text,
   parameters: z.record(text, z.unknown()),

@@ -58,7 +58,7 @@ export function toolUsesOf(messages: readonly RecordedMessage[]): ToolUse[] {
   return messages.flatMap((message) => (message.role === "assistant" ? message.toolCalls : []));
 }
 
-export function turnsOf({ messages, calls }: Conversation): ScriptedTurn[] {
+function turnsOf({ messages, calls }: Conversation): ScriptedTurn[] {
   if (calls.size === 0) return [{ messages: historyOf(messages), results: [], calls: 1 }];
   const turns: ScriptedTurn[] = [];
   let from = 0;

@@ -4,7 +4,7 @@ import { keepWatch } from "../../../shared/workloads/context.ts";
 import { loadLoop, loadWorkload } from "../../registry.ts";
 import { simulator } from "../backends/simulator.ts";
 import { CACHE_MODELS } from "../cache/models.ts";
-import { startStandalone } from "./standalone.ts";
+import { startStandalone } from "../standalone.ts";
 
 const WORDS = "ship cargo tide left came port after before north slow full crane berth".split(" ");
 

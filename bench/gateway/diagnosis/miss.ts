@@ -1,10 +1,16 @@
-// From the closest earlier request and the provider's counts, to a cause, a place and a loss.
 import { excerptsAtDifference } from "../../../shared/text/difference.ts";
 import { clip } from "../../../shared/text/strings.ts";
+import {
+  BREAKPOINT_RULES,
+  CACHE_MODELS,
+  type CacheName,
+  needsBreakpoints,
+} from "../cache/models.ts";
 import type { Cause } from "./causes.ts";
 import { type Outline, type Part, tokensOf } from "./outline.ts";
 import type { Match, Seen } from "./recent.ts";
-import type { CacheRules } from "./rules.ts";
+
+// From the closest earlier request and the provider's counts, to a cause, a place and a loss.
 
 export interface Miss {
   readonly cause: Cause;
@@ -100,4 +106,19 @@ function markedParts(earlier: Outline, later: Outline, shared: number, lookBack:
   const written = lastMarked(earlier);
   const found = later.parts.slice(written, written + lookBack).some((part) => part.hasBreakpoint);
   return Math.max(lastMarked(later), found ? written : 0);
+}
+
+/** What the diagnosis must know of a provider's cache. */
+export interface CacheRules {
+  /** Infinite where nothing is cached, so that no miss is avoidable. */
+  readonly minTokens: number;
+  readonly stepTokens: number;
+  /** Where only marked prefixes are cached: how many blocks a marker looks back. */
+  readonly lookBackBlocks?: number;
+}
+
+export function rulesOf(cache: CacheName): CacheRules {
+  const { minTokens, granularityTokens } = CACHE_MODELS[cache];
+  const lookBackBlocks = needsBreakpoints(cache) ? BREAKPOINT_RULES.lookBackBlocks : undefined;
+  return { minTokens, stepTokens: granularityTokens ?? 1, lookBackBlocks };
 }

@@ -5,7 +5,7 @@ import { ROOT } from "../../core/paths.ts";
 import type { Results } from "../../core/results.ts";
 import { Store } from "../../core/store.ts";
 import { SUITE_NAMES } from "../../suites/index.ts";
-import { countLines } from "../../suites/source/index.ts";
+import { countLines } from "../../suites/source.ts";
 import { DEFAULT, HAND, type Stored, TUNED } from "./evidence.ts";
 import { debate, results, reversed, row, STORED } from "./fixtures/results.ts";
 import { answerBlocks, withHeadline } from "./index.ts";

@@ -4,7 +4,7 @@ import { MARGIN, TOLERANCE } from "../../core/comparison.ts";
 import { counted, figure, percent } from "../../core/numbers.ts";
 import type { Row } from "../../core/results.ts";
 import { total } from "../../core/rows.ts";
-import { faultOf } from "../../suites/faults/section.ts";
+import { faultOf } from "../../suites/faults/view.ts";
 import type { Finding, Stored } from "./evidence.ts";
 import { capital, DEFAULT, greater, HAND, isLive, nameOf, rowsIn, TUNED } from "./evidence.ts";
 import { comparisons } from "./speed.ts";

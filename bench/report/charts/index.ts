@@ -1,7 +1,6 @@
 import type { Results } from "../../core/results.ts";
 import type { ChartName } from "../../core/section.ts";
 import type { Chart, Colours } from "./chart.ts";
-import { loopColours } from "./colours.ts";
 import { latencyChart } from "./latency.ts";
 import { overheadChart } from "./overhead.ts";
 import { storageChart } from "./storage.ts";
@@ -37,4 +36,29 @@ export function chartsOf(stored: readonly Results[]): Map<ChartName, Chart> {
     charts.set(name, { ...chart, subtitle: [...chart.subtitle, ...warning] });
   }
   return charts;
+}
+
+// Okabe and Ito's palette, which holds under the common kinds of colour blindness, then Paul Tol's.
+// No chart tells loops apart by colour alone: each also has labels or shapes.
+
+const FIXED = new Map([
+  ["handwritten", "#0072b2"],
+  ["langgraph", "#d55e00"],
+  ["langgraph-default", "#cc79a7"],
+  ["floor", "#8c959f"],
+]);
+const OTHERS = ["#009e73", "#56b4e9", "#e69f00", "#999933", "#aa4499", "#44aa99", "#cc6677"];
+
+/** A loop keeps the colour that it was first given. */
+function loopColours(): Colours {
+  const given = new Map(FIXED);
+  function colourOf(loop: string): string {
+    const colour = given.get(loop) ?? (OTHERS[(given.size - FIXED.size) % OTHERS.length] as string);
+    given.set(loop, colour);
+    return colour;
+  }
+  return (loops) => {
+    const domain = [...new Set(loops)];
+    return { domain, range: domain.map(colourOf) };
+  };
 }

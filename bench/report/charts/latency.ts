@@ -6,7 +6,7 @@ import { counted, figure } from "../../core/numbers.ts";
 import type { Results, Row } from "../../core/results.ts";
 import { gatewayBound } from "../../core/rows.ts";
 import { terminalLine } from "../../core/terminal.ts";
-import { profileOf } from "../../suites/debate/tables.ts";
+import { profileOf } from "../../suites/debate/view.ts";
 import { axisEnd, type Chart, type Colours } from "./chart.ts";
 
 interface Point {

@@ -5,7 +5,7 @@ import type { Results } from "../../core/results.ts";
 import { where } from "../../core/rows.ts";
 import { sum } from "../../core/statistics.ts";
 import { terminalLine } from "../../core/terminal.ts";
-import { cacheName, headlineRows, merged } from "../../suites/cache/tables.ts";
+import { cacheName, headlineRows, merged } from "../../suites/cache/view.ts";
 import type { Chart } from "./chart.ts";
 
 /** No loop has these colours. Neighbours in a bar differ in lightness or from purple to green. */

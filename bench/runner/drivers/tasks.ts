@@ -14,7 +14,7 @@ import type { LoopName } from "../../registry.ts";
 import type { Completed, Contestant } from "../experiment.ts";
 import { contestantsOf, runExperiment } from "../experiment.ts";
 import { causeOf, problemOf } from "../figures.ts";
-import type { BackendSpec } from "../gateway-host.ts";
+import { type BackendSpec, GatewayHost } from "../gateway-host.ts";
 import type { ModelSource, SuiteOptions } from "../options.ts";
 import { assignmentOf, notifyPlanned } from "../options.ts";
 import { parityPairs } from "../parity.ts";
@@ -90,8 +90,7 @@ export async function playTasks<T extends Task, Result extends Outcome, Seen = u
     : { kind: "simulated", profile: "instant", seed, cache };
   const guessMs = (plan.plannedCalls / plan.tasks.length / plan.loops.length) * (live ? 1_000 : 10);
   notifyPlanned(options, plan.plannedCalls);
-  // It is loaded late, since its tokenizer would slow the start of every command.
-  const host = await (await import("../gateway-host.ts")).GatewayHost.start();
+  const host = await GatewayHost.start();
   const gateway = { api: host, died: new Promise<never>(() => {}) };
 
   const assign = ({ loop }: Required<Contestant>): Assignment => ({

@@ -1,9 +1,7 @@
 import type { Suite } from "../suite.ts";
 import { simulatedOnly } from "../suite.ts";
-import { isCheck } from "./agreement.ts";
 import { runCache } from "./run.ts";
-import { cacheSection } from "./section.ts";
-import { headlineTable } from "./tables.ts";
+import { cacheSection, headlineTable, isCheck } from "./view.ts";
 
 export const cacheSuite: Suite = {
   question: "Where do input tokens go under each kind of prompt cache, and what do they cost?",

@@ -17,8 +17,9 @@ import { assignmentOf } from "../../runner/options.ts";
 import { parityOfAnswers, parityPairs } from "../../runner/parity.ts";
 import type { Assignment } from "../../runner/processes.ts";
 import { type Worker, withGateway, workerDriver } from "../../runner/processes.ts";
-import { type CacheConditions, loopsOf, planConditions } from "./plan.ts";
+import { checkAgainstLlama } from "./llama.ts";
 import type { BurstJob } from "./work.ts";
+import { type CacheConditions, loopsOf, planConditions } from "./work.ts";
 
 interface Result {
   readonly rows: Row[];
@@ -28,8 +29,6 @@ interface Result {
 export async function runCache(options: SuiteOptions): Promise<Measured> {
   const measured = await measureCaches(options, loopsOf(options), planConditions(options));
   notify("Checking the simulator against llama.cpp.");
-  // It is loaded late, since the tokenizer takes a second that no other command needs.
-  const { checkAgainstLlama } = await import("./llama.ts");
   return { ...measured, rows: [...measured.rows, ...(await checkAgainstLlama())] };
 }
 

@@ -5,10 +5,9 @@ import { runCli, tempFolder } from "../../../testing/cli.ts";
 import { llamaSkipReason } from "../../../testing/llama.ts";
 import { where } from "../../core/rows.ts";
 import { sectionBlocks } from "../../report/layout.ts";
-import { agreementOf, agreementSentences, isCheck } from "./agreement.ts";
 import { checkAgainstLlama } from "./llama.ts";
-import { planConditions } from "./plan.ts";
-import { cacheSection } from "./section.ts";
+import { agreementOf, agreementSentences, cacheSection, isCheck } from "./view.ts";
+import { planConditions } from "./work.ts";
 
 test("a run on the explicit cache keeps tokens and cost apart", async () => {
   const out = tempFolder();

@@ -4,8 +4,7 @@ import { terminalLine } from "../../core/terminal.ts";
 import { isBuiltIn } from "../../registry.ts";
 import { formOf, type Suite, simulatedOnly } from "../suite.ts";
 import { refuseUnplanned, SIZES } from "./plan.ts";
-import { durabilitySection, findings } from "./section.ts";
-import { costTable, killTable, raceTable, sizeTable } from "./tables.ts";
+import { costTable, durabilitySection, findings, killTable, raceTable, sizeTable } from "./view.ts";
 
 export const durabilitySuite: Suite = {
   question:

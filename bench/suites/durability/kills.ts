@@ -1,12 +1,14 @@
-// Kills runs, and resumes each in a new process, which is then the next victim.
 import { setTimeout as sleep } from "node:timers/promises";
 import { seededRandom } from "../../../shared/random.ts";
 import { Failure } from "../../core/failure.ts";
 import type { Metrics } from "../../core/metrics.ts";
+import type { Row } from "../../core/results.ts";
 import { ratio, sum } from "../../core/statistics.ts";
-import { STEPS } from "./plan.ts";
-import { finished, type KillableWorker, type Subject } from "./subject.ts";
+import { paramsOf, STEPS } from "./plan.ts";
+import { finished, type KillableWorker, type SetUpProcesses, unexpected } from "./processes.ts";
 import type { Job, Played } from "./work.ts";
+
+// Kills runs, and resumes each in a new process, which is then the next victim.
 
 const TOOL_MS = 2;
 const MAX_MISSES = 20;
@@ -23,17 +25,17 @@ export interface Kill {
 
 /** Kills `worker` in a run. A kill that comes after the run's end does not count, and is tried anew. */
 export async function killOne(
-  subject: Subject,
+  contestant: SetUpProcesses,
   worker: KillableWorker,
   point: (misses: number) => { call: number; afterMs: number },
 ): Promise<Job> {
   for (let misses = 0, victim = worker; misses < MAX_MISSES; misses++) {
-    const job = subject.newJob(STEPS, { toolMs: TOOL_MS });
+    const job = contestant.newJob(STEPS, { toolMs: TOOL_MS });
     if (await victim.killDuring(job, point(misses))) return job;
-    victim = await subject.start();
+    victim = await contestant.start();
   }
   throw new Failure(
-    `${subject.name} ended ${MAX_MISSES} runs before a kill came. Use a quieter machine.`,
+    `${contestant.name} ended ${MAX_MISSES} runs before a kill came. Use a quieter machine.`,
   );
 }
 
@@ -46,13 +48,17 @@ export async function resumeKilled(worker: KillableWorker, job: Job): Promise<Pl
   }
 }
 
-export async function killRuns(subject: Subject, count: number, seed: string): Promise<Kill[]> {
-  let worker = await subject.start();
-  const unbroken = await finished(worker, subject.newJob(STEPS));
+export async function killRuns(
+  contestant: SetUpProcesses,
+  count: number,
+  seed: string,
+): Promise<Kill[]> {
+  let worker = await contestant.start();
+  const unbroken = await finished(worker, contestant.newJob(STEPS));
   // The delay is a share of this set-up's own step. With a fixed one, kills would come steps later
   // in a quick loop than in a slow one, and credit it with more calls saved.
   const startedAt = performance.now();
-  await finished(worker, subject.newJob(STEPS, { toolMs: TOOL_MS }));
+  await finished(worker, contestant.newJob(STEPS, { toolMs: TOOL_MS }));
   const stepMs = (performance.now() - startedAt) / STEPS;
   const random = seededRandom(seed);
   const kills: Kill[] = [];
@@ -62,22 +68,22 @@ export async function killRuns(subject: Subject, count: number, seed: string): P
     return { call: 1 + Math.floor(share * (2 * STEPS + 1)), afterMs: random() * stepMs };
   }
   while (kills.length < count) {
-    const job = await killOne(subject, worker, point);
-    worker = await subject.start();
-    const modelCallsBefore = await subject.modelCalls(job);
-    const toolEffectsBefore = subject.effects(job).length;
+    const job = await killOne(contestant, worker, point);
+    worker = await contestant.start();
+    const modelCallsBefore = await contestant.modelCalls(job);
+    const toolEffectsBefore = contestant.effects(job).length;
     const { stop, error, transcript } = await resumeKilled(worker, job);
-    const effects = subject.effects(job);
+    const effects = contestant.effects(job);
     const distinct = new Set(effects).size;
     kills.push({
       right: stop === "answer" && transcript === unbroken && distinct === STEPS,
       error: stop === "answer" ? undefined : (error ?? stop),
       modelCallsBefore,
       toolEffectsBefore,
-      repeatedModelCalls: Math.max(0, (await subject.modelCalls(job)) - (STEPS + 1)),
+      repeatedModelCalls: Math.max(0, (await contestant.modelCalls(job)) - (STEPS + 1)),
       repeatedToolEffects: effects.length - distinct,
     });
-    subject.forget(job);
+    contestant.forget(job);
   }
   await worker.stop();
   return kills;
@@ -100,4 +106,72 @@ export function killMetrics(kills: readonly Kill[]): Metrics {
       kills.length,
     ),
   };
+}
+
+// One process pauses a run. Another gives the verdict, or two others give it at the same moment.
+
+/** As a call to a payment service might take. The second process comes within it. */
+const PAYMENT_MS = 50;
+const APPROVALS = 5;
+
+export async function raceApprovals(contestant: SetUpProcesses, races: number): Promise<Row[]> {
+  const [asker, first, second] = await Promise.all([
+    contestant.start(),
+    contestant.start(),
+    contestant.start(),
+  ]);
+  const unbroken = await finished(first, contestant.newJob(1));
+  await finished(second, contestant.newJob(1)); // So that neither racer is the slower for being cold.
+
+  async function paused(): Promise<Job> {
+    const job = contestant.newJob(1, { needsApproval: true, toolMs: PAYMENT_MS });
+    const played = await asker.play(job);
+    if (played.stop !== "paused") throw unexpected(played);
+    return { ...job, fresh: false };
+  }
+
+  const honoured = { approve: 0, reject: 0 };
+  for (const verdict of ["approve", "reject"] as const) {
+    for (let n = 0; n < APPROVALS; n++) {
+      const job = await paused();
+      const early = contestant.effects(job).length;
+      const { stop, transcript } = await first.play({ ...job, verdict });
+      const effects = contestant.effects(job).length;
+      const right =
+        verdict === "approve" ? effects === 1 && transcript === unbroken : effects === 0;
+      if (stop === "answer" && early === 0 && right) honoured[verdict]++;
+    }
+  }
+
+  const { loop } = contestant.setUp;
+  const params = paramsOf(contestant.setUp);
+  const rows: Row[] = [
+    {
+      loop,
+      params: { part: "approval", ...params },
+      metrics: { verdicts: APPROVALS, approved: honoured.approve, rejected: honoured.reject },
+    },
+  ];
+  for (const lease of [true, false]) {
+    const seen: { effects: number; calls: number; refused: boolean; right: boolean }[] = [];
+    while (seen.length < races) {
+      const job = { ...(await paused()), verdict: "approve", lease } as const;
+      const both = await Promise.all([first, second].map((worker) => worker.play(job)));
+      const [effects, calls] = [contestant.effects(job).length, await contestant.modelCalls(job)];
+      const after = await asker.play({ ...job, verdict: undefined });
+      const refused = both.some(({ stop }) => stop === "refused");
+      seen.push({ effects, calls, refused, right: after.transcript === unbroken });
+      contestant.forget(job);
+    }
+    const metrics = {
+      races,
+      exactlyOnce: seen.filter(({ effects }) => effects === 1).length,
+      refused: seen.filter(({ refused }) => refused).length,
+      repeatedModelCalls: sum(seen.map(({ calls }) => Math.max(0, calls - 2))),
+      readableAfter: seen.filter(({ right }) => right).length,
+    };
+    rows.push({ loop, params: { part: "race", ...params, lease }, metrics });
+  }
+  await contestant.stopAll();
+  return rows;
 }

@@ -3,7 +3,7 @@ import type { StoreSettings } from "../../../shared/state/store.ts";
 import type { Row } from "../../core/results.ts";
 import type { SuiteOptions } from "../../runner/options.ts";
 
-export const LOOPS = ["handwritten", "langgraph"] as const;
+const LOOPS = ["handwritten", "langgraph"] as const;
 /** Of the task that is killed and timed. */
 export const STEPS = 10;
 export const SIZES = [10, 50, 200];

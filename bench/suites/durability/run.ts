@@ -2,25 +2,23 @@ import { randomBytes } from "node:crypto";
 import { mkdirSync, mkdtempSync, rmSync } from "node:fs";
 import { join, resolve } from "node:path";
 import type { Database } from "../../../shared/state/store.ts";
-import { readSettings } from "../../cli/settings.ts";
-import { databaseFrom } from "../../cli/state.ts";
 import type { Metrics } from "../../core/metrics.ts";
 import { rounded } from "../../core/metrics.ts";
 import type { Row } from "../../core/results.ts";
+import { databaseFrom, readSettings } from "../../core/settings.ts";
 import type { Sample } from "../../runner/drivers/lanes.ts";
 import type { Round } from "../../runner/experiment.ts";
 import { runExperiment } from "../../runner/experiment.ts";
 import type { Measured, SuiteOptions } from "../../runner/options.ts";
 import { parityOfAnswers, parityPairs } from "../../runner/parity.ts";
 import { type GatewayHandle, withGateway } from "../../runner/processes.ts";
-import { type Kill, killMetrics, killRuns } from "./kills.ts";
+import { type Kill, killMetrics, killRuns, raceApprovals } from "./kills.ts";
 import type { SetUp } from "./plan.ts";
 import { type Plan, paramsOf, planFor, STEPS } from "./plan.ts";
-import { raceApprovals } from "./races.ts";
-import { missedTargets } from "./section.ts";
-import { finished, Subject } from "./subject.ts";
+import { finished, SetUpProcesses } from "./processes.ts";
 import type { TimedRound } from "./timing.ts";
 import { killHalfway, timeRound, timingMetrics } from "./timing.ts";
+import { missedTargets } from "./view.ts";
 import type { Job } from "./work.ts";
 
 /** Kills are not timed, so several run at once. */
@@ -56,14 +54,14 @@ export async function runDurability(options: SuiteOptions): Promise<Measured> {
     return await withGateway(async (gateway) => {
       const { stream, source } = options;
       const shared = { model: source.model, stream };
-      const subjects = plan.setUps.map((setUp, at) => {
+      const contestants = plan.setUps.map((setUp, at) => {
         const own =
           setUp.store === "postgres"
             ? { setUp: { ...setUp, fsync: serverSyncs }, database }
             : { setUp };
-        return new Subject(gateway, { ...shared, ...own, dir: root }, `d${at}`);
+        return new SetUpProcesses(gateway, { ...shared, ...own, dir: root }, `d${at}`);
       });
-      return measure(gateway, subjects, plan, options);
+      return measure(gateway, contestants, plan, options);
     });
   } finally {
     process.off("exit", removeRoot);
@@ -83,44 +81,52 @@ export async function waitsForDisk(database: Database): Promise<boolean> {
 
 async function measure(
   gateway: GatewayHandle,
-  subjects: readonly Subject[],
+  contestants: readonly SetUpProcesses[],
   plan: Plan,
   { seed, stream }: SuiteOptions,
 ): Promise<Measured> {
   /** The run that each set-up's last process left half done, for the next one to resume. */
-  const killed = new Map<Subject, Job>();
+  const killed = new Map<SetUpProcesses, Job>();
 
-  async function run(subject: Subject, phase: Phase): Promise<Result> {
+  async function run(contestant: SetUpProcesses, phase: Phase): Promise<Result> {
     await gateway.api.begin({ kind: "simulated", profile: "instant", seed });
-    if (phase === "races") return { rows: await raceApprovals(subject, plan.races) };
+    if (phase === "races") return { rows: await raceApprovals(contestant, plan.races) };
     if (phase === "kills") {
       const lanes = Array.from({ length: LANES }, (_, lane) =>
-        killRuns(subject, Math.floor((subject.setUp.kills + lane) / LANES), `kill ${seed} ${lane}`),
+        killRuns(
+          contestant,
+          Math.floor((contestant.setUp.kills + lane) / LANES),
+          `kill ${seed} ${lane}`,
+        ),
       );
       return { kills: (await Promise.all(lanes)).flat() };
     }
     const { killed: job, ...result } = await (phase === "sizes"
-      ? weigh(subject, plan)
-      : timeRound(subject, killed.get(subject) as Job, plan));
-    killed.set(subject, job);
+      ? weigh(contestant, plan)
+      : timeRound(contestant, killed.get(contestant) as Job, plan));
+    killed.set(contestant, job);
     return result;
   }
 
-  const roundOf = (kind: Phase, title: string, guessMs: number): Round<Subject, Phase, Result> => ({
+  const roundOf = (
+    kind: Phase,
+    title: string,
+    guessMs: number,
+  ): Round<SetUpProcesses, Phase, Result> => ({
     title,
     kind,
     guessMs,
     index: 0,
     steps: () => [{ load: kind, params: {}, uncompared: kind !== "timing" }],
   });
-  const { trials, parity } = await runExperiment<Subject, Phase, Result>({
+  const { trials, parity } = await runExperiment<SetUpProcesses, Phase, Result>({
     gateway,
-    contestants: subjects,
+    contestants: contestants,
     // A phase starts and kills as many processes as it needs.
-    driver: (subject) => ({
+    driver: (contestant) => ({
       setUp: async () => {},
-      run: (phase) => run(subject, phase),
-      stop: () => subject.stopAll(),
+      run: (phase) => run(contestant, phase),
+      stop: () => contestant.stopAll(),
     }),
     rounds: [
       roundOf("sizes", "bytes stored", 4_000),
@@ -130,25 +136,25 @@ async function measure(
       })),
       {
         ...roundOf("kills", "kills", plan.races * 600),
-        contestants: subjects.filter(({ setUp }) => setUp.kills > 0),
+        contestants: contestants.filter(({ setUp }) => setUp.kills > 0),
       },
       {
         ...roundOf("races", "approvals and races", plan.races * 300),
-        contestants: subjects.filter(({ setUp }) => setUp.main),
+        contestants: contestants.filter(({ setUp }) => setUp.main),
       },
     ],
-    parity: parityOfAnswers(parityPairs([...new Set(subjects.map(({ loop }) => loop))])),
+    parity: parityOfAnswers(parityPairs([...new Set(contestants.map(({ loop }) => loop))])),
   });
 
-  const resultsOf = (subject?: Subject): Result[] =>
-    trials.flatMap((trial) => (trial.contestant === subject ? trial.result : []));
+  const resultsOf = (contestant?: SetUpProcesses): Result[] =>
+    trials.flatMap((trial) => (trial.contestant === contestant ? trial.result : []));
   const rows = [
-    ...subjects.map((subject) => {
-      const unsaved = subjects.find(({ loop }) => loop === subject.loop);
+    ...contestants.map((contestant) => {
+      const unsaved = contestants.find(({ loop }) => loop === contestant.loop);
       return rowOf(
-        subject.setUp,
-        resultsOf(subject),
-        subject === unsaved ? undefined : resultsOf(unsaved),
+        contestant.setUp,
+        resultsOf(contestant),
+        contestant === unsaved ? undefined : resultsOf(unsaved),
       );
     }),
     ...trials.flatMap(({ result }) => result.rows ?? []),
@@ -157,17 +163,20 @@ async function measure(
   return { rows, parity, problem: missedTargets(rows).join(" ") || undefined };
 }
 
-async function weigh(subject: Subject, plan: Plan): Promise<{ sizes: Metrics; killed: Job }> {
+async function weigh(
+  contestant: SetUpProcesses,
+  plan: Plan,
+): Promise<{ sizes: Metrics; killed: Job }> {
   const sizes: Metrics = {};
-  const worker = await subject.start();
-  await finished(worker, subject.newJob(1)); // A database's empty tables belong to no run.
+  const worker = await contestant.start();
+  await finished(worker, contestant.newJob(1)); // A database's empty tables belong to no run.
   for (const steps of plan.sizes) {
-    const stores = subject.setUp.store !== "none";
+    const stores = contestant.setUp.store !== "none";
     sizes[`bytesAt${steps}Steps`] = stores
-      ? await subject.bytesStoredBy(worker, subject.newJob(steps))
+      ? await contestant.bytesStoredBy(worker, contestant.newJob(steps))
       : 0;
   }
-  return { sizes, killed: await killHalfway(subject, worker) };
+  return { sizes, killed: await killHalfway(contestant, worker) };
 }
 
 /** `unsaved` are the results of the same loop with nothing saved, unless those are `results` themselves. */

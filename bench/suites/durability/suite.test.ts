@@ -6,8 +6,8 @@ import { DATABASE_URL, notePostgres, tempDatabase } from "../../../testing/postg
 import { durabilitySuite } from "./index.ts";
 import { planFor } from "./plan.ts";
 import { waitsForDisk } from "./run.ts";
-import { missedTargets } from "./section.ts";
 import { timingMetrics } from "./timing.ts";
+import { missedTargets } from "./view.ts";
 
 notePostgres("the durability suite's fsync label");
 

@@ -7,7 +7,7 @@ import { PROFILES } from "../../gateway/profiles.ts";
 import type { Sample } from "../../runner/drivers/lanes.ts";
 import { killOne, resumeKilled } from "./kills.ts";
 import { type Plan, STEPS } from "./plan.ts";
-import { type KillableWorker, type Subject, unexpected } from "./subject.ts";
+import { type KillableWorker, type SetUpProcesses, unexpected } from "./processes.ts";
 import type { Job } from "./work.ts";
 
 export type TimedRound = NonNullable<Row["rounds"]>[number];
@@ -16,19 +16,19 @@ export type TimedRound = NonNullable<Row["rounds"]>[number];
 export const MODEL_CALL_MS = PROFILES.hosted.medianMs;
 
 /** Leaves a run that was killed halfway, for the next process to resume. */
-export function killHalfway(subject: Subject, worker: KillableWorker): Promise<Job> {
-  return killOne(subject, worker, () => ({ call: STEPS + 1, afterMs: 0 }));
+export function killHalfway(contestant: SetUpProcesses, worker: KillableWorker): Promise<Job> {
+  return killOne(contestant, worker, () => ({ call: STEPS + 1, afterMs: 0 }));
 }
 
 /** A new process resumes the last one's run while it is still cold, is timed, and is killed in turn. */
 export async function timeRound(
-  subject: Subject,
+  contestant: SetUpProcesses,
   killed: Job,
   { warmUps, timedRuns }: Plan,
 ): Promise<{ round: TimedRound; samples: Sample[]; killed: Job }> {
-  const worker = await subject.start();
+  const worker = await contestant.start();
   const resumed = await resumeKilled(worker, killed);
-  const job = { steps: STEPS, fresh: true, timedIn: subject.newJob(STEPS).id };
+  const job = { steps: STEPS, fresh: true, timedIn: contestant.newJob(STEPS).id };
   const { samples, cpuMs, meanMs } = await worker.time({
     idPrefix: "timed",
     job,
@@ -46,7 +46,7 @@ export async function timeRound(
     startMs: worker.startMs,
     resumeMs: resumed.firstCallMs ?? null,
   };
-  return { round: { metrics, samplesMs }, samples, killed: await killHalfway(subject, worker) };
+  return { round: { metrics, samplesMs }, samples, killed: await killHalfway(contestant, worker) };
 }
 
 /** The mean of the differences within each round, with Student's 95% interval. */

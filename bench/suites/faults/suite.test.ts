@@ -5,8 +5,7 @@ import { FAULT_NAMES, FAULTS } from "../../gateway/backends/faults-catalogue.ts"
 import { sectionBlocks } from "../../report/layout.ts";
 import type { ModelSource, SuiteOptions } from "../../runner/options.ts";
 import { OUTCOMES, type Outcome } from "./grade.ts";
-import { faultsSuite } from "./index.ts";
-import { problemIn } from "./run.ts";
+import { faultsSuite, problemIn } from "./index.ts";
 
 const OPTIONS: SuiteOptions = {
   source: { kind: "simulated", model: "simulator" },

@@ -1,14 +1,12 @@
 import { Pool } from "undici";
+import { pick, seededRandom } from "../../../shared/random.ts";
 import { Failure } from "../../core/failure.ts";
-import type { Metrics } from "../../core/metrics.ts";
-import { rounded } from "../../core/metrics.ts";
+import { type Metrics, rounded } from "../../core/metrics.ts";
 import { figure } from "../../core/numbers.ts";
 import { DEFAULT_CACHE } from "../../gateway/cache/models.ts";
-import type { Step } from "../../runner/experiment.ts";
-import { runExperiment } from "../../runner/experiment.ts";
+import { runExperiment, type Step } from "../../runner/experiment.ts";
 import type { Measured, SuiteOptions } from "../../runner/options.ts";
 import { type Worker, workerDriver } from "../../runner/processes.ts";
-import { CALLS_PER_CONVERSATION, conversation, pairOfSize, SHAPES } from "./requests.ts";
 import type { GatewayState } from "./work.ts";
 
 interface Load {
@@ -108,4 +106,70 @@ async function send(worker: Worker, { count, seriesAt, readsHeap }: Load): Promi
   if (!readsHeap) return sent;
   const { avoidableMisses, liveHeapMb } = await ask("state");
   return { ...sent, avoidableMisses, liveHeapMb };
+}
+
+// Requests that are all different, so that nothing that the gateway remembers can spare it work.
+
+const SHAPES = ["long message", "many messages", "many tools"] as const;
+type Shape = (typeof SHAPES)[number];
+
+const CALLS_PER_CONVERSATION = 4;
+
+const WORDS = "the a ship cargo tide left came port after before and with north slow full".split(
+  " ",
+);
+/** Long enough to be cached, so that every call stores something in the simulator. */
+const RULES = prose(seededRandom("rules"), 5_200);
+
+/**
+ * A conversation with a system prompt and a model name of its own. One in three is clean, one has
+ * a timestamp, and one a sliding window.
+ */
+function conversation(number: number): string[] {
+  const random = seededRandom(`conversation ${number}`);
+  const habit = number % 3;
+  const history: object[] = [];
+  return Array.from({ length: CALLS_PER_CONVERSATION }, (_, call) => {
+    if (call > 0) history.push({ role: "assistant", content: prose(random, 40) });
+    history.push({ role: "user", content: `${number} ${call} ${prose(random, 700)}` });
+    const stamp = habit === 1 ? ` It is 12:00:0${call}.` : "";
+    const system = { role: "system", content: `Agent ${number}.${stamp}\n${RULES}` };
+    const messages = [system, ...(habit === 2 ? history.slice(-3) : history)];
+    return JSON.stringify({ model: `model-${number}`, messages });
+  });
+}
+
+/** Two requests of about this size. The second has another timestamp, so it must be diagnosed. */
+function pairOfSize(shape: Shape, bytes: number, number: number): string[] {
+  const random = seededRandom(`${shape} ${bytes} ${number}`);
+  const many = <T>(bytesEach: number, make: (index: number) => T): T[] =>
+    Array.from({ length: Math.ceil(bytes / bytesEach) }, (_, index) => make(index));
+  const content = prose(random, shape === "long message" ? bytes : 40);
+  const turns =
+    shape === "many messages"
+      ? many(80, (index) => ({
+          role: index % 2 ? "user" : "assistant",
+          content: prose(random, 45),
+        }))
+      : [];
+  const tools =
+    shape === "many tools"
+      ? many(160, (index) => ({
+          type: "function",
+          function: { name: `tool_${index}`, description: prose(random, 85) },
+        }))
+      : undefined;
+  return [0, 1].map((second) => {
+    const system = { role: "system", content: `It is 12:00:0${second}.` };
+    const messages = [system, { role: "user", content }, ...turns];
+    return JSON.stringify({ model: "model", tools, messages });
+  });
+}
+
+function prose(random: () => number, chars: number): string {
+  let text = "";
+  for (let word = 1; text.length < chars; word++) {
+    text += pick(WORDS, random) + (word % 16 === 0 ? ".\n" : " ");
+  }
+  return text;
 }

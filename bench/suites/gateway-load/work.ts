@@ -5,8 +5,8 @@ import { sum } from "../../core/statistics.ts";
 import { simulator } from "../../gateway/backends/simulator.ts";
 import type { CacheName } from "../../gateway/cache/models.ts";
 import { CACHE_MODELS } from "../../gateway/cache/models.ts";
-import { startStandalone } from "../../gateway/diagnosis/standalone.ts";
 import { SIMULATED_MODEL } from "../../gateway/profiles.ts";
+import { startStandalone } from "../../gateway/standalone.ts";
 import type { WorkContext } from "../../runner/work.ts";
 
 export interface GatewayState {

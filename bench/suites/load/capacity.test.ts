@@ -2,8 +2,7 @@ import { assert, double, integer, property } from "fast-check";
 import { expect, test } from "vitest";
 import { capacityOf, nextLevel } from "./capacity.ts";
 import { fixedLevels, planSearches } from "./plan.ts";
-import { goalFindings } from "./section.ts";
-import { capacityTable } from "./tables.ts";
+import { capacityTable, goalFindings } from "./view.ts";
 
 function verdict(levels) {
   const rows = Object.entries(levels).map(([concurrency, metrics]) => ({

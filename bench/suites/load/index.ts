@@ -3,10 +3,8 @@ import { namesOf } from "../../core/metrics.ts";
 import { refuseFloor } from "../../registry.ts";
 import { checkOwnWork } from "../../runner/own-work.ts";
 import { bothForms, type Suite } from "../suite.ts";
-import { figuresOf } from "./rows.ts";
-import { isOwnWork, runLoads } from "./run.ts";
-import { loadSection } from "./section.ts";
-import { capacityTable } from "./tables.ts";
+import { figuresOf, isOwnWork, runLoads } from "./run.ts";
+import { capacityTable, loadSection } from "./view.ts";
 
 export const loadSuite: Suite = {
   question: "How many debates or conversations does one process hold before they slow down?",

@@ -1,39 +1,57 @@
 import { modeOf } from "../../core/columns.ts";
 import { Failure, loopFailure } from "../../core/failure.ts";
+import type { Metrics } from "../../core/metrics.ts";
 import { figure } from "../../core/numbers.ts";
 import type { Row } from "../../core/results.ts";
+import { estimateRatio, mean, percentile, ratio, sum } from "../../core/statistics.ts";
 import { notify } from "../../core/terminal.ts";
+import type { WireTotals } from "../../gateway/ledger.ts";
 import type { LoopName } from "../../registry.ts";
-import type { ServedTiming, ServiceLoad } from "../../runner/drivers/service/index.ts";
-import { serviceDriver } from "../../runner/drivers/service/index.ts";
-import type { Contestant, Step, Trial } from "../../runner/experiment.ts";
-import { byRow, contestantsOf, problemsOf, runExperiment } from "../../runner/experiment.ts";
-import { causeOf, failuresOf, finished, problemOf } from "../../runner/figures.ts";
+import {
+  type ServedTiming,
+  type ServiceLoad,
+  serviceDriver,
+} from "../../runner/drivers/service/index.ts";
+import {
+  byRow,
+  type Contestant,
+  contestantsOf,
+  problemsOf,
+  runExperiment,
+  type Step,
+  type Trial,
+} from "../../runner/experiment.ts";
+import {
+  causeOf,
+  type Figures,
+  failuresOf,
+  finished,
+  problemOf,
+  summarise,
+} from "../../runner/figures.ts";
 import type { BackendSpec } from "../../runner/gateway-host.ts";
-import type { Measured, SuiteOptions } from "../../runner/options.ts";
-import { backendOf, INSTANT } from "../../runner/options.ts";
+import { backendOf, INSTANT, type Measured, type SuiteOptions } from "../../runner/options.ts";
 import { withOwnWork } from "../../runner/own-work.ts";
 import { parityOfAnswers, parityPairs } from "../../runner/parity.ts";
 import { type GatewayHandle, withGateway } from "../../runner/processes.ts";
 import type { Work } from "../../runner/work.ts";
 import { holdsDebates } from "../../traffic/recording.ts";
-import type { WorkSize } from "../debate/plan.ts";
-import { loopsOf } from "../debate/plan.ts";
+import { loopsOf, type WorkSize } from "../debate/plan.ts";
 import { capacityOf, type Level, nextLevel } from "./capacity.ts";
-import type { Load, Search } from "./plan.ts";
 import {
   closedLoad,
   DEBATES,
   fixedLevels,
   guessMs,
+  type Load,
   openLoad,
   planSearches,
   probesOf,
   roundsOf,
+  type Search,
   unloaded,
   warmUp,
 } from "./plan.ts";
-import { figuresOf, type JudgedTiming, overheadMsPerCall } from "./rows.ts";
 
 interface LoadWork extends WorkSize {
   /** Without it, the service holds its own debates. */
@@ -212,4 +230,59 @@ function check({ contestant: { loop }, load, result }: LoadTrial, unit: string):
 /** Whether every loop is given these very runs. */
 function isShared({ shared }: Search, { kind, concurrency }: Load): boolean {
   return kind === "unloaded" || (kind === "closed" && shared.includes(concurrency));
+}
+
+// From the timings of one load to its row.
+
+export interface JudgedTiming extends ServedTiming {
+  /** What the loop adds to each call's model time when it has nothing else to do. */
+  readonly idleMsPerCall: number;
+}
+
+/** The median of the time that runs took beyond their model's delays, for each of their calls. */
+function overheadMsPerCall(timing: ServedTiming): number | null {
+  const overheads = finished(timing).map(({ id, ms }) => {
+    const { plannedMs, calls } = timing.byRun.get(id) as WireTotals;
+    return (ms - plannedMs) / Math.max(1, calls);
+  });
+  return percentile(overheads, 50);
+}
+
+export function figuresOf(timings: readonly JudgedTiming[]): Figures {
+  return summarise(timings, withLoadMetrics);
+}
+
+function withLoadMetrics(metrics: Metrics, timings: readonly JudgedTiming[]): Metrics {
+  const slowdown = estimateRatio(
+    timings.map((timing) =>
+      percentile(
+        finished(timing).map(({ ms }) => ms),
+        95,
+      ),
+    ),
+    timings.map((timing) => percentile(unloadedTimes(timing), 95)),
+  );
+  const added = {
+    unloadedP95Ms: percentile(timings.flatMap(unloadedTimes), 95),
+    slowdown: slowdown?.value ?? null,
+    unmatchedCalls: ratio(sum(timings.map(({ wire }) => wire.unmatchedCalls)), metrics.runs),
+    timeouts: timings.flatMap(failuresOf).filter(({ stop }) => stop === "timeout").length,
+    loopBusyShare: mean(timings.map(({ busyShare }) => busyShare)),
+    generatorCpuShare: mean(timings.map(({ generatorCpuShare }) => generatorCpuShare)),
+    generatorLateP95Ms: percentile(
+      timings.flatMap(({ generatorLateP95Ms }) => generatorLateP95Ms ?? []),
+      100,
+    ),
+  };
+  return Object.fromEntries(
+    Object.entries({ ...metrics, ...added }).filter(([name]) => !name.startsWith("first")), // First tokens are not timed here.
+  );
+}
+
+/** Of the very runs that were timed, so that the luck of their delays cancels. */
+function unloadedTimes(timing: JudgedTiming): number[] {
+  return finished(timing).map(({ id }) => {
+    const { plannedMs, calls } = timing.byRun.get(id) as WireTotals;
+    return plannedMs + calls * timing.idleMsPerCall;
+  });
 }

@@ -8,7 +8,7 @@ import { projectWith, ROOT, runCli, tempFolder } from "../../../testing/cli.ts";
 import { sectionBlocks } from "../../report/layout.ts";
 import { CONTROL, rungsOf } from "./plan.ts";
 import { sharesByPackage } from "./profile.ts";
-import { overheadSection } from "./section.ts";
+import { overheadSection } from "./view.ts";
 
 const ONE_ROUND = ["run", "--suite", "overhead", "--quick", "--rounds", "1"];
 

@@ -58,7 +58,7 @@ export interface Rung extends Required<Contestant> {
   readonly conditions: readonly RunSizes[];
 }
 
-export function loopsOf({ loops, quick }: SuiteOptions): LoopName[] {
+function loopsOf({ loops, quick }: SuiteOptions): LoopName[] {
   const chosen = loops ?? (quick ? QUICK : RUNGS);
   const others = chosen.filter((loop) => !RUNGS.includes(loop));
   return [...RUNGS.filter((loop) => chosen.includes(loop)), ...others];

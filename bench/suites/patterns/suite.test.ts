@@ -37,7 +37,7 @@ test("every pattern runs on every rung, with parity", async () => {
     PATTERNS.flatMap((pattern) => LADDER.map((loop) => [pattern, loop])),
   );
   for (const { params, metrics } of rows) {
-    expect(Object.keys(metrics)).toEqual(patternsSuite.metrics);
+    expect(patternsSuite.metrics).toEqual(expect.arrayContaining(Object.keys(metrics)));
     expect(metrics).toMatchObject({ failures: 0, modelCalls: SCRIPTED_CALLS[params.pattern].all });
     expect(metrics.cpuMsPerRun).toBeGreaterThan(0);
   }

@@ -12,14 +12,12 @@ import { isInstalled } from "../../runner/guests/peers.ts";
 import { SIMULATED } from "../../runner/options.ts";
 import { describeSetting } from "../../runner/provenance.ts";
 import { footprintOf } from "./footprint.ts";
-import { peersSuite } from "./index.ts";
-import { rowsOf } from "./lookup.ts";
+import { peersSuite, runPeers } from "./index.ts";
 import { FRAMEWORKS } from "./plan.ts";
 import { tokensBySource } from "./prompts.ts";
-import { runPeers } from "./run.ts";
 import { SOURCE_NAMES, surplusOf } from "./sources.ts";
-import { footprintTable, headlineTable } from "./tables.ts";
-import { judgeTarget } from "./target.ts";
+import { footprintTable, headlineTable, rowsOf } from "./tables.ts";
+import { judgeTarget } from "./view.ts";
 
 function timed(loop: string, cpu: readonly number[], failures = 0): Row {
   const rounds = cpu.map((cpuMsPerCall) => ({ metrics: { cpuMsPerCall }, samplesMs: [] }));

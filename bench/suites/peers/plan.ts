@@ -4,7 +4,7 @@ import type { LoopName } from "../../registry.ts";
 import { isInstalled, PEER_NAMES, PEERS, type PeerName } from "../../runner/guests/peers.ts";
 import type { SuiteOptions } from "../../runner/options.ts";
 import { ON_PAR } from "../../runner/parity.ts";
-import type { CacheConditions } from "../cache/plan.ts";
+import type { CacheConditions } from "../cache/work.ts";
 import type { Rung, RunSizes } from "../overhead/plan.ts";
 import { mainSizes } from "../overhead/plan.ts";
 

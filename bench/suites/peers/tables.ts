@@ -3,14 +3,14 @@ import { comparisonText, perRound, ratioOf } from "../../core/comparison.ts";
 import type { MetricName } from "../../core/metrics.ts";
 import { figure, percent, ratioText } from "../../core/numbers.ts";
 import type { Results, Row } from "../../core/results.ts";
-import { gatewayBound, total } from "../../core/rows.ts";
+import { gatewayBound, total, where } from "../../core/rows.ts";
 import { estimateRatio, ratio } from "../../core/statistics.ts";
 import { type Column, type Table, tableOf } from "../../core/table.ts";
+import { isPeer, PEERS, type Peer } from "../../runner/guests/peers.ts";
 import { OUTCOMES, STILL_RUNNING } from "../faults/grade.ts";
-import { isShifted } from "../faults/section.ts";
+import { isShifted } from "../faults/view.ts";
 import type { Part } from "./collector.ts";
-import { cellOf, type InPart, loopsIn, peerOf, rowsOf, versionOf } from "./lookup.ts";
-import { BASELINE } from "./plan.ts";
+import { BASELINE, ON_SDK } from "./plan.ts";
 import { SOURCE_NAMES, SOURCES, surplusMetric } from "./sources.ts";
 
 const NAME: Column<string> = { title: "Loop", align: "left", cell: (loop) => loop };
@@ -180,4 +180,48 @@ export function footprintTable(results: Results): Table {
     metric("Own lines", "ownLines"),
     metric("Shared lines", "sharedLines"),
   ]);
+}
+
+// Finds rows in stored results, and words their absence.
+
+export type InPart = { readonly suite: Part } & Row["params"];
+
+export function rowsOf({ rows }: Results, params: InPart, loop?: string): Row[] {
+  return where(rows, params).filter((row) => loop === undefined || row.loop === loop);
+}
+
+export function peerOf(loop: string): Peer | undefined {
+  return isPeer(loop) ? PEERS[loop] : undefined;
+}
+
+/** Those that took part in more than the cache, or than the timing of a call. */
+function loopsIn({ rows }: Results): string[] {
+  const main = rows.filter(
+    ({ loop, params }) =>
+      params.suite !== "cache" && !(loop === ON_SDK && params.suite === "overhead"),
+  );
+  return [...new Set(main.map(({ loop }) => loop))];
+}
+
+/** `show` words the loop's rows, if it has any. */
+function cellOf(
+  results: Results,
+  wanted: InPart,
+  loop: string,
+  show: (rows: [Row, ...Row[]]) => string,
+): string {
+  const [first, ...rest] = rowsOf(results, wanted, loop);
+  if (first) return show([first, ...rest]);
+  const lacks = results.unsupported?.some(
+    (entry) =>
+      entry.loop === loop &&
+      entry.params.suite === wanted.suite &&
+      entry.params.stream === wanted.stream,
+  );
+  return lacks ? "not supported" : "not measured";
+}
+
+function versionOf({ provenance: { packages } }: Results, loop: string): string {
+  const name = peerOf(loop)?.package ?? (loop.startsWith("langgraph") && "langchain");
+  return name && packages[name] ? `${name} ${packages[name]}` : "";
 }

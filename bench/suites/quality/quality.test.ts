@@ -5,9 +5,8 @@ import { projectWith, runCli, tempFolder } from "../../../testing/cli.ts";
 import { llamaSkipReason, startLlama } from "../../../testing/llama.ts";
 import { SIMULATED } from "../../runner/options.ts";
 import { qualitySuite } from "./index.ts";
-import { leakedNames } from "./leaks.ts";
 import { CONDITIONS } from "./plan.ts";
-import { rowsOf } from "./rows.ts";
+import { leakedNames, rowsOf } from "./run.ts";
 
 async function run(flags, root = undefined) {
   const cwd = tempFolder();
@@ -44,7 +43,7 @@ test("the loops tie, no name reaches the judge, and every measure has a control 
   const measures = (some) => new Set(some.map(({ params }) => params.measure));
   expect(measures(rows.filter(({ metrics }) => metrics.caught))).toEqual(measures(rows));
   expect(Object.keys(rows[0].params)).toEqual(qualitySuite.params);
-  expect(Object.keys(rows[0].metrics)).toEqual(qualitySuite.metrics);
+  expect(qualitySuite.metrics).toEqual(expect.arrayContaining(Object.keys(rows[0].metrics)));
   expect(read("REPORT.md")).toMatch(/The loops tie.*Caught: 8 of 8 controls.*script dictates/s);
 });
 

@@ -1,19 +1,35 @@
 import { identities } from "../../../shared/debate/debate.ts";
+import { contentText } from "../../../shared/model/wire.ts";
+import { type Metrics, rounded } from "../../core/metrics.ts";
 import { counted } from "../../core/numbers.ts";
 import type { Row } from "../../core/results.ts";
-import { sum } from "../../core/statistics.ts";
+import { proportion, sum } from "../../core/statistics.ts";
 import { probeScripts } from "../../gateway/backends/scripts.ts";
 import { simulator } from "../../gateway/backends/simulator.ts";
+import type { ChatRequest } from "../../gateway/request.ts";
 import type { Backend } from "../../gateway/server.ts";
 import { namesToHide } from "../../registry.ts";
-import { errorsIn, playTasks, taskWork } from "../../runner/drivers/tasks.ts";
+import {
+  errorsIn,
+  failed,
+  type Played,
+  playTasks,
+  taskWork,
+  wireMetrics,
+} from "../../runner/drivers/tasks.ts";
 import { problemsOf } from "../../runner/experiment.ts";
 import type { Measured, SuiteOptions } from "../../runner/options.ts";
 import { ON_PAR } from "../../runner/parity.ts";
-import { leakedNames } from "./leaks.ts";
-import { type Finding, PROBES } from "./observe.ts";
-import { type Task, tasksOf, USUAL_CALLS } from "./plan.ts";
-import { rowsOf } from "./rows.ts";
+import { MEASURES, type Measure, tally } from "./measures.ts";
+import {
+  CONDITIONS,
+  type Condition,
+  type Finding,
+  PROBES,
+  type Task,
+  tasksOf,
+  USUAL_CALLS,
+} from "./plan.ts";
 
 export const prepare = taskWork(tasksOf, (task, loop, { source }) =>
   PROBES[task.condition.probe](loop, task, source.model),
@@ -61,4 +77,80 @@ function flawIn({ loop, params: { measure, control }, metrics }: Row): string | 
   if (metrics.caught === 0) return `the control ${control} was not caught on ${loop}.`;
   if (measure !== "leaks" || control !== "none" || !metrics.count) return undefined;
   return `a name reached the judge in ${counted(metrics.count, "request")} on ${loop}.`;
+}
+
+type Play = Omit<Played<Task, Finding>, "seen">;
+
+/** One for each measure, condition and loop. */
+export function rowsOf(played: readonly Play[], options: SuiteOptions): Row[] {
+  const loops = [...new Set(played.map(({ loop }) => loop))];
+  return (Object.keys(MEASURES) as Measure[]).flatMap((measure) => {
+    const metricsOf = (condition: Condition | undefined, loop: string): Metrics => {
+      const plays = played.filter((one) => one.task.condition === condition && one.loop === loop);
+      return measured(measure, plays, options);
+    };
+    const conditions = CONDITIONS.filter(({ measures }) => measures.includes(measure));
+    return conditions.flatMap((condition) =>
+      loops.flatMap((loop) => {
+        const { control, anchors = "on" } = condition;
+        const metrics = metricsOf(condition, loop);
+        if (!metrics.runs) return [];
+        const caught = control
+          ? Number(clearlyWorse(measure, metrics, metricsOf(conditions[0], loop)))
+          : null;
+        const params = { measure, anchors, control: control ?? "none", stream: options.stream };
+        return { loop, params, metrics: rounded({ ...metrics, caught }) };
+      }),
+    );
+  });
+}
+
+function measured(measure: Measure, plays: readonly Play[], options: SuiteOptions): Metrics {
+  // What the provider or the cap cut short is a failure of the run, and no fault of the model.
+  const observations = plays.flatMap((play) =>
+    (play.result.observed[measure] ?? []).filter((seen) => seen !== null || !failed(play)),
+  );
+  const counts = tally(measure, observations);
+  const rate = proportion(counts.count, counts.trials);
+  return {
+    runs: plays.length,
+    failures: plays.filter(failed).length,
+    ...counts,
+    rate: rate?.value ?? null,
+    rateLow: rate?.interval?.[0] ?? null,
+    rateHigh: rate?.interval?.[1] ?? null,
+    ...wireMetrics(options, plays),
+  };
+}
+
+/** A control that scored badly only because it could not be graded has shown nothing. */
+function clearlyWorse(measure: Measure, control: Metrics, model: Metrics): boolean {
+  const [lower, upper] = MEASURES[measure].good === "low" ? [model, control] : [control, model];
+  return control.ungradable === 0 && (lower.rateHigh ?? 1) < (upper.rateLow ?? 0);
+}
+
+// Looks for names by other means than the anonymiser does, so that it does not share its blind spots.
+
+/** The names that a request shows to the judge, except those that the motion is about. */
+export function leakedNames(
+  { messages }: Pick<ChatRequest, "messages">,
+  names: readonly string[],
+  motion: string,
+): string[] {
+  // An assistant message is the judge's own ballot, sent back for repair.
+  const shown = messages.filter(({ role }) => role !== "assistant");
+  const text = words(shown.map(({ content }) => contentText(content)).join(" "));
+  const subject = words(motion);
+  return names.filter((name) => {
+    const wanted = words(name);
+    return wanted.trim() && text.includes(wanted) && !subject.includes(wanted);
+  });
+}
+
+function words(text: string): string {
+  const plain = text
+    .normalize("NFKC")
+    .toLowerCase()
+    .replace(/\p{Cf}/gu, "");
+  return ` ${plain.match(/\p{sc=Han}|\p{N}+|[\p{L}--\p{sc=Han}]+/gv)?.join(" ") ?? ""} `;
 }

@@ -5,10 +5,8 @@ import { liveHeapBytes } from "../../core/heap.ts";
 import type { Results, Row } from "../../core/results.ts";
 import { where } from "../../core/rows.ts";
 import { sectionBlocks } from "../../report/layout.ts";
-import { growthOf } from "./growth.ts";
-import { soakSuite } from "./index.ts";
-import type { Soaked } from "./rows.ts";
-import { problemIn, rowsOf } from "./rows.ts";
+import type { Soaked } from "./index.ts";
+import { growthOf, problemIn, rowsOf, soakSuite } from "./index.ts";
 import { holdDebates } from "./work.ts";
 
 const ANSWER: Outcome = { stop: "answer", transcript: null };

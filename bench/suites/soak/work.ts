@@ -20,7 +20,7 @@ export interface SoakJob {
   readonly timeoutMs: number;
 }
 
-export interface Tally {
+export interface RunCounts {
   readonly endings: Partial<Record<Ending, number>>;
   streamed: number;
   firstThrown?: string;
@@ -34,7 +34,7 @@ export function prepare({
   settings,
 }: WorkContext<WorkloadSettings & { lanes: number }>): (
   job: SoakJob,
-) => Promise<Tally & { heapBytes: number }> {
+) => Promise<RunCounts & { heapBytes: number }> {
   const runOne = debates(newLoop(), settings);
   const lanes = Array.from({ length: settings.lanes }, () => new AbortController().signal);
   return async (job) => ({
@@ -48,8 +48,8 @@ export async function holdDebates(
   runOne: (job: Job) => Promise<Outcome>,
   lanes: readonly AbortSignal[],
   { id, first, count, allStreamed, timeoutMs }: SoakJob,
-): Promise<Tally> {
-  const tally: Tally = { endings: {}, streamed: 0 };
+): Promise<RunCounts> {
+  const tally: RunCounts = { endings: {}, streamed: 0 };
   let next = first;
 
   async function debate(number: number, signal: AbortSignal): Promise<Ending> {

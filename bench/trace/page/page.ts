@@ -1,19 +1,49 @@
-// One or two traces as a page that stands alone. It has no script, and asks for nothing.
 import { hash } from "node:crypto";
+import { existsSync, mkdirSync, readFileSync } from "node:fs";
+import { basename, dirname } from "node:path";
+import { InputError } from "../../../shared/input-error.ts";
+import { explainingFailure, statInput } from "../../../shared/text/files.ts";
 import { clip } from "../../../shared/text/strings.ts";
 import { counted } from "../../core/numbers.ts";
+import { replaceFile } from "../../core/store.ts";
+import type { Trace } from "../format.ts";
 import { axis, HATCHING, keyTo, kinds, lane, scaleFor } from "./bars.ts";
 import { TIMES, TOKENS, table } from "./figures.ts";
 import { Html, html, said } from "./html.ts";
 import { matchSteps } from "./match.ts";
 import { comparison, ending, transcript } from "./outcome.ts";
-import type { Side } from "./side.ts";
+import { type Side, sideOf } from "./side.ts";
 import { nameOf, stepList } from "./step-list.ts";
 import { linesOf } from "./steps.ts";
 import { STYLE } from "./style.ts";
 
+/** Replaces only an earlier page, so that a slip in the order of the arguments costs no trace. */
+export async function writePage(
+  target: string,
+  traces: readonly { path: string; trace: Trace }[],
+): Promise<void> {
+  if (existsSync(target) && !isReplaceable(target)) {
+    throw new InputError(
+      `${target} exists, and is not a page that replay wrote. Give --html a new file, such as replay.html.`,
+    );
+  }
+  const sides = await Promise.all(
+    traces.map(({ path, trace }, at) => sideOf(trace, at === 0 ? "A" : "B", basename(path))),
+  );
+  explainingFailure(target, "page", () => mkdirSync(dirname(target), { recursive: true }));
+  replaceFile(target, page(sides));
+}
+
+function isReplaceable(path: string): boolean {
+  if (!statInput(path, "page").isFile()) return false;
+  const bytes = explainingFailure(path, "page", () => readFileSync(path));
+  return bytes.length === 0 || bytes.toString("utf8", 0, OPENING.length) === OPENING;
+}
+
+// One or two traces as a page that stands alone. It has no script, and asks for nothing.
+
 /** Every page begins so, which tells it from a file that must not be replaced. */
-export const OPENING = "<!doctype html><!-- loop-bench replay -->";
+const OPENING = "<!doctype html><!-- loop-bench replay -->";
 
 const POLICY = `default-src 'none'; style-src 'sha256-${hash("sha256", STYLE, "base64")}'; base-uri 'none'; form-action 'none'`;
 const MAX_TITLE_CHARS = 140;

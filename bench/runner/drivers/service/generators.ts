@@ -1,4 +1,4 @@
-// The two ways in which load is put on the service. Both keep their account in a `Tally`.
+// The two ways in which load is put on the service. Both keep their account in a `RequestLog`.
 import { setTimeout as sleep } from "node:timers/promises";
 import type { Client, Instance, Request } from "autocannon";
 import { Pool } from "undici";
@@ -6,7 +6,7 @@ import { seededRandom } from "../../../../shared/random.ts";
 import { errorText } from "../../../../shared/text/strings.ts";
 import { percentile } from "../../../core/statistics.ts";
 import type { WindowListener } from "../lanes.ts";
-import { type Tallied, Tally, type Ticket, type Traffic } from "./tally.ts";
+import { RequestLog, type Tallied, type Ticket, type Traffic } from "./request-log.ts";
 
 /** An instance opens all its connections at once, so the starts are staggered over several. */
 const MAX_INSTANCES = 50;
@@ -24,7 +24,7 @@ export async function driveClosed(
 ): Promise<Tallied> {
   const { default: autocannon } = await import("autocannon"); // No other command pays for loading it.
   const { url, concurrency, rampMs, timeoutMs } = traffic;
-  const tally = new Tally(traffic, listener);
+  const log = new RequestLog(traffic, listener);
   const groups = rampMs > 0 ? Math.min(concurrency, MAX_INSTANCES) : 1;
   const instances: Instance[] = [];
   const stopped: Promise<unknown>[] = [];
@@ -37,7 +37,7 @@ export async function driveClosed(
         setupRequest(request): Request {
           // After a timeout or a broken connection, autocannon simply goes on to the next request.
           pending?.lost("the connection broke before the response had ended.");
-          pending = tally.issue({ ramping, start: performance.now() });
+          pending = log.issue({ ramping, start: performance.now() });
           return { ...request, body: pending.body };
         },
         onResponse(status, body): void {
@@ -69,7 +69,7 @@ export async function driveClosed(
     stopped.push(promise);
   }
   // An instance ends early only when it refuses its options.
-  const result = await Promise.race([tally.result, ...stopped.map(thrown)]);
+  const result = await Promise.race([log.result, ...stopped.map(thrown)]);
   for (const instance of instances) instance.stop();
   await Promise.all(stopped);
   return result;
@@ -89,12 +89,12 @@ export async function driveOpen(
   listener: WindowListener,
 ): Promise<Tallied & { readonly generatorLateP95Ms: number | null }> {
   const { url, idPrefix, arrivalsPerSec, rampMs, timeoutMs } = traffic;
-  const tally = new Tally(traffic, listener);
+  const log = new RequestLog(traffic, listener);
   const pool = new Pool(url, { headersTimeout: 0, bodyTimeout: 0 });
   const random = seededRandom(idPrefix);
   const latenessMs: number[] = [];
   const over = new AbortController();
-  void tally.result.then(() => over.abort());
+  void log.result.then(() => over.abort());
 
   async function send(ticket: Ticket): Promise<void> {
     try {
@@ -120,8 +120,8 @@ export async function driveOpen(
     if (over.signal.aborted) break;
     const ramping = dueMs < rampMs;
     if (!ramping) latenessMs.push(Math.max(0, performance.now() - start));
-    void send(tally.issue({ ramping, start }));
+    void send(log.issue({ ramping, start }));
   }
   await pool.destroy();
-  return { ...(await tally.result), generatorLateP95Ms: percentile(latenessMs, 95) };
+  return { ...(await log.result), generatorLateP95Ms: percentile(latenessMs, 95) };
 }

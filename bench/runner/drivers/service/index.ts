@@ -12,7 +12,7 @@ import { Worker } from "../../processes.ts";
 import type { Work } from "../../work.ts";
 import type { WindowListener } from "../lanes.ts";
 import { driveClosed, driveOpen } from "./generators.ts";
-import type { Tallied, Traffic } from "./tally.ts";
+import type { Tallied, Traffic } from "./request-log.ts";
 
 export interface ServiceLoad
   extends Pick<Traffic, "idPrefix" | "stream" | "runs" | "rampMs" | "timeoutMs"> {

@@ -1,0 +1,71 @@
+// Settings from the environment and from .env. docs/providers.md lists them.
+import { existsSync, statSync } from "node:fs";
+import { parseEnv } from "node:util";
+import type { Prices } from "../../shared/agent/prices.ts";
+import { InputError } from "../../shared/input-error.ts";
+import type { Database } from "../../shared/state/store.ts";
+import { readTextFile } from "../../shared/text/files.ts";
+import { keepSecret } from "./terminal.ts";
+
+export type Settings = Readonly<Record<string, string | undefined>>;
+
+/** The environment wins. The file's keys stay out of `process.env`, which child processes inherit. */
+export function readSettings(): Settings {
+  const hasFile = existsSync(".env") && statSync(".env").isFile(); // Python users have a folder.
+  const file = hasFile ? parseEnv(readTextFile(".env", "settings file", 2 ** 20)) : {};
+  const entries = [...Object.entries(file), ...Object.entries(process.env)];
+  return Object.fromEntries(
+    entries.flatMap(([name, value]) => (value?.trim() ? [[name, value.trim()]] : [])),
+  );
+}
+
+/** Undefined when they are not set. With a cost cap that is an error, since no model is known to be free. */
+export function pricesFrom(settings: Settings, maxCost: number | undefined): Prices | undefined {
+  const price = (kind: string): number | undefined => {
+    const text = settings[`LLM_PRICE_${kind}`];
+    if (text === undefined) return undefined;
+    if (/^\d*\.?\d+$/.test(text)) return Number(text);
+    throw new InputError(
+      `LLM_PRICE_${kind} is no price. Give one per million tokens, such as 0.4.`,
+    );
+  };
+  const [input, output] = [price("INPUT"), price("OUTPUT")];
+  if (input !== undefined && output !== undefined) {
+    return { input, output, cacheRead: price("CACHE_READ"), cacheWrite: price("CACHE_WRITE") };
+  }
+  if (maxCost === undefined) return undefined;
+  throw new InputError(
+    "--max-cost needs the model's prices, which are unknown. Set LLM_PRICE_INPUT and LLM_PRICE_OUTPUT, per million tokens.",
+  );
+}
+
+/** The errors do not repeat the address, since it may hold a password. */
+export function databaseFrom(settings: Settings): Database | undefined {
+  const { DATABASE_URL: url, DATABASE_SCHEMA: schema = "loop_bench" } = settings;
+  if (url === undefined) return undefined;
+  const parsed = URL.parse(url.replace("@/", "@localhost/")); // A socket's address has no host.
+  if (!parsed || !/^postgres(ql)?:$/.test(parsed.protocol)) {
+    throw new InputError(
+      "DATABASE_URL is no PostgreSQL address. Give one such as postgres://user@host/database, or unset it.",
+    );
+  }
+  if (!/^[a-z_][a-z0-9_]{0,40}$/.test(schema)) {
+    throw new InputError("DATABASE_SCHEMA is no plain name. Use small letters, digits and _.");
+  }
+  const login = new URLSearchParams(
+    `password=${parsed.password.replace(/[+&]/g, encodeURIComponent)}`,
+  );
+  const passwords = [parsed.password, login.get("password"), parsed.searchParams.get("password")];
+  for (const password of [...passwords, settings.PGPASSWORD]) keepPassword(password ?? "");
+  return { url, schema };
+}
+
+/**
+ * A plain word or number is struck only where it stands as a password. Striking each "langchain" or
+ * "postgres" would change what was said, and break the checkpoints that hold the word.
+ */
+function keepPassword(password: string): void {
+  if (!/^([a-z_-]+|\d+)$/.test(password)) keepSecret(password);
+  else
+    for (const form of [":%@", "password=%", "PASSWORD=%"]) keepSecret(form.replace("%", password));
+}

@@ -1,0 +1,257 @@
+import { FAILED, LOOP, metric, param } from "../../core/columns.ts";
+import {
+  MARGIN,
+  overRounds,
+  type Pair,
+  pairsOf,
+  ratioOf,
+  STEADY_ROUNDS,
+  spansOne,
+  standingOf,
+  TOLERANCE,
+} from "../../core/comparison.ts";
+import { markdownCode, markdownText } from "../../core/markdown.ts";
+import type { MetricName } from "../../core/metrics.ts";
+import { counted, figure, percent, ratioText } from "../../core/numbers.ts";
+import type { Results, Row } from "../../core/results.ts";
+import { BUSY_GATEWAY_SHARE, gatewayBound, LATE_GATEWAY_SHARE } from "../../core/rows.ts";
+import type { Detail, Section } from "../../core/section.ts";
+import { ratio, samplesNeededFor, sum } from "../../core/statistics.ts";
+import { type Column, type Table, tableOf } from "../../core/table.ts";
+import { PROFILES } from "../../gateway/profiles.ts";
+import { conditions, parityFinding } from "../sentences.ts";
+
+const LIMITS = {
+  simulated:
+    "A script dictates the replies, and with them the calls and tokens. " +
+    "They measure the loops, and are no evidence about real models.",
+  live:
+    "The model answers each loop differently, so the loops did not do the same work. " +
+    "A provider's cache cannot be emptied, so each loop has debate ids of its own, and only transcripts are compared. " +
+    "The system prompts may be in the cache from before.",
+  recorded:
+    "Every loop was played the same replies of a live model, at their own pace. " +
+    "Token counts and cache hits are the provider's, from the time of the recording.",
+};
+
+export function debateSection(results: Results): Section {
+  const { rows, parity, provenance } = results;
+  const same = provenance.source === "live" ? "reached the same transcript" : undefined;
+  return {
+    setting: `Two debaters search for evidence and speak for four rounds, and a blind judge decides. Latency is that of a whole debate. ${conditions(results)}`,
+    findings: parity.flatMap((pair) => [
+      ...pairsOf(rows, pair).map(finding),
+      parityFinding(pair, "timed debate", same),
+      ...(pair.firstDifference === null ? [] : surplusFinding(pairsOf(rows, pair))),
+    ]),
+    // A loop that ran alone has no finding, so its figures stay open.
+    table: parity.length === 0 ? summaryTable(rows) : undefined,
+    chart: "latency",
+    details: [
+      ...parity.flatMap((pair) => comparison(pairsOf(rows, pair))),
+      {
+        title: "Latency",
+        blocks: [
+          "Percentiles are over the finished debates of all rounds. First token and first text count " +
+            "from the start of each turn. Without streaming, they come with the whole reply.",
+          { ...latencyTable(rows), notes: legendFor(rows, 99) },
+        ],
+      },
+      {
+        title: "Tokens and cache hits",
+        blocks: [
+          "Means per debate, as the gateway counted them. Input includes the cached tokens. " +
+            "The hit rate is cached over input, in the calls that report it.",
+          tokenTable(rows),
+        ],
+      },
+      {
+        title: "Throughput, CPU and memory",
+        blocks: [
+          "Of the loop's process alone, which also runs the debate's own code.",
+          resourceTable(rows),
+        ],
+      },
+      { title: "The instrument", blocks: [instrumentTable(rows)] },
+    ],
+    limits: [
+      LIMITS[provenance.source],
+      "Each loop has one process, and shares the machine with the gateway.",
+    ],
+  };
+}
+
+function comparison(pairs: readonly Pair[]): Detail[] {
+  if (!pairs[0]) return [];
+  const { base, other } = pairs[0];
+  const notes = legendFor(
+    pairs.flatMap((pair) => [pair.base, pair.other]),
+    95,
+  );
+  const reading = `A ratio is ${markdownCode(other.loop)} over ${markdownCode(base.loop)}, round by round: the geometric mean, with its 95% interval.`;
+  return [
+    {
+      title: `${other.loop} against ${base.loop}`,
+      blocks: [reading, { ...comparisonTable(pairs), notes }],
+    },
+  ];
+}
+
+function finding(pair: Pair): string {
+  const { profile, concurrency } = pair.base.params;
+  const rounds = pair.base.rounds?.length ?? 0;
+  const caveats = [
+    rounds < STEADY_ROUNDS && `${counted(rounds, "round")}, so a rough guide`,
+    hasSmallRounds(pair) && "a round's p95 is its slowest debate",
+    [pair.base, pair.other].some(gatewayBound) && "the gateway may have been the bottleneck",
+  ].filter(Boolean);
+  const caveat = caveats.length > 0 ? ` (${caveats.join("; ")})` : "";
+  const where = `On ${markdownCode(String(profile))} with ${markdownText(String(concurrency))} at once${caveat}`;
+  const estimate = ratioOf(pair, "p95Ms");
+  const both = `${markdownCode(pair.base.loop)} and ${markdownCode(pair.other.loop)}`;
+  if (!estimate?.interval) return `${where}: too few rounds to tell ${both} apart.`;
+  if (spansOne(estimate)) return `${where}: no difference found in p95 between ${both}.`;
+  const [low] = estimate.interval;
+  const [faster, slower] = low > 1 ? [pair.base, pair.other] : [pair.other, pair.base];
+  const factor = figure(low > 1 ? estimate.value : 1 / estimate.value, 2);
+  const lead = standingOf(estimate, TOLERANCE);
+  const by =
+    lead === "tie" ? `, by under ${MARGIN}` : lead === "open" ? `, perhaps by under ${MARGIN}` : "";
+  return `${where}: ${markdownCode(faster.loop)} is faster${by}. The p95 of ${markdownCode(slower.loop)} is ${factor} times as long.`;
+}
+
+function surplusFinding(pairs: readonly Pair[]): string[] {
+  const input = (side: keyof Pair): number =>
+    sum(pairs.map((p) => p[side].metrics.inputTokens ?? 0));
+  const surplus = ratio(input("other") - input("base"), input("base"));
+  if (surplus === null || !pairs[0]) return [];
+  return [
+    `The difference in input tokens is ${surplus > 0 ? "+" : ""}${percent(surplus, 1)} on ${markdownCode(pairs[0].other.loop)}.`,
+  ];
+}
+
+type Percentile = 50 | 95 | 99;
+
+export const FEW_SAMPLES = "†";
+export const FEW_SAMPLES_NOTE = `${FEW_SAMPLES} Too few runs for this percentile: it is the slowest one.`;
+export const GATEWAY_BOUND = "‡";
+export function profileOf(name: unknown): { medianMs: number; description: string } | undefined {
+  return Object.entries(PROFILES).find(([known]) => known === name)?.[1];
+}
+
+export function tooFewFor({ metrics: { runs, failures } }: Row, p: number): boolean {
+  return (runs ?? 0) - (failures ?? 0) < samplesNeededFor(p);
+}
+
+function hasSmallRounds({ base }: Pair): boolean {
+  return (base.rounds?.[0]?.samplesMs.length ?? 0) < samplesNeededFor(95);
+}
+
+/** A percentile, with the marks that `legendFor` explains. */
+export function latency(row: Row, p: Percentile, decimals = 0): string {
+  const marks = `${tooFewFor(row, p) ? FEW_SAMPLES : ""}${gatewayBound(row) ? GATEWAY_BOUND : ""}`;
+  const ms = row.metrics[`p${p}Ms`];
+  return figure(ms, decimals) + (ms == null ? "" : marks);
+}
+
+/** Explains the marks that these rows carry, up to the percentile `p`. */
+export function legendFor(rows: readonly Row[], p: number): string[] {
+  const bound =
+    `${GATEWAY_BOUND} The gateway may have been the bottleneck: it used ${percent(BUSY_GATEWAY_SHARE)} of a core or more, ` +
+    `or ran late by over ${percent(LATE_GATEWAY_SHARE)} of a call.`;
+  return [
+    ...(rows.some((row) => tooFewFor(row, p)) ? [FEW_SAMPLES_NOTE] : []),
+    ...(rows.some(gatewayBound) ? [bound] : []),
+  ];
+}
+
+function p95Interval(row: Row): string {
+  const { value, interval } = overRounds(row, "p95Ms") ?? {};
+  if (!interval) return figure(null);
+  return `${figure(value)} (${interval.map((end) => figure(end)).join(" to ")})`;
+}
+
+function percentileColumn(p: Percentile): Column<Row> {
+  return { title: `p${p} ms`, cell: (row) => latency(row, p) };
+}
+
+export const CONDITIONS: Column<Row>[] = [
+  param("Model", "profile"),
+  { title: "At once", cell: ({ params }) => String(params.concurrency) },
+  LOOP,
+];
+
+export function summaryTable(rows: readonly Row[]): Table {
+  const table = tableOf(rows, [
+    ...CONDITIONS,
+    percentileColumn(50),
+    percentileColumn(95),
+    metric("CPU ms/call", "cpuMsPerCall"),
+    metric("Peak MB", "peakRssMb"),
+    metric("Tokens in", "inputTokens"),
+    metric("out", "outputTokens"),
+    metric("cached", "cacheHitRate", 0),
+    FAILED,
+  ]);
+  return { ...table, notes: legendFor(rows, 95) };
+}
+
+function comparisonTable(pairs: readonly Pair[]): Table {
+  const { base, other } = pairs[0] as Pair;
+  const column = (title: string, name: MetricName): Column<Pair> => ({
+    title,
+    cell: (pair) => ratioText(ratioOf(pair, name)),
+  });
+  return tableOf(pairs, [
+    { title: "Model", align: "left", cell: (pair) => String(pair.base.params.profile) },
+    { title: "At once", cell: (pair) => String(pair.base.params.concurrency) },
+    { title: `${base.loop} p95 ms`, cell: (pair) => latency(pair.base, 95) },
+    { title: `${other.loop} p95 ms`, cell: (pair) => latency(pair.other, 95) },
+    column("p95 ratio", "p95Ms"),
+    column("CPU per call ratio", "cpuMsPerCall"),
+  ]);
+}
+
+export function latencyTable(rows: readonly Row[]): Table {
+  return tableOf(rows, [
+    ...CONDITIONS,
+    ...([50, 95, 99] as const).map(percentileColumn),
+    { title: "p95 of a round (95% interval)", cell: p95Interval },
+    metric("First token p50 ms", "firstTokenP50Ms"),
+    metric("First token p95 ms", "firstTokenP95Ms"),
+    metric("First text p95 ms", "firstTextP95Ms"),
+    FAILED,
+  ]);
+}
+
+export function tokenTable(rows: readonly Row[]): Table {
+  return tableOf(rows, [
+    ...CONDITIONS,
+    metric("Calls", "modelCalls", 1),
+    metric("Input", "inputTokens"),
+    metric("Output", "outputTokens"),
+    metric("Cached", "cacheReadTokens"),
+    metric("Hit rate", "cacheHitRate"),
+    metric("Calls that report it", "cacheReportShare"),
+  ]);
+}
+
+function resourceTable(rows: readonly Row[]): Table {
+  return tableOf(rows, [
+    ...CONDITIONS,
+    metric("Debates/s", "debatesPerSec"),
+    metric("CPU ms per call", "cpuMsPerCall"),
+    metric("Share of a core", "loopCpuShare"),
+    metric("Peak MB", "peakRssMb"),
+  ]);
+}
+
+export function instrumentTable(rows: readonly Row[]): Table {
+  return tableOf(rows, [
+    ...CONDITIONS,
+    { title: "Rounds", cell: ({ rounds }) => figure(rounds?.length) },
+    metric("Mean in flight", "meanConcurrency"),
+    metric("Gateway's share of a core", "gatewayCpuShare"),
+    metric("Gateway late, p95 ms", "gatewayLateP95Ms"),
+  ]);
+}

@@ -20,7 +20,7 @@ import {
 } from "../report/answer/persistence.ts";
 import { measured, type Question, type Weighed } from "./question.ts";
 
-/** One for each need that the user has. One with no reasons was not measured. */
+/** Gives an entry for each need that the user has. An entry with no reasons was not measured. */
 export function weighNeeds(stored: Stored, question: Question): Weighed[] {
   const { restart, approval, handoff, machines } = question;
   return [

@@ -20,11 +20,11 @@ export interface Reason extends Finding {
 
 /** What one matter, such as the load or a need, adds to the advice. */
 export interface Weighed {
-  /** Those that may decide it. */
+  /** These are the reasons that may decide the question. */
   readonly reasons: readonly Reason[];
   /** Figures worth knowing, which decide nothing. */
   readonly costs?: readonly Reason[];
-  /** Where the question lies outside what was measured. */
+  /** These say where the question lies outside what was measured. */
   readonly outside: readonly string[];
 }
 

@@ -13,27 +13,25 @@ import { simulator } from "../gateway/backends/simulator.ts";
 import { needsBreakpoints } from "../gateway/cache/models.ts";
 import { SIMULATED_MODEL } from "../gateway/profiles.ts";
 import { Gateway } from "../gateway/server.ts";
-import { AGENT_NAMES, type LoopName, loadLoop } from "../registry.ts";
+import { AGENT_NAMES, loadLoop } from "../registry.ts";
 import type { Setup, Task } from "../trace/tasks.ts";
 import type { Tracer } from "../trace/tracer.ts";
 import { traceToFile } from "../trace/tracer.ts";
 import { LiveView } from "./live-view.ts";
 import { addModelFlags, type ModelFlags, providerFrom } from "./provider.ts";
+import type { SavingFlags } from "./saving.ts";
 import { type Resumed, type Saving, startSaving, whatNext } from "./saving.ts";
 import { DEFAULT_STATE, markForApproval } from "./state.ts";
 import { openTools, type ToolFlags } from "./tools.ts";
 import { anyLoop, listOf, positiveNumber, someText, userPath, wholeNumber } from "./values.ts";
 
-export interface AgentFlags extends ModelFlags, ToolFlags {
-  readonly loop: LoopName;
+export interface AgentFlags extends ModelFlags, ToolFlags, SavingFlags {
   readonly maxSteps?: number;
   readonly maxCost?: number;
   readonly timeout?: number;
   readonly contextTokens?: number;
   readonly summarise?: boolean;
   readonly trace?: string;
-  readonly state?: string;
-  readonly needsApproval?: string[];
   readonly json?: boolean;
 }
 

@@ -44,7 +44,7 @@ export function addModelFlags(command: Command): Command {
     .option("--live", "call the provider in LLM_BASE_URL and LLM_MODEL");
 }
 
-/** Undefined unless a flag asks for a provider: settings alone never spend money. */
+/** Gives undefined unless a flag asks for a provider: settings alone never spend money. */
 export function providerFrom(
   flags: ModelFlags,
   settings: Settings,

@@ -1,9 +1,8 @@
 import { type Command, Option } from "commander";
-import type { RunOptions } from "../../shared/agent/loop.ts";
+import type { RunOptions, SavedLoop } from "../../shared/agent/loop.ts";
 import type { Message } from "../../shared/agent/messages.ts";
 import { InputError } from "../../shared/input-error.ts";
 import { openShelf } from "../../shared/state/shelf.ts";
-import type { SavedLoop } from "../../shared/state/store.ts";
 import { clip } from "../../shared/text/strings.ts";
 import { readSettings } from "../core/settings.ts";
 import { notify, terminalJson, terminalLine, withoutSecrets } from "../core/terminal.ts";

@@ -9,8 +9,8 @@ import { clip } from "../../shared/text/strings.ts";
 import type { Settings } from "../core/settings.ts";
 import { databaseFrom } from "../core/settings.ts";
 import { keepSecret, notify, terminalLine } from "../core/terminal.ts";
+import type { LoopName } from "../registry.ts";
 import type { Setup, Task } from "../trace/tasks.ts";
-import type { AgentFlags } from "./agent-command.ts";
 import {
   type CleanUps,
   claim,
@@ -22,6 +22,14 @@ import {
   writeRecord,
 } from "./state.ts";
 import { userPath } from "./values.ts";
+
+export interface SavingFlags {
+  readonly loop: LoopName;
+  readonly corpus?: string;
+  readonly mcp?: string;
+  readonly state?: string;
+  readonly needsApproval?: string[];
+}
 
 export interface Resumed extends Found {
   readonly decide: RunOptions["decide"];
@@ -39,14 +47,14 @@ export interface Saving {
 
 interface Circumstances {
   readonly task: Task;
-  readonly flags: AgentFlags;
+  readonly flags: SavingFlags;
   readonly provider: Endpoint | undefined;
   readonly settings: Settings;
   readonly resumed: Resumed | undefined;
   readonly cleanUps: CleanUps;
 }
 
-/** Undefined unless the command asks for state. */
+/** Gives undefined unless the command asks for state. */
 export async function startSaving(
   setup: Setup,
   { task, flags, provider, settings, resumed, cleanUps }: Circumstances,
@@ -90,7 +98,7 @@ export async function startSaving(
 }
 
 /** How to go on after a stop. */
-export function whatNext(place: Place, flags: AgentFlags, { stop, pending }: Totals): string {
+export function whatNext(place: Place, flags: SavingFlags, { stop, pending }: Totals): string {
   if (stop === "truncated") return "That reply is saved, and a resume gives it again.";
   const state = flags.state && !place.database ? ` --state ${shellWord(flags.state)}` : "";
   const command = `loop-bench resume ${place.id}${state}`;

@@ -111,7 +111,7 @@ function nextSignal(): Promise<unknown> {
   });
 }
 
-/** In this process, so that a signal to the whole group cannot take it from the last debates. */
+/** The simulator runs in this process, so that a signal to the whole group cannot take it from the last debates. */
 async function startSimulator({ profile = "fast", seed, cache }: ServeFlags): Promise<Gateway> {
   const gateway = await Gateway.start(simulator({ profile, seed, cache }));
   let calls = 0;

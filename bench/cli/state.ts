@@ -1,11 +1,11 @@
 // The saved state of `ask` and `debate`: where it is, the record of its task, and the lease on it.
 import { randomBytes } from "node:crypto";
 import { z } from "zod";
-import type { Loop } from "../../shared/agent/loop.ts";
+import type { Loop, Persistence, SavedLoop } from "../../shared/agent/loop.ts";
 import type { Tool } from "../../shared/agent/tools.ts";
 import { InputError } from "../../shared/input-error.ts";
-import { openShelf, type Shelf } from "../../shared/state/shelf.ts";
-import type { Persistence, Place, SavedLoop } from "../../shared/state/store.ts";
+import { openShelf } from "../../shared/state/shelf.ts";
+import type { Place, Shelf } from "../../shared/state/store.ts";
 import { parseJson } from "../../shared/text/strings.ts";
 import { databaseFrom, type Settings } from "../core/settings.ts";
 import { withoutSecrets } from "../core/terminal.ts";

@@ -80,7 +80,7 @@ export function pairsOf(rows: readonly Row[], { loops: [baseline, loop] }: Parit
   });
 }
 
-/** Null where a row is missing, or both are the same row. */
+/** Gives null where a row is missing, or both are the same row. */
 export function ratioOf({ base, other }: Partial<Pair>, metric: MetricName): Estimate | null {
   return base === other ? null : estimateRatio(perRound(other, metric), perRound(base, metric));
 }

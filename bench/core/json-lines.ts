@@ -87,7 +87,7 @@ export class LineAppender {
     }
   }
 
-  /** Undefined while no write has failed. `whole` says that a later write made up for it. */
+  /** Gives undefined while no write has failed. `whole` says that a later write made up for it. */
   get failure(): { readonly cause: string; readonly whole: boolean } | undefined {
     if (this.#cause === undefined) return undefined;
     return { cause: this.#cause, whole: !this.#waiting && !this.#full };

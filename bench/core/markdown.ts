@@ -10,7 +10,7 @@ export function markdownText(text: string): string {
   );
 }
 
-/** For a line between HTML tags, where Markdown is not read. */
+/** Escapes a line that stands between HTML tags, where Markdown is not read. */
 export function htmlText(text: string): string {
   return terminalLine(text)
     .replaceAll("&", "&amp;")

@@ -88,7 +88,7 @@ const TIMED_METRICS = {
   cacheReportShare: count("share", 0, "higher"),
 };
 
-/** Where tokens went under a cache, and what they cost. */
+/** These say where tokens went under a cache, and what they cost. */
 const CACHE_METRICS = {
   uncachedTokens: count("tokens"),
   costInInputTokens: count("tokens"),
@@ -253,7 +253,7 @@ export type MetricName = keyof typeof METRICS | NameWithArgument;
 /** Null means "not reported" or "not measured", never zero. */
 export type Metrics = { [Name in MetricName]?: number | null };
 
-/** Undefined for a name with an argument, and for one that only a user's file holds. */
+/** Gives undefined for a name with an argument, and for one that only a user's file holds. */
 export function metricNamed(name: string): Metric | undefined {
   return Object.hasOwn(METRICS, name) ? METRICS[name as keyof typeof METRICS] : undefined;
 }

@@ -12,7 +12,7 @@ const RowSchema = z.object({
   loop: z.string(),
   params: z.record(z.string(), z.union([z.string(), z.number(), z.boolean()])),
   metrics: MetricsSchema,
-  /** One for each process that the row was measured in. The same index is the same round. */
+  /** There is a round for each process that the row was measured in. Equal indexes mean the same round. */
   rounds: z.array(z.object({ metrics: MetricsSchema, samplesMs: z.array(z.number()) })).optional(),
   /** What a number cannot say, such as the cause of a failure. */
   note: z.string().optional(),
@@ -41,7 +41,7 @@ const RecordingSchema = z.object({
 
 const ProvenanceSchema = z.object({
   date: z.string(),
-  /** Null outside a git checkout. */
+  /** Gives null outside a git checkout. */
   commit: z.string().nullable(),
   uncommittedChanges: z.boolean(),
   node: z.string(),

@@ -18,7 +18,7 @@ export interface Detail {
  * adds the question, the `problem`, the loops that are not supported, and the provenance.
  */
 export interface Section {
-  /** One short paragraph: what was run, and under which conditions. */
+  /** This short paragraph says what was run, and under which conditions. */
   readonly setting: string;
   /** A few computed sentences, shown as a list. */
   readonly findings: readonly string[];

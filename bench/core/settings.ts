@@ -19,7 +19,7 @@ export function readSettings(): Settings {
   );
 }
 
-/** Undefined when they are not set. With a cost cap that is an error, since no model is known to be free. */
+/** Gives undefined when they are not set. With a cost cap that is an error, since no model is known to be free. */
 export function pricesFrom(settings: Settings, maxCost: number | undefined): Prices | undefined {
   const price = (kind: string): number | undefined => {
     const text = settings[`LLM_PRICE_${kind}`];

@@ -22,7 +22,7 @@ export function mean(values: readonly number[]): number {
   return sum(values) / values.length;
 }
 
-/** Null when either part is unknown, or there is nothing to divide by. */
+/** Gives null when either part is unknown, or there is nothing to divide by. */
 export function ratio(
   part: number | null | undefined,
   whole: number | null | undefined,

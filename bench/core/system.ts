@@ -1,11 +1,11 @@
+// Temporary folders, signals and other programs.
+
 import { spawnSync } from "node:child_process";
 import { mkdtempSync, rmSync } from "node:fs";
 import { constants, tmpdir } from "node:os";
 import { join } from "node:path";
 import { InputError } from "../../shared/input-error.ts";
 import { notify } from "./terminal.ts";
-
-// Temporary folders, signals and other programs.
 
 /** A folder that goes when the process ends, however it ends short of SIGKILL. */
 export function temporaryFolder(): string {

@@ -19,7 +19,7 @@ export interface Check {
   readonly suite: string;
   readonly name: string;
   readonly verdict: Verdict;
-  /** Null when there is no figure. With no interval, the value alone decided. */
+  /** It is null when there is no figure. With no interval, the value alone decided. */
   readonly measured: Estimate | null;
   readonly bound: Bound;
   /** A check of a budget names its metric. */
@@ -63,7 +63,7 @@ export function judgeSuite(suite: string, measured: Measured, budgets: readonly 
   return [...broken, ...checks];
 }
 
-/** One check for each row that the budget selects. */
+/** Gives a check for each row that the budget selects. */
 export function judgeBudget(budget: Budget, rows: readonly Row[]): Check[] {
   const { suite, loop, relativeTo, min, max } = budget;
   const metric = budget.metric as MetricName; // It is checked against each row.

@@ -1,22 +1,9 @@
 // A simulated reply in its two forms: one JSON body, or a stream of events.
-import type { Pace, RecordedReply } from "../traffic/conversation.ts";
-import { JSON_HEADERS, type Playback, STREAM_HEADERS } from "./playback.ts";
-import type { Call } from "./server.ts";
 
-export interface Completion {
-  readonly id: string;
-  readonly reasoning?: string;
-  readonly text: string;
-  readonly calls: readonly { id: string; name: string; arguments: string }[];
-  readonly finishReason: string;
-  readonly inputTokens: number;
-  readonly cachedTokens: number;
-  /** Only where the provider reports writes to its cache. */
-  readonly writtenTokens?: number;
-  readonly outputTokens: number;
-  /** How many pieces its stream has, where that was recorded. */
-  readonly chunks?: number;
-}
+import type { Pace, RecordedReply } from "../traffic/conversation.ts";
+import type { Call } from "./call.ts";
+import { JSON_HEADERS, type Playback, STREAM_HEADERS } from "./playback.ts";
+import type { Completion } from "./protocols/protocol.ts";
 
 const TOKENS_PER_DELTA = 4;
 
@@ -59,7 +46,7 @@ export function layOut(
   return { status: 200, headers: STREAM_HEADERS, writes };
 }
 
-/** One text for a plain reply, and one for each delta of a stream. */
+/** Gives one text for a plain reply, and one for each delta of a stream. */
 export function writesOf(
   completion: Completion,
   { request, protocol }: Pick<Call, "request" | "protocol">,

@@ -2,7 +2,7 @@ import { addUsage, NO_USAGE, type Usage } from "../../shared/agent/usage.ts";
 import { sum } from "../core/statistics.ts";
 import { type Prompt, samePrompt } from "./prompt.ts";
 
-/** One request, as the gateway saw it. */
+/** An entry is one request, as the gateway saw it. */
 export interface Entry {
   readonly number: number;
   readonly attempt: number;

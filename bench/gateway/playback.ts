@@ -4,7 +4,7 @@ import type { ServerResponse } from "node:http";
 export interface Playback {
   readonly status: number;
   readonly headers: Readonly<Record<string, string>>;
-  /** In order. `atMs` counts from the arrival of the request. */
+  /** The writes are in order, and `atMs` counts from the arrival of the request. */
   readonly writes: readonly { atMs: number; text: string }[];
   /** The connection is cut after the last write. */
   readonly broken?: boolean;

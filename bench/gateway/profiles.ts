@@ -6,7 +6,7 @@ export interface Profile {
   readonly medianMs: number;
   /** The standard deviation of the logarithm of that time. */
   readonly sigma: number;
-  /** When a stream's first delta comes, as a share of that time. The rest follow evenly. */
+  /** A stream's first delta comes after this share of the call's time. The rest follow evenly. */
   readonly firstDeltaShare: number;
   /** What each prompt token that is not read from the cache adds before the first delta. */
   readonly prefillMsPerToken: number;

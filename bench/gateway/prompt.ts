@@ -18,11 +18,11 @@ export interface Prefix {
   /** The last of those messages, without its cache markers, or the tools. */
   readonly last: ChatMessage | ChatRequest["tools"];
   readonly tokenCount: number;
-  /** For each `BLOCK_TOKENS` that fill up within `last`, a hash of all tokens up to there. */
+  /** Each `BLOCK_TOKENS` that fill up within `last` have a key, which is a hash of all tokens up to there. */
   readonly newBlockKeys: readonly number[];
   /** The content blocks so far: each part of a message's content is one, and so is each tool call. */
   readonly contentBlocks: number;
-  /** Where each part of `last` ends, if its content has several. */
+  /** These are the ends of the parts of `last`, if its content has several. */
   readonly partEnds?: readonly Boundary[];
   /** Two 32-bit running hashes of all tokens. */
   readonly low: number;
@@ -189,7 +189,7 @@ export function prefixesOf({ content }: Prompt): Prefix[] {
   return prefixes.reverse();
 }
 
-/** In order. Tools have one only if marked in Anthropic's protocol: Bailian ignores that marker. */
+/** Gives the boundaries in order. The tools have one only if the protocol lets them be marked. */
 export function boundariesOf(prompt: Prompt): Boundary[] {
   return prefixesOf(prompt)
     .slice(prompt.breakpoints[0] === 0 ? 0 : 1)

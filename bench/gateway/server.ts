@@ -2,46 +2,17 @@ import { once } from "node:events";
 import { createServer, type IncomingMessage, type ServerResponse, STATUS_CODES } from "node:http";
 import type { AddressInfo } from "node:net";
 import type { Duplex } from "node:stream";
-import type { Usage } from "../../shared/agent/usage.ts";
 import { CONVERSATION_HEADER } from "../../shared/model/endpoint.ts";
 import { errorText } from "../../shared/text/strings.ts";
 import { checkCaller, Refusal, readBody } from "../core/http.ts";
+import type { Backend, Served } from "./call.ts";
 import { Ledger } from "./ledger.ts";
 import { JSON_HEADERS } from "./playback.ts";
-import { type Prompt, PromptReader } from "./prompt.ts";
+import { PromptReader } from "./prompt.ts";
 import { DEFAULT_PROTOCOL, protocolAt, routesOf } from "./protocols/index.ts";
-import type { Protocol } from "./protocols/protocol.ts";
-import type { ChatRequest } from "./request.ts";
-import type { Tokenizer } from "./tokenizer.ts";
-
-/** A request, known by its conversation, its call number and its attempt. */
-export interface Call {
-  readonly conversation: string;
-  readonly number: number;
-  readonly attempt: number;
-  readonly body: Buffer;
-  readonly protocol: Protocol;
-  readonly request: ChatRequest;
-  readonly prompt: Prompt;
-  readonly tokenizer: Tokenizer;
-  readonly receivedAt: number;
-}
-
-export interface Served {
-  readonly usage: Usage;
-  /** How long after its planned time the reply left. Absent where no time was planned. */
-  readonly latenessMs?: number;
-  /** How long the reply was planned to take. */
-  readonly plannedMs?: number;
-  /** A recording of conversations was played, and the call had no place in it. */
-  readonly unmatched?: boolean;
-}
-
-/** What answers behind the gateway. It may throw a `Refusal` before it starts to respond. */
-export type Backend = (call: Call, response: ServerResponse) => Promise<Served>;
 
 export interface GatewayOptions {
-  /** By default, any free one. */
+  /** By default, the gateway takes any free port. */
   readonly port?: number;
   /** The JSON that a GET of each path gives. */
   readonly pages?: ReadonlyMap<string, () => unknown>;

@@ -2,13 +2,14 @@
 import type { Prices } from "../../shared/agent/prices.ts";
 import { NO_USAGE } from "../../shared/agent/usage.ts";
 import type { CacheName } from "./cache/models.ts";
+import type { Backend } from "./call.ts";
 import { Account, type Statement } from "./diagnosis/account.ts";
 import { diagnose, rulesOf } from "./diagnosis/miss.ts";
 import { outlineOf } from "./diagnosis/outline.ts";
 import { RecentRequests } from "./diagnosis/recent.ts";
 import { type Entry, Ledger } from "./ledger.ts";
 import type { Prompt } from "./prompt.ts";
-import { type Backend, Gateway } from "./server.ts";
+import { Gateway } from "./server.ts";
 
 export interface StandaloneSettings {
   readonly backend: Backend;

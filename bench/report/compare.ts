@@ -1,3 +1,5 @@
+// `report --compare`: two folders of results, side by side in the terminal.
+
 import { equalJson } from "../../shared/text/strings.ts";
 import { perRound } from "../core/comparison.ts";
 import { metricNamed, namesOf } from "../core/metrics.ts";
@@ -8,8 +10,6 @@ import { type Estimate, estimate, estimateMean } from "../core/statistics.ts";
 import { tableOf, terminalTable } from "../core/table.ts";
 import { terminalLine } from "../core/terminal.ts";
 import { commitOf, machineOf } from "./provenance.ts";
-
-// `report --compare`: two folders of results, side by side in the terminal.
 
 export interface Side {
   readonly folder: string;
@@ -113,7 +113,7 @@ function changeText({ before, after }: Change): string {
 
 // What changed between two runs of one suite, and whether the rounds can tell it from noise.
 
-/** In the order in which they are shown. */
+/** Changes are shown in this order. */
 const VERDICTS = ["beyond the intervals", "no interval", "within the intervals"] as const;
 
 interface Change {

@@ -1,3 +1,5 @@
+// The report is a pure function of the stored results: no clock, no machine, no typed figure.
+
 import { existsSync, readFileSync } from "node:fs";
 import { bulletList, markdownCode, markdownText } from "../core/markdown.ts";
 import type { Results } from "../core/results.ts";
@@ -12,8 +14,6 @@ import { CHART_NAMES, chartFile, chartsOf } from "./charts/index.ts";
 import { svgOf } from "./charts/svg.ts";
 import { sectionBlocks } from "./layout.ts";
 import { provenanceBlocks, runsBlocks } from "./provenance.ts";
-
-// The report is a pure function of the stored results: no clock, no machine, no typed figure.
 
 const GENERATED =
   "`loop-bench report` generates this file from the stored results. The method is in `docs/method.md`.";

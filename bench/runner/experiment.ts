@@ -9,22 +9,13 @@ import { isBuiltIn } from "../registry.ts";
 import { notifySpent } from "./options.ts";
 import type { ParityRule } from "./parity.ts";
 import { ParityCheck } from "./parity.ts";
-import type { GatewayHandle } from "./processes.ts";
+import type { Driver, GatewayHandle, Session } from "./processes.ts";
 import { Progress } from "./progress.ts";
 
 export interface Contestant {
   /** The name that its rows and the progress lines have. */
   readonly name: string;
   readonly loop?: LoopName;
-}
-
-/** Starts a fresh process for a contestant. The experiment always stops it again. */
-export type Driver<C, Load, Result> = (contestant: C) => Session<Load, Result>;
-
-export interface Session<Load, Result> {
-  setUp(): Promise<unknown>;
-  run(load: Load): Promise<Result>;
-  stop(): Promise<unknown>;
 }
 
 export interface Step<Load> {
@@ -54,7 +45,7 @@ export interface Round<C, Load, Result> {
   /** How long one contestant may take, until it has been timed in a round of the same kind. */
   readonly guessMs?: number;
   readonly kind?: string;
-  /** By default, all take part. */
+  /** By default, all contestants take part. */
   readonly contestants?: readonly C[];
   /** `trials` are this contestant's. The list grows, so a generator can choose each step in turn. */
   steps(contestant: C, trials: readonly Trial<C, Load, Result>[]): Iterable<Step<Load>>;
@@ -83,7 +74,7 @@ export interface Completed<C, Load, Result> {
   /** They are in the order of the rounds, and then of the contestants, whoever went first. */
   readonly trials: Trial<C, Load, Result>[];
   readonly parity: Parity[];
-  /** For each guest that broke, how it did. None of its trials is kept. */
+  /** These say how each broken guest broke. None of its trials is kept. */
   readonly dropped: string[];
   /** Why the rest of the plan was given up. */
   readonly stopped?: string;

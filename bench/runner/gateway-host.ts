@@ -18,15 +18,16 @@ import { Replay } from "../gateway/backends/replay.ts";
 import { type SimulatorSettings, simulator } from "../gateway/backends/simulator.ts";
 import type { Spent } from "../gateway/backends/spending.ts";
 import { bestReadTokens } from "../gateway/cache/best.ts";
+import type { Backend } from "../gateway/call.ts";
 import type { Ledger, WireTotals } from "../gateway/ledger.ts";
 import { type Difference, firstPromptDifference } from "../gateway/parity.ts";
-import { type Backend, Gateway } from "../gateway/server.ts";
+import { Gateway } from "../gateway/server.ts";
 import { type RecordedRun, type RunRecording, readRecording } from "../traffic/recording.ts";
 
 /** The state of the instrument while a measurement ran. */
 export interface GatewayWindow {
   readonly calls: number;
-  /** Of one core. */
+  /** This is the share of one core that the gateway used. */
   readonly cpuShare: number;
   readonly lateP95Ms: number | null;
 }

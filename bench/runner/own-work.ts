@@ -34,7 +34,7 @@ export interface ReadyWork {
 }
 
 const QUICK_TASKS = 10;
-/** For a live run with no script to count on. */
+/** A live run with no script is assumed to make this many calls. */
 const USUAL_CALLS = 4;
 
 /** Throws an `InputError` where the flags name no work that the suite could run. */

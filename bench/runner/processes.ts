@@ -10,7 +10,6 @@ import { SIMULATED_MODEL } from "../gateway/profiles.ts";
 import type { LoopName } from "../registry.ts";
 import { isBuiltIn, isLoopFile } from "../registry.ts";
 import type { LoadResult, WindowListener } from "./drivers/lanes.ts";
-import type { Driver } from "./experiment.ts";
 import type { GatewayHost, GatewayWindow } from "./gateway-host.ts";
 import type { Watched } from "./hangs.ts";
 import { inTime, unlessHung } from "./hangs.ts";
@@ -22,7 +21,7 @@ export type GatewayHandle = Pick<Child<object>, "died"> & {
   readonly api: Omit<GatewayHost, "gateway">;
 };
 
-/** One loop under one load: what was timed, and what the gateway counted. */
+/** A timing holds what was timed for one loop under one load, and what the gateway counted. */
 export interface Timing extends LoadResult {
   readonly wire: WireTotals;
   readonly gateway: GatewayWindow;
@@ -173,4 +172,13 @@ function suspectsOf(loop: LoopName | undefined, work: Work): Watched["suspects"]
   const file = path === undefined ? undefined : workloadParty(path);
   const worker = loop && !isBuiltIn(loop) ? guestParty(loop) : file;
   return worker && { worker, gateway: file ?? GATEWAY };
+}
+
+/** Starts a fresh process for a contestant. The experiment always stops it again. */
+export type Driver<C, Load, Result> = (contestant: C) => Session<Load, Result>;
+
+export interface Session<Load, Result> {
+  setUp(): Promise<unknown>;
+  run(load: Load): Promise<Result>;
+  stop(): Promise<unknown>;
 }

@@ -38,7 +38,7 @@ function git(...args: string[]): string | null {
   return outputOf(ROOT, "git", ...args) ?? null;
 }
 
-/** Of those that are installed. */
+/** Gives the versions of the packages that are installed. */
 function versions(): Record<string, string> {
   const peers = PEER_NAMES.filter(isInstalled).map((peer) =>
     versionOf(PEERS[peer].package, join(peerFolder(peer), "package.json")),

@@ -18,7 +18,7 @@ import { inTime } from "./hangs.ts";
 
 /** A user's work: a file, recorded conversations, or both. */
 export interface OwnWork {
-  /** Of the file or else the recording, without its folder. */
+  /** This is the name of the file, or else of the recording, without its folder. */
   readonly name: string;
   readonly file?: string;
   /** The recording stays in the parent process, which hands over one conversation at a time. */

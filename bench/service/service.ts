@@ -29,7 +29,7 @@ const ENDINGS: Partial<Record<Stop, { status: number; message: string }>> = {
   aborted: { status: 503, message: "The service shut down before the debate ended." },
 };
 const RETRY_SOON = { "retry-after": "1" };
-/** For debates that were cut short to tell their clients so. */
+/** Debates that were cut short get this long to tell their clients so. */
 const FAREWELL_MS = 1_000;
 
 /** Debates over HTTP, on loopback. docs/load.md describes the interface. */

@@ -10,7 +10,7 @@ import type { Results, Row } from "../core/results.ts";
 import type { Section } from "../core/section.ts";
 import { type Column, type Table, tableOf } from "../core/table.ts";
 import { DEFAULT_CACHE } from "../gateway/cache/models.ts";
-import type { Backend } from "../gateway/server.ts";
+import type { Backend } from "../gateway/call.ts";
 import type { LoopName } from "../registry.ts";
 import {
   type Played,
@@ -164,7 +164,7 @@ function withWindow(model: Backend, seen: Seen): Backend {
 
 /** The gateway refuses a longer prompt, whatever the model could take, so that a run stays cheap. */
 const WINDOW_TOKENS = 6_000;
-/** For the history. It leaves room for the system prompt, the tool and the error of the estimate. */
+/** The history's budget leaves room for the system prompt, the tool and the error of the estimate. */
 const BUDGET_TOKENS = 4_800;
 
 const STRATEGIES = ["none", "trim", "summarise"] as const;
@@ -260,7 +260,7 @@ function contextSection(results: Results): Section {
   };
 }
 
-/** On the first loop, with its reasoning kept. */
+/** Compares the strategies on the first loop, with its reasoning kept. */
 function strategyFindings(rows: readonly Row[]): string[] {
   const own = rows.filter(
     ({ loop, params, metrics }) =>

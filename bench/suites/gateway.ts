@@ -1,3 +1,5 @@
+// Anyone's agent, as `loop-bench gateway` saw it. That command measures, and this shows the result.
+
 import { LOOP, metric } from "../core/columns.ts";
 import { bulletList, markdownCode, markdownText } from "../core/markdown.ts";
 import { counted, figure } from "../core/numbers.ts";
@@ -7,8 +9,6 @@ import { type Table, tableOf } from "../core/table.ts";
 import type { MissGroup, Statement } from "../gateway/diagnosis/account.ts";
 import { CAUSE_NAMES, CAUSES } from "../gateway/diagnosis/causes.ts";
 import type { Suite } from "./suite.ts";
-
-// Anyone's agent, as `loop-bench gateway` saw it. That command measures, and this shows the result.
 
 interface Finding {
   readonly title: string;
@@ -124,7 +124,7 @@ export interface Session {
 
 const EXAMPLES_PER_CAUSE = 3;
 
-/** Its note has a line for each of the largest misses, which starts with the cause's name. */
+/** The row's note has a line for each of the largest misses, which starts with the cause's name. */
 export function rowOf(statement: Statement, { name, runs, params }: Session): Row {
   const { usage, latency, causes, cost } = statement;
   const perRun = (total: number | null): number | null => ratio(total, runs);

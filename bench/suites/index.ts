@@ -19,7 +19,7 @@ import { trafficSuite } from "./traffic/index.ts";
 import { triageSuite } from "./triage/index.ts";
 import { workloadSuite } from "./workload.ts";
 
-/** In the order of the report. */
+/** The report shows the suites in this order. */
 const BY_NAME = {
   debate: debateSuite,
   workload: workloadSuite,
@@ -48,5 +48,5 @@ export const SUITES: Readonly<Record<SuiteName, Suite>> = BY_NAME;
 
 export const SUITE_NAMES = Object.keys(SUITES) as SuiteName[];
 
-/** Those that `run` can run. */
+/** These are the suites that the command `run` can run. */
 export const RUNNABLE_SUITES = SUITE_NAMES.filter((name) => SUITES[name].run);

@@ -57,7 +57,7 @@ export function parityFinding(
   return `${verdict}. They first differ at ${markdownCode(firstDifference)}`;
 }
 
-/** Of the pairs whose parity is required, or of the others. */
+/** Words the pairs whose parity is required, or else the others. */
 export function parityFindings(
   { parity }: Results,
   required: boolean,
@@ -94,7 +94,7 @@ export function tieFinding(rows: readonly Row[], metrics: readonly MetricName[])
   ];
 }
 
-/** One plain sentence for each loop that was left out, and each reason. */
+/** Gives a plain sentence for each loop that was left out, and each reason. */
 export function notSupported({ unsupported = [] }: Pick<Results, "unsupported">): string[] {
   return [...Map.groupBy(unsupported, ({ loop }) => loop)].flatMap(([loop, all]) => {
     const byReason = Map.groupBy(all, ({ lacks }) =>

@@ -1,3 +1,5 @@
+// How many lines each part of an agent takes on each side. It runs no loop.
+
 import { join } from "node:path";
 import { LOOP, metric, param } from "../core/columns.ts";
 import { ROOT } from "../core/paths.ts";
@@ -6,8 +8,6 @@ import { sum } from "../core/statistics.ts";
 import { type Table, tableOf } from "../core/table.ts";
 import { sourceLines } from "./source-lines.ts";
 import type { Suite } from "./suite.ts";
-
-// How many lines each part of an agent takes on each side. It runs no loop.
 
 export function countLines(): Row[] {
   return Object.entries(PARTS).flatMap(([part, { files }]) =>

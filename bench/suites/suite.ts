@@ -10,14 +10,14 @@ export function formOf({ stream }: SuiteOptions): Ability[] {
   return [stream ? "stream" : "plain"];
 }
 
-/** For a suite that takes both forms, unless it is told to stream. */
+/** A suite with these needs takes both forms of reply, unless it is told to stream. */
 export function bothForms({ stream }: SuiteOptions): Ability[] {
   return stream ? ["stream"] : ["plain", "stream"];
 }
 
-/** One question, how to measure it, and how to show the answer. */
+/** A suite is one question, the way to measure it, and the way to show the answer. */
 export interface Suite {
-  /** One plain sentence, which opens its section. */
+  /** This plain sentence opens the suite's section. */
   readonly question: string;
   /** What to type for results, where `loop-bench run --suite NAME` is not enough. */
   readonly command?: string;

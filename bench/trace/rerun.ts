@@ -68,7 +68,7 @@ function decidedByLoop(lines: readonly TraceLine[]): readonly TraceLine[] {
   return kept.slice(0, kept.findLastIndex(({ type }) => type !== "tool_result") + 1);
 }
 
-/** Without what depends on timing: deltas, retries, and the order in which tools finish. */
+/** Leaves out what depends on timing: deltas, retries, and the order in which tools finish. */
 function comparable(lines: readonly TraceLine[]): TraceLine[] {
   const ordered: TraceLine[] = [];
   let results: Extract<TraceLine, { type: "tool_result" }>[] = [];

@@ -4,8 +4,8 @@ import { NO_USAGE } from "../../shared/agent/usage.ts";
 import { replayedFields } from "../../shared/model/wire.ts";
 import { equalJson, parseJson } from "../../shared/text/strings.ts";
 import { Refusal } from "../core/http.ts";
+import type { Backend } from "../gateway/call.ts";
 import { JSON_HEADERS } from "../gateway/playback.ts";
-import type { Backend } from "../gateway/server.ts";
 import type { Trace, TraceLine } from "./format.ts";
 
 type ReplyLine = Extract<TraceLine, { type: "reply" }>;

@@ -31,7 +31,7 @@ export type RecordedMessage =
 /** Times count from the arrival of the request. */
 export interface Pace {
   readonly totalMs: number;
-  /** When the first piece of a streamed reply came. */
+  /** The first piece of a streamed reply came after this time. */
   readonly firstMs?: number;
 }
 
@@ -64,7 +64,7 @@ export interface RecordedCall {
 export interface Addition {
   readonly messages: readonly RecordedMessage[];
   readonly call?: RecordedCall;
-  /** For a prompt, which has no call to take its setup from. */
+  /** It is set for a prompt, which has no call to take its setup from. */
   readonly setup?: Setup;
 }
 
@@ -73,7 +73,7 @@ export interface Conversation {
   readonly setup: Setup;
   /** It may begin with a history whose calls were not recorded. */
   readonly messages: readonly RecordedMessage[];
-  /** By the position of their replies among the messages, in order. */
+  /** The calls are in order, keyed by the position of their replies among the messages. */
   readonly calls: ReadonlyMap<number, RecordedCall>;
 }
 
@@ -101,4 +101,19 @@ export function keyOf(message: RecordedMessage): number {
 export function mix(first: number, second: number): number {
   const mixed = Math.imul(Math.imul(first, 0x9e3779b1) ^ second, 0x85ebca6b);
   return mixed ^ (mixed >>> 15);
+}
+
+export interface Place {
+  readonly conversation: Conversation;
+  /** The position of the reply among the conversation's messages. */
+  readonly at: number;
+  /** It is undefined after tool results that have no recorded reply. */
+  readonly call: RecordedCall | undefined;
+}
+
+export interface FinderRequest {
+  readonly system: string;
+  readonly hasTools: boolean;
+  /** Work is remembered for each message object, so a caller does well to pass the same again. */
+  readonly messages: readonly RecordedMessage[];
 }

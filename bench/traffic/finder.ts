@@ -1,25 +1,12 @@
 // Finds a request's place in a recording from the request alone. docs/recordings.md has the rules.
+
 import { hashText } from "../../shared/random.ts";
-import { type Conversation, mix, type RecordedCall, type RecordedMessage } from "./conversation.ts";
+import type { FinderRequest, Place } from "./conversation.ts";
+import { type Conversation, mix, type RecordedMessage } from "./conversation.ts";
 import { Phrases, phraseKey, wordsOf } from "./phrases.ts";
 import { agreement, type Hashed, hashedOf, likeness, type Step, stepsOf } from "./steps.ts";
 import { withoutTags } from "./tag.ts";
 import { asksForSomethingElse, standsApart } from "./templates.ts";
-
-export interface FinderRequest {
-  readonly system: string;
-  readonly hasTools: boolean;
-  /** Work is remembered for each message object, so a caller does well to pass the same again. */
-  readonly messages: readonly RecordedMessage[];
-}
-
-export interface Place {
-  readonly conversation: Conversation;
-  /** The position of the reply among the conversation's messages. */
-  readonly at: number;
-  /** Undefined after tool results that have no recorded reply. */
-  readonly call: RecordedCall | undefined;
-}
 
 /** These bound the work for a request, however large the recording is. */
 const MAX_LISTED = 8;
@@ -33,7 +20,7 @@ export class Finder {
   /** Most of a large recording is not in use, so steps are kept only once a request needs them. */
   readonly #steps = new Map<Conversation, readonly Step[]>();
   readonly #phrases = new Phrases();
-  /** For each key, the numbers of the first few conversations that have it. */
+  /** Maps each key to the numbers of the first few conversations that have it. */
   readonly #listed = new Map<number, number | number[]>();
   readonly #hashed = new WeakMap<RecordedMessage, Hashed>();
 

@@ -12,7 +12,7 @@ import {
 } from "./conversation.ts";
 import { readMessages, readTools, type Skip, Unusable } from "./messages.ts";
 
-/** One request and its reply. */
+/** An exchange is one request and its reply. */
 export interface Exchange extends Omit<RecordedCall, "sent"> {
   readonly messages: readonly RecordedMessage[];
 }
@@ -134,7 +134,7 @@ export class Joiner {
   }
 }
 
-/** Undefined where the request held the whole history, as most do. */
+/** Gives undefined where the request held the whole history, as most do. */
 function sentOf(
   messages: readonly RecordedMessage[],
   keys: readonly number[],

@@ -30,7 +30,7 @@ export function unpack({ block, start, end }: PackedText): string {
   return block.toString("utf8", start, end);
 }
 
-/** Its `text` is a getter, so a copy made by spreading it lacks that. */
+/** The message's `text` is a getter, so a copy made by spreading it lacks that. */
 export function packedMessage(
   role: RecordedMessage["role"],
   text: PackedText,

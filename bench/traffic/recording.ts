@@ -34,7 +34,7 @@ interface RecordingFile {
   readonly stream: boolean;
 }
 
-/** From `import` or `gateway --record`. Any client can play it. */
+/** `import` and `gateway --record` write this kind. Any client can play it. */
 export interface ConversationRecording extends RecordingFile {
   readonly holds: "conversations";
   readonly conversations: readonly Conversation[];
@@ -44,7 +44,7 @@ export interface ConversationRecording extends RecordingFile {
   readonly command?: string;
 }
 
-/** From `run --live --record`. Only the workload that made it can play it. */
+/** `run --live --record` writes this kind. Only the workload that made it can play it. */
 export interface RunRecording extends RecordingFile {
   readonly holds: "runs";
   readonly motions: readonly string[];

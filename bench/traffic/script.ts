@@ -14,7 +14,7 @@ import {
 
 export interface ScriptedResult {
   readonly name: string;
-  /** As `canonicalArguments` gives them. */
+  /** They are in the form that `canonicalArguments` gives. */
   readonly arguments: string;
   readonly text: string;
 }
@@ -25,7 +25,7 @@ export interface ScriptedTurn {
   readonly results: ScriptedResult[];
   /** The calls that the turn takes, with any closing reply. */
   calls: number;
-  /** Undefined for a prompt that has no recorded reply. */
+  /** It is undefined for a prompt that has no recorded reply. */
   answer?: string;
 }
 

@@ -14,7 +14,7 @@ export class Skipped {
     return [...this.#byReason].map(([reason, { count }]) => ({ reason, count }));
   }
 
-  /** One indented line for each reason. */
+  /** Gives an indented line for each reason. */
   lines(): string[] {
     return [...this.#byReason].map(([reason, { count, firstPlace }]) => {
       const where = firstPlace ? ` (${count > 1 ? "first " : ""}at ${firstPlace})` : "";

@@ -6,11 +6,11 @@ import { CLOSING_TEXT, keyOf, mix, type RecordedMessage } from "./conversation.t
 export interface Hashed {
   readonly message: RecordedMessage;
   readonly key: number;
-  /** Of a reply with tool calls: the name and the id of the last one. */
+  /** For a reply with tool calls, this is a hash of the name and the id of the last one. */
   readonly idKey?: number;
-  /** Of a user message: how many words it has. */
+  /** A user message has this many words. */
   readonly words?: number;
-  /** Of a user message that the recording lacks: the recorded ones inside it, and their lengths. */
+  /** For a user message that the recording lacks, these are the recorded ones inside it, with their lengths. */
   readonly inside?: ReadonlyMap<number, number>;
   /** The conversation that a user message's tag names. */
   readonly conversation?: number;
@@ -27,7 +27,7 @@ export interface Step {
   fullChain: number;
 }
 
-/** For a reply or a tool's result. User messages are hashed by their words. */
+/** Hashes a reply or a tool's result. User messages are hashed by their words. */
 export function hashedOf(message: RecordedMessage): Hashed {
   if (message.role !== "assistant") return { message, key: hashText(message.text) };
   const call = message.toolCalls.at(-1);

@@ -1,13 +1,12 @@
 // A request can hold a recorded user message inside other text for two reasons. An agent has put
 // it in a template, or something such as a summariser quotes it. These rules tell the two apart.
-import type { RecordedMessage } from "./conversation.ts";
-import type { FinderRequest, Place } from "./finder.ts";
+import type { FinderRequest, Place, RecordedMessage } from "./conversation.ts";
 
 /** A quotation is known by this much of its beginning, and a shorter text could be there by chance. */
 const QUOTED_CHARS = { least: 12, most: 80 };
 const NEARBY_MESSAGES = 4;
 
-/** For a request whose last message holds the user message before this place. */
+/** It is asked of a request whose last message holds the user message before this place. */
 export function asksForSomethingElse(request: FinderRequest, place: Place): boolean {
   const { conversation, at, call } = place;
   const { messages } = conversation;

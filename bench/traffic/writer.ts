@@ -12,7 +12,7 @@ import {
 /** What a recording of conversations holds. */
 export interface Totals {
   conversations: number;
-  /** Those with a reply. */
+  /** Only the turns with a reply are counted. */
   turns: number;
   calls: number;
   toolCalls: number;
@@ -39,7 +39,7 @@ export class RecordingWriter {
     inputTokens: null,
   };
   readonly #file: LineAppender;
-  /** By a digest of their content, so that no text stays in memory. */
+  /** The ids are keyed by a digest of their content, so that no text stays in memory. */
   readonly #ids = new Map<string, number>();
   readonly #toolIds = new WeakMap<Setup["tools"], number[]>();
   #lines: object[] = [];
@@ -88,7 +88,7 @@ export class RecordingWriter {
     this.#flush();
   }
 
-  /** Undefined if no write has failed. Lines that still wait are tried once more first. */
+  /** Gives undefined if no write has failed. Lines that still wait are tried once more first. */
   failure(): LineAppender["failure"] {
     this.#flush();
     return this.#file.failure;

@@ -1,13 +1,13 @@
 // To resume, the loop runs again from its start. The journal stands in for the model and the tools
 // until it runs out, so the loop itself knows nothing of crashes.
 import type { AgentEvent, Stop } from "../../shared/agent/events.ts";
-import type { Agent, Approval, RunRequest, RunResult } from "../../shared/agent/loop.ts";
+import type { Agent, Approval, RunRequest, RunResult, SavedLoop } from "../../shared/agent/loop.ts";
 import type { Message, ToolCall, ToolMessage } from "../../shared/agent/messages.ts";
 import type { Send } from "../../shared/agent/run.ts";
 import type { Tool } from "../../shared/agent/tools.ts";
 import type { Reply } from "../../shared/model/reply.ts";
 import { needingApproval, SavedRun } from "../../shared/state/saved-run.ts";
-import type { SavedLoop, StoreSettings } from "../../shared/state/store.ts";
+import type { StoreSettings } from "../../shared/state/store.ts";
 import { Journal, type JournalLine } from "./journal.ts";
 import { runAgent } from "./loop.ts";
 import type { ModelClient } from "./model.ts";

@@ -3,10 +3,10 @@ import type { BaseMessage } from "@langchain/core/messages";
 import type { CheckpointTuple } from "@langchain/langgraph";
 import type { ReactAgent } from "langchain";
 import { z } from "zod";
-import type { AgentSpec } from "../../shared/agent/loop.ts";
+import type { AgentSpec, SavedStep } from "../../shared/agent/loop.ts";
 import { defineTool } from "../../shared/agent/tools.ts";
 import { InputError } from "../../shared/input-error.ts";
-import type { SavedStep, StoreSettings } from "../../shared/state/store.ts";
+import type { StoreSettings } from "../../shared/state/store.ts";
 import { restored } from "./stamps.ts";
 import { explain, openStore, type Store } from "./stores.ts";
 

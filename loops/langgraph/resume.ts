@@ -15,11 +15,18 @@ import {
   MiddlewareError,
   type ReactAgent,
 } from "langchain";
-import type { Agent, AgentSpec, Approval, RunRequest, RunResult } from "../../shared/agent/loop.ts";
+import type {
+  Agent,
+  AgentSpec,
+  Approval,
+  RunRequest,
+  RunResult,
+  SavedLoop,
+} from "../../shared/agent/loop.ts";
 import type { AssistantMessage, Message, ToolCall } from "../../shared/agent/messages.ts";
 import type { Tool } from "../../shared/agent/tools.ts";
 import { needingApproval, SavedRun } from "../../shared/state/saved-run.ts";
-import type { SavedLoop, StoreSettings } from "../../shared/state/store.ts";
+import type { StoreSettings } from "../../shared/state/store.ts";
 import { forkTask, savedSteps } from "./history.ts";
 import { toGraphInput } from "./messages.ts";
 import { agentParts, LimitReached, type RunContext, resultOf, type Saving } from "./middleware.ts";

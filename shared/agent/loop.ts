@@ -1,6 +1,7 @@
 // The contract that every loop keeps. loops/conformance/ holds each of them to it.
+
 import type { Endpoint } from "../model/endpoint.ts";
-import type { Persistence } from "../state/store.ts";
+import type { StoreSettings } from "../state/store.ts";
 import type { ContextBudget } from "./context.ts";
 import type { AgentEvent, Stop } from "./events.ts";
 import type { Limits } from "./limits.ts";
@@ -82,4 +83,30 @@ export interface RunResult {
   readonly waitMs: number;
   /** Of a saved run: the time that it had taken before it was resumed. */
   readonly carriedMs?: number;
+}
+
+export interface Persistence {
+  readonly spansMachines: boolean;
+  /**
+   * Take the task's lease first. Rejects with an `InputError` for state that is missing, damaged or
+   * newer, and with a `StoreFailure` when the disk or the database fails.
+   */
+  open(settings: StoreSettings): Promise<SavedLoop>;
+}
+
+/**
+ * A loop whose runs are saved by their keys. A run with a known key goes on from its last saved
+ * step, and a finished one gives its result again with no call. Closing it closes only the store.
+ */
+export interface SavedLoop extends Loop {
+  /** Oldest first. */
+  steps(): Promise<SavedStep[]>;
+  /** Starts the task `id` with the first `count` steps of this one, which stays as it is. */
+  fork?(count: number, id: string): Promise<void>;
+}
+
+export interface SavedStep {
+  readonly key: string;
+  /** A reply, or tool results. */
+  readonly added: readonly Message[];
 }

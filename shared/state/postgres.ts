@@ -2,8 +2,7 @@
 import type { Pool, PoolClient, PoolConfig } from "pg";
 import { LeaseHeld, storeFailure } from "./errors.ts";
 import { requireDriver } from "./optional.ts";
-import type { Shelf } from "./shelf.ts";
-import type { Database } from "./store.ts";
+import type { Database, Shelf } from "./store.ts";
 
 requireDriver("pg");
 const { default: pg } = await import("pg");

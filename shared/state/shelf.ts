@@ -1,4 +1,5 @@
 // What stands beside a loop's own state: a record of what the task is, and a lease on it.
+
 import {
   closeSync,
   existsSync,
@@ -13,19 +14,7 @@ import {
 import { join } from "node:path";
 import { LeaseHeld, storeFailure } from "./errors.ts";
 import { takeLease } from "./lease.ts";
-import type { Place } from "./store.ts";
-
-export interface Shelf {
-  /** For messages. It never holds a password. */
-  readonly name: string;
-  /** Aborts if the lease may have passed to another process. */
-  readonly leaseLost: AbortSignal;
-  /** Rejects with `LeaseHeld`. The lease lasts until `close`, or until this process dies. */
-  lease(): Promise<void>;
-  readRecord(): Promise<string | undefined>;
-  writeRecord(json: string): Promise<void>;
-  close(): Promise<void>;
-}
+import type { Place, Shelf } from "./store.ts";
 
 export async function openShelf({ id, dir, database }: Place): Promise<Shelf> {
   if (database) return (await import("./postgres.ts")).databaseShelf(id, database);

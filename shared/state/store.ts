@@ -1,7 +1,3 @@
-// Resume and approval: the optional part of the contract. docs/durability.md describes it.
-import type { Loop } from "../agent/loop.ts";
-import type { Message } from "../agent/messages.ts";
-
 export interface Database {
   readonly url: string;
   readonly schema: string;
@@ -29,28 +25,14 @@ export interface StoreSettings extends Place {
   readonly redact?: (json: string) => string;
 }
 
-export interface Persistence {
-  readonly spansMachines: boolean;
-  /**
-   * Take the task's lease first. Rejects with an `InputError` for state that is missing, damaged or
-   * newer, and with a `StoreFailure` when the disk or the database fails.
-   */
-  open(settings: StoreSettings): Promise<SavedLoop>;
-}
-
-/**
- * A loop whose runs are saved by their keys. A run with a known key goes on from its last saved
- * step, and a finished one gives its result again with no call. Closing it closes only the store.
- */
-export interface SavedLoop extends Loop {
-  /** Oldest first. */
-  steps(): Promise<SavedStep[]>;
-  /** Starts the task `id` with the first `count` steps of this one, which stays as it is. */
-  fork?(count: number, id: string): Promise<void>;
-}
-
-export interface SavedStep {
-  readonly key: string;
-  /** A reply, or tool results. */
-  readonly added: readonly Message[];
+export interface Shelf {
+  /** For messages. It never holds a password. */
+  readonly name: string;
+  /** Aborts if the lease may have passed to another process. */
+  readonly leaseLost: AbortSignal;
+  /** Rejects with `LeaseHeld`. The lease lasts until `close`, or until this process dies. */
+  lease(): Promise<void>;
+  readRecord(): Promise<string | undefined>;
+  writeRecord(json: string): Promise<void>;
+  close(): Promise<void>;
 }

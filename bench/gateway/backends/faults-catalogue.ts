@@ -1,6 +1,6 @@
 // Every fault, with the moment at which it strikes the task of shared/workloads/faults.ts.
 import { GATE_TOOL, GATES } from "../../../shared/workloads/faults.ts";
-import type { Call } from "../server.ts";
+import type { Call } from "../call.ts";
 import {
   endlessText,
   errorEvent,

@@ -2,10 +2,10 @@
 
 import { MAX_TIMER_MS } from "../../../shared/agent/limits.ts";
 import { MAX_REPLY_BYTES } from "../../../shared/model/connection.ts";
-import type { Completion } from "../completion.ts";
+import type { Call } from "../call.ts";
 import { writesOf } from "../completion.ts";
 import { JSON_HEADERS, type Playback, STREAM_HEADERS } from "../playback.ts";
-import type { Call } from "../server.ts";
+import type { Completion } from "../protocols/protocol.ts";
 
 export type Spoiled = Playback | "hang up";
 export type Spoil = (completion: Completion, call: Call) => Spoiled;
@@ -48,7 +48,7 @@ export function withLastCall(
   }));
 }
 
-/** The same content, in another dialect. */
+/** Keeps the content of a reply, and writes it in another dialect. */
 export function rewritten(pattern: RegExp, replacement: string): Spoil {
   return (completion, call) =>
     success(call, writesOf(completion, call).join("").replace(pattern, replacement));

@@ -1,9 +1,9 @@
 // The instant simulator, with some of its replies spoiled.
 import { NO_USAGE } from "../../../shared/agent/usage.ts";
 import { pick, seededRandom } from "../../../shared/random.ts";
-import type { Completion } from "../completion.ts";
+import type { Backend, Call } from "../call.ts";
 import { play } from "../playback.ts";
-import type { Backend, Call } from "../server.ts";
+import type { Completion } from "../protocols/protocol.ts";
 import { FAULTS, type Fault, type FaultName } from "./faults-catalogue.ts";
 import { complete, simulator } from "./simulator.ts";
 

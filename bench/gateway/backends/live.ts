@@ -10,9 +10,9 @@ import { MIN_SECRET_CHARS, withoutKey } from "../../../shared/text/secrets.ts";
 import { errorText } from "../../../shared/text/strings.ts";
 import { Refusal } from "../../core/http.ts";
 import { keepSecret } from "../../core/terminal.ts";
+import type { Backend, Call } from "../call.ts";
 import type { Playback } from "../playback.ts";
 import { providerSideOf } from "../protocols/index.ts";
-import type { Backend, Call } from "../server.ts";
 import { type Cap, Spending } from "./spending.ts";
 
 export interface LiveSettings {

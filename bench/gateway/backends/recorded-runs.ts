@@ -5,10 +5,10 @@ import { NO_USAGE } from "../../../shared/agent/usage.ts";
 import { Refusal } from "../../core/http.ts";
 import type { RecordedReply } from "../../traffic/conversation.ts";
 import type { RunRecording } from "../../traffic/recording.ts";
+import type { Backend, Call } from "../call.ts";
 import { completionOf, layOut } from "../completion.ts";
 import { play } from "../playback.ts";
 import { providerSideOf } from "../protocols/index.ts";
-import type { Backend, Call } from "../server.ts";
 import type { Heard } from "./live.ts";
 
 /** Answers each call with what the provider sent for it, failed attempts too, at its pace or at once. */

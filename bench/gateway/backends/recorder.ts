@@ -6,8 +6,8 @@ import type { RecordedRun } from "../../traffic/recording.ts";
 import { isStream } from "../../traffic/response.ts";
 import { Skipped } from "../../traffic/skipped.ts";
 import { RecordingWriter, type Totals } from "../../traffic/writer.ts";
+import type { Call } from "../call.ts";
 import { providerSideOf } from "../protocols/index.ts";
-import type { Call } from "../server.ts";
 import type { Heard } from "./live.ts";
 
 /** A disk that fails never fails a call. `problem` tells of it afterwards. */
@@ -26,7 +26,7 @@ export class Recorder {
     return this.#writer.totals;
   }
 
-  /** For any client. Failed attempts are left out, since another client would retry in its own way. */
+  /** Records a call of any client. Failed attempts are left out, since another client would retry in its own way. */
   readonly addToConversation = ({ request, protocol }: Call, heard: Heard): void => {
     const skip = (reason: string): void => this.skipped.add(reason);
     const reply = providerSideOf(protocol).replyIn(heard);
@@ -39,7 +39,7 @@ export class Recorder {
     }
   };
 
-  /** For our own loops, whose every attempt is kept. */
+  /** Records a call of our own loops, whose every attempt is kept. */
   readonly addToRun = ({ conversation, number, protocol }: Call, heard: Heard): void => {
     const reply = isStream(heard) && providerSideOf(protocol).replyIn(heard);
     if (typeof reply === "object") this.#writer.addStreamed(conversation, number, reply);

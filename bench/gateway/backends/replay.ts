@@ -4,17 +4,18 @@ import { sum } from "../../core/statistics.ts";
 import {
   CLOSING_TEXT,
   canonicalArguments,
+  type Place,
   type RecordedCall,
   type RecordedMessage,
   type RecordedReply,
   type Setup,
 } from "../../traffic/conversation.ts";
-import { Finder, type Place } from "../../traffic/finder.ts";
+import { Finder } from "../../traffic/finder.ts";
 import { type ListedMessage, readMessage, readTools } from "../../traffic/messages.ts";
 import type { ConversationRecording } from "../../traffic/recording.ts";
 import { withoutTags } from "../../traffic/tag.ts";
+import type { Call } from "../call.ts";
 import { type Prefix, prefixesOf } from "../prompt.ts";
-import type { Call } from "../server.ts";
 import type { Tokenizer } from "../tokenizer.ts";
 
 /** What chat templates put around each message, roughly. */
@@ -34,7 +35,7 @@ export class Replay {
     this.#finder = new Finder(conversations);
   }
 
-  /** Undefined for a call that has no place in the recording. */
+  /** Gives undefined for a call that has no place in the recording. */
   replyTo({ prompt, request, tokenizer }: Call): RecordedReply | undefined {
     const prefixes = prefixesOf(prompt);
     const listed = prefixes.flatMap((prefix) => this.#messagesOf(prefix));

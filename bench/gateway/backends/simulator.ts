@@ -5,12 +5,13 @@ import { hashText } from "../../../shared/random.ts";
 import { Refusal } from "../../core/http.ts";
 import type { Clock } from "../cache/cache.ts";
 import { type CacheSettings, createCache } from "../cache/index.ts";
-import { type Completion, completionOf, layOut } from "../completion.ts";
+import type { Backend, Call } from "../call.ts";
+import { completionOf, layOut } from "../completion.ts";
 import { play } from "../playback.ts";
 import { PROFILES, type ProfileName, paceOf } from "../profiles.ts";
+import type { Completion } from "../protocols/protocol.ts";
 import type { ChatRequest } from "../request.ts";
 import { checkToolResults } from "../request.ts";
-import type { Backend, Call } from "../server.ts";
 import type { Replay } from "./replay.ts";
 import { SCRIPTS } from "./scripts.ts";
 
@@ -19,7 +20,7 @@ const CONTEXT_TOKENS = 128_000;
 export interface SimulatorSettings extends CacheSettings {
   readonly profile: ProfileName;
   readonly seed: number;
-  /** In place of the usual ones. */
+  /** These scripts take the place of the usual ones. */
   readonly scripts?: readonly Script[];
   /** Answers the calls that have a place in a recording. The scripts answer the others. */
   readonly replay?: Replay;

@@ -12,7 +12,7 @@ export interface Cap {
 
 export interface Spent {
   readonly tokens: number;
-  /** Null without prices. */
+  /** It is null without prices. */
   readonly cost: number | null;
   /** Why calls are refused, once they are. */
   readonly stopped?: string;

@@ -7,7 +7,7 @@ export type Clock = () => number;
 /** What a cache does for one request. */
 export interface Lookup {
   readonly readTokens: number;
-  /** Null where the provider does not report writes. */
+  /** It is null where the provider does not report writes. */
   readonly writtenTokens: number | null;
   /** Called once the request is answered. What it stores, a burst of first requests all miss. */
   readonly store?: () => void;

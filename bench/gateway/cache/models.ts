@@ -6,7 +6,7 @@ export interface CacheRules {
   readonly minTokens: number;
   /** A hit is a multiple of this many tokens. Null where it ends at a marker. */
   readonly granularityTokens: number | null;
-  /** From an entry's last use. */
+  /** An entry lasts this long after its last use. */
   readonly lifetimeMs: number;
   /** Beyond it, what was unused for longest goes. It is our choice, as providers publish none. */
   readonly capacityTokens: number;
@@ -14,10 +14,10 @@ export interface CacheRules {
 
 export interface CacheModel extends CacheRules {
   readonly description: string;
-  /** Per million tokens, as multiples of the input price. */
+  /** The prices are per million tokens, as multiples of the input price. */
   readonly prices: Required<Prices>;
   readonly source: string;
-  /** When the source was read. */
+  /** The source was read on this date. */
   readonly date: string;
 }
 

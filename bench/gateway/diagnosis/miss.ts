@@ -1,3 +1,5 @@
+// From the closest earlier request and the provider's counts, to a cause, a place and a loss.
+
 import { excerptsAtDifference } from "../../../shared/text/difference.ts";
 import { clip } from "../../../shared/text/strings.ts";
 import {
@@ -10,20 +12,18 @@ import type { Cause } from "./causes.ts";
 import { type Outline, type Part, tokensOf } from "./outline.ts";
 import type { Match, Seen } from "./recent.ts";
 
-// From the closest earlier request and the provider's counts, to a cause, a place and a loss.
-
 export interface Miss {
   readonly cause: Cause;
   readonly request: number;
   readonly closestRequest: number;
-  /** Where the two first differ, or where a breakpoint belongs. */
+  /** This is where the two requests first differ, or where a breakpoint belongs. */
   readonly place: string;
   /** What each has there, quoted. */
   readonly excerpts: { readonly closest: string; readonly request: string };
   readonly lostTokens: number;
 }
 
-/** As the provider counted them. */
+/** These are the provider's counts. */
 export interface Counts {
   readonly input: number;
   readonly cacheRead: number;
@@ -33,7 +33,7 @@ export interface Counts {
 const MIN_LOST_TOKENS = 64;
 const EXCERPT_CHARS = 80;
 
-/** Undefined unless the request itself kept the cache from serving text that it had seen. */
+/** Gives undefined unless the request itself kept the cache from serving text that it had seen. */
 export function diagnose(
   request: Seen,
   match: Match,
@@ -113,7 +113,7 @@ export interface CacheRules {
   /** Infinite where nothing is cached, so that no miss is avoidable. */
   readonly minTokens: number;
   readonly stepTokens: number;
-  /** Where only marked prefixes are cached: how many blocks a marker looks back. */
+  /** A marker looks back this many blocks. It is set only for a cache that needs markers. */
   readonly lookBackBlocks?: number;
 }
 

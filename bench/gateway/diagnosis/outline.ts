@@ -6,13 +6,13 @@ import type { ChatMessage, ChatRequest } from "../request.ts";
 /** A tool or a message, without its cache marker. */
 export interface Part {
   readonly kind: "definition" | "system" | "user" | "assistant" | "tool";
-  /** Where it stands in the request, such as "messages[3] (tool)". */
+  /** This is where the part stands in the request, such as "messages[3] (tool)". */
   readonly place: string;
   readonly text: string;
   readonly key: string;
   /** Stands for the model and all parts up to this one. */
   readonly prefixKey: string;
-  /** By our tokenizer. The provider's count of the whole prompt scales it. */
+  /** Our tokenizer counts these. The provider's count of the whole prompt scales them. */
   readonly tokens: number;
   readonly hasBreakpoint: boolean;
 }

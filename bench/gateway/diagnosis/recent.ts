@@ -1,8 +1,8 @@
-import { LRUCache } from "lru-cache";
-import { keyOf, type Outline, type Part, systemText, tokensOf } from "./outline.ts";
-
 // The answered requests that a new one is compared with. A few hashed look-ups find the closest,
 // so the time does not grow with their number.
+
+import { LRUCache } from "lru-cache";
+import { keyOf, type Outline, type Part, systemText, tokensOf } from "./outline.ts";
 
 export interface Seen extends Outline {
   /** Counts from 1, in the order of arrival. */
@@ -82,7 +82,7 @@ function endingKeys({ model, parts, historyStart }: Outline, end: number): strin
   return [history.join(), last.join(), ...last.toReversed()].map((key) => keyOf(model, key));
 }
 
-/** The same for all requests whose tools and system prompt differ only in order and in stamps. */
+/** The key is the same for all requests whose tools and system prompt differ only in order and in stamps. */
 function agentKey({ model, parts, historyStart }: Outline): string {
   const opening = parts.slice(0, historyStart);
   const unstamped = (kind: Part["kind"]): string[] =>

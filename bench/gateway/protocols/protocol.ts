@@ -1,6 +1,5 @@
 import type { Usage } from "../../../shared/agent/usage.ts";
 import type { RecordedReply } from "../../traffic/conversation.ts";
-import type { Completion } from "../completion.ts";
 import type { Playback } from "../playback.ts";
 import type { ChatRequest } from "../request.ts";
 
@@ -36,4 +35,19 @@ export interface Protocol {
     /** Gives the reason where the response holds no usable reply. */
     replyIn(response: Playback): RecordedReply | string;
   };
+}
+
+export interface Completion {
+  readonly id: string;
+  readonly reasoning?: string;
+  readonly text: string;
+  readonly calls: readonly { id: string; name: string; arguments: string }[];
+  readonly finishReason: string;
+  readonly inputTokens: number;
+  readonly cachedTokens: number;
+  /** It is set only where the provider reports writes to its cache. */
+  readonly writtenTokens?: number;
+  readonly outputTokens: number;
+  /** How many pieces its stream has, where that was recorded. */
+  readonly chunks?: number;
 }

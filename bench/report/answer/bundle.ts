@@ -16,7 +16,7 @@ import { cpuText } from "./speed.ts";
 
 export type Chart = (name: ChartName) => string[];
 
-/** Undefined where the rows are missing. */
+/** Gives undefined where the rows are missing. */
 type Sentence = (stored: Stored) => string | undefined;
 
 interface Thing {

@@ -14,7 +14,7 @@ export const DEFAULT = "langgraph-default";
 
 export type Side = typeof HAND | typeof TUNED;
 
-/** One conclusion. Its text is plain but for code spans, and so suits a terminal too. */
+/** A finding is one conclusion. Its text is plain but for code spans, and so suits a terminal too. */
 export interface Finding {
   /** Who wins. `open` is for figures that show neither a win nor a tie. */
   readonly lead: Side | "tie" | "open";

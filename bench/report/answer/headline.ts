@@ -21,7 +21,7 @@ import { agentLines } from "./lines.ts";
 import { bytesAt, databaseRow, localRow, measuredSteps, outOf } from "./persistence.ts";
 import { capacityIn, capacityText, cpuConditions, cpuText, slowModelCapacities } from "./speed.ts";
 
-/** Undefined where the loop was not measured. */
+/** It is undefined where the loop was not measured. */
 type Cell = string | undefined;
 
 interface Line {

@@ -15,7 +15,7 @@ export function linesOf(stored: Stored, owner: string, ...parts: Part[]): number
   );
 }
 
-/** Of an agent that calls tools, with all the shared code that it needs for that. */
+/** Counts the lines of an agent that calls tools, with all the shared code that it needs for that. */
 export function agentLines(stored: Stored, loop: string): number {
   const [own = 0, shared = 0] = [loop, SHARED].map((owner) =>
     linesOf(stored, owner, "loop", "tools"),

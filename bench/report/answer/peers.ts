@@ -7,7 +7,7 @@ import { PEERS } from "../../runner/guests/peers.ts";
 import { ON_SDK } from "../../suites/peers/plan.ts";
 import { modelOf, rowsIn, type Stored, soundRun } from "./evidence.ts";
 
-/** In the form of reply that most loops have. No order is a ranking, so none is made. */
+/** Shows the peers in the form of reply that most loops have. It makes no ranking. */
 export function peerBlocks(stored: Stored): string[] {
   const timed = (soundRun(stored, "peers")?.rows ?? []).filter(
     ({ params, metrics }) =>

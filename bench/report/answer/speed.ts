@@ -73,7 +73,7 @@ function isBound(suite: string, row: Row): boolean {
   return suite === "load" ? strainedPart(row.metrics) !== undefined : gatewayBound(row);
 }
 
-/** Those of the debate suite, then those of the load suite. */
+/** Gives the debate suite's comparisons, and then the load suite's. */
 export function latencyComparisons(stored: Stored): LoopComparison[] {
   return [
     ...comparisons(stored, "debate", "p95Ms"),
@@ -102,7 +102,7 @@ export function latencyFinding(comparison: LoopComparison): Finding {
   };
 }
 
-/** From the overhead suite, or else from the busiest debates on the quickest model. */
+/** Takes the figures from the overhead suite, or else from the busiest debates on the quickest model. */
 export function cpuComparison(stored: Stored): LoopComparison | undefined {
   const debates = comparisons(stored, "debate", "cpuMsPerCall");
   return (
@@ -175,7 +175,7 @@ export interface Capacities {
   readonly tuned: Capacity;
 }
 
-/** One for each model and form of reply, the slowest model first. */
+/** Gives an entry for each model and form of reply, the slowest model first. */
 export function capacities(stored: Stored): Capacities[] {
   const rows = rowsIn(stored, "load", HAND, { load: "closed" });
   return [...new Map(rows.map((row) => [modelOf(row), row])).values()]

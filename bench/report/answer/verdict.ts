@@ -10,7 +10,7 @@ export const NEAR = 0.8;
 export interface Case {
   /** Follows "Holds only when". Empty for the one case of a claim with no conditions. */
   readonly when: string;
-  /** Undefined where the figures cannot tell. */
+  /** It is undefined where the figures cannot tell. */
   readonly holds: boolean | undefined;
 }
 
@@ -34,7 +34,7 @@ export function verdictOf(cases: readonly Case[]): string {
   return `Holds ${refuted > 0 ? "only " : ""}when ${listed(held, "disjunction")}`;
 }
 
-/** Undefined unless the whole interval is on one side of `bound`. */
+/** Gives undefined unless the whole interval is on one side of `bound`. */
 export function atLeast(estimate: Estimate | null, bound: number): boolean | undefined {
   return { pass: true, fail: false, inconclusive: undefined }[verdictOn(estimate, { min: bound })];
 }

@@ -16,7 +16,7 @@ export type Colours = (loops: readonly string[]) => { domain: string[]; range: s
 /** An interval from two rounds can be so wide that it would flatten all else. */
 const MAX_REACH = 1.6;
 
-/** Where the axis ends, and the words for the subtitle if an interval runs past that. */
+/** Gives the end of the axis, and the words for the subtitle if an interval runs past it. */
 export function axisEnd(points: readonly { value: number; high?: number }[]): {
   end: number;
   cut: string;

@@ -8,7 +8,7 @@ import { tokensChart } from "./tokens.ts";
 
 interface Source {
   readonly suite: string;
-  /** Undefined where the results have nothing to draw. */
+  /** Gives undefined where the results have nothing to draw. */
   chart(results: Results, colours: Colours): Chart | undefined;
 }
 

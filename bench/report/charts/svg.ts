@@ -7,7 +7,7 @@ import type { Chart } from "./chart.ts";
 export const INK = "#1f2328";
 const PAPER = "#ffffff";
 const GRID = "#d8dee4";
-/** Of a character, in font sizes. Vega's own guess leaves wide empty margins. */
+/** This is the width of a character, in font sizes. Vega's own guess leaves wide empty margins. */
 const CHARACTER_WIDTH = 0.57;
 
 /** The chart brings its own background, so it can be read even where the page's theme is not the system's. */

@@ -3,14 +3,14 @@
 import { Failure } from "../../core/failure.ts";
 import type { Parity, Row } from "../../core/results.ts";
 import type { LoopName, WorkloadName } from "../../registry.ts";
-import type { Contestant, Driver, Round } from "../experiment.ts";
+import type { Contestant, Round } from "../experiment.ts";
 import { byRow, contestantsOf, problemsOf, runExperiment } from "../experiment.ts";
 import type { Figures } from "../figures.ts";
 import { causeOf, failuresOf, finished, problemOf } from "../figures.ts";
 import type { BackendSpec } from "../gateway-host.ts";
 import type { Measured, SuiteOptions } from "../options.ts";
 import { assignmentOf, backendOf, INSTANT, notifyPlanned, recordedRuns } from "../options.ts";
-import type { Assignment, GatewayHandle, Timing } from "../processes.ts";
+import type { Assignment, Driver, GatewayHandle, Timing } from "../processes.ts";
 import { workerDriver } from "../processes.ts";
 import type { OwnWork } from "../workload-file.ts";
 import type { LoadPlan } from "./lanes.ts";

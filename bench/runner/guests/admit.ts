@@ -17,7 +17,7 @@ import { refuseMissing } from "./peers.ts";
 export interface Admission {
   readonly loops: LoopName[];
   readonly unsupported: Unsupported[];
-  /** One for each guest that is broken. It names the guest and the cause. */
+  /** Each problem names a broken guest and the cause. */
   readonly problems: string[];
 }
 

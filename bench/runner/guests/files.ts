@@ -28,7 +28,7 @@ export async function importUserFile(path: string, what: string): Promise<Record
   }
 }
 
-/** One line, with no folder of this machine in it, since results get shared. */
+/** Gives one line with no folder of this machine in it, since results get shared. */
 export function shortCause(error: unknown): string {
   const [line = ""] = errorText(error).split("\n");
   const short = line.replace(/(?<=^|[\s'"(])(?:file:\/\/)?(?:\/[^\s/'"]+)+\//g, "");

@@ -7,7 +7,7 @@ import { Failure } from "../../core/failure.ts";
 import { ROOT } from "../../core/paths.ts";
 
 export interface Peer {
-  /** In loops/peers/. Its package.json names what the peer needs. */
+  /** The folder is in loops/peers/. Its package.json names what the peer needs. */
   readonly folder: string;
   /** The module in that folder, without its extension. */
   readonly module: string;
@@ -103,7 +103,7 @@ export function isPeer(loop: string): loop is PeerName {
   return Object.hasOwn(PEERS, loop);
 }
 
-/** At the version of its lock file. npm writes its own record last, so a broken install has none. */
+/** Looks for the version in the peer's lock file. npm writes its own record last, so a broken install has none. */
 export function isInstalled(peer: PeerName): boolean {
   const [wanted, present] = ["package-lock.json", "node_modules/.package-lock.json"].map((file) => {
     const path = join(peerFolder(peer), file);

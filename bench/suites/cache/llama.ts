@@ -17,7 +17,7 @@ import { loadLoop } from "../../registry.ts";
 interface Scene {
   readonly name: string;
   readonly prepare: (loop: Loop) => (job: Job) => Promise<Outcome>;
-  /** Only the first few, since a whole run would outgrow the tiny model's context. */
+  /** Only this many calls are sent, since a whole run would outgrow the tiny model's context. */
   readonly calls: number;
 }
 

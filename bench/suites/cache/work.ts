@@ -1,3 +1,5 @@
+// What the worker runs. The runs of one burst start together, and share a fresh loop.
+
 import type { Loop } from "../../../shared/agent/loop.ts";
 import { workload as debates } from "../../../shared/debate/workload.ts";
 import {
@@ -12,8 +14,6 @@ import type { LoopName } from "../../registry.ts";
 import type { SuiteOptions } from "../../runner/options.ts";
 import { ON_PAR } from "../../runner/parity.ts";
 import type { WorkContext } from "../../runner/work.ts";
-
-// What the worker runs. The runs of one burst start together, and share a fresh loop.
 
 export interface BurstJob extends Traffic, Job {
   readonly burst: number;

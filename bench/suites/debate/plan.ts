@@ -19,7 +19,7 @@ export const CALLS_PER_DEBATE = 20;
 
 /** What a plan must know of the work. */
 export interface WorkSize {
-  /** Of one run, roughly. */
+  /** One run makes roughly this many calls. */
   readonly calls: number;
   /** The timed runs of a trial are a multiple of this, so that each task has the same weight. */
   readonly tasks: number;
@@ -124,7 +124,7 @@ function timedRuns(profile: Profile, concurrency: number, quick: boolean): numbe
   return Math.max(5, 2 * concurrency);
 }
 
-/** With the ramp-up, and with fillers that are cut off halfway on average. */
+/** Counts the ramp-up too, and the fillers, which are cut off halfway on average. */
 export function allRuns({ concurrency, runs }: Size): number {
   return concurrency === 1 ? runs : runs + 1.5 * concurrency;
 }

@@ -1,3 +1,5 @@
+// Kills runs, and resumes each in a new process, which is then the next victim.
+
 import { setTimeout as sleep } from "node:timers/promises";
 import { seededRandom } from "../../../shared/random.ts";
 import { Failure } from "../../core/failure.ts";
@@ -8,15 +10,13 @@ import { paramsOf, STEPS } from "./plan.ts";
 import { finished, type KillableWorker, type SetUpProcesses, unexpected } from "./processes.ts";
 import type { Job, Played } from "./work.ts";
 
-// Kills runs, and resumes each in a new process, which is then the next victim.
-
 const TOOL_MS = 2;
 const MAX_MISSES = 20;
 
 export interface Kill {
   readonly right: boolean;
   readonly error?: string;
-  /** Those that the gateway had seen when the process died. Running again would repeat them all. */
+  /** The gateway had seen this many calls when the process died. Running again would repeat them all. */
   readonly modelCallsBefore: number;
   readonly toolEffectsBefore: number;
   readonly repeatedModelCalls: number;
@@ -110,7 +110,7 @@ export function killMetrics(kills: readonly Kill[]): Metrics {
 
 // One process pauses a run. Another gives the verdict, or two others give it at the same moment.
 
-/** As a call to a payment service might take. The second process comes within it. */
+/** A call to a payment service might take this long. The second process comes within that time. */
 const PAYMENT_MS = 50;
 const APPROVALS = 5;
 

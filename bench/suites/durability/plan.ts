@@ -4,7 +4,7 @@ import type { Row } from "../../core/results.ts";
 import type { SuiteOptions } from "../../runner/options.ts";
 
 const LOOPS = ["handwritten", "langgraph"] as const;
-/** Of the task that is killed and timed. */
+/** The task that is killed and timed has this many steps. */
 export const STEPS = 10;
 export const SIZES = [10, 50, 200];
 
@@ -15,7 +15,7 @@ export interface SetUp {
   readonly fsync?: boolean;
   readonly deltaMessages?: boolean;
   readonly kills: number;
-  /** Its approvals are raced, and `--quick` runs it. */
+  /** A main set-up has its approvals raced, and `--quick` runs it. */
   readonly main?: boolean;
 }
 

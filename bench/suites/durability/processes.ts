@@ -14,7 +14,7 @@ import type { Job, Played, Setting } from "./work.ts";
 export interface KillableWorker extends Pick<Worker, "stop"> {
   play(job: Job): Promise<Played>;
   time(load: RepeatLoad): Promise<Timing & Repeated>;
-  /** From the start of the process until its loop was loaded. */
+  /** This is the time from the start of the process until its loop was loaded. */
   readonly startMs: number;
   /** Plays a job, and sends SIGKILL a while after its nth call began. False if the run ended first. */
   killDuring(job: Job, point: { call: number; afterMs: number }): Promise<boolean>;
@@ -97,7 +97,7 @@ export class SetUpProcesses {
     this.#workers.clear();
   }
 
-  /** By the gateway's ledger. */
+  /** Counts a job's calls in the gateway's ledger. */
   async modelCalls({ id }: Job): Promise<number> {
     return (await this.#gateway.api.totals([id])).calls;
   }

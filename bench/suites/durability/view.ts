@@ -114,7 +114,7 @@ export function durabilitySection(results: Results): Section {
   };
 }
 
-/** Of the set-ups that give the same promise: each step on the disk before the next. */
+/** Compares the set-ups that give the same promise: each step is on the disk before the next begins. */
 function costFinding(rows: readonly Row[]): string[] {
   const costs = where(rows, { part: "crash" })
     .filter(({ params }) => savesEachStep(params) && params.fsync)

@@ -4,10 +4,17 @@ import { appendFileSync } from "node:fs";
 import { join } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
 import type { BirpcReturn } from "birpc";
-import type { Agent, Approval, Loop, RunOptions, RunResult } from "../../../shared/agent/loop.ts";
+import type {
+  Agent,
+  Approval,
+  Loop,
+  Persistence,
+  RunOptions,
+  RunResult,
+} from "../../../shared/agent/loop.ts";
 import { LeaseHeld } from "../../../shared/state/errors.ts";
 import { openShelf } from "../../../shared/state/shelf.ts";
-import type { Database, Persistence } from "../../../shared/state/store.ts";
+import type { Database } from "../../../shared/state/store.ts";
 import { errorText } from "../../../shared/text/strings.ts";
 import { clerk, posting } from "../../../shared/workloads/durability.ts";
 import type { Outcome } from "../../../shared/workloads/workload.ts";
@@ -38,7 +45,7 @@ export interface Played {
   readonly stop: RunResult["stop"] | "refused";
   readonly error?: string;
   readonly transcript?: string;
-  /** From taking the lease to the start of the first model or tool call. */
+  /** This is the time from taking the lease to the start of the first model or tool call. */
   readonly firstCallMs?: number;
 }
 

@@ -14,7 +14,7 @@ export interface Grade {
 }
 
 export interface Observed {
-  /** Undefined while the run goes on. "threw" is a rejection, which the contract keeps for bugs. */
+  /** It is undefined while the run goes on. "threw" is a rejection, which the contract keeps for bugs. */
   readonly ending?: {
     readonly stop: Stop | "threw";
     readonly text: string;

@@ -33,7 +33,7 @@ export const faultsSuite: Suite = {
 };
 
 const DEFAULT_LOOPS: readonly LoopName[] = ["handwritten", "langgraph", "langgraph-default"];
-/** Those that can strike a reply that is not streamed. */
+/** These faults can strike a reply that is not streamed. */
 export const PLAIN_FAULTS = FAULT_NAMES.filter((name) => !FAULTS[name].streamed);
 const FULL = { timerMs: 2_000, watchMs: 10_000 };
 const QUICK = { timerMs: 1_000, watchMs: 5_000 };

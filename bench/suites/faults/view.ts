@@ -15,7 +15,7 @@ import {
 } from "../../gateway/backends/faults-catalogue.ts";
 import { OUTCOMES, type Outcome } from "./grade.ts";
 
-/** One fault, on each loop. */
+/** These are the rows of one fault, one for each loop. */
 type FaultRows = [Row, ...Row[]];
 
 const WORDS: Readonly<Record<Outcome, string>> = {
@@ -168,7 +168,7 @@ function outcomeOf({ metrics }: Row): string {
   return OUTCOMES.flatMap((outcome) => (metrics[outcome] ? WORDS[outcome] : [])).join();
 }
 
-/** Undefined in stored results of a fault that has since left the catalogue. */
+/** Gives undefined in stored results of a fault that has since left the catalogue. */
 export function faultOf({ params }: Row): Fault | undefined {
   return FAULTS[params.fault as FaultName];
 }

@@ -1,3 +1,5 @@
+// Regressions, planted in a copy of the project.
+
 import { spawn } from "node:child_process";
 import { once } from "node:events";
 import { appendFileSync, cpSync, readFileSync, symlinkSync, writeFileSync } from "node:fs";
@@ -9,8 +11,6 @@ import type { Verdict } from "../../core/comparison.ts";
 import { Failure } from "../../core/failure.ts";
 import { INSTALLED, ROOT } from "../../core/paths.ts";
 import { outputOf, temporaryFolder } from "../../core/system.ts";
-
-// Regressions, planted in a copy of the project.
 
 export type Plant = (root: string) => void;
 
@@ -27,7 +27,7 @@ export function delayOf(loop: string, msPerCall: number): Plant {
   return beforeEachCall(loop, `await new Promise((resolve) => setTimeout(resolve, ${msPerCall}));`);
 }
 
-/** In both loops, or parity would catch it before any budget did. */
+/** The line is planted in both loops, or parity would catch it before any budget did. */
 export const EXTRA_PROMPT_LINE = replacing(
   "shared/debate/prompts.ts",
   "# Your stance",

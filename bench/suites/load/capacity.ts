@@ -46,7 +46,7 @@ export function capacityOf<L extends Level>(levels: readonly L[]): Bracket<L> {
   return { held: rising[firstMiss - 1], missed: rising[firstMiss] };
 }
 
-/** Undefined when another level would tell no more. */
+/** Gives undefined when another level would tell no more. */
 export function nextLevel(levels: readonly Level[]): number | undefined {
   const { held, missed } = capacityOf(levels);
   const low = held?.concurrency ?? 0;
@@ -57,13 +57,13 @@ export function nextLevel(levels: readonly Level[]): number | undefined {
   return level > low && level < high ? level : undefined;
 }
 
-/** Where the busier of the service and the gateway would be full. */
+/** Gives the level at which the busier of the service and the gateway would be full. */
 function aimAbove({ concurrency, metrics }: Level): number {
   const share = Math.max(metrics.loopBusyShare ?? 0, metrics.gatewayCpuShare ?? 0);
   return concurrency * clamp(ratio(1, share) ?? 2, 1.3, 8);
 }
 
-/** In a full process latency grows with the level, so level over slowdown is where it filled. */
+/** In a full process latency grows with the level, so the level divided by the slowdown is where it filled. */
 function aimBelow({ concurrency: high, metrics }: Level, low: number): number {
   const filled = high / (metrics.slowdown ?? 2);
   if (low === 0) return Math.max(1, filled * 0.6);

@@ -6,7 +6,7 @@ import { keepsPace } from "../../runner/options.ts";
 import type { WorkSize } from "../debate/plan.ts";
 import { CALLS_PER_DEBATE, warmUpRuns } from "../debate/plan.ts";
 
-/** One model and one form of reply, under which every loop's capacity is sought. */
+/** A search seeks every loop's capacity under one model and one form of reply. */
 export interface Search {
   readonly profile: ProfileName | "recorded";
   readonly stream: boolean;
@@ -22,7 +22,7 @@ export interface Search {
 }
 
 interface Size {
-  /** Of an open load, the closed level from which its rate was taken. */
+  /** For an open load, this is the closed level from which its rate was taken. */
   readonly concurrency: number;
   readonly runs: number;
   readonly rampMs: number;
@@ -33,11 +33,11 @@ export type Load =
   | (Size & { readonly kind: "warm" | "unloaded" | "closed" })
   | (Size & { readonly kind: "open"; readonly arrivalsPerSec: number });
 
-/** With fewer, p95 is simply the slowest debate. */
+/** With fewer runs, p95 is simply the slowest debate. */
 const MIN_RUNS = 20;
 /** A run that waits longer than this for its model leaves the process mostly idle. */
 const SLOW_MS = 5_000;
-/** Of a closed load's throughput. At all that a process can do, a queue of arrivals grows forever. */
+/** An open load offers this share of a closed load's throughput. At the whole of it, the queue would grow forever. */
 export const OPEN_SHARE = 0.8;
 
 /** What one process of the hand-written loop should hold, with plain replies. */
@@ -89,7 +89,7 @@ export function isGoal(
   return loop === GOAL.loop && profile === GOAL.profile && !stream && !workload;
 }
 
-/** At no more than the level that follows, whose memory it would otherwise raise. */
+/** The warm-up stays at or below the level that follows, whose peak memory it would otherwise raise. */
 export function warmUp({ calls }: WorkSize, debates: number, level: number): Load {
   const runs = warmUpRuns(debates, calls);
   return { kind: "warm", concurrency: Math.min(level, runs, 10), runs, ...timing(0) };

@@ -54,7 +54,7 @@ import {
 } from "./plan.ts";
 
 interface LoadWork extends WorkSize {
-  /** Without it, the service holds its own debates. */
+  /** Without a workload, the service holds its own debates. */
   readonly workload?: Work;
   readonly warmUpOn: BackendSpec;
   /** What one run is called. */
@@ -279,7 +279,7 @@ function withLoadMetrics(metrics: Metrics, timings: readonly JudgedTiming[]): Me
   );
 }
 
-/** Of the very runs that were timed, so that the luck of their delays cancels. */
+/** Gives the unloaded times of the very runs that were timed, so that the luck of their delays cancels. */
 function unloadedTimes(timing: JudgedTiming): number[] {
   return finished(timing).map(({ id }) => {
     const { plannedMs, calls } = timing.byRun.get(id) as WireTotals;

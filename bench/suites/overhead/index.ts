@@ -8,7 +8,6 @@ import { estimate } from "../../core/statistics.ts";
 import type { Repeated, RepeatLoad } from "../../runner/drivers/repeat.ts";
 import {
   byRow,
-  type Driver,
   type Experiment,
   problemsOf,
   runExperiment,
@@ -19,6 +18,7 @@ import { failuresOf, problemOf, summarise } from "../../runner/figures.ts";
 import { assignmentOf, type Measured, type SuiteOptions } from "../../runner/options.ts";
 import { parityOfAnswers, parityPairs } from "../../runner/parity.ts";
 import {
+  type Driver,
   type GatewayHandle,
   type Timing,
   withGateway,

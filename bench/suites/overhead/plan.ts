@@ -24,7 +24,7 @@ const HEAVY: Size = { warmUp: 100, batch: 20 };
  */
 const TIMED_BATCHES = 5;
 
-/** From the bottom up. Each rung names what it changes in the one below. */
+/** The ladder is listed from the bottom up. Each rung names what it changes in the one below. */
 export const LADDER = {
   floor: { size: LIGHT, change: "ready-made bodies, replies unread" },
   handwritten: { size: LIGHT, change: "a whole agent" },
@@ -39,12 +39,12 @@ export const LADDER = {
 const RUNGS = Object.keys(LADDER) as LoopName[];
 const QUICK: readonly LoopName[] = ["floor", "handwritten", "langgraph-default", "langgraph"];
 const GROWING: readonly LoopName[] = ["floor", "handwritten", "langgraph", "langgraph-checkpoint"];
-/** Of the runs of a full round. */
+/** A quick round has this share of the runs of a full one. */
 const QUICK_SHARE = 0.6;
 
 export interface RunSizes {
   readonly stream: boolean;
-  /** Only in a growth row. */
+  /** Only the rows that show growth have a number of steps. */
   readonly steps?: number;
   readonly warmUpRuns: number;
   /** Batches that are timed and not counted. A process's first two cost up to twice the CPU. */

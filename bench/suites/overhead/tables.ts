@@ -12,7 +12,7 @@ import { SHARE_PREFIX } from "./profile.ts";
 const RUNGS = Object.keys(LADDER);
 const PACKAGES_SHOWN = 7;
 
-/** Without `steps`, the row of the 21-call run. */
+/** Without `steps`, this finds the row of the 21-call run. */
 export function findRow(
   rows: readonly Row[],
   loop: string | undefined,

@@ -104,7 +104,7 @@ function ladderFindings(rows: readonly Row[], stream: boolean): string[] {
   ];
 }
 
-/** Only of the whole ladder, where each step changes one thing. */
+/** It needs the whole ladder, where each step changes one thing. */
 function largestStep(at: (loop: string) => Row | undefined): string {
   const rungs = Object.entries(LADDER);
   const costs = rungs.flatMap(([loop]) => at(loop)?.metrics.cpuMsPerCall ?? []);

@@ -32,7 +32,7 @@ export interface PatternConditions extends Conditions {
 export interface Plan {
   readonly loops: readonly LoopName[];
   readonly rounds: number;
-  /** Of each pattern, on the simulator, before any is timed. */
+  /** Each pattern has this many runs on the simulator before any is timed. */
   readonly warmUpRuns: number;
   /** What each process times, in order. */
   readonly conditions: readonly PatternConditions[];
@@ -85,7 +85,7 @@ export function plannedCalls({ loops, rounds, conditions }: Plan): number {
   return loops.length * rounds * sum(conditions.map(callsOf));
 }
 
-/** For one process. It stands only until such a process has been timed. */
+/** Guesses the time of one process. The guess stands only until such a process has been timed. */
 export function guessMs({ warmUpRuns, conditions }: Plan): number {
   const cpuMsPerCall = 2;
   const warmUpCalls = warmUpRuns * sum(Object.values(SCRIPTED_CALLS).map(({ all }) => all));

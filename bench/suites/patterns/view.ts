@@ -129,7 +129,7 @@ function change(ms: number): string {
   return `${ms < 0 ? "saves" : "adds"} ${figure(Math.abs(ms), 1)} ms`;
 }
 
-/** From the first loop, under the first conditions. */
+/** Takes the multiples from the first loop, under the first conditions. */
 function multiples(results: Results): Table {
   const [first = []] = byConditions(results.rows);
   return {
@@ -185,7 +185,7 @@ function rowsTable(rows: readonly Row[]): Table {
   return { ...table, notes: legendFor(rows, 95) };
 }
 
-/** Undefined unless two rungs of the ladder were measured. */
+/** Gives undefined unless two rungs of the ladder were measured. */
 function ratioTable(groups: readonly Group[]): Table | undefined {
   const [hand, mixed, framework] = LADDER;
   const steps = [
@@ -214,7 +214,7 @@ const TEAMS: Readonly<Record<string, string>> = {
   orchestrator: "Several agents: orchestrator and workers",
 };
 
-/** Of one loop's rows. A failed run stops spending early, so a row with one gives no multiple. */
+/** `rows` are one loop's. A failed run stops spending early, so a row with one gives no multiple. */
 function multiplesTable(rows: readonly Row[]): Table {
   const rowFor = (pattern: string): Row | undefined =>
     rows.find(({ params }) => params.pattern === pattern);

@@ -17,7 +17,7 @@ export class Collector {
   readonly #unsupported: Unsupported[] = [];
   readonly #problems = new Set<string>();
 
-  /** Those of `loops` that can give this form of reply. The rest are noted. */
+  /** Gives those of `loops` that can give this form of reply, and notes the rest. */
   async able(suite: Part, loops: readonly LoopName[], stream: boolean): Promise<LoopName[]> {
     const admission = await admit(loops, [stream ? "stream" : "plain"], { suite, stream });
     this.#unsupported.push(...admission.unsupported);
@@ -44,7 +44,7 @@ export class Collector {
     this.#problems.add(problem);
   }
 
-  /** By part, and then in the order of `loops`, whichever ended first. */
+  /** Sorts the rows by part, and then in the order of `loops`, whichever ended first. */
   measured(loops: readonly string[]): Measured {
     const problem = [...this.#problems].join("\n");
     if (this.rows.length === 0) throw new Failure(problem);

@@ -81,7 +81,7 @@ function closureOf(loaded: readonly string[]): string[] {
   return [...byVersion.values()];
 }
 
-/** Undefined for an optional package that this platform does not take. */
+/** Gives undefined for an optional package that this platform does not take. */
 function findPackage(name: string, from: string): string | undefined {
   const folder = join(from, "node_modules", name);
   if (existsSync(join(folder, "package.json"))) return realpathSync(folder);

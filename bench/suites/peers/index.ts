@@ -1,3 +1,5 @@
+// Five other frameworks beside our two loops, on a compact form of five other suites.
+
 import { Failure } from "../../core/failure.ts";
 import { rounded } from "../../core/metrics.ts";
 import { notify } from "../../core/terminal.ts";
@@ -26,8 +28,6 @@ import { anatomyOf } from "./prompts.ts";
 import { surplusOf } from "./sources.ts";
 import { footprintTable, headlineTable } from "./tables.ts";
 import { peersSection, targetTable } from "./view.ts";
-
-// Five other frameworks beside our two loops, on a compact form of five other suites.
 
 function neededBy(options: SuiteOptions): string[] {
   return [...loopsOf(options), ...featuresOf(options)];

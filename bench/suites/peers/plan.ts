@@ -15,7 +15,7 @@ export const ON_SDK = "handwritten-sdk";
 /** Each framework as its own docs set it up. */
 export const FRAMEWORKS = PEER_NAMES.filter((name) => !PEERS[name].feature);
 
-/** Of the runs that the overhead suite's `--quick` makes. */
+/** A quick run has this share of the runs that the overhead suite's `--quick` makes. */
 const QUICK_SHARE = 0.3;
 
 export function loopsOf({ loops }: Pick<SuiteOptions, "loops">): readonly LoopName[] {
@@ -28,7 +28,7 @@ export function timedLoopsOf(options: Pick<SuiteOptions, "loops">): readonly Loo
 
 const FEATURES = PEER_NAMES.filter((name) => PEERS[name].feature);
 
-/** With `--loops`, the installed features that are named after one of them. */
+/** With `--loops`, this gives the installed features that are named after one of those loops. */
 export function featuresOf({ loops }: Pick<SuiteOptions, "loops">): PeerName[] {
   if (!loops) return FEATURES;
   return FEATURES.filter(
@@ -66,7 +66,7 @@ export function debateOptions(options: SuiteOptions): SuiteOptions {
   return { ...options, profile, concurrency, rounds };
 }
 
-/** One conversation from a cold cache. Only our own loops are asked to place our breakpoints. */
+/** Plans one conversation from a cold cache. Only our own loops are asked to place our breakpoints. */
 export function cacheConditions(loop: LoopName): CacheConditions[] {
   const usual = {
     workload: "conversation",

@@ -194,7 +194,7 @@ export function peerOf(loop: string): Peer | undefined {
   return isPeer(loop) ? PEERS[loop] : undefined;
 }
 
-/** Those that took part in more than the cache, or than the timing of a call. */
+/** Gives the loops that took part in more than the cache, or than the timing of a call. */
 function loopsIn({ rows }: Results): string[] {
   const main = rows.filter(
     ({ loop, params }) =>

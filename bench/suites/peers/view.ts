@@ -188,9 +188,9 @@ const MIN_RATIO = 5;
 export interface Judgement {
   readonly stream: boolean;
   readonly fastest: string;
-  /** Its CPU per call over the hand-written loop's. */
+  /** This is the peer's CPU per call over the hand-written loop's. */
   readonly estimate: Estimate;
-  /** The same over that loop on the `openai` SDK, where it was timed. */
+  /** This is the same ratio against the hand-written loop on the `openai` SDK, where that was timed. */
   readonly overSdk: Estimate | null;
   readonly verdict: string;
 }

@@ -6,8 +6,8 @@ import type { Row } from "../../core/results.ts";
 import { proportion, sum } from "../../core/statistics.ts";
 import { probeScripts } from "../../gateway/backends/scripts.ts";
 import { simulator } from "../../gateway/backends/simulator.ts";
+import type { Backend } from "../../gateway/call.ts";
 import type { ChatRequest } from "../../gateway/request.ts";
-import type { Backend } from "../../gateway/server.ts";
 import { namesToHide } from "../../registry.ts";
 import {
   errorsIn,
@@ -81,7 +81,7 @@ function flawIn({ loop, params: { measure, control }, metrics }: Row): string | 
 
 type Play = Omit<Played<Task, Finding>, "seen">;
 
-/** One for each measure, condition and loop. */
+/** Gives a row for each measure, condition and loop. */
 export function rowsOf(played: readonly Play[], options: SuiteOptions): Row[] {
   const loops = [...new Set(played.map(({ loop }) => loop))];
   return (Object.keys(MEASURES) as Measure[]).flatMap((measure) => {

@@ -14,7 +14,7 @@ import {
 import type { Measured, SuiteOptions } from "../../runner/options.ts";
 import { type Assignment, type Worker, withGateway, workerDriver } from "../../runner/processes.ts";
 import { bothForms, type Suite, simulatedOnly } from "../suite.ts";
-import { endingsTable, growthTable, soakSection } from "./view.ts";
+import { endingsTable, growthTable, STOP_METRICS, soakSection } from "./view.ts";
 import type { Ending, RunCounts, SoakJob } from "./work.ts";
 
 export const soakSuite: Suite = {
@@ -91,27 +91,20 @@ function runSoak(options: SuiteOptions): Promise<Measured> {
 
 // What a soak stores for one loop: a row of totals, and a row for each checkpoint and each fault.
 
-/** One batch, as the worker and the gateway saw it. */
+/** This is what the worker and the gateway saw between two checkpoints. */
 export interface Soaked extends RunCounts, FaultCounts {
   readonly heapBytes: number;
 }
 
-/** The metric that counts each named stop. */
-export const STOP_METRICS = {
-  answer: "stopAnswer",
-  error: "stopError",
-  max_steps: "stopMaxSteps",
-  max_cost: "stopMaxCost",
-  timeout: "stopTimeout",
-  aborted: "stopAborted",
-  truncated: "stopTruncated",
-} as const;
-
-export function rowsOf(loop: string, conditions: Row["params"], batches: readonly Soaked[]): Row[] {
-  const total = (count: (batch: Soaked) => number | undefined): number =>
-    sum(batches.map((batch) => count(batch) ?? 0));
+export function rowsOf(
+  loop: string,
+  conditions: Row["params"],
+  stretches: readonly Soaked[],
+): Row[] {
+  const total = (count: (stretch: Soaked) => number | undefined): number =>
+    sum(stretches.map((stretch) => count(stretch) ?? 0));
   let debates = 0;
-  const checkpoints = batches.map(({ endings, heapBytes }) => {
+  const checkpoints = stretches.map(({ endings, heapBytes }) => {
     debates += sum(Object.values(endings));
     return { debates, heapBytes };
   });
@@ -119,8 +112,8 @@ export function rowsOf(loop: string, conditions: Row["params"], batches: readonl
   const ended = Object.entries({ ...STOP_METRICS, thrown: "thrown", neverEnded: "neverEnded" }).map(
     ([ending, metric]) => [metric, total(({ endings }) => endings[ending as Ending])],
   );
-  const injected = batches.flatMap((batch) => Object.entries(batch.injected));
-  const note = batches.find(({ firstThrown }) => firstThrown)?.firstThrown;
+  const injected = stretches.flatMap((stretch) => Object.entries(stretch.injected));
+  const note = stretches.find(({ firstThrown }) => firstThrown)?.firstThrown;
 
   const totals: Row = {
     loop,
@@ -183,7 +176,7 @@ const WARM_UP_SHARE = 0.25;
 /** A flat heap grows by no more than this after the warm-up. Late compilation needs some room. */
 const MAX_GROWTH_BYTES = 2e6;
 
-/** By least squares over the checkpoints after the warm-up. Null when there are too few. */
+/** Fits a line to the checkpoints after the warm-up, by least squares. Gives null when there are too few. */
 export function growthOf(checkpoints: readonly Checkpoint[]): Growth | null {
   const last = checkpoints.at(-1)?.debates ?? 0;
   const warm = checkpoints.filter(({ debates }) => debates >= last * WARM_UP_SHARE);

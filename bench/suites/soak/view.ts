@@ -6,7 +6,6 @@ import { where } from "../../core/rows.ts";
 import type { Section } from "../../core/section.ts";
 import { ratio } from "../../core/statistics.ts";
 import { type Table, tableOf } from "../../core/table.ts";
-import { STOP_METRICS } from "./index.ts";
 
 export function soakSection({ rows }: Results): Section {
   const totals = where(rows, { part: "totals" });
@@ -117,3 +116,14 @@ function byLoop(
     ],
   );
 }
+
+/** The metric that counts each named stop. */
+export const STOP_METRICS = {
+  answer: "stopAnswer",
+  error: "stopError",
+  max_steps: "stopMaxSteps",
+  max_cost: "stopMaxCost",
+  timeout: "stopTimeout",
+  aborted: "stopAborted",
+  truncated: "stopTruncated",
+} as const;

@@ -3,9 +3,10 @@
 import { Bench } from "tinybench";
 import type { Metrics } from "../../core/metrics.ts";
 import { measureResources } from "../../core/resources.ts";
-import type { Place } from "../../traffic/finder.ts";
+import type { Place } from "../../traffic/conversation.ts";
 import "../../gateway/tokenizer.ts"; // The gateway holds it beside a recording, so its memory counts.
-import { Finder, type FinderRequest } from "../../traffic/finder.ts";
+import type { FinderRequest } from "../../traffic/conversation.ts";
+import { Finder } from "../../traffic/finder.ts";
 import { importFiles } from "../../traffic/import/index.ts";
 import { readMessages } from "../../traffic/messages.ts";
 import { type ConversationRecording, readRecording } from "../../traffic/recording.ts";

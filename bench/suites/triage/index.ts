@@ -40,7 +40,7 @@ type Play = Pick<Played<TriageTask, Attempt>, "task" | "loop" | "result"> & {
   readonly wire?: WireTotals;
 };
 
-/** Only for the plan that a live run prints. */
+/** This guess serves only the plan that a live run prints. */
 const USUAL_CALLS_PER_TASK = 6;
 const NOTE_CHARS = 160;
 
@@ -64,7 +64,7 @@ async function runTriage(options: SuiteOptions): Promise<Measured> {
   return { rows: rowsOf([...plays, ...played], options), parity, problem };
 }
 
-/** Without the scripts. */
+/** Runs the loops, and leaves out the scripts that they are compared with. */
 export async function runTriageLoops(options: SuiteOptions): Promise<Measured> {
   const { played, ...rest } = await playLoops(options);
   return { rows: rowsOf(played, options), ...rest };

@@ -63,7 +63,7 @@ export function triageSection(results: Results): Section {
   };
 }
 
-/** In the order in which they first appear. */
+/** The groups are in the order in which they first appear. */
 function grouped(rows: readonly Row[], key: (row: Row) => unknown): [string, Row[]][] {
   return [...Map.groupBy(rows, (row) => String(key(row)))];
 }

@@ -52,7 +52,7 @@ function tokens(part: Part, field: keyof Usage): Content {
   return [figure(sum(counts)), counts.length < replies.length && partly];
 }
 
-/** Among the replies that report both counts. */
+/** The share is among the replies that report both counts. */
 function shareCached(part: Part): Content {
   const both = linesOf(part, "reply").flatMap(({ usage: { input, cacheRead } }) =>
     input && cacheRead !== null ? [{ input, cacheRead }] : [],

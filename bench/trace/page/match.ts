@@ -1,16 +1,16 @@
+// Puts the steps of two traces side by side: by agent run, and by place within that run.
+
 import { equalJson } from "../../../shared/text/strings.ts";
 import { figure } from "../../core/numbers.ts";
 import type { TraceLine } from "../format.ts";
 import type { Side } from "./side.ts";
 import { linesOf, type Step } from "./steps.ts";
 
-// Puts the steps of two traces side by side: by agent run, and by place within that run.
-
 export interface Row {
   readonly id: string;
   readonly run: string;
   readonly number: number;
-  /** One for each side. Undefined where a side has no such step. */
+  /** There is a step for each side. It is undefined where a side has no such step. */
   readonly steps: readonly (Step | undefined)[];
   /** The first entry of each side that is not the other's. */
   readonly difference?: readonly (Entry | undefined)[];

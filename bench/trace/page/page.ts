@@ -1,3 +1,5 @@
+// One or two traces as a page that stands alone. It has no script, and asks for nothing.
+
 import { hash } from "node:crypto";
 import { existsSync, mkdirSync, readFileSync } from "node:fs";
 import { basename, dirname } from "node:path";
@@ -39,8 +41,6 @@ function isReplaceable(path: string): boolean {
   const bytes = explainingFailure(path, "page", () => readFileSync(path));
   return bytes.length === 0 || bytes.toString("utf8", 0, OPENING.length) === OPENING;
 }
-
-// One or two traces as a page that stands alone. It has no script, and asks for nothing.
 
 /** Every page begins so, which tells it from a file that must not be replaced. */
 const OPENING = "<!doctype html><!-- loop-bench replay -->";

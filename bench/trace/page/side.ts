@@ -10,7 +10,7 @@ export interface Side extends Trace {
   readonly file: string;
   readonly steps: readonly Step[];
   readonly spans: readonly Span[];
-  /** Undefined when the trace was cut off. */
+  /** It is undefined when the trace was cut off. */
   readonly stop: string | undefined;
   /** The last words of each agent run that came to an answer. */
   readonly answers: ReadonlyMap<string, string>;

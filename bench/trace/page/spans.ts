@@ -54,7 +54,7 @@ export function spansOf(lines: readonly TraceLine[], fromMs: number, toMs: numbe
   return spans;
 }
 
-/** Of one kind, or of all. */
+/** Sums the spans of one kind, or of all kinds. */
 export function timeIn(spans: readonly Span[], kind?: Kind): number {
   return spans
     .filter((span) => !kind || span.kind === kind)

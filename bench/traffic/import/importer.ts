@@ -124,7 +124,7 @@ export class Importer {
 
   readonly #skip = (reason: string): void => this.skipped.add(reason, this.#place);
 
-  /** Undefined where the record was skipped. */
+  /** Gives undefined where the record was skipped. */
   #attempt<T>(action: () => T): T | undefined {
     try {
       return action();

@@ -81,7 +81,7 @@ export function contentOf(attributes: Attributes): SpanContent | undefined {
   };
 }
 
-/** Undefined for a message whose content was hidden or never captured. */
+/** Gives undefined for a message whose content was hidden or never captured. */
 function messageOf(raw: Tree): Tree | undefined {
   const message = isRecord(raw.message) ? raw.message : raw;
   const inner = (list: unknown, name: string): unknown[] =>

@@ -1,8 +1,7 @@
 // A simulated reply in the chat completions protocol.
 
-import type { Completion } from "../../completion.ts";
 import type { ChatRequest } from "../../request.ts";
-import type { Split } from "../protocol.ts";
+import type { Completion, Split } from "../protocol.ts";
 
 export function writeReply(completion: Completion, request: ChatRequest): string {
   const calls = completion.calls.map(({ id, ...call }) => ({
@@ -23,7 +22,7 @@ export function writeReply(completion: Completion, request: ChatRequest): string
   });
 }
 
-/** One write for each delta. The role comes with the first, and the ending with the last. */
+/** Gives one write for each delta. The role comes with the first, and the ending with the last. */
 export function writeStream(completion: Completion, request: ChatRequest, split: Split): string[] {
   const { reasoning = "", text, calls } = completion;
   const head = `data: ${JSON.stringify(envelope(completion, request, "chat.completion.chunk")).slice(0, -1)}`;

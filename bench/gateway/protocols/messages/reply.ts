@@ -1,9 +1,8 @@
 // A simulated reply, or an error, in Anthropic's Messages protocol.
 
 import { isRecord, parseJson } from "../../../../shared/text/strings.ts";
-import type { Completion } from "../../completion.ts";
 import type { ChatRequest } from "../../request.ts";
-import type { Split } from "../protocol.ts";
+import type { Completion, Split } from "../protocol.ts";
 
 const STOP_REASONS: Readonly<Record<string, string>> = {
   tool_calls: "tool_use",
@@ -28,7 +27,7 @@ export function writeReply(completion: Completion, { model }: ChatRequest): stri
   return JSON.stringify({ ...envelope(completion, model), content, ...ending(completion) });
 }
 
-/** One write for each delta, into which `split` cuts a text. */
+/** Gives one write for each delta, into which `split` cuts a text. */
 export function writeStream(
   completion: Completion,
   { model }: ChatRequest,

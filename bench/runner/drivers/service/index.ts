@@ -3,11 +3,11 @@
 import { BUNDLED_MOTIONS } from "../../../../shared/debate/motions.ts";
 import type { Resources } from "../../../core/resources.ts";
 import type { WireTotals } from "../../../gateway/ledger.ts";
-import type { Contestant, Driver } from "../../experiment.ts";
+import type { Contestant } from "../../experiment.ts";
 import type { BackendSpec } from "../../gateway-host.ts";
 import type { SuiteOptions } from "../../options.ts";
 import { assignmentOf, recordedRuns } from "../../options.ts";
-import type { GatewayHandle, Timing } from "../../processes.ts";
+import type { Driver, GatewayHandle, Timing } from "../../processes.ts";
 import { Worker } from "../../processes.ts";
 import type { Work } from "../../work.ts";
 import type { WindowListener } from "../lanes.ts";

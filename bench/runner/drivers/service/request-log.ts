@@ -25,7 +25,7 @@ export interface Traffic {
   readonly timeoutMs: number;
 }
 
-/** One request, which must be ended once, in either way. */
+/** A ticket stands for one request, and must be ended exactly once. */
 export interface Ticket {
   readonly body: string;
   answered(status: number, text: string): void;

@@ -10,6 +10,23 @@ import { formOf, noRecordings, type Suite } from "../suite.ts";
 import { guessMs, plannedCalls, planPatterns } from "./plan.ts";
 import { patternsSection, patternsSummary } from "./view.ts";
 
+const SHARED_METRICS: readonly MetricName[] = [
+  "p50Ms",
+  "p95Ms",
+  "p99Ms",
+  "cpuMsPerCall",
+  "runs",
+  "failures",
+  "untimedFailures",
+  "modelCalls",
+  "inputTokens",
+  "outputTokens",
+  "cacheReadTokens",
+  "meanConcurrency",
+  "gatewayCpuShare",
+  "gatewayLateP95Ms",
+];
+
 export const patternsSuite: Suite = {
   question: "What does a graph engine cost, and what do several agents cost against one?",
   params: ["pattern", "profile", "concurrency", "stream"],
@@ -56,23 +73,6 @@ function warmUpsOf(runs: number): WarmUp[] {
     return { idPrefix: idPrefixFor(pattern, "warm"), concurrency: 1, runs, staggerMs: 0 };
   });
 }
-
-const SHARED_METRICS: readonly MetricName[] = [
-  "p50Ms",
-  "p95Ms",
-  "p99Ms",
-  "cpuMsPerCall",
-  "runs",
-  "failures",
-  "untimedFailures",
-  "modelCalls",
-  "inputTokens",
-  "outputTokens",
-  "cacheReadTokens",
-  "meanConcurrency",
-  "gatewayCpuShare",
-  "gatewayLateP95Ms",
-];
 
 function figuresOf(timings: readonly Timing[]): Figures {
   return summarise(timings, ownMetrics);

@@ -22,7 +22,7 @@ import type { Assignment } from "../processes.ts";
 import { type Worker, workerDriver } from "../processes.ts";
 import type { WorkContext } from "../work.ts";
 
-interface Task {
+export interface Task {
   /** The keys of the task's agent runs start with "<id>/". */
   readonly id: string;
 }

@@ -74,6 +74,7 @@ export function addGateway(program: Command): void {
     .option("--name <name>", "the agent's name in the results", someText, "agent")
     .option("--runs <n>", "the agent's tasks, to give means per task", wholeNumber(1, 1e9), 1)
     .action(serve);
+  command.options.find(({ long }) => long === "--stream")?.hideHelp();
 }
 
 async function serve(flags: GatewayFlags): Promise<void> {

@@ -20,7 +20,10 @@ export function addImport(program: Command): void {
 }
 
 function runImport(files: string[], flags: ImportOptions & { json?: boolean }): void {
-  const { totals, skipped, undescribedTools } = importFiles(files.map(userPath), flags);
+  const { totals, skipped, undescribedTools, promptFiles } = importFiles(
+    files.map(userPath),
+    flags,
+  );
   const { calls, inputTokens } = totals;
   const lines = [
     `Took ${totalsText(totals)}.`,
@@ -30,6 +33,9 @@ function runImport(files: string[], flags: ImportOptions & { json?: boolean }): 
   ];
   const summary = { ...totals, skipped: skipped.counts };
   console.log(flags.json ? terminalJson(summary) : terminalText(lines.join("\n")));
+  for (const path of promptFiles) {
+    notify(`${path} is not JSON, so each of its lines was read as a prompt.`);
+  }
   if (undescribedTools.length > 0) {
     notify(
       `No schema was found for ${clip(listed(undescribedTools), 200)}, so requests will have fewer tokens than the real ones. --tools FILE adds schemas.`,

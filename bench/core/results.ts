@@ -34,6 +34,8 @@ const RecordingSchema = z.object({
   name: z.string(),
   conversations: z.number(),
   played: z.number(),
+  /** How many could not be played, since they call a tool that the workload file lacks. */
+  leftOut: z.number().optional(),
   credit: z.string().optional(),
   /** The command that imported it. */
   command: z.string().optional(),
@@ -65,7 +67,7 @@ export const ResultsSchema = z.object({
   problem: z.string().optional(),
   /** Loops that were named and not run, since they lack an ability that the work needs. */
   unsupported: z.array(UnsupportedSchema).optional(),
-  /** The recording of conversations that was played. Fewer `played` than it holds are a sample. */
+  /** The recording of conversations that was played. */
   recording: RecordingSchema.optional(),
   rows: z.array(RowSchema),
 });

@@ -49,6 +49,18 @@ export function problemOf(failures: readonly Outcome[], unit: string): string | 
   return first && `${counted(failures.length, unit)} failed. The first: ${causeOf(first)}`;
 }
 
+/** The same for timed trials, with a line for each contestant on which runs failed. */
+export function failuresIn(
+  trials: readonly { contestant: { name: string }; result: Timing }[],
+  unit: string,
+): string[] {
+  return [...Map.groupBy(trials, ({ contestant }) => contestant.name)].flatMap(([name, own]) => {
+    const failures = own.flatMap(({ result }) => failuresOf(result));
+    const problem = problemOf(failures, unit);
+    return problem ? `on ${name}, ${problem}` : [];
+  });
+}
+
 function metricsOf(timings: readonly Timing[]): Metrics {
   const total = (of: (timing: Timing) => number): number => sum(timings.map(of));
   const worst = (of: (timing: Timing) => number | null): number | null =>

@@ -28,9 +28,13 @@ export function conditions({ provenance, rows }: Results): string {
 /** Which conversations of the recording were played, as plain text. */
 export function playedText({ recording }: Results, verb = "played"): string {
   if (!recording) return "";
-  const { name, conversations, played } = recording;
-  const which = played < conversations ? `a sample of ${figure(played)} of the` : "all";
-  return `Each loop ${verb} ${which} ${counted(conversations, "conversation")} of ${name}.`;
+  const { name, conversations, played, leftOut = 0 } = recording;
+  const sample = played < conversations - leftOut ? "a sample of " : "";
+  const which = played < conversations ? `${sample}${figure(played)} of the` : "all";
+  const why = leftOut
+    ? ` Calls to tools that the workload file lacks ruled out ${figure(leftOut)}.`
+    : "";
+  return `Each loop ${verb} ${which} ${counted(conversations, "conversation")} of ${name}.${why}`;
 }
 
 /** Whose data the recording is, and how it was made, as far as it says. */

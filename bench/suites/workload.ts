@@ -2,7 +2,7 @@ import { FAILED, metric } from "../core/columns.ts";
 import { comparisonText, type Pair, pairsOf, ratioOf } from "../core/comparison.ts";
 import { markdownCode, markdownText } from "../core/markdown.ts";
 import { type Metrics, namesOf } from "../core/metrics.ts";
-import { figure, ratioText } from "../core/numbers.ts";
+import { figure, listed, ratioText } from "../core/numbers.ts";
 import type { Results, Row } from "../core/results.ts";
 import { gatewayBound } from "../core/rows.ts";
 import type { Block, Section } from "../core/section.ts";
@@ -173,7 +173,7 @@ function hasFewTurns({ metrics }: Row): boolean {
 
 function turnTable(rows: readonly Row[]): Table {
   const p95: Column<Row> = {
-    title: "p95 ms",
+    title: "Turn p95 ms",
     cell: (row) =>
       figure(row.metrics.turnP95Ms) +
       (hasFewTurns(row) ? FEW_SAMPLES : "") +
@@ -219,5 +219,9 @@ function turnFinding(pair: Pair): string {
   const [p95, cpu] = (["turnP95Ms", "cpuMsPerCall"] as const).map((name) =>
     comparisonText(ratioOf(pair, name)),
   );
+  const failing = [base, other].filter(({ metrics }) => metrics.failures);
+  if (failing.length > 0) {
+    return `${where}, no ratio is given, since conversations failed on ${listed(failing.map(({ loop }) => markdownCode(loop)))}.`;
+  }
   return `${where}, ${markdownCode(other.loop)} over ${markdownCode(base.loop)} in a turn's p95 is ${p95}. In CPU per call it is ${cpu}.`;
 }

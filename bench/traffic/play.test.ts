@@ -4,6 +4,7 @@ import { expect, test } from "vitest";
 import { ROOT, runCli, tempFolder } from "../../testing/cli.ts";
 import { imported, jsonLines, lookUp, said, supportChat, user } from "../../testing/traffic.ts";
 import { isInstalled } from "../runner/guests/peers.ts";
+import { playedText } from "../suites/sentences.ts";
 import { onConversations } from "./play.ts";
 import { readRecording } from "./recording.ts";
 import { sampleOf } from "./sample.ts";
@@ -27,6 +28,10 @@ test("both loops play every conversation of the sample, with the same prompts", 
   expect(parity).toMatchObject([{ required: true, firstDifference: null }]);
   expect(recording).toMatchObject({ conversations: 8, played: 8 });
   expect(report).toMatch(/model-written/i);
+  const [answer] = report.split("## The suites");
+  expect(answer).toContain("Recorded conversations, 3 at once, zero-delay model, streamed: p95 of");
+  expect(answer).toContain("A conversation's input tokens are the same");
+  expect(answer).not.toMatch(/not measured/i);
   expect(rows.map(({ loop }) => loop)).toEqual(["handwritten", "langgraph"]);
   for (const { metrics } of rows) {
     expect(metrics).toMatchObject({ failures: 0, unmatchedCalls: 0, modelCalls: 4.5 });
@@ -107,6 +112,40 @@ test("a measured process holds no more memory for a large recording", async () =
   };
   // The larger file has 40 MB of text.
   expect((await peakMb(4_000)) - (await peakMb(10))).toBeLessThan(15);
+});
+
+test("a loop that fails some conversations is named, and gets no ratio", async () => {
+  const cwd = tempFolder();
+  const source = `import { createLoop as real } from "${join(ROOT, "loops/handwritten/index.ts")}";
+    export function createLoop(endpoint) {
+      const loop = real(endpoint);
+      const run = (spec, request) => {
+        if (request.messages.length > 5) throw new Error("too long");
+        return loop.agent(spec).run(request);
+      };
+      return { close: () => loop.close(), agent: (spec) => ({ run: (r) => run(spec, r) }) };
+    }`;
+  writeFileSync(join(cwd, "short.js"), source);
+  const flags = ["--recording", SAMPLE, ...TINY, "--loops", "handwritten,./short.js"];
+  const { code, stderr } = await runCli(["run", ...flags], { cwd });
+  expect(stderr).toMatch(/on \.\/short\.js, \d+ conversations failed\. The first: too long/);
+  expect(readFileSync(join(cwd, "scratch/REPORT.md"), "utf8")).toContain("no ratio is given");
+  expect(code).toBe(1);
+});
+
+test("conversations that a workload file cannot play are not called a sample", () => {
+  const chats = [supportChat("A17"), [user("Hello there."), said("Hello.")]];
+  const wish = { most: 10, seed: 1, ownTools: { file: "task.ts", names: [] } };
+  expect(playedText(select(imported(jsonLines(chats)).recording, wish))).toMatch(
+    /^Each loop played 1 of the 2 conversations .* ruled out 1\.$/,
+  );
+});
+
+test("a quick load takes a loop that cannot stream", async () => {
+  const loop = join(ROOT, "examples/my-loop.ts");
+  const flags = ["--suite", "load", "--quick", "--concurrency", "2", "--profile", "instant"];
+  const { rows } = await run(SAMPLE, [...flags, "--loops", loop], "load");
+  expect(rows.find(({ params }) => params.load === "closed").metrics.failures).toBe(0);
 });
 
 test("the simulator answers a file of prompts", async () => {

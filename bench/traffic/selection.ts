@@ -39,6 +39,7 @@ export function select(recording: ConversationRecording, wish: Wish): Selection 
       `Playing a sample of ${figure(size)} of the ${figure(numbers.length)} conversations, chosen with seed ${wish.seed} to be like the whole.`,
     );
   }
+  const leftOut = all.length - numbers.length || undefined;
   const meanOf = (of: (conversation: Conversation) => number): number =>
     mean(played.map(at).map(of));
   return {
@@ -49,7 +50,7 @@ export function select(recording: ConversationRecording, wish: Wish): Selection 
     },
     calls: meanOf(({ calls }) => Math.max(1, calls.size)),
     pacedMs: meanOf(({ calls }) => sum([...calls.values()].map((c) => c.reply.pace?.totalMs ?? 0))),
-    recording: { name, conversations: all.length, played: size, credit, command },
+    recording: { name, conversations: all.length, played: size, leftOut, credit, command },
   };
 }
 

@@ -47,7 +47,9 @@ export function* textChunks(
       decoder ??= new TextDecoder(getBOMEncoding(bytes) ?? "utf-8", { fatal: true });
       const text = decode(decoder, bytes, more || mayBeCutOff);
       if (text === undefined || text.includes("\0")) {
-        throw new InputError(`the ${what} ${path} is not UTF-8 or UTF-16 text. Save it as UTF-8.`);
+        throw new InputError(
+          `the ${what} ${path} is not UTF-8 or UTF-16 text. Save it as UTF-8, or unpack it if it is compressed.`,
+        );
       }
       yield text.slice(afterReturn && text[0] === "\n" ? 1 : 0).replace(/\r\n?/g, "\n");
       afterReturn = text.endsWith("\r");

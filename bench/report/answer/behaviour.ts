@@ -6,7 +6,17 @@ import type { Row } from "../../core/results.ts";
 import { total } from "../../core/rows.ts";
 import { faultOf } from "../../suites/faults/view.ts";
 import type { Finding, Stored } from "./evidence.ts";
-import { capital, DEFAULT, greater, HAND, isLive, nameOf, rowsIn, TUNED } from "./evidence.ts";
+import {
+  capital,
+  DEFAULT,
+  greater,
+  HAND,
+  isLive,
+  mainWork,
+  nameOf,
+  rowsIn,
+  TUNED,
+} from "./evidence.ts";
 import { comparisons } from "./speed.ts";
 
 export function tokensText({ metrics }: Row): string {
@@ -15,18 +25,19 @@ export function tokensText({ metrics }: Row): string {
 }
 
 export function tokenFindings(stored: Stored): Finding[] {
-  const { base, other, doubt } = comparisons(stored, "debate", "inputTokens").at(-1) ?? {};
+  const { suite, unit } = mainWork(stored);
+  const { base, other, doubt } = comparisons(stored, suite, "inputTokens").at(-1) ?? {};
   const [ours, theirs] = [base?.metrics.inputTokens, other?.metrics.inputTokens];
   if (!base || !other || !ours || !theirs) return [];
-  const why = isLive(stored, "debate") ? "a live model gave the loops different work" : doubt;
+  const why = isLive(stored, suite) ? "a live model gave the loops different work" : doubt;
   const close = Math.max(ours / theirs, theirs / ours) <= 1 + TOLERANCE;
   const text =
     tokensText(base) === tokensText(other)
-      ? `A debate's input tokens are the same by hand and on ${nameOf(other.loop)}: ${tokensText(base)}`
-      : `A debate's input tokens are ${close ? `within ${MARGIN}: ` : ""}${tokensText(base)} by hand, and ${tokensText(other)} on ${nameOf(other.loop)}`;
+      ? `A ${unit}'s input tokens are the same by hand and on ${nameOf(other.loop)}: ${tokensText(base)}`
+      : `A ${unit}'s input tokens are ${close ? `within ${MARGIN}: ` : ""}${tokensText(base)} by hand, and ${tokensText(other)} on ${nameOf(other.loop)}`;
   return [
     {
-      suite: "debate",
+      suite,
       lead: why ? "open" : close ? "tie" : greater(theirs, ours),
       topic: "tokens",
       gain: "fewer tokens",

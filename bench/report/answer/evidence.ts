@@ -21,14 +21,27 @@ export interface Finding {
   readonly topic: string;
   /** What one gets by choosing the winner. A finding without it is no reason to choose. */
   readonly gain?: string;
+  /** Whether the opening sentences leave it out. */
+  readonly minor?: boolean;
   readonly text: string;
   readonly suite: string;
 }
 
-/** A run that failed counts as absent. So does a load of other work, as conclusions speak of debates. */
+/**
+ * A run that failed counts as absent. So does work that conclusions do not speak of, which is a load
+ * of anything but debates, and a workload that is not a recording of conversations.
+ */
 export function soundRun(stored: Stored, suite: string): Results | undefined {
   const run = stored.find((results) => results.suite === suite && !results.problem);
+  if (suite === "workload") return run?.recording && run;
   return suite === "load" && run?.rows.some(({ params }) => params.workload) ? undefined : run;
+}
+
+/** The suite that tokens and memory are quoted from, and the name of one of its runs. */
+export function mainWork(stored: Stored): { suite: string; unit: string } {
+  return soundRun(stored, "workload") && !soundRun(stored, "debate")
+    ? { suite: "workload", unit: "conversation" }
+    : { suite: "debate", unit: "debate" };
 }
 
 export function isLive(stored: Stored, suite: string): boolean {

@@ -4,7 +4,7 @@ import { MARGIN } from "../../core/comparison.ts";
 import { bulletList, markdownCode } from "../../core/markdown.ts";
 import { listed } from "../../core/numbers.ts";
 import { faultFindings, tokenFindings } from "./behaviour.ts";
-import { command, type Finding, HAND, rowsIn, type Stored, TUNED } from "./evidence.ts";
+import { command, type Finding, HAND, mainWork, rowsIn, type Stored, TUNED } from "./evidence.ts";
 import { headlineBlocks } from "./headline.ts";
 import { agentLineFindings, forkFindings, graphLineFindings } from "./lines.ts";
 import { peerBlocks } from "./peers.ts";
@@ -38,6 +38,7 @@ function findingsOf(stored: Stored): Finding[] {
   const cpu = cpuComparison(stored);
   return [
     ...comparisons(stored, "debate", "p95Ms").map(latencyFinding),
+    ...turnFindings(stored),
     ...(cpu ? [cpuFinding(stored, cpu)] : []),
     ...capacityFindings(stored),
     ...[
@@ -54,11 +55,19 @@ function findingsOf(stored: Stored): Finding[] {
   ];
 }
 
+/** Beside the debate's, the busiest load of each model is enough, and the opening leaves it out. */
+function turnFindings(stored: Stored): Finding[] {
+  const all = comparisons(stored, "workload", "turnP95Ms");
+  if (mainWork(stored).suite === "workload") return all.map(latencyFinding);
+  const busiest = new Map(all.map((one) => [one.base.params.profile, one]));
+  return [...busiest.values()].map((one) => ({ ...latencyFinding(one), minor: true }));
+}
+
 /** One figure is enough for the opening. */
 function capacityFindings(stored: Stored): Finding[] {
   const findings = slowModelCapacities(stored).map(capacityFinding);
   const first = findings.find(({ lead }) => lead !== "open");
-  return findings.map((finding) => (finding === first ? finding : { ...finding, gain: undefined }));
+  return findings.map((finding) => (finding === first ? finding : { ...finding, minor: true }));
 }
 
 export function firstScreen(stored: Stored, chart: readonly string[]): string[] {
@@ -78,7 +87,7 @@ function summary(findings: readonly Finding[]): string[] {
   if (findings.length === 0) return ["These results hold no comparison that the answer can use."];
   const sentences = GROUPS.flatMap(({ lead, opening }) => {
     const words = findings
-      .filter((finding) => finding.lead === lead)
+      .filter((finding) => finding.lead === lead && !finding.minor)
       .flatMap(({ topic, gain }) => (lead === "tie" ? topic : (gain ?? [])));
     const list = listed(words, lead === "tie" ? "conjunction" : "disjunction");
     return words.length > 0 ? [`**${opening}** ${list}.`] : [];
@@ -112,7 +121,10 @@ function missingSuites(stored: Stored): [suite: string, adds: string][] {
 
 function gaps(stored: Stored): string[] {
   const failed = stored.filter(({ problem }) => problem).map(({ suite }) => markdownCode(suite));
-  const missing = missingSuites(stored);
+  const hasLatency = comparisons(stored, "workload", "turnP95Ms").length > 0;
+  const missing = missingSuites(stored).filter(
+    ([suite]) => !(hasLatency && ["debate", "overhead"].includes(suite)),
+  );
   const suites = missing.map(([suite]) => suite).join(",");
   return [
     failed.length > 0 && `**Nothing is concluded from a run that failed:** ${listed(failed)}.`,

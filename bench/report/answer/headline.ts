@@ -1,5 +1,6 @@
 // The headline table, which the report and the README share.
 
+import { markdownText } from "../../core/markdown.ts";
 import { figure, listed, NO_FIGURE } from "../../core/numbers.ts";
 import type { Row } from "../../core/results.ts";
 import { gatewayBound, total } from "../../core/rows.ts";
@@ -11,6 +12,7 @@ import {
   DEFAULT,
   HAND,
   loadOf,
+  mainWork,
   modelOf,
   rowsIn,
   soundRun,
@@ -44,11 +46,9 @@ const SOURCES = {
 };
 
 export function headlineBlocks(stored: Stored): string[] {
-  const debaters = soundRun(stored, "debate")?.rows.map(({ loop }) => loop) ?? [];
-  const named = [...new Set([...TITLES.keys(), ...debaters])];
-  const lines = [...debateLines(stored), ...otherLines(stored)].filter(({ cell }) =>
-    named.some(cell),
-  );
+  const players = soundRun(stored, mainWork(stored).suite)?.rows.map(({ loop }) => loop) ?? [];
+  const named = [...new Set([...TITLES.keys(), ...players])];
+  const lines = [...runLines(stored), ...otherLines(stored)].filter(({ cell }) => named.some(cell));
   if (lines.length === 0) return [];
   const loops = named.filter((loop) => lines.some(({ cell }) => cell(loop)));
   const table = tableOf(lines, [
@@ -59,8 +59,10 @@ export function headlineBlocks(stored: Stored): string[] {
     })),
   ]);
   const has = (mark: string): boolean => table.rows.flat().some((cell) => cell.endsWith(mark));
+  const recording = soundRun(stored, "workload")?.recording;
   const notes = [
     conditions(stored),
+    recording && `The recorded turns are those of ${markdownText(recording.name)}.`,
     loops.includes(TUNED) &&
       "Tuned LangGraph has our connection pool and error policy, as the hand-written loop does.",
     loops.includes(DEFAULT) && "The default is LangGraph's quick start, with neither.",
@@ -96,23 +98,31 @@ function alike(
   };
 }
 
-/** The highest concurrency of each model. */
-function debateLines(stored: Stored): Line[] {
-  const rows = soundRun(stored, "debate")?.rows ?? [];
+/** Gives a row with the highest concurrency of each model. */
+function busiestRows(stored: Stored, suite: string): Row[] {
+  const rows = soundRun(stored, suite)?.rows ?? [];
   const rising = rows.toSorted(
     (a, b) => Number(a.params.concurrency) - Number(b.params.concurrency),
   );
-  const busiest = [...new Map(rising.map((row) => [modelOf(row), row])).values()];
+  return [...new Map(rising.map((row) => [modelOf(row), row])).values()];
+}
+
+function runLines(stored: Stored): Line[] {
+  const { suite: main, unit } = mainWork(stored);
+  const busiest = busiestRows(stored, main);
   const [first, last] = [busiest[0], busiest.at(-1)];
   const ladder = soundRun(stored, "overhead")?.rows.find(({ params }) => !params.steps);
-  const [suite, cpuRow] = ladder ? ["overhead", ladder] : ["debate", first];
+  const [suite, cpuRow] = ladder ? ["overhead", ladder] : [main, first];
   const memory = ({ metrics }: Row): string => `${figure(metrics.peakRssMb)} MB`;
   return [
-    ...busiest.map((row) =>
+    ...busiestRows(stored, "debate").map((row) =>
       alike(stored, "debate", row, `p95 of a debate, ${loadOf(row)}`, p95Text),
     ),
-    last && alike(stored, "debate", last, "Input tokens of a debate", tokensText),
-    last && alike(stored, "debate", last, `Peak memory, ${loadOf(last)}`, memory),
+    ...busiestRows(stored, "workload").map((row) =>
+      alike(stored, "workload", row, `p95 of a recorded turn, ${loadOf(row)}`, p95Text),
+    ),
+    last && alike(stored, main, last, `Input tokens of a ${unit}`, tokensText),
+    last && alike(stored, main, last, `Peak memory, ${loadOf(last)}`, memory),
     cpuRow &&
       alike(stored, suite, cpuRow, `CPU per call, ${cpuConditions(suite, cpuRow)}`, cpuText),
   ].filter((line) => line !== undefined);
@@ -120,7 +130,7 @@ function debateLines(stored: Stored): Line[] {
 
 function p95Text(row: Row): string {
   const failed = row.metrics.failures ? `, ${outOf(row, "failures", "runs")} failed` : "";
-  return `${timeText(row.metrics.p95Ms)}${failed}${gatewayBound(row) ? BOUND : ""}`;
+  return `${timeText(row.metrics.turnP95Ms ?? row.metrics.p95Ms)}${failed}${gatewayBound(row) ? BOUND : ""}`;
 }
 
 function otherLines(stored: Stored): Line[] {

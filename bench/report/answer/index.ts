@@ -8,11 +8,10 @@ import { headlineBlocks } from "./headline.ts";
 const HEADLINE = /(<!-- headline -->).*?(<!-- \/headline -->)/s;
 
 export function answerBlocks(stored: Stored, chart: Chart): string[] {
-  return [
-    ...firstScreen(stored, chart("latency")),
-    ...bundleBlocks(stored, chart),
-    ...claimBlocks(stored),
-  ];
+  const answer = firstScreen(stored, chart("latency"));
+  // The rest would only list what was not measured, above the figures that the user came for.
+  if (stored.every(({ suite }) => suite === "workload")) return answer;
+  return [...answer, ...bundleBlocks(stored, chart), ...claimBlocks(stored)];
 }
 
 /** A README without the two marks is returned as it is. */

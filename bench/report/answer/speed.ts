@@ -16,6 +16,7 @@ import {
   HAND,
   isLive,
   loadOf,
+  mainWork,
   modelMs,
   modelOf,
   nameOf,
@@ -61,7 +62,7 @@ function doubtOf(
   live: boolean,
 ): string | undefined {
   if ([base, other].some(({ metrics }) => metrics.failures)) return "some runs failed";
-  if (metric !== "p95Ms") return undefined;
+  if (metric !== "p95Ms" && metric !== "turnP95Ms") return undefined;
   if (live) return "a live model gave the loops different work";
   // A slow instrument can hide a gap or slow the loser. It cannot make the winner look fast.
   const suspects = lead === HAND ? [other] : lead === TUNED ? [base] : [base, other];
@@ -90,29 +91,33 @@ function ratioWords({ ratio, base, doubt }: LoopComparison): string {
 export function latencyFinding(comparison: LoopComparison): Finding {
   const { suite, base, other, lead, doubt } = comparison;
   const capped = !doubt && [base, other].some((row) => isBound(suite, row));
+  const [name, metric] =
+    suite === "workload" ? (["p95 of a turn", "turnP95Ms"] as const) : (["p95", "p95Ms"] as const);
+  const where = `${suite === "workload" ? "Recorded conversations, " : ""}${loadOf(base)}`;
   return {
     suite,
     lead,
-    topic: `p95 (${loadOf(base)})`,
-    gain: `a lower p95 (${loadOf(base)})`,
+    topic: `${name} (${loadOf(base)})`,
+    gain: `a lower ${name} (${loadOf(base)})`,
     text:
-      `${loadOf(base)}: p95 is ${timeText(base.metrics.p95Ms)} by hand and ${timeText(other.metrics.p95Ms)} ` +
+      `${where}: ${name} is ${timeText(base.metrics[metric])} by hand and ${timeText(other.metrics[metric])} ` +
       `on ${nameOf(other.loop)}, ${ratioWords(comparison)}.` +
       (capped ? " The gateway may have held the winner back." : ""),
   };
 }
 
-/** Takes the figures from the overhead suite, or else from the busiest debates on the quickest model. */
+/** Takes the figures from the overhead suite, or else from the busiest runs on the quickest model. */
 export function cpuComparison(stored: Stored): LoopComparison | undefined {
-  const debates = comparisons(stored, "debate", "cpuMsPerCall");
+  const runs = comparisons(stored, mainWork(stored).suite, "cpuMsPerCall");
   return (
     comparisons(stored, "overhead", "cpuMsPerCall", { steps: undefined })[0] ??
-    debates.findLast(({ base }) => base.params.profile === debates[0]?.base.params.profile)
+    runs.findLast(({ base }) => base.params.profile === runs[0]?.base.params.profile)
   );
 }
 
 export function cpuConditions(suite: string, row: Row): string {
   if (suite === "debate") return `debates, ${loadOf(row)}`;
+  if (suite === "workload") return `conversations, ${loadOf(row)}`;
   return `runs of ${counted(row.metrics.modelCalls ?? 0, "call")}, ${modelOf(row)}`;
 }
 

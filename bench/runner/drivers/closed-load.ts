@@ -6,7 +6,7 @@ import type { LoopName, WorkloadName } from "../../registry.ts";
 import type { Contestant, Round } from "../experiment.ts";
 import { byRow, contestantsOf, problemsOf, runExperiment } from "../experiment.ts";
 import type { Figures } from "../figures.ts";
-import { causeOf, failuresOf, finished, problemOf } from "../figures.ts";
+import { causeOf, failuresIn, failuresOf, finished } from "../figures.ts";
 import type { BackendSpec } from "../gateway-host.ts";
 import type { Measured, SuiteOptions } from "../options.ts";
 import { assignmentOf, backendOf, INSTANT, notifyPlanned, recordedRuns } from "../options.ts";
@@ -133,7 +133,7 @@ export async function runClosedLoad(
   const diskProblem = await gateway.api.recordRuns([]);
   const problem = problemsOf(
     completed,
-    stopped ?? problemOf(timings.flatMap(failuresOf), unit),
+    ...(stopped ? [stopped] : failuresIn(trials, unit)),
     diskProblem,
   );
   if (timings.flatMap(finished).length === 0) throw new Failure(String(problem));

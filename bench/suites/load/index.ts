@@ -2,7 +2,8 @@ import { InputError } from "../../../shared/input-error.ts";
 import { namesOf } from "../../core/metrics.ts";
 import { refuseFloor } from "../../registry.ts";
 import { checkOwnWork } from "../../runner/own-work.ts";
-import { bothForms, type Suite } from "../suite.ts";
+import type { Suite } from "../suite.ts";
+import { formsOf } from "./plan.ts";
 import { figuresOf, isOwnWork, runLoads } from "./run.ts";
 import { capacityTable, loadSection } from "./view.ts";
 
@@ -19,7 +20,7 @@ export const loadSuite: Suite = {
     }
     if (isOwnWork(options)) checkOwnWork(options);
   },
-  needs: bothForms,
+  needs: (options) => formsOf(options).map((stream) => (stream ? "stream" : "plain")),
   run: runLoads,
   summary: ({ rows }) => [capacityTable(rows)],
   section: loadSection,

@@ -46,14 +46,11 @@ export const GOAL = { loop: "handwritten", profile: "hosted", concurrency: 1_000
 export const DEBATES: WorkSize = { calls: CALLS_PER_DEBATE, tasks: 1 };
 
 export function planSearches(options: SuiteOptions, work = DEBATES): Search[] {
-  const { source, profile, stream, quick, concurrency } = options;
+  const { profile, quick, concurrency } = options;
   const simulated: ProfileName[] = profile ? [profile] : quick ? ["fast"] : ["fast", "hosted"];
   const profiles = keepsPace(options) ? (["recorded"] as const) : simulated;
-  // A recording of runs has only the form in which it was made.
-  const oneForm =
-    stream || quick || (source.kind === "recorded" && source.recording.holds === "runs");
   return profiles.flatMap((profile, index) =>
-    (oneForm ? [stream] : [false, true]).map((stream) => ({
+    formsOf(options).map((stream) => ({
       profile,
       stream,
       work,
@@ -65,6 +62,13 @@ export function planSearches(options: SuiteOptions, work = DEBATES): Search[] {
       open: index === 0,
     })),
   );
+}
+
+/** Gives true for streamed replies and false for plain ones. */
+export function formsOf({ source, stream, quick }: SuiteOptions): boolean[] {
+  // A recording of runs has only the form in which it was made.
+  const isFixed = source.kind === "recorded" && source.recording.holds === "runs";
+  return stream || quick || isFixed ? [stream] : [false, true];
 }
 
 export function roundsOf({ rounds, quick }: SuiteOptions): number {

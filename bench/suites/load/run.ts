@@ -24,9 +24,9 @@ import {
 import {
   causeOf,
   type Figures,
+  failuresIn,
   failuresOf,
   finished,
-  problemOf,
   summarise,
 } from "../../runner/figures.ts";
 import type { BackendSpec } from "../../runner/gateway-host.ts";
@@ -168,8 +168,7 @@ async function measure(
     params: rounds[0].params,
     ...figuresOf(rounds.map((trial) => judged(trial, trials))),
   }));
-  const failures = trials.flatMap(({ result }) => failuresOf(result));
-  return { rows, parity, problem: problemsOf(completed, problemOf(failures, work.unit)) };
+  return { rows, parity, problem: problemsOf(completed, ...failuresIn(trials, work.unit)) };
 }
 
 /** In the first round, each load is chosen once the one before it has been measured. */

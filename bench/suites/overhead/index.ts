@@ -14,7 +14,7 @@ import {
   type Step,
   type Trial,
 } from "../../runner/experiment.ts";
-import { failuresOf, problemOf, summarise } from "../../runner/figures.ts";
+import { failuresIn, summarise } from "../../runner/figures.ts";
 import { assignmentOf, type Measured, type SuiteOptions } from "../../runner/options.ts";
 import { parityOfAnswers, parityPairs } from "../../runner/parity.ts";
 import {
@@ -100,8 +100,7 @@ export function runOverhead(options: SuiteOptions, rungs = rungsOf(options)): Pr
     const rows = byRow(timed).map((own) => rowOf(own, trials));
     const sound = ladder.filter(({ name }) => rows.some(({ loop }) => loop === name));
     if (profilesDir) await addProfiles(rows, { driver, contestants: sound }, profilesDir);
-    const failures = timed.flatMap(({ result }) => failuresOf(result));
-    return { rows, parity, problem: problemsOf(completed, problemOf(failures, "run")) };
+    return { rows, parity, problem: problemsOf(completed, ...failuresIn(timed, "run")) };
   });
 }
 

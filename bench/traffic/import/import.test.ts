@@ -147,6 +147,7 @@ test("each line of a text file is a prompt", () => {
   const result = imported("[urgent] Where is A17?\r\n\r\n我的订单在哪里？\n");
   expect(texts(result)).toEqual([["[urgent] Where is A17?"], ["我的订单在哪里？"]]);
   expect(result.totals).toMatchObject({ conversations: 2, calls: 0 });
+  expect(result.promptFiles).toHaveLength(1);
 });
 
 describe("the command", () => {
@@ -155,6 +156,8 @@ describe("the command", () => {
     [`${jsonLines(records)}{"messages": [}\n`, /line 3/],
     [jsonLines(records).slice(0, -30), /line 2.*cut off/],
     ['{"name": "app", "version": 1}', /line 1 has no list of "messages".*name, version/],
+    ['{"format":2,"kind":"recording"}\n{"messages":[]}', /is a recording already/],
+    ['{"messages": []}\n{"messages": oops}', /line 2: Unexpected "o"\. Correct/],
     ["<!DOCTYPE html><p>Sign in", /is HTML or XML/],
     [Buffer.from([0x1f, 0x8b, 8, 0, 0, 0, 0, 0, 0, 3]), /is not UTF-8 or UTF-16 text/],
   ])("wrong file %# gets its cause and place, and nothing is written", async (content, cause) => {

@@ -17,6 +17,8 @@ export class Importer {
   readonly skipped = new Skipped();
   /** The tools that were called, and that neither the files nor `--tools` describe. */
   readonly undescribedTools = new Set<string>();
+  /** Any text that is not JSON is read as prompts, so the user is told which files were. */
+  readonly promptFiles = new Set<string>();
   readonly #writer: RecordingWriter;
   readonly #tools: readonly ToolSchema[];
   readonly #limit: number;
@@ -39,6 +41,12 @@ export class Importer {
     let firstUnknown: string | undefined;
     for (const record of recordsIn(path)) {
       this.#place = `${record.place} of ${path}`;
+      if (isRecord(record.value) && record.value.kind === "recording") {
+        throw new InputError(
+          `${path} is a recording already. Play it with: loop-bench run --recording ${path}`,
+        );
+      }
+      if (record.kind === "prompt") this.promptFiles.add(path);
       if (Array.isArray(record.value) && record.value.length === 0) this.#endMessages();
       else if (this.#attempt(() => this.#take(record)) ?? true) known = true;
       else {
@@ -138,7 +146,6 @@ export class Importer {
 
 function describe(value: unknown): string {
   if (!isRecord(value)) return `is ${clip(JSON.stringify(value), 40)}`;
-  if (value.kind === "recording") return "is the header of a recording, which needs no import";
   const fields = clip(Object.keys(value).join(", "), 100) || "none";
   return `has no list of "messages", no "request" and "response", and no spans (its fields: ${fields})`;
 }

@@ -27,6 +27,7 @@ export interface Imported {
   readonly totals: Totals;
   readonly skipped: Skipped;
   readonly undescribedTools: readonly string[];
+  readonly promptFiles: readonly string[];
 }
 
 const MAX_TOOLS_BYTES = 16 * 2 ** 20;
@@ -54,8 +55,12 @@ export function importFiles(paths: readonly string[], options: ImportOptions): I
       );
     }
     renameSync(draft, out);
-    const { skipped, undescribedTools } = importer;
-    return { totals: writer.totals, skipped, undescribedTools: [...undescribedTools] };
+    return {
+      totals: writer.totals,
+      skipped: importer.skipped,
+      undescribedTools: [...importer.undescribedTools],
+      promptFiles: [...importer.promptFiles],
+    };
   } finally {
     rmSync(draft, { force: true });
   }

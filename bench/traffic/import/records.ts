@@ -87,7 +87,9 @@ function* jsonRecords(path: string): Generator<FileRecord> {
       try {
         parser.write(text);
       } catch (error) {
-        throw failure(`${clip(errorText(error).replace(/ (at position|in state).*/s, ""), 80)}.`);
+        throw failure(
+          `${clip(errorText(error).replace(/ (at (chunk )?position|in state).*/s, ""), 80)}.`,
+        );
       }
     }
     yield* found.splice(0);

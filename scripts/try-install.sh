@@ -40,7 +40,8 @@ mkdir "$work/from-pack" && cd "$work/from-pack"
 npm install --prefix . "$work/$tarball"
 package=node_modules/agent-loop-bench
 cp -r $package/examples .
-npx --no loop-bench run --quick --loops handwritten,langgraph,./examples/my-loop.ts
+npx --no loop-bench run --quick --concurrency 2 --rounds 1 \
+  --loops handwritten,langgraph,./examples/my-loop.ts
 grep -q my-loop scratch/REPORT.md
 
 echo "What is packed, and what is left out"

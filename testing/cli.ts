@@ -80,7 +80,7 @@ export function runCli(args: readonly string[], options?: CliOptions): Promise<C
 export function projectWith(file: string, before: string, after: string): string {
   const root = tempFolder();
   const filter = (path: string): boolean => basename(path) !== "node_modules";
-  for (const part of ["api", "shared", "loops", "bench", "package.json"]) {
+  for (const part of ["api", "shared", "loops", "bench", "scripts", "package.json"]) {
     cpSync(join(ROOT, part), join(root, part), { recursive: true, filter });
   }
   symlinkSync(join(ROOT, "node_modules"), join(root, "node_modules"));

@@ -11,7 +11,7 @@ import { sampleOf } from "./sample.ts";
 import { select } from "./selection.ts";
 
 const SAMPLE = join(ROOT, "examples/bookshop.jsonl");
-const TINY = ["--profile", "instant", "--concurrency", "3", "--rounds", "1"];
+const TINY = ["--quick", "--profile", "instant", "--concurrency", "3", "--rounds", "1"];
 
 async function run(recording, flags, suite = "workload") {
   const cwd = tempFolder();
@@ -44,20 +44,20 @@ test("both loops play every conversation of the sample, with the same prompts", 
   }
 });
 
-test.for(["langgraph-default", "ai-sdk", "pi", "openai-agents", "strands", "deepagents"])(
-  "%s plays conversations, whatever model they name",
-  async (loop, { skip }) => {
-    skip(loop !== "langgraph-default" && !isInstalled(loop), `${loop} is not installed`);
-    const blank = [user("Is there a note on order Z1?"), ...lookUp("Z1", ""), said("No.")];
-    const records = [supportChat("A17"), blank].map((messages) => ({
-      messages,
-      model: "gpt-5.2-pro",
-    }));
-    const { path } = imported(jsonLines(records)).recording;
-    const { rows } = await run(path, [...TINY, "--stream", "--loops", loop]);
-    expect(rows).toMatchObject([{ metrics: { failures: 0, unmatchedCalls: 0, modelCalls: 3 } }]);
-  },
-);
+test("default LangGraph and each installed peer play conversations, whatever model they name", async () => {
+  const peers = ["ai-sdk", "pi", "openai-agents", "strands", "deepagents"];
+  const required = Boolean(process.env.LOOP_BENCH_REQUIRE_PEERS);
+  const loops = ["langgraph-default", ...peers.filter((peer) => required || isInstalled(peer))];
+  const blank = [user("Is there a note on order Z1?"), ...lookUp("Z1", ""), said("No.")];
+  const records = [supportChat("A17"), blank].map((messages) => ({
+    messages,
+    model: "gpt-5.2-pro",
+  }));
+  const { path } = imported(jsonLines(records)).recording;
+  const { rows } = await run(path, [...TINY, "--stream", "--loops", loops.join(",")]);
+  const metrics = { failures: 0, unmatchedCalls: 0, modelCalls: 3 };
+  expect(rows).toMatchObject(loops.map((loop) => ({ loop, metrics })));
+}, 240_000);
 
 test("history carries across turns, and equal tool calls get their own results", async () => {
   const { recording } = imported(jsonLines([supportChat("A17")]));
@@ -94,7 +94,7 @@ test("a quick run plays a seeded sample that is like the whole, and says so", as
   const { conversations, path } = imported(jsonLines(chats)).recording;
   expect(sampleOf(conversations, 10, 1)).toEqual(sampleOf(conversations, 10, 1));
   expect(sampleOf(conversations, 10, 1)).not.toEqual(sampleOf(conversations, 10, 2));
-  const { rows, report, stdout } = await run(path, [...TINY, "--quick", "--loops", "handwritten"]);
+  const { rows, report, stdout } = await run(path, [...TINY, "--loops", "handwritten"]);
   expect(rows[0].metrics.modelCalls).toBe(3);
   for (const text of [report, stdout]) expect(text).toMatch(/sample of 10 of the 100/);
 });
@@ -120,8 +120,8 @@ test("a loop that fails some conversations is named, and gets no ratio", async (
     export function createLoop(endpoint) {
       const loop = real(endpoint);
       const run = (spec, request) => {
-        if (request.messages.length > 5) throw new Error("too long");
-        return loop.agent(spec).run(request);
+        const failed = { stop: "error", error: "too long" };
+        return loop.agent(spec).run(request).then((result) => ({ ...result, ...(request.messages.length > 5 && failed) }));
       };
       return { close: () => loop.close(), agent: (spec) => ({ run: (r) => run(spec, r) }) };
     }`;

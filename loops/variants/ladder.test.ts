@@ -1,6 +1,7 @@
 import { afterAll, describe, expect, test } from "vitest";
 import { simulator } from "../../bench/gateway/backends/simulator.ts";
 import { Gateway } from "../../bench/gateway/server.ts";
+import { loadModule } from "../../bench/registry.ts";
 import { userMessage } from "../../shared/agent/messages.ts";
 import { prepareAudits } from "../../shared/workloads/overhead.ts";
 

@@ -10,7 +10,7 @@ const HEADLINE = /(<!-- headline -->).*?(<!-- \/headline -->)/s;
 export function answerBlocks(stored: Stored, chart: Chart): string[] {
   const answer = firstScreen(stored, chart("latency"));
   // The rest would only list what was not measured, above the figures that the user came for.
-  if (stored.every(({ suite }) => suite === "workload")) return answer;
+  if (stored.length === 1 && stored[0]?.suite === "workload") return answer;
   return [...answer, ...bundleBlocks(stored, chart), ...claimBlocks(stored)];
 }
 

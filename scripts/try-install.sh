@@ -28,7 +28,7 @@ mkdir "$work/from-git" && cd "$work/from-git"
 npm init -y >/dev/null
 npm install "git+file://$work/clone"
 cp node_modules/agent-loop-bench/examples/my-loop.ts .
-npx --no loop-bench run --quick --profile instant --concurrency 2 --rounds 1 \
+npx --no loop-bench run --quick --no-warm-up --profile instant --concurrency 2 --rounds 1 \
   --loops handwritten,./my-loop.ts
 grep -q my-loop scratch/REPORT.md
 
@@ -40,7 +40,7 @@ mkdir "$work/from-pack" && cd "$work/from-pack"
 npm install --prefix . "$work/$tarball"
 package=node_modules/agent-loop-bench
 cp -r $package/examples .
-npx --no loop-bench run --quick --concurrency 2 --rounds 1 \
+npx --no loop-bench run --quick --no-warm-up --concurrency 2 --rounds 1 \
   --loops handwritten,langgraph,./examples/my-loop.ts
 grep -q my-loop scratch/REPORT.md
 

@@ -12,6 +12,7 @@ export const ROOT = join(import.meta.dirname, "..");
 export const TINY_RUN = [
   "run",
   "--quick",
+  "--no-warm-up",
   "--profile",
   "instant",
   "--concurrency",

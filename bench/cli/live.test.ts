@@ -4,6 +4,7 @@ import { expect, onTestFinished, test } from "vitest";
 import { reply, startMockProvider, status } from "../../loops/conformance/mock-provider.ts";
 import { runCli, tempFolder } from "../../testing/cli.ts";
 
+const COLD = "--no-warm-up";
 const KEY = "sk-test-0123456789";
 
 /** Searches, then speaks, and never says the same thing twice. */
@@ -33,7 +34,8 @@ async function liveRun(responder, flags, env = {}) {
 
 const stored = (cwd) => JSON.parse(readFileSync(join(cwd, "scratch/debate.json"), "utf8"));
 
-test.each([[[]], [["--stream"]]])(
+// The plain run warms up, which must cost no call to the provider.
+test.each([[[]], [["--stream", COLD]]])(
   "a live run with %j is metered, and its recording holds both loops to parity",
   async (flags) => {
     const live = await liveRun(restlessModel(), [
@@ -63,7 +65,7 @@ test.each([[[]], [["--stream"]]])(
       rows: [{ metrics }, { metrics }],
     });
 
-    const played = await runCli(["run", "--quick", "--recording", "r.jsonl"], { cwd });
+    const played = await runCli(["run", "--quick", COLD, "--recording", "r.jsonl"], { cwd });
     expect(played.code, played.stderr).toBe(0);
     expect(live.requests).toHaveLength(36);
     expect(stored(cwd)).toMatchObject({
@@ -80,7 +82,7 @@ test.each([
   [["--max-cost", "0.025"], 0.025 / 0.00104],
 ])("the gateway keeps %j", async (cap, affordable) => {
   const prices = { LLM_PRICE_INPUT: "1", LLM_PRICE_OUTPUT: "2" };
-  const { code, stderr, requests } = await liveRun(restlessModel(), cap, prices);
+  const { code, stderr, requests } = await liveRun(restlessModel(), [COLD, ...cap], prices);
   expect(stderr).toContain(`could have gone over ${cap.join(" ")}`);
   expect(code).toBe(1);
   expect(requests.length).toBeGreaterThan(0);
@@ -88,7 +90,7 @@ test.each([
 });
 
 test("a provider that reports no usage is not free", async () => {
-  const { code, requests } = await liveRun(restlessModel(null), ["--max-tokens", "40000"]);
+  const { code, requests } = await liveRun(restlessModel(null), [COLD, "--max-tokens", "40000"]);
   expect(code).toBe(1);
   expect(requests.length).toBeLessThan(6);
 });
@@ -96,6 +98,7 @@ test("a provider that reports no usage is not free", async () => {
 test("a refused key ends the run at once, and is never shown or stored", async () => {
   const refusal = status(401, { error: { message: `Incorrect API key: ${KEY}` } });
   const { code, stderr, cwd, requests } = await liveRun(refusal, [
+    COLD,
     "--max-tokens",
     "99999",
     "--record",

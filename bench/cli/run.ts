@@ -38,6 +38,7 @@ interface RunFlags extends ModelFlags {
   readonly motions?: string;
   readonly corpus?: string;
   readonly quick?: boolean;
+  readonly warmUp: boolean;
   readonly cpuProfile?: boolean;
   readonly maxCost?: number;
   readonly maxTokens?: number;
@@ -75,6 +76,10 @@ export function addRun(program: Command): void {
     .option("--motions <file>", "one motion a line", userPath)
     .option("--corpus <dir>", "the .md and .txt files to search", userPath)
     .option("--quick", "a small run")
+    .option(
+      "--no-warm-up",
+      "debate, workload, patterns and load: time processes that have just started",
+    )
     .option("--cpu-profile", "overhead: save CPU profiles, and sum their time by package");
   addModelFlags(command)
     .option(
@@ -161,10 +166,10 @@ function chosenSuites(asked: readonly string[], options: SuiteOptions): SuiteNam
 
 function suiteOptions(flags: RunFlags): SuiteOptions {
   const { loops, workload, concurrency, profile, cache, rounds, corpus, seed, sample } = flags;
-  const { quick = false, stream = false } = flags;
+  const { quick = false, stream = false, warmUp } = flags;
   const source = modelSource(flags);
   if (corpus) loadCorpus(corpus); // Refused here, and not by the first worker.
-  const size = { concurrency, rounds, quick, sample };
+  const size = { concurrency, rounds, quick, sample, warmUp };
   const options = { source, loops, workload, profile, cache, corpus, seed, ...size };
   const recording = source.kind === "recorded" ? source.recording : undefined;
   if (recording?.holds === "conversations") {
@@ -211,7 +216,7 @@ function commandLine(command: Command, given: readonly Option[]): string {
   const words = given.flatMap((option) => {
     const value = String(command.getOptionValue(option.attributeName()));
     if (option.long === "--out" || option.long === "--publish") return [];
-    if (option.isBoolean()) return [option.long];
+    if (option.isBoolean() || option.negate) return [option.long];
     const isFile =
       option.parseArg === userPath || (option.long === "--workload" && isAbsolute(value));
     return [option.long, isFile ? basename(value) : value];

@@ -60,6 +60,8 @@ export interface Experiment<C extends Contestant, Load, Result> {
   readonly parity?: ParityRule<Result>;
   /** Runs first, or the first contestant would meet a cold gateway and a cold compile cache. */
   readonly primer?: { readonly contestant: C; readonly loads: readonly Load[] };
+  /** With false, the primer and the steps that only warm up are left out. */
+  readonly warmUp?: boolean;
   /** Whether processes stay up between rounds. By default, each round has fresh ones. */
   readonly keepsProcesses?: boolean;
   readonly quiet?: boolean;
@@ -166,8 +168,8 @@ class ExperimentRun<C extends Contestant, Load, Result> {
   }
 
   async #prime(): Promise<void> {
-    const { contestants, primer } = this.#plan;
-    if (!primer) return;
+    const { contestants, primer, warmUp = true } = this.#plan;
+    if (!primer || !warmUp) return;
     for (const contestant of contestants) {
       await this.#guarded(contestant, () => this.#sessionOf(contestant));
       await this.#stop(contestant);
@@ -177,13 +179,14 @@ class ExperimentRun<C extends Contestant, Load, Result> {
   }
 
   async #takeTurn(contestant: C, round: Round<C, Load, Result>): Promise<void> {
-    const { quiet, keepsProcesses } = this.#plan;
+    const { quiet, keepsProcesses, warmUp = true } = this.#plan;
     const trials = this.#trials.get(contestant);
     if (!trials || this.#stopped) return round.title ? this.#progress.skip() : undefined;
     if (round.title && !quiet) this.#progress.begin(`${round.title}: ${contestant.name}`);
     await this.#guarded(contestant, async () => {
       for (const step of round.steps(contestant, trials)) {
         if (step.fresh) await this.#stop(contestant);
+        if (!step.params && !warmUp) continue;
         const session = await this.#sessionOf(contestant);
         if (step.label && !quiet) notify(`  ${step.label}`);
         const result = await session.run(step.load);

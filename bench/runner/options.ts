@@ -44,6 +44,8 @@ export interface SuiteOptions {
   readonly stream: boolean;
   readonly quick: boolean;
   readonly seed: number;
+  /** With false, processes are timed from their first run. By default, they warm up first. */
+  readonly warmUp?: boolean;
   /** Only calls and tokens matter: the run has its full size, and needs no warm-up. */
   readonly countsOnly?: boolean;
   /** Whether progress goes unprinted, since the run is a part of a larger one. */

@@ -11,7 +11,16 @@ import { sampleOf } from "./sample.ts";
 import { select } from "./selection.ts";
 
 const SAMPLE = join(ROOT, "examples/bookshop.jsonl");
-const TINY = ["--quick", "--profile", "instant", "--concurrency", "3", "--rounds", "1"];
+const TINY = [
+  "--quick",
+  "--no-warm-up",
+  "--profile",
+  "instant",
+  "--concurrency",
+  "3",
+  "--rounds",
+  "1",
+];
 
 async function run(recording, flags, suite = "workload") {
   const cwd = tempFolder();
@@ -143,7 +152,16 @@ test("conversations that a workload file cannot play are not called a sample", (
 
 test("a quick load takes a loop that cannot stream", async () => {
   const loop = join(ROOT, "examples/my-loop.ts");
-  const flags = ["--suite", "load", "--quick", "--concurrency", "2", "--profile", "instant"];
+  const flags = [
+    "--suite",
+    "load",
+    "--quick",
+    "--no-warm-up",
+    "--concurrency",
+    "2",
+    "--profile",
+    "instant",
+  ];
   const { rows } = await run(SAMPLE, [...flags, "--loops", loop], "load");
   expect(rows.find(({ params }) => params.load === "closed").metrics.failures).toBe(0);
 });

@@ -92,6 +92,7 @@ export async function runClosedLoad(
     gateway,
     contestants: contestantsOf(loops),
     driver: closedLoadDriver(gateway, ({ loop }) => assignmentOf(options, loop, work)),
+    warmUp: options.warmUp,
     primer: plan.primer && {
       contestant: { name: "primer", loop: "handwritten" },
       loads: plan.primer.map(warm),

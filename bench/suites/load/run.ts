@@ -147,6 +147,7 @@ async function measure(
     gateway,
     contestants: contestantsOf(loops),
     driver: serviceDriver(gateway, options, work.workload),
+    warmUp: options.warmUp,
     primer: {
       contestant: { name: "primer", loop: "handwritten" },
       loads: [served(warmUp(work, quick ? 40 : 200, 10), work.warmUpOn, false)],

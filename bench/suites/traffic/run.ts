@@ -17,6 +17,9 @@ import type { Found, TrafficJob } from "./work.ts";
 
 const LOOP = "loop-bench";
 const WORKER = { name: "the traffic worker", work: new URL("./work.ts", import.meta.url) };
+/** One process can be slow throughout, so each recording gets several. Each warms up, and then has its turns. */
+const PROCESSES = 5;
+const TURNS = 2;
 
 export async function runTraffic({ quick }: SuiteOptions): Promise<Measured> {
   const folder = temporaryFolder();
@@ -83,7 +86,6 @@ async function finding(folder: string, quick: boolean): Promise<Row[]> {
   function* prepared({ files, conversations }: Sized): Generator<Step<TrafficJob>> {
     writeConversations(files.input, "transcripts", (count) => count === conversations);
     yield { load: { id: "import", ...files } };
-    yield { load: { id: "find", ...files }, fresh: true };
   }
 
   const { trials } = await runExperiment<Sized, TrafficJob, Found[]>({
@@ -91,11 +93,14 @@ async function finding(folder: string, quick: boolean): Promise<Row[]> {
     driver: workerDriver(undefined, () => WORKER, play),
     keepsProcesses: true,
     rounds: [
-      { title: "finding places", index: 0, guessMs: 10_000, steps: prepared },
-      ...Array.from({ length: quick ? 2 : 9 }, (_, index) => ({
+      { title: "importing", index: 0, guessMs: 10_000, steps: prepared },
+      ...Array.from({ length: (quick ? 1 : PROCESSES) * (1 + TURNS) }, (_, index) => ({
         index,
         steps: ({ files }: Sized): Step<TrafficJob>[] => [
-          { load: { id: "find", ...files }, params: {} },
+          {
+            load: { id: "find", ...files },
+            ...(index % (1 + TURNS) === 0 ? { fresh: true } : { params: {} }),
+          },
         ],
       })),
     ],

@@ -158,6 +158,9 @@ describe("the command", () => {
     ['{"name": "app", "version": 1}', /line 1 has no list of "messages".*name, version/],
     ['{"format":2,"kind":"recording"}\n{"messages":[]}', /is a recording already/],
     ['{"messages": []}\n{"messages": oops}', /line 2: Unexpected "o"\. Correct/],
+    [`// exported\n${jsonLines(records)}`, /starts as text, but line 2 is JSON/],
+    [`// exported\n${JSON.stringify(records)}`, /starts as text, but line 2 is JSON/],
+    [`~~~json\n${JSON.stringify(records, null, 2)}\n~~~`, /starts as text, but line 2 is JSON/],
     ["<!DOCTYPE html><p>Sign in", /is HTML or XML/],
     [Buffer.from([0x1f, 0x8b, 8, 0, 0, 0, 0, 0, 0, 3]), /is not UTF-8 or UTF-16 text/],
   ])("wrong file %# gets its cause and place, and nothing is written", async (content, cause) => {

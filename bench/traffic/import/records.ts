@@ -38,13 +38,19 @@ function* prompts(path: string): Generator<FileRecord> {
   for (const line of textLines(path, INPUT_FILE, MAX_RECORDING_BYTES)) {
     const value = line.trim();
     number++;
-    if (value.startsWith("{") && isRecord(parseJson(value))) {
+    if (opensRecords(value)) {
       throw new InputError(
         `${path} starts as text, but line ${number} is JSON. Remove the lines that are not JSON, or keep only prompts.`,
       );
     }
     if (value) yield { kind: "prompt", value, place: `line ${number}` };
   }
+}
+
+/** Whether a line is a whole record or list of records, or the first line of an indented one. */
+function opensRecords(line: string): boolean {
+  if (/^[[{\s]+$/.test(line)) return true;
+  return /^\[?\s*\{/.test(line) && [parseJson(line)].flat().some(isRecord);
 }
 
 /** The items of an outermost array and the spans of a trace are each given as soon as they end. */

@@ -25,6 +25,8 @@ export interface LinesFormat<Header, Line> {
   readonly line: z.ZodType<Line>;
   /** What to do about a file that is not one of these. */
   readonly remedy?: string;
+  /** Is told when the last line is left out. */
+  readonly tell?: (notice: string) => void;
 }
 
 const MAX_HEADER_BYTES = 2 ** 20;
@@ -100,7 +102,7 @@ export class LineAppender {
  */
 export function readLines<Header, Line>(
   path: string,
-  { what, format, maxBytes, header, line, remedy }: LinesFormat<Header, Line>,
+  { what, format, maxBytes, header, line, remedy, tell }: LinesFormat<Header, Line>,
 ): { header: Header; lines: Generator<Line> } {
   const file = {
     name: `the ${what} ${path}`,
@@ -122,6 +124,7 @@ export function readLines<Header, Line>(
       schema = line;
     }
     if (schema === header) checkStored(header, undefined, file);
+    if (damaged) tell?.(`The last line, ${damaged}, is cut short and was left out.`);
   }
   const all = records();
   return { header: all.next().value as Header, lines: all as Generator<Line> };

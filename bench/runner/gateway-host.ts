@@ -201,7 +201,7 @@ export class GatewayHost {
 
   #playable(path: string): Replay | RunRecording {
     if (this.#loaded?.path !== path) {
-      const recording = readRecording(path);
+      const recording = readRecording(path, () => {}); // The command has read it, and given notice.
       this.#loaded = {
         path,
         played: recording.holds === "runs" ? recording : new Replay(recording),

@@ -1,5 +1,5 @@
 import { execFileSync } from "node:child_process";
-import { readFileSync, statSync } from "node:fs";
+import { readFileSync, statSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { expect, onTestFinished, test } from "vitest";
 import {
@@ -124,3 +124,23 @@ test.runIf(process.platform === "linux").each([
     expect(lengths(path)).toEqual(calls);
   },
 );
+
+test("a recording whose last line is cut short plays without it, and a run says so once", async () => {
+  const cwd = tempFolder();
+  const talks = ["Hi.", "Bye."].map((text) => [user(text), said("Noted.")]);
+  writeFileSync(join(cwd, "talks.json"), JSON.stringify(talks));
+  await runCli(["import", "talks.json", "--out", "r.jsonl"], { cwd });
+  const path = join(cwd, "r.jsonl");
+  const notices = [];
+  expect(readRecording(path, (text) => notices.push(text)).conversations).toHaveLength(2);
+  expect(notices).toEqual([]);
+
+  writeFileSync(path, readFileSync(path, "utf8").slice(0, -20));
+  expect(readRecording(path, () => {}).conversations).toHaveLength(1);
+  const flags = "--quick --no-warm-up --profile instant --concurrency 1 --loops handwritten";
+  const { code, stderr } = await runCli(["run", "--recording", "r.jsonl", ...flags.split(" ")], {
+    cwd,
+  });
+  expect(code).toBe(0);
+  expect(stderr.match(/r\.jsonl, is cut short and was left out/g)).toHaveLength(1);
+});

@@ -2,6 +2,7 @@
 import { basename } from "node:path";
 import { InputError } from "../../shared/input-error.ts";
 import { readLines } from "../core/json-lines.ts";
+import { notify } from "../core/terminal.ts";
 import type {
   Addition,
   Conversation,
@@ -63,7 +64,7 @@ export interface RecordedRun {
 
 export type Recording = ConversationRecording | RunRecording;
 
-export function readRecording(path: string): Recording {
+export function readRecording(path: string, tell: (notice: string) => void = notify): Recording {
   const { header, lines } = readLines(path, {
     what: "recording",
     format: RECORDING_FORMAT,
@@ -71,6 +72,7 @@ export function readRecording(path: string): Recording {
     header: HeaderSchema,
     line: LineSchema,
     remedy: "Name a recording that loop-bench wrote. loop-bench import makes one from other files.",
+    tell,
   });
   const reader = new Reader(path);
   for (const line of lines) reader.read(line);

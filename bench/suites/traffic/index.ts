@@ -26,7 +26,7 @@ export const trafficSuite: Suite = {
     findings: findings(rows).map(markdownText),
     details: [{ title: "Time and memory", blocks: tables(rows) }],
     limits: [
-      "Each time of importing or loading is from one fresh process, and has no interval. To find places, the recordings take turns, each in five processes one after another, and the figure is the median of their rounds over 500 requests.",
+      "Each time of importing or loading is from one fresh process, and has no interval. To find places, the recordings take turns, each in five processes one after another (one in a quick run), and the figure is the median of their rounds over 500 requests.",
     ],
   }),
 };

@@ -17,9 +17,10 @@ import type { Found, TrafficJob } from "./work.ts";
 
 const LOOP = "loop-bench";
 const WORKER = { name: "the traffic worker", work: new URL("./work.ts", import.meta.url) };
-/** One process can be slow throughout, so each recording gets several. Each warms up, and then has its turns. */
+/** One process can be slow throughout, so each recording gets several. */
 const PROCESSES = 5;
-const TURNS = 2;
+/** A fresh process warms up, and is then timed twice. */
+const TURNS_OF_A_PROCESS = [{ fresh: true }, { params: {} }, { params: {} }];
 
 export async function runTraffic({ quick }: SuiteOptions): Promise<Measured> {
   const folder = temporaryFolder();
@@ -88,19 +89,17 @@ async function finding(folder: string, quick: boolean): Promise<Row[]> {
     yield { load: { id: "import", ...files } };
   }
 
+  const turns = Array.from({ length: quick ? 1 : PROCESSES }, () => TURNS_OF_A_PROCESS).flat();
   const { trials } = await runExperiment<Sized, TrafficJob, Found[]>({
     contestants,
     driver: workerDriver(undefined, () => WORKER, play),
     keepsProcesses: true,
     rounds: [
       { title: "importing", index: 0, guessMs: 10_000, steps: prepared },
-      ...Array.from({ length: (quick ? 1 : PROCESSES) * (1 + TURNS) }, (_, index) => ({
+      ...turns.map((turn, index) => ({
         index,
         steps: ({ files }: Sized): Step<TrafficJob>[] => [
-          {
-            load: { id: "find", ...files },
-            ...(index % (1 + TURNS) === 0 ? { fresh: true } : { params: {} }),
-          },
+          { load: { id: "find", ...files }, ...turn },
         ],
       })),
     ],

@@ -15,6 +15,7 @@ export interface Call {
   readonly body: Buffer;
   readonly protocol: Protocol;
   readonly request: ChatRequest;
+  readonly showsReasoning: boolean;
   readonly prompt: Prompt;
   readonly tokenizer: Tokenizer;
   readonly receivedAt: number;
@@ -22,6 +23,8 @@ export interface Call {
 
 export interface Served {
   readonly usage: Usage;
+  /** The part of `usage.cacheWrite` that was written for an hour, at a higher price. */
+  readonly longWriteTokens?: number;
   /** How long after its planned time the reply left. Absent where no time was planned. */
   readonly latenessMs?: number;
   /** How long the reply was planned to take. */

@@ -6,8 +6,9 @@ import { canonicalJson, equalJson, isRecord } from "../../shared/text/strings.ts
 import { withoutTags } from "../traffic/tag.ts";
 import { CACHE_MODELS } from "./cache/models.ts";
 import type { ChatMessage, ChatRequest } from "./request.ts";
-import { checkMessage } from "./request.ts";
+import { checkMessage, nameOf } from "./request.ts";
 import { Tokenizer } from "./tokenizer.ts";
+import type { Vendor } from "./vendors.ts";
 
 /** OpenAI caches prefixes in steps of this many tokens. */
 export const BLOCK_TOKENS: number = CACHE_MODELS.openai.granularityTokens;
@@ -68,10 +69,10 @@ export class PromptReader {
   #tokens = 0;
   #latestSettings = { fields: {}, text: "{}" };
 
-  read({ messages, tools, stream, ...settings }: ChatRequest, toolsMarked = false): Prompt {
+  read({ messages, tools, stream, ...settings }: ChatRequest, vendor: Vendor = "openai"): Prompt {
     if (this.#tokens > MAX_REMEMBERED_TOKENS) [this.#root, this.#tokens] = [emptyPrefix(), 0];
     let prefix = this.#continue(this.#root, tools ?? []);
-    const breakpoints: number[] = toolsMarked ? [0] : [];
+    const breakpoints: number[] = vendor === "anthropic" && tools?.at(-1)?.cache_control ? [0] : [];
     for (const message of messages) {
       if (!Array.isArray(message.content)) {
         prefix = this.#continue(prefix, message);
@@ -240,7 +241,7 @@ function withoutMarker({
 }
 
 function branchKey(part: Prefix["last"]): string {
-  if (!isRecord(part)) return String(part?.map((tool) => tool.function.name));
+  if (!isRecord(part)) return String(part?.map((tool) => nameOf(tool)));
   return typeof part.content === "string" ? part.content : canonicalJson(part.content ?? "");
 }
 

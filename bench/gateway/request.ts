@@ -3,7 +3,18 @@ import { describeIssues } from "../../shared/agent/tools.ts";
 import { isRecord, parseJson } from "../../shared/text/strings.ts";
 import { Refusal } from "../core/http.ts";
 
-export const ToolName = z.string().regex(/^[\w-]{1,64}$/);
+/** A tool with no `function` is one that the provider hosts, or one that takes free text. */
+const ToolSchema = z
+  .looseObject({
+    type: z.string().optional(),
+    function: z
+      .looseObject({ name: z.string().regex(/^[\w-]{1,64}$/), parameters: z.unknown().optional() })
+      .optional(),
+  })
+  .refine((tool) => tool.function ?? (tool.type ?? "function") !== "function", {
+    path: ["function"],
+    message: "A function tool needs this field",
+  });
 
 const MessageSchema = z.object({
   role: z.enum(["system", "developer", "user", "assistant", "tool", "function"]),
@@ -11,7 +22,13 @@ const MessageSchema = z.object({
   tool_call_id: z.string().nullish(),
   tool_calls: z
     .array(
-      z.object({ id: z.string(), function: z.object({ name: z.string(), arguments: z.string() }) }),
+      z.union([
+        z.object({
+          id: z.string(),
+          function: z.object({ name: z.string(), arguments: z.string() }),
+        }),
+        z.object({ id: z.string(), custom: z.object({ name: z.string(), input: z.string() }) }),
+      ]),
     )
     .nullish(),
 });
@@ -19,16 +36,7 @@ const MessageSchema = z.object({
 export const RequestSchema = z.object({
   model: z.string(),
   messages: z.array(z.custom<ChatMessage>(isRecord)).min(1),
-  tools: z
-    .array(
-      z.object({
-        function: z.object({
-          name: ToolName,
-          parameters: z.unknown().optional(),
-        }),
-      }),
-    )
-    .optional(),
+  tools: z.array(ToolSchema).optional(),
   tool_choice: z.unknown().optional(),
   response_format: z.unknown().optional(),
   n: z.int().positive().nullish(),
@@ -38,9 +46,21 @@ export const RequestSchema = z.object({
   max_completion_tokens: z.int().positive().nullish(),
 });
 
-export type ChatMessage = z.output<typeof MessageSchema>;
+export type ChatTool = z.output<typeof ToolSchema>;
+
+/** A text part has the type "text". Media and other blocks keep their protocol's own form. */
+export type ChatMessage = z.output<typeof MessageSchema> & {
+  reasoning_content?: string;
+  /** Reasoning that only the provider can read, as base64. */
+  encrypted_reasoning?: string;
+};
+
 /** Every protocol reads its requests into this shape, which is that of chat completions. */
 export type ChatRequest = z.output<typeof RequestSchema>;
+
+export function nameOf(tool: ChatTool): string {
+  return String(tool.function?.name ?? tool.name ?? tool.type);
+}
 
 export function checkMessage(message: ChatMessage): void {
   checked(MessageSchema, message);

@@ -73,14 +73,25 @@ export class Gateway {
     const protocol = incoming.method === "POST" && protocolAt(incoming.url);
     if (!protocol) return this.#servePage(incoming, response);
     const body = await readBody(incoming, MAX_REQUEST_BYTES, "request_too_large");
-    const { request, toolsMarked } = protocol.readRequest(body);
+    const { request, showsReasoning = false } = protocol.readRequest(body);
     const { tokenizer } = this.#prompts;
-    const prompt = this.#prompts.read(request, toolsMarked);
+    const prompt = this.#prompts.read(request, protocol.vendor);
     const conversation = String(incoming.headers[CONVERSATION_HEADER] ?? "unnamed");
     const entry = this.ledger.open(conversation, prompt);
     const { number, attempt } = entry;
     const served = await this.#backend(
-      { conversation, number, attempt, body, protocol, request, prompt, tokenizer, receivedAt },
+      {
+        conversation,
+        number,
+        attempt,
+        body,
+        protocol,
+        request,
+        showsReasoning,
+        prompt,
+        tokenizer,
+        receivedAt,
+      },
       response,
     );
     entry.usage = served.usage;

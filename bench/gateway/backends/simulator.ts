@@ -16,6 +16,7 @@ import type { Replay } from "./replay.ts";
 import { SCRIPTS } from "./scripts.ts";
 
 const CONTEXT_TOKENS = 128_000;
+const REASONING = "This is simulated reasoning.";
 
 export interface SimulatorSettings extends CacheSettings {
   readonly profile: ProfileName;
@@ -70,7 +71,12 @@ export function complete(call: Call, cachedTokens: number, scripts = SCRIPTS): C
     const message = `The maximum context length is ${CONTEXT_TOKENS} tokens, and this prompt has ${prompt.tokenCount}.`;
     throw new Refusal(400, "context_length_exceeded", message);
   }
-  const { reasoning, text = "", calls = [] } = scriptedReply(request, scripts);
+  const scripted = scriptedReply(request, scripts);
+  const {
+    reasoning = call.showsReasoning ? REASONING : undefined,
+    text = "",
+    calls = [],
+  } = scripted;
   // Ids go back into later prompts, so they may depend on the conversation's text and nothing else.
   const stem = hashText(
     `${contentText(request.messages[1]?.content)} ${request.messages.length}`,
@@ -93,7 +99,7 @@ function scriptedReply(body: ChatRequest, scripts: readonly Script[]): ScriptedR
   const request = {
     system,
     messages: all,
-    tools: tools.map((tool) => tool.function),
+    tools: tools.flatMap((tool) => tool.function ?? []),
     toolChoice,
     responseFormat,
   };
@@ -105,7 +111,7 @@ function scriptedReply(body: ChatRequest, scripts: readonly Script[]): ScriptedR
 }
 
 function withinLimit(whole: Completion, limit: number | null | undefined): Completion {
-  if (!limit || whole.outputTokens <= limit) return whole;
+  if (limit == null || whole.outputTokens <= limit) return whole;
   const cut = (text: string): string =>
     text.slice(0, Math.floor((text.length * limit) / whole.outputTokens)).toWellFormed();
   const reasoning = whole.reasoning && cut(whole.reasoning);

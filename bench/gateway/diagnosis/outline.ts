@@ -75,8 +75,8 @@ export function systemText({ parts, historyStart }: Outline): string {
 function toolPart(tool: NonNullable<ChatRequest["tools"]>[number], index: number): Unkeyed {
   return {
     kind: "definition",
-    place: `tools[${index}] (${tool.function.name})`,
-    text: JSON.stringify(unmarked(tool.function)),
+    place: `tools[${index}] (${tool.function?.name})`,
+    text: JSON.stringify(unmarked(tool.function ?? tool)),
     hasBreakpoint: isMarked(tool),
   };
 }

@@ -2,20 +2,22 @@ import type { Usage } from "../../../shared/agent/usage.ts";
 import type { RecordedReply } from "../../traffic/conversation.ts";
 import type { Playback } from "../playback.ts";
 import type { ChatRequest } from "../request.ts";
+import type { Vendor } from "../vendors.ts";
 
 /** Cuts a text into the deltas of a stream. */
 export type Split = (text: string) => string[];
 
 export interface ReadRequest {
   readonly request: ChatRequest;
-  /** Whether a cache marker stands after the tools. */
-  readonly toolsMarked?: boolean;
+  /** Whether the request asks to get the model's reasoning back. */
+  readonly showsReasoning?: boolean;
 }
 
 /** All that the gateway knows of one API. Nothing outside its folder asks which one it is. */
 export interface Protocol {
   /** It follows the base URL, as "/chat/completions" does. */
   readonly path: string;
+  readonly vendor: Vendor;
   /** Throws a `Refusal` for a body that a provider would refuse. */
   readRequest(body: Buffer): ReadRequest;
   writeReply(completion: Completion, request: ChatRequest): string;
@@ -47,6 +49,8 @@ export interface Completion {
   readonly cachedTokens: number;
   /** It is set only where the provider reports writes to its cache. */
   readonly writtenTokens?: number;
+  /** The part of those that is written for an hour. */
+  readonly longWrittenTokens?: number;
   readonly outputTokens: number;
   /** How many pieces its stream has, where that was recorded. */
   readonly chunks?: number;

@@ -5,7 +5,7 @@ import { prepareConversations } from "../../../shared/workloads/conversation.ts"
 import type { Outcome } from "../../../shared/workloads/workload.ts";
 import { loopFailure } from "../../core/failure.ts";
 import { type Prompt, prefixesOf, SEPARATOR, textsOf } from "../../gateway/prompt.ts";
-import type { ChatMessage, ChatRequest } from "../../gateway/request.ts";
+import { type ChatMessage, type ChatRequest, nameOf } from "../../gateway/request.ts";
 import { Tokenizer } from "../../gateway/tokenizer.ts";
 import type { LoopName } from "../../registry.ts";
 import type { TaskOptions } from "../../runner/drivers/tasks.ts";
@@ -81,7 +81,7 @@ export function tokensBySource(
   for (const { last, tokenCount, before } of prompts.flatMap(prefixesOf)) {
     const all = tokenCount - (before?.tokenCount ?? 0);
     if (last === undefined || Array.isArray(last)) {
-      const schemas = headOf(last?.filter((tool) => given.has(tool.function.name)));
+      const schemas = headOf(last?.filter((tool) => given.has(nameOf(tool))));
       tokens.ToolSchemas += schemas;
       tokens.ExtraTools += all - schemas;
     } else if (last.role === "system" || last.role === "developer") {

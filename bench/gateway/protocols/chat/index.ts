@@ -12,6 +12,7 @@ import { writeReply, writeStream } from "./reply.ts";
 
 export const chatProtocol: Protocol = {
   path: "/chat/completions",
+  vendor: "openai",
   readRequest,
   writeReply,
   writeStream,

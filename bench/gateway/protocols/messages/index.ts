@@ -6,6 +6,7 @@ import { readRequest } from "./request.ts";
 
 export const messagesProtocol: Protocol = {
   path: "/messages",
+  vendor: "anthropic",
   readRequest,
   writeReply,
   writeStream,

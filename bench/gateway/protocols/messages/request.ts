@@ -4,7 +4,7 @@ import { z } from "zod";
 import { Refusal } from "../../../core/http.ts";
 import { BREAKPOINT_RULES } from "../../cache/models.ts";
 import type { ChatMessage } from "../../request.ts";
-import { checked, jsonOf, ToolName } from "../../request.ts";
+import { checked, jsonOf } from "../../request.ts";
 import type { ReadRequest } from "../protocol.ts";
 
 const cache_control = z.object({ type: z.literal("ephemeral") }).nullish();
@@ -51,7 +51,7 @@ const RequestSchema = z.looseObject({
   tools: z
     .array(
       z.object({
-        name: ToolName,
+        name: z.string(),
         description: z.string().optional(),
         input_schema: z.record(z.string(), z.unknown()),
         cache_control,
@@ -82,14 +82,15 @@ export function readRequest(body: Buffer): ReadRequest {
   const request = {
     ...settings,
     messages: chat,
-    tools: tools?.map(({ name, description, input_schema: parameters }) => ({
+    tools: tools?.map(({ name, description, input_schema: parameters, cache_control }) => ({
+      ...(cache_control && { cache_control }),
       type: "function",
       function: { name, ...(description !== undefined && { description }), parameters },
     })),
     ...(tool_choice && { tool_choice: toolChoice(tool_choice) }),
     ...(format && { response_format: { type: "json_schema", json_schema: format } }),
   };
-  return { request, toolsMarked: Boolean(tools?.at(-1)?.cache_control) };
+  return { request };
 }
 
 /** Each tool result is a message of its own. */

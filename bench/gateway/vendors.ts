@@ -1,0 +1,2 @@
+/** Whose API a request is written for. */
+export type Vendor = "openai" | "anthropic";

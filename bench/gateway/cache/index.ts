@@ -33,6 +33,7 @@ export function createCache(
   switch (cache) {
     case "openai":
       return new AutomaticCache(rules, now);
+    case "openai-5.6":
     case "explicit":
       return new ExplicitCache(rules, now);
     case "blocks":

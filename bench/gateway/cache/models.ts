@@ -1,5 +1,12 @@
 // How providers cache prompts and what they charge for it. docs/cache.md explains each rule.
 import type { Prices } from "../../../shared/agent/prices.ts";
+import { type ModelName, readModelName } from "../framing/model-name.ts";
+import type { ChatRequest } from "../request.ts";
+import type { Vendor } from "../vendors.ts";
+
+export const CACHE_NAMES = ["openai", "openai-5.6", "explicit", "blocks", "none"] as const;
+export type CacheName = (typeof CACHE_NAMES)[number];
+export const DEFAULT_CACHE = "openai" satisfies CacheName;
 
 export interface CacheRules {
   /** A shorter prefix is neither stored nor read. */
@@ -12,10 +19,24 @@ export interface CacheRules {
   readonly capacityTokens: number;
 }
 
+export interface MarkerRules {
+  /** A marker finds an entry that ends up to this many blocks before it. */
+  readonly lookBackBlocks: number;
+  /** Whether a run of tool calls counts as one block there, and a run of their results as another. */
+  readonly mergesToolRuns: boolean;
+  /** Whether the end of the prompt is a breakpoint without a marker. */
+  readonly marksEnd: boolean;
+}
+
 export interface CacheModel extends CacheRules {
+  readonly name: CacheName;
   readonly description: string;
   /** The prices are per million tokens, as multiples of the input price. */
   readonly prices: Required<Prices>;
+  /** The price of a write that lasts an hour, as a multiple of the input price. */
+  readonly longWritePrice: number;
+  /** Only a cache that stores at breakpoints has these. */
+  readonly markers?: MarkerRules;
   readonly source: string;
   /** The source was read on this date. */
   readonly date: string;
@@ -25,56 +46,114 @@ const MINUTE_MS = 60_000;
 /** An example, since the price of output depends on the model and not on its cache. */
 const LIST_PRICES = { input: 1, output: 4, cacheRead: 1, cacheWrite: 1 };
 
-/** The rules that only `explicit` has. */
 export const BREAKPOINT_RULES = { maxMarkers: 4, lookBackBlocks: 20 } as const;
+const { lookBackBlocks } = BREAKPOINT_RULES;
 
 export const CACHE_MODELS = {
   openai: {
+    name: "openai",
     description: "automatic, as at OpenAI before GPT-5.6",
     minTokens: 1024,
     granularityTokens: 128,
     lifetimeMs: 5 * MINUTE_MS, // The low end of the `in_memory` policy.
     capacityTokens: 12_800_000,
-    prices: { ...LIST_PRICES, cacheRead: 0.25 }, // 0.5 for some models.
+    prices: { ...LIST_PRICES, cacheRead: 0.1 },
+    longWritePrice: 1,
+    source: "https://developers.openai.com/api/docs/guides/prompt-caching",
+    date: "2026-12",
+  },
+  "openai-5.6": {
+    name: "openai-5.6",
+    description: "up to the end of an earlier prompt or a breakpoint, as at OpenAI from GPT-5.6 on",
+    minTokens: 1024,
+    granularityTokens: null,
+    lifetimeMs: 30 * MINUTE_MS,
+    capacityTokens: 102_400_000,
+    prices: { ...LIST_PRICES, cacheRead: 0.1, cacheWrite: 1.25 },
+    longWritePrice: 1.25,
+    markers: { lookBackBlocks: Number.POSITIVE_INFINITY, mergesToolRuns: false, marksEnd: true },
     source: "https://developers.openai.com/api/docs/guides/prompt-caching",
     date: "2026-12",
   },
   explicit: {
+    name: "explicit",
     description: "up to marked breakpoints, as at Bailian and Anthropic",
     minTokens: 1024,
     granularityTokens: null,
     lifetimeMs: 5 * MINUTE_MS,
     capacityTokens: 102_400_000,
     prices: { ...LIST_PRICES, cacheRead: 0.1, cacheWrite: 1.25 },
+    longWritePrice: 2,
+    markers: { lookBackBlocks, mergesToolRuns: false, marksEnd: false },
     source: "https://www.alibabacloud.com/help/en/model-studio/context-cache",
     date: "2026-12",
   },
   blocks: {
+    name: "blocks",
     description: "full blocks with eviction, as in vLLM",
     minTokens: 16,
     granularityTokens: 16,
     lifetimeMs: Number.POSITIVE_INFINITY,
     capacityTokens: 2 ** 20,
     prices: LIST_PRICES, // One's own server has no price list: a hit saves it time.
+    longWritePrice: 1,
     source: "https://github.com/vllm-project/vllm/blob/main/docs/design/prefix_caching.md",
     date: "2026-12",
   },
   none: {
+    name: "none",
     description: "no cache, as behind Anthropic's OpenAI-compatible API",
     minTokens: Number.POSITIVE_INFINITY,
     granularityTokens: null,
     lifetimeMs: 0,
     capacityTokens: 0,
     prices: LIST_PRICES,
+    longWritePrice: 1,
     source: "https://platform.claude.com/docs/en/cli-sdks-libraries/libraries/openai-sdk.md",
     date: "2026-12",
   },
-} as const satisfies Record<string, CacheModel>;
+} as const satisfies Record<CacheName, CacheModel>;
 
-export type CacheName = keyof typeof CACHE_MODELS;
+/** The cache that a request meets: the one given, or else that of its protocol and model. */
+export function cacheModelFor(request: ChatRequest, vendor: Vendor, given?: CacheName): CacheModel {
+  const model = readModelName(request.model);
+  const isAnthropic = vendor === "anthropic" || model.maker === "anthropic";
+  const hasBreakpoints = model.maker === "openai" && model.line === "gpt" && model.version >= 5.6;
+  const name = given ?? (isAnthropic ? "explicit" : hasBreakpoints ? "openai-5.6" : DEFAULT_CACHE);
+  if (name === "explicit" && isAnthropic) return anthropicCache(model);
+  if (name === "openai" && model.maker === "openai") return openAiCache(model);
+  const options = (request as { prompt_cache_options?: { mode?: unknown } }).prompt_cache_options;
+  if (name === "openai-5.6" && options?.mode === "explicit") {
+    const usual = CACHE_MODELS[name];
+    return { ...usual, markers: { ...usual.markers, marksEnd: false } };
+  }
+  return CACHE_MODELS[name];
+}
 
-export const CACHE_NAMES = Object.keys(CACHE_MODELS) as CacheName[];
-export const DEFAULT_CACHE = "openai" satisfies CacheName;
+function anthropicCache(model: ModelName): CacheModel {
+  const { explicit } = CACHE_MODELS;
+  return {
+    ...explicit,
+    minTokens: anthropicMinimum(model),
+    markers: { ...explicit.markers, mergesToolRuns: true },
+    source: "https://github.com/anthropics/skills, skills/claude-api/shared/prompt-caching.md",
+  };
+}
+
+function anthropicMinimum({ line, version }: ModelName): number {
+  if (line === "haiku") return version >= 4.5 ? 4096 : 2048;
+  if (line !== "opus") return 1024;
+  if (version >= 5) return 512;
+  if (version === 4.7) return 2048;
+  return version === 4.5 || version === 4.6 ? 4096 : 1024;
+}
+
+function openAiCache({ line, version }: ModelName): CacheModel {
+  const { openai } = CACHE_MODELS;
+  if (line === "gpt" && version >= 5) return openai;
+  const cacheRead = (line === "gpt" ? version === 4.1 : version >= 3) ? 0.25 : 0.5;
+  return { ...openai, prices: { ...openai.prices, cacheRead } };
+}
 
 /** Whether a loop must mark its prompts to get anything from this cache. */
 export function needsBreakpoints(cache: CacheName | undefined): boolean {

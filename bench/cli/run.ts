@@ -37,6 +37,8 @@ interface RunFlags extends ModelFlags {
   readonly rounds?: number;
   readonly motions?: string;
   readonly corpus?: string;
+  readonly exchanges?: string;
+  readonly credit?: string;
   readonly quick?: boolean;
   readonly warmUp: boolean;
   readonly cpuProfile?: boolean;
@@ -75,6 +77,8 @@ export function addRun(program: Command): void {
     .option("--rounds <n>", "fresh processes for each loop", wholeNumber(1, MAX_ROUNDS))
     .option("--motions <file>", "one motion a line", userPath)
     .option("--corpus <dir>", "the .md and .txt files to search", userPath)
+    .option("--exchanges <path>", "counts: a file or folder of calls to real providers", userPath)
+    .option("--credit <text>", "counts: whose data that is, which the report then says", someText)
     .option("--quick", "a small run")
     .option(
       "--no-warm-up",
@@ -144,7 +148,8 @@ async function run(flags: RunFlags, command: Command): Promise<void> {
   if (problems.length > 0) throw new Failure(problems.join("\n"));
 }
 
-function usualSuite({ workload, source }: SuiteOptions): SuiteName {
+function usualSuite({ workload, source, exchanges }: SuiteOptions): SuiteName {
+  if (exchanges) return "counts";
   const ownTraffic = source.kind === "recorded" && !holdsDebates(source.recording);
   return workload || ownTraffic ? "workload" : "debate";
 }
@@ -161,16 +166,32 @@ function chosenSuites(asked: readonly string[], options: SuiteOptions): SuiteNam
       "only the workload and load suites run --workload. Leave out --suite, or name one of them.",
     );
   }
+  if ((options.exchanges ?? options.credit) && !names.includes("counts")) {
+    throw new InputError(
+      "only the counts suite takes --exchanges and --credit. Name it with --suite, or leave them out.",
+    );
+  }
   return names;
 }
 
 function suiteOptions(flags: RunFlags): SuiteOptions {
   const { loops, workload, concurrency, profile, cache, rounds, corpus, seed, sample } = flags;
-  const { quick = false, stream = false, warmUp } = flags;
+  const { quick = false, stream = false, warmUp, exchanges, credit } = flags;
   const source = modelSource(flags);
   if (corpus) loadCorpus(corpus); // Refused here, and not by the first worker.
   const size = { concurrency, rounds, quick, sample, warmUp };
-  const options = { source, loops, workload, profile, cache, corpus, seed, ...size };
+  const options = {
+    source,
+    loops,
+    workload,
+    profile,
+    cache,
+    corpus,
+    seed,
+    exchanges,
+    credit,
+    ...size,
+  };
   const recording = source.kind === "recorded" ? source.recording : undefined;
   if (recording?.holds === "conversations") {
     return { ...options, stream: stream || recording.stream };

@@ -1,11 +1,14 @@
-// A request as a model would read it: the tools, then each message's head and text, as tokens.
-// Only what cannot change a token count is normalised: the order of keys, a text against a single
-// text part, and null against empty content. Cache markers are no tokens, and are noted apart.
+// A request as a model would read it, in the framing of the model's family. A text is the same as
+// a single text part, and null as empty content. Cache markers are no tokens, and are noted apart.
 import { hashText } from "../../shared/random.ts";
 import { canonicalJson, equalJson, isRecord } from "../../shared/text/strings.ts";
-import { withoutTags } from "../traffic/tag.ts";
 import { CACHE_MODELS } from "./cache/models.ts";
-import type { ChatMessage, ChatRequest } from "./request.ts";
+import { isSystem, type Steering } from "./framing/framing.ts";
+import { framingOf } from "./framing/index.ts";
+import { readModelName } from "./framing/model-name.ts";
+import type { Boundary, Prefix, Step } from "./prefix.ts";
+import { emptyPrefix, fold, hashOn, piecesOf } from "./prefix.ts";
+import type { ChatMessage, ChatRequest, ChatTool } from "./request.ts";
 import { checkMessage, nameOf } from "./request.ts";
 import { Tokenizer } from "./tokenizer.ts";
 import type { Vendor } from "./vendors.ts";
@@ -13,51 +16,35 @@ import type { Vendor } from "./vendors.ts";
 /** OpenAI caches prefixes in steps of this many tokens. */
 export const BLOCK_TOKENS: number = CACHE_MODELS.openai.granularityTokens;
 
-/** The tokens of the tools and the first few messages, counted and hashed. */
-export interface Prefix {
-  readonly before?: Prefix;
-  /** The last of those messages, without its cache markers, or the tools. */
-  readonly last: ChatMessage | ChatRequest["tools"];
-  readonly tokenCount: number;
-  /** Each `BLOCK_TOKENS` that fill up within `last` have a key, which is a hash of all tokens up to there. */
-  readonly newBlockKeys: readonly number[];
-  /** The content blocks so far: each part of a message's content is one, and so is each tool call. */
-  readonly contentBlocks: number;
-  /** These are the ends of the parts of `last`, if its content has several. */
-  readonly partEnds?: readonly Boundary[];
-  /** Two 32-bit running hashes of all tokens. */
-  readonly low: number;
-  readonly high: number;
-  /** The continuation seen last, and where there are several, all of them by their text. */
-  latest?: Prefix;
-  branches?: Map<string, Prefix>;
-}
-
-/** The end of a content block, where a cache marker can stand. */
-export interface Boundary {
-  /** The block's number, from 1. */
-  readonly block: number;
-  readonly tokenCount: number;
-  /** A hash of those tokens. */
-  readonly key: number;
-}
-
 export interface Prompt {
-  /** The body's other fields, which steer the model but are no tokens. */
+  /** The body's other fields. */
   readonly settings: string;
+  /** All that a provider would count as input. */
   readonly tokenCount: number;
-  /** The numbers of the content blocks that carry a cache marker, rising. The tools are 0. */
+  /** The numbers of the content blocks that carry a cache marker, rising. The last tool is 0. */
   readonly breakpoints: readonly number[];
+  /** The last of those whose marker asks for an hour. */
+  readonly longBreakpoint?: number;
   /** A hash of every token. */
   readonly fingerprint: number;
+  /** Prompts share a cache only if they have the same scope, which is a hash of the model and more. */
+  readonly scope: number;
   readonly content: Prefix;
 }
 
-/** Stands after each segment, as a chat template's markers do. It is no token of any text. */
-export const SEPARATOR = [200_002];
+type Fields = Record<string, unknown>;
+
+/** The prompts that went to one model on one protocol. */
+interface Tree {
+  readonly root: Prefix;
+  readonly maker: string;
+  readonly scope: number;
+}
+
 const MAX_REMEMBERED_TOKENS = 20_000_000;
 /** What a remembered message costs beside its text, so that many tiny ones are bounded too. */
 const TOKENS_PER_PREFIX = 100;
+const CHARS_PER_TOKEN = 4;
 
 /**
  * Each request repeats the history before it. Prefixes are kept as a tree, so that only a request's
@@ -65,32 +52,72 @@ const TOKENS_PER_PREFIX = 100;
  */
 export class PromptReader {
   readonly tokenizer = new Tokenizer();
-  #root = emptyPrefix();
+  readonly #trees = new Map<string, Tree>();
+  /** For each list of tools, a hash of the reordered keys that its tokens do not show. */
+  readonly #keyOrders = new WeakMap<Prefix, number>();
+  readonly #firstSchemas = new Map<string, string>();
   #tokens = 0;
   #latestSettings = { fields: {}, text: "{}" };
 
-  read({ messages, tools, stream, ...settings }: ChatRequest, vendor: Vendor = "openai"): Prompt {
-    if (this.#tokens > MAX_REMEMBERED_TOKENS) [this.#root, this.#tokens] = [emptyPrefix(), 0];
-    let prefix = this.#continue(this.#root, tools ?? []);
-    const breakpoints: number[] = vendor === "anthropic" && tools?.at(-1)?.cache_control ? [0] : [];
-    for (const message of messages) {
-      if (!Array.isArray(message.content)) {
-        prefix = this.#continue(prefix, message);
-        continue;
-      }
-      const parts: Record<string, unknown>[] = message.content;
-      prefix = this.#continue(prefix, unmarked(message, parts));
-      for (const [index, part] of parts.entries()) {
-        if (part.cache_control) breakpoints.push(prefix.contentBlocks - parts.length + index + 1);
-      }
+  read(request: ChatRequest, vendor: Vendor = "openai", path = "/chat/completions"): Prompt {
+    const { messages: sent, tools = [], stream, ...rest } = request;
+    const settings: Fields = { ...rest, stream: stream ?? false };
+    const { root, maker, scope } = this.#treeOf(request.model, path);
+    const isAnthropic = vendor === "anthropic" || maker === "anthropic";
+    const messages = maker === "anthropic" ? sinceCompaction(sent) : sent;
+    const markers = new Markers();
+
+    const isMarked = tools.some((tool) => "cache_control" in tool);
+    const listed = this.#continue(root, { last: isMarked ? tools.map(withoutMarker) : tools });
+    if (isMarked && isAnthropic) {
+      for (const [at, tool] of tools.entries())
+        markers.note(tool, listed.partEnds?.[at]?.block ?? 0);
     }
+
+    const steerings = steeringsOf(settings, messages, { isAnthropic, hasTools: tools.length > 0 });
+    const turnStart = root.framing.keepsReasoning ? 0 : startOfTurn(messages);
+    let prefix = listed;
+    for (let at = 0; at < messages.length; at++) {
+      const given = messages[at] as ChatMessage;
+      const message = at < turnStart ? withoutReasoning(given) : given;
+      const parts = Array.isArray(message.content) ? (message.content as Fields[]) : undefined;
+      const last = parts ? unmarked(message, parts) : message;
+      prefix = this.#continue(prefix, { last, steering: steerings[at] });
+      if (!parts) continue;
+      const first = prefix.contentBlocks - parts.length + 1;
+      for (const [index, part] of parts.entries()) markers.note(part, first + index);
+    }
+    if (isAnthropic) markers.note(settings, prefix.contentBlocks);
+
+    // OpenAI sends each key to a machine of its own, and vLLM keeps each salt apart.
+    const salt = maker === "openai" ? settings.prompt_cache_key : settings.cache_salt;
+    const salted = typeof salt === "string" ? hashText(`salt ${salt}`) : 0;
     return {
-      settings: this.#settingsText({ ...settings, stream: stream ?? false }),
-      tokenCount: prefix.tokenCount,
-      breakpoints,
+      settings: this.#settingsText(settings),
+      tokenCount: prefix.tokenCount + root.framing.closingTokens(settings.tool_choice),
+      breakpoints: markers.blocks,
+      longBreakpoint: markers.lastLong,
       fingerprint: fold(prefix.high, prefix.low),
+      scope: (scope ^ (this.#keyOrders.get(listed) ?? 0) ^ salted) >>> 0,
       content: prefix,
     };
+  }
+
+  #treeOf(model: string, path: string): Tree {
+    if (this.#tokens > MAX_REMEMBERED_TOKENS) {
+      this.#trees.clear();
+      this.#firstSchemas.clear();
+      this.#tokens = 0;
+    }
+    const key = path + model;
+    let tree = this.#trees.get(key);
+    if (!tree) {
+      const root = emptyPrefix(framingOf(model, path));
+      tree = { root, maker: readModelName(model).maker, scope: hashText(model) };
+      this.#trees.set(key, tree);
+      this.#tokens += TOKENS_PER_PREFIX + key.length;
+    }
+    return tree;
   }
 
   /** They seldom change from one request to the next, and the ledger can then share one string. */
@@ -101,84 +128,62 @@ export class PromptReader {
     return this.#latestSettings.text;
   }
 
-  #continue(prefix: Prefix, part: Prefix["last"]): Prefix {
+  #continue(prefix: Prefix, step: Step): Prefix {
     const { latest } = prefix;
-    if (latest && equalJson(latest.last, part)) return latest;
-    let next = prefix.branches?.get(branchKey(part));
-    if (!next || !equalJson(next.last, part)) {
-      next = this.#extend(prefix, part);
+    if (latest && sameStep(latest, step)) return latest;
+    let next = prefix.branches?.get(branchKey(step));
+    if (!next || !sameStep(next, step)) {
+      next = this.#extend(prefix, step);
       if (latest) {
-        prefix.branches ??= new Map([[branchKey(latest.last), latest]]);
-        prefix.branches.set(branchKey(part), next);
+        prefix.branches ??= new Map([[branchKey(latest), latest]]);
+        prefix.branches.set(branchKey(step), next);
       }
     }
     prefix.latest = next;
     return next;
   }
 
-  #extend(before: Prefix, last: Prefix["last"]): Prefix {
+  #extend(before: Prefix, step: Step): Prefix {
+    const { last } = step;
     if (isRecord(last)) checkMessage(last);
-    const next = hashOn(before, last, { tokenizer: this.tokenizer, blockTokens: BLOCK_TOKENS });
-    this.#tokens += next.tokenCount - before.tokenCount + TOKENS_PER_PREFIX;
+    const next = hashOn(before, step, { tokenizer: this.tokenizer, blockTokens: BLOCK_TOKENS });
+    if (Array.isArray(last) && before.framing.sortsKeys) {
+      this.#keyOrders.set(next, hashText(last.map((tool) => this.#reordered(tool)).join("")));
+    }
+    // Media has few tokens for the memory that it holds.
+    const held = Math.max(next.tokenCount - before.tokenCount, charsIn(step) / CHARS_PER_TOKEN);
+    this.#tokens += held + TOKENS_PER_PREFIX;
     return next;
+  }
+
+  /** A tool's schema as it came, if its keys first came in another order, and else nothing. */
+  #reordered(tool: ChatTool): string {
+    const schema = tool.function?.parameters ?? {};
+    const [sorted, given] = [nameOf(tool) + canonicalJson(schema), JSON.stringify(schema)];
+    if (!this.#firstSchemas.has(sorted)) this.#firstSchemas.set(sorted, given);
+    return this.#firstSchemas.get(sorted) === given ? "" : given;
   }
 }
 
-/** A prefix with one more message, and a key for each `blockTokens` that fill up in it. */
-export function hashOn(
-  before: Prefix,
-  last: Prefix["last"],
-  { tokenizer, blockTokens }: { tokenizer: Tokenizer; blockTokens: number },
-): Prefix {
-  let { tokenCount, low, high, contentBlocks } = before;
-  const texts = textsOf(last);
-  const newBlockKeys: number[] = [];
-  const partEnds: Boundary[] | undefined = texts.length > 2 ? [] : undefined;
-  let toFill = blockTokens - (tokenCount % blockTokens);
-  if (isRecord(last)) contentBlocks += (last as ChatMessage).tool_calls?.length ?? 0;
-  for (let index = 0; index < texts.length; index++) {
-    let text = texts[index] as string;
-    if (isRecord(last) && last.role === "user") {
-      // The bench's own tags make two prompts differ, but are not counted as the user's tokens.
-      const { tags, text: untagged } = withoutTags(text);
-      if (tags) [text, low] = [untagged, low ^ hashText(tags)];
-    }
-    for (const run of [...tokenizer.tokenize(text), SEPARATOR]) {
-      tokenCount += run.length;
-      for (let at = 0; at < run.length; at++) {
-        const token = run[at] as number;
-        low = Math.imul(low ^ token, 0x9e3779b1);
-        low ^= low >>> 15;
-        high = Math.imul(high ^ token, 0x85ebca6b);
-        high ^= high >>> 13;
-        if (--toFill > 0) continue;
-        newBlockKeys.push(fold(high, low));
-        toFill = blockTokens;
-      }
-    }
-    // A reply that only calls tools has no text block.
-    if (index === 0 || (!text && !partEnds && contentBlocks > before.contentBlocks)) continue;
-    contentBlocks++;
-    partEnds?.push({ block: contentBlocks, tokenCount, key: fold(high, low) });
+class Markers {
+  readonly blocks: number[] = [];
+  lastLong: number | undefined;
+
+  note(
+    { cache_control: control, prompt_cache_breakpoint: breakpoint }: Fields,
+    block: number,
+  ): void {
+    if (!control && !breakpoint) return;
+    if (this.blocks.at(-1) !== block) this.blocks.push(block);
+    if (isRecord(control) && control.ttl === "1h") this.lastLong = block;
   }
-  return {
-    before,
-    last,
-    tokenCount,
-    newBlockKeys,
-    contentBlocks,
-    partEnds,
-    low,
-    high,
-    latest: undefined,
-    branches: undefined,
-  };
 }
 
 export function samePrompt(a: Prompt, b: Prompt): boolean {
   return (
     a.fingerprint === b.fingerprint &&
     a.settings === b.settings &&
+    a.longBreakpoint === b.longBreakpoint &&
     equalJson(a.breakpoints, b.breakpoints)
   );
 }
@@ -190,42 +195,64 @@ export function prefixesOf({ content }: Prompt): Prefix[] {
   return prefixes.reverse();
 }
 
-/** Gives the boundaries in order. The tools have one only if the protocol lets them be marked. */
+/** Gives the boundaries in order, from those of the tools on. */
 export function boundariesOf(prompt: Prompt): Boundary[] {
-  return prefixesOf(prompt)
-    .slice(prompt.breakpoints[0] === 0 ? 0 : 1)
-    .flatMap(
-      ({ partEnds, contentBlocks: block, tokenCount, high, low }) =>
-        partEnds ?? { block, tokenCount, key: fold(high, low) },
-    );
+  return prefixesOf(prompt).flatMap(
+    ({ partEnds, contentBlocks: block, mergedBlocks: mergedBlock, tokenCount, high, low }) =>
+      partEnds ?? { block, mergedBlock, tokenCount, key: fold(high, low) },
+  );
 }
 
 /** The texts that a prompt's tokens came from, named for a person. */
 export function segmentsOf(prompt: Prompt): { name: string; text: string }[] {
-  return prefixesOf(prompt).flatMap(({ last }, number) =>
-    textsOf(last).map((text, index) => ({
+  return prefixesOf(prompt).flatMap((prefix, number) =>
+    piecesOf(prefix.before as Prefix, prefix).map(({ text, identity = "" }, index) => ({
       name:
         number === 0
           ? "the tools"
           : `the ${index === 0 ? "role and fields" : "text"} of message ${number}`,
-      text,
+      text: text + identity,
     })),
   );
 }
 
-function emptyPrefix(): Prefix {
-  return {
-    last: undefined,
-    tokenCount: 0,
-    newBlockKeys: [],
-    contentBlocks: 0,
-    low: 0x811c9dc5 | 0,
-    high: 0x2545f491,
-  };
+/** The settings that stand before each message, at its index. Most requests have none. */
+function steeringsOf(
+  { response_format: responseFormat, tool_choice: choice, thinking }: Fields,
+  messages: readonly ChatMessage[],
+  { isAnthropic, hasTools }: { isAnthropic: boolean; hasTools: boolean },
+): (Steering | undefined)[] {
+  const format = isRecord(responseFormat) ? responseFormat.json_schema : undefined;
+  const steerings: Steering[] = isRecord(format) ? [{ format }] : [];
+  const thinks = isRecord(thinking) && thinking.type !== "disabled";
+  if (isAnthropic && (hasTools || thinks)) {
+    const at = messages.findIndex((message) => !isSystem(message));
+    const mode = { toolChoice: hasTools && (choice ?? "auto"), thinking: thinks && thinking };
+    if (at >= 0) steerings[at] = { ...steerings[at], mode };
+  }
+  return steerings;
+}
+
+/** Once Anthropic has compacted a history, it reads none of it from before its summary. */
+function sinceCompaction(messages: readonly ChatMessage[]): readonly ChatMessage[] {
+  const start = messages.findLastIndex(
+    ({ content }) => Array.isArray(content) && content.some((part) => part?.type === "compaction"),
+  );
+  return start < 0 ? messages : messages.filter((message, at) => at >= start || isSystem(message));
+}
+
+function startOfTurn(messages: readonly ChatMessage[]): number {
+  return messages.findLastIndex(({ role }) => role === "user");
+}
+
+function withoutReasoning(message: ChatMessage): ChatMessage {
+  if (!message.reasoning_content && !message.encrypted_reasoning) return message;
+  const { reasoning_content: _text, encrypted_reasoning: _encrypted, ...rest } = message;
+  return rest;
 }
 
 /** A marker moves on with each call, and the message that it leaves is still the same. */
-function unmarked(message: ChatMessage, parts: readonly Record<string, unknown>[]): ChatMessage {
+function unmarked(message: ChatMessage, parts: readonly Fields[]): ChatMessage {
   if (!parts.every(isRecord)) checkMessage(message);
   const bare = parts.map(withoutMarker);
   const [only] = bare;
@@ -234,30 +261,41 @@ function unmarked(message: ChatMessage, parts: readonly Record<string, unknown>[
 }
 
 function withoutMarker({
-  cache_control: _marker,
+  cache_control: _control,
+  prompt_cache_breakpoint: _breakpoint,
   ...rest
-}: Record<string, unknown>): Record<string, unknown> {
+}: Fields | ChatTool): Fields {
   return rest;
 }
 
-function branchKey(part: Prefix["last"]): string {
-  if (!isRecord(part)) return String(part?.map((tool) => nameOf(tool)));
-  return typeof part.content === "string" ? part.content : canonicalJson(part.content ?? "");
+/** A template writes a schema's keys in the order that they came, and a message's fields in its own. */
+function sameStep(a: Step, b: Step): boolean {
+  if (a.steering !== b.steering && !equalInOrder(a.steering, b.steering)) return false;
+  return Array.isArray(a.last) ? equalInOrder(a.last, b.last) : equalJson(a.last, b.last);
 }
 
-/** The tools as one text, or a message's head and then each part of its content. */
-export function textsOf(part: Prefix["last"]): string[] {
-  if (!isRecord(part)) return [part?.length ? canonicalJson(part.map(withoutMarker)) : ""];
-  const { role, content, ...fields } = part;
-  const head = Object.keys(fields).length > 0 ? `${role} ${canonicalJson(fields)}` : role;
-  if (!Array.isArray(content)) return [head, content ?? ""];
-  const texts = (content as Record<string, unknown>[]).map((block) =>
-    typeof block.text === "string" ? block.text : canonicalJson(block),
-  );
-  return texts.length > 0 ? [head, ...texts] : [head, ""];
+function equalInOrder(a: unknown, b: unknown): boolean {
+  if (typeof a !== "object" || typeof b !== "object" || !a || !b) return a === b;
+  if (Array.isArray(a) || Array.isArray(b)) {
+    const areLists = Array.isArray(a) && Array.isArray(b) && a.length === b.length;
+    return areLists && a.every((item, at) => equalInOrder(item, b[at]));
+  }
+  const keys = Object.keys(b);
+  let at = 0;
+  for (const key in a) {
+    if (key !== keys[at++] || !equalInOrder((a as Fields)[key], (b as Fields)[key])) return false;
+  }
+  return at === keys.length;
 }
 
-/** Into the 53 bits that a number holds. */
-function fold(high: number, low: number): number {
-  return (high >>> 11) * 2 ** 32 + (low >>> 0);
+function branchKey({ last }: Step): string {
+  if (!isRecord(last)) return String(last?.map((tool) => nameOf(tool)));
+  return typeof last.content === "string" ? last.content : canonicalJson(last.content ?? "");
+}
+
+function charsIn(value: unknown): number {
+  if (typeof value === "string") return value.length;
+  let chars = 0;
+  if (typeof value === "object") for (const key in value) chars += charsIn((value as Fields)[key]);
+  return chars;
 }

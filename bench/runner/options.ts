@@ -39,6 +39,10 @@ export interface SuiteOptions {
   readonly corpus?: string;
   /** The user's workload file, as typed. */
   readonly workload?: string;
+  /** The file or folder of calls to real providers, for the counts suite. */
+  readonly exchanges?: string;
+  /** Whose data those calls are. */
+  readonly credit?: string;
   /** How many conversations of the recording to play. */
   readonly sample?: number;
   readonly stream: boolean;

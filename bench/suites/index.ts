@@ -1,5 +1,6 @@
 import { cacheSuite } from "./cache/index.ts";
 import { contextSuite } from "./context.ts";
+import { countsSuite } from "./counts/index.ts";
 import { debateSuite } from "./debate/index.ts";
 import { durabilitySuite } from "./durability/index.ts";
 import { faultsSuite } from "./faults/index.ts";
@@ -27,6 +28,7 @@ const BY_NAME = {
   load: loadSuite,
   peers: peersSuite,
   cache: cacheSuite,
+  counts: countsSuite,
   context: contextSuite,
   triage: triageSuite,
   faults: faultsSuite,

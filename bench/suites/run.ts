@@ -28,6 +28,8 @@ export interface RunSuiteOptions
       | "motions"
       | "corpus"
       | "workload"
+      | "exchanges"
+      | "credit"
       | "stream"
       | "quick"
       | "seed"

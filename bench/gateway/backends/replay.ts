@@ -15,7 +15,8 @@ import { type ListedMessage, readMessage, readTools } from "../../traffic/messag
 import type { ConversationRecording } from "../../traffic/recording.ts";
 import { withoutTags } from "../../traffic/tag.ts";
 import type { Call } from "../call.ts";
-import { type Prefix, prefixesOf } from "../prompt.ts";
+import type { Prefix } from "../prefix.ts";
+import { prefixesOf } from "../prompt.ts";
 import type { Tokenizer } from "../tokenizer.ts";
 
 /** What chat templates put around each message, roughly. */

@@ -5,6 +5,7 @@ import { hashText } from "../../../shared/random.ts";
 import { Refusal } from "../../core/http.ts";
 import type { Clock } from "../cache/cache.ts";
 import { type CacheSettings, createCache } from "../cache/index.ts";
+import { cacheModelFor } from "../cache/models.ts";
 import type { Backend, Call } from "../call.ts";
 import { completionOf, layOut } from "../completion.ts";
 import { play } from "../playback.ts";
@@ -15,7 +16,6 @@ import { checkToolResults } from "../request.ts";
 import type { Replay } from "./replay.ts";
 import { SCRIPTS } from "./scripts.ts";
 
-const CONTEXT_TOKENS = 128_000;
 const REASONING = "This is simulated reasoning.";
 
 export interface SimulatorSettings extends CacheSettings {
@@ -38,7 +38,9 @@ export function simulator(settings: SimulatorSettings, cacheClock?: Clock): Back
     const recorded = replay?.replyTo(call);
     // This comes first, so that a refused request leaves the cache alone.
     const reply = recorded ? completionOf(recorded, call) : complete(call, 0, settings.scripts);
-    const { readTokens, writtenTokens, store } = cache.lookUp(call.prompt, call.tokenizer);
+    const model = cacheModelFor(call.request, call.protocol.vendor, settings.cache);
+    const lookup = cache.lookUp(call.prompt, model, call.tokenizer);
+    const { readTokens, writtenTokens, longWrittenTokens, store } = lookup;
     // Where the input is a provider's count, the cache serves the same share of that.
     const scale = reply.inputTokens / call.prompt.tokenCount;
     const usage = {
@@ -47,10 +49,12 @@ export function simulator(settings: SimulatorSettings, cacheClock?: Clock): Back
       cacheRead: Math.round(readTokens * scale),
       cacheWrite: writtenTokens && Math.floor(writtenTokens * scale),
     };
+    const longWriteTokens = longWrittenTokens ? Math.floor(longWrittenTokens * scale) : undefined;
     const completion = {
       ...reply,
       cachedTokens: usage.cacheRead,
       writtenTokens: usage.cacheWrite ?? undefined,
+      longWrittenTokens: longWriteTokens,
     };
     const key = `${seed} ${call.conversation} ${call.number} ${call.attempt}`;
     const pace = (paced && recorded?.pace) || paceOf(profile, key, usage.input - usage.cacheRead);
@@ -59,7 +63,7 @@ export function simulator(settings: SimulatorSettings, cacheClock?: Clock): Back
     if (latenessMs === null) return { usage: NO_USAGE, unmatched };
 
     store?.();
-    return { usage, latenessMs, plannedMs: pace.totalMs, unmatched };
+    return { usage, longWriteTokens, latenessMs, plannedMs: pace.totalMs, unmatched };
   };
 }
 
@@ -67,8 +71,9 @@ export function simulator(settings: SimulatorSettings, cacheClock?: Clock): Back
 export function complete(call: Call, cachedTokens: number, scripts = SCRIPTS): Completion {
   const { request, prompt } = call;
   checkToolResults(request.messages);
-  if (prompt.tokenCount > CONTEXT_TOKENS) {
-    const message = `The maximum context length is ${CONTEXT_TOKENS} tokens, and this prompt has ${prompt.tokenCount}.`;
+  const { contextTokens } = prompt.content.framing;
+  if (prompt.tokenCount > contextTokens) {
+    const message = `The maximum context length is ${contextTokens} tokens, and this prompt has ${prompt.tokenCount}.`;
     throw new Refusal(400, "context_length_exceeded", message);
   }
   const scripted = scriptedReply(request, scripts);

@@ -1,12 +1,14 @@
 // The most that any prefix cache could have read. It compares the tokens themselves, and uses
 // neither the hashes nor the rules of the caches that it is held against.
 import type { Ledger } from "../ledger.ts";
-import { type Prefix, type Prompt, prefixesOf, SEPARATOR, textsOf } from "../prompt.ts";
+import { type Prefix, piecesOf, tokensOf } from "../prefix.ts";
+import { type Prompt, prefixesOf } from "../prompt.ts";
 import { Tokenizer } from "../tokenizer.ts";
 
 /** A text of some prompt, and the texts that have followed it. */
 interface Segment {
   readonly tokens: readonly number[];
+  readonly identity?: string;
   readonly next: Map<string, Segment>;
 }
 
@@ -39,23 +41,26 @@ class SeenPrompts {
         segment = known;
         continue;
       }
-      for (const text of textsOf(prefix.last)) {
-        let next = segment.next.get(text);
+      for (const piece of piecesOf(prefix.before as Prefix, prefix)) {
+        const { text, identity = "" } = piece;
+        const name = identity ? `${identity} ${text}` : text;
+        let next = segment.next.get(name);
         if (!next) {
-          const tokens = [...this.#tokenizer.tokenize(text), SEPARATOR].flat();
+          const tokens = tokensOf(piece, prefix.framing, this.#tokenizer).flat();
           let shared = 0;
           for (const other of segment.next.values()) {
+            if (other.identity !== identity) continue;
             shared = Math.max(shared, commonLength(tokens, other.tokens));
           }
           newTokens += tokens.length - shared;
-          next = { tokens, next: new Map() };
-          segment.next.set(text, next);
+          next = { tokens, identity, next: new Map() };
+          segment.next.set(name, next);
         }
         segment = next;
       }
       this.#ends.set(prefix, segment);
     }
-    return prompt.tokenCount - newTokens;
+    return prompt.content.tokenCount - newTokens;
   }
 }
 

@@ -9,7 +9,7 @@ import { PROFILES, prefillShiftMs } from "../profiles.ts";
 import { PromptReader } from "../prompt.ts";
 import { Gateway } from "../server.ts";
 import { createCache } from "./index.ts";
-import { CACHE_NAMES } from "./models.ts";
+import { CACHE_MODELS, CACHE_NAMES } from "./models.ts";
 
 const MINUTE_MS = 60_000;
 const words = (count, word = "word") => ` ${word}`.repeat(count);
@@ -25,7 +25,8 @@ function cold(cache, cacheRules) {
   const clock = { ms: 0 };
   const subject = createCache({ cache, cacheRules }, () => clock.ms);
   const read = (...messages) => reader.read({ model: "m", messages });
-  const start = (...messages) => subject.lookUp(read(...messages), reader.tokenizer);
+  const start = (...messages) =>
+    subject.lookUp(read(...messages), CACHE_MODELS[cache], reader.tokenizer);
   function send(...messages) {
     const lookup = start(...messages);
     lookup.store?.();

@@ -1,18 +1,12 @@
 import { LRUCache } from "lru-cache";
-import {
-  BLOCK_TOKENS,
-  type Boundary,
-  boundariesOf,
-  hashOn,
-  type Prefix,
-  type Prompt,
-  prefixesOf,
-} from "../prompt.ts";
+import { hashOn, type Prefix } from "../prefix.ts";
+import { BLOCK_TOKENS, type Prompt, prefixesOf } from "../prompt.ts";
 import type { Tokenizer } from "../tokenizer.ts";
+import { BreakpointCache } from "./breakpoints.ts";
 import type { Clock, Lookup, PromptCache } from "./cache.ts";
 import {
-  BREAKPOINT_RULES,
   CACHE_MODELS,
+  type CacheModel,
   type CacheName,
   type CacheRules,
   DEFAULT_CACHE,
@@ -24,20 +18,30 @@ export interface CacheSettings {
   readonly cacheRules?: Partial<CacheRules>;
 }
 
-/** A cold cache. */
+/** Cold caches of every kind. Each request meets the one of the model that it is looked up with. */
 export function createCache(
   { cache = DEFAULT_CACHE, cacheRules }: CacheSettings,
   now: Clock = () => performance.now(),
 ): PromptCache {
-  const rules = { ...CACHE_MODELS[cache], ...cacheRules };
-  switch (cache) {
+  const caches: Partial<Record<CacheName, PromptCache>> = {};
+  const named = (name: CacheName): PromptCache =>
+    (caches[name] ??= cacheOf({ ...CACHE_MODELS[name], ...cacheRules }, now));
+  named(cache); // Its memory is taken now, and not during the first call.
+  return {
+    lookUp: (prompt, model, tokenizer) =>
+      named(model.name).lookUp(prompt, cacheRules ? { ...model, ...cacheRules } : model, tokenizer),
+  };
+}
+
+function cacheOf(model: CacheModel, now: Clock): PromptCache {
+  switch (model.name) {
     case "openai":
-      return new AutomaticCache(rules, now);
+      return new AutomaticCache(model, now);
     case "openai-5.6":
     case "explicit":
-      return new ExplicitCache(rules, now);
+      return new BreakpointCache(model, now);
     case "blocks":
-      return new BlockCache(rules);
+      return new BlockCache(model);
     case "none":
       return { lookUp: () => ({ readTokens: 0, writtenTokens: null }) };
   }
@@ -45,52 +49,51 @@ export function createCache(
 
 /** Caches every prompt in steps of `BLOCK_TOKENS`, from a minimum length on. */
 class AutomaticCache implements PromptCache {
-  /** The second in which each prefix was last used. */
-  readonly #usedAt: LRUCache<number, number>;
-  readonly #rules: CacheRules;
+  /** The last second in which each prefix can be read. */
+  readonly #keptUntil: LRUCache<number, number>;
   readonly #now: Clock;
 
-  constructor(rules: CacheRules, now: Clock) {
-    this.#usedAt = new LRUCache({ max: Math.ceil(rules.capacityTokens / BLOCK_TOKENS) });
-    this.#rules = rules;
+  constructor({ capacityTokens }: CacheRules, now: Clock) {
+    this.#keptUntil = new LRUCache({ max: Math.ceil(capacityTokens / BLOCK_TOKENS) });
     this.#now = now;
   }
 
-  lookUp(prompt: Prompt): Lookup {
-    const oldest = this.#second() - this.#rules.lifetimeMs / 1000;
-    const readTokens = this.#longest(prompt, (key) => {
-      const usedAt = this.#usedAt.get(key);
-      return usedAt !== undefined && usedAt >= oldest;
-    });
-    return { readTokens, writtenTokens: null, store: () => this.#store(prompt) };
+  lookUp(prompt: Prompt, rules: CacheRules): Lookup {
+    const second = this.#second();
+    const readTokens = longest(prompt, rules, (key) => (this.#keptUntil.get(key) ?? -1) >= second);
+    return { readTokens, writtenTokens: null, store: () => this.#store(prompt, rules) };
   }
 
   /** A prefix is renewed with all that it starts with, so one that is fresh ends the work. */
-  #store(prompt: Prompt): void {
-    const second = this.#second();
-    this.#longest(prompt, (key) => {
-      if (this.#usedAt.peek(key) === second) return true;
-      this.#usedAt.set(key, second);
+  #store(prompt: Prompt, rules: CacheRules): void {
+    const until = this.#second() + rules.lifetimeMs / 1000;
+    longest(prompt, rules, (key) => {
+      if ((this.#keptUntil.peek(key) ?? -1) >= until) return true;
+      this.#keptUntil.set(key, until);
       return false;
     });
-  }
-
-  /** Tries the prefixes that are long enough, longest first. Gives the tokens of the one accepted. */
-  #longest({ content }: Prompt, accept: (key: number) => boolean): number {
-    let tokens = content.tokenCount - (content.tokenCount % BLOCK_TOKENS);
-    for (let prefix: Prefix | undefined = content; prefix; prefix = prefix.before) {
-      for (let block = prefix.newBlockKeys.length - 1; block >= 0; block--) {
-        if (tokens < this.#rules.minTokens) return 0;
-        if (accept(prefix.newBlockKeys[block] as number)) return tokens;
-        tokens -= BLOCK_TOKENS;
-      }
-    }
-    return 0;
   }
 
   #second(): number {
     return Math.floor(this.#now() / 1000);
   }
+}
+
+/** Tries the prefixes that are long enough, longest first. Gives the tokens of the one accepted. */
+function longest(
+  { content, scope }: Prompt,
+  { minTokens }: CacheRules,
+  accept: (key: number) => boolean,
+): number {
+  let tokens = content.tokenCount - (content.tokenCount % BLOCK_TOKENS);
+  for (let prefix: Prefix | undefined = content; prefix; prefix = prefix.before) {
+    for (let block = prefix.newBlockKeys.length - 1; block >= 0; block--) {
+      if (tokens < minTokens) return 0;
+      if (accept((prefix.newBlockKeys[block] as number) - scope)) return tokens;
+      tokens -= BLOCK_TOKENS;
+    }
+  }
+  return 0;
 }
 
 /** A server's own memory: full blocks of tokens, readable as soon as a request has them. */
@@ -105,10 +108,10 @@ class BlockCache implements PromptCache {
     this.#blocks = new LRUCache({ max: Math.ceil(capacityTokens / this.#blockTokens) });
   }
 
-  lookUp(prompt: Prompt, tokenizer: Tokenizer): Lookup {
+  lookUp(prompt: Prompt, _model: CacheModel, tokenizer: Tokenizer): Lookup {
     const keys: number[] = [];
     for (const prefix of prefixesOf(prompt)) {
-      for (const key of this.#keysOf(prefix, tokenizer)) keys.push(key);
+      for (const key of this.#keysOf(prefix, tokenizer)) keys.push(key - prompt.scope);
     }
     // The last token is always computed, since the reply starts from its output.
     const readable = Math.floor((prompt.tokenCount - 1) / this.#blockTokens);
@@ -123,55 +126,9 @@ class BlockCache implements PromptCache {
     let keys = this.#keys.get(prefix);
     if (!keys) {
       const blockTokens = this.#blockTokens;
-      keys = hashOn(prefix.before as Prefix, prefix.last, { tokenizer, blockTokens }).newBlockKeys;
+      keys = hashOn(prefix.before as Prefix, prefix, { tokenizer, blockTokens }).newBlockKeys;
       this.#keys.set(prefix, keys);
     }
     return keys;
-  }
-}
-
-const { maxMarkers, lookBackBlocks } = BREAKPOINT_RULES;
-
-/** Stores a prompt only up to its markers, and finds only what an earlier marker stored. */
-class ExplicitCache implements PromptCache {
-  readonly #usedAtMs: LRUCache<number, number>;
-  readonly #rules: CacheRules;
-  readonly #now: Clock;
-
-  constructor(rules: CacheRules, now: Clock) {
-    // Entries overlap, so each is counted as the least that it can hold.
-    this.#usedAtMs = new LRUCache({ max: Math.ceil(rules.capacityTokens / rules.minTokens) });
-    this.#rules = rules;
-    this.#now = now;
-  }
-
-  lookUp(prompt: Prompt): Lookup {
-    const markers = prompt.breakpoints.slice(-maxMarkers);
-    const inReach = boundariesOf(prompt).filter(
-      ({ block, tokenCount }) =>
-        tokenCount >= this.#rules.minTokens &&
-        markers.some((marker) => block <= marker && marker - block <= lookBackBlocks),
-    );
-    const hit = inReach.findLast((boundary) => this.#holds(boundary));
-    if (hit) this.#use(hit);
-
-    const marked = inReach.filter(({ block }) => markers.includes(block));
-    const readTokens = hit?.tokenCount ?? 0;
-    return {
-      readTokens,
-      writtenTokens: (marked.at(-1)?.tokenCount ?? 0) - readTokens,
-      store: () => {
-        for (const boundary of marked) this.#use(boundary);
-      },
-    };
-  }
-
-  #holds({ key }: Boundary): boolean {
-    const usedAtMs = this.#usedAtMs.peek(key);
-    return usedAtMs !== undefined && this.#now() - usedAtMs <= this.#rules.lifetimeMs;
-  }
-
-  #use({ key }: Boundary): void {
-    this.#usedAtMs.set(key, this.#now());
   }
 }

@@ -114,6 +114,12 @@ export const CACHE_MODELS = {
   },
 } as const satisfies Record<CacheName, CacheModel>;
 
+/** What a request can ask of OpenAI's caches. */
+interface Asked extends ChatRequest {
+  readonly prompt_cache_options?: { readonly mode?: unknown } | null;
+  readonly prompt_cache_retention?: unknown;
+}
+
 /** The cache that a request meets: the one given, or else that of its protocol and model. */
 export function cacheModelFor(request: ChatRequest, vendor: Vendor, given?: CacheName): CacheModel {
   const model = readModelName(request.model);
@@ -121,8 +127,8 @@ export function cacheModelFor(request: ChatRequest, vendor: Vendor, given?: Cach
   const hasBreakpoints = model.maker === "openai" && model.line === "gpt" && model.version >= 5.6;
   const name = given ?? (isAnthropic ? "explicit" : hasBreakpoints ? "openai-5.6" : DEFAULT_CACHE);
   if (name === "explicit" && isAnthropic) return anthropicCache(model);
-  if (name === "openai" && model.maker === "openai") return openAiCache(model);
-  const options = (request as { prompt_cache_options?: { mode?: unknown } }).prompt_cache_options;
+  const { prompt_cache_options: options, prompt_cache_retention: retention } = request as Asked;
+  if (name === "openai") return openAiCache(model, retention);
   if (name === "openai-5.6" && options?.mode === "explicit") {
     const usual = CACHE_MODELS[name];
     return { ...usual, markers: { ...usual.markers, marksEnd: false } };
@@ -148,9 +154,10 @@ function anthropicMinimum({ line, version }: ModelName): number {
   return version === 4.5 || version === 4.6 ? 4096 : 1024;
 }
 
-function openAiCache({ line, version }: ModelName): CacheModel {
-  const { openai } = CACHE_MODELS;
-  if (line === "gpt" && version >= 5) return openai;
+function openAiCache({ maker, line, version }: ModelName, retention: unknown): CacheModel {
+  const usual = CACHE_MODELS.openai;
+  const openai = retention === "24h" ? { ...usual, lifetimeMs: 24 * 60 * MINUTE_MS } : usual;
+  if (maker !== "openai" || (line === "gpt" && version >= 5)) return openai;
   const cacheRead = (line === "gpt" ? version === 4.1 : version >= 3) ? 0.25 : 0.5;
   return { ...openai, prices: { ...openai.prices, cacheRead } };
 }

@@ -4,8 +4,10 @@ import type { Agent, Loop } from "../../../shared/agent/loop.ts";
 import { prepareConversations } from "../../../shared/workloads/conversation.ts";
 import type { Outcome } from "../../../shared/workloads/workload.ts";
 import { loopFailure } from "../../core/failure.ts";
-import { type Prompt, prefixesOf, SEPARATOR, textsOf } from "../../gateway/prompt.ts";
-import { type ChatMessage, type ChatRequest, nameOf } from "../../gateway/request.ts";
+import type { Piece } from "../../gateway/framing/framing.ts";
+import { type Prefix, piecesOf, tokensOf } from "../../gateway/prefix.ts";
+import { type Prompt, prefixesOf } from "../../gateway/prompt.ts";
+import { nameOf } from "../../gateway/request.ts";
 import { Tokenizer } from "../../gateway/tokenizer.ts";
 import type { LoopName } from "../../registry.ts";
 import type { TaskOptions } from "../../runner/drivers/tasks.ts";
@@ -75,19 +77,23 @@ export function tokensBySource(
   given: ReadonlySet<string>,
 ): TokensBySource {
   const tokenizer = new Tokenizer();
-  const headOf = (part: ChatMessage | ChatRequest["tools"]): number =>
-    tokenizer.count(textsOf(part)[0] as string) + SEPARATOR.length;
   const tokens = Object.fromEntries(SOURCE_NAMES.map((name) => [name, 0])) as TokensBySource;
-  for (const { last, tokenCount, before } of prompts.flatMap(prefixesOf)) {
-    const all = tokenCount - (before?.tokenCount ?? 0);
+  for (const { content, tokenCount } of prompts)
+    tokens.MessageFields += tokenCount - content.tokenCount;
+  for (const prefix of prompts.flatMap(prefixesOf)) {
+    const { last, framing } = prefix;
+    const before = prefix.before as Prefix;
+    const all = prefix.tokenCount - before.tokenCount;
+    const sizeOf = (pieces: readonly Piece[]): number =>
+      pieces.flatMap((piece) => tokensOf(piece, framing, tokenizer).flat()).length;
     if (last === undefined || Array.isArray(last)) {
-      const schemas = headOf(last?.filter((tool) => given.has(nameOf(tool))));
+      const schemas = sizeOf(framing.tools((last ?? []).filter((tool) => given.has(nameOf(tool)))));
       tokens.ToolSchemas += schemas;
       tokens.ExtraTools += all - schemas;
     } else if (last.role === "system" || last.role === "developer") {
       tokens.System += all;
     } else {
-      const fields = headOf(last);
+      const fields = sizeOf(piecesOf(before, prefix).slice(0, 1));
       tokens.MessageFields += fields;
       tokens[last.role === "tool" ? "ToolResults" : "MessageText"] += all - fields;
     }

@@ -1,6 +1,7 @@
 // Small conversations, and a client that plays them, for the tests of recordings.
 import { writeFileSync } from "node:fs";
 import { join } from "node:path";
+import { pairReader } from "../bench/gateway/logged.ts";
 import { importFiles } from "../bench/traffic/import/index.ts";
 import { type ConversationRecording, readRecording } from "../bench/traffic/recording.ts";
 import type { SentMessage } from "../loops/conformance/mock-provider.ts";
@@ -56,7 +57,7 @@ export function imported(
   const folder = tempFolder();
   const [input, out] = [join(folder, "input"), join(folder, "r.jsonl")];
   writeFileSync(input, content);
-  const result = importFiles([input], { out, limit });
+  const result = importFiles([input], { out, limit }, pairReader());
   return { ...result, recording: readRecording(out) as ConversationRecording };
 }
 

@@ -5,6 +5,8 @@ import { request } from "undici";
 import { expect, onTestFinished, test } from "vitest";
 import { reply, startMockProvider, status } from "../../loops/conformance/mock-provider.ts";
 import { runCli, startCli, tempFolder } from "../../testing/cli.ts";
+import { lookUp, said, user } from "../../testing/traffic.ts";
+import { startUpstream } from "../../testing/upstream.ts";
 
 const HELLO = { model: "m", messages: [{ role: "user", content: "Hello" }] };
 
@@ -96,13 +98,16 @@ test("bad requests get a 4xx in OpenAI's shape, and the gateway serves on", asyn
     [431, HELLO, { "x-long": "a".repeat(20_000) }],
     [403, HELLO, { origin: "https://example.com" }],
     [403, HELLO, { host: "example.com" }],
+    [403, HELLO, { "sec-fetch-site": "cross-site" }],
   ];
   for (const [expected, body, headers] of cases) {
     const error = { message: expect.any(String), type: "invalid_request_error" };
     expect(await post(body, headers)).toMatchObject({ status: expected, error });
   }
   expect(await post({ ...HELLO, tools: null })).toMatchObject({ status: 200 });
-  expect((await ledger()).usage.input).toBeGreaterThan(0);
+  const { usage, failures } = await ledger();
+  expect(usage.input).toBeGreaterThan(0);
+  expect(failures.map(({ status }) => status)).toEqual(cases.map(([status]) => status));
 });
 
 test.each([
@@ -129,7 +134,8 @@ test.each([
     const ended = await gateway.stop();
     const results = JSON.parse(readFileSync(join(cwd, "out/gateway.json"), "utf8"));
     expect(results.rows[0].metrics).toMatchObject({ inputTokens: 100, avoidableMisses: null });
-    expect(JSON.stringify([refused, ledger, ended, results])).not.toContain("sk-of");
+    expect(JSON.stringify([ledger, ended, results])).not.toContain("sk-of");
+    expect(refused.error.message).toBe(`Bad key ${env.LLM_API_KEY ? "[key]" : key}`);
   },
 );
 
@@ -160,4 +166,92 @@ test("a taken port and an unusable folder are refused at once, and no calls stor
   }
   expect((await first.stop()).code).toBe(1);
   expect(existsSync(join(cwd, "out/gateway.json"))).toBe(false);
+});
+
+test.each([0, 1])(
+  "refused calls are named and fail the gate, beside %i good ones",
+  async (good) => {
+    const cwd = tempFolder();
+    const { baseURL, post, stop } = await serve(["--out", "out"], { cwd });
+    await fetch(`${baseURL}/embeddings?key=hidden`, { method: "POST", body: "{}" });
+    await post({ model: "m" });
+    if (good) await post(HELLO);
+    const { stdout } = await stop();
+    expect(stdout).toMatch(
+      /2 calls failed.\n.*1, POST \/v1\/embeddings: .*no such path.*\n.*2, POST \/v1\/chat\/completions: .*messages/,
+    );
+    expect(readFileSync(join(cwd, "out/REPORT.md"), "utf8")).toContain("POST /v1/embeddings: The");
+    const budgets = [{ suite: "gateway", loop: "agent", params: {}, metric: "modelCalls", max: 9 }];
+    writeFileSync(join(cwd, "budgets.json"), JSON.stringify({ format: 1, budgets }));
+    const check = await runCli(["check", "--results", "out", "--budgets", "budgets.json"], { cwd });
+    expect(check).toMatchObject({ code: 1, stdout: expect.stringContaining("2 calls failed") });
+  },
+);
+
+test("each of two providers gets its own requests and its own key", async () => {
+  const [openai, anthropic] = [await startUpstream(), await startUpstream()];
+  const env = {
+    LLM_BASE_URL: `${openai.origin}/v1`,
+    LLM_API_KEY: "sk-for-openai",
+    LLM_ANTHROPIC_BASE_URL: anthropic.origin,
+    LLM_ANTHROPIC_API_KEY: "sk-for-anthropic",
+  };
+  const { baseURL } = await serve(["--live", "--no-ask-usage"], { env });
+  const [bearer, version] = [{ authorization: "Bearer unused" }, { "anthropic-version": "1" }];
+  const body = JSON.stringify({ ...HELLO, stream: true });
+  for (const [path, headers] of [
+    ["chat/completions", bearer],
+    ["responses", {}],
+    ["messages", { "x-api-key": "unused" }],
+    ["messages/count_tokens", {}],
+  ]) {
+    await fetch(`${baseURL}/${path}`, { method: "POST", headers, body });
+  }
+  for (const headers of [bearer, version]) await fetch(`${baseURL}/models`, { headers });
+  const seen = ({ requests }) =>
+    requests.map(({ url, headers }) => [url, headers.authorization, headers["x-api-key"]]);
+  expect(seen(openai)).toEqual(
+    ["chat/completions", "responses", "models"].map((path) => [
+      `/v1/${path}`,
+      "Bearer sk-for-openai",
+      undefined,
+    ]),
+  );
+  expect(seen(anthropic)).toEqual(
+    ["messages", "messages/count_tokens", "models"].map((path) => [
+      `/v1/${path}`,
+      undefined,
+      "sk-for-anthropic",
+    ]),
+  );
+  expect(String(openai.requests[0].body)).toBe(body);
+});
+
+test("a caller's key in a tool result is stored and printed nowhere, even in part", async () => {
+  const key = `sk-${"Zq81".repeat(40)}`;
+  const cwd = tempFolder();
+  const provider = await serve();
+  const gateway = await serve(
+    ["--base-url", provider.baseURL, "--out", "out", "--record", "r.jsonl"],
+    { cwd },
+  );
+  const history = (result) => [
+    user("Look."),
+    ...lookUp("1", result),
+    said("Done."),
+    user(" word".repeat(2000)),
+  ];
+  const headers = { "x-api-key": key };
+  await gateway.post({ model: "m", messages: history(`KEY=${key}`) }, headers);
+  await gateway.post(
+    { model: "m", messages: [...history("cleared"), said("Yes."), user("On.")] },
+    headers,
+  );
+  const ledger = await gateway.ledger();
+  expect(ledger.causes[0].misses[0].excerpts.closest).toContain("KEY=[key]");
+  const ended = await gateway.stop();
+  const files = ["out/gateway.json", "out/REPORT.md", "r.jsonl"].map((name) =>
+    readFileSync(join(cwd, name), "utf8"),
+  );
+  expect(JSON.stringify([ledger, ended, files])).not.toContain("Zq81");
 });

@@ -1,32 +1,32 @@
 import { type Command, Option } from "commander";
-import type { Prices } from "../../shared/agent/prices.ts";
 import { InputError } from "../../shared/input-error.ts";
 import { errorText } from "../../shared/text/strings.ts";
 import { Failure } from "../core/failure.ts";
 import { RESULTS_FORMAT, type Results } from "../core/results.ts";
 import { pricesFrom, readSettings } from "../core/settings.ts";
 import { Store } from "../core/store.ts";
-import { notify } from "../core/terminal.ts";
+import { keepSecret, notify } from "../core/terminal.ts";
 import { LiveProvider } from "../gateway/backends/live.ts";
 import { Recorder } from "../gateway/backends/recorder.ts";
 import { Replay } from "../gateway/backends/replay.ts";
 import { simulator } from "../gateway/backends/simulator.ts";
-import { CACHE_MODELS, type CacheName, DEFAULT_CACHE } from "../gateway/cache/models.ts";
-import type { Backend } from "../gateway/call.ts";
+import { DEFAULT_CACHE } from "../gateway/cache/models.ts";
 import { SIMULATED_MODEL } from "../gateway/profiles.ts";
-import { startStandalone } from "../gateway/standalone.ts";
+import { type StandaloneSettings, startStandalone } from "../gateway/standalone.ts";
 import { rebuildReport, suiteSummary } from "../report/report.ts";
 import { describeSetting } from "../runner/provenance.ts";
-import { rowOf } from "../suites/gateway.ts";
+import { rowOf } from "../suites/gateway/row.ts";
 import { SUITE_NAMES } from "../suites/index.ts";
 import { type ConversationRecording, readRecording } from "../traffic/recording.ts";
 import { startRecording } from "../traffic/writer.ts";
 import { totalsText } from "./import.ts";
-import { addModelFlags, type ModelFlags, providerFrom } from "./provider.ts";
+import { addModelFlags, anthropicFrom, type ModelFlags, providerFrom } from "./provider.ts";
 import { positiveNumber, someText, userPath, wholeNumber } from "./values.ts";
 
 interface GatewayFlags extends ModelFlags {
   readonly port: number;
+  readonly anthropicBaseUrl?: string;
+  readonly askUsage: boolean;
   readonly maxCost?: number;
   readonly maxTokens?: number;
   readonly name: string;
@@ -37,16 +37,16 @@ interface GatewayFlags extends ModelFlags {
 }
 
 /** What answers, and how its calls are judged and priced. */
-interface Upstream {
-  readonly backend: Backend;
-  readonly model: string;
-  readonly cache: CacheName;
-  readonly simulated: boolean;
-  readonly prices: Prices | undefined;
+interface Source extends StandaloneSettings {
+  /** The model's name in the results. */
+  readonly named: string;
   readonly params: { readonly profile: string; readonly prices: "given" | "example" | "unknown" };
   readonly provider?: LiveProvider;
   readonly recorder?: Recorder;
 }
+
+/** Each request names its own model, so the gateway needs no name. */
+const ANY_MODEL = "default-model";
 
 export function addGateway(program: Command): void {
   const command = program
@@ -54,6 +54,13 @@ export function addGateway(program: Command): void {
     .description("stand between any agent and its model, count its tokens and explain its misses")
     .option("--port <n>", "on loopback; 0 takes any free one", wholeNumber(0, 65_535), 0);
   addModelFlags(command)
+    .addOption(
+      new Option(
+        "--anthropic-base-url <url>",
+        "the provider for requests to Anthropic's API",
+      ).conflicts(["profile", "cache"]),
+    )
+    .option("--no-ask-usage", "never add stream_options to a forwarded stream")
     .option(
       "--max-cost <amount>",
       "a provider's cap, at the LLM_PRICE_ settings",
@@ -68,7 +75,7 @@ export function addGateway(program: Command): void {
     .addOption(
       new Option("--recording <file>", "answer from a recording, and not the simulator's script")
         .argParser(userPath)
-        .conflicts(["baseUrl", "live"]),
+        .conflicts(["baseUrl", "anthropicBaseUrl", "live"]),
     )
     .option("--out <dir>", "on exit, write the results and a report here", userPath)
     .option("--name <name>", "the agent's name in the results", someText, "agent")
@@ -82,13 +89,13 @@ async function serve(flags: GatewayFlags): Promise<void> {
   if (flags.stream) {
     throw new InputError("each request says whether it is streamed. Leave out --stream.");
   }
-  const { provider, recorder, params, ...upstream } = await upstreamFor(flags);
+  const { provider, recorder, params, named, ...source } = sourceFor(flags);
   const store = flags.out === undefined ? undefined : new Store(flags.out);
   store?.prepare();
   store?.read(SUITE_NAMES); // What is stored must be readable, or the report would fail at the end.
   const setting = describeSetting();
 
-  const gateway = await startStandalone({ ...upstream, port }).catch((error: unknown) => {
+  const gateway = await startStandalone({ ...source, port }).catch((error: unknown) => {
     throw new InputError(
       `port ${port} cannot be used (${errorText(error)}). Choose another, or --port 0 for any.`,
     );
@@ -108,6 +115,7 @@ async function serve(flags: GatewayFlags): Promise<void> {
   }
   const statement = gateway.statement();
   const cap = provider?.spending.spent.stopped;
+  const cache = statement.caches.join(" and ") || (source.cache ?? DEFAULT_CACHE);
   const results: Results = {
     format: RESULTS_FORMAT,
     suite: "gateway",
@@ -116,17 +124,21 @@ async function serve(flags: GatewayFlags): Promise<void> {
       seed,
       command: "loop-bench gateway",
       source: provider ? "live" : flags.recording ? "recorded" : "simulated",
-      model: upstream.model,
+      model: named,
       durationSec: Math.round((performance.now() - startedAt) / 1000),
     },
     parity: [],
     problem: cap && `calls were refused, since the next could have gone over ${cap}.`,
-    rows: [rowOf(statement, { name, runs, params: { ...params, cache: upstream.cache } })],
+    rows: [rowOf(statement, { name, runs, params: { ...params, cache } })],
   };
   console.log(suiteSummary(results));
   if (store) {
     // Results of no calls would pass any budget of calls.
-    if (statement.calls === 0) throw new Failure("no call came, so nothing was stored.");
+    if (statement.calls === statement.otherCalls && statement.failedCalls === 0) {
+      throw new Failure(
+        "no call came for a model, so nothing was stored. Check the agent's base URL.",
+      );
+    }
     store.write(results);
     await rebuildReport(store);
     notify(`Wrote ${store.pathOf("gateway")} and ${store.reportPath}.`);
@@ -135,40 +147,57 @@ async function serve(flags: GatewayFlags): Promise<void> {
   if (problems.length > 0) throw new Failure(problems.join("\n"));
 }
 
-async function upstreamFor(flags: GatewayFlags): Promise<Upstream> {
-  const { maxCost, maxTokens, record, seed, profile = "instant", cache = DEFAULT_CACHE } = flags;
+function sourceFor(flags: GatewayFlags): Source {
+  const { maxCost, maxTokens, record, seed, profile = "instant", cache } = flags;
   const settings = readSettings();
-  const endpoint = providerFrom(flags, settings);
-  if (!endpoint && (maxCost ?? maxTokens ?? record)) {
+  // An agent's tool can show the model these, and the gateway quotes prompts.
+  for (const [name, value = ""] of Object.entries(settings)) {
+    if (/_(API_KEY|AUTH_TOKEN)$/.test(name)) keepSecret(value);
+  }
+  const anthropic = anthropicFrom(flags, settings);
+  const onlyAnthropic = anthropic && (flags.baseUrl ?? settings.LLM_BASE_URL) === undefined;
+  const endpoint = onlyAnthropic
+    ? undefined
+    : providerFrom(flags, { LLM_MODEL: ANY_MODEL, ...settings });
+  if (!endpoint && !anthropic && (maxCost ?? maxTokens ?? record)) {
     throw new InputError(
       "--max-cost, --max-tokens and --record are for a provider. Add --live or --base-url.",
     );
   }
   const prices = pricesFrom(settings, maxCost);
-  if (endpoint) {
+  if (endpoint || anthropic) {
     const cap = { maxCost, maxTokens, prices };
-    const provider = new LiveProvider({ endpoint, cap, passAuthorization: true });
-    if (record) startRecording(record, { model: endpoint.model });
+    const provider = new LiveProvider({
+      endpoint,
+      anthropic,
+      cap,
+      passesKeys: true,
+      asksUsage: flags.askUsage,
+    });
+    const named = endpoint?.model ?? flags.model ?? ANY_MODEL;
+    if (record) startRecording(record, { model: named });
     const recorder = record ? new Recorder(record) : undefined;
     return {
       provider,
       recorder,
-      simulated: false,
       backend: provider.backend(recorder?.addToConversation),
-      model: endpoint.model,
-      cache: endpoint.breakpoints ? "explicit" : DEFAULT_CACHE,
+      passOn: provider.passOn,
+      model: flags.model,
+      named,
+      cache: endpoint?.breakpoints ? "explicit" : undefined,
       prices,
       params: { profile: "live", prices: prices ? "given" : "unknown" },
     };
   }
   const recording = flags.recording === undefined ? undefined : conversationsIn(flags.recording);
   const paced = recording?.paced && !flags.profile;
+  const model = flags.model ?? recording?.model ?? SIMULATED_MODEL;
   return {
     backend: simulator({ profile, seed, cache, paced, replay: recording && new Replay(recording) }),
-    model: flags.model ?? recording?.model ?? SIMULATED_MODEL,
+    model,
+    named: model,
     cache,
-    simulated: true,
-    prices: prices ?? CACHE_MODELS[cache].prices,
+    prices,
     params: { profile: paced ? "recorded" : profile, prices: prices ? "given" : "example" },
   };
 }

@@ -2,6 +2,7 @@ import type { Command } from "commander";
 import { clip } from "../../shared/text/strings.ts";
 import { counted, figure, listed } from "../core/numbers.ts";
 import { notify, terminalJson, terminalText } from "../core/terminal.ts";
+import { pairReader } from "../gateway/logged.ts";
 import { type ImportOptions, importFiles } from "../traffic/import/index.ts";
 import type { Totals } from "../traffic/writer.ts";
 import { someText, userPath, wholeNumber } from "./values.ts";
@@ -23,6 +24,7 @@ function runImport(files: string[], flags: ImportOptions & { json?: boolean }): 
   const { totals, skipped, undescribedTools, promptFiles } = importFiles(
     files.map(userPath),
     flags,
+    pairReader(),
   );
   const { calls, inputTokens } = totals;
   const lines = [

@@ -5,7 +5,7 @@ import type { Endpoint } from "../../shared/model/endpoint.ts";
 import { isRecord, parseJson } from "../../shared/text/strings.ts";
 import type { Settings } from "../core/settings.ts";
 import { keepSecret } from "../core/terminal.ts";
-import { CACHE_NAMES, type CacheName, DEFAULT_CACHE } from "../gateway/cache/models.ts";
+import { CACHE_NAMES, type CacheName } from "../gateway/cache/models.ts";
 import { PROFILES, type ProfileName } from "../gateway/profiles.ts";
 import { oneOf, someText, wholeNumber } from "./values.ts";
 
@@ -30,7 +30,7 @@ export function addModelFlags(command: Command): Command {
     .conflicts(["baseUrl", "live"]);
   const cache = new Option(
     "--cache <model>",
-    `the simulator's prompt cache: ${CACHE_NAMES.join(", ")} (default: ${DEFAULT_CACHE})`,
+    `the simulator's prompt cache: ${CACHE_NAMES.join(", ")} (default: by protocol and model)`,
   )
     .argParser(oneOf("cache model", CACHE_NAMES))
     .conflicts(["baseUrl", "live"]);
@@ -59,16 +59,41 @@ export function providerFrom(
     throw new InputError(`--live needs ${missing}. Set it in the environment or in .env.`);
   }
   const url = checkBaseUrl(address, flags.baseUrl === undefined ? "LLM_BASE_URL" : "--base-url");
-  const apiKey = settings.LLM_API_KEY;
-  if (apiKey && /[^!-~]/.test(apiKey)) {
-    throw new InputError("LLM_API_KEY has a space or a character outside ASCII. Copy it again.");
-  }
-  if (apiKey) keepSecret(apiKey);
+  const apiKey = keyFrom(settings, "LLM_API_KEY");
   const extra = extraBody(settings);
   const hasLimit = LIMIT_FIELDS.some((field) => extra[field] != null);
   const body = { ...(hasLimit ? {} : outputLimit(settings, url, defaultOutputLimit)), ...extra };
-  const baseUrl = url.href.replace(/(\/chat\/completions)?\/*$/, "");
+  const baseUrl = baseOf(url);
   return { baseUrl, model, apiKey, body, ...(wantsBreakpoints(settings) && { breakpoints: true }) };
+}
+
+/** The provider that gets the gateway's requests for Anthropic's API, if a flag asks for one. */
+export function anthropicFrom(
+  { anthropicBaseUrl, live }: { anthropicBaseUrl?: string; live?: boolean },
+  settings: Settings,
+): Pick<Endpoint, "baseUrl" | "apiKey"> | undefined {
+  const address = anthropicBaseUrl ?? (live ? settings.LLM_ANTHROPIC_BASE_URL : undefined);
+  if (address === undefined) return undefined;
+  const where = anthropicBaseUrl === undefined ? "LLM_ANTHROPIC_BASE_URL" : "--anthropic-base-url";
+  const setting = "LLM_ANTHROPIC_API_KEY";
+  return {
+    baseUrl: baseOf(checkBaseUrl(address, where, setting)),
+    apiKey: keyFrom(settings, setting),
+  };
+}
+
+/** People paste the address of an API's own path. */
+function baseOf(url: URL): string {
+  return url.href.replace(/(\/chat\/completions|\/responses|\/messages)?\/*$/, "");
+}
+
+function keyFrom(settings: Settings, name: string): string | undefined {
+  const key = settings[name];
+  if (key && /[^!-~]/.test(key)) {
+    throw new InputError(`${name} has a space or a character outside ASCII. Copy it again.`);
+  }
+  if (key) keepSecret(key);
+  return key;
 }
 
 function wantsBreakpoints({ LLM_CACHE_BREAKPOINTS: text = "false" }: Settings): boolean {
@@ -78,7 +103,7 @@ function wantsBreakpoints({ LLM_CACHE_BREAKPOINTS: text = "false" }: Settings): 
 }
 
 /** The errors do not repeat the address, since it may hold a key. */
-function checkBaseUrl(address: string, where: string): URL {
+function checkBaseUrl(address: string, where: string, keySetting = "LLM_API_KEY"): URL {
   const url = URL.parse(address);
   if (!url || !/^https?:$/.test(url.protocol)) {
     throw new InputError(
@@ -87,7 +112,7 @@ function checkBaseUrl(address: string, where: string): URL {
   }
   if (url.username || url.password || /[?#]/.test(url.href)) {
     throw new InputError(
-      `${where} has a login or a query in it. Remove that, and put the key in LLM_API_KEY.`,
+      `${where} has a login or a query in it. Remove that, and put the key in ${keySetting}.`,
     );
   }
   return url;

@@ -17,10 +17,12 @@ export class Refusal extends Error {
 
 /** A web page can reach loopback too, by its address or by a name that points there. */
 export function checkCaller(
-  { headers: { origin, host = "" } }: IncomingMessage,
+  { headers: { origin, host = "", "sec-fetch-site": site = "none" } }: IncomingMessage,
   server: string,
 ): void {
-  if (origin === undefined && /^(127\.0\.0\.1|localhost)(:\d+)?$/i.test(host)) return;
+  // An image or a script on a page is fetched with no Origin header.
+  if (origin === undefined && site === "none" && /^(127\.0\.0\.1|localhost)(:\d+)?$/i.test(host))
+    return;
   throw new Refusal(
     403,
     "forbidden",

@@ -105,6 +105,7 @@ const CACHE_METRICS = {
   failedCalls: count("calls"),
   callsWithoutUsage: count("calls"),
   unreconciledCalls: count("calls"),
+  unreadCalls: count("calls"),
   otherCalls: count("calls"),
   otherTokens: count("tokens"),
   reportedInputTokens: count("tokens", 0, "neither"),

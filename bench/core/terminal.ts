@@ -1,17 +1,29 @@
-import { MIN_SECRET_CHARS, withoutKey } from "../../shared/text/secrets.ts";
+import { isSecret, withoutKey } from "../../shared/text/secrets.ts";
 
 /** Control characters, and the marks that reverse the direction of text. Tab and newline pass. */
 const UNSAFE = /[[\p{Cc}\u202a-\u202e\u2066-\u2069]--[\t\n]]/gv;
 
 const secrets = new Set<string>();
+/** Callers may change their tokens for as long as a gateway runs, so only the latest are kept. */
+const callerSecrets = new Set<string>();
+const MAX_CALLER_SECRETS = 200;
 
 /** From now on, this key is struck from all that is printed or traced, whoever repeats it. */
 export function keepSecret(key: string): void {
-  if (key.length >= MIN_SECRET_CHARS) secrets.add(key);
+  if (isSecret(key)) secrets.add(key);
+}
+
+export function keepCallerSecret(key: string): void {
+  if (!isSecret(key)) return;
+  callerSecrets.delete(key);
+  const [oldest = ""] = callerSecrets.add(key);
+  if (callerSecrets.size > MAX_CALLER_SECRETS) callerSecrets.delete(oldest);
 }
 
 export function withoutSecrets(text: string): string {
-  return [...secrets].reduce(withoutKey, text);
+  // A key that starts with another must be struck first, or its end would stay.
+  const keys = [...secrets, ...callerSecrets].sort((a, b) => b.length - a.length);
+  return keys.reduce(withoutKey, text);
 }
 
 /** Text from a user, a model or a tool, which can then neither move the cursor nor change colours. */

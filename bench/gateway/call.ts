@@ -1,30 +1,84 @@
 // What the server hands to a backend, and what it gets back.
 
 import type { ServerResponse } from "node:http";
-import type { Usage } from "../../shared/agent/usage.ts";
-import type { Prompt } from "./prompt.ts";
-import type { Protocol } from "./protocols/protocol.ts";
-import type { ChatRequest } from "./request.ts";
+import type { Reported } from "../traffic/response.ts";
+import type { Prompt, PromptReader } from "./prompt.ts";
+import type { Protocol, ReadRequest } from "./protocols/protocol.ts";
+import { type ChatRequest, jsonOf } from "./request.ts";
 import type { Tokenizer } from "./tokenizer.ts";
 
-/** A request, known by its conversation, its call number and its attempt. */
-export interface Call {
-  readonly conversation: string;
-  readonly number: number;
-  readonly attempt: number;
+/** A request to any path. */
+export interface Arrival {
   readonly body: Buffer;
   readonly protocol: Protocol;
-  readonly request: ChatRequest;
-  readonly showsReasoning: boolean;
-  readonly prompt: Prompt;
-  readonly tokenizer: Tokenizer;
   readonly receivedAt: number;
 }
 
-export interface Served {
-  readonly usage: Usage;
-  /** The part of `usage.cacheWrite` that was written for an hour, at a higher price. */
-  readonly longWriteTokens?: number;
+/**
+ * A request to a model, known by its conversation, its call number and its attempt. Its body is read
+ * only as far as someone asks, so that forwarding waits for no counting. A getter throws a `Refusal`
+ * for a body that cannot be read that far.
+ */
+export class Call implements Arrival {
+  readonly body: Buffer;
+  readonly protocol: Protocol;
+  readonly receivedAt: number;
+  readonly conversation: string;
+  number = 1;
+  attempt = 1;
+  readonly #prompts: () => PromptReader;
+  #json: unknown;
+  #read: ReadRequest | undefined;
+  #prompt: Prompt | undefined;
+
+  constructor(arrival: Arrival, conversation: string, prompts: () => PromptReader) {
+    this.body = arrival.body;
+    this.protocol = arrival.protocol;
+    this.receivedAt = arrival.receivedAt;
+    this.conversation = conversation;
+    this.#prompts = prompts;
+  }
+
+  get json(): unknown {
+    this.#json ??= jsonOf(this.body);
+    return this.#json;
+  }
+
+  get read(): ReadRequest {
+    this.#read ??= this.protocol.readRequest(this.json);
+    return this.#read;
+  }
+
+  get request(): ChatRequest {
+    return this.read.request;
+  }
+
+  /** It is undefined where we cannot read the request. A provider may know better. */
+  get readable(): ChatRequest | undefined {
+    try {
+      return this.request;
+    } catch {
+      return undefined;
+    }
+  }
+
+  get showsReasoning(): boolean {
+    return this.read.showsReasoning ?? false;
+  }
+
+  get prompt(): Prompt {
+    this.#prompt ??= this.#prompts().read(this.request, this.protocol.vendor, this.protocol.path);
+    return this.#prompt;
+  }
+
+  get tokenizer(): Tokenizer {
+    return this.#prompts().tokenizer;
+  }
+}
+
+export interface Served extends Reported {
+  /** Why the call failed. It holds no key. */
+  readonly failure?: string;
   /** How long after its planned time the reply left. Absent where no time was planned. */
   readonly latenessMs?: number;
   /** How long the reply was planned to take. */

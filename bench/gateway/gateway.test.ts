@@ -121,6 +121,13 @@ test.each([
   expect((await post([user("q")])).status).toBe(200);
 });
 
+test("the context window is that of the model", async () => {
+  const { post } = await start();
+  const messages = [user(words(210_000))];
+  const statusOn = async (model) => (await post(JSON.stringify({ model, messages }))).status;
+  expect([await statusOn("claude-haiku-4-5"), await statusOn("gpt-5")]).toEqual([400, 200]);
+});
+
 test("the ledger tells a retry from the next call, and completions have ids of their own", async () => {
   const { gateway, post } = await start();
   const ids = new Set();

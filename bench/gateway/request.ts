@@ -62,6 +62,35 @@ export function nameOf(tool: ChatTool): string {
   return String(tool.function?.name ?? tool.name ?? tool.type);
 }
 
+/** Checks an object further by its `type`. Other types pass, since providers keep adding them. */
+export function typed<Output extends { type: string }>(
+  schema: z.ZodType<Output>,
+  byType: Readonly<Record<string, z.ZodType>>,
+): z.ZodType<Output> {
+  return schema.superRefine((value, context) => {
+    if (!Object.hasOwn(byType, value.type)) return;
+    for (const { path, message } of byType[value.type]?.safeParse(value).error?.issues ?? []) {
+      context.addIssue({ code: "custom", path, message });
+    }
+  });
+}
+
+/** The chat form of a function tool whose fields stand at its top level. */
+export function functionTool({
+  name,
+  description,
+  parameters,
+  strict,
+}: Record<string, unknown>): ChatTool {
+  const declared = {
+    name: String(name),
+    ...(description != null && { description }),
+    ...(parameters != null && { parameters }),
+    ...(strict != null && { strict }),
+  };
+  return { type: "function", function: declared };
+}
+
 export function checkMessage(message: ChatMessage): void {
   checked(MessageSchema, message);
 }

@@ -1,42 +1,79 @@
 import { once } from "node:events";
-import { createServer, type IncomingMessage, type ServerResponse, STATUS_CODES } from "node:http";
+import { createServer, type IncomingMessage, type ServerResponse } from "node:http";
 import type { AddressInfo } from "node:net";
-import type { Duplex } from "node:stream";
+import { NO_USAGE } from "../../shared/agent/usage.ts";
 import { CONVERSATION_HEADER } from "../../shared/model/endpoint.ts";
-import { errorText } from "../../shared/text/strings.ts";
 import { checkCaller, Refusal, readBody } from "../core/http.ts";
-import type { Backend, Served } from "./call.ts";
+import { keepCallerSecret } from "../core/terminal.ts";
+import { type Arrival, type Backend, Call, type Served } from "./call.ts";
 import { Ledger } from "./ledger.ts";
 import { JSON_HEADERS } from "./playback.ts";
 import { PromptReader } from "./prompt.ts";
-import { DEFAULT_PROTOCOL, protocolAt, routesOf } from "./protocols/index.ts";
+import { createProtocols, type Route, routeOf } from "./protocols/index.ts";
+import { refuse, refuseBrokenHttp } from "./refusals.ts";
+import { jsonOf } from "./request.ts";
+import { keysIn } from "./vendors.ts";
 
 export interface GatewayOptions {
   /** By default, the gateway takes any free port. */
   readonly port?: number;
-  /** The JSON that a GET of each path gives. */
+  /** The JSON that a GET of each path gives. These requests are not counted. */
   readonly pages?: ReadonlyMap<string, () => unknown>;
-  readonly ledger?: Ledger;
+  /** Is told how each request ended. The gateway then keeps no ledger of prompts. */
+  readonly meter?: (outcome: Outcome) => void;
+  /** Answers every path that is not a model's. Without it, those are refused. */
+  readonly passOn?: (arrival: Arrival, response: ServerResponse) => Promise<Served>;
+}
+
+/** How a request ended, whether it was answered, refused or cut off. */
+export interface Outcome extends Served {
+  /** Counts from 1, in the order of arrival. */
+  readonly number: number;
+  /** The method and the path, without the query. */
+  readonly path: string;
+  readonly isModelCall: boolean;
+  /** It is null if no response was begun. */
+  readonly status: number | null;
+  readonly latencyMs: number;
 }
 
 const MAX_REQUEST_BYTES = 16 * 2 ** 20;
+/** No provider takes a larger model call. */
+const MAX_FORWARDED_BYTES = 64 * 2 ** 20;
 
 /** An HTTP server on loopback that stands for a provider, and keeps a ledger of all that passes. */
 export class Gateway {
-  ledger: Ledger;
+  ledger = new Ledger();
   onServed: ((served: Served) => void) | undefined;
   #backend: Backend;
-  #prompts = new PromptReader();
-  readonly #pages: GatewayOptions["pages"];
+  #reader: PromptReader | undefined;
+  #requests = 0;
+  readonly #options: GatewayOptions;
+  readonly #protocols = createProtocols();
+  /** The requests of which the meter has yet to be told. */
+  readonly #open = new Set<Promise<void>>();
   readonly #server = createServer({ keepAliveTimeout: 600_000 }, (request, response) => {
-    this.#serve(request, response).catch((error: unknown) => refuse(response, error));
+    const handled = this.#handle(request, response);
+    if (!this.#options.meter) return;
+    this.#open.add(handled);
+    void handled.then(() => this.#open.delete(handled));
   });
 
-  private constructor(backend: Backend, { pages, ledger = new Ledger() }: GatewayOptions) {
+  private constructor(backend: Backend, options: GatewayOptions) {
     this.#backend = backend;
-    this.#pages = pages;
-    this.ledger = ledger;
-    this.#server.on("clientError", refuseBrokenHttp);
+    this.#options = options;
+    this.forgetPrompts();
+    this.#server.on("clientError", (error, socket) => {
+      const refusal = refuseBrokenHttp(socket, this.#protocols[0], error);
+      if (!refusal) return;
+      const about = { number: ++this.#requests, path: "no path", isModelCall: false, latencyMs: 0 };
+      options.meter?.({
+        ...about,
+        status: refusal.status,
+        usage: NO_USAGE,
+        failure: refusal.message,
+      });
+    });
   }
 
   static async start(backend: Backend, options: GatewayOptions = {}): Promise<Gateway> {
@@ -57,93 +94,86 @@ export class Gateway {
     this.forgetPrompts();
   }
 
+  /** A first call should not wait for the tokenizer to load, and forwarding needs none. */
   forgetPrompts(): void {
-    this.#prompts = new PromptReader();
+    this.#reader = this.#options.passOn ? undefined : new PromptReader();
   }
 
   async close(): Promise<void> {
     const closed = once(this.#server.close(), "close");
     this.#server.closeAllConnections();
-    await closed;
+    await Promise.all([closed, ...this.#open]);
   }
 
-  async #serve(incoming: IncomingMessage, response: ServerResponse): Promise<void> {
+  readonly #prompts = (): PromptReader => {
+    this.#reader ??= new PromptReader();
+    return this.#reader;
+  };
+
+  async #handle(incoming: IncomingMessage, response: ServerResponse): Promise<void> {
     const receivedAt = performance.now();
-    checkCaller(incoming, "gateway");
-    const protocol = incoming.method === "POST" && protocolAt(incoming.url);
-    if (!protocol) return this.#servePage(incoming, response);
-    const body = await readBody(incoming, MAX_REQUEST_BYTES, "request_too_large");
-    const { request, showsReasoning = false } = protocol.readRequest(body);
-    const { tokenizer } = this.#prompts;
-    const prompt = this.#prompts.read(request, protocol.vendor);
-    const conversation = String(incoming.headers[CONVERSATION_HEADER] ?? "unnamed");
-    const entry = this.ledger.open(conversation, prompt);
-    const { number, attempt } = entry;
-    const served = await this.#backend(
-      {
-        conversation,
-        number,
-        attempt,
-        body,
-        protocol,
-        request,
-        showsReasoning,
-        prompt,
-        tokenizer,
-        receivedAt,
-      },
-      response,
-    );
+    const { method, url = "", headers } = incoming;
+    const { pages, meter, passOn } = this.#options;
+    const [path = ""] = url.split("?", 1);
+    if (path === "/favicon.ico") return void response.writeHead(204).end(); // Beside the ledger.
+    const route = routeOf(this.#protocols, { method, path, headers });
+    const page = method === "GET" && pages?.get(path);
+    const number = page ? 0 : ++this.#requests;
+    let served: Served;
+    try {
+      checkCaller(incoming, "gateway");
+      if (page) return void response.writeHead(200, JSON_HEADERS).end(JSON.stringify(page()));
+      if (meter) for (const key of keysIn(headers)) keepCallerSecret(key);
+      const limit = passOn ? MAX_FORWARDED_BYTES : MAX_REQUEST_BYTES;
+      const body = await readBody(incoming, limit, "request_too_large");
+      const arrival = { body, protocol: route.protocol, receivedAt };
+      served = await (route.kind === "model"
+        ? this.#serveCall(arrival, number, response)
+        : (passOn?.(arrival, response) ?? this.#serveOther(arrival, route, response)));
+    } catch (error) {
+      served = { usage: NO_USAGE, failure: refuse(response, route.protocol, error).message };
+    }
+    meter?.({
+      ...served,
+      number: number || ++this.#requests,
+      path: `${method} ${path}`,
+      isModelCall: route.kind === "model",
+      status: response.headersSent ? response.statusCode : null,
+      latencyMs: performance.now() - receivedAt,
+    });
+  }
+
+  async #serveCall(arrival: Arrival, number: number, response: ServerResponse): Promise<Served> {
+    const conversation = String(response.req.headers[CONVERSATION_HEADER] ?? "unnamed");
+    const call = new Call(arrival, conversation, this.#prompts);
+    if (this.#options.meter) {
+      call.number = number;
+      return this.#backend(call, response);
+    }
+    const entry = this.ledger.open(conversation, call.prompt);
+    call.number = entry.number;
+    call.attempt = entry.attempt;
+    const served = await this.#backend(call, response);
     entry.usage = served.usage;
     entry.unmatched = served.unmatched;
     entry.plannedMs = served.plannedMs;
-    entry.servedMs = performance.now() - receivedAt;
+    entry.servedMs = performance.now() - arrival.receivedAt;
     this.onServed?.(served);
+    return served;
   }
 
-  #servePage({ method, url = "" }: IncomingMessage, response: ServerResponse): void {
-    const page = method === "GET" && this.#pages?.get(url);
-    if (!page) {
-      throw new Refusal(404, "not_found", `The gateway serves ${routesOf()}.`);
+  #serveOther({ body }: Arrival, { kind, protocol }: Route, response: ServerResponse): Served {
+    if (kind !== "counting") {
+      const routes = this.#protocols.map(({ path }) => `POST /v1${path}`).join(", ");
+      const message = `The gateway has no such path. It serves ${routes}. The gateway command passes other paths on to a provider, if it has one.`;
+      throw new Refusal(404, "not_found", message);
     }
-    const body = JSON.stringify(page());
-    response.writeHead(200, JSON_HEADERS).end(body);
+    const { defaults, reply } = protocol.counting ?? {};
+    const { request } = protocol.readRequest({ ...defaults, ...(jsonOf(body) as object) });
+    const { tokenCount } = this.#prompts().read(request, protocol.vendor, protocol.path);
+    response
+      .writeHead(200, JSON_HEADERS)
+      .end(JSON.stringify({ ...reply, input_tokens: tokenCount }));
+    return { usage: NO_USAGE };
   }
-}
-
-function refuse(response: ServerResponse, error: unknown): void {
-  if (response.headersSent) {
-    response.destroy();
-    return;
-  }
-  const refusal = refusalFor(error);
-  const protocol = protocolAt(response.req.url) ?? DEFAULT_PROTOCOL;
-  response.writeHead(refusal.status, JSON_HEADERS).end(protocol.writeError(refusal));
-}
-
-function refusalFor(error: unknown): Refusal {
-  if (error instanceof Refusal) return error;
-  // Only a request's JSON is walked by recursion. Measuring its depth first would slow every call.
-  if (error instanceof RangeError) {
-    return new Refusal(400, "invalid_request", "The body is nested too deeply.");
-  }
-  return new Refusal(500, "gateway_error", errorText(error));
-}
-
-/** Node's own answer to what it cannot parse has no body. */
-function refuseBrokenHttp({ code }: NodeJS.ErrnoException, socket: Duplex): void {
-  if (!socket.writable || !code?.startsWith("HPE_")) return void socket.destroy();
-  const refusal =
-    code === "HPE_HEADER_OVERFLOW"
-      ? new Refusal(431, "request_too_large", "The headers are too long.")
-      : new Refusal(400, "invalid_http", "The request is not HTTP/1.1.");
-  const { status } = refusal;
-  const body = DEFAULT_PROTOCOL.writeError(refusal);
-  const head = [
-    `HTTP/1.1 ${status} ${STATUS_CODES[status]}`,
-    "connection: close",
-    "content-type: application/json",
-    `content-length: ${body.length}`,
-  ];
-  socket.end(`${head.join("\r\n")}\r\n\r\n${body}`);
 }

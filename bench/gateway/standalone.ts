@@ -1,26 +1,23 @@
 // The gateway alone, for anyone's agent: it keeps sums and explains misses, in bounded memory.
+import { setImmediate } from "node:timers/promises";
 import type { Prices } from "../../shared/agent/prices.ts";
-import { NO_USAGE } from "../../shared/agent/usage.ts";
-import type { CacheName } from "./cache/models.ts";
-import type { Backend } from "./call.ts";
-import { Account, type Statement } from "./diagnosis/account.ts";
-import { diagnose, rulesOf } from "./diagnosis/miss.ts";
+import { Account, type Statement } from "./account.ts";
+import { CLIENT_LEFT } from "./backends/relay.ts";
+import { CACHE_MODELS, type CacheName, cacheModelFor, DEFAULT_CACHE } from "./cache/models.ts";
+import type { Backend, Call } from "./call.ts";
+import { diagnose, dropsHistory } from "./diagnosis/miss.ts";
 import { outlineOf } from "./diagnosis/outline.ts";
-import { RecentRequests } from "./diagnosis/recent.ts";
-import { type Entry, Ledger } from "./ledger.ts";
-import type { Prompt } from "./prompt.ts";
-import { Gateway } from "./server.ts";
+import { type Match, RecentRequests, type Seen } from "./diagnosis/recent.ts";
+import { Gateway, type GatewayOptions } from "./server.ts";
 
-export interface StandaloneSettings {
+export interface StandaloneSettings extends Pick<GatewayOptions, "port" | "passOn"> {
   readonly backend: Backend;
-  readonly port: number;
-  /** The one that `GET /v1/models` lists. */
-  readonly model: string;
-  /** Whose rules say what could have been cached. */
-  readonly cache: CacheName;
-  /** The simulator honours fewer kinds of marker than some providers do. */
-  readonly simulated: boolean;
-  readonly prices: Prices | undefined;
+  /** The one that `GET /v1/models` lists. Without it, that request is like any other. */
+  readonly model?: string;
+  /** Whose rules say what could have been cached. By default, they follow each request. */
+  readonly cache?: CacheName;
+  /** Without them, the simulator's calls cost the example prices of their cache. */
+  readonly prices?: Prices;
 }
 
 export interface Standalone {
@@ -32,21 +29,29 @@ export interface Standalone {
 /** The gateway's memory of prompts is sized for a benchmark. It is emptied after this much input. */
 const REMEMBERED_BYTES = 16 * 2 ** 20;
 
-/** Numbers the requests, and keeps none. */
-class Counter extends Ledger {
-  #calls = 0;
-
-  override open(_conversation: string, prompt: Prompt): Entry {
-    return { number: ++this.#calls, attempt: 1, prompt, usage: NO_USAGE };
-  }
-}
-
 export async function startStandalone(settings: StandaloneSettings): Promise<Standalone> {
-  const { backend, port, model, cache, simulated, prices } = settings;
-  const rules = rulesOf(cache);
-  const account = new Account(prices);
+  const { backend, port, passOn, model, cache, prices } = settings;
+  const simulated = !passOn;
+  const account = new Account();
   const recent = new RecentRequests();
   let bytes = 0;
+
+  /** Looks among the requests that are answered by now: a cache cannot serve what is on its way. */
+  async function lookUp(call: Call): Promise<{ request: Seen; match?: Match } | undefined> {
+    await setImmediate(); // The call goes first.
+    try {
+      const { vendor } = call.protocol;
+      const outline = outlineOf(call.read, {
+        marksEnd: cacheModelFor(call.request, vendor, cache).markers?.marksEnd,
+        onlyPartMarkers: simulated && vendor === "openai",
+      });
+      const request = { ...outline, number: call.number };
+      const match = recent.closestTo(request);
+      return { request: { ...request, dropped: match && dropsHistory(request, match) }, match };
+    } catch {
+      return undefined; // A provider may accept what we cannot read. The account counts such calls.
+    }
+  }
 
   const watched: Backend = async (call, response) => {
     bytes += call.body.length;
@@ -54,40 +59,41 @@ export async function startStandalone(settings: StandaloneSettings): Promise<Sta
       bytes = 0;
       gateway.forgetPrompts();
     }
-    const outline = outlineOf(call.request, (text) => call.tokenizer.count(text), simulated);
-    const request = { ...outline, number: call.number };
-    // Looked up now, among answered requests: a cache cannot serve what is still on its way.
-    const match = recent.closestTo(request);
-    const served = await backend(call, response).catch((error: unknown) => {
-      account.failed();
-      throw error;
-    });
-    if (served.unmatched) account.unmatched();
+    const [served, seen] = await Promise.all([backend(call, response), lookUp(call)]);
     const { input, cacheRead } = served.usage;
+    const rules = seen ? cacheModelFor(call.request, call.protocol.vendor, cache) : undefined;
+    const { prices: examples, longWritePrice } = rules ?? CACHE_MODELS[DEFAULT_CACHE];
+    const own = prices ?? (simulated ? examples : undefined);
+    account.spent(served, own && { ...own, longWrite: own.input * longWritePrice });
     // A client may hang up at a stream's last event. If the counts came, the call was answered.
-    if (response.statusCode >= 300 || (!response.writableEnded && input === null)) {
-      account.failed();
-      return served;
-    }
-    account.answered(served.usage, performance.now() - call.receivedAt);
-    recent.add(request);
-    if (match && input !== null && cacheRead !== null) {
-      const miss = diagnose(request, match, { input, cacheRead }, rules);
-      if (miss) account.missed(miss);
+    const failure = served.failure ?? (simulated && input === null ? CLIENT_LEFT : undefined);
+    if (failure) return { ...served, failure };
+
+    account.judgedBy(rules?.name);
+    if (seen) recent.add(seen.request);
+    if (seen?.match && rules && input !== null && cacheRead !== null) {
+      const miss = diagnose(seen.request, seen.match, { input, cacheRead }, rules);
+      if (miss) account.missed(miss, served.usage, own);
     }
     return served;
   };
 
-  const models = [{ id: model, object: "model", created: 0, owned_by: "loop-bench" }];
   const pages = new Map<string, () => unknown>([
     ["/ledger", () => account.statement],
     ["/v1/ledger", () => account.statement],
-    ["/v1/models", () => ({ object: "list", data: models })],
   ]);
-  const gateway = await Gateway.start(watched, { port, pages, ledger: new Counter() });
+  if (model !== undefined) pages.set("/v1/models", () => modelList(model));
+  const gateway = await Gateway.start(watched, { port, pages, passOn, meter: account.ended });
   return {
     baseUrl: gateway.baseUrl,
     statement: () => account.statement,
     close: () => gateway.close(),
   };
+}
+
+/** It has the fields of both vendors' lists. */
+function modelList(id: string): object {
+  const openai = { id, object: "model", created: 0, owned_by: "loop-bench" };
+  const anthropic = { type: "model", display_name: id, created_at: new Date(0).toISOString() };
+  return { object: "list", data: [{ ...openai, ...anthropic }], has_more: false };
 }

@@ -196,7 +196,7 @@ export class GatewayHost {
     }
     this.#provider ??= new LiveProvider(spec.live);
     if (spec.live.record) this.#recorder ??= new Recorder(spec.live.record);
-    return this.#provider.backend(this.#recorder?.addToRun);
+    return this.#provider.backend(this.#recorder?.addToRun, this.#recorder !== undefined);
   }
 
   #playable(path: string): Replay | RunRecording {

@@ -9,7 +9,6 @@ import { counted, figure, NO_FIGURE } from "../core/numbers.ts";
 import type { Results, Row } from "../core/results.ts";
 import type { Section } from "../core/section.ts";
 import { type Column, type Table, tableOf } from "../core/table.ts";
-import { DEFAULT_CACHE } from "../gateway/cache/models.ts";
 import type { Backend } from "../gateway/call.ts";
 import type { LoopName } from "../registry.ts";
 import {
@@ -22,6 +21,7 @@ import {
 import { problemsOf } from "../runner/experiment.ts";
 import { causeOf } from "../runner/figures.ts";
 import type { Measured, SuiteOptions } from "../runner/options.ts";
+import { cacheOf } from "../runner/options.ts";
 import { conditions, parityFinding } from "./sentences.ts";
 import { formOf, noRecordings, type Suite } from "./suite.ts";
 
@@ -116,7 +116,7 @@ async function watch(
 }
 
 function rowOf(played: Played<Task, Watched, Seen>, options: SuiteOptions): Row {
-  const { source, seed, stream, cache = DEFAULT_CACHE } = options;
+  const { source, seed, stream } = options;
   const { transcript: answer, compactions, summaries } = played.result;
   const { overflows, firstOverflowCall, lastRequest } = played.seen;
   const facts = plantedFacts(seed);
@@ -140,7 +140,7 @@ function rowOf(played: Played<Task, Watched, Seen>, options: SuiteOptions): Row 
     reasoning: played.task.reasoning,
     days: planOf(options).days,
     windowTokens: WINDOW_TOKENS,
-    cache: live ? "live" : cache,
+    cache: live ? "live" : cacheOf(options).name,
     stream,
   };
   const note = finished ? undefined : causeOf(played.result);

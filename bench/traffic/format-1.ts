@@ -1,8 +1,10 @@
 // In format 1, the gateway kept each turn as a run of its own. Each becomes one conversation.
+
+import { readChatReply } from "./chat-reply.ts";
 import { type Addition, NO_RESULT, type RecordedReply } from "./conversation.ts";
 import type { RawResponse, Task } from "./format.ts";
 import { readMessages } from "./messages.ts";
-import { replyIn } from "./response.ts";
+import { ResponseMeter } from "./response.ts";
 
 /** Takes the run's responses out of `replies`, so that their framing does not stay in memory. */
 export function additionsOfTask(
@@ -33,4 +35,11 @@ export function additionsOfTask(
   }
   // Without its first reply, the run is still played, and the simulator answers it.
   return messages.length > 0 ? [...additions, { messages, setup }] : additions;
+}
+
+function replyIn({ status, headers, writes, broken }: RawResponse): RecordedReply | string {
+  const stream = headers["content-type"]?.includes("text/event-stream") ?? false;
+  const meter = new ResponseMeter(readChatReply, status, stream);
+  for (const { text, atMs } of writes) meter.feed(text, atMs);
+  return meter.end(broken ? "It was cut off." : undefined, true).reply;
 }

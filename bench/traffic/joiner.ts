@@ -51,7 +51,7 @@ export function exchangeOf(
   if ((messages.at(-1)?.role ?? "assistant") === "assistant") {
     throw new Unusable("a request that does not end with a user message or a tool result");
   }
-  const model = typeof request.model === "string" ? request.model : undefined;
+  const model = (typeof request.model === "string" && request.model) || undefined;
   return { setup: { system, tools: readTools(request.tools, skip) }, messages, model, reply };
 }
 

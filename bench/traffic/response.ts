@@ -1,99 +1,142 @@
-// From a chat completions response, plain or streamed, to the reply that a recording keeps.
-import { createParser } from "eventsource-parser";
-import type { Usage } from "../../shared/agent/usage.ts";
-import { CallPositions } from "../../shared/model/fragments.ts";
-import { noteCompletion, type RawReply } from "../../shared/model/reply.ts";
-import {
-  argumentsText,
-  contentText,
-  readUsage,
-  reasoningText,
-  type WireCompletion,
-  type WireMessage,
-} from "../../shared/model/wire.ts";
+// Reads a provider's response as it comes, plain or streamed, and keeps none of its framing.
+import { createParser, type EventSourceParser } from "eventsource-parser";
+import { NO_USAGE, type Usage } from "../../shared/agent/usage.ts";
 import { isRecord, parseJson } from "../../shared/text/strings.ts";
 import type { RecordedReply } from "./conversation.ts";
-import type { RawResponse } from "./format.ts";
 import { EMPTY_REPLY, isEmpty, toolName } from "./messages.ts";
 
-type Response = Omit<RawResponse, "usage">;
+export type Fields = Record<string, unknown>;
+
+/** What a provider says that a call used. */
+export interface Reported {
+  readonly usage: Usage;
+  /** The part of `usage.cacheWrite` that was written for an hour, at a higher price. */
+  readonly longWriteTokens?: number;
+  /** How the provider's own figures contradict each other, if they do. */
+  readonly mismatch?: string;
+}
+
+/** A reply so far. */
+export interface Draft {
+  text: string;
+  reasoning: string;
+  toolCalls: { id: string; name: string; arguments: string }[];
+  reported: Reported;
+  cutOff: boolean;
+  /** Whether the provider has said that the reply is complete. */
+  ended: boolean;
+  /** An error as the provider sent it. */
+  error?: unknown;
+}
+
+/** Gives a function that adds a body or an event to the draft, and tells whether it held content. */
+export type ReplyReader = (draft: Draft, stream: boolean) => (body: Fields) => boolean;
+
+export interface Reading extends Reported {
+  /** Why the call failed, with the provider's own error if it sent one. */
+  readonly failure?: { readonly why: string; readonly error?: unknown };
+  /** It is the reason where the response holds no reply that a recording could keep. */
+  readonly reply: RecordedReply | string;
+}
 
 export const FAILED_CALL = "a call that failed";
+const MAX_CHARS = 2 ** 28;
 
-/** The one body of a plain reply, or the chunks of a streamed one, each with its time. */
-export function completionsIn(response: Response): { atMs: number; body: WireCompletion }[] {
-  const { writes } = response;
-  const found: { atMs: number; body: WireCompletion }[] = [];
-  let atMs = writes.at(-1)?.atMs ?? 0;
-  const take = (text: string): void => {
-    const body = parseJson(text);
-    if (isRecord(body)) found.push({ atMs, body });
+export class ResponseMeter {
+  readonly #draft: Draft = {
+    text: "",
+    reasoning: "",
+    toolCalls: [],
+    reported: { usage: NO_USAGE },
+    cutOff: false,
+    ended: false,
   };
-  if (!isStream(response)) take(writes.map(({ text }) => text).join(""));
-  else {
-    const parser = createParser({ onEvent: ({ data }) => take(data) });
-    for (const write of writes) {
-      atMs = write.atMs;
-      parser.feed(write.text);
-    }
-    parser.feed("\n\n");
+  readonly #status: number;
+  readonly #add: ReturnType<ReplyReader>;
+  readonly #parser: EventSourceParser | undefined;
+  #body = "";
+  #chars = 0;
+  #atMs = 0;
+  #firstMs: number | undefined;
+  #chunks = 0;
+
+  constructor(reader: ReplyReader, status: number, stream: boolean) {
+    this.#status = status;
+    this.#add = reader(this.#draft, stream);
+    if (stream) this.#parser = createParser({ onEvent: ({ data }) => this.#take(data) });
   }
-  return found;
-}
 
-export function isStream({ headers }: Response): boolean {
-  return headers["content-type"]?.includes("text/event-stream") ?? false;
-}
+  feed(text: string, atMs: number): void {
+    this.#atMs = atMs;
+    this.#chars += text.length;
+    if (this.#chars > MAX_CHARS) return;
+    if (this.#parser) this.#parser.feed(text);
+    else this.#body += text;
+  }
 
-/** Gives the reason where the response holds no whole reply. */
-export function replyIn(response: Response): RecordedReply | string {
-  if (response.status >= 300) return FAILED_CALL;
-  const notes: Pick<RawReply, "finishReason" | "usage" | "extra"> = {};
-  const positions = new CallPositions();
-  const toolCalls: { id: string; name: string; arguments: string }[] = [];
-  const piecesMs: number[] = [];
-  const stream = isStream(response);
-  let [text, reasoning] = ["", ""];
-  for (const { atMs, body } of completionsIn(response)) {
-    if (body.choices?.[0]?.index) continue; // A request for several choices keeps the first.
-    let part: WireMessage | undefined;
+  /**
+   * `cut` says why the response was not read to its end, which is no failure after the reply's last
+   * event. With `trustsEnd`, a response that was not cut is complete whatever it holds.
+   */
+  end(cut?: string, trustsEnd = false): Reading {
+    this.#draft.ended ||= trustsEnd && !cut;
+    if (this.#parser) this.#parser.feed("\n\n");
+    else this.#take(this.#body);
+    const { reported, error } = this.#draft;
+    const why = this.#fault(cut);
+    if (why) return { ...reported, failure: { why, error }, reply: FAILED_CALL };
+    return { ...reported, reply: this.#reply() };
+  }
+
+  #take(data: string): void {
+    if (data.trim() === "[DONE]") this.#draft.ended = true;
+    const body = parseJson(data);
+    if (!isRecord(body)) return;
+    if (body.error) this.#draft.error ??= body.error;
     try {
-      part = noteCompletion(notes, body);
+      if (!this.#add(body)) return;
+      this.#firstMs ??= this.#atMs;
+      this.#chunks++;
     } catch {
-      return FAILED_CALL;
+      this.#draft.error ??= "Its content does not have the protocol's form.";
     }
-    if (!part) continue;
-    const [said, thought] = [contentText(part.content || part.refusal), reasoningText(part)];
-    text += said;
-    reasoning += thought;
-    for (const fragment of part.tool_calls ?? []) {
-      const position = stream ? positions.of(fragment) : toolCalls.length;
-      const call = toolCalls[position] ?? { id: "", name: "", arguments: "" };
-      toolCalls[position] = call;
-      call.id ||= fragment.id ?? "";
-      call.name ||= fragment.function?.name ?? "";
-      call.arguments += argumentsText(fragment);
-    }
-    if (said || thought || part.tool_calls?.length) piecesMs.push(atMs);
   }
-  // A client may hang up at a stream's last event, which leaves the reply whole.
-  if (response.broken && !notes.finishReason) return FAILED_CALL;
-  for (const call of toolCalls) call.name = toolName(call.name);
-  const message = { role: "assistant" as const, text, toolCalls };
-  // A model can use up its output limit on reasoning. Loops accept that, and no other empty reply.
-  const cutOff = notes.finishReason === "length";
-  if (isEmpty(message) && !cutOff) return EMPTY_REPLY;
-  const totalMs = response.writes.at(-1)?.atMs ?? 0;
-  return {
-    message,
-    ...(reasoning && { reasoning }),
-    ...(cutOff && { cutOff }),
-    ...(stream && { stream, chunks: piecesMs.length }),
-    pace: stream ? { totalMs, firstMs: piecesMs[0] } : { totalMs },
-    usage: reported(readUsage(notes.usage)),
-  };
+
+  #fault(cut: string | undefined): string | undefined {
+    const { error, ended } = this.#draft;
+    if (this.#status >= 300) return `The provider answered ${this.#status}.`;
+    if (error) return `The response has status ${this.#status}, and holds an error.`;
+    if (ended) return undefined;
+    if (this.#chars > MAX_CHARS) return "The response is too long to be counted.";
+    return cut ?? (this.#parser ? "The stream ended early." : "The response holds no reply.");
+  }
+
+  #reply(): RecordedReply | string {
+    const { text, reasoning, cutOff, reported: counts } = this.#draft;
+    const toolCalls = this.#draft.toolCalls.map((call) => ({ ...call, name: toolName(call.name) }));
+    const message = { role: "assistant" as const, text, toolCalls };
+    // A model can use up its output limit on reasoning. Loops accept that, and no other empty reply.
+    if (isEmpty(message) && !cutOff) return EMPTY_REPLY;
+    const stream = this.#parser !== undefined;
+    return {
+      message,
+      ...(reasoning && { reasoning }),
+      ...(cutOff && { cutOff }),
+      ...(stream && { stream, chunks: this.#chunks || undefined }),
+      pace: { totalMs: this.#atMs, ...(stream && { firstMs: this.#firstMs }) },
+      usage: reported(counts.usage),
+    };
+  }
 }
 
 export function reported(usage: Usage): Usage | undefined {
   return usage.input === null && usage.output === null ? undefined : usage;
+}
+
+export function stringOf(value: unknown): string {
+  return typeof value === "string" ? value : "";
+}
+
+export function recordsOf(value: unknown): Fields[] {
+  return Array.isArray(value) ? value.filter(isRecord) : [];
 }

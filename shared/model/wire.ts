@@ -71,22 +71,63 @@ export function reasoningText(delta: Readonly<Record<string, unknown>>): string 
   return contentText(delta.reasoning_content ?? delta.reasoning);
 }
 
-/** Reads any provider's usage object. A count that stands under two names is taken once. */
+/**
+ * Reads a usage object of chat completions or Responses. A count that stands under two names is
+ * taken once. Tokens that only the total includes are added to the input if they are the cached ones,
+ * and otherwise to the output, since providers leave reasoning out of it.
+ */
 export function readUsage(raw: unknown): Usage {
-  const usage = isRecord(raw) ? raw : {};
-  const details = isRecord(usage.prompt_tokens_details) ? usage.prompt_tokens_details : {};
-  return {
-    input: count(usage.prompt_tokens),
-    output: count(usage.completion_tokens),
-    cacheRead: count(details.cached_tokens ?? usage.prompt_cache_hit_tokens ?? usage.cached_tokens),
-    cacheWrite: count(
+  const { usage, missing } = usageParts(raw);
+  if (missing <= 0) return usage;
+  if (missing === cachedOf(usage)) return { ...usage, input: (usage.input ?? 0) + missing };
+  return { ...usage, output: (usage.output ?? 0) + missing };
+}
+
+/** Says how a usage object contradicts itself, if it does. */
+export function usageMismatch(raw: unknown): string | undefined {
+  const { usage, missing } = usageParts(raw);
+  const details = fieldsOf(
+    fieldsOf(raw).completion_tokens_details ?? fieldsOf(raw).output_tokens_details,
+  );
+  if (missing > 0 && (missing === cachedOf(usage) || missing === details.reasoning_tokens))
+    return undefined;
+  const parts = `${usage.input} input and ${usage.output} output tokens`;
+  if (missing > 0)
+    return `Its total is ${missing} more than its ${parts}. Those are counted as output.`;
+  if (missing < 0) return `Its total is ${-missing} less than its ${parts}. The parts are counted.`;
+  if (usage.input === null || cachedOf(usage) <= usage.input) return undefined;
+  return `Its ${cachedOf(usage)} cached tokens are more than its ${usage.input} input tokens.`;
+}
+
+export function tokenCount(value: unknown): number | null {
+  return typeof value === "number" && value >= 0 ? value : null;
+}
+
+/** `missing` is the reported total less the reported input and output. */
+function usageParts(raw: unknown): { usage: Usage; missing: number } {
+  const fields = fieldsOf(raw);
+  const details = fieldsOf(fields.prompt_tokens_details ?? fields.input_tokens_details);
+  const usage = {
+    input: tokenCount(fields.prompt_tokens ?? fields.input_tokens),
+    output: tokenCount(fields.completion_tokens ?? fields.output_tokens),
+    cacheRead: tokenCount(
+      details.cached_tokens ?? fields.prompt_cache_hit_tokens ?? fields.cached_tokens,
+    ),
+    cacheWrite: tokenCount(
       details.cache_write_tokens ??
         details.cache_creation_input_tokens ??
         details.created_cache_tokens,
     ),
   };
+  const total = tokenCount(fields.total_tokens);
+  if (!total || usage.input === null || usage.output === null) return { usage, missing: 0 };
+  return { usage, missing: total - usage.input - usage.output };
 }
 
-function count(value: unknown): number | null {
-  return typeof value === "number" && value >= 0 ? value : null;
+function cachedOf({ cacheRead, cacheWrite }: Usage): number {
+  return (cacheRead ?? 0) + (cacheWrite ?? 0);
+}
+
+function fieldsOf(value: unknown): Record<string, unknown> {
+  return isRecord(value) ? value : {};
 }

@@ -4,18 +4,22 @@
 import { NO_USAGE } from "../../../shared/agent/usage.ts";
 import { Refusal } from "../../core/http.ts";
 import type { RecordedReply } from "../../traffic/conversation.ts";
+import type { RawResponse } from "../../traffic/format.ts";
 import type { RunRecording } from "../../traffic/recording.ts";
 import type { Backend, Call } from "../call.ts";
 import { completionOf, layOut } from "../completion.ts";
 import { play } from "../playback.ts";
-import { providerSideOf } from "../protocols/index.ts";
-import type { Heard } from "./live.ts";
+import { chatProtocol } from "../protocols/chat/index.ts";
 
 /** Answers each call with what the provider sent for it, failed attempts too, at its pace or at once. */
 export function runsProvider({ replies }: RunRecording, instant: boolean): Backend {
   return async (call, response) => {
     const { conversation, number, attempt, receivedAt, protocol } = call;
-    providerSideOf(protocol);
+    if (protocol !== chatProtocol) {
+      const message =
+        "A recording from run --record plays only on chat completions. Record with gateway --record.";
+      throw new Refusal(400, "unsupported_protocol", message);
+    }
     // A run that plays a recorded one has the id "<its own>@<the recorded one's>".
     const attempts = replies.get(`${conversation.split("@").at(-1)} ${number}`);
     const recorded = attempts?.[attempt - 1] ?? attempts?.at(-1);
@@ -31,7 +35,7 @@ export function runsProvider({ replies }: RunRecording, instant: boolean): Backe
   };
 }
 
-function streamOf(reply: RecordedReply, call: Call): Heard {
+function streamOf(reply: RecordedReply, call: Call): RawResponse {
   const { usage = NO_USAGE, pace = { totalMs: 0 } } = reply;
   const completion = { ...completionOf(reply, call), cachedTokens: usage.cacheRead ?? 0 };
   return { ...layOut(completion, call, pace), usage };

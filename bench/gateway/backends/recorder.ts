@@ -1,13 +1,11 @@
 // Writes what a provider answered to a recording whose header is there already.
 
 import { exchangeOf, Joiner } from "../../traffic/joiner.ts";
-import { Unusable } from "../../traffic/messages.ts";
 import type { RecordedRun } from "../../traffic/recording.ts";
-import { isStream } from "../../traffic/response.ts";
 import { Skipped } from "../../traffic/skipped.ts";
 import { RecordingWriter, type Totals } from "../../traffic/writer.ts";
 import type { Call } from "../call.ts";
-import { providerSideOf } from "../protocols/index.ts";
+import { unusable } from "../logged.ts";
 import type { Heard } from "./live.ts";
 
 /** A disk that fails never fails a call. `problem` tells of it afterwards. */
@@ -27,23 +25,23 @@ export class Recorder {
   }
 
   /** Records a call of any client. Failed attempts are left out, since another client would retry in its own way. */
-  readonly addToConversation = ({ request, protocol }: Call, heard: Heard): void => {
+  readonly addToConversation = (call: Call, { reply }: Heard): void => {
     const skip = (reason: string): void => this.skipped.add(reason);
-    const reply = providerSideOf(protocol).replyIn(heard);
     try {
       if (typeof reply === "string") skip(reply);
-      else this.#joiner.join(exchangeOf(request, reply, skip));
+      else this.#joiner.join(exchangeOf(call.request, reply, skip));
     } catch (error) {
-      if (!(error instanceof Unusable)) throw error;
-      skip(error.message);
+      skip(unusable(error).message);
     }
   };
 
-  /** Records a call of our own loops, whose every attempt is kept. */
-  readonly addToRun = ({ conversation, number, protocol }: Call, heard: Heard): void => {
-    const reply = isStream(heard) && providerSideOf(protocol).replyIn(heard);
-    if (typeof reply === "object") this.#writer.addStreamed(conversation, number, reply);
-    else this.#writer.addLine({ type: "reply", conversation, call: number, ...heard });
+  /** Records a call of our own loops, whose every attempt is kept. It needs the call's playback. */
+  readonly addToRun = ({ conversation, number }: Call, heard: Heard): void => {
+    const { stream, reply, playback, usage } = heard;
+    if (stream && typeof reply === "object") this.#writer.addStreamed(conversation, number, reply);
+    else if (playback) {
+      this.#writer.addLine({ type: "reply", conversation, call: number, ...playback, usage });
+    }
   };
 
   endRun(run: RecordedRun): void {

@@ -1,6 +1,7 @@
 import { costOf, type Prices } from "../../../shared/agent/prices.ts";
 import type { Usage } from "../../../shared/agent/usage.ts";
 import { Refusal } from "../../core/http.ts";
+import { sum } from "../../core/statistics.ts";
 
 export interface Cap {
   /** Input and output together. */
@@ -14,7 +15,7 @@ export interface Spent {
   readonly tokens: number;
   /** It is null without prices. */
   readonly cost: number | null;
-  /** Why calls are refused, once they are. */
+  /** The cap under which a call was refused, if one was. */
   readonly stopped?: string;
 }
 
@@ -24,47 +25,99 @@ export interface Ceiling {
   readonly output: number;
 }
 
+interface Charge {
+  tokens: number;
+  cost: number;
+}
+
 /**
- * Keeps a whole run under its cap. A call is charged its ceiling before it leaves, and gets the
- * difference back when the provider has said what it used. Calls in flight thus cannot overshoot.
+ * Keeps a whole run under its cap. A call holds its ceiling until the provider has said what it used,
+ * so calls in flight cannot overshoot. A call that does not fit beside them waits for them.
  */
 export class Spending {
   readonly #cap: Cap;
-  #tokens = 0;
-  #cost = 0;
+  readonly #used: Charge = { tokens: 0, cost: 0 };
+  readonly #held = new Set<Charge>();
+  /** Each tries to admit its call, and tells whether that call is done waiting. The oldest is first. */
+  readonly #waiting = new Set<() => boolean>();
   #stopped: string | undefined;
 
   constructor(cap: Cap) {
     this.#cap = cap;
   }
 
-  get spent(): Spent {
-    const cost = this.#cap.prices ? this.#cost : null;
-    return { tokens: this.#tokens, cost, stopped: this.#stopped };
+  get capped(): boolean {
+    return (this.#cap.maxTokens ?? this.#cap.maxCost) !== undefined;
   }
 
-  /** Gives the function that settles the call. What the provider does not report stays charged. */
-  reserve(ceiling: Ceiling): (usage: Usage) => void {
-    const { maxTokens = Infinity, maxCost = Infinity, prices } = this.#cap;
+  get spent(): Spent {
+    const { tokens, cost } = this.#used;
+    return { tokens, cost: this.#cap.prices ? cost : null, stopped: this.#stopped };
+  }
+
+  /**
+   * Gives the function that settles the call. What the provider does not report is charged in full.
+   * Rejects if the call could not fit even alone, or if its client leaves while it waits.
+   */
+  async reserve(
+    ceiling: Ceiling = { input: 0, output: 0 },
+    signal?: AbortSignal,
+  ): Promise<(usage: Usage) => void> {
+    const { prices } = this.#cap;
     // Writing to a cache can cost more than plain input.
     const dearest = prices?.cacheWrite && prices.cacheWrite > prices.input ? ceiling.input : 0;
     const held = this.#charge({ ...ceiling, cacheRead: 0, cacheWrite: dearest });
-    if (this.#tokens + held.tokens > maxTokens) this.#stopped ??= `--max-tokens ${maxTokens}`;
-    if (this.#cost + held.cost > maxCost) this.#stopped ??= `--max-cost ${maxCost}`;
-    if (this.#stopped) {
-      throw new Refusal(403, "spending_cap", `The gateway stopped the run at ${this.#stopped}.`);
-    }
-    this.#tokens += held.tokens;
-    this.#cost += held.cost;
+    if (this.capped) await this.#admit(held, signal);
     return (usage) => {
       const input = usage.input ?? ceiling.input;
       const used = this.#charge({ ...usage, input, output: usage.output ?? ceiling.output });
-      this.#tokens += used.tokens - held.tokens;
-      this.#cost += used.cost - held.cost;
+      this.#used.tokens += used.tokens;
+      this.#used.cost += used.cost;
+      this.#held.delete(held);
+      this.#wake();
     };
   }
 
-  #charge(usage: Usage & Ceiling): { tokens: number; cost: number } {
+  #admit(charge: Charge, signal: AbortSignal | undefined): Promise<void> {
+    const { promise, resolve, reject } = Promise.withResolvers<void>();
+    const attempt = (): boolean => {
+      const cap = this.#exceededBy([charge]);
+      if (cap) {
+        this.#stopped ??= cap;
+        reject(new Refusal(403, "spending_cap", `The gateway stopped the run at ${cap}.`));
+        return true;
+      }
+      if (this.#exceededBy([charge, ...this.#held])) return false;
+      this.#held.add(charge);
+      resolve();
+      return true;
+    };
+    signal?.addEventListener("abort", () => {
+      this.#waiting.delete(attempt);
+      reject(new Refusal(499, "client_left", "The client hung up while it waited under the cap."));
+      this.#wake();
+    });
+    this.#waiting.add(attempt);
+    this.#wake();
+    return promise;
+  }
+
+  #wake(): void {
+    for (const attempt of this.#waiting) {
+      if (!attempt()) return;
+      this.#waiting.delete(attempt);
+    }
+  }
+
+  /** Gives the flag of the cap that these charges would break, on top of what is spent. */
+  #exceededBy(charges: readonly Charge[]): string | undefined {
+    const { maxTokens = Infinity, maxCost = Infinity } = this.#cap;
+    const all = [this.#used, ...charges];
+    if (sum(all.map(({ tokens }) => tokens)) > maxTokens) return `--max-tokens ${maxTokens}`;
+    return sum(all.map(({ cost }) => cost)) > maxCost ? `--max-cost ${maxCost}` : undefined;
+  }
+
+  #charge(usage: Usage & Ceiling): Charge {
     const { prices } = this.#cap;
     return { tokens: usage.input + usage.output, cost: (prices && costOf(usage, prices)) ?? 0 };
   }

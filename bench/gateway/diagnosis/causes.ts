@@ -19,10 +19,18 @@ export const CAUSES = {
   },
   breakpointsMissing: {
     title: "Missing breakpoints",
-    remedy: "Put cache_control on the last block that later requests repeat.",
+    remedy:
+      "Mark the last block that later requests repeat, with cache_control or OpenAI's prompt_cache_breakpoint.",
+  },
+  historySummarised: {
+    title: "Summarised history",
+    remedy: "A summary must miss once, so this does not count as avoidable.",
   },
 } as const;
 
 export type Cause = keyof typeof CAUSES;
 
 export const CAUSE_NAMES = Object.keys(CAUSES) as Cause[];
+
+/** The one cause that is no mistake. */
+export const SUMMARY = "historySummarised" satisfies Cause;

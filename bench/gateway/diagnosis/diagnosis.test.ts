@@ -3,7 +3,6 @@ import { pick, seededRandom } from "../../../shared/random.ts";
 import { keepWatch } from "../../../shared/workloads/context.ts";
 import { loadLoop, loadWorkload } from "../../registry.ts";
 import { simulator } from "../backends/simulator.ts";
-import { CACHE_MODELS } from "../cache/models.ts";
 import { startStandalone } from "../standalone.ts";
 
 const WORDS = "ship cargo tide left came port after before north slow full crane berth".split(" ");
@@ -31,15 +30,7 @@ const range = (length) => Array.from({ length }, (_, index) => index);
 
 async function start(cache = "openai", profile = "instant") {
   const backend = simulator({ profile, seed: 1, cache });
-  const { prices } = CACHE_MODELS[cache];
-  const gateway = await startStandalone({
-    backend,
-    port: 0,
-    model: "m",
-    cache,
-    simulated: true,
-    prices,
-  });
+  const gateway = await startStandalone({ backend, cache });
   onTestFinished(gateway.close);
 
   async function send(body) {
@@ -255,11 +246,43 @@ test("what no cache would have served is no miss", async () => {
   expect([short, none, burst].flatMap(({ causes }) => causes())).toEqual([]);
 });
 
-test("a loop's own compaction shows as dropped history", async () => {
-  const { baseUrl, causes } = await start();
+test("a loop's own summary is shown apart from the avoidable misses", async () => {
+  const { baseUrl, statement } = await start();
   const loop = (await loadLoop("handwritten"))({ baseUrl, model: "m" });
   onTestFinished(() => loop.close());
   const context = { strategy: "summarise", maxTokens: 4000 };
   await keepWatch(loop, { id: "w", seed: 1, days: 9, keepReasoning: true, context });
-  expect(causes()).toMatchObject([{ cause: "historyDropped", count: 1 }]);
+  expect(statement()).toMatchObject({ causes: [], summaries: { count: 1 } });
+});
+
+const summary = (call) => `So far: ${prose(`summary ${call}`, 30)}`;
+
+test.each([
+  [
+    "once, as a message",
+    [],
+    (call, history) => call > 4 && { shown: [user(summary(5)), ...history.slice(5)] },
+  ],
+  [
+    "once, in the system prompt",
+    [],
+    (call, history) =>
+      call > 4 && { head: [system(`${RULES}\n${summary(5)}`)], shown: history.slice(5) },
+  ],
+  [
+    "in every call",
+    ["historyDropped"],
+    (call, history) => call > 3 && { shown: [user(summary(call)), ...history.slice(-6)] },
+  ],
+  [
+    "by a note that only counts",
+    ["historyDropped"],
+    (call, history) =>
+      call > 3 && { shown: [user(`${call > 5 ? 7 : 3} cut.`), ...history.slice(call > 5 ? 7 : 3)] },
+  ],
+])("a history that is summarised %s has the avoidable causes %j", async (_, expected, shape) => {
+  const { converse, statement } = await start();
+  await converse((call, history) => shape(call, history) || {});
+  expect(statement().causes.map(({ cause }) => cause)).toEqual(expected);
+  expect(statement().summaries.count).toBe(1);
 });

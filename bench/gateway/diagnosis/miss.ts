@@ -2,13 +2,9 @@
 
 import { excerptsAtDifference } from "../../../shared/text/difference.ts";
 import { clip } from "../../../shared/text/strings.ts";
-import {
-  BREAKPOINT_RULES,
-  CACHE_MODELS,
-  type CacheName,
-  needsBreakpoints,
-} from "../cache/models.ts";
-import type { Cause } from "./causes.ts";
+import { withoutSecrets } from "../../core/terminal.ts";
+import type { CacheModel } from "../cache/models.ts";
+import { type Cause, SUMMARY } from "./causes.ts";
 import { type Outline, type Part, tokensOf } from "./outline.ts";
 import type { Match, Seen } from "./recent.ts";
 
@@ -38,16 +34,16 @@ export function diagnose(
   request: Seen,
   match: Match,
   { input, cacheRead }: Counts,
-  rules: CacheRules,
+  { minTokens, granularityTokens, markers }: CacheModel,
 ): Miss | undefined {
   const { earlier, at } = match;
   const scale = input / tokensOf(request.parts);
   const lostOf = (ourTokens: number): number => {
     const tokens = Math.round(ourTokens * scale);
-    return tokens < rules.minTokens ? 0 : tokens - (tokens % rules.stepTokens) - cacheRead;
+    return tokens < minTokens ? 0 : tokens - (tokens % (granularityTokens ?? 1)) - cacheRead;
   };
   const found = { request: request.number, closestRequest: earlier.number };
-  const explicit = rules.lookBackBlocks !== undefined;
+  const explicit = markers !== undefined;
 
   if (match.changed && (!explicit || request.parts.some((part) => part.hasBreakpoint))) {
     const cause = causeOfChange(earlier, request, at);
@@ -56,7 +52,7 @@ export function diagnose(
     const lostTokens = lostOf(match.tokensBefore + match.tokensAfter);
     if (Math.min(lostTokens, atStake) >= MIN_LOST_TOKENS) {
       const [old, now] = [earlier.parts[at], request.parts[at]];
-      const [closest, own] = excerptsAtDifference(old?.text ?? "", now?.text ?? "");
+      const [closest, own] = excerptsAtDifference(quotable(old), quotable(now));
       // What was dropped has a place only in the earlier request.
       const { place } = (
         (old?.kind === "definition" && now?.kind !== "definition") || !now ? old : now
@@ -67,29 +63,57 @@ export function diagnose(
 
   const shared = request.parts.slice(0, at);
   const last = shared.at(-1);
-  if (rules.lookBackBlocks === undefined || !last) return undefined;
-  const unmarked = shared.slice(markedParts(earlier, request, at, rules.lookBackBlocks));
+  if (!markers || !last) return undefined;
+  const unmarked = shared.slice(markedParts(earlier, request, at, markers));
   const lostTokens = lostOf(tokensOf(shared));
   if (Math.min(lostTokens, tokensOf(unmarked) * scale) < MIN_LOST_TOKENS) return undefined;
-  const excerpt = JSON.stringify(clip(last.text, EXCERPT_CHARS));
+  const excerpt = JSON.stringify(clip(quotable(last), EXCERPT_CHARS));
   const excerpts = { closest: excerpt, request: excerpt };
   return { cause: "breakpointsMissing", ...found, place: last.place, excerpts, lostTokens };
 }
 
-function causeOfChange(earlier: Outline, later: Outline, at: number): Cause {
+/** Keys are struck before an excerpt is cut, which could leave half of one. */
+function quotable(part: Part | undefined): string {
+  return withoutSecrets(part?.text ?? "");
+}
+
+function causeOfChange(earlier: Seen, later: Outline, at: number): Cause {
   const kinds = [earlier.parts[at]?.kind, later.parts[at]?.kind];
   if (kinds.includes("definition")) {
     return toolSet(earlier) === toolSet(later) ? "toolsReordered" : "toolsChanged";
   }
+  const drops = dropsHistory(later, { earlier, at });
+  // An agent that summarises in one call after another is as wasteful as a sliding window.
+  if (drops && !earlier.dropped && isNewText(later.parts[at], earlier)) return SUMMARY;
   const inOpening = at < Math.max(earlier.historyStart, later.historyStart);
   if (inOpening || kinds.every((kind) => kind === "system")) return "systemChanged";
-  // An edit leaves the later messages where they were. A drop moves them up.
-  const positions = new Map(later.parts.map(({ key }, index) => [key, index]));
-  const moved = earlier.parts.some(({ key }, index) => {
-    const position = positions.get(key) ?? index;
-    return position >= at && position < index;
+  return drops ? "historyDropped" : "historyEdited";
+}
+
+/** An edit leaves the later messages where they were. A drop moves them up. */
+export function dropsHistory(
+  later: Outline,
+  { earlier, at }: Pick<Match, "earlier" | "at">,
+): boolean {
+  if (at === earlier.parts.length) return false;
+  const positions = new Map(later.parts.map(({ key }, index) => [key, index - later.historyStart]));
+  return earlier.parts.some(({ key }, index) => {
+    const position = positions.get(key) ?? Infinity;
+    return (
+      index >= at &&
+      position >= 0 &&
+      position + later.historyStart >= at &&
+      position < index - earlier.historyStart
+    );
   });
-  return moved ? "historyDropped" : "historyEdited";
+}
+
+/** A note that only counts what was dropped, or a new time, is no summary. Nor is a cleared result. */
+function isNewText(part: Part | undefined, earlier: Outline): boolean {
+  if (!part || part.kind === "tool") return false;
+  const withoutNumbers = ({ text }: Part): string => text.replace(/\d+/g, "0");
+  const own = withoutNumbers(part);
+  return !earlier.parts.some((old) => old.kind === part.kind && withoutNumbers(old) === own);
 }
 
 function toolSet({ parts }: Outline): string {
@@ -100,25 +124,19 @@ function toolSet({ parts }: Outline): string {
 }
 
 /** How many of the first `shared` parts the markers of the two requests cover. */
-function markedParts(earlier: Outline, later: Outline, shared: number, lookBack: number): number {
+function markedParts(
+  earlier: Outline,
+  later: Outline,
+  shared: number,
+  { lookBackBlocks, mergesToolRuns }: NonNullable<CacheModel["markers"]>,
+): number {
   const lastMarked = ({ parts }: Outline): number =>
     parts.slice(0, shared).findLastIndex((part) => part.hasBreakpoint) + 1;
   const written = lastMarked(earlier);
-  const found = later.parts.slice(written, written + lookBack).some((part) => part.hasBreakpoint);
-  return Math.max(lastMarked(later), found ? written : 0);
-}
-
-/** What the diagnosis must know of a provider's cache. */
-export interface CacheRules {
-  /** Infinite where nothing is cached, so that no miss is avoidable. */
-  readonly minTokens: number;
-  readonly stepTokens: number;
-  /** A marker looks back this many blocks. It is set only for a cache that needs markers. */
-  readonly lookBackBlocks?: number;
-}
-
-export function rulesOf(cache: CacheName): CacheRules {
-  const { minTokens, granularityTokens } = CACHE_MODELS[cache];
-  const lookBackBlocks = needsBreakpoints(cache) ? BREAKPOINT_RULES.lookBackBlocks : undefined;
-  return { minTokens, stepTokens: granularityTokens ?? 1, lookBackBlocks };
+  const after = later.parts.slice(written);
+  const passed = after.slice(0, after.findIndex((part) => part.hasBreakpoint) + 1);
+  const blocks = passed.filter(
+    ({ kind }, at) => !(mergesToolRuns && kind === "tool" && passed[at - 1]?.kind === "tool"),
+  ).length;
+  return Math.max(lastMarked(later), blocks > 0 && blocks <= lookBackBlocks ? written : 0);
 }

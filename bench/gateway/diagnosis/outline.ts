@@ -1,7 +1,9 @@
 // A request as a list of parts that can be compared with those of other requests.
 import { hash } from "node:crypto";
-import { isRecord } from "../../../shared/text/strings.ts";
-import type { ChatMessage, ChatRequest } from "../request.ts";
+import { clip, isRecord } from "../../../shared/text/strings.ts";
+import { mediaTokens } from "../media.ts";
+import type { ReadRequest } from "../protocols/protocol.ts";
+import { type ChatMessage, type ChatTool, nameOf } from "../request.ts";
 
 /** A tool or a message, without its cache marker. */
 export interface Part {
@@ -12,7 +14,7 @@ export interface Part {
   readonly key: string;
   /** Stands for the model and all parts up to this one. */
   readonly prefixKey: string;
-  /** Our tokenizer counts these. The provider's count of the whole prompt scales them. */
+  /** These are estimated from its size. The provider's count of the whole prompt scales them. */
   readonly tokens: number;
   readonly hasBreakpoint: boolean;
 }
@@ -25,10 +27,20 @@ export interface Outline {
   readonly historyStart: number;
 }
 
-type Unkeyed = Pick<Part, "kind" | "place" | "text" | "hasBreakpoint">;
+type Unkeyed = Pick<Part, "kind" | "place" | "text" | "hasBreakpoint"> & {
+  readonly mediaTokens?: number;
+};
+
+export interface MarkerRules {
+  /** The cache puts a marker of its own after the last part. */
+  readonly marksEnd?: boolean;
+  /** A marker counts only on a part of a message's content, as in the simulator's chat completions. */
+  readonly onlyPartMarkers?: boolean;
+}
 
 /** A role, and the markers of a chat template. */
 const TOKENS_AROUND_PART = 3;
+const BYTES_PER_TOKEN = 4;
 const KINDS: Readonly<Record<string, Part["kind"]>> = {
   system: "system",
   developer: "system",
@@ -36,24 +48,32 @@ const KINDS: Readonly<Record<string, Part["kind"]>> = {
   assistant: "assistant",
 };
 
-/** With `onlyPartMarkers`, as on the simulator, a marker counts only as a content part's `cache_control`. */
+/** Tokenises nothing, which would hold up the calls that are being forwarded meanwhile. */
 export function outlineOf(
-  request: ChatRequest,
-  countTokens: (text: string) => number,
-  onlyPartMarkers = false,
+  { request, places }: ReadRequest,
+  { marksEnd = false, onlyPartMarkers }: MarkerRules,
 ): Outline {
   const { model, tools = [], messages } = request;
-  const unkeyed = [...tools.map(toolPart), ...messages.map(messagePart)];
+  const unkeyed = [
+    ...tools.map(toolPart),
+    ...messages.map((message, at) =>
+      messagePart(message, places?.[at] ?? `messages[${at}] (${message.role})`),
+    ),
+  ];
   let prefixKey = keyOf(model);
-  const parts = unkeyed.map(({ kind, place, text, hasBreakpoint }, index): Part => {
-    const key = keyOf(kind, text);
-    prefixKey = keyOf(prefixKey, key);
-    const tokens = countTokens(text) + TOKENS_AROUND_PART;
-    // A marker on the request itself follows the last block.
-    hasBreakpoint ||= index === unkeyed.length - 1 && isMarked(request);
-    if (onlyPartMarkers) hasBreakpoint = hasMarkedPart(messages[index - tools.length]);
-    return { kind, place, text, key, prefixKey, tokens, hasBreakpoint };
-  });
+  const parts = unkeyed.map(
+    ({ kind, place, text, hasBreakpoint, mediaTokens = 0 }, index): Part => {
+      const key = keyOf(kind, text);
+      prefixKey = keyOf(prefixKey, key);
+      const tokens = Buffer.byteLength(text) / BYTES_PER_TOKEN + mediaTokens + TOKENS_AROUND_PART;
+      const isLast = index === unkeyed.length - 1;
+      // A marker on the request itself follows the last block.
+      hasBreakpoint ||= isLast && isMarked(request);
+      if (onlyPartMarkers) hasBreakpoint = hasMarkedPart(messages[index - tools.length]);
+      hasBreakpoint ||= isLast && marksEnd;
+      return { kind, place, text, key, prefixKey, tokens, hasBreakpoint };
+    },
+  );
   const start = parts.findIndex(({ kind }) => kind !== "definition" && kind !== "system");
   return { model, parts, historyStart: start < 0 ? parts.length : start };
 }
@@ -72,27 +92,33 @@ export function systemText({ parts, historyStart }: Outline): string {
 }
 
 /** The order of a tool's keys is kept, since providers put the JSON into the prompt as it comes. */
-function toolPart(tool: NonNullable<ChatRequest["tools"]>[number], index: number): Unkeyed {
+function toolPart(tool: ChatTool, index: number): Unkeyed {
   return {
     kind: "definition",
-    place: `tools[${index}] (${tool.function?.name})`,
+    place: `tools[${index}] (${clip(nameOf(tool), 128)})`,
     text: JSON.stringify(unmarked(tool.function ?? tool)),
     hasBreakpoint: isMarked(tool),
   };
 }
 
-function messagePart(message: ChatMessage, index: number): Unkeyed {
+function messagePart(message: ChatMessage, place: string): Unkeyed {
   const { role, content, ...others } = message;
   const blocks: Record<string, unknown>[] = Array.isArray(content) ? content : [];
-  const texts = blocks.map((block) =>
-    typeof block.text === "string" ? block.text : JSON.stringify(unmarked(block)),
-  );
+  let media = 0;
+  const texts = blocks.map((block) => {
+    if (typeof block.text === "string") return block.text;
+    const json = JSON.stringify(unmarked(block));
+    const tokens = mediaTokens(block);
+    media += tokens ?? 0;
+    return tokens === undefined ? json : `[${block.type} ${keyOf(json)}]`;
+  });
   const fields = Object.entries(unmarked(others))
     .filter(([, value]) => value !== null)
     .map(([name, value]) => `${name}: ${JSON.stringify(value)}`);
   return {
     kind: KINDS[role] ?? "tool",
-    place: `messages[${index}] (${role})`,
+    place,
+    mediaTokens: media,
     text: [typeof content === "string" ? content : texts.join("\n"), ...fields.sort()].join("\n"),
     hasBreakpoint: isMarked(message) || blocks.some(isMarked),
   };
@@ -100,7 +126,7 @@ function messagePart(message: ChatMessage, index: number): Unkeyed {
 
 function hasMarkedPart(message: ChatMessage | undefined): boolean {
   const parts: Record<string, unknown>[] = Array.isArray(message?.content) ? message.content : [];
-  return parts.some((part) => part.cache_control);
+  return parts.some(isMarked);
 }
 
 function isMarked(value: unknown): boolean {

@@ -7,6 +7,8 @@ import { keyOf, type Outline, type Part, systemText, tokensOf } from "./outline.
 export interface Seen extends Outline {
   /** Counts from 1, in the order of arrival. */
   readonly number: number;
+  /** Whether it left out history that the request before it had. */
+  readonly dropped?: boolean;
 }
 
 export interface Match extends Overlap {

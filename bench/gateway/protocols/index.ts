@@ -1,26 +1,37 @@
-import { Refusal } from "../../core/http.ts";
+import type { IncomingHttpHeaders } from "node:http";
+import { vendorOf } from "../vendors.ts";
 import { chatProtocol } from "./chat/index.ts";
 import { messagesProtocol } from "./messages/index.ts";
 import type { Protocol } from "./protocol.ts";
+import { responsesProtocol } from "./responses/index.ts";
 
-const PROTOCOLS: readonly Protocol[] = [chatProtocol, messagesProtocol];
-
-/** Errors are worded in this protocol where the path names none. */
-export const DEFAULT_PROTOCOL = chatProtocol;
-
-export function protocolAt(url = ""): Protocol | undefined {
-  const [path] = url.split("?", 1);
-  return PROTOCOLS.find((protocol) => path === `/v1${protocol.path}`);
+/** Each gateway and each import has its own, since a protocol may remember earlier responses. */
+export function createProtocols(): Protocols {
+  return [chatProtocol, responsesProtocol(), messagesProtocol];
 }
 
-export function routesOf(protocols = PROTOCOLS): string {
-  return protocols.map(({ path }) => `POST /v1${path}`).join(" and ");
+/** The first one stands in where nothing names another. */
+export type Protocols = readonly [Protocol, ...Protocol[]];
+
+export interface Route {
+  readonly kind: "model" | "counting" | "other";
+  /** For any other path, it is the protocol in whose shape the client expects errors. */
+  readonly protocol: Protocol;
 }
 
-/** A backend that passes bytes on cannot translate them, so it refuses some protocols. */
-export function providerSideOf({ provider, path }: Protocol): NonNullable<Protocol["provider"]> {
-  if (provider) return provider;
-  const routes = routesOf(PROTOCOLS.filter((protocol) => protocol.provider));
-  const message = `Only the simulator answers POST /v1${path}. With a provider or a recording of runs, use ${routes}.`;
-  throw new Refusal(400, "unsupported_protocol", message);
+/** A client's base URL may lack "/v1", or add a second. Azure's names a deployment. */
+const BASE = /^(\/v1)*(\/openai(\/v1|\/deployments\/[^/]+)?)?/;
+
+export function routeOf(
+  protocols: Protocols,
+  { method, path, headers }: { method?: string; path: string; headers: IncomingHttpHeaders },
+): Route {
+  const rest = path.replace(BASE, "");
+  const protocol =
+    protocols.find((one) => `${rest}/`.startsWith(`${one.path}/`)) ??
+    protocols.find(({ vendor }) => vendor === vendorOf(headers)) ??
+    protocols[0];
+  if (method !== "POST") return { kind: "other", protocol };
+  if (rest === protocol.path) return { kind: "model", protocol };
+  return { kind: rest === protocol.counting?.path ? "counting" : "other", protocol };
 }

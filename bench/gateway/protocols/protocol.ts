@@ -1,6 +1,4 @@
-import type { Usage } from "../../../shared/agent/usage.ts";
-import type { RecordedReply } from "../../traffic/conversation.ts";
-import type { Playback } from "../playback.ts";
+import type { ReplyReader } from "../../traffic/response.ts";
 import type { ChatRequest } from "../request.ts";
 import type { Vendor } from "../vendors.ts";
 
@@ -9,6 +7,8 @@ export type Split = (text: string) => string[];
 
 export interface ReadRequest {
   readonly request: ChatRequest;
+  /** Where each message stood in the body, if the protocol has no `messages` of the same order. */
+  readonly places?: readonly string[];
   /** Whether the request asks to get the model's reasoning back. */
   readonly showsReasoning?: boolean;
 }
@@ -18,8 +18,10 @@ export interface Protocol {
   /** It follows the base URL, as "/chat/completions" does. */
   readonly path: string;
   readonly vendor: Vendor;
+  /** A logged response of this protocol matches, plain or streamed. */
+  readonly signature: RegExp;
   /** Throws a `Refusal` for a body that a provider would refuse. */
-  readRequest(body: Buffer): ReadRequest;
+  readRequest(json: unknown): ReadRequest;
   writeReply(completion: Completion, request: ChatRequest): string;
   /** Gives one write for each delta. */
   writeStream(completion: Completion, request: ChatRequest, split: Split): string[];
@@ -27,16 +29,23 @@ export interface Protocol {
   /** Gives the event that ends a stream which has failed. */
   writeStreamError(status: number, message: string): string;
   /** Gives the start of a reply whose text never ends, and a way to add to that text. */
-  writeEndless(
-    completion: Completion,
-    request: ChatRequest,
-  ): { opening: string; piece(text: string): string };
-  /** Reads a provider's response. Without it, calls can be neither forwarded nor recorded. */
-  readonly provider?: {
-    usageIn(response: Playback): Usage;
-    /** Gives the reason where the response holds no usable reply. */
-    replyIn(response: Playback): RecordedReply | string;
+  writeEndless(completion: Completion, request: ChatRequest): Endless;
+  /** Reads a provider's response. `request` gives undefined for a request that could not be read. */
+  replyReader(request: () => ChatRequest | undefined): ReplyReader;
+  /** The path that counts a request's tokens, and the fields that its body may leave out. */
+  readonly counting?: { readonly path: string; readonly defaults: object; readonly reply: object };
+  /** It is set where a stream reports usage only on request. */
+  readonly optionalUsage?: {
+    /** Gives the body that asks for usage, or undefined if there is no need. */
+    ask(json: unknown, body: Buffer): Buffer | undefined;
+    /** Whether a line of the stream came only because of that. */
+    isAdded(line: string): boolean;
   };
+}
+
+export interface Endless {
+  readonly opening: string;
+  piece(text: string): string;
 }
 
 export interface Completion {

@@ -7,7 +7,6 @@ import type { Outcome } from "../../../shared/workloads/workload.ts";
 import { Failure } from "../../core/failure.ts";
 import type { Row } from "../../core/results.ts";
 import { ratio, sum } from "../../core/statistics.ts";
-import { CACHE_MODELS, DEFAULT_CACHE } from "../../gateway/cache/models.ts";
 import type { Backend } from "../../gateway/call.ts";
 import type { Entry, WireTotals } from "../../gateway/ledger.ts";
 import type { LoopName } from "../../registry.ts";
@@ -16,7 +15,7 @@ import { contestantsOf, runExperiment } from "../experiment.ts";
 import { causeOf, problemOf } from "../figures.ts";
 import { type BackendSpec, GatewayHost } from "../gateway-host.ts";
 import type { ModelSource, SuiteOptions } from "../options.ts";
-import { assignmentOf, notifyPlanned } from "../options.ts";
+import { assignmentOf, cacheOf, notifyPlanned } from "../options.ts";
 import { parityPairs } from "../parity.ts";
 import type { Assignment } from "../processes.ts";
 import { type Worker, workerDriver } from "../processes.ts";
@@ -167,10 +166,11 @@ export function errorsIn(played: readonly AnyPlay[], unit: string): string | und
 
 /** What the gateway counted, as means per play. A play with no model has no `wire`. */
 export function wireMetrics(
-  { source, cache = DEFAULT_CACHE }: SuiteOptions,
+  options: SuiteOptions,
   plays: readonly Partial<AnyPlay>[],
 ): Row["metrics"] {
-  const prices = source.kind === "live" ? source.live.cap.prices : CACHE_MODELS[cache].prices;
+  const { source } = options;
+  const prices = source.kind === "live" ? source.live.cap.prices : cacheOf(options).prices;
   const totals = plays.flatMap(({ wire }) => wire ?? []);
   const mean = (of: (one: (typeof totals)[number]) => number | null): number | null => {
     const known = totals.flatMap((one) => of(one) ?? []);

@@ -5,6 +5,7 @@ import type { Metrics } from "../../core/metrics.ts";
 import { measureResources } from "../../core/resources.ts";
 import type { Place } from "../../traffic/conversation.ts";
 import "../../gateway/tokenizer.ts"; // The gateway holds it beside a recording, so its memory counts.
+import { pairReader } from "../../gateway/logged.ts";
 import type { FinderRequest } from "../../traffic/conversation.ts";
 import { Finder } from "../../traffic/finder.ts";
 import { importFiles } from "../../traffic/import/index.ts";
@@ -49,7 +50,7 @@ export function prepare(): (job: TrafficJob) => Promise<Found[]> {
     const conversations =
       id === "load"
         ? load(recording).size
-        : importFiles([input], { out: recording }).totals.conversations;
+        : importFiles([input], { out: recording }, pairReader()).totals.conversations;
     const { windowMs: ms, peakRssMb } = close();
     return [{ metrics: { ms, peakRssMb, conversations } }];
   };

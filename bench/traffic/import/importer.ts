@@ -3,13 +3,21 @@ import { InputError } from "../../../shared/input-error.ts";
 import { clip, isRecord } from "../../../shared/text/strings.ts";
 import type { Addition, ToolSchema } from "../conversation.ts";
 import { type AddToConversation, type Exchange, Joiner } from "../joiner.ts";
-import { Unusable } from "../messages.ts";
+import { type Skip, Unusable } from "../messages.ts";
 import { Skipped } from "../skipped.ts";
 import type { RecordingWriter } from "../writer.ts";
-import { exchangeOfPair } from "./pair.ts";
 import { type FileRecord, FORMS, recordsIn } from "./records.ts";
 import { Traces } from "./traces.ts";
 import { additionsOf, type Transcript } from "./transcript.ts";
+
+/** Reads a record that has a `request` and a `response`, or throws `Unusable`. */
+export type PairReader = (pair: Record<string, unknown>, skip: Skip) => Exchange;
+
+interface Settings {
+  readonly tools: readonly ToolSchema[];
+  readonly limit: number;
+  readonly readPair: PairReader;
+}
 
 const TRACE_FIELDS = ["resourceSpans", "resource_spans", "batches", "trace"];
 
@@ -22,6 +30,7 @@ export class Importer {
   readonly #writer: RecordingWriter;
   readonly #tools: readonly ToolSchema[];
   readonly #limit: number;
+  readonly #readPair: PairReader;
   readonly #traces = new Traces();
   readonly #joiner = new Joiner((...added) => this.#add(...added));
   #begun = 0;
@@ -29,7 +38,8 @@ export class Importer {
   /** Records that are single messages make one transcript together. */
   #messages: unknown[] = [];
 
-  constructor(writer: RecordingWriter, tools: readonly ToolSchema[], limit: number) {
+  constructor(writer: RecordingWriter, { tools, limit, readPair }: Settings) {
+    this.#readPair = readPair;
     this.#writer = writer;
     this.#tools = tools;
     this.#limit = limit;
@@ -84,7 +94,7 @@ export class Importer {
     else if (Array.isArray(value) && value.every(isRecord)) this.#transcript({ messages: value });
     else if (!isRecord(value)) return false;
     else if ("request" in value && "response" in value) {
-      this.#join(exchangeOfPair(value, this.#skip));
+      this.#join(this.#readPair(value, this.#skip));
     } else if (Array.isArray(value.messages ?? value.traj)) {
       this.#transcript({ ...value, messages: (value.messages ?? value.traj) as unknown[] });
     } else return TRACE_FIELDS.some((field) => field in value);

@@ -11,7 +11,7 @@ import { MAX_RECORDING_BYTES } from "../format.ts";
 import { readTools } from "../messages.ts";
 import type { Skipped } from "../skipped.ts";
 import { RecordingWriter, startRecording, type Totals } from "../writer.ts";
-import { Importer } from "./importer.ts";
+import { Importer, type PairReader } from "./importer.ts";
 import { INPUT_FILE } from "./records.ts";
 
 export interface ImportOptions {
@@ -33,7 +33,11 @@ export interface Imported {
 const MAX_TOOLS_BYTES = 16 * 2 ** 20;
 
 /** Writes the whole recording or nothing. */
-export function importFiles(paths: readonly string[], options: ImportOptions): Imported {
+export function importFiles(
+  paths: readonly string[],
+  options: ImportOptions,
+  readPair: PairReader,
+): Imported {
   const { out, limit = Number.POSITIVE_INFINITY, credit } = options;
   for (const path of paths) checkSize(path, INPUT_FILE, MAX_RECORDING_BYTES);
   const tools = options.tools === undefined ? [] : toolsIn(options.tools);
@@ -42,7 +46,7 @@ export function importFiles(paths: readonly string[], options: ImportOptions): I
   try {
     startRecording(draft, { credit, command: commandOf(paths, options) });
     const writer = new RecordingWriter(draft);
-    const importer = new Importer(writer, tools, limit);
+    const importer = new Importer(writer, { tools, limit, readPair });
     for (const path of paths) importer.read(path);
     importer.end();
     const { cause } = writer.failure() ?? {};

@@ -18,7 +18,7 @@ export function writeReply(completion: Completion, request: ChatRequest): string
   return JSON.stringify({
     ...envelope(completion, request, "chat.completion"),
     choices: [{ index: 0, message, finish_reason: completion.finishReason }],
-    usage: usageOf(completion),
+    usage: usageOf(completion, request),
   });
 }
 
@@ -41,7 +41,7 @@ export function writeStream(completion: Completion, request: ChatRequest, split:
   });
 
   const usage = request.stream_options?.include_usage
-    ? `${head},"choices":[],"usage":${JSON.stringify(usageOf(completion))}}\n\n`
+    ? `${head},"choices":[],"usage":${JSON.stringify(usageOf(completion, request))}}\n\n`
     : "";
   writes[0] = event({ role: "assistant", content: "" }) + (writes[0] ?? "");
   writes[writes.length - 1] += `${event({}, completion.finishReason)}${usage}data: [DONE]\n\n`;
@@ -56,7 +56,8 @@ function envelope(
   return { id, object, created: Math.floor(Date.now() / 1000), model };
 }
 
-function usageOf(completion: Completion): Record<string, unknown> {
+/** OpenAI and Bailian have different names for the tokens written. */
+function usageOf(completion: Completion, { model }: ChatRequest): Record<string, unknown> {
   const { inputTokens, outputTokens, cachedTokens, writtenTokens } = completion;
   return {
     prompt_tokens: inputTokens,
@@ -64,7 +65,7 @@ function usageOf(completion: Completion): Record<string, unknown> {
     total_tokens: inputTokens + outputTokens,
     prompt_tokens_details: {
       cached_tokens: cachedTokens,
-      cache_creation_input_tokens: writtenTokens,
+      [/\bgpt-/.test(model) ? "cache_write_tokens" : "cache_creation_input_tokens"]: writtenTokens,
     },
   };
 }

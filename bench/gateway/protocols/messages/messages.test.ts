@@ -2,7 +2,6 @@ import { request } from "undici";
 import { expect, onTestFinished, test } from "vitest";
 import { CONVERSATION_HEADER } from "../../../../shared/model/endpoint.ts";
 import { FaultyProvider } from "../../backends/faults.ts";
-import { LiveProvider } from "../../backends/live.ts";
 import { simulator } from "../../backends/simulator.ts";
 import { Gateway } from "../../server.ts";
 
@@ -76,6 +75,7 @@ test.each([
   expect(written).toBeGreaterThan(1500);
   expect(warm).toEqual({
     ...cold,
+    cache_creation: { ephemeral_5m_input_tokens: 0, ephemeral_1h_input_tokens: 0 },
     cache_creation_input_tokens: 0,
     cache_read_input_tokens: written,
   });
@@ -115,12 +115,69 @@ test("refusals have Anthropic's shape", async () => {
   }
 });
 
-test("a provider is never sent such a request", async () => {
-  const { gateway: upstream } = await start();
-  const live = new LiveProvider({ endpoint: { baseUrl: upstream.baseUrl, model: "m" }, cap: {} });
-  const { post } = await start(live.backend());
-  expect((await post({})).error.message).toContain("Only the simulator");
-  expect(upstream.ledger.totals(["unnamed"]).calls).toBe(0);
+const image = { type: "image", source: { type: "url", url: "https://example.test/a.png" } };
+const found = { type: "search_result", source: "s", title: "t", content: [text("Found.")] };
+const searched = [
+  { type: "redacted_thinking", data: "c2VhbGVk" },
+  { type: "server_tool_use", id: "s", name: "web_search", input: { query: "x" } },
+  { type: "web_search_tool_result", tool_use_id: "s", content: [] },
+];
+
+test.each([
+  [
+    "a system message among the others",
+    { messages: [user("Hi"), { role: "system", content: "Be brief." }] },
+  ],
+  ["an image and a search result", { messages: [user([image, found])] }],
+  [
+    "a tool reference",
+    {
+      messages: step(use, { ...result, content: [{ type: "tool_reference", tool_name: "find" }] }),
+    },
+  ],
+  ["a hosted tool", { tools: [{ type: "web_search_20250305", name: "web_search" }] }],
+  [
+    "its blocks",
+    { messages: [user("Hi"), { role: "assistant", content: searched }, user("And?")] },
+  ],
+  [
+    "two replies in a row",
+    { messages: step().toSpliced(2, 0, { role: "assistant", content: "Wait." }) },
+  ],
+])("%s is accepted", async (_, fields) => {
+  expect(await (await start()).post(fields)).toMatchObject({ status: 200 });
+});
+
+test("max_tokens 0 only warms the cache, here for an hour", async () => {
+  const { post } = await start();
+  const fields = { system: long, cache_control: { ...cache_control, ttl: "1h" } };
+  const { usage, ...reply } = await post({ ...fields, max_tokens: 0 });
+  expect(reply).toMatchObject({ content: [], stop_reason: "max_tokens" });
+  expect(usage.output_tokens).toBe(0);
+  expect(usage.cache_creation.ephemeral_1h_input_tokens).toBeGreaterThan(1500);
+  expect((await post(fields)).usage.cache_read_input_tokens).toBe(
+    usage.cache_creation_input_tokens,
+  );
+});
+
+test("count_tokens gives the input of the same request, and is no model call", async () => {
+  const { gateway, post } = await start();
+  const fields = { model: "claude-sonnet-4-6", tools: [tool], messages: step() };
+  const counted = await post(
+    { ...fields, max_tokens: undefined },
+    { path: "messages/count_tokens" },
+  );
+  expect(counted).toEqual({ status: 200, input_tokens: (await post(fields)).usage.input_tokens });
+  expect(gateway.ledger.totals(["c"]).calls).toBe(1);
+});
+
+test("thinking comes with a signature when it is asked for", async () => {
+  const { post } = await start();
+  const thinking = { type: "adaptive" };
+  const [block] = (await post({ thinking })).content;
+  expect(block).toMatchObject({ type: "thinking", signature: expect.stringMatching(/./) });
+  const deltas = (await post({ thinking, stream: true })).map(({ delta }) => delta);
+  expect(deltas).toContainEqual({ type: "signature_delta", signature: block.signature });
 });
 
 test("faults come in Anthropic's shape", async () => {

@@ -2,6 +2,7 @@
 
 import { isRecord, parseJson } from "../../../../shared/text/strings.ts";
 import type { ChatRequest } from "../../request.ts";
+import { between, event } from "../events.ts";
 import type { Completion, Split } from "../protocol.ts";
 
 const STOP_REASONS: Readonly<Record<string, string>> = {
@@ -19,8 +20,8 @@ const ERROR_TYPES: Readonly<Record<number, string>> = {
 };
 
 export function writeReply(completion: Completion, { model }: ChatRequest): string {
-  const content = blocksOf(completion).map(({ empty, field, text }) => {
-    if (field !== "partial_json") return { ...empty, [field]: text };
+  const content = blocksOf(completion).map(({ empty, field, text, seal }) => {
+    if (field !== "partial_json") return { ...empty, [field]: text, ...seal };
     const input = parseJson(text); // The protocol has no room for arguments that were cut off.
     return { ...empty, input: isRecord(input) ? input : {} };
   });
@@ -33,13 +34,15 @@ export function writeStream(
   { model }: ChatRequest,
   split: Split,
 ): string[] {
-  const writes = blocksOf(completion).flatMap(({ empty, delta, field, text }, index) =>
+  const writes = blocksOf(completion).flatMap(({ empty, delta, field, text, seal }, index) =>
     between(
       event("content_block_start", { index, content_block: empty }),
       split(text).map((part) =>
         event("content_block_delta", { index, delta: { type: delta, [field]: part } }),
       ),
-      event("content_block_stop", { index }),
+      (seal
+        ? event("content_block_delta", { index, delta: { type: "signature_delta", ...seal } })
+        : "") + event("content_block_stop", { index }),
     ),
   );
   const { usage, ...start } = envelope(completion, model);
@@ -50,10 +53,6 @@ export function writeStream(
     writes,
     event("message_delta", { delta: ending(completion), usage }) + event("message_stop", {}),
   );
-}
-
-export function event(type: string, fields: object): string {
-  return `event: ${type}\ndata: ${JSON.stringify({ type, ...fields })}\n\n`;
 }
 
 export function errorOf(status: number, code: string, text: string): object {
@@ -69,13 +68,23 @@ interface Block {
   readonly delta: string;
   readonly field: string;
   readonly text: string;
+  /** Clients drop thinking that has no signature. */
+  readonly seal?: { readonly signature: string };
 }
 
 function blocksOf({ reasoning, text, calls }: Completion): Block[] {
   const thinking = { type: "thinking", thinking: "", signature: "" };
   return [
     ...(reasoning
-      ? [{ empty: thinking, delta: "thinking_delta", field: "thinking", text: reasoning }]
+      ? [
+          {
+            empty: thinking,
+            delta: "thinking_delta",
+            field: "thinking",
+            text: reasoning,
+            seal: { signature: "simulated" },
+          },
+        ]
       : []),
     ...(text
       ? [{ empty: { type: "text", text: "" }, delta: "text_delta", field: "text", text }]
@@ -93,7 +102,14 @@ function envelope(
   completion: Completion,
   model: string,
 ): Record<string, unknown> & { usage: object } {
-  const { id, inputTokens, cachedTokens, writtenTokens = 0, outputTokens } = completion;
+  const {
+    id,
+    inputTokens,
+    cachedTokens,
+    writtenTokens = 0,
+    longWrittenTokens = 0,
+    outputTokens,
+  } = completion;
   return {
     id: id.replace("chatcmpl-", "msg_"),
     type: "message",
@@ -106,6 +122,10 @@ function envelope(
       input_tokens: inputTokens - cachedTokens - writtenTokens,
       cache_creation_input_tokens: writtenTokens,
       cache_read_input_tokens: cachedTokens,
+      cache_creation: {
+        ephemeral_5m_input_tokens: writtenTokens - longWrittenTokens,
+        ephemeral_1h_input_tokens: longWrittenTokens,
+      },
       output_tokens: outputTokens,
     },
   };
@@ -113,11 +133,4 @@ function envelope(
 
 function ending({ finishReason }: Completion): object {
   return { stop_reason: STOP_REASONS[finishReason] ?? "end_turn", stop_sequence: null };
-}
-
-/** Puts `first` into the first write, and `last` into the last. */
-function between(first: string, writes: string[], last: string): string[] {
-  writes[0] = first + (writes[0] ?? "");
-  writes[writes.length - 1] += last;
-  return writes;
 }

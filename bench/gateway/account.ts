@@ -1,0 +1,200 @@
+// The ledger of a gateway that runs for days: sums, a histogram, and the latest failures and misses.
+import { createHistogram } from "node:perf_hooks";
+import { costOf, type Prices } from "../../shared/agent/prices.ts";
+import { addUsage, NO_USAGE, type Usage } from "../../shared/agent/usage.ts";
+import { clip } from "../../shared/text/strings.ts";
+import { ratio } from "../core/statistics.ts";
+import { withoutSecrets } from "../core/terminal.ts";
+import type { CacheName } from "./cache/models.ts";
+import type { Served } from "./call.ts";
+import { type Cause, SUMMARY } from "./diagnosis/causes.ts";
+import type { Miss } from "./diagnosis/miss.ts";
+import type { Outcome } from "./server.ts";
+
+export interface MissGroup {
+  readonly cause: Cause;
+  count: number;
+  lostTokens: number;
+  lostCost: number | null;
+  /** Oldest first. The sums above also hold those that are no longer listed. */
+  readonly misses: (Miss & { readonly lostCost: number | null })[];
+}
+
+/** A request that the ledger has something to say about. */
+export interface Remark extends Pick<Outcome, "path" | "status"> {
+  readonly request: number;
+  readonly cause: string;
+}
+
+export interface PathTotals {
+  readonly path: string;
+  calls: number;
+  tokens: number | null;
+}
+
+/** What `GET /ledger` gives. Null means not reported, or not priced. */
+export interface Statement {
+  /** Every request, refused and failed ones included, but those for the gateway's own pages. */
+  readonly calls: number;
+  /** Those of them that were for no model's path. Their tokens are only in `otherPaths`. */
+  readonly otherCalls: number;
+  readonly failedCalls: number;
+  /** Answered with no token counts, and thus missing from the tokens and the cost. */
+  readonly callsWithoutUsage: number;
+  /** Calls whose reported counts do not add up. */
+  readonly unreconciledCalls: number;
+  /** Calls that a provider answered, and in which the gateway could not look for misses. */
+  readonly unreadCalls: number;
+  /** Calls that had no place in the recording, which the simulator answered. */
+  readonly unmatchedCalls: number;
+  readonly usage: Usage;
+  readonly cacheHitRate: number | null;
+  readonly cacheReportShare: number | null;
+  /** That of one answered model call. */
+  readonly latency: Readonly<Record<"p50Ms" | "p95Ms" | "p99Ms", number | null>>;
+  readonly cost: number | null;
+  /** The cache models by whose rules the calls were judged. */
+  readonly caches: readonly CacheName[];
+  /** The avoidable misses, with the largest loss first. */
+  readonly causes: readonly MissGroup[];
+  /** The misses that follow a deliberate summary of the history. */
+  readonly summaries: MissGroup | null;
+  readonly otherPaths: readonly PathTotals[];
+  /** The latest of each kind, oldest first. */
+  readonly failures: readonly Remark[];
+  readonly unreconciled: readonly Remark[];
+}
+
+const MAX_LISTED = 200;
+/** A path can hold an id, so any beyond this many are added up as one. */
+const MAX_PATHS = 50;
+
+export class Account {
+  readonly #latencyUs = createHistogram();
+  readonly #groups = new Map<Cause, MissGroup>();
+  readonly #paths = new Map<string, PathTotals>();
+  readonly #caches = new Set<CacheName>();
+  readonly #failures: Remark[] = [];
+  readonly #unreconciled: Remark[] = [];
+  readonly #cacheReports = { calls: 0, input: 0 };
+  readonly #counts = {
+    calls: 0,
+    otherCalls: 0,
+    failedCalls: 0,
+    callsWithoutUsage: 0,
+    unreconciledCalls: 0,
+    unreadCalls: 0,
+    unmatchedCalls: 0,
+  };
+  #usage = NO_USAGE;
+  #cost: number | null = null;
+
+  /** Counts any request, however it ended. */
+  readonly ended = (outcome: Outcome): void => {
+    const { failure, mismatch, usage } = outcome;
+    const counts = this.#counts;
+    counts.calls++;
+    if (outcome.unmatched) counts.unmatchedCalls++;
+    if (mismatch) {
+      counts.unreconciledCalls++;
+      list(this.#unreconciled, remarkOn(outcome, mismatch));
+    }
+    if (!outcome.isModelCall) this.#passed(outcome);
+    if (failure) {
+      counts.failedCalls++;
+      list(this.#failures, remarkOn(outcome, failure));
+    } else if (outcome.isModelCall) {
+      this.#latencyUs.record(Math.max(1, Math.round(outcome.latencyMs * 1000)));
+      if (usage.input === null) counts.callsWithoutUsage++;
+    }
+  };
+
+  /** Adds the tokens of a model call. What a failed one reports was spent too. */
+  spent({ usage, longWriteTokens = 0 }: Served, prices?: Prices & { longWrite: number }): void {
+    this.#usage = addUsage(this.#usage, usage);
+    if (usage.input === null) return;
+    if (usage.cacheRead !== null) {
+      this.#cacheReports.calls++;
+      this.#cacheReports.input += usage.input;
+    }
+    if (!prices) return;
+    const surcharge = Math.max(0, prices.longWrite - (prices.cacheWrite ?? prices.input));
+    const cost = costOf({ ...usage, output: usage.output ?? 0 }, prices) ?? 0;
+    this.#cost = (this.#cost ?? 0) + cost + (longWriteTokens * surcharge) / 1e6;
+  }
+
+  /** The cache is undefined for an answered call that could not be read. */
+  judgedBy(cache: CacheName | undefined): void {
+    if (cache) this.#caches.add(cache);
+    else this.#counts.unreadCalls++;
+  }
+
+  missed(miss: Miss, usage: Usage, prices: Prices | undefined): void {
+    const { cause, lostTokens } = miss;
+    const lostCost = prices ? costBeyondRead(miss, usage, prices) : null;
+    const group = this.#groups.get(cause) ?? {
+      cause,
+      count: 0,
+      lostTokens: 0,
+      lostCost: null,
+      misses: [],
+    };
+    this.#groups.set(cause, group);
+    group.count++;
+    group.lostTokens += lostTokens;
+    if (lostCost !== null) group.lostCost = (group.lostCost ?? 0) + lostCost;
+    list(group.misses, { ...miss, lostCost });
+  }
+
+  get statement(): Statement {
+    const { calls, otherCalls } = this.#counts;
+    const ms = (p: number): number | null =>
+      this.#latencyUs.count > 0 ? this.#latencyUs.percentile(p) / 1000 : null;
+    return structuredClone({
+      ...this.#counts,
+      usage: this.#usage,
+      cacheHitRate: ratio(this.#usage.cacheRead, this.#cacheReports.input),
+      cacheReportShare: ratio(this.#cacheReports.calls, calls - otherCalls),
+      latency: { p50Ms: ms(50), p95Ms: ms(95), p99Ms: ms(99) },
+      cost: this.#cost,
+      caches: [...this.#caches].sort(),
+      causes: [...this.#groups.values()]
+        .filter(({ cause }) => cause !== SUMMARY)
+        .sort((a, b) => b.lostTokens - a.lostTokens),
+      summaries: this.#groups.get(SUMMARY) ?? null,
+      otherPaths: [...this.#paths.values()],
+      failures: this.#failures,
+      unreconciled: this.#unreconciled,
+    });
+  }
+
+  #passed({ path: given, usage: { input, output } }: Outcome): void {
+    const shown = safe(given, 100);
+    const path = this.#paths.has(shown) || this.#paths.size < MAX_PATHS ? shown : "further paths";
+    const totals = this.#paths.get(path) ?? { path, calls: 0, tokens: null };
+    this.#paths.set(path, totals);
+    this.#counts.otherCalls++;
+    totals.calls++;
+    if (input !== null) totals.tokens = (totals.tokens ?? 0) + input + (output ?? 0);
+  }
+}
+
+function list<Item>(latest: Item[], item: Item): void {
+  if (latest.push(item) > MAX_LISTED) latest.shift();
+}
+
+function remarkOn({ number, path, status }: Outcome, cause: string): Remark {
+  return { request: number, path: safe(path, 100), status, cause: safe(cause, 400) };
+}
+
+/** Keys are struck first, since clipping could leave half of one. */
+function safe(text: string, maxChars: number): string {
+  return clip(withoutSecrets(text).replace(/\s+/g, " "), maxChars);
+}
+
+/** Unless the lost tokens were unmarked, they were written again. */
+function costBeyondRead({ cause, lostTokens }: Miss, usage: Usage, prices: Prices): number {
+  const { input, cacheRead = input, cacheWrite = input } = prices;
+  const written = cause !== "breakpointsMissing" && usage.cacheWrite !== null;
+  return (lostTokens * ((written ? cacheWrite : input) - cacheRead)) / 1e6;
+}

@@ -1,0 +1,74 @@
+// One provider. It gets a request as the client sent it, and no key but its own.
+import type { IncomingHttpHeaders, IncomingMessage } from "node:http";
+import { type Dispatcher, interceptors, Pool } from "undici";
+import type { Endpoint } from "../../../shared/model/endpoint.ts";
+import { KEY_HEADERS, USUAL_KEY_HEADER, type Vendor } from "../vendors.ts";
+
+export type Headers = Record<string, string | string[]>;
+
+/** These describe one connection, and not the message. */
+const HOP_BY_HOP =
+  /^(connection|keep-alive|proxy-.*|te|trailer|transfer-encoding|upgrade|host|expect)$/;
+
+export function endToEnd(headers: IncomingHttpHeaders): Headers {
+  const named = String(headers.connection)
+    .toLowerCase()
+    .split(/\s*,\s*/);
+  const kept: Headers = {};
+  for (const [name, value] of Object.entries(headers)) {
+    if (value !== undefined && !HOP_BY_HOP.test(name) && !named.includes(name)) kept[name] = value;
+  }
+  return kept;
+}
+
+export class Upstream {
+  readonly url: URL;
+  /** It takes the place of the caller's key. */
+  readonly apiKey: string | undefined;
+  readonly #passesKeys: boolean;
+  readonly #pool: Dispatcher;
+
+  constructor({ baseUrl, apiKey }: Pick<Endpoint, "baseUrl" | "apiKey">, passesKeys: boolean) {
+    this.url = new URL(baseUrl);
+    this.apiKey = apiKey;
+    this.#passesKeys = passesKeys;
+    // The client decides how long to wait. When it leaves, the request is aborted.
+    const pool = new Pool(this.url.origin, { allowH2: false, headersTimeout: 0, bodyTimeout: 0 });
+    this.#pool = pool.compose(interceptors.decompress({ skipErrorResponses: false }));
+  }
+
+  send(
+    { method = "GET", url = "/", headers }: IncomingMessage,
+    { body, vendor, signal }: { body: Buffer; vendor: Vendor; signal: AbortSignal },
+  ): Promise<Dispatcher.ResponseData> {
+    return this.#pool.request({
+      method,
+      path: this.#pathOf(url, vendor),
+      headers: this.#headersOf(headers, vendor),
+      body: body.length > 0 ? body : undefined,
+      signal,
+    });
+  }
+
+  /** The gateway's "/v1" stands for the base URL. Anthropic's base URLs are given without theirs. */
+  #pathOf(url: string, vendor: Vendor): string {
+    const base = this.url.pathname.replace(/\/+$/, "");
+    const root = base.replace(/\/v1$/, "");
+    const rest = url.replace(/^(\/v1)+(?=\/)/, "");
+    if (rest === url) return root + url;
+    return (vendor === "anthropic" ? `${root}/v1` : base) + rest;
+  }
+
+  #headersOf(given: IncomingHttpHeaders, vendor: Vendor): Headers {
+    const { "content-length": _length, ...headers } = endToEnd(given);
+    if (!this.apiKey && this.#passesKeys) return headers;
+    // The key goes where the caller put its own, since Azure and some proxies look only there.
+    const used = KEY_HEADERS.filter((name) => name in headers);
+    for (const name of used) delete headers[name];
+    if (!this.apiKey) return headers;
+    for (const name of used.length > 0 ? used : [USUAL_KEY_HEADER[vendor]]) {
+      headers[name] = name === "authorization" ? `Bearer ${this.apiKey}` : this.apiKey;
+    }
+    return headers;
+  }
+}

@@ -1,0 +1,77 @@
+// Reads a provider's reply in Anthropic's Messages protocol.
+import { tokenCount } from "../../../../shared/model/wire.ts";
+import { isRecord } from "../../../../shared/text/strings.ts";
+import { sum } from "../../../core/statistics.ts";
+import {
+  type Draft,
+  type Fields,
+  type ReplyReader,
+  type Reported,
+  recordsOf,
+  stringOf,
+} from "../../../traffic/response.ts";
+
+export const readReply: ReplyReader = (draft, stream) => {
+  /** The calls by the index of their blocks. A hosted tool's call is not the client's to run. */
+  const calls = new Map<unknown, { call: Draft["toolCalls"][number]; written: string }>();
+  const counts: Fields = {};
+
+  function addBlock(block: Fields, index?: unknown): void {
+    if (block.type === "text") draft.text += stringOf(block.text);
+    if (block.type === "thinking") draft.reasoning += stringOf(block.thinking);
+    if (block.type !== "tool_use") return;
+    const args = JSON.stringify(block.input ?? {});
+    const call = { id: stringOf(block.id), name: stringOf(block.name), arguments: args };
+    draft.toolCalls.push(call);
+    calls.set(index, { call, written: "" });
+  }
+
+  function addDelta({ text, thinking, partial_json: json }: Fields, index: unknown): boolean {
+    draft.text += stringOf(text);
+    draft.reasoning += stringOf(thinking);
+    const open = calls.get(index);
+    if (open && json) {
+      open.written += stringOf(json);
+      open.call.arguments = open.written;
+    }
+    return Boolean(text || thinking || json);
+  }
+
+  return (body): boolean => {
+    const message = isRecord(body.message) ? body.message : body;
+    const delta = isRecord(body.delta) ? body.delta : {};
+    if (isRecord(message.usage)) {
+      // Each event has running totals, and may leave out those that have not changed.
+      for (const [name, value] of Object.entries(message.usage))
+        counts[name] = value ?? counts[name];
+      draft.reported = reportedIn(counts);
+    }
+    const stopReason = message.stop_reason ?? delta.stop_reason;
+    draft.cutOff ||= stopReason === "max_tokens";
+    draft.ended ||= stream
+      ? Boolean(delta.stop_reason) || body.type === "message_stop"
+      : Array.isArray(body.content);
+    for (const block of recordsOf(message.content)) addBlock(block);
+    if (isRecord(body.content_block)) addBlock(body.content_block, body.index);
+    return addDelta(delta, body.index);
+  };
+};
+
+/** Anthropic's `input_tokens` leaves out what was read from the cache and written to it. */
+function reportedIn(counts: Fields): Reported {
+  const cacheRead = tokenCount(counts.cache_read_input_tokens);
+  const cacheWrite = tokenCount(counts.cache_creation_input_tokens);
+  const uncached = tokenCount(counts.input_tokens);
+  const input = uncached === null ? null : uncached + (cacheRead ?? 0) + (cacheWrite ?? 0);
+  const output = tokenCount(counts.output_tokens);
+  const byLifetime = isRecord(counts.cache_creation) ? counts.cache_creation : {};
+  const steps = recordsOf(counts.iterations).map((step) => tokenCount(step.output_tokens) ?? 0);
+  return {
+    usage: { input, output, cacheRead, cacheWrite },
+    longWriteTokens: tokenCount(byLifetime.ephemeral_1h_input_tokens) ?? undefined,
+    mismatch:
+      sum(steps) > (output ?? 0)
+        ? `Its iterations have ${sum(steps)} output tokens, and its total has ${output}. The total is counted.`
+        : undefined,
+  };
+}

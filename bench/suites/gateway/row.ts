@@ -1,0 +1,103 @@
+// From the gateway's statement to the one row of its results.
+import type { Row } from "../../core/results.ts";
+import { ratio, sum } from "../../core/statistics.ts";
+import type { MissGroup, Remark, Statement } from "../../gateway/account.ts";
+import { CAUSE_NAMES } from "../../gateway/diagnosis/causes.ts";
+
+export interface Session {
+  /** Stands where a loop's name does, so that a budget can select it. */
+  readonly name: string;
+  /** How many tasks the agent ran. Sums are divided by it, as the debate's are. */
+  readonly runs: number;
+  readonly params: Row["params"];
+}
+
+const EXAMPLES_PER_CAUSE = 3;
+const LISTED_REMARKS = 10;
+
+/** Each line of the row's note starts with its topic: a cause's name, "failed", "unreconciled" or "other". */
+export function rowOf(statement: Statement, { name, runs, params }: Session): Row {
+  const { usage, latency, causes, summaries, otherPaths, cost } = statement;
+  const perRun = (total: number | null): number | null => ratio(total, runs);
+  // Without cached counts no miss can be seen, and a budget must not take that for none.
+  const lost = (groups: readonly MissGroup[], of: (group: MissGroup) => number): number | null =>
+    usage.cacheRead === null ? null : perRun(sum(groups.map(of)));
+  const losses = (groups: readonly MissGroup[]): Row["metrics"] => ({
+    Misses: lost(groups, ({ count }) => count),
+    LostTokens: lost(groups, ({ lostTokens }) => lostTokens),
+    LostCost: cost === null ? null : lost(groups, ({ lostCost }) => lostCost ?? 0),
+  });
+  const groups = summaries ? [...causes, summaries] : causes;
+  const byCause = CAUSE_NAMES.flatMap((cause) =>
+    Object.entries(losses(groups.filter((group) => group.cause === cause))).map(
+      ([metric, value]) => [cause + metric, value],
+    ),
+  );
+  const avoidable = losses(causes);
+  const otherTokens = otherPaths.flatMap(({ tokens }) => tokens ?? []);
+  const note = [
+    ...remarkLines("failed", statement.failures),
+    ...remarkLines("unreconciled", statement.unreconciled),
+    ...otherPaths.slice(0, LISTED_REMARKS).map(({ path, calls }) => `other ${path}: ${calls}`),
+    ...groups.flatMap(examplesOf),
+  ];
+  return {
+    loop: name,
+    params,
+    metrics: {
+      runs,
+      failedCalls: statement.failedCalls,
+      callsWithoutUsage: statement.callsWithoutUsage,
+      unreconciledCalls: statement.unreconciledCalls,
+      unreadCalls: statement.unreadCalls,
+      modelCalls: perRun(statement.calls - statement.otherCalls),
+      otherCalls: perRun(statement.otherCalls),
+      otherTokens: otherTokens.length > 0 ? perRun(sum(otherTokens)) : null,
+      unmatchedCalls: perRun(statement.unmatchedCalls),
+      inputTokens: perRun(usage.input),
+      outputTokens: perRun(usage.output),
+      cacheReadTokens: perRun(usage.cacheRead),
+      cacheWriteTokens: perRun(usage.cacheWrite),
+      cacheHitRate: statement.cacheHitRate,
+      cacheReportShare: statement.cacheReportShare,
+      cost: perRun(cost),
+      callP50Ms: latency.p50Ms,
+      callP95Ms: latency.p95Ms,
+      callP99Ms: latency.p99Ms,
+      avoidableMisses: avoidable.Misses,
+      lostTokens: avoidable.LostTokens,
+      lostCost: avoidable.LostCost,
+      ...Object.fromEntries(byCause),
+    },
+    note: note.join("\n") || undefined,
+  };
+}
+
+/** The lines of the note on one topic. */
+export function linesOn(topic: string, { note = "" }: Row): string[] {
+  return note
+    .split("\n")
+    .flatMap((line) => (line.startsWith(`${topic} `) ? line.slice(topic.length + 1) : []));
+}
+
+/** Requests with the same path and cause share a line. */
+function remarkLines(topic: string, remarks: readonly Remark[]): string[] {
+  const alike = Map.groupBy(remarks, ({ path, cause }) => `${path}: ${cause}`);
+  return [...alike].slice(0, LISTED_REMARKS).map(([what, [first, ...others]]) => {
+    const more = others.length > 0 ? ` and ${others.length} more` : "";
+    return `${topic} Request ${first?.request}${more}, ${what}`;
+  });
+}
+
+function examplesOf({ cause, misses }: MissGroup): string[] {
+  return misses
+    .toSorted((a, b) => b.lostTokens - a.lostTokens)
+    .slice(0, EXAMPLES_PER_CAUSE)
+    .map(({ request, closestRequest, place, excerpts, lostTokens }) => {
+      const what =
+        cause === "breakpointsMissing"
+          ? `It repeats request ${closestRequest} up to ${place}: ${excerpts.request}`
+          : `It first differs from request ${closestRequest} at ${place}: ${excerpts.closest} became ${excerpts.request}`;
+      return `${cause} Request ${request} lost ${lostTokens} tokens. ${what}`;
+    });
+}

@@ -1,0 +1,41 @@
+// Reads a provider's reply in chat completions, which is also what recordings of format 1 hold.
+import { CallPositions } from "../../shared/model/fragments.ts";
+import {
+  argumentsText,
+  contentText,
+  readUsage,
+  reasoningText,
+  usageMismatch,
+  type WireCompletion,
+} from "../../shared/model/wire.ts";
+import { type ReplyReader, stringOf } from "./response.ts";
+
+export const readChatReply: ReplyReader = (draft, stream) => {
+  const positions = new CallPositions();
+  return (body): boolean => {
+    const { choices, usage } = body as WireCompletion;
+    const choice = choices?.[0];
+    // Some servers repeat running totals on every chunk, so the last usage stands: never a sum.
+    const counts = usage ?? choice?.usage;
+    if (counts) draft.reported = { usage: readUsage(counts), mismatch: usageMismatch(counts) };
+    if (!choice || choice.index) return false; // A request for several choices keeps the first.
+
+    const { finish_reason: finishReason } = choice;
+    if (finishReason === "error") draft.error ??= 'It ended with the finish reason "error".';
+    draft.ended ||= !stream || Boolean(finishReason);
+    draft.cutOff ||= finishReason === "length";
+    const part = choice.delta ?? choice.message ?? {};
+    const [said, thought] = [contentText(part.content || part.refusal), reasoningText(part)];
+    draft.text += said;
+    draft.reasoning += thought;
+    for (const fragment of part.tool_calls ?? []) {
+      const position = stream ? positions.of(fragment) : draft.toolCalls.length;
+      const call = draft.toolCalls[position] ?? { id: "", name: "", arguments: "" };
+      draft.toolCalls[position] = call;
+      call.id ||= stringOf(fragment.id);
+      call.name ||= stringOf(fragment.function?.name);
+      call.arguments += argumentsText(fragment);
+    }
+    return Boolean(said || thought || part.tool_calls?.length);
+  };
+};

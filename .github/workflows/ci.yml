@@ -19,6 +19,9 @@ jobs:
       - uses: actions/setup-node@v5
         with:
           node-version: 24
+      - uses: actions/setup-python@v6 # For the SDKs that are run against the gateway.
+        with:
+          python-version: "3.11"
       - uses: mamba-org/setup-micromamba@v2 # For llama.cpp and PostgreSQL.
       - run: bash .ci/run
       - name: Compare with the base commit

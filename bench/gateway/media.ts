@@ -25,7 +25,7 @@ export const USUAL_MEDIA: MediaRules = { image: byArea(1568, 1600), pageTokens: 
 const USUAL_SIZE: ImageSize = { width: 1024, height: 1024 };
 /** A JPEG's size can follow a thumbnail and a colour profile. */
 const IMAGE_HEAD_CHARS = 2 ** 17;
-const DOCUMENT_HEAD_CHARS = 2 ** 19;
+const DOCUMENT_HEAD_CHARS = 2 ** 18;
 const PDF_START = "JVBERi";
 const BYTES_PER_PAGE = 50_000;
 /** OpenAI counts ten tokens a second, and a second is taken as 32 kB. */

@@ -1,6 +1,7 @@
 // The start of a prompt as tokens, counted and hashed: the tools, then each message in pieces.
 import { hashText } from "../../shared/random.ts";
 import { canonicalJson, isRecord } from "../../shared/text/strings.ts";
+import { Refusal } from "../core/http.ts";
 import { withoutTags } from "../traffic/tag.ts";
 import { pieceOfBlock } from "./framing/blocks.ts";
 import type { Framing, Piece, Steering } from "./framing/framing.ts";
@@ -49,6 +50,9 @@ export interface Boundary {
 /** Stands for each token that a provider adds. It is no token of any text. */
 const FILLER = 200_002;
 const FILLERS: readonly (readonly number[])[] = [[], [FILLER]];
+
+/** No model takes as many. A few bytes of media can stand for more than could be hashed. */
+const MAX_TOKENS = 8_000_000;
 
 export function emptyPrefix(framing: Framing): Prefix {
   return {
@@ -128,6 +132,10 @@ export function hashOn(
       // The bench's own tags make two prompts differ, but are not counted as the user's tokens.
       const { tags, text } = withoutTags(piece.text);
       if (tags) [piece, low] = [{ ...piece, text }, low ^ hashText(tags)];
+    }
+    if (tokenCount + piece.extraTokens > MAX_TOKENS) {
+      const text = `The maximum context length is far below this prompt's ${tokenCount + piece.extraTokens} tokens.`;
+      throw new Refusal(400, "context_length_exceeded", text);
     }
     if (piece.identity) low = Math.imul(low, 0x01000193) ^ hashText(piece.identity);
     for (const run of tokensOf(piece, before.framing, tokenizer)) {

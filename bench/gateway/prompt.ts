@@ -60,7 +60,8 @@ export class PromptReader {
   #latestSettings = { fields: {}, text: "{}" };
 
   read(request: ChatRequest, vendor: Vendor = "openai", path = "/chat/completions"): Prompt {
-    const { messages: sent, tools = [], stream, ...rest } = request;
+    const { messages: sent, tools: offered, stream, ...rest } = request;
+    const tools = offered ?? [];
     const settings: Fields = { ...rest, stream: stream ?? false };
     const { root, maker, scope } = this.#treeOf(request.model, path);
     const isAnthropic = vendor === "anthropic" || maker === "anthropic";

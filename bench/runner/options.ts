@@ -7,8 +7,8 @@ import type { Results } from "../core/results.ts";
 import { notify } from "../core/terminal.ts";
 import type { LiveSettings } from "../gateway/backends/live.ts";
 import type { Spent } from "../gateway/backends/spending.ts";
-import type { CacheName } from "../gateway/cache/models.ts";
-import { needsBreakpoints } from "../gateway/cache/models.ts";
+import type { CacheModel, CacheName } from "../gateway/cache/models.ts";
+import { cacheModelFor, needsBreakpoints } from "../gateway/cache/models.ts";
 import { type ProfileName, SIMULATED_MODEL } from "../gateway/profiles.ts";
 import type { LoopName } from "../registry.ts";
 import { namesToHide } from "../registry.ts";
@@ -90,16 +90,24 @@ export function keepsPace({ source, profile, countsOnly }: SuiteOptions): boolea
   return source.recording.holds === "runs" || (source.recording.paced && (countsOnly || !profile));
 }
 
+/** Some clients choose their protocol by the model's name, which a replay must not depend on. */
+function modelOf({ source }: SuiteOptions): string {
+  const replays = source.kind === "recorded" && source.recording.holds === "conversations";
+  return replays ? SIMULATED_MODEL : source.model;
+}
+
+/** The simulator's cache, as the run's model meets it on OpenAI's protocols. */
+export function cacheOf(options: SuiteOptions): CacheModel {
+  return cacheModelFor({ model: modelOf(options), messages: [] }, "openai", options.cache);
+}
+
 /** The gateway supplies the rest. */
-function endpointOf({
-  source,
-  cache,
-}: SuiteOptions): Pick<Endpoint, "model" | "body" | "breakpoints"> {
+function endpointOf(options: SuiteOptions): Pick<Endpoint, "model" | "body" | "breakpoints"> {
+  const { source } = options;
+  const cache = source.kind === "simulated" ? cacheOf(options).name : options.cache;
   const { body, breakpoints = needsBreakpoints(cache) } =
     source.kind === "live" ? source.live.endpoint : {};
-  // Some clients choose their protocol by the model's name, which a replay must not depend on.
-  const replays = source.kind === "recorded" && source.recording.holds === "conversations";
-  return { model: replays ? SIMULATED_MODEL : source.model, body, breakpoints };
+  return { model: modelOf(options), body, breakpoints };
 }
 
 export function assignmentOf(options: SuiteOptions, loop: LoopName, work: Work): Assignment {

@@ -161,18 +161,23 @@ test("content with a part that is no object is refused", () => {
 test("each model reports usage as its provider does", async () => {
   const gateway = await Gateway.start(simulator({ profile: "instant", seed: 1 }));
   onTestFinished(() => gateway.close());
-  const body = JSON.stringify({ model: "m", messages: [marked(LONG)] });
-  async function details() {
+  async function details(model) {
+    const body = JSON.stringify({ model, messages: [marked(LONG)] });
     const response = await request(`${gateway.baseUrl}/chat/completions`, { method: "POST", body });
     return (await response.body.json()).usage.prompt_tokens_details;
   }
   const seen = {};
   for (const cache of CACHE_NAMES) {
     gateway.reset(simulator({ profile: "instant", seed: 1, cache }));
-    seen[cache] = [await details(), await details()];
+    const model = cache === "openai-5.6" ? "gpt-5.6" : "m";
+    seen[cache] = [await details(model), await details(model)];
   }
   expect(seen).toEqual({
     openai: [{ cached_tokens: 0 }, { cached_tokens: 1408 }],
+    "openai-5.6": [
+      { cached_tokens: 0, cache_write_tokens: LONG_TOKENS },
+      { cached_tokens: LONG_TOKENS, cache_write_tokens: 0 },
+    ],
     explicit: [
       { cached_tokens: 0, cache_creation_input_tokens: LONG_TOKENS },
       { cached_tokens: LONG_TOKENS, cache_creation_input_tokens: 0 },

@@ -1,5 +1,6 @@
 import { LRUCache } from "lru-cache";
-import { hashOn, type Prefix } from "../prefix.ts";
+import { isRecord } from "../../../shared/text/strings.ts";
+import { fold, hashOn, type Prefix } from "../prefix.ts";
 import { BLOCK_TOKENS, type Prompt, prefixesOf } from "../prompt.ts";
 import type { Tokenizer } from "../tokenizer.ts";
 import { BreakpointCache } from "./breakpoints.ts";
@@ -58,15 +59,20 @@ class AutomaticCache implements PromptCache {
     this.#now = now;
   }
 
-  lookUp(prompt: Prompt, rules: CacheRules): Lookup {
+  lookUp(prompt: Prompt, rules: CacheModel): Lookup {
     const second = this.#second();
-    const readTokens = longest(prompt, rules, (key) => (this.#keptUntil.get(key) ?? -1) >= second);
+    const holds = (key: number): boolean => (this.#keptUntil.get(key) ?? -1) >= second;
+    const readTokens = Math.max(
+      longest(prompt, rules, holds),
+      rules.storesReplies ? throughReply(prompt, rules, holds) : 0,
+    );
     return { readTokens, writtenTokens: null, store: () => this.#store(prompt, rules) };
   }
 
   /** A prefix is renewed with all that it starts with, so one that is fresh ends the work. */
-  #store(prompt: Prompt, rules: CacheRules): void {
+  #store(prompt: Prompt, rules: CacheModel): void {
     const until = this.#second() + rules.lifetimeMs / 1000;
+    if (rules.storesReplies) this.#keptUntil.set(prompt.fingerprint - prompt.scope, until);
     longest(prompt, rules, (key) => {
       if ((this.#keptUntil.peek(key) ?? -1) >= until) return true;
       this.#keptUntil.set(key, until);
@@ -77,6 +83,25 @@ class AutomaticCache implements PromptCache {
   #second(): number {
     return Math.floor(this.#now() / 1000);
   }
+}
+
+/**
+ * The tokens up to the end of the latest reply, if its prompt was answered here. Encrypted reasoning
+ * shows that the reply is the provider's own, which it stored as it generated it.
+ */
+function throughReply(
+  { content, scope }: Prompt,
+  { minTokens }: CacheRules,
+  holds: (key: number) => boolean,
+): number {
+  for (let prefix = content; prefix.before; prefix = prefix.before) {
+    const { last, before, tokenCount } = prefix;
+    if (!isRecord(last) || last.role !== "assistant") continue;
+    const tokens = tokenCount - (tokenCount % BLOCK_TOKENS);
+    const isStored = last.encrypted_reasoning && holds(fold(before.high, before.low) - scope);
+    return isStored && tokens >= minTokens ? tokens : 0;
+  }
+  return 0;
 }
 
 /** Tries the prefixes that are long enough, longest first. Gives the tokens of the one accepted. */

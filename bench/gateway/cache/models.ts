@@ -37,6 +37,8 @@ export interface CacheModel extends CacheRules {
   readonly longWritePrice: number;
   /** Only a cache that stores at breakpoints has these. */
   readonly markers?: MarkerRules;
+  /** Whether a reply that the model reasoned for is stored with its prompt. */
+  readonly storesReplies?: boolean;
   readonly source: string;
   /** The source was read on this date. */
   readonly date: string;
@@ -157,9 +159,11 @@ function anthropicMinimum({ line, version }: ModelName): number {
 function openAiCache({ maker, line, version }: ModelName, retention: unknown): CacheModel {
   const usual = CACHE_MODELS.openai;
   const openai = retention === "24h" ? { ...usual, lifetimeMs: 24 * 60 * MINUTE_MS } : usual;
-  if (maker !== "openai" || (line === "gpt" && version >= 5)) return openai;
+  if (maker === "deepseek") return { ...openai, minTokens: usual.granularityTokens };
+  if (maker !== "openai") return openai;
+  if (line === "gpt" && version >= 5) return { ...openai, storesReplies: true };
   const cacheRead = (line === "gpt" ? version === 4.1 : version >= 3) ? 0.25 : 0.5;
-  return { ...openai, prices: { ...openai.prices, cacheRead } };
+  return { ...openai, prices: { ...openai.prices, cacheRead }, storesReplies: line === "o" };
 }
 
 /** Whether a loop must mark its prompts to get anything from this cache. */

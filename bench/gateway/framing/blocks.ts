@@ -8,7 +8,7 @@ import type { Piece } from "./framing.ts";
 const BYTES_PER_TOKEN = 4;
 const USUAL_ENVELOPE_BYTES = 200;
 /** PNG, JPEG and WebP start so in base64. A tool that draws returns one as a bare string. */
-const BARE_IMAGE = /^(?:iVBORw0KGgo|\/9j\/|UklGR)[\w+/]{64}/;
+const BARE_IMAGE = /^(?:iVBORw0KGg|\/9j\/|UklGR)[\w+/]{64}/;
 
 export function pieceOfBlock(block: Record<string, unknown>, rules: MediaRules): Piece {
   if (typeof block.text === "string") return { text: block.text, extraTokens: 0 };

@@ -54,5 +54,6 @@ export function declarationOf({ name, description, parameters }: Schema): string
 }
 
 function comment(text: unknown): string {
-  return typeof text === "string" && text ? `// ${text.replaceAll("\n", "\n// ")}\n` : "";
+  const lines = typeof text === "string" ? text.split("\n").map((line) => line.trim()) : [];
+  return lines.map((line) => line && `// ${line}\n`).join("");
 }

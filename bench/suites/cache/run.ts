@@ -1,4 +1,4 @@
-import { costOf } from "../../../shared/agent/prices.ts";
+import { costOf, type Prices } from "../../../shared/agent/prices.ts";
 import type { Outcome } from "../../../shared/workloads/workload.ts";
 import type { Metrics } from "../../core/metrics.ts";
 import { counted } from "../../core/numbers.ts";
@@ -6,14 +6,13 @@ import type { Row } from "../../core/results.ts";
 import { total } from "../../core/rows.ts";
 import { ratio } from "../../core/statistics.ts";
 import { notify } from "../../core/terminal.ts";
-import { CACHE_MODELS } from "../../gateway/cache/models.ts";
 import type { WireTotals } from "../../gateway/ledger.ts";
 import type { LoopName } from "../../registry.ts";
 import type { Contestant } from "../../runner/experiment.ts";
 import { contestantsOf, problemsOf, runExperiment } from "../../runner/experiment.ts";
 import { causeOf } from "../../runner/figures.ts";
 import type { Measured, SuiteOptions } from "../../runner/options.ts";
-import { assignmentOf } from "../../runner/options.ts";
+import { assignmentOf, cacheOf } from "../../runner/options.ts";
 import { parityOfAnswers, parityPairs } from "../../runner/parity.ts";
 import type { Assignment } from "../../runner/processes.ts";
 import { type Worker, withGateway, workerDriver } from "../../runner/processes.ts";
@@ -59,6 +58,7 @@ export function measureCaches(
           await worker.play(together.map((id, number): BurstJob => ({ ...shared, id, number }))),
         );
       }
+      const { prices } = cacheOf({ ...options, cache });
       const best = await gateway.api.bestReadTokens(ids);
       const rows = starts.map(async (start, at): Promise<Row> => {
         const wire = await gateway.api.totals(ids[at] as string[]);
@@ -75,7 +75,10 @@ export function measureCaches(
             profile,
             stream,
           },
-          metrics: { ...metricsOf(conditions, wire, best[at] as number), failures: failed.length },
+          metrics: {
+            ...metricsOf(wire, { runs: concurrency, prices, bestReadTokens: best[at] as number }),
+            failures: failed.length,
+          },
           ...(failed[0] && { note: causeOf(failed[0]) }),
         };
       });
@@ -116,12 +119,14 @@ function problemIn(rows: readonly Row[]): string | undefined {
 }
 
 function metricsOf(
-  { cache, concurrency: runs }: CacheConditions,
   { calls, usage }: WireTotals,
-  bestReadTokens: number,
+  {
+    runs,
+    prices,
+    bestReadTokens,
+  }: { runs: number; prices: Required<Prices>; bestReadTokens: number },
 ): Metrics {
   const { input, output, cacheRead, cacheWrite } = usage;
-  const { prices } = CACHE_MODELS[cache];
   const cost = costOf(usage, prices);
   return {
     runs,

@@ -63,8 +63,8 @@ test("the plan has every cache model, and gives breakpoints only to loops that p
   const caches = (concurrency) => [
     ...new Set(plan.filter((one) => one.concurrency === concurrency).map(({ cache }) => cache)),
   ];
-  expect(caches(1)).toEqual(["openai", "explicit", "blocks", "none"]);
-  expect(caches(100)).toEqual(["openai", "explicit", "blocks"]);
+  expect(caches(1)).toEqual(["openai", "openai-5.6", "explicit", "blocks", "none"]);
+  expect(caches(100)).toEqual(["openai", "openai-5.6", "explicit", "blocks"]);
   const alone = planConditions({ quick: false, loops: ["langgraph-default"] });
   expect(alone.map(({ breakpoints }) => breakpoints)).not.toContain(true);
 });
@@ -74,7 +74,7 @@ test.each([
     ["run", "--suite", "cache", "--base-url", "http://127.0.0.1:1/v1", "--max-tokens", "9"],
     "only on the simulator",
   ],
-  [["ask", "Why?", "--cache", "magic"], "openai, explicit, blocks, none"],
+  [["ask", "Why?", "--cache", "magic"], "openai, openai-5.6, explicit, blocks, none"],
   [["ask", "Why?", "--cache", "none", "--live"], "--cache"],
 ])("%j is refused", async (args, message) => {
   const { code, stderr } = await runCli(args, { cwd: tempFolder() });

@@ -33,7 +33,8 @@ export async function checkCounts(cassettes: readonly Cassette[]): Promise<Row[]
   const calls: Checked[] = [];
   try {
     for (const { source, name, exchanges } of cassettes) {
-      const cold = simulator({ profile: "instant", seed: 0 });
+      let nowMs = 0;
+      const cold = simulator({ profile: "instant", seed: 0 }, () => nowMs);
       // The reply can arrive before the simulator has stored the prompt, so that is awaited too.
       let served: Promise<Served> | undefined;
       gateway.reset((call, response) => (served = cold(call, response)));
@@ -51,6 +52,7 @@ export async function checkCounts(cassettes: readonly Cassette[]): Promise<Row[]
           continue;
         }
         sent++;
+        nowMs = Math.max(nowMs, createdMs(exchange));
         const refusal = await refusalOf(gateway, exchange);
         const outcome = refusal ? { refusal } : { simulated: tokensOf((await served)?.usage) };
         calls.push({ ...known, reported: tokensOf(usage), ...outcome });
@@ -63,6 +65,12 @@ export async function checkCounts(cassettes: readonly Cassette[]): Promise<Row[]
   const sorted = [...groups].sort(([a], [b]) => (a < b ? -1 : 1));
   const odd = calls.filter((call) => call.refusal || (isJudged(call) && !agrees(call)));
   return [...sorted.map(([, group]) => groupRow(group)), ...odd.map(callRow)];
+}
+
+/** The cache's clock follows the recording, where a reply says when it was made. */
+function createdMs({ response }: Exchange): number {
+  const text = typeof response === "string" ? response : JSON.stringify(response ?? null);
+  return 1000 * Number(/"created(?:_at)?": *(\d+)/.exec(text)?.[1] ?? 0);
 }
 
 function tokensOf(usage: Exchange["usage"]): Tokens {

@@ -22,7 +22,7 @@ export function countsSection({ rows, recording }: Results): Section {
   return {
     setting: [
       `The requests of ${counted(recording?.played ?? 0, "cassette")}, which real providers answered, were sent in order to a simulator that starts cold for each cassette.`,
-      "It chose its framing and its cache by each request's protocol and model.",
+      "It chose its framing and its cache by each request's protocol and model, and its clock followed the times in the replies.",
       ...(credit ? [`Data: ${markdownText(credit)}`] : []),
     ].join(" "),
     findings: findings(rows).map(markdownText),
@@ -30,7 +30,7 @@ export function countsSection({ rows, recording }: Results): Section {
     details: [{ title: "The calls that were refused or disagree", blocks: [callsTable(rows)] }],
     limits: [
       "A cassette's first call may have met a warm cache, so hits are judged on the later ones.",
-      "The simulator has one machine and stores no generated tokens, and a provider has many and may store them.",
+      "The simulator is one machine, and a provider may send a call to another that has not seen its prompt.",
       "Where a provider runs a tool of its own, it counts results that no request holds.",
       "The framing rules were fitted in part to public cassettes, which `docs/counts.md` names, so those agree better than other traffic will.",
     ],

@@ -6,7 +6,7 @@ import { Skipped } from "../../traffic/skipped.ts";
 import { RecordingWriter, type Totals } from "../../traffic/writer.ts";
 import type { Call } from "../call.ts";
 import { unusable } from "../logged.ts";
-import type { Heard } from "./live.ts";
+import type { Heard } from "./hearing.ts";
 
 /** A disk that fails never fails a call. `problem` tells of it afterwards. */
 export class Recorder {

@@ -2,6 +2,8 @@
 import type { IncomingHttpHeaders, IncomingMessage } from "node:http";
 import { type Dispatcher, interceptors, Pool } from "undici";
 import type { Endpoint } from "../../../shared/model/endpoint.ts";
+import { isSecret, MIN_SECRET_CHARS } from "../../../shared/text/secrets.ts";
+import { keepSecret } from "../../core/terminal.ts";
 import { KEY_HEADERS, USUAL_KEY_HEADER, type Vendor } from "../vendors.ts";
 
 export type Headers = Record<string, string | string[]>;
@@ -24,13 +26,14 @@ export function endToEnd(headers: IncomingHttpHeaders): Headers {
 export class Upstream {
   readonly url: URL;
   /** It takes the place of the caller's key. */
-  readonly apiKey: string | undefined;
+  readonly #apiKey: string | undefined;
   readonly #passesKeys: boolean;
   readonly #pool: Dispatcher;
 
   constructor({ baseUrl, apiKey }: Pick<Endpoint, "baseUrl" | "apiKey">, passesKeys: boolean) {
     this.url = new URL(baseUrl);
-    this.apiKey = apiKey;
+    this.#apiKey = apiKey;
+    keepSecret(apiKey ?? "");
     this.#passesKeys = passesKeys;
     // The client decides how long to wait. When it leaves, the request is aborted.
     const pool = new Pool(this.url.origin, { allowH2: false, headersTimeout: 0, bodyTimeout: 0 });
@@ -50,6 +53,13 @@ export class Upstream {
     });
   }
 
+  /** The gateway's own key is kept from the client. A placeholder is left alone, unless it was refused. */
+  secretIn(status: number): string | undefined {
+    const key = this.#apiKey ?? "";
+    const refused = (status === 401 || status === 403) && key.length >= MIN_SECRET_CHARS;
+    return refused || isSecret(key) ? key : undefined;
+  }
+
   /** The gateway's "/v1" stands for the base URL. Anthropic's base URLs are given without theirs. */
   #pathOf(url: string, vendor: Vendor): string {
     const base = this.url.pathname.replace(/\/+$/, "");
@@ -61,13 +71,13 @@ export class Upstream {
 
   #headersOf(given: IncomingHttpHeaders, vendor: Vendor): Headers {
     const { "content-length": _length, ...headers } = endToEnd(given);
-    if (!this.apiKey && this.#passesKeys) return headers;
+    if (!this.#apiKey && this.#passesKeys) return headers;
     // The key goes where the caller put its own, since Azure and some proxies look only there.
     const used = KEY_HEADERS.filter((name) => name in headers);
     for (const name of used) delete headers[name];
-    if (!this.apiKey) return headers;
+    if (!this.#apiKey) return headers;
     for (const name of used.length > 0 ? used : [USUAL_KEY_HEADER[vendor]]) {
-      headers[name] = name === "authorization" ? `Bearer ${this.apiKey}` : this.apiKey;
+      headers[name] = name === "authorization" ? `Bearer ${this.#apiKey}` : this.#apiKey;
     }
     return headers;
   }

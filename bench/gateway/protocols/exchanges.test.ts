@@ -23,7 +23,7 @@ function exchanges(skip) {
 
 test("each real reply reaches the client unchanged, and is metered exactly", async ({ skip }) => {
   const all = exchanges(skip);
-  let current;
+  let current = all[0];
   const gateway = await forwardTo((...given) =>
     (current.stream ? stream : json)(current.response)(...given),
   );

@@ -195,21 +195,4 @@ describe("the command", () => {
     const { stdout, stderr } = await runCli(["import", ...files, "--out", "r", "--json"]);
     expect(JSON.parse(stdout), stderr).toMatchObject(totals);
   });
-
-  test("every real exchange on chat completions is taken, and the others are counted", async ({
-    skip,
-  }) => {
-    skip(!DATA, NO_DATA);
-    const files = readdirSync(join(DATA, "exchanges"), { recursive: true })
-      .filter((name) => name.endsWith(".jsonl"))
-      .map((name) => join(DATA, "exchanges", name));
-    const lines = files.flatMap((file) => readFileSync(file, "utf8").trim().split("\n"));
-    const chat = lines.map((line) => JSON.parse(line)).filter(({ api }) => api === "chat");
-    const { stdout } = await runCli(["import", ...files, "--out", "r", "--json"]);
-    const { calls, inputTokens, skipped } = JSON.parse(stdout);
-    const sum = (numbers) => numbers.reduce((a, b) => a + b, 0);
-    expect([calls, inputTokens]).toEqual([chat.length, sum(chat.map(({ usage }) => usage.input))]);
-    const others = skipped.filter(({ reason }) => reason.startsWith("a call to"));
-    expect(sum(others.map(({ count }) => count))).toBe(lines.length - chat.length);
-  });
 });

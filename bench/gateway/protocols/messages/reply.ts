@@ -72,7 +72,8 @@ interface Block {
   readonly seal?: { readonly signature: string };
 }
 
-function blocksOf({ reasoning, text, calls }: Completion): Block[] {
+function blocksOf({ reasoning, text, calls, outputTokens, finishReason }: Completion): Block[] {
+  if (outputTokens === 0 && finishReason === "length") return []; // It only warmed the cache.
   const thinking = { type: "thinking", thinking: "", signature: "" };
   return [
     ...(reasoning

@@ -21,6 +21,7 @@ const user = (content) => ({ role: "user", content });
 /** Each gives a request from the steps so far. A step is a cue, or a reply with the text of its response. */
 const CLIENTS = {
   "/chat/completions": (steps) => ({
+    stream_options: { include_usage: true },
     tools: [{ type: "function", function: tool }],
     messages: [
       { role: "system", content: SYSTEM },

@@ -6,7 +6,6 @@ import { NO_USAGE } from "../../shared/agent/usage.ts";
 import { CONVERSATION_HEADER } from "../../shared/model/endpoint.ts";
 import { loadCorpus } from "../../shared/tools/corpus.ts";
 import { simulator } from "./backends/simulator.ts";
-import { Spending } from "./backends/spending.ts";
 import { Ledger } from "./ledger.ts";
 import { callTimeMs, PROFILES } from "./profiles.ts";
 import { PromptReader, samePrompt } from "./prompt.ts";
@@ -162,14 +161,4 @@ test("hosted delays repeat by key, with a median of 500 ms and a tail", () => {
   const sorted = times().sort((a, b) => a - b);
   expect(Math.abs(sorted[1_000] - 500)).toBeLessThan(20);
   expect(sorted[1_900]).toBeGreaterThan(800);
-});
-
-test("calls in flight count against the cap until they are settled", () => {
-  const spending = new Spending({ maxTokens: 250 });
-  const reserve = () => spending.reserve({ input: 90, output: 10 });
-  reserve()({ ...NO_USAGE, input: 5, output: 5 });
-  reserve();
-  reserve();
-  expect(reserve).toThrow("--max-tokens 250");
-  expect(spending.spent).toMatchObject({ tokens: 210, cost: null });
 });

@@ -5,7 +5,7 @@ import { debateSuite } from "./debate/index.ts";
 import { durabilitySuite } from "./durability/index.ts";
 import { faultsSuite } from "./faults/index.ts";
 import { gateSuite } from "./gate/index.ts";
-import { gatewaySuite } from "./gateway.ts";
+import { gatewaySuite } from "./gateway/index.ts";
 import { gatewayLoadSuite } from "./gateway-load/index.ts";
 import { loadSuite } from "./load/index.ts";
 import { overheadSuite } from "./overhead/index.ts";

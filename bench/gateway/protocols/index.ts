@@ -7,7 +7,7 @@ import { responsesProtocol } from "./responses/index.ts";
 
 /** Each gateway and each import has its own, since a protocol may remember earlier responses. */
 export function createProtocols(): Protocols {
-  return [chatProtocol, responsesProtocol(), messagesProtocol];
+  return [chatProtocol, responsesProtocol(), messagesProtocol()];
 }
 
 /** The first one stands in where nothing names another. */

@@ -191,3 +191,21 @@ test("faults come in Anthropic's shape", async () => {
   }
   expect([...seen]).toEqual(expect.arrayContaining(["429 rate_limit_error", "error api_error"]));
 });
+
+test("a thread continues with its system prompt, tools and history, and an unknown one says so", async () => {
+  const { post } = await start();
+  const setup = { system: long, tools: [tool] };
+  const first = await post({ ...setup, thread: { type: "create" } });
+  const answer = user([{ ...result, tool_use_id: first.content.at(-1).id }]);
+  const next = (id) =>
+    post({ messages: [answer], thread: { type: "continue", previous_message_id: id } });
+  const whole = await post({
+    ...setup,
+    messages: [user("Hi"), { role: "assistant", content: first.content }, answer],
+  });
+  expect(await next(first.id)).toMatchObject({ status: 200, usage: whole.usage });
+  expect(await next(whole.id)).toMatchObject({
+    status: 404,
+    error: { details: { error_code: "thread_not_found" } },
+  });
+});

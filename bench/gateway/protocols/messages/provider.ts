@@ -11,51 +11,60 @@ import {
   stringOf,
 } from "../../../traffic/response.ts";
 
-export const readReply: ReplyReader = (draft, stream) => {
-  /** The calls by the index of their blocks. A hosted tool's call is not the client's to run. */
-  const calls = new Map<unknown, { call: Draft["toolCalls"][number]; written: string }>();
-  const counts: Fields = {};
+/** `onEnd` is called once, as soon as the reply is complete. */
+export const replyReader =
+  (onEnd: (id: string, draft: Draft) => void): ReplyReader =>
+  (draft, stream) => {
+    let id = "";
+    /** The calls by the index of their blocks. A hosted tool's call is not the client's to run. */
+    const calls = new Map<unknown, { call: Draft["toolCalls"][number]; written: string }>();
+    const counts: Fields = {};
 
-  function addBlock(block: Fields, index?: unknown): void {
-    if (block.type === "text") draft.text += stringOf(block.text);
-    if (block.type === "thinking") draft.reasoning += stringOf(block.thinking);
-    if (block.type !== "tool_use") return;
-    const args = JSON.stringify(block.input ?? {});
-    const call = { id: stringOf(block.id), name: stringOf(block.name), arguments: args };
-    draft.toolCalls.push(call);
-    calls.set(index, { call, written: "" });
-  }
-
-  function addDelta({ text, thinking, partial_json: json }: Fields, index: unknown): boolean {
-    draft.text += stringOf(text);
-    draft.reasoning += stringOf(thinking);
-    const open = calls.get(index);
-    if (open && json) {
-      open.written += stringOf(json);
-      open.call.arguments = open.written;
+    function addBlock(block: Fields, index?: unknown): void {
+      if (block.type === "text") draft.text += stringOf(block.text);
+      if (block.type === "thinking") draft.reasoning += stringOf(block.thinking);
+      if (block.type !== "tool_use") return;
+      const args = JSON.stringify(block.input ?? {});
+      const call = { id: stringOf(block.id), name: stringOf(block.name), arguments: args };
+      draft.toolCalls.push(call);
+      calls.set(index, { call, written: "" });
     }
-    return Boolean(text || thinking || json);
-  }
 
-  return (body): boolean => {
-    const message = isRecord(body.message) ? body.message : body;
-    const delta = isRecord(body.delta) ? body.delta : {};
-    if (isRecord(message.usage)) {
-      // Each event has running totals, and may leave out those that have not changed.
-      for (const [name, value] of Object.entries(message.usage))
-        counts[name] = value ?? counts[name];
-      draft.reported = reportedIn(counts);
+    function addDelta({ text, thinking, partial_json: json }: Fields, index: unknown): boolean {
+      draft.text += stringOf(text);
+      draft.reasoning += stringOf(thinking);
+      const open = calls.get(index);
+      if (open && json) {
+        open.written += stringOf(json);
+        open.call.arguments = open.written;
+      }
+      return Boolean(text || thinking || json);
     }
-    const stopReason = message.stop_reason ?? delta.stop_reason;
-    draft.cutOff ||= stopReason === "max_tokens";
-    draft.ended ||= stream
-      ? Boolean(delta.stop_reason) || body.type === "message_stop"
-      : Array.isArray(body.content);
-    for (const block of recordsOf(message.content)) addBlock(block);
-    if (isRecord(body.content_block)) addBlock(body.content_block, body.index);
-    return addDelta(delta, body.index);
+
+    return (body): boolean => {
+      const message = isRecord(body.message) ? body.message : body;
+      const delta = isRecord(body.delta) ? body.delta : {};
+      if (isRecord(message.usage)) {
+        // Each event has running totals, and may leave out those that have not changed.
+        for (const [name, value] of Object.entries(message.usage))
+          counts[name] = value ?? counts[name];
+        draft.reported = reportedIn(counts);
+      }
+      const stopReason = message.stop_reason ?? delta.stop_reason;
+      draft.cutOff ||= stopReason === "max_tokens";
+      id ||= stringOf(message.id);
+      for (const block of recordsOf(message.content)) addBlock(block);
+      if (isRecord(body.content_block)) addBlock(body.content_block, body.index);
+      const ends = stream
+        ? delta.stop_reason || body.type === "message_stop"
+        : Array.isArray(body.content);
+      if (ends && !draft.ended) {
+        draft.ended = true;
+        onEnd(id, draft);
+      }
+      return addDelta(delta, body.index);
+    };
   };
-};
 
 /** Anthropic's `input_tokens` leaves out what was read from the cache and written to it. */
 function reportedIn(counts: Fields): Reported {

@@ -59,7 +59,9 @@ export function errorOf(status: number, code: string, text: string): object {
   const type = ERROR_TYPES[status] ?? (status >= 500 ? "api_error" : "invalid_request_error");
   // Clients know an overflow by these words, since the protocol has no code for it.
   const message = code === "context_length_exceeded" ? `prompt is too long: ${text}` : text;
-  return { type: "error", error: { type, message } };
+  // On this code, Anthropic's client sends the whole conversation again.
+  const details = code === "thread_not_found" ? { error_code: code } : undefined;
+  return { type: "error", error: { type, message, details } };
 }
 
 /** A block as it starts, and the text that deltas then put into one of its fields. */
@@ -112,7 +114,7 @@ function envelope(
     outputTokens,
   } = completion;
   return {
-    id: id.replace("chatcmpl-", "msg_"),
+    id,
     type: "message",
     role: "assistant",
     model,

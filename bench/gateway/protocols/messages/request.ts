@@ -64,7 +64,8 @@ const RequestSchema = z.looseObject({
 
 type Message = ChatMessage & { content: Block[] };
 
-export function readRequest(json: unknown): ReadRequest {
+/** The first `stored` messages came from a thread, and were not in the body. */
+export function readRequest(json: unknown, stored = 0): ReadRequest {
   const { system, messages, tools, tool_choice, cache_control, ...settings } = checked(
     RequestSchema,
     json,
@@ -79,7 +80,8 @@ export function readRequest(json: unknown): ReadRequest {
       ? [replyOf(content, earlier)]
       : split(role, content)) {
       chat.push(message);
-      places.push(`messages[${index}] (${message.role})`);
+      const at = index < stored ? `stored message ${index + 1}` : `messages[${index - stored}]`;
+      places.push(`${at} (${message.role})`);
     }
   }
   if (cache_control) markEnd(chat.at(-1)?.content ?? [], cache_control);

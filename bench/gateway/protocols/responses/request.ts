@@ -95,7 +95,7 @@ export function readRequest(json: unknown, store: ResponseStore): ReadRequest {
     }),
     ...(max_output_tokens && { max_completion_tokens: max_output_tokens }),
   };
-  if (settings.store !== false) store.expect(request, { previous, conversation, items });
+  if (settings.store !== false) store.expect(request, { previous, items }, conversation);
   const { effort = "none", summary } = settings.reasoning ?? {};
   return { request, places, showsReasoning: Boolean(summary) || (effort ?? "none") !== "none" };
 }

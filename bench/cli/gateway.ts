@@ -124,11 +124,13 @@ async function serve(flags: GatewayFlags): Promise<void> {
       seed,
       command: "loop-bench gateway",
       source: provider ? "live" : flags.recording ? "recorded" : "simulated",
-      model: named,
+      model: (provider && statement.models.join(", ")) || named,
       durationSec: Math.round((performance.now() - startedAt) / 1000),
     },
     parity: [],
-    problem: cap && `calls were refused, since the next could have gone over ${cap}.`,
+    problem:
+      cap &&
+      `the cap ${cap} was reached, and any call that did not fit was refused. Raise it to finish.`,
     rows: [rowOf(statement, { name, runs, params: { ...params, cache } })],
   };
   console.log(suiteSummary(results));

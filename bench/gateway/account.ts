@@ -53,6 +53,8 @@ export interface Statement {
   /** That of one answered model call. */
   readonly latency: Readonly<Record<"p50Ms" | "p95Ms" | "p99Ms", number | null>>;
   readonly cost: number | null;
+  /** The first few models that the calls named. */
+  readonly models: readonly string[];
   /** The cache models by whose rules the calls were judged. */
   readonly caches: readonly CacheName[];
   /** The avoidable misses, with the largest loss first. */
@@ -68,12 +70,14 @@ export interface Statement {
 const MAX_LISTED = 200;
 /** A path can hold an id, so any beyond this many are added up as one. */
 const MAX_PATHS = 50;
+const MAX_MODELS = 10;
 
 export class Account {
   readonly #latencyUs = createHistogram();
   readonly #groups = new Map<Cause, MissGroup>();
   readonly #paths = new Map<string, PathTotals>();
   readonly #caches = new Set<CacheName>();
+  readonly #models = new Set<string>();
   readonly #failures: Remark[] = [];
   readonly #unreconciled: Remark[] = [];
   readonly #cacheReports = { calls: 0, input: 0 };
@@ -110,7 +114,7 @@ export class Account {
   };
 
   /** Adds the tokens of a model call. What a failed one reports was spent too. */
-  spent({ usage, longWriteTokens = 0 }: Served, prices?: Prices & { longWrite: number }): void {
+  spent({ usage, longWriteTokens = 0 }: Served, prices?: Prices, longWritePrice = 2): void {
     this.#usage = addUsage(this.#usage, usage);
     if (usage.input === null) return;
     if (usage.cacheRead !== null) {
@@ -118,15 +122,19 @@ export class Account {
       this.#cacheReports.input += usage.input;
     }
     if (!prices) return;
-    const surcharge = Math.max(0, prices.longWrite - (prices.cacheWrite ?? prices.input));
+    const surcharge = Math.max(
+      0,
+      longWritePrice * prices.input - (prices.cacheWrite ?? prices.input),
+    );
     const cost = costOf({ ...usage, output: usage.output ?? 0 }, prices) ?? 0;
     this.#cost = (this.#cost ?? 0) + cost + (longWriteTokens * surcharge) / 1e6;
   }
 
-  /** The cache is undefined for an answered call that could not be read. */
-  judgedBy(cache: CacheName | undefined): void {
-    if (cache) this.#caches.add(cache);
-    else this.#counts.unreadCalls++;
+  /** It is told nothing of an answered call that could not be read. */
+  examined(call: { model: string; cache: CacheName } | undefined): void {
+    if (!call) return void this.#counts.unreadCalls++;
+    this.#caches.add(call.cache);
+    if (this.#models.size < MAX_MODELS) this.#models.add(safe(call.model, 100));
   }
 
   missed(miss: Miss, usage: Usage, prices: Prices | undefined): void {
@@ -157,6 +165,7 @@ export class Account {
       cacheReportShare: ratio(this.#cacheReports.calls, calls - otherCalls),
       latency: { p50Ms: ms(50), p95Ms: ms(95), p99Ms: ms(99) },
       cost: this.#cost,
+      models: [...this.#models],
       caches: [...this.#caches].sort(),
       causes: [...this.#groups.values()]
         .filter(({ cause }) => cause !== SUMMARY)

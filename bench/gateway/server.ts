@@ -48,6 +48,7 @@ export class Gateway {
   #backend: Backend;
   #reader: PromptReader | undefined;
   #requests = 0;
+  #closing = false;
   readonly #options: GatewayOptions;
   readonly #protocols = createProtocols();
   /** The requests of which the meter has yet to be told. */
@@ -100,6 +101,7 @@ export class Gateway {
   }
 
   async close(): Promise<void> {
+    this.#closing = true;
     const closed = once(this.#server.close(), "close");
     this.#server.closeAllConnections();
     await Promise.all([closed, ...this.#open]);
@@ -137,7 +139,10 @@ export class Gateway {
       ...served,
       number: number || ++this.#requests,
       path: `${method} ${path}`,
-      isModelCall: route.kind === "model",
+      ...(this.#closing &&
+        served.failure && { failure: "The gateway was stopped while the call was open." }),
+      // Another path can make a model write too, as /responses/compact does.
+      isModelCall: route.kind === "model" || Boolean(served.usage.output),
       status: response.headersSent ? response.statusCode : null,
       latencyMs: performance.now() - receivedAt,
     });

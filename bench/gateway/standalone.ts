@@ -3,7 +3,7 @@ import { setImmediate } from "node:timers/promises";
 import type { Prices } from "../../shared/agent/prices.ts";
 import { Account, type Statement } from "./account.ts";
 import { CLIENT_LEFT } from "./backends/relay.ts";
-import { CACHE_MODELS, type CacheName, cacheModelFor, DEFAULT_CACHE } from "./cache/models.ts";
+import { type CacheName, cacheModelFor } from "./cache/models.ts";
 import type { Backend, Call } from "./call.ts";
 import { diagnose, dropsHistory } from "./diagnosis/miss.ts";
 import { outlineOf } from "./diagnosis/outline.ts";
@@ -30,8 +30,8 @@ export interface Standalone {
 const REMEMBERED_BYTES = 16 * 2 ** 20;
 
 export async function startStandalone(settings: StandaloneSettings): Promise<Standalone> {
-  const { backend, port, passOn, model, cache, prices } = settings;
-  const simulated = !passOn;
+  const { backend, port, model, cache, prices } = settings;
+  const simulated = !settings.passOn;
   const account = new Account();
   const recent = new RecentRequests();
   let bytes = 0;
@@ -62,14 +62,14 @@ export async function startStandalone(settings: StandaloneSettings): Promise<Sta
     const [served, seen] = await Promise.all([backend(call, response), lookUp(call)]);
     const { input, cacheRead } = served.usage;
     const rules = seen ? cacheModelFor(call.request, call.protocol.vendor, cache) : undefined;
-    const { prices: examples, longWritePrice } = rules ?? CACHE_MODELS[DEFAULT_CACHE];
-    const own = prices ?? (simulated ? examples : undefined);
-    account.spent(served, own && { ...own, longWrite: own.input * longWritePrice });
+    const longWritePrice = rules?.longWritePrice;
+    const own = prices ?? (simulated ? rules?.prices : undefined);
+    account.spent(served, own, longWritePrice);
     // A client may hang up at a stream's last event. If the counts came, the call was answered.
     const failure = served.failure ?? (simulated && input === null ? CLIENT_LEFT : undefined);
     if (failure) return { ...served, failure };
 
-    account.judgedBy(rules?.name);
+    account.examined(seen && rules && { model: seen.request.model, cache: rules.name });
     if (seen) recent.add(seen.request);
     if (seen?.match && rules && input !== null && cacheRead !== null) {
       const miss = diagnose(seen.request, seen.match, { input, cacheRead }, rules);
@@ -77,6 +77,15 @@ export async function startStandalone(settings: StandaloneSettings): Promise<Sta
     }
     return served;
   };
+
+  const { passOn: other } = settings;
+  const passOn: typeof other =
+    other &&
+    (async (arrival, response) => {
+      const served = await other(arrival, response);
+      if (served.usage.output) account.spent(served, prices);
+      return served;
+    });
 
   const pages = new Map<string, () => unknown>([
     ["/ledger", () => account.statement],

@@ -23,3 +23,13 @@ export function vendorOf(headers: IncomingHttpHeaders): Vendor {
 export function keysIn(headers: IncomingHttpHeaders): string[] {
   return KEY_HEADERS.flatMap((name) => headers[name]?.toString().split(" ").at(-1) ?? []);
 }
+
+/** The headers of a request to `vendor` that hold a key for the other one. */
+export function foreignKeyHeaders(headers: IncomingHttpHeaders, vendor: Vendor): string[] {
+  const isAnthropics = (name: string): boolean =>
+    name === "x-api-key" || /\bsk-ant-/.test(String(headers[name]));
+  const given = KEY_HEADERS.filter((name) => name in headers);
+  if (vendor === "openai") return given.filter(isAnthropics);
+  // A proxy for Anthropic may take a bearer token of its own, if that is the only key.
+  return given.some(isAnthropics) ? given.filter((name) => !isAnthropics(name)) : [];
+}

@@ -82,6 +82,8 @@ export class ResponseMeter {
     this.#draft.ended ||= trustsEnd && !cut;
     if (this.#parser) this.#parser.feed("\n\n");
     else this.#take(this.#body);
+    // No request has zero tokens. Some servers write zeros where they have no counts.
+    if (this.#draft.reported.usage.input === 0) this.#draft.reported = { usage: NO_USAGE };
     const { reported, error } = this.#draft;
     const why = this.#fault(cut);
     if (why) return { ...reported, failure: { why, error }, reply: FAILED_CALL };

@@ -3,6 +3,7 @@ export const MIN_SECRET_CHARS = 8;
 
 /** So is a plain word or two, such as "placeholder" or "not-needed", which can stand in any text. */
 export function isSecret(key: string): boolean {
+  if (key === "sk-no-key-required") return false; // llama.cpp's documentation uses this one.
   return key.length >= MIN_SECRET_CHARS && !/^(?!sk-)(?=.{0,15}$)[a-z]+([-_][a-z]+)?$/.test(key);
 }
 

@@ -1,6 +1,7 @@
 // What the gateway makes of a provider's response while it passes it on.
 
 import type { Dispatcher } from "undici";
+import { NO_USAGE } from "../../../shared/agent/usage.ts";
 import { MAX_REPLY_BYTES } from "../../../shared/model/connection.ts";
 import { isEventStream, readUsage } from "../../../shared/model/wire.ts";
 import { clip, isRecord } from "../../../shared/text/strings.ts";
@@ -23,6 +24,8 @@ export interface Heard extends Omit<Reading, "failure"> {
 export interface Expected {
   /** It is undefined for a path that is not a model's. Such a response need hold no reply. */
   readonly reader?: ReplyReader;
+  /** A response that is fetched again repeats a usage that was spent earlier. */
+  readonly ignoresUsage?: boolean;
   readonly asksStream?: boolean;
   readonly keepsPlayback?: boolean;
 }
@@ -68,10 +71,11 @@ export class Hearing {
 
   /** `cut` says why the response did not reach its end. */
   end(cut: string | undefined): Heard {
-    const { reader, keepsPlayback } = this.#expected;
+    const { reader, keepsPlayback, ignoresUsage } = this.#expected;
     const { failure, ...reading } = this.#meter.end(cut, !reader);
     return {
       ...reading,
+      ...(ignoresUsage && { usage: NO_USAGE }),
       stream: this.stream,
       failure: failure && failure.why + quoted(failure.error, this.#answer.statusCode),
       playback: keepsPlayback ? this.#playback(cut !== undefined) : undefined,

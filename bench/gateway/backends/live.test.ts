@@ -3,7 +3,8 @@ import { brotliCompressSync, gzipSync } from "node:zlib";
 import { assert, asyncProperty, integer } from "fast-check";
 import { request } from "undici";
 import { expect, test, vi } from "vitest";
-import { events, forwardTo, json, post, stream } from "../../../testing/upstream.ts";
+import { events, forwardTo, json, post, startUpstream, stream } from "../../../testing/upstream.ts";
+import { rowOf } from "../../suites/gateway/row.ts";
 
 const HELLO = { model: "m", max_tokens: 100, messages: [{ role: "user", content: "Hello" }] };
 const usage = { prompt_tokens: 10, completion_tokens: 2, total_tokens: 12 };
@@ -164,6 +165,7 @@ test("the provider judges a request that the gateway cannot read, but not one th
 
 test.each([
   ["placeholder", 200, completion('<input placeholder="Name">')],
+  ["sk-no-key-required", 200, completion("Use sk-no-key-required here.")],
   ["not-needed", 200, completion("That is not-needed.")],
   ["x", 400, { error: { code: "context_length_exceeded", message: "x is too long" } }],
 ])("the key %s changes no reply", async (key, status, body) => {
@@ -293,4 +295,80 @@ test("a provider that hangs up cuts the client off too", async () => {
   );
   await expect(chat(gateway, { ...HELLO, stream: true })).rejects.toThrow();
   expect(gateway.statement().failures[0].cause).toContain("provider hung up");
+});
+
+const step = (input_tokens, output_tokens) => ({ input_tokens, output_tokens });
+
+test.each([
+  [
+    "a compaction on the server",
+    "messages",
+    { content: [], usage: { ...step(10, 1), iterations: [step(900, 30), step(10, 1)] } },
+    { usage: { input: 910, output: 31 } },
+  ],
+  [
+    "a compaction on its own path",
+    "responses/compact",
+    { usage: step(900, 30) },
+    { usage: { input: 900 } },
+  ],
+  [
+    "usage of zero",
+    "chat/completions",
+    completion("Hi", { prompt_tokens: 0, completion_tokens: 0 }),
+    { callsWithoutUsage: 1 },
+  ],
+])("%s cannot pass for a cheap call", async (_, path, body, expected) => {
+  const gateway = await forwardTo(json(body));
+  await post(`${gateway.baseUrl}/${path}`, HELLO);
+  await fetch(`${gateway.baseUrl}/responses/resp_1`); // A response that is fetched again was paid for once.
+  expect(gateway.statement()).toMatchObject({
+    ...expected,
+    otherCalls: 1,
+    otherPaths: [{ tokens: null }],
+  });
+});
+
+test("calls with a history that the gateway has not seen go one at a time, and pass no budget on misses", async () => {
+  const usage = { ...step(40_000, 1), input_tokens_details: { cached_tokens: 0 } };
+  const gateway = await forwardTo(json({ output: [], usage }), { cap: { maxTokens: 50_000 } });
+  const body = {
+    model: "m",
+    input: "More",
+    max_output_tokens: 100,
+    previous_response_id: "resp_old",
+  };
+  await Promise.all(Array.from({ length: 5 }, () => post(`${gateway.baseUrl}/responses`, body)));
+  expect(gateway.provider.spending.spent).toMatchObject({
+    tokens: 80_002,
+    stopped: "--max-tokens 50000",
+  });
+  const { metrics } = rowOf(gateway.statement(), { name: "agent", runs: 1, params: {} });
+  expect(metrics).toMatchObject({
+    unreadCalls: 2,
+    avoidableMisses: null,
+    systemChangedMisses: null,
+  });
+});
+
+test("of two providers, neither gets the caller's key for the other", async () => {
+  const anthropic = await startUpstream();
+  const gateway = await forwardTo(json({}), { anthropic: { baseUrl: anthropic.origin } });
+  const both = { authorization: "Bearer sk-proj-1", "x-api-key": "sk-ant-1" };
+  for (const path of ["responses", "messages"])
+    await post(`${gateway.baseUrl}/${path}`, HELLO, both);
+  await chat(gateway, HELLO, { authorization: "Bearer sk-ant-1" });
+  const keys = ({ requests }) =>
+    requests.map(({ headers }) => JSON.stringify(headers).match(/sk-\w+/g));
+  expect([keys(gateway), keys(anthropic)]).toEqual([[["sk-proj"], null], [["sk-ant"]]]);
+});
+
+test("a call that is open when the gateway stops is not blamed on its client", async () => {
+  const gateway = await forwardTo(() => {});
+  const open = chat(gateway).catch(() => {});
+  await vi.waitUntil(() => gateway.requests.length === 1);
+  await Promise.all([gateway.close(), open]);
+  expect(gateway.statement().failures).toMatchObject([
+    { cause: expect.stringContaining("was stopped") },
+  ]);
 });

@@ -7,7 +7,7 @@ import { errorText, isRecord, parseJson } from "../../../shared/text/strings.ts"
 import { Refusal } from "../../core/http.ts";
 import type { Arrival, Backend, Call, Served } from "../call.ts";
 import type { Vendor } from "../vendors.ts";
-import { ceilingOf } from "./ceiling.ts";
+import { ceilingOf, ceilingOfCall } from "./ceiling.ts";
 import { type Expected, type Heard, Hearing } from "./hearing.ts";
 import { CLIENT_LEFT, type RelayOptions, relay } from "./relay.ts";
 import { type Cap, type Ceiling, Spending } from "./spending.ts";
@@ -55,12 +55,13 @@ export class LiveProvider {
     asksUsage = true,
   }: ForwardingSettings) {
     this.spending = new Spending(cap);
-    const main = endpoint && new Upstream(endpoint, passesKeys);
+    const callerKeys = !passesKeys ? "none" : endpoint && anthropic ? "own" : "all";
+    const main = endpoint && new Upstream(endpoint, callerKeys);
     // A proxy or a local server may speak every protocol. OpenAI would only learn Anthropic's key.
     const shared = main && OPENAI_HOST.test(main.url.hostname) ? undefined : main;
     this.#upstreams = {
       openai: main,
-      anthropic: anthropic ? new Upstream(anthropic, passesKeys) : shared,
+      anthropic: anthropic ? new Upstream(anthropic, callerKeys) : shared,
     };
     this.#asksUsage = asksUsage;
   }
@@ -75,7 +76,7 @@ export class LiveProvider {
         body: asking ?? call.body,
         protocol,
         receivedAt,
-        ceiling: this.spending.capped ? ceilingOf(call.readable ?? json, true) : undefined,
+        ceiling: this.spending.capped ? ceilingOfCall(call, json) : undefined,
         reader: protocol.replyReader(() => call.readable),
         asksStream: isRecord(json) && json.stream === true,
         hides: asking && protocol.optionalUsage?.isAdded,
@@ -91,8 +92,12 @@ export class LiveProvider {
   /** Forwards a request to any other path. */
   readonly passOn = (arrival: Arrival, response: ServerResponse): Promise<Served> => {
     const { capped } = this.spending;
-    const ceiling = capped ? ceilingOf(parseJson(arrival.body.toString()), false) : undefined;
-    return this.#forward(response, { ...arrival, ceiling });
+    const ceiling = capped ? ceilingOf(parseJson(arrival.body.toString())) : undefined;
+    return this.#forward(response, {
+      ...arrival,
+      ceiling,
+      ignoresUsage: response.req.method !== "POST",
+    });
   };
 
   async #forward(response: ServerResponse, passage: Passage): Promise<Heard> {

@@ -15,7 +15,7 @@ export interface Spent {
   readonly tokens: number;
   /** It is null without prices. */
   readonly cost: number | null;
-  /** The cap under which a call was refused, if one was. */
+  /** The cap that has refused a call or been overspent, if one has. */
   readonly stopped?: string;
 }
 
@@ -23,11 +23,14 @@ export interface Spent {
 export interface Ceiling {
   readonly input: number;
   readonly output: number;
+  /** The call can use more than that, so no other goes beside it. */
+  readonly isOpen?: boolean;
 }
 
 interface Charge {
   tokens: number;
   cost: number;
+  readonly isOpen?: boolean;
 }
 
 /**
@@ -66,7 +69,10 @@ export class Spending {
     const { prices } = this.#cap;
     // Writing to a cache can cost more than plain input.
     const dearest = prices?.cacheWrite && prices.cacheWrite > prices.input ? ceiling.input : 0;
-    const held = this.#charge({ ...ceiling, cacheRead: 0, cacheWrite: dearest });
+    const held = {
+      ...this.#charge({ ...ceiling, cacheRead: 0, cacheWrite: dearest }),
+      isOpen: ceiling.isOpen,
+    };
     if (this.capped) await this.#admit(held, signal);
     return (usage) => {
       const input = usage.input ?? ceiling.input;
@@ -74,6 +80,7 @@ export class Spending {
       this.#used.tokens += used.tokens;
       this.#used.cost += used.cost;
       this.#held.delete(held);
+      this.#stopped ??= this.#exceededBy([]);
       this.#wake();
     };
   }
@@ -84,10 +91,19 @@ export class Spending {
       const cap = this.#exceededBy([charge]);
       if (cap) {
         this.#stopped ??= cap;
-        reject(new Refusal(403, "spending_cap", `The gateway stopped the run at ${cap}.`));
+        const why = `${this.#used.tokens} tokens are spent, and by its size this call could use ${charge.tokens} more`;
+        reject(
+          new Refusal(
+            403,
+            "spending_cap",
+            `The call does not fit under ${cap}: ${why}. Raise the cap.`,
+          ),
+        );
         return true;
       }
-      if (this.#exceededBy([charge, ...this.#held])) return false;
+      const together = [charge, ...this.#held];
+      if (together.length > 1 && together.some(({ isOpen }) => isOpen)) return false;
+      if (this.#exceededBy(together)) return false;
       this.#held.add(charge);
       resolve();
       return true;

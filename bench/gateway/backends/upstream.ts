@@ -4,7 +4,7 @@ import { type Dispatcher, interceptors, Pool } from "undici";
 import type { Endpoint } from "../../../shared/model/endpoint.ts";
 import { isSecret, MIN_SECRET_CHARS } from "../../../shared/text/secrets.ts";
 import { keepSecret } from "../../core/terminal.ts";
-import { KEY_HEADERS, USUAL_KEY_HEADER, type Vendor } from "../vendors.ts";
+import { foreignKeyHeaders, KEY_HEADERS, USUAL_KEY_HEADER, type Vendor } from "../vendors.ts";
 
 export type Headers = Record<string, string | string[]>;
 
@@ -23,18 +23,21 @@ export function endToEnd(headers: IncomingHttpHeaders): Headers {
   return kept;
 }
 
+/** Which of the caller's keys are passed on. "own" leaves out those for the other vendor. */
+type CallerKeys = "none" | "own" | "all";
+
 export class Upstream {
   readonly url: URL;
   /** It takes the place of the caller's key. */
   readonly #apiKey: string | undefined;
-  readonly #passesKeys: boolean;
+  readonly #callerKeys: CallerKeys;
   readonly #pool: Dispatcher;
 
-  constructor({ baseUrl, apiKey }: Pick<Endpoint, "baseUrl" | "apiKey">, passesKeys: boolean) {
+  constructor({ baseUrl, apiKey }: Pick<Endpoint, "baseUrl" | "apiKey">, callerKeys: CallerKeys) {
     this.url = new URL(baseUrl);
     this.#apiKey = apiKey;
     keepSecret(apiKey ?? "");
-    this.#passesKeys = passesKeys;
+    this.#callerKeys = callerKeys;
     // The client decides how long to wait. When it leaves, the request is aborted.
     const pool = new Pool(this.url.origin, { allowH2: false, headersTimeout: 0, bodyTimeout: 0 });
     this.#pool = pool.compose(interceptors.decompress({ skipErrorResponses: false }));
@@ -71,7 +74,9 @@ export class Upstream {
 
   #headersOf(given: IncomingHttpHeaders, vendor: Vendor): Headers {
     const { "content-length": _length, ...headers } = endToEnd(given);
-    if (!this.#apiKey && this.#passesKeys) return headers;
+    if (this.#callerKeys === "own")
+      for (const name of foreignKeyHeaders(given, vendor)) delete headers[name];
+    if (!this.#apiKey && this.#callerKeys !== "none") return headers;
     // The key goes where the caller put its own, since Azure and some proxies look only there.
     const used = KEY_HEADERS.filter((name) => name in headers);
     for (const name of used) delete headers[name];

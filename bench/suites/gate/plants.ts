@@ -92,8 +92,9 @@ export function plantedCopy(plant: Plant): string {
     throw new InputError("the gate suite changes loop-bench's source. Run it in a checkout.");
   }
   const root = temporaryFolder();
-  // The peers' packages are large, and the gate measures none of them.
-  const filter = (path: string): boolean => basename(path) !== "node_modules";
+  // The packages of the peers and of the SDK tests are large, and the gate measures none of them.
+  const filter = (path: string): boolean =>
+    !/^(node_modules|\.venv|\.\w+_cache)$/.test(basename(path));
   for (const part of PARTS) cpSync(join(ROOT, part), join(root, part), { recursive: true, filter });
   const author = ["-c", "user.name=loop-bench", "-c", "user.email=", "-c", "commit.gpgsign=false"];
   for (const args of [

@@ -83,9 +83,9 @@ function remarks({ params, metrics }: Row, { provenance }: Results): string[] {
     unreadCalls &&
       `${counted(unreadCalls, "call")} had a form in which the gateway could not look for misses.`,
     callsWithoutUsage &&
-      `${counted(callsWithoutUsage, "call")} came without token counts. A stream of chat completions has them only if it asks, as the gateway does without --no-ask-usage.`,
+      `${counted(callsWithoutUsage, "call")} came without token counts. Some servers report none, nor does a background response, nor a chat stream under --no-ask-usage.`,
     avoidableMisses === 0 && "No avoidable miss was found.",
-    avoidableMisses === null &&
+    metrics.cacheReadTokens === null &&
       modelCalls &&
       "No call reported cached tokens, so misses cannot be seen.",
   ].filter((remark) => typeof remark === "string");

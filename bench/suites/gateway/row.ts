@@ -28,12 +28,16 @@ export function rowOf(statement: Statement, { name, runs, params }: Session): Ro
     LostCost: cost === null ? null : lost(groups, ({ lostCost }) => lostCost ?? 0),
   });
   const groups = summaries ? [...causes, summaries] : causes;
+  // Where some calls were not examined, the total is unknown, and so is a cause that was not found.
+  const unknown = { Misses: null, LostTokens: null, LostCost: null };
+  const avoidable = statement.unreadCalls > 0 ? unknown : losses(causes);
+  const lossesTo = (cause: string): Row["metrics"] => {
+    const found = groups.filter((group) => group.cause === cause);
+    return statement.unreadCalls > 0 && found.length === 0 ? unknown : losses(found);
+  };
   const byCause = CAUSE_NAMES.flatMap((cause) =>
-    Object.entries(losses(groups.filter((group) => group.cause === cause))).map(
-      ([metric, value]) => [cause + metric, value],
-    ),
+    Object.entries(lossesTo(cause)).map(([metric, value]) => [cause + metric, value]),
   );
-  const avoidable = losses(causes);
   const otherTokens = otherPaths.flatMap(({ tokens }) => tokens ?? []);
   const note = [
     ...remarkLines("failed", statement.failures),

@@ -1,4 +1,5 @@
 // Reads a provider's reply in Anthropic's Messages protocol.
+import { addUsage, NO_USAGE } from "../../../../shared/agent/usage.ts";
 import { tokenCount } from "../../../../shared/model/wire.ts";
 import { isRecord } from "../../../../shared/text/strings.ts";
 import { sum } from "../../../core/statistics.ts";
@@ -66,21 +67,24 @@ export const replyReader =
     };
   };
 
-/** Anthropic's `input_tokens` leaves out what was read from the cache and written to it. */
+/** The top level leaves out some steps that are billed, such as a compaction. `iterations` has them all. */
 function reportedIn(counts: Fields): Reported {
+  const top = stepIn(counts);
+  const steps = recordsOf(counts.iterations).map(stepIn);
+  const usage = steps.map((step) => step.usage).reduce(addUsage, NO_USAGE);
+  if ((usage.input ?? 0) <= (top.usage.input ?? 0)) return top;
+  return { usage, longWriteTokens: sum(steps.map(({ longWriteTokens = 0 }) => longWriteTokens)) };
+}
+
+/** Anthropic's `input_tokens` leaves out what was read from the cache and written to it. */
+function stepIn(counts: Fields): Reported {
   const cacheRead = tokenCount(counts.cache_read_input_tokens);
   const cacheWrite = tokenCount(counts.cache_creation_input_tokens);
   const uncached = tokenCount(counts.input_tokens);
   const input = uncached === null ? null : uncached + (cacheRead ?? 0) + (cacheWrite ?? 0);
-  const output = tokenCount(counts.output_tokens);
   const byLifetime = isRecord(counts.cache_creation) ? counts.cache_creation : {};
-  const steps = recordsOf(counts.iterations).map((step) => tokenCount(step.output_tokens) ?? 0);
   return {
-    usage: { input, output, cacheRead, cacheWrite },
+    usage: { input, output: tokenCount(counts.output_tokens), cacheRead, cacheWrite },
     longWriteTokens: tokenCount(byLifetime.ephemeral_1h_input_tokens) ?? undefined,
-    mismatch:
-      sum(steps) > (output ?? 0)
-        ? `Its iterations have ${sum(steps)} output tokens, and its total has ${output}. The total is counted.`
-        : undefined,
   };
 }

@@ -33,7 +33,9 @@ const Item = typed(
 );
 
 const RequestSchema = z.looseObject({
-  model: z.string(),
+  model: z.string().optional(),
+  /** A prompt that is stored at OpenAI can name the model, and be the whole input. */
+  prompt: z.looseObject({ id: z.string() }).nullish(),
   instructions: z.string().nullish(),
   input: z.preprocess(
     (input) => (typeof input === "string" ? [{ role: "user", content: input }] : (input ?? [])),
@@ -58,6 +60,8 @@ const RequestSchema = z.looseObject({
 
 export function readRequest(json: unknown, store: ResponseStore): ReadRequest {
   const {
+    prompt,
+    model = prompt?.id,
     instructions,
     input,
     tools,
@@ -80,13 +84,20 @@ export function readRequest(json: unknown, store: ResponseStore): ReadRequest {
     messages.unshift({ role: "system", content: instructions });
     places.unshift("instructions");
   }
-  if (messages.length === 0) {
-    throw new Refusal(400, "missing_required_parameter", "The request has no input.");
+  if (prompt && input.length === 0) {
+    messages.push({ role: "user", content: JSON.stringify(prompt) });
+    places.push("prompt");
+  }
+  if (model === undefined || messages.length === 0) {
+    const missing = model === undefined ? "model" : "input";
+    throw new Refusal(400, "missing_required_parameter", `The request has no ${missing}.`);
   }
 
   const { type: form = "text", ...json_schema } = text?.format ?? {};
   const request: ChatRequest = {
     ...settings,
+    ...(prompt && { prompt }),
+    model,
     messages,
     tools: tools?.map((tool) => (tool.type === "function" ? functionTool(tool) : tool)),
     ...(choice != null && { tool_choice: toolChoice(choice) }),

@@ -168,3 +168,9 @@ test("the store forgets what was unused for longest, and keeps a chain that is i
   expect(() => store.history("large 0")).toThrow("not found");
   expect(store.history("large 59")).toHaveLength(1);
 });
+
+test("a stored prompt can stand for the model and the input", async () => {
+  const { responses } = await start();
+  expect((await responses.create({ prompt: { id: "pmpt_1" } })).output_text).toContain("simulated");
+  await expect(responses.create({ input: "Hi" })).rejects.toThrow("no model");
+});

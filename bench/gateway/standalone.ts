@@ -7,7 +7,7 @@ import { type CacheName, cacheModelFor } from "./cache/models.ts";
 import type { Backend, Call } from "./call.ts";
 import { diagnose, dropsHistory } from "./diagnosis/miss.ts";
 import { outlineOf } from "./diagnosis/outline.ts";
-import { type Match, RecentRequests, type Seen } from "./diagnosis/recent.ts";
+import { type Match, RecentRequests, type Seen, sharingText } from "./diagnosis/recent.ts";
 import { Gateway, type GatewayOptions } from "./server.ts";
 
 export interface StandaloneSettings extends Pick<GatewayOptions, "port" | "passOn"> {
@@ -47,7 +47,9 @@ export async function startStandalone(settings: StandaloneSettings): Promise<Sta
       });
       const request = { ...outline, number: call.number };
       const match = recent.closestTo(request);
-      return { request: { ...request, dropped: match && dropsHistory(request, match) }, match };
+      if (!match) return { request };
+      const parts = sharingText(request.parts, match);
+      return { request: { ...request, parts, dropped: dropsHistory(request, match) }, match };
     } catch {
       return undefined; // A provider may accept what we cannot read. The account counts such calls.
     }

@@ -1,6 +1,7 @@
 // What the gateway makes of a provider's response while it passes it on.
 
-import type { Dispatcher } from "undici";
+import type { IncomingHttpHeaders } from "node:http";
+import { StringDecoder } from "node:string_decoder";
 import { NO_USAGE } from "../../../shared/agent/usage.ts";
 import { MAX_REPLY_BYTES } from "../../../shared/model/connection.ts";
 import { isEventStream, readUsage } from "../../../shared/model/wire.ts";
@@ -30,6 +31,8 @@ export interface Expected {
   readonly keepsPlayback?: boolean;
 }
 
+/** Pieces are read in batches of this size, so that passing one on costs next to nothing else. */
+const BATCH_BYTES = 32 * 1024;
 const KEPT_HEADERS = ["content-type", "retry-after", "retry-after-ms"];
 
 const readOnlyUsage: ReplyReader = (draft) => (body) => {
@@ -41,26 +44,42 @@ export class Hearing {
   readonly stream: boolean;
   /** Another path may answer with a file, which is neither read nor edited. */
   readonly isText: boolean;
-  readonly #answer: Dispatcher.ResponseData;
+  readonly #status: number;
+  readonly #headers: IncomingHttpHeaders;
   readonly #expected: Expected;
   readonly #meter: ResponseMeter;
+  readonly #utf8 = new StringDecoder();
   readonly #writes: { atMs: number; text: string }[] = [];
+  #unread: { chunk: Buffer; atMs: number }[] = [];
+  #unreadBytes = 0;
   #keptChars = 0;
   #endsLine = true;
 
-  constructor(answer: Dispatcher.ResponseData, expected: Expected) {
+  constructor(status: number, headers: IncomingHttpHeaders, expected: Expected) {
     const { reader, asksStream = false } = expected;
-    const type = String(answer.headers["content-type"]);
+    const type = String(headers["content-type"]);
     this.stream = isEventStream(type, asksStream);
-    this.isText =
-      Boolean(reader) || answer.statusCode >= 300 || /json($|;)|event-stream/.test(type);
-    this.#answer = answer;
+    this.isText = Boolean(reader) || status >= 300 || /json($|;)|event-stream/.test(type);
+    this.#status = status;
+    this.#headers = headers;
     this.#expected = expected;
-    this.#meter = new ResponseMeter(reader ?? readOnlyUsage, answer.statusCode, this.stream);
+    this.#meter = new ResponseMeter(reader ?? readOnlyUsage, status, this.stream);
   }
 
-  feed(text: string, atMs: number): void {
-    if (this.isText) this.#meter.feed(text, atMs);
+  feed(chunk: Buffer, atMs: number): void {
+    if (!this.isText) return;
+    this.#unread.push({ chunk, atMs });
+    this.#unreadBytes += chunk.length;
+    if (this.#unreadBytes > BATCH_BYTES) this.#catchUp();
+  }
+
+  #catchUp(): void {
+    for (const { chunk, atMs } of this.#unread) this.#read(this.#utf8.write(chunk), atMs);
+    [this.#unread, this.#unreadBytes] = [[], 0];
+  }
+
+  #read(text: string, atMs: number): void {
+    this.#meter.feed(text, atMs);
     if (!this.#expected.keepsPlayback || this.#keptChars > MAX_REPLY_BYTES) return;
     this.#keptChars += text.length;
     // Writes end with their lines, so that a key in them is whole when it is struck.
@@ -71,19 +90,20 @@ export class Hearing {
 
   /** `cut` says why the response did not reach its end. */
   end(cut: string | undefined): Heard {
+    this.#catchUp();
     const { reader, keepsPlayback, ignoresUsage } = this.#expected;
     const { failure, ...reading } = this.#meter.end(cut, !reader);
     return {
       ...reading,
       ...(ignoresUsage && { usage: NO_USAGE }),
       stream: this.stream,
-      failure: failure && failure.why + quoted(failure.error, this.#answer.statusCode),
+      failure: failure && failure.why + quoted(failure.error, this.#status),
       playback: keepsPlayback ? this.#playback(cut !== undefined) : undefined,
     };
   }
 
   #playback(broken: boolean): Playback {
-    const { statusCode: status, headers } = this.#answer;
+    const [status, headers] = [this.#status, this.#headers];
     const kept = KEPT_HEADERS.flatMap((name) =>
       headers[name] ? [[name, String(headers[name])]] : [],
     );

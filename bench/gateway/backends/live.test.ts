@@ -2,9 +2,10 @@ import { setTimeout } from "node:timers/promises";
 import { brotliCompressSync, gzipSync } from "node:zlib";
 import { assert, asyncProperty, integer } from "fast-check";
 import { request } from "undici";
-import { expect, test, vi } from "vitest";
+import { expect, onTestFinished, test, vi } from "vitest";
 import { events, forwardTo, json, post, startUpstream, stream } from "../../../testing/upstream.ts";
 import { rowOf } from "../../suites/gateway/row.ts";
+import { Upstream } from "./upstream.ts";
 
 const HELLO = { model: "m", max_tokens: 100, messages: [{ role: "user", content: "Hello" }] };
 const usage = { prompt_tokens: 10, completion_tokens: 2, total_tokens: 12 };
@@ -190,10 +191,9 @@ test("Anthropic's requests are never sent to OpenAI, nor OpenAI's to Anthropic",
     endpoint: { baseUrl: "https://api.openai.com/v1" },
   });
   const anthropicOnly = await forwardTo(json({}), { endpoint: undefined });
-  // Every call is reserved before it is sent, so nothing can leave even if the guard breaks.
-  vi.spyOn(openAiOnly.provider.spending, "reserve").mockRejectedValue(
-    new Error("it was to be sent"),
-  );
+  // Nothing can leave, even if the guard breaks.
+  const send = vi.spyOn(Upstream.prototype, "send").mockThrow(new Error("it was to be sent"));
+  onTestFinished(() => send.mockRestore());
   expect((await post(`${openAiOnly.baseUrl}/messages`, HELLO)).text).toContain(
     "--anthropic-base-url",
   );
@@ -370,5 +370,19 @@ test("a call that is open when the gateway stops is not blamed on its client", a
   await Promise.all([gateway.close(), open]);
   expect(gateway.statement().failures).toMatchObject([
     { cause: expect.stringContaining("was stopped") },
+  ]);
+});
+
+test("a client gets the headers before the body, and one that hangs up ends the provider's work", async () => {
+  const closed = Promise.withResolvers();
+  const gateway = await forwardTo((response) => {
+    response.on("close", closed.resolve).writeHead(200, { "content-type": "text/event-stream" });
+    response.flushHeaders();
+  });
+  const response = await fetch(`${gateway.baseUrl}/messages`, { method: "POST", body: "{}" });
+  await response.body.cancel();
+  await closed.promise;
+  expect(gateway.statement().failures).toMatchObject([
+    { cause: expect.stringContaining("client hung up") },
   ]);
 });

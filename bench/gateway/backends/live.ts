@@ -9,7 +9,7 @@ import type { Arrival, Backend, Call, Served } from "../call.ts";
 import type { Vendor } from "../vendors.ts";
 import { ceilingOf, ceilingOfCall } from "./ceiling.ts";
 import { type Expected, type Heard, Hearing } from "./hearing.ts";
-import { CLIENT_LEFT, type RelayOptions, relay } from "./relay.ts";
+import { CLIENT_LEFT, relay, type Treatment } from "./relay.ts";
 import { type Cap, type Ceiling, Spending } from "./spending.ts";
 import { Upstream } from "./upstream.ts";
 
@@ -34,7 +34,7 @@ export interface ForwardingSettings {
   readonly asksUsage?: boolean;
 }
 
-interface Passage extends Arrival, Expected, Pick<RelayOptions, "hides"> {
+interface Passage extends Arrival, Expected, Pick<Treatment, "hides"> {
   /** It is undefined where there is no cap. */
   readonly ceiling?: Ceiling;
 }
@@ -104,37 +104,34 @@ export class LiveProvider {
     const { body, receivedAt, ceiling, reader, hides } = passage;
     const { vendor } = passage.protocol;
     const upstream = this.#upstreamOf(vendor, response);
-    const left = new AbortController();
-    const { signal } = left;
-    response.once("close", () => response.writableEnded || left.abort());
-    const settle = await this.spending.reserve(ceiling, signal);
+    const settle = ceiling && (await this.spending.reserve(ceiling, leaving(response)));
     let used = NO_USAGE;
+    let hearing: Hearing | undefined;
     try {
-      const answer = await upstream
-        .send(response.req, { body, vendor, signal })
-        .catch((error: NodeJS.ErrnoException) => {
-          if (neverLeft(error)) used = NOTHING_USED;
-          if (signal.aborted) throw new Refusal(499, "client_left", CLIENT_LEFT);
-          const why = `${upstream.url.origin} could not be reached, or hung up (${errorText(error)})`;
-          throw new Refusal(
-            502,
-            "provider_unreachable",
-            `${why}. Check the base URL and the server`,
-          );
-        });
-      const hearing = new Hearing(answer, passage);
-      const cut = await relay(answer, response, {
-        signal,
-        secret: hearing.isText ? upstream.secretIn(answer.statusCode) : undefined,
-        hides: hearing.stream ? hides : undefined,
-        onText: (text) => hearing.feed(text, Math.round(performance.now() - receivedAt)),
+      const cut = await relay(
+        (handler) => upstream.send(response.req, { body, vendor }, handler),
+        response,
+        (status, headers) => {
+          const own = new Hearing(status, headers, passage);
+          hearing = own;
+          return {
+            secret: own.isText ? upstream.secretIn(status) : undefined,
+            hides: own.stream ? hides : undefined,
+            onData: (chunk) => own.feed(chunk, Math.round(performance.now() - receivedAt)),
+          };
+        },
+      ).catch((error: NodeJS.ErrnoException) => {
+        if (neverLeft(error)) used = NOTHING_USED;
+        if (response.destroyed) throw new Refusal(499, "client_left", CLIENT_LEFT);
+        const why = `${upstream.url.origin} could not be reached, or hung up (${errorText(error)})`;
+        throw new Refusal(502, "provider_unreachable", `${why}. Check the base URL and the server`);
       });
-      const heard = hearing.end(cut);
-      const isFree = answer.statusCode >= 300 || (!reader && heard.usage.input === null);
+      const heard = (hearing as Hearing).end(cut);
+      const isFree = response.statusCode >= 300 || (!reader && heard.usage.input === null);
       used = isFree ? NOTHING_USED : heard.usage;
       return heard;
     } finally {
-      settle(used);
+      settle?.(used);
     }
   }
 
@@ -156,4 +153,10 @@ export class LiveProvider {
 /** A host with several addresses fails with an error for each. */
 function neverLeft(error: NodeJS.ErrnoException): boolean {
   return /^(connect|getaddrinfo)$/.test(error.syscall ?? "") || error instanceof AggregateError;
+}
+
+function leaving(response: ServerResponse): AbortSignal {
+  const left = new AbortController();
+  response.once("close", () => response.writableEnded || left.abort());
+  return left.signal;
 }

@@ -62,10 +62,7 @@ export class Spending {
    * Gives the function that settles the call. What the provider does not report is charged in full.
    * Rejects if the call could not fit even alone, or if its client leaves while it waits.
    */
-  async reserve(
-    ceiling: Ceiling = { input: 0, output: 0 },
-    signal?: AbortSignal,
-  ): Promise<(usage: Usage) => void> {
+  async reserve(ceiling: Ceiling, signal: AbortSignal): Promise<(usage: Usage) => void> {
     const { prices } = this.#cap;
     // Writing to a cache can cost more than plain input.
     const dearest = prices?.cacheWrite && prices.cacheWrite > prices.input ? ceiling.input : 0;
@@ -73,7 +70,7 @@ export class Spending {
       ...this.#charge({ ...ceiling, cacheRead: 0, cacheWrite: dearest }),
       isOpen: ceiling.isOpen,
     };
-    if (this.capped) await this.#admit(held, signal);
+    await this.#admit(held, signal);
     return (usage) => {
       const input = usage.input ?? ceiling.input;
       const used = this.#charge({ ...usage, input, output: usage.output ?? ceiling.output });
@@ -85,7 +82,7 @@ export class Spending {
     };
   }
 
-  #admit(charge: Charge, signal: AbortSignal | undefined): Promise<void> {
+  #admit(charge: Charge, signal: AbortSignal): Promise<void> {
     const { promise, resolve, reject } = Promise.withResolvers<void>();
     const attempt = (): boolean => {
       const cap = this.#exceededBy([charge]);
@@ -108,7 +105,7 @@ export class Spending {
       resolve();
       return true;
     };
-    signal?.addEventListener("abort", () => {
+    signal.addEventListener("abort", () => {
       this.#waiting.delete(attempt);
       reject(new Refusal(499, "client_left", "The client hung up while it waited under the cap."));
       this.#wake();

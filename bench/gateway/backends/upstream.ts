@@ -45,15 +45,16 @@ export class Upstream {
 
   send(
     { method = "GET", url = "/", headers }: IncomingMessage,
-    { body, vendor, signal }: { body: Buffer; vendor: Vendor; signal: AbortSignal },
-  ): Promise<Dispatcher.ResponseData> {
-    return this.#pool.request({
+    { body, vendor }: { body: Buffer; vendor: Vendor },
+    handler: Dispatcher.DispatchHandler,
+  ): void {
+    const request = {
       method,
       path: this.#pathOf(url, vendor),
       headers: this.#headersOf(headers, vendor),
       body: body.length > 0 ? body : undefined,
-      signal,
-    });
+    };
+    this.#pool.dispatch(request, handler);
   }
 
   /** The gateway's own key is kept from the client. A placeholder is left alone, unless it was refused. */

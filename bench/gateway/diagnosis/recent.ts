@@ -35,13 +35,15 @@ export class RecentRequests {
   });
   /** The latest request under each key. */
   readonly #numbers = new LRUCache<string, number>({ max: MAX_KEYS });
+  /** Most requests open with the tools and the system prompt of a recent one. */
+  readonly #agentKeys = new LRUCache<string, string>({ max: MAX_REQUESTS });
 
   add(request: Seen): void {
     const { parts, number } = request;
     const keys = [
       ...parts.map(({ prefixKey }) => prefixKey),
       ...endingKeys(request, parts.length - 1),
-      agentKey(request),
+      this.#agentKeyOf(request),
     ];
     for (const key of keys) this.#numbers.set(key, number);
     this.#requests.set(number, request);
@@ -52,7 +54,10 @@ export class RecentRequests {
     // A new conversation can have only its tools and its system prompt from another.
     const inherited = request.parts[end ?? request.historyStart - 1];
     if (inherited && !this.#numbers.has(inherited.prefixKey)) {
-      const keys = [...(end === undefined ? [] : endingKeys(request, end)), agentKey(request)];
+      const keys = [
+        ...(end === undefined ? [] : endingKeys(request, end)),
+        this.#agentKeyOf(request),
+      ];
       const [best] = [...new Set(keys.flatMap((key) => this.#under(key) ?? []))]
         .filter((earlier) => isSameAgent(earlier, request))
         .map((earlier) => ({ earlier, changed: true, ...overlapOf(earlier, request) }))
@@ -64,10 +69,29 @@ export class RecentRequests {
     return earlier && { earlier, changed: false, ...overlapOf(earlier, request) };
   }
 
+  #agentKeyOf(request: Outline): string {
+    const opening = request.parts[request.historyStart - 1]?.prefixKey ?? keyOf(request.model);
+    const key = this.#agentKeys.get(opening) ?? agentKey(request);
+    this.#agentKeys.set(opening, key);
+    return key;
+  }
+
   #under(key: string): Seen | undefined {
     const number = this.#numbers.get(key);
     return number === undefined ? undefined : this.#requests.peek(number);
   }
+}
+
+/** Reuses the earlier request's parts where they are the same, or each call would keep a copy of its history. */
+export function sharingText(parts: readonly Part[], { earlier, at }: Match): Part[] {
+  return parts.map((part, index) => {
+    const old = index < at ? earlier.parts[index] : undefined;
+    if (!old) return part;
+    const { place, hasBreakpoint } = part;
+    return old.place === place && old.hasBreakpoint === hasBreakpoint
+      ? old
+      : { ...old, place, hasBreakpoint };
+  });
 }
 
 /** The part before the model's latest reply. Undefined in a conversation's first request. */

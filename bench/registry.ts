@@ -47,7 +47,9 @@ const WORKLOADS = {
 export type BuiltInName = keyof typeof LOOPS;
 /** A user's file, by its path from the folder in which the command was typed. */
 export type LoopFile = `.${string}`;
-export type LoopName = BuiltInName | PeerName | LoopFile;
+/** A user's agent file, likewise. It is named wherever a loop is. */
+export type AgentName = `.${string}.json`;
+export type LoopName = BuiltInName | PeerName | LoopFile | AgentName;
 export type WorkloadName = keyof typeof WORKLOADS;
 
 export const LOOP_NAMES = Object.keys(LOOPS) as BuiltInName[];
@@ -60,16 +62,25 @@ export function isBuiltIn(name: string): name is BuiltInName {
 }
 
 export function isLoopFile(name: string): name is LoopFile {
-  return name.startsWith(".");
+  return name.startsWith(".") && !isAgentFile(name);
+}
+
+export function isAgentFile(name: string): name is AgentName {
+  return /^\..*\.json$/.test(name);
+}
+
+/** Whether the text is the path of a loop file or an agent file. */
+export function namesFile(text: string): boolean {
+  return /\.([cm]?[jt]s|json)$/.test(text);
 }
 
 /** A loop of ours, a peer or a file. Throws an `InputError` for any other text. */
 export function loopNamed(given: string): LoopName {
   const text = given.trim();
   if (isBuiltIn(text) || isPeer(text)) return text;
-  if (!/\.[cm]?[jt]s$/.test(text)) {
+  if (!namesFile(text)) {
     throw new InputError(
-      `There is no loop "${text}". Choose from: ${[...LOOP_NAMES, ...PEER_NAMES].join(", ")}, or name a .ts or .js file.`,
+      `There is no loop "${text}". Choose from: ${[...LOOP_NAMES, ...PEER_NAMES].join(", ")}, or name a .ts or .js file, or an agent's .json file.`,
     );
   }
   const path = relative(resolve(whereTyped(".")), resolve(whereTyped(text))).replaceAll(sep, "/");
@@ -88,16 +99,27 @@ export function refuseFloor(names: readonly LoopName[] = []): void {
   );
 }
 
-export async function loadLoop(name: LoopName): Promise<CreateLoop> {
-  refuseFloor([name]);
-  return (await loadModule(name)).createLoop;
+export function refuseAgents(names: readonly LoopName[] = []): void {
+  const agent = names.find(isAgentFile);
+  if (!agent) return;
+  throw new InputError(
+    `${agent} is an agent file, which only the workload and load suites can measure. Use run --loops ${agent} --recording FILE.`,
+  );
 }
 
-/** Loads any loop, the floor too. */
-export async function loadModule(name: LoopName): Promise<LoopModule> {
+export async function loadLoop(name: LoopName, baseUrl?: string): Promise<CreateLoop> {
+  refuseFloor([name]);
+  return (await loadModule(name, baseUrl)).createLoop;
+}
+
+/** Loads any loop, the floor too. A loop file that makes a client as it loads is led to `baseUrl`. */
+export async function loadModule(name: LoopName, baseUrl?: string): Promise<LoopModule> {
+  refuseAgents([name]);
   dropFrameworkSettings();
   if (isBuiltIn(name)) return LOOPS[name]();
-  if (isLoopFile(name)) return (await import("./runner/guests/loop-file.ts")).loadLoopFile(name);
+  if (!isPeer(name)) {
+    return (await import("./runner/guests/loop-file.ts")).loadLoopFile(name, baseUrl);
+  }
   refuseMissing([name]);
   const file = PEERS[name].module + extname(import.meta.filename);
   return import(pathToFileURL(join(peerFolder(name), file)).href);

@@ -1,69 +1,105 @@
+import { existsSync, rmSync } from "node:fs";
 import { join } from "node:path";
-import { type Command, Option } from "commander";
+import { parseArgs } from "node:util";
+import { type Command, InvalidArgumentError, Option } from "commander";
 import { InputError } from "../../shared/input-error.ts";
-import { ROOT } from "../core/paths.ts";
+import { explainingFailure } from "../../shared/text/files.ts";
+import { errorText } from "../../shared/text/strings.ts";
+import { ROOT, whereTyped } from "../core/paths.ts";
 import { replaceFile, Store } from "../core/store.ts";
 import { exitOnSignals } from "../core/system.ts";
 import { notify, terminalJson } from "../core/terminal.ts";
-import { compareWithCommit } from "../gate/against.ts";
+import { type Tolerances, tolerancesIn } from "../gate/against/tolerances.ts";
+import type { Judged } from "../gate/against/users.ts";
 import { type Budget, readBudgets } from "../gate/budgets.ts";
-import { checkOut } from "../gate/checkout.ts";
+import { type GateFlags, planGate } from "../gate/gate.ts";
 import { type Check, judgeSuite, overall } from "../gate/judge.ts";
-import { measureAndJudge, planRuns } from "../gate/measure.ts";
 import { junitXml, markdownSummary, terminalSummary } from "../gate/outputs.ts";
-import { AGENT_NAMES } from "../registry.ts";
-import { someText, userPath, wholeNumber } from "./values.ts";
+import { anyLoop, listOf, someText, userPath, wholeNumber } from "./values.ts";
 
-interface CheckFlags {
+interface CheckFlags extends GateFlags {
   readonly budgets?: string;
   readonly results?: string;
-  readonly against?: string;
-  readonly rounds?: number;
   readonly out: string;
   readonly json?: boolean;
 }
 
-const ROUNDS = 4;
-const AGAINST_ROUNDS = 6;
+const USUAL_OUT = "scratch/check";
+const [JUNIT, SUMMARY] = ["junit.xml", "summary.md"];
 const EXIT_CODES = { pass: 0, fail: 1, inconclusive: 3 };
 
 export function addCheck(program: Command): void {
-  program
+  const command = program
     .command("check")
     .description(
-      "hold the loops to their budgets: exits 0 for pass, 1 for fail, 3 for inconclusive",
+      "judge budgets, or a change against a commit: exits 0 for pass, 1 for fail, 3 for inconclusive",
     )
-    .option("--budgets <file>", "default: bench/budgets.json", userPath)
+    .option("--against <ref>", "compare the working tree with this git commit", someText)
+    .option("--loops <names>", "what to compare, such as ./agent.json", listOf(anyLoop))
+    .option("--recording <file>", "the conversations to play to them", userPath)
+    .option("--workload <file>", "your own task, for loops", someText)
+    .option("--sample <n>", "judge only this many conversations", wholeNumber(1, 1e9))
+    .option(
+      "--tolerance <list>",
+      "percent that may be lost, such as inputTokens=5,cpuMsPerCall=20",
+      tolerances,
+    )
+    .option("--budgets <file>", "default with no --loops: bench/budgets.json", userPath)
     .addOption(
       new Option("--results <dir>", "judge stored results, and measure nothing")
         .argParser(userPath)
-        .conflicts(["against", "rounds"]),
+        .conflicts(["against", "rounds", "loops", "recording", "workload", "sample", "tolerance"]),
     )
-    .option("--against <ref>", "also compare CPU per call with this git commit", someText)
-    .option(
-      "--rounds <n>",
-      `default: ${ROUNDS}, and ${AGAINST_ROUNDS} against a commit`,
-      wholeNumber(2, 50),
-    )
-    .option("--out <dir>", "where to write junit.xml and summary.md", userPath, "scratch/check")
-    .option("--json", "print { verdict, checks } as JSON, and no table")
+    .option("--rounds <n>", "default: 4, and 6 against a commit", wholeNumber(2, 50))
+    .option("--out <dir>", `where to write ${JUNIT} and ${SUMMARY}`, userPath, USUAL_OUT)
+    .option("--json", "print { verdict, checks, remarks } as JSON, and no table")
     .action(check);
+  program.hook("preSubcommand", (_program, chosen) => {
+    if (chosen === command) removeVerdict(program.args);
+  });
+}
+
+/** It goes before the flags are checked, so that no way to fail leaves an earlier pass behind. */
+function removeVerdict(args: string[]): void {
+  const options = { out: { type: "string" }, help: { type: "boolean", short: "h" } } as const;
+  const { out, help } = parseArgs({ args, options, strict: false }).values;
+  const folder = typeof out === "string" ? whereTyped(out.trim()) : USUAL_OUT;
+  for (const path of help || !folder ? [] : [join(folder, JUNIT), join(folder, SUMMARY)]) {
+    if (existsSync(path)) explainingFailure(path, "earlier verdict", () => rmSync(path));
+  }
+}
+
+function tolerances(text: string, earlier?: Tolerances): Tolerances {
+  try {
+    return { ...earlier, ...tolerancesIn(text) };
+  } catch (error) {
+    throw new InvalidArgumentError(errorText(error));
+  }
 }
 
 async function check(flags: CheckFlags): Promise<void> {
-  const budgets = readBudgets(flags.budgets ?? join(ROOT, "bench/budgets.json"));
-  const checks = flags.results
-    ? judgeStored(budgets, new Store(flags.results))
+  const namesOwn = flags.loops ?? flags.recording ?? flags.workload;
+  const path = flags.budgets ?? (namesOwn ? undefined : join(ROOT, "bench/budgets.json"));
+  const budgets = path === undefined ? [] : readBudgets(path);
+  const { checks, remarks } = flags.results
+    ? { checks: judgeStored(budgets, new Store(flags.results)), remarks: [] }
     : await measure(budgets, flags);
+  const verdict = overall(checks);
   console.log(
-    flags.json ? terminalJson({ verdict: overall(checks), checks }) : terminalSummary(checks),
+    flags.json ? terminalJson({ verdict, checks, remarks }) : terminalSummary(checks, remarks),
   );
-  new Store(flags.out).prepare();
-  const [junit, summary] = [join(flags.out, "junit.xml"), join(flags.out, "summary.md")];
+  prepareOut(flags.out);
+  const [junit, summary] = [join(flags.out, JUNIT), join(flags.out, SUMMARY)];
   replaceFile(junit, junitXml(checks));
-  replaceFile(summary, markdownSummary(checks));
+  replaceFile(summary, markdownSummary(checks, remarks));
   notify(`Wrote ${junit} and ${summary}.`);
-  process.exitCode = EXIT_CODES[overall(checks)];
+  process.exitCode = EXIT_CODES[verdict];
+}
+
+/** The usual folder ignores itself, so that git shows no change in the user's repository. */
+function prepareOut(out: string): void {
+  new Store(out).prepare();
+  if (out === USUAL_OUT) replaceFile(join(out, ".gitignore"), "*\n");
 }
 
 function judgeStored(budgets: readonly Budget[], store: Store): Check[] {
@@ -83,20 +119,9 @@ function judgeStored(budgets: readonly Budget[], store: Store): Check[] {
   });
 }
 
-async function measure(
-  budgets: readonly Budget[],
-  { against, rounds, out }: CheckFlags,
-): Promise<Check[]> {
+function measure(budgets: readonly Budget[], flags: CheckFlags): Promise<Judged> {
   exitOnSignals();
-  const runs = planRuns(budgets, rounds ?? ROUNDS);
-  const earlier = against === undefined ? undefined : checkOut(against);
-  new Store(out).prepare();
-  const checks: Check[] = [];
-  for (const run of runs) checks.push(...(await measureAndJudge(run)));
-  if (!earlier) return checks;
-  const loops = AGENT_NAMES.filter((name) => budgets.some(({ loop }) => loop === name));
-  return [
-    ...checks,
-    ...(await compareWithCommit({ earlier, loops, rounds: rounds ?? AGAINST_ROUNDS })),
-  ];
+  const run = planGate(budgets, flags);
+  prepareOut(flags.out);
+  return run();
 }

@@ -9,6 +9,7 @@ import { addCheck } from "./check.ts";
 import { addDebate } from "./debate.ts";
 import { addGateway } from "./gateway.ts";
 import { addImport } from "./import.ts";
+import { addInit } from "./init.ts";
 import { addPeers } from "./peers.ts";
 import { addReplay } from "./replay.ts";
 import { addReport } from "./report.ts";
@@ -26,6 +27,7 @@ const program = new Command("loop-bench")
   .exitOverride();
 
 for (const add of [
+  addInit,
   addRun,
   addCheck,
   addReport,

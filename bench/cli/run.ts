@@ -9,11 +9,13 @@ import { Store } from "../core/store.ts";
 import { exitOnSignals } from "../core/system.ts";
 import { notify } from "../core/terminal.ts";
 import { SIMULATED_MODEL } from "../gateway/profiles.ts";
-import { LOOP_NAMES, type LoopName } from "../registry.ts";
+import { isAgentFile, LOOP_NAMES, type LoopName, loopNamed, namesFile } from "../registry.ts";
 import { rebuildReport, suiteSummary } from "../report/report.ts";
+import { rowNameOf } from "../runner/agents/file.ts";
 import { PEER_NAMES } from "../runner/guests/peers.ts";
 import type { ModelSource, SuiteOptions } from "../runner/options.ts";
 import { MAX_CONCURRENCY } from "../runner/options.ts";
+import { loopsOf } from "../suites/debate/plan.ts";
 import { RUNNABLE_SUITES, SUITE_NAMES, SUITES, type SuiteName } from "../suites/index.ts";
 import { checkOptions, resultsOf } from "../suites/run.ts";
 import { holdsDebates, readRecording } from "../traffic/recording.ts";
@@ -22,6 +24,7 @@ import { addModelFlags, type ModelFlags, providerFrom } from "./provider.ts";
 import {
   anyLoop,
   listOf,
+  numberFrom,
   oneOf,
   positiveNumber,
   someText,
@@ -32,7 +35,10 @@ import {
 interface RunFlags extends ModelFlags {
   readonly suite?: (SuiteName | "all")[];
   readonly loops?: LoopName[];
+  readonly baseline?: string;
   readonly workload?: string;
+  readonly rate?: number;
+  readonly thinkTime?: number;
   readonly concurrency?: number[];
   readonly rounds?: number;
   readonly motions?: string;
@@ -52,6 +58,8 @@ interface RunFlags extends ModelFlags {
 }
 
 const MAX_ROUNDS = 50;
+/** A longer silence would be taken for a hang. */
+const MAX_THINK_SEC = 50;
 /** Git ignores it, so an experiment never replaces the published report by accident. */
 const SCRATCH = "scratch";
 /** The gateway needs some output limit to keep a cap. */
@@ -65,14 +73,21 @@ export function addRun(program: Command): void {
     .option("--suite <names>", `${RUNNABLE_SUITES.join(", ")} or all (default: debate)`, suites)
     .option(
       "--loops <names>",
-      `${[...LOOP_NAMES, ...PEER_NAMES].join(", ")}, or your own .ts or .js file`,
+      `${[...LOOP_NAMES, ...PEER_NAMES].join(", ")}, your own .ts or .js file, or an agent's .json file`,
       listOf(anyLoop),
     )
+    .option("--baseline <name>", "the contestant that ratios are relative to", someText)
     .option("--workload <file>", "your own task, which the workload suite measures", someText)
     .option(
       "--concurrency <list>",
       "runs in flight, such as 1,10,100",
       listOf(wholeNumber(1, MAX_CONCURRENCY)),
+    )
+    .option("--rate <n>", "workload and load: runs that start in a second", positiveNumber(1e4))
+    .option(
+      "--think-time <seconds>",
+      "workload and load: a user's time between two turns",
+      numberFrom(0, MAX_THINK_SEC),
     )
     .option("--rounds <n>", "fresh processes for each loop", wholeNumber(1, MAX_ROUNDS))
     .option("--motions <file>", "one motion a line", userPath)
@@ -148,22 +163,29 @@ async function run(flags: RunFlags, command: Command): Promise<void> {
   if (problems.length > 0) throw new Failure(problems.join("\n"));
 }
 
-function usualSuite({ workload, source, exchanges }: SuiteOptions): SuiteName {
+function usualSuite({ workload, source, exchanges, loops }: SuiteOptions): SuiteName {
   if (exchanges) return "counts";
   const ownTraffic = source.kind === "recorded" && !holdsDebates(source.recording);
-  return workload || ownTraffic ? "workload" : "debate";
+  return workload || ownTraffic || loops?.some(isAgentFile) ? "workload" : "debate";
 }
 
 function chosenSuites(asked: readonly string[], options: SuiteOptions): SuiteName[] {
   const names = RUNNABLE_SUITES.filter((name) => {
     if (asked.includes(name) || !asked.includes("all")) return asked.includes(name);
-    const why = SUITES[name].leftOut?.(options);
+    const { leftOut, takesAgents } = SUITES[name];
+    const lacksAgents = !takesAgents && options.loops?.some(isAgentFile);
+    const why = lacksAgents ? "it cannot measure an agent" : leftOut?.(options);
     if (why) notify(`The ${name} suite is left out, since ${why}.`);
     return !why;
   });
   if (options.workload && !names.includes("workload") && !names.includes("load")) {
     throw new InputError(
       "only the workload and load suites run --workload. Leave out --suite, or name one of them.",
+    );
+  }
+  if ((options.rate ?? options.thinkMs) && names.some((name) => !SUITES[name].takesAgents)) {
+    throw new InputError(
+      "only the workload and load suites take --rate and --think-time. Name no other --suite with them.",
     );
   }
   if ((options.exchanges ?? options.credit) && !names.includes("counts")) {
@@ -179,10 +201,12 @@ function suiteOptions(flags: RunFlags): SuiteOptions {
   const { quick = false, stream = false, warmUp, exchanges, credit } = flags;
   const source = modelSource(flags);
   if (corpus) loadCorpus(corpus); // Refused here, and not by the first worker.
-  const size = { concurrency, rounds, quick, sample, warmUp };
+  const thinkMs = Math.round((flags.thinkTime ?? 0) * 1000) || undefined;
+  const size = { concurrency, rate: flags.rate, thinkMs, rounds, quick, sample, warmUp };
   const options = {
     source,
     loops,
+    baseline: baselineOf(flags),
     workload,
     profile,
     cache,
@@ -196,7 +220,10 @@ function suiteOptions(flags: RunFlags): SuiteOptions {
   if (recording?.holds === "conversations") {
     return { ...options, stream: stream || recording.stream };
   }
-  if (sample) throw new InputError("--sample is for conversations. Name some with --recording.");
+  if (sample ?? thinkMs) {
+    const flag = sample ? "--sample" : "--think-time";
+    throw new InputError(`${flag} is for conversations. Name some with --recording.`);
+  }
   if (!recording) {
     return { ...options, stream, motions: flags.motions ? readMotions(flags.motions) : undefined };
   }
@@ -209,6 +236,18 @@ function suiteOptions(flags: RunFlags): SuiteOptions {
     throw new InputError("this recording is not streamed. Leave out --stream, or record with it.");
   }
   return { ...options, stream: recording.stream, motions: recording.motions };
+}
+
+/** An agent is named by its file, or by the name in that. */
+function baselineOf({ baseline, loops }: RunFlags): LoopName | undefined {
+  if (baseline === undefined) return undefined;
+  const named = loopsOf({ loops });
+  const wanted = namesFile(baseline) ? loopNamed(baseline) : baseline;
+  const found = named.find((loop) => loop === wanted || rowNameOf(loop) === baseline);
+  if (found) return found;
+  throw new InputError(
+    `--baseline ${baseline} is none of the contestants. Choose from: ${named.map(rowNameOf).join(", ")}.`,
+  );
 }
 
 function modelSource(flags: RunFlags): ModelSource {
@@ -239,7 +278,8 @@ function commandLine(command: Command, given: readonly Option[]): string {
     if (option.long === "--out" || option.long === "--publish") return [];
     if (option.isBoolean() || option.negate) return [option.long];
     const isFile =
-      option.parseArg === userPath || (option.long === "--workload" && isAbsolute(value));
+      option.parseArg === userPath ||
+      (/^--(workload|baseline)$/.test(option.long ?? "") && isAbsolute(value));
     return [option.long, isFile ? basename(value) : value];
   });
   return ["loop-bench run", ...words].join(" ");

@@ -22,6 +22,14 @@ export function positiveNumber(max: number): Parser<number> {
   };
 }
 
+export function numberFrom(min: number, max: number): Parser<number> {
+  return (text) => {
+    const value = text.trim() ? Number(text) : Number.NaN;
+    if (value >= min && value <= max) return value;
+    throw new InvalidArgumentError(`Give a number from ${min} to ${max}.`);
+  };
+}
+
 export function oneOf<Name extends string>(what: string, names: readonly Name[]): Parser<Name> {
   return (text) => {
     const name = names.find((known) => known === text.trim());

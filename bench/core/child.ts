@@ -1,4 +1,4 @@
-// Child processes that are called like objects, and never outlive their parent.
+// Child processes that are called like objects. Neither they nor their helpers outlive the parent.
 
 import { type ChildProcess, fork } from "node:child_process";
 import { once } from "node:events";
@@ -9,6 +9,7 @@ import { clip, errorText } from "../../shared/text/strings.ts";
 import type { Blame, Party } from "./failure.ts";
 import { Failure } from "./failure.ts";
 import { INSTALLED } from "./paths.ts";
+import { ProcessTree } from "./process-tree.ts";
 import { temporaryFolder } from "./system.ts";
 
 export interface Child<Api extends object> {
@@ -19,12 +20,17 @@ export interface Child<Api extends object> {
 }
 
 const NO_TIMEOUT = -1;
-const running = new Set<ChildProcess>();
+const running = new Map<ChildProcess, ProcessTree>();
+/** A helper that could not be ended may hold a dead child's standard error open. */
+const LAST_OUTPUT_MS = 1_000;
 /** A child is killed and cannot tidy up, so its temporary files go in a folder of its parent's. */
 let childrenFolder: string | undefined;
 
 process.on("exit", () => {
-  for (const child of running) child.kill("SIGKILL");
+  for (const [child, tree] of running) {
+    tree.end();
+    child.kill();
+  }
 });
 
 /** An error as it crosses between processes, which keep only the text of an `Error`. */
@@ -49,14 +55,19 @@ export function startChild<Api extends object>(
   // would be counted as the loop's.
   const NODE_COMPILE_CACHE = enableCompileCache().directory;
   childrenFolder ??= temporaryFolder();
-  const env = { ...process.env, NODE_COMPILE_CACHE, TMPDIR: childrenFolder };
+  const tree = new ProcessTree();
+  const env = { ...process.env, ...tree.env, NODE_COMPILE_CACHE, TMPDIR: childrenFolder };
   const child = fork(runnable(file), {
     env,
     execArgv: [], // A program that calls runSuite may have a loader, a debugger or --watch.
     serialization: "advanced",
     stdio: ["ignore", "ignore", "pipe", "ipc"],
   });
-  running.add(child);
+  running.set(child, tree);
+  child.once("exit", () => {
+    tree.kill();
+    setTimeout(() => child.stderr?.destroy(), LAST_OUTPUT_MS).unref();
+  });
   let stderr = "";
   let death: Failure | undefined;
   child.stderr?.setEncoding("utf8").on("data", (text: string) => {
@@ -94,6 +105,7 @@ export function startChild<Api extends object>(
     api,
     died,
     async stop(): Promise<void> {
+      tree.isAlive(); // Some helpers can be found only while their parent lives.
       child.kill("SIGKILL");
       await closed;
     },
@@ -104,7 +116,10 @@ export function startChild<Api extends object>(
 export function serveParent<Parent extends object = object>(
   api: object,
 ): BirpcReturn<Parent, object> {
-  process.on("disconnect", () => process.exit(1));
+  process.on("disconnect", () => {
+    ProcessTree.own().end();
+    process.exit(1);
+  });
   if (!process.connected) process.exit(1);
   process.on("SIGINT", () => {}); // Ctrl-C reaches the whole group. The parent decides what follows.
   return createBirpc<Parent, object>(api, {

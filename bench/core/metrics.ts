@@ -65,7 +65,9 @@ const TIMED_METRICS = {
   unloadedP95Ms: timing("ms"),
   coldStartMs: timing("ms"),
   ownMsPerCall: timing("ms", 2),
+  modelMsPerCall: timing("ms", 2, "neither"),
   cpuMsPerCall: timing("ms", 2),
+  allocatedBytesPerCall: timing("bytes"),
   cpuMsPerRun: timing("ms", 2),
   warmUpCpuMsPerCall: timing("ms", 2),
   latencyMargin: timing("share", 1),
@@ -237,8 +239,11 @@ const INSTRUMENT_METRICS = {
   passed: timing("runs", 0, "neither"),
   inconclusive: timing("runs", 0, "neither"),
   meanSec: timing("s"),
+  longestSec: timing("s"),
   earlierCpuMsPerCall: timing("ms", 3, "neither"),
   cpuRatio: timing("ratio", 2, "neither"),
+  bytesRatio: timing("ratio", 2, "neither"),
+  addedOwnMsPerCall: timing("ms", 1, "neither"),
 };
 
 const METRICS = {
@@ -291,6 +296,9 @@ export function only(metrics: Metrics, names: readonly MetricName[]): Metrics {
 
 export function rounded(metrics: Metrics): Metrics {
   return Object.fromEntries(
-    Object.entries(metrics).map(([name, value]) => [name, value && Number(value.toFixed(4))]),
+    Object.entries(metrics).map(([name, value]) => [
+      name,
+      Number.isNaN(value) ? null : value && Number(value.toFixed(4)),
+    ]),
   );
 }

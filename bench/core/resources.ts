@@ -2,10 +2,15 @@
 
 export interface Resources {
   readonly windowMs: number;
+  /** This and the memory are NaN for a process that cannot be measured. */
   readonly cpuMs: number;
   readonly peakRssMb: number;
   /** The share of the time in which the event loop was not waiting. */
   readonly busyShare: number;
+  /** What the process allocated on V8's heap, where that was counted. */
+  readonly allocatedBytes?: number;
+  /** The share of one core that the sender of the load used, where that is another process. */
+  readonly generatorCpuShare?: number;
 }
 
 /** Reading the resident size takes a system call, which would show in the cheapest loops. */

@@ -41,6 +41,13 @@ const RecordingSchema = z.object({
   command: z.string().optional(),
 });
 
+const AgentSchema = z.object({
+  /** The name of its rows. */
+  name: z.string(),
+  /** A service that the run started, one that was already running, or a command for each turn. */
+  kind: z.enum(["service", "running", "command"]),
+});
+
 const ProvenanceSchema = z.object({
   date: z.string(),
   /** Gives null outside a git checkout. */
@@ -69,6 +76,10 @@ export const ResultsSchema = z.object({
   unsupported: z.array(UnsupportedSchema).optional(),
   /** The recording of conversations that was played. */
   recording: RecordingSchema.optional(),
+  /** The contestants that came from agent files. */
+  agents: z.array(AgentSchema).optional(),
+  /** It is set where only some of a workload's tasks were planned for. */
+  sample: z.object({ played: z.number(), of: z.number() }).optional(),
   rows: z.array(RowSchema),
 });
 

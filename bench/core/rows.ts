@@ -32,3 +32,20 @@ export function gatewayBound({ metrics }: Row): boolean {
   const late = callMs ? (metrics.gatewayLateP95Ms ?? 0) > callMs * LATE_GATEWAY_SHARE : false;
   return late || (metrics.gatewayCpuShare ?? 0) >= BUSY_GATEWAY_SHARE;
 }
+
+/** Such as "10 at once" or "2 a second". */
+export function loadText({ concurrency, arrivalsPerSec }: Where | Load): string {
+  return arrivalsPerSec ? `${Number(arrivalsPerSec)} a second` : `${Number(concurrency)} at once`;
+}
+
+interface Load {
+  readonly concurrency: number;
+  readonly arrivalsPerSec?: number;
+}
+
+/** With fewer calls, CPU time is mostly that of starting and compiling, and no figure is given. */
+export const MIN_CPU_CALLS = 20;
+
+export function hasFewCalls({ runs, modelCalls }: Row["metrics"]): boolean {
+  return Math.round((runs ?? 0) * (modelCalls ?? 0)) < MIN_CPU_CALLS;
+}

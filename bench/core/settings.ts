@@ -1,5 +1,6 @@
 // Settings from the environment and from .env. docs/providers.md lists them.
 import { existsSync, statSync } from "node:fs";
+import { join } from "node:path";
 import { parseEnv } from "node:util";
 import type { Prices } from "../../shared/agent/prices.ts";
 import { InputError } from "../../shared/input-error.ts";
@@ -11,12 +12,16 @@ export type Settings = Readonly<Record<string, string | undefined>>;
 
 /** The environment wins. The file's keys stay out of `process.env`, which child processes inherit. */
 export function readSettings(): Settings {
-  const hasFile = existsSync(".env") && statSync(".env").isFile(); // Python users have a folder.
-  const file = hasFile ? parseEnv(readTextFile(".env", "settings file", 2 ** 20)) : {};
-  const entries = [...Object.entries(file), ...Object.entries(process.env)];
+  const entries = [...Object.entries(readDotEnv(".")), ...Object.entries(process.env)];
   return Object.fromEntries(
     entries.flatMap(([name, value]) => (value?.trim() ? [[name, value.trim()]] : [])),
   );
+}
+
+export function readDotEnv(folder: string): Settings {
+  const path = join(folder, ".env");
+  const hasFile = existsSync(path) && statSync(path).isFile(); // Python users have a folder.
+  return hasFile ? parseEnv(readTextFile(path, "settings file", 2 ** 20)) : {};
 }
 
 /** Gives undefined when they are not set. With a cost cap that is an error, since no model is known to be free. */

@@ -1,7 +1,8 @@
 import type { z } from "zod";
 import { describeIssues } from "../../shared/agent/tools.ts";
 import { InputError } from "../../shared/input-error.ts";
-import { isRecord } from "../../shared/text/strings.ts";
+import { readTextFile } from "../../shared/text/files.ts";
+import { errorText, isRecord } from "../../shared/text/strings.ts";
 
 export interface StoredFile {
   /** Such as "the results file results/debate.json". */
@@ -22,4 +23,21 @@ export function checkStored<T>(schema: z.ZodType<T>, data: unknown, file: Stored
   if (parsed.success) return parsed.data;
   const why = data === undefined ? "it is not JSON" : describeIssues(parsed.error);
   throw new InputError(`${file.name} cannot be read (${why}). ${file.remedy}`);
+}
+
+/** People write such a file, so they need the parser's word on where it goes wrong. */
+export function readWrittenJson<T>(
+  schema: z.ZodType<T>,
+  path: string,
+  { what, shownAs = path, ...file }: Omit<StoredFile, "name"> & { what: string; shownAs?: string },
+): T {
+  const name = `the ${what} ${shownAs}`;
+  const text = readTextFile(path, what, 2 ** 20);
+  let data: unknown;
+  try {
+    data = JSON.parse(text);
+  } catch (error) {
+    throw new InputError(`${name} is not JSON (${errorText(error)}). Correct it.`);
+  }
+  return checkStored(schema, data, { ...file, name });
 }

@@ -1,11 +1,8 @@
 import { basename, dirname, resolve } from "node:path";
 import { z } from "zod";
-import { InputError } from "../../shared/input-error.ts";
-import { readTextFile } from "../../shared/text/files.ts";
-import { errorText } from "../../shared/text/strings.ts";
 import { paramsText } from "../core/rows.ts";
-import { checkStored } from "../core/version.ts";
-import { loopNamed } from "../registry.ts";
+import { readWrittenJson } from "../core/version.ts";
+import { loopNamed, namesFile } from "../registry.ts";
 import { SUITE_NAMES } from "../suites/index.ts";
 
 const BUDGETS_FORMAT = 1;
@@ -24,7 +21,7 @@ const BudgetSchema = z
     min: z.number().optional(),
     /** Another loop. The bound is then on the ratio to its row with the same params. */
     relativeTo: z.string().min(1).optional(),
-    /** Files, as for `run`. Like a loop's file, they are found from the budgets file's folder. */
+    /** Files, as for `run`. Like the file of a loop or an agent, they are found from the budgets file's folder. */
     workload: z.string().min(1).optional(),
     recording: z.string().min(1).optional(),
   })
@@ -46,19 +43,10 @@ const FileSchema = z.object({
 export type Budget = z.output<typeof BudgetSchema>;
 
 export function readBudgets(path: string): Budget[] {
-  const text = readTextFile(path, "budgets file", 2 ** 20);
-  let data: unknown;
-  try {
-    data = JSON.parse(text);
-  } catch (error) {
-    // People write this file, so they need the parser's word on where it goes wrong.
-    throw new InputError(`the budgets file ${path} is not JSON (${errorText(error)}). Correct it.`);
-  }
-  const remedy = "docs/gate.md describes the format.";
-  return checkStored(FileSchema, data, {
-    name: `the budgets file ${path}`,
+  return readWrittenJson(FileSchema, path, {
+    what: "budgets file",
     format: BUDGETS_FORMAT,
-    remedy,
+    remedy: "docs/gate.md describes the format.",
   }).budgets.map((budget) => located(budget, dirname(path)));
 }
 
@@ -67,7 +55,7 @@ function located(budget: Budget, folder: string): Budget {
   const { suite, loop, relativeTo, workload, recording, params } = budget;
   // In the gateway's results, a loop is any name that its user gave.
   const named = (text: string): string =>
-    suite !== "gateway" && /\.[cm]?[jt]s$/.test(text) ? loopNamed(resolve(folder, text)) : text;
+    suite !== "gateway" && namesFile(text) ? loopNamed(resolve(folder, text)) : text;
   const work = OWN_WORK.includes(suite) && (workload ?? recording);
   return {
     ...budget,

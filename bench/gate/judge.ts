@@ -6,14 +6,19 @@ import type { Bound, Verdict } from "../core/comparison.ts";
 import { verdictOn, worstOf } from "../core/comparison.ts";
 import type { MetricName } from "../core/metrics.ts";
 import { metricNamed } from "../core/metrics.ts";
-import { counted } from "../core/numbers.ts";
+import { counted, figure } from "../core/numbers.ts";
 import type { Row } from "../core/results.ts";
-import { gatewayBound, paramsText, total, where } from "../core/rows.ts";
+import { gatewayBound, hasFewCalls, paramsText, total, where } from "../core/rows.ts";
 import type { Estimate } from "../core/statistics.ts";
 import { estimate, estimateRatio, ratio, samplesNeededFor } from "../core/statistics.ts";
+import { rowNameOf } from "../runner/agents/file.ts";
 import type { Measured } from "../runner/options.ts";
+import { missesIn } from "../suites/sentences.ts";
 import type { Budget } from "./budgets.ts";
 import { budgetName } from "./budgets.ts";
+
+/** The checks against a commit stand under this name, in place of a suite's. */
+export const AGAINST = "against";
 
 export interface Check {
   readonly suite: string;
@@ -30,9 +35,14 @@ export interface Check {
 }
 
 /** A budget on a loop that was not supported, or that a failed run has no row of, fails. */
-export function judgeSuite(suite: string, measured: Measured, budgets: readonly Budget[]): Check[] {
+export function judgeSuite(
+  suite: string,
+  measured: Measured,
+  budgets: readonly Budget[],
+  { mayBeSample = false } = {},
+): Check[] {
   const broken = judgeHealth(suite, measured);
-  const checks = budgets.flatMap((budget) => {
+  const checks = budgets.map(withRowNames).flatMap((budget) => {
     const { loop, relativeTo, metric, params, min, max } = budget;
     const unmet = (note: string): Check[] => {
       const name = [loop, metric, paramsText(params)].join(" ").trim();
@@ -60,7 +70,30 @@ export function judgeSuite(suite: string, measured: Measured, budgets: readonly 
       throw error;
     }
   });
-  return [...broken, ...checks];
+  const part = partPlayed(measured);
+  const onPart = (check: Check): Check => {
+    if (!part || check.verdict !== "pass") return check;
+    const note = [`Only ${part} were played.`, check.note].filter(Boolean).join(" ");
+    return { ...check, verdict: mayBeSample ? "pass" : "inconclusive", note };
+  };
+  return [...broken, ...checks.map(onPart)];
+}
+
+/** Such as "10 of the 50 conversations". It is undefined where the whole was played. */
+export function partPlayed({
+  recording,
+  sample,
+}: Pick<Measured, "recording" | "sample">): string | undefined {
+  if (sample) return `${figure(sample.played)} of the ${counted(sample.of, "task")}`;
+  if (!recording || recording.played === recording.conversations) return undefined;
+  return `${figure(recording.played)} of the ${counted(recording.conversations, "conversation")}`;
+}
+
+/** In the gateway's results, a loop is any name that its user gave. */
+function withRowNames(budget: Budget): Budget {
+  const { suite, loop, relativeTo } = budget;
+  if (suite === "gateway") return budget;
+  return { ...budget, loop: rowNameOf(loop), relativeTo: relativeTo && rowNameOf(relativeTo) };
 }
 
 /** Gives a check for each row that the budget selects. */
@@ -71,17 +104,19 @@ export function judgeBudget(budget: Budget, rows: readonly Row[]): Check[] {
     const base = relativeTo === undefined ? undefined : baseOf(budget, row, rows);
     for (const { metrics } of [row, base ?? row]) checkMetric(budget, Object.keys(metrics));
     const measured = base ? measureRatio(row, base, metric) : measure(row, metric);
+    const verdict = verdictOf(measured, budget);
+    const cause = verdict === "fail" && measured ? missNote(budget, rows) : undefined;
     return {
       suite,
       name: [loop, metric, relativeTo && `over ${relativeTo}`, paramsText(row.params)]
         .filter(Boolean)
         .join(" "),
       metric,
-      verdict: verdictOf(measured, budget),
+      verdict,
       figures: base && { own: row.metrics[metric] ?? null, base: base.metrics[metric] ?? null },
       measured,
       bound: { min, max },
-      note: measured ? sampleNote(row, metric) : "There is no figure: it was not reported.",
+      note: measured ? (cause ?? sampleNote(row, metric)) : noFigureNote(row, metric),
     };
   });
 }
@@ -100,6 +135,11 @@ export function judgeHealth(suite: string, { rows, problem }: Measured): Check[]
 
 export function brokenRun(suite: string, note: string): Check {
   return { suite, name: "the run itself", verdict: "fail", measured: null, bound: {}, note };
+}
+
+/** The commit gave nothing to compare with. */
+export function incomparable(loop: string, note: string): Check {
+  return { ...brokenRun(AGAINST, note), name: `${loop} cpuMsPerCall`, verdict: "inconclusive" };
 }
 
 export function checkMetric(budget: Budget, known: readonly string[]): void {
@@ -168,6 +208,20 @@ function replicates({ metrics, rounds = [] }: Row, metric: MetricName): number[]
 function around(value: number, fromRounds: Estimate | null): Estimate {
   const ends = fromRounds?.interval;
   return { value, interval: ends ? [Math.min(ends[0], value), Math.max(ends[1], value)] : null };
+}
+
+/** Only some of a loop's rows were looked at for misses. */
+function missNote({ loop, metric }: Budget, rows: readonly Row[]): string | undefined {
+  if (!/^cache|Misses$|[lL]ost|^cost/.test(metric)) return undefined;
+  const [miss] = rows.filter((row) => row.loop === loop).flatMap(missesIn);
+  return miss && `${miss.title} lost ${counted(miss.lostTokens, "token")} a run. ${miss.remedy}`;
+}
+
+function noFigureNote({ metrics }: Row, metric: MetricName): string {
+  const isFew = /^(cpuMs|allocatedBytes)PerCall$/.test(metric) && hasFewCalls(metrics);
+  return isFew
+    ? "There were too few calls for a figure."
+    : "There is no figure: it was not reported.";
 }
 
 function sampleNote(row: Row, metric: MetricName): string | undefined {

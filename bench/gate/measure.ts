@@ -27,6 +27,8 @@ export interface GateRun {
 const ConditionsSchema = z.object({
   profile: z.enum(Object.keys(PROFILES) as ProfileName[]).optional(),
   concurrency: z.int().min(1).max(MAX_CONCURRENCY).optional(),
+  arrivalsPerSec: z.number().positive().max(1e4).optional(),
+  thinkMs: z.int().min(1).max(50_000).optional(),
   stream: z.boolean().optional(),
 });
 
@@ -34,7 +36,7 @@ const ConditionsSchema = z.object({
 const SIZED: readonly SuiteName[] = ["debate", "workload"];
 
 /** Budgets with the same suite and conditions share a run. What cannot work is refused now. */
-export function planRuns(budgets: readonly Budget[], rounds: number): GateRun[] {
+export function planRuns(budgets: readonly Budget[], rounds: number, sample?: number): GateRun[] {
   const wishes = budgets.map((budget) => ({ budget, ...conditionsOf(budget) }));
   const groups = Map.groupBy(wishes, ({ budget, concurrency, ...rest }) =>
     JSON.stringify([
@@ -46,7 +48,8 @@ export function planRuns(budgets: readonly Budget[], rounds: number): GateRun[] 
     ]),
   );
   return [...groups.values()].map((group) => {
-    const { budget, profile, stream, countsOnly } = group[0] as (typeof group)[number];
+    const { budget, profile, stream, countsOnly, arrivalsPerSec, thinkMs } =
+      group[0] as (typeof group)[number];
     const levels = [...new Set(group.flatMap(({ concurrency }) => concurrency ?? []))];
     const recording = budget.recording === undefined ? undefined : readRecording(budget.recording);
     const runs = recording?.holds === "runs" ? recording : undefined;
@@ -57,6 +60,10 @@ export function planRuns(budgets: readonly Budget[], rounds: number): GateRun[] 
       seed: 1,
       loops: [...new Set(group.flatMap((wish) => loopsOf(wish.budget)))],
       concurrency: levels.length > 0 ? levels : undefined,
+      rate: arrivalsPerSec,
+      thinkMs,
+      sample: recording?.holds === "conversations" ? sample : undefined,
+      judged: true,
       profile,
       stream: runs?.stream ?? stream ?? recording?.stream ?? false,
       countsOnly,
@@ -77,7 +84,7 @@ export async function measureAndJudge({ suite, options, budgets }: GateRun): Pro
     if (error instanceof Failure) return [brokenRun(suite, error.message)];
     throw error;
   }
-  return judgeSuite(suite, measured, budgets);
+  return judgeSuite(suite, measured, budgets, { mayBeSample: options.sample !== undefined });
 }
 
 function loopsOf(budget: Budget): LoopName[] {
@@ -109,7 +116,8 @@ function conditionsOf(budget: Budget): z.output<typeof ConditionsSchema> & { cou
   const countsOnly =
     SIZED.includes(budget.suite) &&
     metricNamed(budget.metric)?.kind === "count" &&
-    !parsed.data.profile;
+    !parsed.data.profile &&
+    !parsed.data.thinkMs;
   const stream = parsed.data.stream ?? (budget.recording ? undefined : false);
   return {
     ...parsed.data,

@@ -2,23 +2,27 @@
 
 import type { Verdict } from "../core/comparison.ts";
 import { bulletList, markdownText } from "../core/markdown.ts";
+import { type MetricName, metricText } from "../core/metrics.ts";
 import { NO_FIGURE } from "../core/numbers.ts";
-import { markdownTable, type Table, tableOf, terminalTable } from "../core/table.ts";
+import { type Column, markdownTable, type Table, tableOf, terminalTable } from "../core/table.ts";
 import { terminalLine, terminalText } from "../core/terminal.ts";
 import type { Check } from "./judge.ts";
-import { overall } from "./judge.ts";
+import { AGAINST, overall } from "./judge.ts";
 
-export function terminalSummary(checks: readonly Check[]): string {
+/** `remarks` say what changed with no effect on a verdict. */
+export function terminalSummary(checks: readonly Check[], remarks: readonly string[] = []): string {
   return terminalText(
-    [terminalTable(checkTable(checks)), ...notes(checks), conclusion(checks)].join("\n"),
+    [terminalTable(checkTable(checks)), ...notes(checks), ...remarks, conclusion(checks)].join(
+      "\n",
+    ),
   );
 }
 
-export function markdownSummary(checks: readonly Check[]): string {
+export function markdownSummary(checks: readonly Check[], remarks: readonly string[] = []): string {
   const blocks = [
     `## loop-bench: ${conclusion(checks)}`,
     markdownTable(checkTable(checks)),
-    bulletList(notes(checks).map(markdownText)),
+    bulletList([...notes(checks), ...remarks].map(markdownText)),
   ];
   return `${blocks.filter(Boolean).join("\n\n")}\n`;
 }
@@ -41,9 +45,17 @@ export function junitXml(checks: readonly Check[]): string {
 }
 
 function checkTable(checks: readonly Check[]): Table {
+  const isComparison = ({ suite, figures }: Check): boolean =>
+    suite === AGAINST && Boolean(figures);
+  const side = (title: string, name: "base" | "own"): Column<Check> => ({
+    title,
+    cell: (check) =>
+      isComparison(check) ? metricText(check.metric as MetricName, check.figures?.[name]) : "",
+  });
   return tableOf(checks, [
     { title: "Verdict", align: "left", cell: ({ verdict }) => verdict },
     { title: "Budget", align: "left", cell: ({ suite, name }) => `${suite}: ${name}` },
+    ...(checks.some(isComparison) ? [side("Before", "base"), side("After", "own")] : []),
     { title: "Measured", cell: valueText },
     { title: "95% interval", cell: intervalText },
     { title: "Bound", cell: boundText },
@@ -65,8 +77,10 @@ function count(checks: readonly Check[], verdict: Verdict): number {
   return checks.filter((check) => check.verdict === verdict).length;
 }
 
-function valueText({ measured }: Check): string {
-  return measured ? numberText(measured.value, measured.interval ? 4 : 12) : NO_FIGURE;
+function valueText({ measured, suite }: Check): string {
+  return measured
+    ? numberText(measured.value, measured.interval || suite === AGAINST ? 4 : 12)
+    : NO_FIGURE;
 }
 
 function intervalText({ measured }: Check): string {

@@ -23,7 +23,7 @@ export class Call implements Arrival {
   readonly body: Buffer;
   readonly protocol: Protocol;
   readonly receivedAt: number;
-  readonly conversation: string;
+  conversation: string;
   number = 1;
   attempt = 1;
   readonly #prompts: () => PromptReader;
@@ -85,6 +85,8 @@ export interface Served extends Reported {
   readonly plannedMs?: number;
   /** A recording of conversations was played, and the call had no place in it. */
   readonly unmatched?: boolean;
+  /** Stands for the recorded reply that went out whole. */
+  readonly replyKey?: number;
 }
 
 /** What answers behind the gateway. It may throw a `Refusal` before it starts to respond. */

@@ -1,13 +1,14 @@
 import { once } from "node:events";
 import { createServer, type IncomingMessage, type ServerResponse } from "node:http";
-import type { AddressInfo } from "node:net";
+import { type AddressInfo, createServer as createListener, type Server } from "node:net";
 import { NO_USAGE } from "../../shared/agent/usage.ts";
 import { CONVERSATION_HEADER } from "../../shared/model/endpoint.ts";
 import { checkCaller, Refusal, readBody } from "../core/http.ts";
 import { keepCallerSecret } from "../core/terminal.ts";
 import { type Arrival, type Backend, Call, type Served } from "./call.ts";
-import { Ledger } from "./ledger.ts";
+import { Ledger, UNNAMED } from "./ledger.ts";
 import { JSON_HEADERS } from "./playback.ts";
+import { Plays } from "./plays.ts";
 import { PromptReader } from "./prompt.ts";
 import { createProtocols, type Route, routeOf } from "./protocols/index.ts";
 import { refuse, refuseBrokenHttp } from "./refusals.ts";
@@ -44,12 +45,14 @@ const MAX_FORWARDED_BYTES = 64 * 2 ** 20;
 /** An HTTP server on loopback that stands for a provider, and keeps a ledger of all that passes. */
 export class Gateway {
   ledger = new Ledger();
+  plays = new Plays();
   onServed: ((served: Served) => void) | undefined;
   #backend: Backend;
   #reader: PromptReader | undefined;
   #requests = 0;
   #closing = false;
   readonly #options: GatewayOptions;
+  readonly #otherPorts = new Map<number, Server>();
   readonly #protocols = createProtocols();
   /** The requests of which the meter has yet to be told. */
   readonly #open = new Set<Promise<void>>();
@@ -88,10 +91,21 @@ export class Gateway {
     return `http://127.0.0.1:${(this.#server.address() as AddressInfo).port}/v1`;
   }
 
+  /** For an agent that was pointed at a port before this gateway started. */
+  async listenAlsoOn(port: number): Promise<void> {
+    if (this.#otherPorts.has(port)) return;
+    const listener = createListener({ noDelay: true }, (socket) => {
+      this.#server.emit("connection", socket);
+    });
+    await once(listener.listen({ host: "127.0.0.1", port, backlog: 8192 }), "listening");
+    this.#otherPorts.set(port, listener);
+  }
+
   /** Starts afresh. Prompts are forgotten too, or the loop that goes second would be served faster. */
   reset(backend: Backend): void {
     this.#backend = backend;
     this.ledger = new Ledger();
+    this.plays = new Plays();
     this.forgetPrompts();
   }
 
@@ -102,6 +116,7 @@ export class Gateway {
 
   async close(): Promise<void> {
     this.#closing = true;
+    for (const listener of this.#otherPorts.values()) listener.close();
     const closed = once(this.#server.close(), "close");
     this.#server.closeAllConnections();
     await Promise.all([closed, ...this.#open]);
@@ -134,6 +149,7 @@ export class Gateway {
         : (passOn?.(arrival, response) ?? this.#serveOther(arrival, route, response)));
     } catch (error) {
       served = { usage: NO_USAGE, failure: refuse(response, route.protocol, error).message };
+      this.ledger.refuse(`${method} ${path}: ${served.failure}`);
     }
     meter?.({
       ...served,
@@ -149,20 +165,25 @@ export class Gateway {
   }
 
   async #serveCall(arrival: Arrival, number: number, response: ServerResponse): Promise<Served> {
-    const conversation = String(response.req.headers[CONVERSATION_HEADER] ?? "unnamed");
-    const call = new Call(arrival, conversation, this.#prompts);
+    const key = response.req.headers[CONVERSATION_HEADER];
+    const call = new Call(arrival, String(key ?? UNNAMED), this.#prompts);
     if (this.#options.meter) {
       call.number = number;
       return this.#backend(call, response);
     }
-    const entry = this.ledger.open(conversation, call.prompt);
+    const { ledger, plays } = this;
+    const { prompt } = call;
+    if (key === undefined) call.conversation = plays.conversationOf(call) ?? UNNAMED;
+    const entry = ledger.open(call.conversation, prompt);
     call.number = entry.number;
     call.attempt = entry.attempt;
     const served = await this.#backend(call, response);
     entry.usage = served.usage;
     entry.unmatched = served.unmatched;
     entry.plannedMs = served.plannedMs;
-    entry.servedMs = performance.now() - arrival.receivedAt;
+    entry.served = { start: arrival.receivedAt, end: performance.now() };
+    entry.answered = response.writableEnded && response.statusCode < 300 && !served.failure;
+    if (key === undefined) plays.served(call, served);
     this.onServed?.(served);
     return served;
   }

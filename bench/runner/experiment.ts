@@ -6,6 +6,7 @@ import type { Parity, Row } from "../core/results.ts";
 import { notify } from "../core/terminal.ts";
 import type { LoopName } from "../registry.ts";
 import { isBuiltIn } from "../registry.ts";
+import { isCommand } from "./agents/file.ts";
 import { notifySpent } from "./options.ts";
 import type { ParityRule } from "./parity.ts";
 import { ParityCheck } from "./parity.ts";
@@ -186,7 +187,8 @@ class ExperimentRun<C extends Contestant, Load, Result> {
     await this.#guarded(contestant, async () => {
       for (const step of round.steps(contestant, trials)) {
         if (step.fresh) await this.#stop(contestant);
-        if (!step.params && !warmUp) continue;
+        // A command starts afresh for each turn, so it has nothing to warm up.
+        if (!step.params && (!warmUp || isCommand(contestant.loop))) continue;
         const session = await this.#sessionOf(contestant);
         if (step.label && !quiet) notify(`  ${step.label}`);
         const result = await session.run(step.load);

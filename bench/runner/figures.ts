@@ -6,7 +6,10 @@ import type { Metrics } from "../core/metrics.ts";
 import { rounded } from "../core/metrics.ts";
 import { counted } from "../core/numbers.ts";
 import type { Row } from "../core/results.ts";
+import { hasFewCalls } from "../core/rows.ts";
 import { percentile, ratio, sum } from "../core/statistics.ts";
+import type { MissGroup } from "../gateway/account.ts";
+import { SUMMARY } from "../gateway/diagnosis/causes.ts";
 import type { Sample } from "./drivers/lanes.ts";
 import type { Timing } from "./processes.ts";
 
@@ -18,7 +21,11 @@ export function summarise<T extends Timing>(
   own: (usual: Metrics, of: readonly T[]) => Metrics = (usual) => usual,
 ): Figures {
   const [failure] = timings.flatMap(failuresOf);
-  const metrics = (of: readonly T[]): Metrics => rounded(own(metricsOf(of), of));
+  const few = hasFewCalls(metricsOf(timings)) && {
+    cpuMsPerCall: null,
+    allocatedBytesPerCall: null,
+  };
+  const metrics = (of: readonly T[]): Metrics => rounded(own({ ...metricsOf(of), ...few }, of));
   return {
     metrics: metrics(timings),
     rounds: timings.map((timing) => ({
@@ -74,7 +81,11 @@ function metricsOf(timings: readonly Timing[]): Metrics {
   const firstTexts = done.flatMap(({ firstTextMs }) => firstTextMs);
   const runs = total(({ samples }) => samples.length);
   const calls = total(({ wire }) => wire.calls);
-  const usage = timings.map(({ wire }) => wire.usage).reduce(addUsage, NO_USAGE);
+  // The tokens of some calls would pass for those of all.
+  const isPartial = timings.some(({ wire }) => wire.callsWithoutUsage > 0);
+  const usage = isPartial
+    ? NO_USAGE
+    : timings.map(({ wire }) => wire.usage).reduce(addUsage, NO_USAGE);
   // The window also holds parts of untimed runs, so rates are taken from the calls served in it.
   const windowCalls = total(({ gateway }) => gateway.calls);
   const windowMs = total((timing) => timing.windowMs);
@@ -92,7 +103,11 @@ function metricsOf(timings: readonly Timing[]): Metrics {
       total(({ cpuMs }) => cpuMs),
       windowCalls,
     ),
-    peakRssMb: worst(({ peakRssMb }) => peakRssMb),
+    allocatedBytesPerCall: ratio(
+      total(({ allocatedBytes = Number.NaN }) => allocatedBytes),
+      windowCalls,
+    ),
+    peakRssMb: worst(({ peakRssMb }) => peakRssMb || null),
     runs,
     failures: runs - done.length,
     untimedFailures: total(({ untimedFailures }) => untimedFailures.length),
@@ -122,5 +137,24 @@ function metricsOf(timings: readonly Timing[]): Metrics {
       windowMs,
     ),
     gatewayLateP95Ms: worst(({ gateway }) => gateway.lateP95Ms),
+    ...missMetrics(timings, usage.cacheRead === null ? null : ratio(calls, runs)),
   };
+}
+
+/** Misses and lost tokens for each run. A cause has its metrics only where it was found. */
+function missMetrics(timings: readonly Timing[], callsPerRun: number | null): Metrics {
+  const surveys = timings.flatMap(({ surveyed }) => surveyed ?? []);
+  const share = ratio(callsPerRun, sum(surveys.map(({ calls }) => calls)));
+  if (share === null) return { avoidableMisses: null, lostTokens: null };
+  const groups = surveys.flatMap(({ misses }) => misses);
+  const losses = (some: readonly MissGroup[]): [misses: number, tokens: number] => [
+    share * sum(some.map(({ count }) => count)),
+    share * sum(some.map(({ lostTokens }) => lostTokens)),
+  ];
+  const [avoidableMisses, lostTokens] = losses(groups.filter(({ cause }) => cause !== SUMMARY));
+  const metrics: Metrics = { avoidableMisses, lostTokens };
+  for (const [cause, own] of Map.groupBy(groups, ({ cause }) => cause)) {
+    [metrics[`${cause}Misses`], metrics[`${cause}LostTokens`]] = losses(own);
+  }
+  return metrics;
 }

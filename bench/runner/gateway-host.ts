@@ -5,7 +5,7 @@ import { errorText } from "../../shared/text/strings.ts";
 import { Failure, workloadParty } from "../core/failure.ts";
 import { Refusal } from "../core/http.ts";
 import { measureResources } from "../core/resources.ts";
-import { percentile } from "../core/statistics.ts";
+import { percentile, ratio } from "../core/statistics.ts";
 import {
   type FaultCounts,
   type FaultSettings,
@@ -19,9 +19,13 @@ import { type SimulatorSettings, simulator } from "../gateway/backends/simulator
 import type { Spent } from "../gateway/backends/spending.ts";
 import { bestReadTokens } from "../gateway/cache/best.ts";
 import type { Backend } from "../gateway/call.ts";
-import type { Ledger, WireTotals } from "../gateway/ledger.ts";
+import { Survey, type Surveyed } from "../gateway/diagnosis/survey.ts";
+import { type Ledger, type Refused, type WireTotals, withShareOf } from "../gateway/ledger.ts";
 import { type Difference, firstPromptDifference } from "../gateway/parity.ts";
+import type { TurnAccount } from "../gateway/plays.ts";
+import { SIMULATED_MODEL } from "../gateway/profiles.ts";
 import { Gateway } from "../gateway/server.ts";
+import { modelList } from "../gateway/standalone.ts";
 import { type RecordedRun, type RunRecording, readRecording } from "../traffic/recording.ts";
 
 /** The state of the instrument while a measurement ran. */
@@ -62,17 +66,49 @@ export class GatewayHost {
   #scriptFault: string | undefined;
   /** The open calls of each run. A run stays here until `calling` has told of it. */
   #openCalls = new Map<string, number>();
+  #survey: Survey | undefined;
+  /** What the ids of the runs so far start with. The last calls of a trial may arrive in the next. */
+  readonly #idPrefixes = new Set(["warm"]);
 
   private constructor(gateway: Gateway) {
     this.gateway = gateway;
   }
 
   static async start(): Promise<GatewayHost> {
-    return new GatewayHost(await Gateway.start(simulator({ profile: "instant", seed: 0 })));
+    // Some agents ask for the models as they start.
+    const pages = new Map([["/v1/models", () => modelList(SIMULATED_MODEL)]]);
+    const model = simulator({ profile: "instant", seed: 0 });
+    return new GatewayHost(await Gateway.start(model, { pages }));
   }
 
   async baseUrl(): Promise<string> {
     return this.gateway.baseUrl;
+  }
+
+  async listenAlsoOn(port: number): Promise<void> {
+    await this.gateway.listenAlsoOn(port).catch(({ code }: NodeJS.ErrnoException) => {
+      throw new Failure(
+        `the gateway cannot listen on port ${port} (${code}). Free it, or choose another "gatewayPort" in the agent file.`,
+        { culprit: "loop" },
+      );
+    });
+  }
+
+  /** As `begin`, and also looks at each prompt, which takes the gateway's time. */
+  async beginSurvey(spec: BackendSpec): Promise<void> {
+    const holdsRuns = spec.kind === "recorded" && !(this.#playable(spec.path) instanceof Replay);
+    const counts = holdsRuns ? "recorded" : spec.kind === "live" ? "provider" : "simulated";
+    const survey = new Survey({ counts, cache: "cache" in spec ? spec.cache : undefined });
+    await this.begin(spec, (model) => survey.around(model));
+    this.#survey = survey;
+  }
+
+  async surveyed(): Promise<Surveyed | undefined> {
+    return this.#survey?.surveyed;
+  }
+
+  async endTurn(play: string, replyKey?: number): Promise<TurnAccount & { refused: Refused }> {
+    return { ...this.gateway.plays.endTurn(play, replyKey), refused: this.gateway.ledger.refused };
   }
 
   /** Starts a trial with an empty ledger and a cold simulated cache. `around` cannot cross between processes. */
@@ -81,6 +117,7 @@ export class GatewayHost {
     const backend = around?.(model) ?? model;
     const open = new Map<string, number>();
     this.#openCalls = open;
+    this.#survey = undefined;
     this.gateway.reset((call, response) => {
       const run = call.conversation.split("/", 1)[0] as string;
       open.set(run, (open.get(run) ?? 0) + 1);
@@ -162,6 +199,22 @@ export class GatewayHost {
   async totals(runIds: readonly string[]): Promise<WireTotals> {
     if (this.#scriptFault) throw new Failure(this.#scriptFault, { culprit: "workload" });
     return this.gateway.ledger.totals(runIds);
+  }
+
+  /**
+   * A user's code may call with no run's key. Such calls are shared out among the runs, timed or not,
+   * in proportion to their own calls. `started` is the number of all runs.
+   */
+  async totalsWithUnkeyed(runIds: readonly string[], started: number): Promise<WireTotals> {
+    const { ledger } = this.gateway;
+    const own = await this.totals(runIds);
+    const prefixOf = (id: string): string => id.replace(/-(ramp)?\d+(@.*)?$/, "");
+    for (const id of runIds) this.#idPrefixes.add(prefixOf(id));
+    const { keyed = [], unkeyed = [] } = Object.groupBy(ledger.runIds, (id) =>
+      this.#idPrefixes.has(prefixOf(id)) ? "keyed" : "unkeyed",
+    );
+    const share = ratio(own.calls, ledger.totals(keyed).calls) ?? runIds.length / started;
+    return withShareOf(own, ledger.totals(unkeyed), share);
   }
 
   async bestReadTokens(bursts: string[][]): Promise<number[]> {

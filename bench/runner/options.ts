@@ -11,8 +11,9 @@ import type { CacheModel, CacheName } from "../gateway/cache/models.ts";
 import { cacheModelFor, needsBreakpoints } from "../gateway/cache/models.ts";
 import { type ProfileName, SIMULATED_MODEL } from "../gateway/profiles.ts";
 import type { LoopName } from "../registry.ts";
-import { namesToHide } from "../registry.ts";
+import { isAgentFile, namesToHide } from "../registry.ts";
 import type { RecordedRun, Recording } from "../traffic/recording.ts";
+import { readAgentFile } from "./agents/file.ts";
 import type { BackendSpec } from "./gateway-host.ts";
 import type { Assignment } from "./processes.ts";
 import type { Work } from "./work.ts";
@@ -25,13 +26,19 @@ export type ModelSource =
 
 export const SIMULATED: ModelSource = { kind: "simulated", model: "simulator" };
 
-export const MAX_CONCURRENCY = 2_000;
+export { MAX_CONCURRENCY } from "./drivers/lanes.ts";
 
 /** The flags of `run`. Where one is undefined, each suite has its own default. */
 export interface SuiteOptions {
   readonly source: ModelSource;
   readonly loops?: readonly LoopName[];
   readonly concurrency?: readonly number[];
+  /** How many runs start in a second, whatever became of the earlier ones. */
+  readonly rate?: number;
+  /** The user's time between the turns of a conversation. */
+  readonly thinkMs?: number;
+  /** The contestant that ratios are relative to. */
+  readonly baseline?: LoopName;
   readonly profile?: ProfileName;
   readonly cache?: CacheName;
   readonly rounds?: number;
@@ -52,13 +59,18 @@ export interface SuiteOptions {
   readonly warmUp?: boolean;
   /** Only calls and tokens matter: the run has its full size, and needs no warm-up. */
   readonly countsOnly?: boolean;
+  /** Whether even a quick run has every task, and enough calls for each figure. */
+  readonly judged?: boolean;
   /** Whether progress goes unprinted, since the run is a part of a larger one. */
   readonly quiet?: boolean;
   /** Set by `--cpu-profile`: the folder of the results, where profiles go too. */
   readonly profilesDir?: string;
 }
 
-export type Measured = Pick<Results, "rows" | "parity" | "problem" | "unsupported" | "recording">;
+export type Measured = Pick<
+  Results,
+  "rows" | "parity" | "problem" | "unsupported" | "recording" | "agents" | "sample"
+>;
 
 /** Warm-ups meet this model, which answers at once. */
 export const INSTANT: BackendSpec = { kind: "simulated", profile: "instant", seed: 0 };
@@ -115,6 +127,7 @@ export function assignmentOf(options: SuiteOptions, loop: LoopName, work: Work):
   const endpoint = endpointOf(options);
   return {
     loop,
+    ...(isAgentFile(loop) && { agent: { file: readAgentFile(loop), env: { ...process.env } } }),
     work,
     endpoint,
     settings: { motions, corpus, hiddenNames: namesToHide(endpoint.model) },

@@ -29,8 +29,11 @@ export interface ReadyWork {
   readonly calls: number;
   /** The mean time that a run waits for the model at the recorded pace, where that is known. */
   readonly pacedMs?: number;
+  /** The mean turns of a conversation. */
+  readonly turns?: number;
   readonly warmUpOn: BackendSpec;
-  readonly recording?: Results["recording"];
+  /** What the results say of the work that was played. */
+  readonly played: Pick<Results, "recording" | "sample">;
 }
 
 const QUICK_TASKS = 10;
@@ -77,12 +80,12 @@ export function withOwnWork<T>(
 }
 
 async function readyWork(gateway: GatewayHandle, options: SuiteOptions): Promise<ReadyWork> {
-  const { workload: file, source, quick, countsOnly, seed } = options;
+  const { workload: file, source, quick, judged, seed } = options;
   const facts = file === undefined ? undefined : await load(gateway, file);
   const recording = source.kind === "recorded" ? source.recording : undefined;
   const name = basename(file ?? recording?.name ?? "");
   const warmUpOn = recording ? backendOf(options, "instant", 0) : INSTANT;
-  const most = options.sample ?? (quick && !countsOnly ? QUICK_TASKS : Number.POSITIVE_INFINITY);
+  const most = options.sample ?? (quick && !judged ? QUICK_TASKS : Number.POSITIVE_INFINITY);
 
   if (recording?.holds === "conversations") {
     if (facts && !facts.tools) {
@@ -91,11 +94,15 @@ async function readyWork(gateway: GatewayHandle, options: SuiteOptions): Promise
       );
     }
     const own = facts?.tools && { file: file as string, names: facts.tools };
-    const { conversations, ...selected } = select(recording, { most, seed, ownTools: own });
+    const {
+      conversations,
+      recording: about,
+      ...selected
+    } = select(recording, { most, seed, ownTools: own });
     const workload = { name, file, conversations };
-    const tasks = selected.recording.played;
+    const tasks = about.played;
     if (file) await pilot(gateway, options, workload, warmUpOn, tasks);
-    return { ...selected, workload, tasks, warmUpOn };
+    return { ...selected, workload, tasks, warmUpOn, played: { recording: about } };
   }
 
   if (facts?.tasks === 0) {
@@ -114,7 +121,8 @@ async function readyWork(gateway: GatewayHandle, options: SuiteOptions): Promise
     recording || facts?.scripted
       ? await pilot(gateway, options, workload, warmUpOn, tasks)
       : USUAL_CALLS;
-  return { workload, tasks, calls, warmUpOn };
+  const played = tasks < all ? { sample: { played: tasks, of: all } } : {};
+  return { workload, tasks, calls, warmUpOn, played };
 }
 
 function load(gateway: GatewayHandle, file: string): Promise<WorkloadFacts> {

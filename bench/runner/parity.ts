@@ -32,17 +32,21 @@ interface Kept {
   readonly transcripts: ReadonlyMap<string, string>;
 }
 
-/** Each loop is compared with the hand-written one, or else with the first that was named. */
-export function parityPairs(loops: readonly LoopName[], { onlyReported = false } = {}): Parity[] {
-  const baseline = loops.includes("handwritten") ? "handwritten" : (loops[0] as LoopName);
-  return loops
-    .filter((loop) => loop !== baseline)
-    .map((loop) => ({
-      loops: [baseline, loop],
-      required: !onlyReported && ON_PAR.includes(baseline) && ON_PAR.includes(loop),
-      runs: 0,
-      firstDifference: null,
-    }));
+/** Each loop is compared with the baseline: by default the hand-written one, or else the first. */
+export function parityPairs(
+  loops: readonly LoopName[],
+  { onlyReported = false, baseline }: { onlyReported?: boolean; baseline?: LoopName } = {},
+): Parity[] {
+  const base = baseline ?? (loops.includes("handwritten") ? "handwritten" : loops[0]);
+  const pairs = loops.filter((loop) => loop !== base).map((loop) => [base, loop]);
+  // Those that must be on a par are compared, whatever the baseline.
+  const isApart = base && !ON_PAR.includes(base) && ON_PAR.every((loop) => loops.includes(loop));
+  return ([...pairs, ...(isApart ? [ON_PAR] : [])] as [LoopName, LoopName][]).map((pair) => ({
+    loops: [...pair],
+    required: !onlyReported && pair.every((loop) => ON_PAR.includes(loop)),
+    runs: 0,
+    firstDifference: null,
+  }));
 }
 
 /** The usual rule, which compares the runs that ended with an answer. */

@@ -4,11 +4,14 @@ import type { Endpoint } from "../../shared/model/endpoint.ts";
 import type { Child } from "../core/child.ts";
 import { startChild } from "../core/child.ts";
 import type { Party } from "../core/failure.ts";
-import { workloadParty } from "../core/failure.ts";
+import { loopFailure, workloadParty } from "../core/failure.ts";
+import { notify } from "../core/terminal.ts";
+import type { Surveyed } from "../gateway/diagnosis/survey.ts";
 import type { WireTotals } from "../gateway/ledger.ts";
 import { SIMULATED_MODEL } from "../gateway/profiles.ts";
 import type { LoopName } from "../registry.ts";
 import { isBuiltIn, isLoopFile } from "../registry.ts";
+import { USUAL_GATEWAY_PORT } from "./agents/file.ts";
 import type { LoadResult, WindowListener } from "./drivers/lanes.ts";
 import type { GatewayHost, GatewayWindow } from "./gateway-host.ts";
 import type { Watched } from "./hangs.ts";
@@ -25,6 +28,8 @@ export type GatewayHandle = Pick<Child<object>, "died"> & {
 export interface Timing extends LoadResult {
   readonly wire: WireTotals;
   readonly gateway: GatewayWindow;
+  /** What the prompts were made of and why they missed the cache, where the trial looked at that. */
+  readonly surveyed?: Surveyed;
 }
 
 /** What one worker is to do. */
@@ -39,6 +44,8 @@ export interface Assignment extends Omit<WorkerSetup, "work" | "endpoint"> {
 }
 
 const GATEWAY: Party = { name: "the gateway", culprit: "gateway" };
+/** An agent is started again and again, and one word of its ignoring SIGTERM is enough. */
+const stubborn = new Set<string | undefined>();
 
 /** Starts the gateway's process for the length of `use`, and always stops it. */
 export async function withGateway<T>(use: (gateway: GatewayHandle) => Promise<T>): Promise<T> {
@@ -94,13 +101,14 @@ export class Worker {
     const sending = sendWork(work);
     this.#gateway = gateway;
     this.#setup = { ...assignment, work: sending.sent };
-    this.#suspects = suspectsOf(loop, work);
+    this.#suspects = assignment.agent ? undefined : suspectsOf(loop, work); // A player keeps its own time.
     this.#child = startChild(
       { name, culprit: "loop", contestant: loop },
       new URL("./worker.ts", import.meta.url),
       {
         ...this.listener,
         ...sending.offered,
+        endTurn: (play: string, replyKey?: number) => gateway?.api.endTurn(play, replyKey),
         ...offered,
       },
     );
@@ -110,6 +118,12 @@ export class Worker {
   async setUp(): Promise<void> {
     const baseUrl = (await this.#gateway?.api.baseUrl()) ?? "";
     const endpoint = { model: SIMULATED_MODEL, ...this.#setup.endpoint, baseUrl };
+    const { kind, path = "", gatewayPort = USUAL_GATEWAY_PORT } = this.#setup.agent?.file ?? {};
+    if (kind === "running") {
+      await this.#gateway?.api.listenAlsoOn(gatewayPort).catch(({ message }: Error) => {
+        throw loopFailure(path, message);
+      });
+    }
     const ready = this.api.setUp({ ...this.#setup, endpoint });
     this.readyMs = await (this.#suspects
       ? inTime(ready, this.#suspects.worker, "setting it up")
@@ -125,21 +139,20 @@ export class Worker {
   }
 
   /** Waits for work that opens and closes a window, and adds what the gateway counted. */
-  async time<Result extends Pick<LoadResult, "samples" | "meanInFlight">>(
+  async time<Result extends Pick<LoadResult, "samples" | "meanInFlight" | "started">>(
     work: Promise<Result>,
   ): Promise<Result & Pick<Timing, "wire" | "gateway">> {
     const result = await this.watch(work);
-    const wire = await (this.#gateway as GatewayHandle).api.totals(
-      result.samples.map(({ id }) => id),
-    );
+    const { api } = this.#gateway as GatewayHandle;
+    const ids = result.samples.map(({ id }) => id);
+    const { started = ids.length } = result;
+    const isOurs = !this.#suspects && !this.#setup.agent;
+    const wire = await (isOurs ? api.totals(ids) : api.totalsWithUnkeyed(ids, started));
     const window = await (this.#window as Promise<GatewayWindow>);
     // With one run at a time, the window holds just the timed calls. The gateway hears of its
     // opening a moment late, and in a short window a call that it missed would show.
-    return {
-      ...result,
-      wire,
-      gateway: result.meanInFlight <= 1 ? { ...window, calls: wire.calls } : window,
-    };
+    const isAlone = result.meanInFlight <= 1 && started <= ids.length + 1;
+    return { ...result, wire, gateway: isAlone ? { ...window, calls: wire.calls } : window };
   }
 
   /** Rejects if the gateway dies, or if code that is not ours hangs. */
@@ -153,7 +166,11 @@ export class Worker {
     return unlessHung(alive, { suspects, inFlight, calling: () => gateway.api.calling() });
   }
 
-  stop(): Promise<void> {
+  async stop(): Promise<void> {
+    const { agent, loop } = this.#setup;
+    const notice = agent && (await this.api.stopAgent().catch(() => undefined));
+    if (notice && !stubborn.has(loop)) notify(`loop-bench: ${notice}`);
+    if (notice) stubborn.add(loop);
     return this.#child.stop();
   }
 }

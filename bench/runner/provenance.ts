@@ -1,25 +1,25 @@
-import { existsSync, readFileSync } from "node:fs";
-import { findPackageJSON } from "node:module";
+import { existsSync } from "node:fs";
 import { availableParallelism, cpus } from "node:os";
 import { join } from "node:path";
-import { ROOT } from "../core/paths.ts";
+import { ROOT, whereTyped } from "../core/paths.ts";
 import type { Provenance } from "../core/results.ts";
 import { outputOf } from "../core/system.ts";
+import { isAgentFile, isBuiltIn, isLoopFile, type LoopName } from "../registry.ts";
+import { readAgentFile } from "./agents/file.ts";
+import {
+  agentPackages,
+  isFramework,
+  LANGCHAIN,
+  nodePackages,
+  type Versions,
+  versionsFrom,
+} from "./guests/packages.ts";
 import { isInstalled, PEER_NAMES, PEERS, peerFolder } from "./guests/peers.ts";
-
-/** The packages whose code is measured. */
-const PACKAGES = [
-  "langchain",
-  "@langchain/langgraph",
-  "@langchain/core",
-  "@langchain/openai",
-  "undici",
-];
 
 type OfTheRun = "seed" | "command" | "source" | "model" | "durationSec";
 
 /** The code and the machine that a run is made with. It names no path, user or host. */
-export function describeSetting(): Omit<Provenance, OfTheRun> {
+export function describeSetting(loops: readonly LoopName[] = []): Omit<Provenance, OfTheRun> {
   return {
     date: new Date().toISOString(),
     commit: git("rev-parse", "--short=12", "HEAD"),
@@ -28,7 +28,7 @@ export function describeSetting(): Omit<Provenance, OfTheRun> {
     os: `${process.platform} ${process.arch}`,
     cpu: cpus()[0]?.model.trim() ?? "unknown",
     cores: availableParallelism(),
-    packages: versions(),
+    packages: versions(loops),
   };
 }
 
@@ -38,21 +38,27 @@ function git(...args: string[]): string | null {
   return outputOf(ROOT, "git", ...args) ?? null;
 }
 
-/** Gives the versions of the packages that are installed. */
-function versions(): Record<string, string> {
-  const peers = PEER_NAMES.filter(isInstalled).map((peer) =>
-    versionOf(PEERS[peer].package, join(peerFolder(peer), "package.json")),
+/** With a user's file among the loops, only the packages of those loops are given. */
+function versions(loops: readonly LoopName[]): Versions {
+  const files = loops.filter((loop) => isLoopFile(loop) || isAgentFile(loop));
+  const ran = (is: (loop: LoopName) => boolean): boolean => files.length === 0 || loops.some(is);
+  const ours = [
+    ...(ran((loop) => /^langgraph|-(chatopenai|stategraph)$/.test(loop)) ? LANGCHAIN : []),
+    ...(ran(isBuiltIn) ? ["undici"] : []),
+  ];
+  const peers = PEER_NAMES.filter((peer) => isInstalled(peer) && ran((loop) => loop === peer)).map(
+    (peer) => versionsFrom(join(peerFolder(peer), "package.json"), [PEERS[peer].package]),
   );
-  const all = [...PACKAGES.map((name) => versionOf(name, import.meta.url)), ...peers];
   // A feature's folder may hold a package again. The first to name it stands.
-  return Object.assign({}, ...all, ...all.toReversed());
-}
-
-function versionOf(name: string, importer: string): Record<string, string> {
-  try {
-    const manifest = readFileSync(findPackageJSON(name, importer) as string, "utf8");
-    return { [name]: JSON.parse(manifest).version };
-  } catch {
-    return {};
+  const listed = [versionsFrom(import.meta.url, ours), ...peers];
+  const all: Versions = Object.assign({}, ...listed, ...listed.toReversed());
+  for (const file of files) {
+    const own = isAgentFile(file)
+      ? agentPackages(readAgentFile(file))
+      : nodePackages(whereTyped(file));
+    for (const [name, version] of Object.entries(own).filter(([name]) => isFramework(name))) {
+      all[(all[name] ?? version) === version ? name : `${name} (${file})`] = version;
+    }
   }
+  return all;
 }

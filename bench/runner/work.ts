@@ -9,6 +9,7 @@ import type { WorkloadSettings } from "../../shared/workloads/workload.ts";
 import { runnable } from "../core/child.ts";
 import type { LoopName, WorkloadName } from "../registry.ts";
 import type { ScriptSource } from "../traffic/play.ts";
+import type { AgentSetup } from "./agents/player.ts";
 import type { OwnWork } from "./workload-file.ts";
 
 /** A workload of ours, a user's work, or the URL of a module that exports `prepare`. */
@@ -27,6 +28,8 @@ export type RunJob = (job: { readonly id: string }) => Promise<unknown>;
 export interface WorkerSetup {
   /** It is absent where the instrument itself is measured. */
   readonly loop?: LoopName;
+  /** With an agent, the worker loads no loop, and plays the work's conversations to that. */
+  readonly agent?: AgentSetup;
   /** Another checkout, from which to take the loop and the workload. */
   readonly root?: string;
   readonly endpoint: Endpoint;
@@ -69,16 +72,20 @@ export async function prepareWork(setup: WorkerSetup, parent: OfferedWork): Prom
     ? import(pathToFileURL(join(root, "bench/registry.ts")).href)
     : import("../registry.ts"));
   if (typeof work === "object" && "module" in work) {
-    const module = loop && (await registry.loadModule(loop));
+    const module = loop && (await registry.loadModule(loop, endpoint.baseUrl));
     const newLoop = (changes: object): unknown => module?.createLoop({ ...endpoint, ...changes });
     return (await import(work.module)).prepare({ newLoop, settings, parent });
   }
-  const agents = (await registry.loadLoop(loop as LoopName))(endpoint);
+  const agents = (await registry.loadLoop(loop as LoopName, endpoint.baseUrl))(endpoint);
   if (typeof work === "string") {
     return (await registry.loadWorkload(work, loop))(
       agents,
       settings as WorkloadSettings,
     ) as RunJob;
+  }
+  if (work.file) {
+    const { leadingTo } = await import("./guests/environment.ts");
+    Object.assign(process.env, leadingTo(endpoint.baseUrl)); // A tool may call a model too.
   }
   const { prepareOwn } = await import("./workload-file.ts");
   const conversations: ScriptSource = (number) => parent.conversation(number);

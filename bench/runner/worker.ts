@@ -2,22 +2,24 @@
 
 import { flushCompileCache } from "node:module";
 import type { Ability } from "../../shared/agent/abilities.ts";
+import type { Job } from "../../shared/workloads/workload.ts";
 import { serveParent } from "../core/child.ts";
 import type { Resources } from "../core/resources.ts";
 import { measureResources } from "../core/resources.ts";
 import type { LoopName } from "../registry.ts";
-import type { RecordedRun } from "../traffic/recording.ts";
+import type { AgentSetup, Player, PlayerParent } from "./agents/player.ts";
 import type { LoadPlan, LoadResult, WindowListener } from "./drivers/lanes.ts";
 import { driveLoad } from "./drivers/lanes.ts";
 import type { Repeated, RepeatLoad } from "./drivers/repeat.ts";
 import { checkAnswer, repeat } from "./drivers/repeat.ts";
-import type { Served } from "./drivers/service/serve.ts";
+import type { Playing, Served } from "./drivers/service/serve.ts";
 import type { OfferedWork, RunJob, WorkerSetup } from "./work.ts";
 import { prepareWork } from "./work.ts";
 
 let runJob: RunJob;
 let closeWindow: () => Resources;
 let service: Served;
+let player: Player | undefined;
 const inFlight = new Set<string>();
 
 function tracked<Result>(job: { readonly id: string }): Promise<Result> {
@@ -31,14 +33,31 @@ const listener: WindowListener = {
   windowClosed: () => void parent.windowClosed.asEvent(),
 };
 
+async function startAgent(agent: AgentSetup, { endpoint }: WorkerSetup): Promise<RunJob> {
+  const starting = new (await import("./agents/player.ts")).Player(agent, endpoint.baseUrl, parent);
+  player = starting;
+  await starting.start();
+  return (job) => starting.play(job as Job);
+}
+
+/** Bytes are counted only with one run at a time, since each collection leaves a record in memory. */
+async function ownMeter({ concurrency, arrivalsPerSec }: LoadPlan): Promise<() => () => Resources> {
+  if (concurrency > 1 || arrivalsPerSec) return measureResources;
+  const { countAllocation } = await import("../core/allocation.ts");
+  return () => {
+    const [allocated, close] = [countAllocation(), measureResources()];
+    return () => ({ ...close(), allocatedBytes: allocated() });
+  };
+}
+
 const api = {
-  async abilities(loop: LoopName): Promise<readonly Ability[] | undefined> {
-    return (await (await import("../registry.ts")).loadModule(loop)).abilities;
+  async abilities(loop: LoopName, baseUrl?: string): Promise<readonly Ability[] | undefined> {
+    return (await (await import("../registry.ts")).loadModule(loop, baseUrl)).abilities;
   },
 
   /** Gives the time from the start of the process until it was ready. */
   async setUp(setup: WorkerSetup): Promise<number> {
-    runJob = await prepareWork(setup, parent);
+    runJob = await (setup.agent ? startAgent(setup.agent, setup) : prepareWork(setup, parent));
     if (setup.firstJob) checkAnswer(await tracked(setup.firstJob));
     const readyMs = performance.now();
     flushCompileCache();
@@ -50,7 +69,13 @@ const api = {
   /** Runs the jobs all at once, and times nothing. */
   play: (jobs: readonly { id: string }[]): Promise<unknown[]> => Promise.all(jobs.map(tracked)),
 
-  drive: (plan: LoadPlan): Promise<LoadResult> => driveLoad(tracked, plan, listener),
+  async drive(plan: LoadPlan): Promise<LoadResult> {
+    const { program } = player ?? {};
+    const measure = program ? () => program.measure(plan.continues) : await ownMeter(plan);
+    return driveLoad(tracked, plan, listener, measure);
+  },
+
+  stopAgent: async (): Promise<string | undefined> => player?.stop(),
 
   repeat: (load: RepeatLoad): Promise<Repeated> => repeat(tracked, load, listener),
 
@@ -61,7 +86,7 @@ const api = {
     return service.url;
   },
 
-  playRuns: (runs: readonly RecordedRun[] | undefined): void => service.playRuns(runs),
+  playAs: (playing: Playing): void => service.playAs(playing),
 
   drained: (): Promise<void> => service.drained(),
 
@@ -74,4 +99,4 @@ const api = {
 
 export type WorkerApi = typeof api;
 
-const parent = serveParent<WindowListener & OfferedWork>(api);
+const parent = serveParent<WindowListener & OfferedWork & PlayerParent>(api);

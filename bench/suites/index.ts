@@ -18,7 +18,7 @@ import { sourceSuite } from "./source.ts";
 import type { Suite } from "./suite.ts";
 import { trafficSuite } from "./traffic/index.ts";
 import { triageSuite } from "./triage/index.ts";
-import { workloadSuite } from "./workload.ts";
+import { workloadSuite } from "./workload/index.ts";
 
 /** The report shows the suites in this order. */
 const BY_NAME = {

@@ -6,7 +6,9 @@ import { Failure } from "../core/failure.ts";
 import { whereTyped } from "../core/paths.ts";
 import { RESULTS_FORMAT, type Results, type Unsupported } from "../core/results.ts";
 import { notify } from "../core/terminal.ts";
-import { isLoopFile, loopNamed, refuseFloor } from "../registry.ts";
+import { isLoopFile, type LoopName, loopNamed, refuseAgents, refuseFloor } from "../registry.ts";
+import { agentsAmong, rowNameOf } from "../runner/agents/file.ts";
+import { conversationsFor } from "../runner/agents/first-turn.ts";
 import { admit } from "../runner/guests/admit.ts";
 import { refuseMissing } from "../runner/guests/peers.ts";
 import type { Measured, SuiteOptions } from "../runner/options.ts";
@@ -58,6 +60,8 @@ export function checkOptions(name: SuiteName, options: SuiteOptions): void {
   refuseMissing(options.loops);
   for (const file of options.loops?.filter(isLoopFile) ?? [])
     statInput(whereTyped(file), "loop file");
+  if (!SUITES[name].takesAgents) refuseAgents(options.loops);
+  for (const { path } of agentsAmong(options.loops)) conversationsFor(path, options);
   SUITES[name].check?.(options);
 }
 
@@ -66,7 +70,7 @@ export async function resultsOf(
   options: SuiteOptions,
   command: string,
 ): Promise<Results> {
-  const setting = describeSetting();
+  const setting = describeSetting(options.loops);
   const startedAt = performance.now();
   const measured = await measure(name, options).catch((error: unknown) => {
     if (!(error instanceof Failure)) throw error;
@@ -87,13 +91,34 @@ export async function measure(name: SuiteName, options: SuiteOptions): Promise<M
   if (!run) throw new InputError(`the ${name} suite is not run by this command.`);
   if (!options.loops) return run(options);
 
-  const { loops, unsupported, problems } = await admit(options.loops, needs(options));
+  const { loops, unsupported, problems } = await admit(options.loops, needs(options), {}, options);
   for (const text of [...notSupported({ unsupported }), ...problems]) notify(`Left out: ${text}`);
   if (unsupported.some(({ lacks }) => lacks.includes("plain")))
     notify("Add --stream to run a loop that only streams.");
-  if (loops.length > 0) return withLeftOut(await run({ ...options, loops }), unsupported, problems);
+  if (loops.length > 0) {
+    const baseline = loops.find((loop) => loop === options.baseline);
+    const measured = await run({ ...options, loops, baseline });
+    return withLeftOut(withAgentNames(measured, loops), unsupported, problems);
+  }
   const reasons = [...notSupported({ unsupported }), ...problems].join("\n");
   throw new Failure(`no loop is left for the ${name} suite: ${reasons}`);
+}
+
+/** A run knows an agent by its file, and results know it by its name. */
+function withAgentNames(measured: Measured, loops: readonly LoopName[]): Measured {
+  const agents = agentsAmong(loops).filter(({ path }) =>
+    measured.rows.some(({ loop }) => loop === path),
+  );
+  if (agents.length === 0) return measured;
+  return {
+    ...measured,
+    agents: agents.map(({ name, kind }) => ({ name, kind })),
+    rows: measured.rows.map((row) => ({ ...row, loop: rowNameOf(row.loop) })),
+    parity: measured.parity.map(({ loops: [base, other], ...rest }) => ({
+      loops: [rowNameOf(base), rowNameOf(other)],
+      ...rest,
+    })),
+  };
 }
 
 function withLeftOut(measured: Measured, left: Unsupported[], problems: string[]): Measured {

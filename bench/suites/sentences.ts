@@ -8,12 +8,13 @@ import { counted, figure, listed, NO_FIGURE, percent } from "../core/numbers.ts"
 import type { Parity, Results, Row } from "../core/results.ts";
 import { proportion } from "../core/statistics.ts";
 import { terminalLine } from "../core/terminal.ts";
+import { CAUSE_NAMES, CAUSES, type Cause, SUMMARY } from "../gateway/diagnosis/causes.ts";
 import { PROFILES } from "../gateway/profiles.ts";
 
 const SOURCES = { simulated: "**Simulated.**", live: "**Live.**", recorded: "**Recorded.**" };
 
 /** What answered the calls, how fast, and in which form. */
-export function conditions({ provenance, rows }: Results): string {
+export function conditions({ provenance, rows, agents }: Results): string {
   const values = (name: string): unknown[] => [
     ...new Set(rows.flatMap(({ params }) => params[name] ?? [])),
   ];
@@ -21,8 +22,48 @@ export function conditions({ provenance, rows }: Results): string {
     values("profile").includes(name) ? `The ${markdownCode(name)} model ${description}.` : [],
   );
   const forms = values("stream");
-  const replies = forms.length === 1 ? [`Replies are ${forms[0] ? "" : "not "}streamed.`] : [];
-  return [SOURCES[provenance.source], ...profiles, ...replies].join(" ");
+  const whose = agents
+    ? "An agent asks for the form of reply that it likes. A loop's replies"
+    : "Replies";
+  const replies = forms.length === 1 ? [`${whose} are ${forms[0] ? "" : "not "}streamed.`] : [];
+  const pauses = values("thinkMs").map(
+    (ms) => `A user takes ${Number(ms) / 1000} s between turns, which no latency includes.`,
+  );
+  return [SOURCES[provenance.source], ...profiles, ...replies, ...pauses].join(" ");
+}
+
+const AGENT_KINDS = {
+  service: "is a service: its figures include its own HTTP server, and all its processes.",
+  running:
+    "is a service that was already running: its times include its own HTTP server, and its CPU and memory were not measured.",
+  command: "is a command: its figures include the start of a process for each turn.",
+};
+
+/** Plain sentences that stand under a table with agents in it. */
+export function agentNotes({ agents = [] }: Results): string[] {
+  return agents.map(({ name, kind }) => `${name} ${AGENT_KINDS[kind]}`);
+}
+
+interface Misses {
+  readonly cause: Cause;
+  readonly title: string;
+  readonly remedy: string;
+  readonly misses: number;
+  readonly lostTokens: number;
+}
+
+/** The causes of a row's cache misses, with the largest avoidable loss first. */
+export function missesIn({ metrics }: Row): Misses[] {
+  const lost = (cause: Cause): number => metrics[`${cause}LostTokens`] ?? 0;
+  const rank = (cause: Cause): number => (cause === SUMMARY ? 0 : lost(cause));
+  return CAUSE_NAMES.filter(lost)
+    .sort((a, b) => rank(b) - rank(a))
+    .map((cause) => ({
+      ...CAUSES[cause],
+      cause,
+      misses: metrics[`${cause}Misses`] ?? 0,
+      lostTokens: lost(cause),
+    }));
 }
 
 /** Which conversations of the recording were played, as plain text. */

@@ -24,6 +24,8 @@ export interface Suite {
   /** The names in its rows. With them, the gate refuses a mistyped budget before it measures. */
   readonly params?: readonly string[];
   readonly metrics?: readonly MetricName[];
+  /** Whether an agent file can be among its contestants. */
+  readonly takesAgents?: boolean;
   /** Throws an `InputError` for options that the suite cannot honour. Called before any suite runs. */
   check?(options: SuiteOptions): void;
   /** A loop that lacks one of these is left out, as "not supported". By default, `formOf`. */

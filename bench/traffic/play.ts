@@ -1,6 +1,7 @@
 // Plays conversations to a loop. This runs in the measured process, which holds only the
 // conversations that are under way.
 import { AsyncLocalStorage } from "node:async_hooks";
+import { setTimeout as sleep } from "node:timers/promises";
 import { LRUCache } from "lru-cache";
 import { DEFAULT_LIMITS } from "../../shared/agent/limits.ts";
 import type { Agent, Loop } from "../../shared/agent/loop.ts";
@@ -32,7 +33,7 @@ export function onConversations(
   const agents = new LRUCache<string, Agent>({ max: KEPT_AGENTS });
   const limits = workload ? workload.limits : { maxResultChars: Number.POSITIVE_INFINITY };
 
-  return async ({ id, number, restartClock, ...options }) => {
+  return async ({ id, number, restartClock, thinkMs, ...options }) => {
     const { setup, setupKey, turns, number: conversation } = await source(number);
     const agent =
       own ??
@@ -48,7 +49,9 @@ export function onConversations(
     const transcript: string[] = [];
     const turnsMs: number[] = [];
     let history: readonly Message[] = [];
+    let pausedMs = 0;
     for (const [index, turn] of turns.entries()) {
+      if (index > 0 && thinkMs) pausedMs += await think(thinkMs, options.signal);
       const request = {
         ...options,
         key: `${id}/turn-${index + 1}`,
@@ -68,8 +71,15 @@ export function onConversations(
       transcript.push(text);
       history = result.history;
     }
-    return { stop: "answer", transcript, turnsMs };
+    return { stop: "answer", transcript, turnsMs, pausedMs };
   };
+}
+
+/** The user's time between two turns. Gives how long it took. */
+export async function think(ms: number, signal: AbortSignal | undefined): Promise<number> {
+  const startedAt = performance.now();
+  await sleep(ms, undefined, { signal }).catch(() => {}); // The next turn sees the signal.
+  return performance.now() - startedAt;
 }
 
 function isAnswerTo({ answer }: ScriptedTurn, text: string): boolean {

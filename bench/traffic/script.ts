@@ -5,6 +5,7 @@ import {
   CLOSING_TEXT,
   type Conversation,
   canonicalArguments,
+  keyOf,
   NO_RESULT,
   type RecordedMessage,
   type Setup,
@@ -27,6 +28,12 @@ export interface ScriptedTurn {
   calls: number;
   /** It is undefined for a prompt that has no recorded reply. */
   answer?: string;
+  /** Stands for the turn's last recorded reply. */
+  replyKey?: number;
+  /** All that the model says in the turn, beside its tool calls too. */
+  readonly texts: string[];
+  /** How long the model took when the turn was recorded. */
+  pacedMs: number;
 }
 
 export interface ConversationScript {
@@ -59,12 +66,12 @@ export function toolUsesOf(messages: readonly RecordedMessage[]): ToolUse[] {
 }
 
 function turnsOf({ messages, calls }: Conversation): ScriptedTurn[] {
-  if (calls.size === 0) return [{ messages: historyOf(messages), results: [], calls: 1 }];
+  if (calls.size === 0) return [{ ...turnAfter(messages), calls: 1 }];
   const turns: ScriptedTurn[] = [];
   let from = 0;
   for (const [at, { reply }] of calls) {
     if (turns.length === 0 || messages[at - 1]?.role === "user") {
-      turns.push({ messages: historyOf(messages.slice(from, at)), results: [], calls: 0 });
+      turns.push(turnAfter(messages.slice(from, at)));
     }
     const turn = turns.at(-1) as ScriptedTurn;
     const { text, toolCalls } = reply.message;
@@ -76,8 +83,15 @@ function turnsOf({ messages, calls }: Conversation): ScriptedTurn[] {
     const closes = toolCalls.length > 0 && !calls.has(from);
     turn.calls += closes ? 2 : 1;
     turn.answer = closes ? CLOSING_TEXT : text;
+    turn.replyKey = keyOf(reply.message);
+    turn.texts.push(...[text, closes ? CLOSING_TEXT : ""].filter(Boolean));
+    turn.pacedMs += reply.pace?.totalMs ?? 0;
   }
   return turns;
+}
+
+function turnAfter(messages: readonly RecordedMessage[]): ScriptedTurn {
+  return { messages: historyOf(messages), results: [], calls: 0, texts: [], pacedMs: 0 };
 }
 
 function historyOf(messages: readonly RecordedMessage[]): Message[] {

@@ -25,6 +25,7 @@ export interface Selection {
   /** The mean calls of a conversation, and the mean time that they took when they were recorded. */
   readonly calls: number;
   readonly pacedMs: number;
+  readonly turns: number;
   readonly recording: NonNullable<Results["recording"]>;
 }
 
@@ -50,6 +51,7 @@ export function select(recording: ConversationRecording, wish: Wish): Selection 
     },
     calls: meanOf(({ calls }) => Math.max(1, calls.size)),
     pacedMs: meanOf(({ calls }) => sum([...calls.values()].map((c) => c.reply.pace?.totalMs ?? 0))),
+    turns: meanOf((conversation) => scriptOf(conversation, 0).turns.length),
     recording: { name, conversations: all.length, played: size, leftOut, credit, command },
   };
 }

@@ -18,6 +18,8 @@ export interface Job extends RunOptions {
   readonly number: number;
   /** For a run that first has to fetch its input: its time counts from this call. */
   readonly restartClock?: () => void;
+  /** For a conversation, the user's time between an answer and the next message. */
+  readonly thinkMs?: number;
 }
 
 export interface Outcome extends Pick<Totals, "stop" | "error"> {
@@ -25,4 +27,8 @@ export interface Outcome extends Pick<Totals, "stop" | "error"> {
   readonly transcript: unknown;
   /** For a conversation, how long each turn took. */
   readonly turnsMs?: readonly number[];
+  /** The time between the turns, which is no part of the run's latency. */
+  readonly pausedMs?: number;
+  /** For a run that emits no events, how long each turn took to show its first text. */
+  readonly firstTextMs?: readonly number[];
 }

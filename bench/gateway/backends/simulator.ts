@@ -3,6 +3,7 @@ import { NO_USAGE } from "../../../shared/agent/usage.ts";
 import { contentText } from "../../../shared/model/wire.ts";
 import { hashText } from "../../../shared/random.ts";
 import { Refusal } from "../../core/http.ts";
+import { keyOf } from "../../traffic/conversation.ts";
 import type { Clock } from "../cache/cache.ts";
 import { type CacheSettings, createCache } from "../cache/index.ts";
 import { cacheModelFor } from "../cache/models.ts";
@@ -63,7 +64,8 @@ export function simulator(settings: SimulatorSettings, cacheClock?: Clock): Back
     if (latenessMs === null) return { usage: NO_USAGE, unmatched };
 
     store?.();
-    return { usage, longWriteTokens, latenessMs, plannedMs: pace.totalMs, unmatched };
+    const replyKey = recorded && keyOf(recorded.message);
+    return { usage, longWriteTokens, latenessMs, plannedMs: pace.totalMs, unmatched, replyKey };
   };
 }
 

@@ -1,7 +1,8 @@
-// Keeps a fixed number of runs in flight in each loop's worker.
+// Keeps a fixed number of runs in flight in each contestant's worker, or a fixed rate of new ones.
 
 import { Failure } from "../../core/failure.ts";
 import type { Parity, Row } from "../../core/results.ts";
+import { loadText } from "../../core/rows.ts";
 import type { LoopName, WorkloadName } from "../../registry.ts";
 import type { Contestant, Round } from "../experiment.ts";
 import { byRow, contestantsOf, problemsOf, runExperiment } from "../experiment.ts";
@@ -15,7 +16,7 @@ import { workerDriver } from "../processes.ts";
 import type { OwnWork } from "../workload-file.ts";
 import type { LoadPlan } from "./lanes.ts";
 
-export type Size = Pick<LoadPlan, "concurrency" | "runs" | "staggerMs">;
+export type Size = Pick<LoadPlan, "concurrency" | "arrivalsPerSec" | "runs" | "staggerMs">;
 
 /** Each loop gets one row under these. */
 export interface Conditions extends Size {
@@ -33,6 +34,8 @@ export interface ClosedLoad {
   readonly plan: LoadPlan;
   /** A recording of the runs names a user's work by this. */
   readonly workload?: string;
+  /** Whether the gateway also looks for the causes of cache misses. */
+  readonly surveys?: boolean;
 }
 
 export interface ClosedRound
@@ -63,15 +66,15 @@ export function closedLoadDriver<C>(
   gateway: GatewayHandle,
   assign: (contestant: C) => Assignment,
 ): Driver<C, ClosedLoad, Timing> {
-  return workerDriver(gateway, assign, async (worker, { backend, plan, workload }) => {
-    await gateway.api.begin(backend);
+  return workerDriver(gateway, assign, async (worker, { backend, plan, workload, surveys }) => {
+    await (surveys ? gateway.api.beginSurvey(backend) : gateway.api.begin(backend));
     const timing = await worker.time(worker.api.drive(plan));
     if (backend.kind === "live" && backend.live.record) {
       await gateway.api.recordRuns(
         finished(timing).map(({ id, number }) => ({ id, number, workload })),
       );
     }
-    return timing;
+    return surveys ? { ...timing, surveyed: await gateway.api.surveyed() } : timing;
   });
 }
 
@@ -81,8 +84,9 @@ export async function runClosedLoad(
   plan: ClosedPlan,
 ): Promise<Measured> {
   const { work, unit, loops, warmUpOn = INSTANT } = plan;
-  const { source, stream, cache } = options;
+  const { source, stream, cache, thinkMs } = options;
   const live = source.kind === "live";
+  const holdsRuns = source.kind === "recorded" && source.recording.holds === "runs";
   // A provider's cache cannot be emptied. With the same ids, one loop would read the other's entries.
   const prefixOf = (loop: LoopName): string => (live ? `l${loops.indexOf(loop) + 1}` : "");
   const warm = (warmUp: WarmUp): ClosedLoad => warmUpLoad(options, warmUp, warmUpOn);
@@ -101,16 +105,23 @@ export async function runClosedLoad(
       ...round,
       steps: ({ loop }) => [
         ...warmUps.map((warmUp) => ({ load: warm(warmUp) })),
-        ...conditions.map((one) => ({
-          load: timedLoad(options, one, { round: round.index, prefix: prefixOf(loop), work }),
+        ...conditions.map((one, at) => ({
+          load: {
+            ...timedLoad(options, one, { round: round.index, prefix: prefixOf(loop), work }),
+            // A survey would slow the gateway under load. Recorded counts hold only with one.
+            surveys: holdsRuns || (at === 0 && typeof work !== "string"),
+          },
           params: {
             ...one.params,
             profile: one.profile,
-            concurrency: one.concurrency,
+            ...(one.arrivalsPerSec
+              ? { arrivalsPerSec: one.arrivalsPerSec }
+              : { concurrency: one.concurrency }),
+            ...(thinkMs && { thinkMs }),
             stream,
             ...(cache && { cache }),
           },
-          label: one.idPrefix ? undefined : `${one.concurrency} at once`,
+          label: one.idPrefix ? undefined : loadText(one),
         })),
       ],
     })),
@@ -162,18 +173,20 @@ export function warmUpLoad(
  */
 function timedLoad(
   options: SuiteOptions,
-  { profile, concurrency, runs, staggerMs, idPrefix = String }: Conditions,
+  { profile, concurrency, arrivalsPerSec, runs, staggerMs, idPrefix = String }: Conditions,
   { round, prefix, work }: { round: number; prefix: string; work: ClosedPlan["work"] },
 ): ClosedLoad {
-  const { source, seed, stream } = options;
+  const { source, seed, stream, thinkMs } = options;
   const backend = backendOf(options, profile, round);
   const serial = source.kind === "simulated" ? 0 : round;
   const plan = {
     idPrefix: idPrefix(`${prefix}s${seed}r${serial + 1}c${concurrency}`),
     firstNumber: serial * runs,
     concurrency,
+    arrivalsPerSec,
     runs,
     staggerMs,
+    thinkMs,
     stream,
     recorded: recordedRuns(options, backend),
   };

@@ -1,4 +1,5 @@
-// Keeps a fixed number of runs in flight, and times the ones that ran under that whole load.
+// Keeps a fixed number of runs in flight, or starts them at a fixed rate, and times the ones that
+// ran under that whole load.
 //
 //   ramp-up    Each lane starts, staggered, with a run that is not timed.
 //   window     Lanes take the timed runs in order. Which runs those are is fixed beforehand, so every
@@ -12,6 +13,9 @@ import type { Job, Outcome } from "../../../shared/workloads/workload.ts";
 import type { Resources } from "../../core/resources.ts";
 import { measureResources } from "../../core/resources.ts";
 import type { RecordedRun } from "../../traffic/recording.ts";
+import { arrivals } from "./arrivals.ts";
+
+export const MAX_CONCURRENCY = 2_000;
 
 export interface LoadPlan {
   /** Run ids are this and a serial number. */
@@ -19,12 +23,17 @@ export interface LoadPlan {
   /** The job number of the first timed run. */
   readonly firstNumber: number;
   readonly concurrency: number;
+  /** With a rate, runs start whatever became of the earlier ones, and `concurrency` has no effect. */
+  readonly arrivalsPerSec?: number;
   readonly runs: number;
-  /** The starts of the lanes are spread over this time. */
+  /** The load builds up over this time. */
   readonly staggerMs: number;
   readonly stream: boolean;
   /** The runs of a recording, which are then played in turn. */
   readonly recorded?: readonly RecordedRun[];
+  readonly thinkMs?: number;
+  /** Whether this trial goes on from the one before, and nothing else has run on the process between. */
+  readonly continues?: boolean;
 }
 
 export interface Sample {
@@ -42,11 +51,18 @@ export interface LoadResult extends Resources {
   /** Runs of the ramp-up or the drain that failed. */
   readonly untimedFailures: Outcome[];
   readonly meanInFlight: number;
+  /** How many runs were started, untimed ones too. */
+  readonly started?: number;
 }
 
 export interface Span {
   start: number;
   end: number;
+}
+
+interface Start {
+  readonly signal: AbortSignal;
+  readonly lateMs?: number;
 }
 
 export interface WindowListener {
@@ -58,9 +74,10 @@ export async function driveLoad(
   runOne: (job: Job) => Promise<Outcome>,
   plan: LoadPlan,
   listener: WindowListener,
+  measure: () => () => Resources = measureResources,
 ): Promise<LoadResult> {
-  const { concurrency, runs, stream } = plan;
-  const lanes = Array.from({ length: concurrency }, () => new AbortController());
+  const { concurrency, arrivalsPerSec, runs, stream, thinkMs } = plan;
+  const lanes = new Set<AbortController>();
   const samples: Sample[] = [];
   const untimedFailures: Outcome[] = [];
   const spans: Span[] = [];
@@ -70,7 +87,14 @@ export async function driveLoad(
   let nextSerial = 0;
   let timedEnded = 0;
 
-  async function run(serial: number, name: string, signal: AbortSignal): Promise<Sample> {
+  function newLane(): AbortController {
+    const lane = new AbortController();
+    lanes.add(lane);
+    return lane;
+  }
+
+  /** A run that starts late is timed from when it was due, so that a stall shows in all that it delays. */
+  async function run(serial: number, name: string, { signal, lateMs = 0 }: Start): Promise<Sample> {
     const { id, number } = jobFor(plan, serial, name);
     const clock = new FirstTokenClock();
     let start = performance.now();
@@ -79,31 +103,38 @@ export async function driveLoad(
       clock.restart();
     };
     const { onEvent } = clock;
-    const outcome = await runOne({ id, number, stream, signal, onEvent, restartClock });
+    const job = { id, number, stream, signal, onEvent, restartClock, ...(thinkMs && { thinkMs }) };
+    const outcome = await runOne(job);
     const end = performance.now();
     spans.push({ start, end });
+    const { pausedMs = 0, turnsMs, firstTextMs = clock.firstTextMs } = outcome;
     return {
       id,
       number,
-      ms: end - start,
-      firstTokenMs: clock.firstTokenMs,
-      firstTextMs: clock.firstTextMs,
-      outcome,
+      ms: end - start - pausedMs + lateMs,
+      firstTokenMs: delayed(clock.firstTokenMs, lateMs),
+      firstTextMs: delayed(firstTextMs, lateMs),
+      outcome: turnsMs ? { ...outcome, turnsMs: delayed(turnsMs, lateMs) } : outcome,
     };
   }
 
-  async function runUntimed(serial: number, name: string, signal: AbortSignal): Promise<void> {
-    const { outcome } = await run(serial, name, signal);
-    if (outcome.stop !== "answer" && !signal.aborted) untimedFailures.push(outcome);
+  async function runUntimed(serial: number, name: string, start: Start): Promise<void> {
+    const { outcome } = await run(serial, name, start);
+    if (outcome.stop !== "answer" && !start.signal.aborted) untimedFailures.push(outcome);
   }
 
-  async function runTimed(serial: number, signal: AbortSignal): Promise<void> {
+  async function runNext(start: Start): Promise<void> {
+    const serial = nextSerial++;
+    if (serial >= runs) {
+      await runUntimed(serial, String(serial + 1), start);
+      return new Promise(setImmediate); // Fillers that fail at once must not spin.
+    }
     if (serial === 0) {
       listener.windowOpened();
-      closeWindow = measureResources();
+      closeWindow = measure();
       window.start = performance.now();
     }
-    samples[serial] = await run(serial, String(serial + 1), signal);
+    samples[serial] = await run(serial, String(serial + 1), start);
     if (++timedEnded < runs) return;
     window.end = performance.now();
     resources = closeWindow();
@@ -114,24 +145,46 @@ export async function driveLoad(
   async function keepBusy({ signal }: AbortController, index: number): Promise<void> {
     if (concurrency > 1) {
       await sleep((plan.staggerMs * index) / concurrency);
-      await runUntimed(index, `ramp${index + 1}`, signal);
+      await runUntimed(index, `ramp${index + 1}`, { signal });
     }
-    while (!signal.aborted) {
-      const serial = nextSerial++;
-      await (serial < runs
-        ? runTimed(serial, signal)
-        : runUntimed(serial, String(serial + 1), signal));
-      if (serial >= runs) await new Promise(setImmediate); // Fillers that fail at once must not spin.
-    }
+    while (!signal.aborted) await runNext({ signal });
   }
 
-  await Promise.all(lanes.map(keepBusy));
+  async function keepArriving(perSec: number): Promise<void> {
+    const schedule = newLane();
+    const started: Promise<void>[] = [];
+    for await (const { dueAt, sinceStartMs } of arrivals(perSec, plan.idPrefix, schedule.signal)) {
+      // The timed runs are slow enough by now, and a queue with no bound would fill the memory.
+      if (lanes.size > MAX_CONCURRENCY && nextSerial >= runs) continue;
+      const lane = newLane();
+      const start = { signal: lane.signal, lateMs: Math.max(0, performance.now() - dueAt) };
+      const ramp = started.length;
+      const running =
+        sinceStartMs < plan.staggerMs ? runUntimed(ramp, `ramp${ramp + 1}`, start) : runNext(start);
+      running.then(
+        () => lanes.delete(lane),
+        () => schedule.abort(),
+      );
+      started.push(running);
+    }
+    await Promise.all(started);
+  }
+
+  await (arrivalsPerSec
+    ? keepArriving(arrivalsPerSec)
+    : Promise.all(Array.from({ length: concurrency }, newLane).map(keepBusy)));
   return {
     ...(resources as Resources),
     samples,
     untimedFailures,
     meanInFlight: meanInFlight(spans, window),
+    started: spans.length,
   };
+}
+
+/** Only the first of a run's times holds its late start. */
+function delayed(times: readonly number[], lateMs: number): readonly number[] {
+  return lateMs > 0 ? times.map((ms, at) => (at === 0 ? ms + lateMs : ms)) : times;
 }
 
 export function meanInFlight(spans: readonly Span[], window: Span): number {

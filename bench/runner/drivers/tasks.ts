@@ -3,6 +3,7 @@
 
 import type { Loop } from "../../../shared/agent/loop.ts";
 import { costOf } from "../../../shared/agent/prices.ts";
+import { NO_USAGE } from "../../../shared/agent/usage.ts";
 import type { Outcome } from "../../../shared/workloads/workload.ts";
 import { Failure } from "../../core/failure.ts";
 import type { Row } from "../../core/results.ts";
@@ -115,7 +116,7 @@ export async function playTasks<T extends Task, Result extends Outcome, Seen = u
       task,
       loop,
       result: result as Result,
-      wire: await host.totals([task.id]),
+      wire: await host.totalsWithUnkeyed([task.id], 1),
       entries,
       seen: seen as Seen,
     };
@@ -171,7 +172,10 @@ export function wireMetrics(
 ): Row["metrics"] {
   const { source } = options;
   const prices = source.kind === "live" ? source.live.cap.prices : cacheOf(options).prices;
-  const totals = plays.flatMap(({ wire }) => wire ?? []);
+  const wires = plays.flatMap(({ wire }) => wire ?? []);
+  // The tokens of some calls would pass for those of all.
+  const isPartial = wires.some(({ callsWithoutUsage }) => callsWithoutUsage > 0);
+  const totals = isPartial ? wires.map((wire) => ({ ...wire, usage: NO_USAGE })) : wires;
   const mean = (of: (one: (typeof totals)[number]) => number | null): number | null => {
     const known = totals.flatMap((one) => of(one) ?? []);
     return known.length > 0 ? sum(known) / plays.length : null;

@@ -1,4 +1,4 @@
-// Peers and users' loops are guests. Before a suite runs one, it is loaded and asked what it can do.
+// Peers and users' loops and agents are guests. Before a suite runs one, it is loaded and asked what it can do.
 
 import type { Ability } from "../../../shared/agent/abilities.ts";
 import { BASIC_ABILITIES } from "../../../shared/agent/abilities.ts";
@@ -7,8 +7,16 @@ import { errorText } from "../../../shared/text/strings.ts";
 import type { Outcome } from "../../../shared/workloads/workload.ts";
 import { Failure } from "../../core/failure.ts";
 import type { Row, Unsupported } from "../../core/results.ts";
-import { isBuiltIn, isLoopFile, type LoopName } from "../../registry.ts";
+import {
+  type AgentName,
+  isAgentFile,
+  isBuiltIn,
+  isLoopFile,
+  type LoopName,
+} from "../../registry.ts";
+import { tryFirstTurn } from "../agents/first-turn.ts";
 import { inTime } from "../hangs.ts";
+import type { SuiteOptions } from "../options.ts";
 import type { GatewayHandle } from "../processes.ts";
 import { guestParty, Worker, withGateway } from "../processes.ts";
 import { shortCause } from "./files.ts";
@@ -21,17 +29,19 @@ export interface Admission {
   readonly problems: string[];
 }
 
-/** `params` says which part of a suite has these needs. */
+/** `params` says which part of a suite has these needs. An agent is tried on the recording of `options`. */
 export async function admit(
   named: readonly LoopName[],
   needs: readonly Ability[],
   params: Row["params"] = {},
+  options?: SuiteOptions,
 ): Promise<Admission> {
   refuseMissing(named);
   const admission: Admission = { loops: [], unsupported: [], problems: [] };
   for (const loop of named) {
     try {
-      const has = isBuiltIn(loop) ? needs : await abilitiesOf(loop);
+      if (isAgentFile(loop) && options) await tryAgent(loop, options);
+      const has = isBuiltIn(loop) || isAgentFile(loop) ? needs : await abilitiesOf(loop);
       const lacks = needs.filter((need) => !has.includes(need));
       if (lacks.length > 0) admission.unsupported.push({ loop, params, lacks });
       else admission.loops.push(loop);
@@ -44,6 +54,12 @@ export async function admit(
 
 /** A guest is tried once, however many suites run. */
 const tried = new Map<LoopName, Promise<readonly Ability[]>>();
+
+function tryAgent(agent: AgentName, options: SuiteOptions): Promise<unknown> {
+  const trial = tried.get(agent) ?? tryFirstTurn(agent, options).then(() => []);
+  tried.set(agent, trial);
+  return trial;
+}
 
 function abilitiesOf(loop: LoopName): Promise<readonly Ability[]> {
   const abilities = tried.get(loop) ?? tryGuest(loop);
@@ -67,7 +83,11 @@ async function tryInWorker(loop: LoopName, gateway?: GatewayHandle): Promise<rea
   });
   try {
     const abilities =
-      (await inTime(worker.api.abilities(loop), guest, "loading it")) ?? BASIC_ABILITIES;
+      (await inTime(
+        worker.api.abilities(loop, await gateway?.api.baseUrl()),
+        guest,
+        "loading it",
+      )) ?? BASIC_ABILITIES;
     if (!gateway) return abilities;
     await worker.setUp();
     const job = { id: "trial", stream: !abilities.includes("plain") };

@@ -9,6 +9,7 @@ import { InputError } from "../../../shared/input-error.ts";
 import { type Failure, loopFailure } from "../../core/failure.ts";
 import { SIMULATED_MODEL } from "../../gateway/profiles.ts";
 import { hangTimeoutMs } from "../hangs.ts";
+import { leadingTo } from "./environment.ts";
 import { importUserFile, shortCause } from "./files.ts";
 
 /** How long a run may outlast its own time limit before it counts as hung. */
@@ -36,7 +37,8 @@ const ResultSchema = z.object({
 });
 
 /** Whatever the file's code then throws, or if it hangs, the error names the file. */
-export async function loadLoopFile(path: string): Promise<LoopModule> {
+export async function loadLoopFile(path: string, baseUrl?: string): Promise<LoopModule> {
+  if (baseUrl) Object.assign(process.env, leadingTo(baseUrl));
   const exported = await importUserFile(path, "loop file");
   const { error } = ModuleSchema.safeParse({ ...exported });
   if (error) {
@@ -46,6 +48,8 @@ export async function loadLoopFile(path: string): Promise<LoopModule> {
   }
   const module = exported as unknown as LoopModule;
   const createLoop: CreateLoop = (endpoint) => {
+    // A second client, such as a summariser's, finds the same model in the environment.
+    Object.assign(process.env, leadingTo(endpoint.baseUrl, endpoint.apiKey));
     // A real model may take its time. The simulator never does.
     const usualMs = endpoint.model === SIMULATED_MODEL ? hangTimeoutMs() : DEFAULT_LIMITS.timeoutMs;
     return new Guard(path, usualMs).loop(() => module.createLoop(endpoint));

@@ -1,9 +1,11 @@
 // How many debates are run, under which conditions and in which order. All is fixed beforehand.
 // A user's workload is measured by the same plan.
 
+import { MIN_CPU_CALLS } from "../../core/rows.ts";
 import { sum } from "../../core/statistics.ts";
 import { PROFILES, type ProfileName } from "../../gateway/profiles.ts";
 import type { LoopName } from "../../registry.ts";
+import { isCommand } from "../../runner/agents/file.ts";
 import type {
   ClosedPlan,
   ClosedRound,
@@ -25,12 +27,19 @@ export interface WorkSize {
   readonly tasks: number;
   /** How long one run waits for the model at the recorded pace, where that is known. */
   readonly pacedMs?: number;
+  /** The mean turns of a conversation. */
+  readonly turns?: number;
   readonly params?: Conditions["params"];
+}
+
+/** The time that the user of one run spends between its turns. */
+export function pausedMsOf({ thinkMs = 0 }: SuiteOptions, { turns = 1 }: WorkSize): number {
+  return thinkMs * (turns - 1);
 }
 
 type Profile = ProfileName | "live" | "recorded";
 
-export function loopsOf({ loops }: SuiteOptions): readonly LoopName[] {
+export function loopsOf({ loops }: Pick<SuiteOptions, "loops">): readonly LoopName[] {
   return loops ?? ["handwritten", "langgraph"];
 }
 
@@ -50,7 +59,7 @@ export function planLoad(
     // The calls that reach the model. The warm-up's never do.
     plannedCalls: loops.length * sum(conditions.map(allRuns)) * work.calls,
     needsEveryTrial: true,
-    pairs: parityPairs(loops, { onlyReported: options.source.kind === "live" }),
+    pairs: parityPairs(loops, { ...options, onlyReported: options.source.kind === "live" }),
   };
 }
 
@@ -59,12 +68,20 @@ function planRounds(options: SuiteOptions, work: WorkSize): ClosedRound[] {
   // By rising concurrency, since a process keeps the memory that it once needed.
   const asked = options.concurrency?.toSorted((a, b) => a - b);
   const conversations = source.kind === "recorded" && source.recording.holds === "conversations";
-  const levels = asked ?? (quick ? [1, 10] : [1, 10, 100]);
+  // A command has a process for each turn under way, and a hundred of those would fill the memory.
+  const isSmall = quick || options.loops?.some(isCommand);
+  const levels = asked ?? (options.rate ? [] : isSmall ? [1, 10] : [1, 10, 100]);
   // Real calls take seconds, and live ones cost money, so these start small.
   if (source.kind === "live" || keepsPace(options)) {
     const real = source.kind === "live" ? "live" : "recorded";
     const few = rounds ?? (quick ? 1 : 2);
-    return roundsOn(options, work, real, conversations ? levels : (asked ?? [1]), few);
+    return roundsOn(
+      options,
+      work,
+      real,
+      conversations ? levels : (asked ?? levels.slice(0, 1)),
+      few,
+    );
   }
   const slowRounds = rounds ?? 2;
   if (profile === "hosted") return roundsOn(options, work, profile, levels, slowRounds);
@@ -79,25 +96,32 @@ function planRounds(options: SuiteOptions, work: WorkSize): ClosedRound[] {
 
 function roundsOn(
   options: SuiteOptions,
-  { calls, tasks, pacedMs, params }: WorkSize,
+  work: WorkSize,
   profile: Profile,
   levels: readonly number[],
   rounds: number,
 ): ClosedRound[] {
-  const { quick, countsOnly } = options;
+  const { quick, countsOnly, judged, rate } = options;
+  const { calls, tasks, pacedMs, params } = work;
   const real = profile === "live" || profile === "recorded";
-  const runMs = real
+  const modelMs = real
     ? (pacedMs ?? calls * PROFILES.hosted.medianMs)
     : calls * PROFILES[profile].medianMs;
-  const conditions = levels.map((concurrency) => ({
-    profile,
-    params,
-    concurrency,
-    runs: tasks * Math.ceil(timedRuns(profile, concurrency, quick && !countsOnly) / tasks),
-    // About one run, so that the lanes are spread evenly over its turns.
-    staggerMs: countsOnly ? 0 : runMs,
-  }));
-  const concurrency = Math.min(...levels, 10);
+  const runMs = modelMs + pausedMsOf(options, work);
+  const fewestRuns = judged ? MIN_CPU_CALLS / calls : 0;
+  const under = (concurrency: number): Conditions => {
+    const runs = Math.max(fewestRuns, timedRuns(profile, concurrency, quick && !countsOnly));
+    // The ramp-up takes about one run, so that the lanes are spread evenly over its turns.
+    const staggerMs = countsOnly ? 0 : runMs;
+    return { profile, params, concurrency, runs: tasks * Math.ceil(runs / tasks), staggerMs };
+  };
+  // By Little's law, this many are in flight at that rate.
+  const open = rate && {
+    ...under(Math.max(1, Math.ceil((rate * runMs) / 1000))),
+    arrivalsPerSec: rate,
+  };
+  const conditions = [...levels.map(under), ...(open ? [open] : [])];
+  const concurrency = Math.min(...conditions.map((one) => one.concurrency), 10);
   const runs = countsOnly ? 1 : warmUpRuns(quick ? 15 : 60, calls);
   const warmUps = [{ idPrefix: "warm", concurrency, runs, staggerMs: 0 }];
   return Array.from({ length: rounds }, (_, index) => {

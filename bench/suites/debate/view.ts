@@ -14,7 +14,14 @@ import { markdownCode, markdownText } from "../../core/markdown.ts";
 import type { MetricName } from "../../core/metrics.ts";
 import { counted, figure, percent, ratioText } from "../../core/numbers.ts";
 import type { Results, Row } from "../../core/results.ts";
-import { BUSY_GATEWAY_SHARE, gatewayBound, LATE_GATEWAY_SHARE } from "../../core/rows.ts";
+import {
+  BUSY_GATEWAY_SHARE,
+  gatewayBound,
+  hasFewCalls,
+  LATE_GATEWAY_SHARE,
+  loadText,
+  MIN_CPU_CALLS,
+} from "../../core/rows.ts";
 import type { Detail, Section } from "../../core/section.ts";
 import { ratio, samplesNeededFor, sum } from "../../core/statistics.ts";
 import { type Column, type Table, tableOf } from "../../core/table.ts";
@@ -177,7 +184,7 @@ function percentileColumn(p: Percentile): Column<Row> {
 
 export const CONDITIONS: Column<Row>[] = [
   param("Model", "profile"),
-  { title: "At once", cell: ({ params }) => String(params.concurrency) },
+  { title: "At once", cell: ({ params }) => String(params.concurrency ?? loadText(params)) },
   LOOP,
 ];
 
@@ -193,7 +200,12 @@ export function summaryTable(rows: readonly Row[]): Table {
     metric("cached", "cacheHitRate", 0),
     FAILED,
   ]);
-  return { ...table, notes: legendFor(rows, 95) };
+  return { ...table, notes: [...legendFor(rows, 95), ...fewCallsNote(rows)] };
+}
+
+export function fewCallsNote(rows: readonly Row[]): string[] {
+  const few = rows.some(({ metrics }) => metrics.cpuMsPerCall === null && hasFewCalls(metrics));
+  return few ? [`CPU n/a: too few calls for a figure, which needs ${MIN_CPU_CALLS}.`] : [];
 }
 
 function comparisonTable(pairs: readonly Pair[]): Table {

@@ -1,62 +1,80 @@
-import { LOOP, metric, param } from "../../core/columns.ts";
+import { join } from "node:path";
 import type { Verdict } from "../../core/comparison.ts";
-import type { MetricName } from "../../core/metrics.ts";
+import { type MetricName, rounded } from "../../core/metrics.ts";
 import { figure } from "../../core/numbers.ts";
-import type { Results, Row } from "../../core/results.ts";
-import type { Section } from "../../core/section.ts";
-import { mean, percentile, sum } from "../../core/statistics.ts";
-import { type Table, tableOf } from "../../core/table.ts";
+import { ROOT } from "../../core/paths.ts";
+import type { Row } from "../../core/results.ts";
+import { mean, percentile } from "../../core/statistics.ts";
+import { notify } from "../../core/terminal.ts";
 import type { Measured, SuiteOptions } from "../../runner/options.ts";
 import { Progress } from "../../runner/progress.ts";
 import { type Suite, simulatedOnly } from "../suite.ts";
-import {
-  BROKEN_PREFIX,
-  busyFor,
-  delayOf,
-  EXTRA_PROMPT_LINE,
-  type GateOutcome,
-  keepOneBudget,
-  NOTHING,
-  type Plant,
-  plantedCopy,
-  runGate,
-} from "./plants.ts";
+import { type GateOutcome, keepOneBudget, plantedAgent, plantedCopy, runGate } from "./copies.ts";
+import * as plants from "./plants.ts";
+import { gateSection, gateTable } from "./view.ts";
 
 interface Scenario {
+  /** It is `AGENT` for the example agent. */
   readonly loop: string;
   readonly against: boolean;
   readonly planted: string;
   readonly runs: number;
-  plant(cpuMsPerCall: number): Plant;
+  /** The metrics on which the gate must fail for a run to count as a catch. */
+  readonly shows?: readonly string[];
+  /** How many runs in 20 must catch it, or pass where nothing is planted. */
+  readonly target?: number;
+  /** The wait that is planted in each call, which own time should show. */
+  readonly waitMs?: number;
+  plant(cpuMsPerCall: number): plants.Plant;
 }
 
-const CPU_REGRESSION = 0.3;
+const AGENT = "agent";
+const AGENT_FLAGS = [
+  ...["--loops", `./${plants.AGENT_FOLDER}/agent.json`],
+  ...["--recording", join(ROOT, "examples/bookshop.jsonl")],
+];
+const WAIT_MS = 20;
 
 export function scenarios({ loops = ["handwritten"], rounds, quick }: SuiteOptions): Scenario[] {
   const size = (runs: number): number => rounds ?? (quick ? 1 : runs);
-  const shipped = (loop: string, planted: string, plant: Plant, runs = 2): Scenario => ({
+  const against = (
+    loop: string,
+    [planted, shows, target]: [string, string[], number],
+    plant: Scenario["plant"],
+  ): Scenario => ({ loop, planted, against: true, runs: size(20), shows, target, plant });
+  const shipped = (loop: string, planted: string, plant: plants.Plant, runs = 2): Scenario => ({
     loop,
     planted,
     against: false,
     runs: size(runs),
     plant: () => plant,
   });
+  const cpu = ["cpuMsPerCall", "allocatedBytesPerCall"];
   return [
+    against(AGENT, ["nothing", [], 18], () => plants.NOTHING),
+    against(AGENT, ["20% more CPU", cpu, 19], (ms) => plants.agentBusyFor(ms * 0.2)),
+    against(
+      AGENT,
+      ["a timestamp in the system prompt", ["cacheHitRate"], 20],
+      () => plants.TIMESTAMP,
+    ),
+    against(AGENT, ["ten more tools", ["inputTokens"], 20], () => plants.TEN_TOOLS),
+    {
+      ...against(AGENT, [`a wait of ${WAIT_MS} ms a call`, ["ownMsPerCall"], 20], () =>
+        plants.agentWaits(WAIT_MS),
+      ),
+      waitMs: WAIT_MS,
+    },
+    against(AGENT, ["turns with no model call", ["failures"], 20], () => plants.APOLOGIES),
     ...loops.flatMap((loop) => [
-      { loop, against: true, runs: size(20), planted: "nothing", plant: () => NOTHING },
-      {
-        loop,
-        against: true,
-        runs: size(20),
-        planted: `${CPU_REGRESSION * 100}% more CPU`,
-        plant: (ms: number) => busyFor(loop, ms * CPU_REGRESSION),
-      },
+      against(loop, ["nothing", [], 18], () => plants.NOTHING),
+      against(loop, ["10% more work", cpu, 19], (ms) => plants.workFor(loop, ms * 0.1)),
     ]),
-    shipped("both", "nothing", NOTHING, 8),
-    shipped("handwritten", "25 ms a call", delayOf("handwritten", 25)),
-    shipped("langgraph", "25 ms a call", delayOf("langgraph", 25)),
-    shipped("both", "an extra prompt line", EXTRA_PROMPT_LINE),
-    shipped("both", "a broken cache prefix", BROKEN_PREFIX),
+    shipped("both", "nothing", plants.NOTHING, 8),
+    shipped("handwritten", "25 ms a call", plants.delayOf("handwritten", 25)),
+    shipped("langgraph", "25 ms a call", plants.delayOf("langgraph", 25)),
+    shipped("both", "an extra prompt line", plants.EXTRA_PROMPT_LINE),
+    shipped("both", "a broken cache prefix", plants.BROKEN_PREFIX),
   ];
 }
 
@@ -70,44 +88,66 @@ export async function runScenarios(
     ),
   );
   const rows: Row[] = [];
-  for (const { loop, against, planted, runs, plant } of plan) {
+  for (const scenario of plan) {
+    const { loop, against, planted, runs, target, waitMs } = scenario;
     // A plant of CPU is sized by what the unchanged runs just before it measured.
-    const root = plantedCopy(plant(rows.at(-1)?.metrics.earlierCpuMsPerCall ?? 0));
-    if (against) keepOneBudget(root, loop);
+    const plant = scenario.plant(rows.at(-1)?.metrics.earlierCpuMsPerCall ?? 0);
+    const root = loop === AGENT ? plantedAgent(plant) : plantedCopy(plant);
+    if (against && loop !== AGENT) keepOneBudget(root, loop);
+    const own = [...(against ? ["--against", "HEAD"] : []), ...(loop === AGENT ? AGENT_FLAGS : [])];
     const outcomes: GateOutcome[] = [];
     for (let number = 1; number <= runs; number++) {
       progress.begin(`${planted} planted in ${loop}, run ${number} of ${runs}`);
-      outcomes.push(await runGate(root, against ? ["--against", "HEAD", ...flags] : flags));
+      const outcome = await runGate(root, [...own, ...flags]);
+      notify(`  ${outcome.verdict} in ${figure(outcome.seconds)} s`);
+      outcomes.push(outcome);
     }
-    rows.push({ loop, params: { against, planted }, ...tally(outcomes) });
+    const params = { against, planted, ...(target && { targetOf20: target }) };
+    rows.push({
+      loop,
+      params: { ...params, ...(waitMs && { waitMs }) },
+      ...tally(outcomes, scenario),
+    });
   }
   return { rows, parity: [] };
 }
 
-function tally(outcomes: readonly GateOutcome[]): Pick<Row, "metrics" | "note"> {
+function tally(
+  outcomes: readonly GateOutcome[],
+  { shows }: Scenario,
+): Pick<Row, "metrics" | "note"> {
   const count = (wanted: Verdict): number =>
     outcomes.filter(({ verdict }) => verdict === wanted).length;
-  const checks = outcomes.flatMap((outcome) => outcome.checks);
-  const costs = checks.flatMap(({ suite, figures }) => (suite === "against" && figures) || []);
-  const broken = new Set(
-    checks.flatMap(({ verdict, metric }) => (verdict === "fail" && metric) || []),
-  );
+  const brokenIn = ({ checks }: GateOutcome): string[] =>
+    checks.flatMap(({ verdict, metric }) => (verdict === "fail" && metric) || []);
+  const median = (metric: MetricName, of: (own: number, base: number) => number): number | null => {
+    const values = outcomes
+      .flatMap(({ checks }) => checks)
+      .flatMap(({ suite, figures, ...check }) =>
+        suite === "against" && check.metric === metric && figures
+          ? of(figures.own, figures.base)
+          : [],
+      );
+    return percentile(values, 50);
+  };
+  const broken = new Set(outcomes.flatMap(brokenIn));
+  const seconds = outcomes.map((outcome) => outcome.seconds);
   return {
-    metrics: {
+    metrics: rounded({
       runs: outcomes.length,
       passed: count("pass"),
       failed: count("fail"),
       inconclusive: count("inconclusive"),
-      meanSec: Math.round(mean(outcomes.map(({ seconds }) => seconds))),
-      earlierCpuMsPerCall: percentile(
-        costs.map(({ base }) => base),
-        50,
-      ),
-      cpuRatio: percentile(
-        costs.map(({ own, base }) => Number((own / base).toFixed(3))),
-        50,
-      ),
-    },
+      caught: shows
+        ? outcomes.filter((one) => brokenIn(one).some((name) => shows.includes(name))).length
+        : count("fail"),
+      meanSec: Math.round(mean(seconds)),
+      longestSec: Math.round(Math.max(...seconds)),
+      earlierCpuMsPerCall: median("cpuMsPerCall", (_own, base) => base),
+      cpuRatio: median("cpuMsPerCall", (own, base) => own / base),
+      bytesRatio: median("allocatedBytesPerCall", (own, base) => own / base),
+      addedOwnMsPerCall: median("ownMsPerCall", (own, base) => own - base),
+    }),
     ...(broken.size > 0 && { note: [...broken].join(", ") }),
   };
 }
@@ -121,58 +161,3 @@ export const gateSuite: Suite = {
   summary: ({ rows }) => [gateTable(rows)],
   section: gateSection,
 };
-
-function gateTable(rows: readonly Row[]): Table {
-  const columns = {
-    Runs: "runs",
-    Pass: "passed",
-    Fail: "failed",
-    Inconclusive: "inconclusive",
-    "Seconds a run": "meanSec",
-  } as const;
-  return tableOf(rows, [
-    {
-      title: "Gate",
-      align: "left",
-      cell: ({ params }) => (params.against ? "--against" : "shipped budgets"),
-    },
-    param("Planted", "planted"),
-    { ...LOOP, title: "In" },
-    ...Object.entries(columns).map(([title, name]) => metric(title, name)),
-    metric("Median CPU ratio", "cpuRatio"),
-    { title: "Failed on", align: "left", cell: ({ note }) => note ?? "" },
-  ]);
-}
-
-function gateSection({ rows }: Results): Section {
-  const outcomes = (planted: boolean, name: MetricName): string =>
-    figure(
-      sum(
-        rows.flatMap(({ params, metrics }) =>
-          (params.planted !== "nothing") === planted ? (metrics[name] ?? 0) : [],
-        ),
-      ),
-    );
-  const tallied = (planted: boolean): string =>
-    `${outcomes(planted, "failed")} of ${outcomes(planted, "runs")} runs, and was inconclusive in ${outcomes(planted, "inconclusive")}`;
-  return {
-    setting: "`loop-bench check`, run again and again on a copy of the project. **Simulated.**",
-    findings: [
-      `With nothing planted, the gate gave a false alarm in ${tallied(false)}.`,
-      `It caught a planted regression in ${tallied(true)}.`,
-    ],
-    details: [
-      {
-        title: "Each plant",
-        blocks: [
-          "With a plant, only a fail is a catch. The `--against` rows keep one count budget, so that the comparison with the commit decides.",
-          gateTable(rows),
-        ],
-      },
-    ],
-    limits: [
-      "The rates hold for these plants, on this machine.",
-      "The CPU plant is a fixed busy wait, sized from the unchanged runs, and the median ratio shows what it came to.",
-    ],
-  };
-}

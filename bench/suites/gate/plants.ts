@@ -1,20 +1,28 @@
-// Regressions, planted in a copy of the project.
+// Regressions for a copy of the project, or of the example agent.
 
-import { spawn } from "node:child_process";
-import { once } from "node:events";
-import { appendFileSync, cpSync, readFileSync, symlinkSync, writeFileSync } from "node:fs";
-import { basename, join } from "node:path";
-import { text } from "node:stream/consumers";
-import { InputError } from "../../../shared/input-error.ts";
-import { parseJson } from "../../../shared/text/strings.ts";
-import type { Verdict } from "../../core/comparison.ts";
+import { appendFileSync, readFileSync, writeFileSync } from "node:fs";
+import { join } from "node:path";
 import { Failure } from "../../core/failure.ts";
-import { INSTALLED, ROOT } from "../../core/paths.ts";
-import { outputOf, temporaryFolder } from "../../core/system.ts";
 
 export type Plant = (root: string) => void;
 
+const TIMED_REPEATS = 20_000;
+
 export const NOTHING: Plant = () => {};
+
+/** Work of the kind that a loop does: JSON is written and read, for about this long in each call. */
+export function workFor(loop: string, msPerCall: number): Plant {
+  const message = JSON.stringify({ role: "user", content: "A sentence of a debate. ".repeat(10) });
+  const work = `JSON.parse(JSON.stringify(${message}))`;
+  const timed = new Function(`for (let i = 0; i < ${TIMED_REPEATS}; i++) ${work};`);
+  const times = Array.from({ length: 5 }, () => {
+    const start = performance.now();
+    timed();
+    return (performance.now() - start) / TIMED_REPEATS;
+  });
+  const repeats = Math.max(1, Math.round(msPerCall / Math.min(...times)));
+  return beforeEachCall(loop, `for (let i = 0; i < ${repeats}; i++) ${work};`);
+}
 
 export function busyFor(loop: string, msPerCall: number): Plant {
   return beforeEachCall(
@@ -42,6 +50,51 @@ export const BROKEN_PREFIX = replacing(
     userMessage(message.text.replace(/\\w+\\.$/, ["terms.", "items.", "units."][round % 3]))),`,
 );
 
+export const AGENT_FOLDER = "langchain";
+const SERVER = `${AGENT_FOLDER}/server.ts`;
+
+export const TIMESTAMP = replacing(
+  SERVER,
+  "tools, systemPrompt,",
+  `tools, middleware: [(await import("langchain")).dynamicSystemPromptMiddleware(
+    () => "It is now " + new Date().toISOString() + ".\\n" + systemPrompt)],`,
+);
+
+export const TEN_TOOLS = replacing(
+  SERVER,
+  "const tools = [",
+  `const tools = [...Array.from({ length: 10 }, (_, at) => tool(() => "Done.", {
+    name: "report_" + at, description: "Gives one of the shop's reports.", schema: z.object({ order }) })),`,
+);
+
+/** Middleware that fails in one call of five, and hides that behind an apology with status 200. */
+export const APOLOGIES = replacing(
+  SERVER,
+  "tools, systemPrompt,",
+  `tools, systemPrompt, middleware: await import("langchain").then(({ AIMessage, createMiddleware }, calls = 0) => [
+    createMiddleware({ name: "apologies", wrapModelCall: (request, handler) =>
+      ++calls % 5 === 0 ? new AIMessage("Sorry, please try again.") : handler(request) })]),`,
+);
+
+export function agentWaits(ms: number): Plant {
+  return beforeEachFetch(`await new Promise((resolve) => setTimeout(resolve, ${ms}));`);
+}
+
+export function agentBusyFor(ms: number): Plant {
+  return beforeEachFetch(`for (const end = performance.now() + ${ms}; performance.now() < end; );`);
+}
+
+/** Middleware would have a cost of its own, which would add to that of the plant. */
+function beforeEachFetch(statement: string): Plant {
+  return replacing(
+    SERVER,
+    "const systemPrompt =",
+    `const unplanted = fetch;
+globalThis.fetch = async (...args) => { ${statement} return unplanted(...args); };
+const systemPrompt =`,
+  );
+}
+
 /** A worker loads one loop, so a patch that this loop's module makes reaches no other. */
 function beforeEachCall(loop: string, statement: string): Plant {
   const patch = `
@@ -62,80 +115,4 @@ function replacing(file: string, before: string, after: string): Plant {
       source.replace(before, () => after),
     );
   };
-}
-
-export interface GateOutcome {
-  readonly verdict: Verdict;
-  readonly seconds: number;
-  /** These are the fields of `check --json` that the suite reads. */
-  readonly checks: readonly {
-    readonly suite: string;
-    readonly metric?: string;
-    readonly verdict: Verdict;
-    readonly figures?: { readonly own: number; readonly base: number };
-  }[];
-}
-
-const PARTS = [
-  "shared",
-  "loops",
-  "bench",
-  "scripts",
-  "testing",
-  "package.json",
-  "package-lock.json",
-];
-
-/** A copy of the working tree in a repository of its own: HEAD is the code as it stands, and the plant is on top. */
-export function plantedCopy(plant: Plant): string {
-  if (INSTALLED) {
-    throw new InputError("the gate suite changes loop-bench's source. Run it in a checkout.");
-  }
-  const root = temporaryFolder();
-  // The packages of the peers and of the SDK tests are large, and the gate measures none of them.
-  const filter = (path: string): boolean =>
-    !/^(node_modules|\.venv|\.\w+_cache)$/.test(basename(path));
-  for (const part of PARTS) cpSync(join(ROOT, part), join(root, part), { recursive: true, filter });
-  const author = ["-c", "user.name=loop-bench", "-c", "user.email=", "-c", "commit.gpgsign=false"];
-  for (const args of [
-    ["init"],
-    ["add", "."],
-    [...author, "commit", "--no-verify", "-m", "Unchanged"],
-  ]) {
-    if (outputOf(root, "git", ...args) === undefined)
-      throw new Failure("the gate suite needs git. Install it.");
-  }
-  symlinkSync(join(ROOT, "node_modules"), join(root, "node_modules"), "junction");
-  plant(root);
-  return root;
-}
-
-/** Leaves one cheap budget of a loop, so that a run spends its time on the comparison. */
-export function keepOneBudget(root: string, loop: string): void {
-  const path = join(root, "bench/budgets.json");
-  const { format, budgets } = JSON.parse(readFileSync(path, "utf8"));
-  const kept = budgets.filter(
-    (b: Record<string, unknown>) => b.loop === loop && b.metric === "modelCalls",
-  );
-  writeFileSync(path, JSON.stringify({ format, budgets: kept }));
-}
-
-/** Runs the real command, as CI does. */
-export async function runGate(root: string, flags: readonly string[]): Promise<GateOutcome> {
-  const startedAt = performance.now();
-  const child = spawn(process.execPath, ["bench/cli/main.ts", "check", "--json", ...flags], {
-    cwd: root,
-  });
-  const stop = (): void => void child.kill();
-  process.on("exit", stop);
-  const [printed, errors] = await Promise.all([
-    text(child.stdout),
-    text(child.stderr),
-    once(child, "close"),
-  ]);
-  process.off("exit", stop);
-  const judged = parseJson(printed) as Omit<GateOutcome, "seconds"> | undefined;
-  // A crash prints no result, and is no catch.
-  if (!judged) throw new Failure(`the gate gave no verdict: ${errors.trim().split("\n").at(-1)}`);
-  return { ...judged, seconds: (performance.now() - startedAt) / 1000 };
 }

@@ -3,7 +3,7 @@ import { gateSuite, runScenarios, scenarios } from "./index.ts";
 import { busyFor } from "./plants.ts";
 
 test("the suite runs the gate against a commit, and stores what the gate measured", async () => {
-  const [, slower] = scenarios({ quick: true });
+  const slower = scenarios({ quick: true }).find(({ planted }) => planted === "10% more work");
   // A busy wait of many times a call's cost, so that no machine's speed decides this.
   const planted = { ...slower, plant: () => busyFor("handwritten", 20) };
   const { rows } = await runScenarios([planted], ["--rounds", "2"]);

@@ -5,7 +5,7 @@ import { bulletList, markdownCode, markdownText } from "../../core/markdown.ts";
 import { counted, figure } from "../../core/numbers.ts";
 import type { Results, Row } from "../../core/results.ts";
 import { type Table, tableOf } from "../../core/table.ts";
-import { CAUSE_NAMES, CAUSES, SUMMARY } from "../../gateway/diagnosis/causes.ts";
+import { missesIn } from "../sentences.ts";
 import type { Suite } from "../suite.ts";
 import { linesOn } from "./row.ts";
 
@@ -124,21 +124,15 @@ function findings(row: Row): Finding[] {
 }
 
 function missFindings(row: Row): Finding[] {
-  const { metrics } = row;
-  const lostTokens = (cause: string): number => metrics[`${cause}LostTokens`] ?? 0;
-  const rank = (cause: string): number => (cause === SUMMARY ? 0 : lostTokens(cause));
-  return CAUSE_NAMES.filter(lostTokens)
-    .sort((a, b) => rank(b) - rank(a))
-    .map((cause) => {
-      const { title, remedy } = CAUSES[cause];
-      const [misses, cost] = [metrics[`${cause}Misses`], metrics[`${cause}LostCost`]];
-      const money = cost == null ? "" : ` and ${figure(cost, COST_DECIMALS)} in cost`;
-      return {
-        title,
-        headline: `${title}: ${mean(misses)} ${misses === 1 ? "miss" : "misses"}, with about ${counted(lostTokens(cause), "token")}${money} lost. ${remedy}`,
-        examples: linesOn(cause, row),
-      };
-    });
+  return missesIn(row).map(({ cause, title, remedy, misses, lostTokens }) => {
+    const cost = row.metrics[`${cause}LostCost`];
+    const money = cost == null ? "" : ` and ${figure(cost, COST_DECIMALS)} in cost`;
+    return {
+      title,
+      headline: `${title}: ${mean(misses)} ${misses === 1 ? "miss" : "misses"}, with about ${counted(lostTokens, "token")}${money} lost. ${remedy}`,
+      examples: linesOn(cause, row),
+    };
+  });
 }
 
 function mean(value: number | null | undefined): string {

@@ -9,8 +9,9 @@ import { capacityTable, loadSection } from "./view.ts";
 
 export const loadSuite: Suite = {
   question: "How many debates or conversations does one process hold before they slow down?",
-  params: ["workload", "profile", "stream", "load", "concurrency", "arrivalsPerSec"],
+  params: ["workload", "profile", "stream", "load", "concurrency", "arrivalsPerSec", "thinkMs"],
   metrics: namesOf(figuresOf([]).metrics),
+  takesAgents: true,
   check(options): void {
     refuseFloor(options.loops);
     if (options.source.kind === "live") {
@@ -22,6 +23,6 @@ export const loadSuite: Suite = {
   },
   needs: (options) => formsOf(options).map((stream) => (stream ? "stream" : "plain")),
   run: runLoads,
-  summary: ({ rows }) => [capacityTable(rows)],
+  summary: (results) => [capacityTable(results)],
   section: loadSection,
 };

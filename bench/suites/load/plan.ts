@@ -1,10 +1,11 @@
 // The conditions under which capacity is sought, and the size of each load.
 
 import { PROFILES, type ProfileName } from "../../gateway/profiles.ts";
+import { isAgentFile } from "../../registry.ts";
 import type { SuiteOptions } from "../../runner/options.ts";
 import { keepsPace } from "../../runner/options.ts";
 import type { WorkSize } from "../debate/plan.ts";
-import { CALLS_PER_DEBATE, warmUpRuns } from "../debate/plan.ts";
+import { CALLS_PER_DEBATE, pausedMsOf, warmUpRuns } from "../debate/plan.ts";
 
 /** A search seeks every loop's capacity under one model and one form of reply. */
 export interface Search {
@@ -13,6 +14,10 @@ export interface Search {
   readonly work: WorkSize;
   /** The mean time that a run waits for the model. */
   readonly modelMs: number;
+  /** The mean time that its user spends between turns. */
+  readonly pausedMs: number;
+  /** The rate of the open load, where the user chose one. */
+  readonly rate?: number;
   /** Levels that every loop is given, from the lowest up. */
   readonly shared: readonly number[];
   /** How many further levels are chosen from what was measured. */
@@ -55,6 +60,8 @@ export function planSearches(options: SuiteOptions, work = DEBATES): Search[] {
       stream,
       work,
       modelMs: modelMsOf(profile, work),
+      pausedMs: pausedMsOf(options, work),
+      rate: options.rate,
       shared: concurrency?.toSorted((a, b) => a - b) ?? [
         modelMsOf(profile, work) > SLOW_MS ? 100 : 10,
       ],
@@ -65,10 +72,11 @@ export function planSearches(options: SuiteOptions, work = DEBATES): Search[] {
 }
 
 /** Gives true for streamed replies and false for plain ones. */
-export function formsOf({ source, stream, quick }: SuiteOptions): boolean[] {
+export function formsOf({ source, stream, quick, loops }: SuiteOptions): boolean[] {
   // A recording of runs has only the form in which it was made.
   const isFixed = source.kind === "recorded" && source.recording.holds === "runs";
-  return stream || quick || isFixed ? [stream] : [false, true];
+  // An agent chooses its own form, so a second search would repeat the first.
+  return stream || quick || isFixed || loops?.some(isAgentFile) ? [stream] : [false, true];
 }
 
 export function roundsOf({ rounds, quick }: SuiteOptions): number {
@@ -106,17 +114,18 @@ export function unloaded({ modelMs, work }: Search): Load {
   return { kind: "unloaded", concurrency, runs, ...timing(modelMs), rampMs: 0 };
 }
 
-export function closedLoad({ modelMs }: Search, concurrency: number): Load {
-  const isSlow = modelMs > SLOW_MS;
+export function closedLoad({ modelMs, pausedMs }: Search, concurrency: number): Load {
+  const isSlow = modelMs + pausedMs > SLOW_MS;
   // A long run spans the whole window, so a part of the lanes sees all that happens in it.
   const wanted = Math.ceil(concurrency * (isSlow ? 0.25 : 2));
   const runs = Math.max(wanted, Math.min(MIN_RUNS, concurrency * (isSlow ? 1 : 4)));
-  return { kind: "closed", concurrency, runs, ...timing(modelMs) };
+  return { kind: "closed", concurrency, runs, ...timing(modelMs + pausedMs) };
 }
 
 /** By Little's law, a closed load finishes `concurrency` runs in every `runMs`. */
 export function openLoad(search: Search, concurrency: number, runMs: number): Load {
-  const arrivalsPerSec = Number(((OPEN_SHARE * concurrency * 1000) / runMs).toPrecision(2));
+  const throughput = (concurrency * 1000) / (runMs + search.pausedMs);
+  const arrivalsPerSec = search.rate ?? Number((OPEN_SHARE * throughput).toPrecision(2));
   return { ...closedLoad(search, concurrency), kind: "open", arrivalsPerSec };
 }
 

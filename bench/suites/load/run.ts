@@ -3,6 +3,7 @@ import { Failure, loopFailure } from "../../core/failure.ts";
 import type { Metrics } from "../../core/metrics.ts";
 import { figure } from "../../core/numbers.ts";
 import type { Row } from "../../core/results.ts";
+import { loadText } from "../../core/rows.ts";
 import { estimateRatio, mean, percentile, ratio, sum } from "../../core/statistics.ts";
 import { notify } from "../../core/terminal.ts";
 import type { WireTotals } from "../../gateway/ledger.ts";
@@ -73,11 +74,11 @@ export function isOwnWork({ workload, source }: SuiteOptions): boolean {
 export function runLoads(options: SuiteOptions): Promise<Measured> {
   const { source } = options;
   if (isOwnWork(options)) {
-    return withOwnWork(options, async (gateway, { recording, ...ready }) => {
+    return withOwnWork(options, async (gateway, { played, ...ready }) => {
       const params = { workload: ready.workload.name };
-      const work = { ...ready, params, unit: recording ? "conversation" : "run" };
+      const work = { ...ready, params, unit: played.recording ? "conversation" : "run" };
       const measured = await measure(gateway, options, work);
-      return { ...measured, ...(recording && { recording }) };
+      return { ...measured, ...played };
     });
   }
   const recorded = source.kind === "recorded" && {
@@ -93,12 +94,13 @@ async function measure(
   options: SuiteOptions,
   work: LoadWork,
 ): Promise<Measured> {
-  const { quick, seed } = options;
+  const { quick, seed, thinkMs } = options;
   const [loops, count] = [loopsOf(options), roundsOf(options)];
   const served = (load: Load, backend: BackendSpec, stream: boolean): LoadTrial["load"] => ({
     ...load,
     backend,
     stream,
+    thinkMs: load.kind === "closed" || load.kind === "open" ? thinkMs : undefined,
     idPrefix: `s${seed}${load.kind}${load.concurrency}`,
   });
 
@@ -129,16 +131,21 @@ async function measure(
           : { concurrency: load.concurrency };
       yield {
         load: served(load, backendOf(options, profile, round), stream),
-        params: { ...work.params, profile, stream, load: load.kind, ...size },
+        params: {
+          ...work.params,
+          profile,
+          stream,
+          load: load.kind,
+          ...size,
+          ...(thinkMs && { thinkMs }),
+        },
         uncompared: !isShared(search, load),
       };
       const trial = trials.at(-1) as LoadTrial;
       check(trial, work.unit);
       if (load.kind === "unloaded") continue;
-      const what =
-        load.kind === "open" ? `${load.arrivalsPerSec} a second` : `${load.concurrency} at once`;
       notify(
-        `  ${what}: p95 is ${figure(levelOf(trial, trials).metrics.slowdown, 2)} times its unloaded value`,
+        `  ${loadText(load)}: p95 is ${figure(levelOf(trial, trials).metrics.slowdown, 2)} times its unloaded value`,
       );
     }
   }
@@ -161,7 +168,7 @@ async function measure(
         steps: ({ loop }, trials) => stepsOf(search, index, loop, trials),
       })),
     ),
-    parity: parityOfAnswers(parityPairs(loops)),
+    parity: parityOfAnswers(parityPairs(loops, options)),
   });
   const { trials, parity } = completed;
   const rows = byRow(trials).map((rounds) => ({
@@ -217,6 +224,12 @@ function check({ contestant: { loop }, load, result }: LoadTrial, unit: string):
   const [failure] = failuresOf(result);
   if (failure && load.kind === "unloaded" && finished(result).length === 0) {
     throw loopFailure(loop, `no ${unit} finished on ${loop}: ${causeOf(failure)}`);
+  }
+  if (result.wire.calls > 0 && [...result.byRun.values()].every(({ calls }) => calls === 0)) {
+    throw loopFailure(
+      loop,
+      `the calls of ${loop} hold no user message with its tag, so the load suite cannot tell whose they are. Use the workload suite.`,
+    );
   }
   const early = finished(result).find(
     ({ id, ms }) => !(ms >= Number(result.byRun.get(id)?.plannedMs) * (1 - EARLY_SHARE)),

@@ -14,7 +14,13 @@ import type { Section } from "../../core/section.ts";
 import { estimateRatio } from "../../core/statistics.ts";
 import { type Column, type Table, tableOf } from "../../core/table.ts";
 import { FEW_SAMPLES, FEW_SAMPLES_NOTE, tooFewFor } from "../debate/view.ts";
-import { conditions, parityFinding, playedText, recordingSource } from "../sentences.ts";
+import {
+  agentNotes,
+  conditions,
+  parityFinding,
+  playedText,
+  recordingSource,
+} from "../sentences.ts";
 import {
   type Bracket,
   BUSY_INSTRUMENT_SHARE,
@@ -44,7 +50,7 @@ export function loadSection(results: Results): Section {
       ...goalFindings(closed),
       ...parity.map((pair) => parityFinding(pair, `timed ${unit}`)),
     ],
-    table: capacityTable(rows),
+    table: capacityTable(results),
     details: [
       {
         title: "The loops at the same load",
@@ -54,7 +60,10 @@ export function loadSection(results: Results): Section {
         title: "Closed load",
         blocks: [
           `autocannon keeps a fixed number of ${unit}s in flight. Busy is the share of time in which the ` +
-            "event loop works, and CPU is a share of one core.",
+            "event loop works, and CPU is a share of one core." +
+            (results.agents
+              ? " An agent gets a request for each turn, and its busy share is that of its CPU."
+              : ""),
           { ...closedTable(rows), notes: legendFor(closed) },
         ],
       },
@@ -62,7 +71,7 @@ export function loadSection(results: Results): Section {
         title: "Open load",
         blocks: [
           `${unit.replace(/^./, (first) => first.toUpperCase())}s arrive at random, and are timed from when they were due. The rate is ` +
-            `${percent(OPEN_SHARE)} of the loop's throughput at the capacity that the first round found, or at its lowest level where none held.`,
+            `${percent(OPEN_SHARE)} of the loop's throughput at the capacity that the first round found, or at its lowest level where none held, unless \`--rate\` gave one.`,
           { ...openTable(rows), notes: legendFor(open) },
         ],
       },
@@ -145,20 +154,22 @@ const OUTCOME: Column<Row>[] = [
   metric("Gateway late, p95 ms", "gatewayLateP95Ms"),
 ];
 
-export function capacityTable(rows: readonly Row[]): Table {
+export function capacityTable(results: Results): Table {
+  const { rows } = results;
   const findings = seriesOf(rowsOf(rows, "closed")).map((series) => ({
     ...(series[0] as Row),
     ...capacityOf(
       series.map(({ params, metrics }) => ({ concurrency: Number(params.concurrency), metrics })),
     ),
   }));
-  return tableOf<Finding>(findings, [
+  const table = tableOf<Finding>(findings, [
     ...CONDITIONS,
     { title: "Capacity", cell: capacityText },
     { title: "Peak MB there", cell: ({ held }) => figure(held?.metrics.peakRssMb) },
     { title: "Did not hold", cell: ({ missed }) => figure(missed?.concurrency) },
     { title: "What gave out", align: "left", cell: limitText },
   ]);
+  return { ...table, notes: agentNotes(results) };
 }
 
 function capacityText({ held, missed }: Finding): string {

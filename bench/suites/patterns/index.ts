@@ -59,7 +59,7 @@ function runPatterns(options: SuiteOptions): Promise<Measured> {
     rounds,
     plannedCalls: plannedCalls(plan),
     needsEveryTrial: false,
-    pairs: parityPairs(loops).map((pair) => ({
+    pairs: parityPairs(loops, options).map((pair) => ({
       ...pair,
       required: options.source.kind !== "live" && pair.loops.every(isBuiltIn),
     })),

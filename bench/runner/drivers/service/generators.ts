@@ -2,9 +2,9 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import type { Client, Instance, Request } from "autocannon";
 import { Pool } from "undici";
-import { seededRandom } from "../../../../shared/random.ts";
 import { errorText } from "../../../../shared/text/strings.ts";
 import { percentile } from "../../../core/statistics.ts";
+import { arrivals } from "../arrivals.ts";
 import type { WindowListener } from "../lanes.ts";
 import { RequestLog, type Tallied, type Ticket, type Traffic } from "./request-log.ts";
 
@@ -91,7 +91,6 @@ export async function driveOpen(
   const { url, idPrefix, arrivalsPerSec, rampMs, timeoutMs } = traffic;
   const log = new RequestLog(traffic, listener);
   const pool = new Pool(url, { headersTimeout: 0, bodyTimeout: 0 });
-  const random = seededRandom(idPrefix);
   const latenessMs: number[] = [];
   const over = new AbortController();
   void log.result.then(() => over.abort());
@@ -111,14 +110,12 @@ export async function driveOpen(
     }
   }
 
-  const startedAt = performance.now();
-  // Exponential gaps make a Poisson process, as independent users do.
-  for (let dueMs = 0; ; dueMs -= (Math.log(1 - random()) * 1000) / arrivalsPerSec) {
-    const start = startedAt + dueMs;
-    const waitMs = Math.ceil(start - performance.now());
-    if (waitMs > 0) await sleep(waitMs, undefined, { signal: over.signal }).catch(() => {});
-    if (over.signal.aborted) break;
-    const ramping = dueMs < rampMs;
+  for await (const { dueAt: start, sinceStartMs } of arrivals(
+    arrivalsPerSec,
+    idPrefix,
+    over.signal,
+  )) {
+    const ramping = sinceStartMs < rampMs;
     if (!ramping) latenessMs.push(Math.max(0, performance.now() - start));
     void send(log.issue({ ramping, start }));
   }

@@ -1,8 +1,9 @@
-// Puts load on a loop over HTTP. The worker, the gateway and the generator each measure themselves.
+// Puts load on a loop or an agent over HTTP. The worker, the gateway and the generator each measure themselves.
 
 import { BUNDLED_MOTIONS } from "../../../../shared/debate/motions.ts";
 import type { Resources } from "../../../core/resources.ts";
 import type { WireTotals } from "../../../gateway/ledger.ts";
+import { isAgentFile } from "../../../registry.ts";
 import type { Contestant } from "../../experiment.ts";
 import type { BackendSpec } from "../../gateway-host.ts";
 import type { SuiteOptions } from "../../options.ts";
@@ -13,6 +14,7 @@ import type { Work } from "../../work.ts";
 import type { WindowListener } from "../lanes.ts";
 import { driveClosed, driveOpen } from "./generators.ts";
 import type { Tallied, Traffic } from "./request-log.ts";
+import type { Playing } from "./serve.ts";
 
 export interface ServiceLoad
   extends Pick<Traffic, "idPrefix" | "stream" | "runs" | "rampMs" | "timeoutMs"> {
@@ -20,6 +22,7 @@ export interface ServiceLoad
   readonly concurrency: number;
   /** With a rate the load is open, and `concurrency` is the closed level from which the rate was taken. */
   readonly arrivalsPerSec?: number;
+  readonly thinkMs?: number;
 }
 
 export interface ServedTiming extends Timing {
@@ -47,12 +50,15 @@ export function serviceDriver(
     return {
       async setUp(): Promise<void> {
         await worker.setUp();
-        url = await worker.api.serve(!work);
+        if (!isAgentFile(loop)) url = await worker.api.serve(!work);
       },
       async run({ backend, ...load }): Promise<ServedTiming> {
         await gateway.api.begin(backend);
-        await worker.api.playRuns(recordedRuns(options, backend));
-        const timing = await worker.time(generate(worker, { ...load, url, motions }));
+        const timing = await worker.time(
+          isAgentFile(loop)
+            ? play(worker, load)
+            : generate(worker, { ...load, url, motions }, recordedRuns(options, backend)),
+        );
         const byRun = new Map<string, WireTotals>();
         for (const { id } of timing.samples) byRun.set(id, await gateway.api.totals([id]));
         return { ...timing, byRun };
@@ -62,10 +68,18 @@ export function serviceDriver(
   };
 }
 
+/** An agent is a service already, and its worker sends it each turn. */
+function play(worker: Worker, load: Omit<ServiceLoad, "backend">): Promise<Tallied & Resources> {
+  const driven = worker.api.drive({ ...load, firstNumber: 0, staggerMs: load.rampMs });
+  return driven as Promise<Tallied & Resources>;
+}
+
 async function generate(
   worker: Worker,
   traffic: Traffic & Omit<ServiceLoad, "backend">,
+  runs: Playing["runs"],
 ): Promise<Tallied & Resources> {
+  await worker.api.playAs({ runs, thinkMs: traffic.thinkMs });
   const window = Promise.withResolvers<Resources>();
   window.promise.catch(() => {}); // It is awaited after the load.
   const listener: WindowListener = {

@@ -81,7 +81,7 @@ export class RequestLog {
       span.end = performance.now();
       const outcome = read();
       if (timed) {
-        const ms = span.end - start;
+        const ms = span.end - start - (outcome.pausedMs ?? 0);
         this.#samples[number] = { id, number, ms, firstTokenMs: [], firstTextMs: [], outcome };
         if (++this.#timedEnded === runs) this.#close(span.end);
       } else if (outcome.stop !== "answer") this.#untimedFailures.push(outcome);
@@ -108,6 +108,7 @@ export class RequestLog {
       samples: this.#samples,
       untimedFailures: this.#untimedFailures,
       meanInFlight: meanInFlight(this.#spans, { start: this.#window.start, end }),
+      started: this.#spans.length,
       generatorCpuShare: cpuMs / windowMs,
     });
   }
@@ -119,8 +120,10 @@ function outcomeOf(status: number, text: string): Outcome {
   // autocannon decodes each packet apart, which can garble a character outside ASCII. The judge's
   // prompts hold the speeches too, and the gateway compares those exactly.
   const body = parseJson(last.replace(/\P{ASCII}+/gu, "…"));
-  const { stop, turns, verdict, error } = isRecord(body) ? body : {};
-  if (status === 200 && stop === "answer") return { stop, transcript: { turns, verdict } };
+  const { stop, turns, verdict, error, pausedMs = 0 } = isRecord(body) ? body : {};
+  if (status === 200 && stop === "answer") {
+    return { stop, transcript: { turns, verdict }, pausedMs: Number(pausedMs) };
+  }
   const cause = isRecord(error) ? clip(String(error.message), 300) : "it held no verdict.";
   return failed(
     `the service answered ${status}: ${cause}`,

@@ -11,9 +11,14 @@ import { DebateService } from "../../../service/service.ts";
 import type { RecordedRun } from "../../../traffic/recording.ts";
 import type { WorkContext } from "../../work.ts";
 
+export interface Playing extends Pick<Job, "thinkMs"> {
+  /** Requests play these runs of a recording in turn. */
+  readonly runs?: readonly RecordedRun[];
+}
+
 export interface Served extends Pick<DebateService, "url" | "drained"> {
-  /** From now on, requests play these runs of a recording in turn. */
-  playRuns(runs: readonly RecordedRun[] | undefined): void;
+  /** It holds for the requests from now on. */
+  playAs(playing: Playing): void;
 }
 
 /** The service's own work, which is a debate on the motion that the request names. */
@@ -29,7 +34,7 @@ export async function serve(
   run: <Result>(job: { id: string }) => Promise<Result>,
   isDebate: boolean,
 ): Promise<Served> {
-  let runs: readonly RecordedRun[] | undefined;
+  let playing: Playing = {};
   const otherWork: ServiceSettings["debate"] = async ({
     id,
     casting: number,
@@ -37,15 +42,16 @@ export async function serve(
     signal,
     onEvent,
   }) => {
+    const { runs, thinkMs } = playing;
     const recorded = runs && cycle(runs, number);
     // The ledger knows a run by what precedes the slash, and the recording by what follows the @.
     const ids = recorded
       ? { id: `${id}/@${recorded.id}`, number: recorded.number }
       : { id, number };
-    const job: Job = { ...ids, stream, signal, onEvent };
+    const job: Job = { ...ids, stream, signal, onEvent, ...(thinkMs && { thinkMs }) };
     try {
-      const { stop, error, transcript } = await run<Outcome>(job);
-      return { stop, error, turns: transcript };
+      const { stop, error, transcript, pausedMs } = await run<Outcome>(job);
+      return { stop, error, turns: transcript, pausedMs };
     } catch (error) {
       return { stop: "error", error: errorText(error), turns: null };
     }
@@ -58,8 +64,8 @@ export async function serve(
   return {
     url: service.url,
     drained: () => service.drained(),
-    playRuns(given): void {
-      runs = given;
+    playAs(given): void {
+      playing = given;
     },
   };
 }

@@ -1,116 +1,61 @@
-import { FAILED, metric } from "../core/columns.ts";
-import { comparisonText, type Pair, pairsOf, ratioOf } from "../core/comparison.ts";
-import { markdownCode, markdownText } from "../core/markdown.ts";
-import { type Metrics, namesOf } from "../core/metrics.ts";
-import { figure, listed, ratioText } from "../core/numbers.ts";
-import type { Results, Row } from "../core/results.ts";
-import { gatewayBound } from "../core/rows.ts";
-import type { Block, Section } from "../core/section.ts";
-import { percentile, ratio, samplesNeededFor, sum } from "../core/statistics.ts";
-import { type Column, type Table, tableOf } from "../core/table.ts";
-import { runClosedLoad } from "../runner/drivers/closed-load.ts";
-import { type Figures, summarise } from "../runner/figures.ts";
-import type { Measured, SuiteOptions } from "../runner/options.ts";
-import { checkOwnWork, withOwnWork } from "../runner/own-work.ts";
-import type { Timing } from "../runner/processes.ts";
-import { planLoad } from "./debate/plan.ts";
+import { FAILED, metric } from "../../core/columns.ts";
+import { comparisonText, type Pair, pairsOf, ratioOf } from "../../core/comparison.ts";
+import { markdownCode, markdownText } from "../../core/markdown.ts";
+import type { MetricName } from "../../core/metrics.ts";
+import { figure, listed, ratioText } from "../../core/numbers.ts";
+import type { Results, Row } from "../../core/results.ts";
+import { gatewayBound, loadText } from "../../core/rows.ts";
+import type { Block, Section } from "../../core/section.ts";
+import { samplesNeededFor } from "../../core/statistics.ts";
+import { type Column, type Table, tableOf } from "../../core/table.ts";
 import {
   CONDITIONS,
   FEW_SAMPLES,
+  fewCallsNote,
   GATEWAY_BOUND,
   instrumentTable,
   latencyTable,
   legendFor,
   summaryTable,
   tokenTable,
-} from "./debate/view.ts";
-import { conditions, parityFinding, playedText, recordingSource } from "./sentences.ts";
-import type { Suite } from "./suite.ts";
-
-export const workloadSuite: Suite = {
-  question:
-    "On real conversations or your own task, what does each loop cost in time, CPU, memory and tokens?",
-  params: ["workload", "profile", "concurrency", "stream"],
-  metrics: namesOf(figuresOf([]).metrics),
-  command: "loop-bench run --recording FILE",
-  check: checkOwnWork,
-  leftOut: ({ workload, source }) =>
-    workload || source.kind === "recorded" ? undefined : "it needs --recording or --workload",
-  run,
-  summary: workloadSummary,
-  section: workloadSection,
-};
-
-function run(options: SuiteOptions): Promise<Measured> {
-  return withOwnWork(options, async (gateway, { workload, warmUpOn, recording, ...size }) => {
-    const measured = await runClosedLoad(gateway, options, {
-      ...planLoad(options, { ...size, params: { workload: workload.name } }),
-      work: workload,
-      warmUpOn,
-      unit: recording ? "conversation" : "run",
-      figures: figuresOf,
-    });
-    return { ...measured, ...(recording && { recording }) };
-  });
-}
-
-/** The debate's figures, under names that fit any work, and those of a conversation's turns. */
-function figuresOf(timings: readonly Timing[]): Figures {
-  return summarise(timings, ({ debatesPerSec = null, ...rest }, of): Metrics => {
-    return { ...rest, runsPerSec: debatesPerSec, ...turnMetrics(of) };
-  });
-}
-
-function turnMetrics(timings: readonly Timing[]): Metrics {
-  const total = (of: (timing: Timing) => number): number => sum(timings.map(of));
-  const outcomes = timings.flatMap(({ samples }) => samples.map(({ outcome }) => outcome));
-  const allMs = outcomes.flatMap(({ turnsMs = [] }) => turnsMs);
-  // The last turn of a conversation that failed has no latency, but its calls are counted.
-  const answeredMs = outcomes.flatMap(({ stop, turnsMs = [] }) =>
-    stop === "answer" ? turnsMs : turnsMs.slice(0, -1),
-  );
-  const ownMs = allMs.length > 0 ? sum(allMs) - total(({ wire }) => wire.servedMs) : null;
-  return {
-    unmatchedCalls: ratio(
-      total(({ wire }) => wire.unmatchedCalls),
-      outcomes.length,
-    ),
-    turnP50Ms: percentile(answeredMs, 50),
-    turnP95Ms: percentile(answeredMs, 95),
-    turns: allMs.length > 0 ? answeredMs.length : null,
-    ownMsPerCall: ratio(
-      ownMs,
-      total(({ wire }) => wire.calls),
-    ),
-  };
-}
+} from "../debate/view.ts";
+import {
+  agentNotes,
+  conditions,
+  missesIn,
+  parityFinding,
+  playedText,
+  recordingSource,
+} from "../sentences.ts";
 
 const LIMITS = {
   simulated:
     "The file's script dictates the calls and tokens, which are no evidence about a real model.",
   live: "The model answers each loop differently, so the loops did not do the same work.",
   recorded:
-    "Token counts and cache hits are the provider's, from the time of the recording. They do not follow what a loop sends now.",
+    "Token counts and cache hits are the provider's, from the time of the recording. They do not follow what a loop sends now, except that a hit is cut where the prompt has changed since the call before.",
 };
 
-function workloadSummary(results: Results): Block[] {
-  return results.recording ? conversationsSummary(results) : [summaryTable(results.rows)];
+export function workloadSummary(results: Results): Block[] {
+  if (results.recording) return conversationsSummary(results);
+  return [summaryTable(results.rows), ...sampleText(results), missTable(results.rows)];
 }
 
-function workloadSection(results: Results): Section {
+export function workloadSection(results: Results): Section {
   if (results.recording) return conversationsSection(results);
   const { rows, parity, provenance } = results;
   const same = provenance.source === "live" ? "reached the same transcript" : undefined;
   return {
-    setting: `The work is that of ${markdownCode(String(rows[0]?.params.workload))}. Latency is that of a whole run, and tokens are means per run. ${conditions(results)}`,
+    setting: `The work is that of ${markdownCode(String(rows[0]?.params.workload))}. Latency is that of a whole run, and tokens are means per run. ${[conditions(results), ...sampleText(results)].join(" ")}`,
     findings: parity.flatMap((pair) => [
       ...pairsOf(rows, pair).map(finding),
       parityFinding(pair, "timed run", same),
     ]),
-    table: { ...summaryTable(rows), notes: legendFor(rows, 95) },
+    table: summaryTable(rows),
     details: [
       { title: "Latency", blocks: [{ ...latencyTable(rows), notes: legendFor(rows, 99) }] },
       { title: "Tokens and cache hits", blocks: [tokenTable(rows)] },
+      { title: "Why the cache missed", blocks: [missTable(rows)] },
       { title: "The instrument", blocks: [instrumentTable(rows)] },
     ],
     limits: [
@@ -123,7 +68,7 @@ function workloadSection(results: Results): Section {
 
 function finding(pair: Pair): string {
   const { base, other } = pair;
-  const where = `On ${markdownCode(String(base.params.profile))} with ${Number(base.params.concurrency)} at once`;
+  const where = `On ${markdownCode(String(base.params.profile))} with ${loadText(base.params)}`;
   const [p95, cpu] = (["p95Ms", "cpuMsPerCall"] as const).map((name) =>
     ratioText(ratioOf(pair, name)),
   );
@@ -133,7 +78,14 @@ function finding(pair: Pair): string {
 // How the workload suite shows its results on a recording of conversations.
 
 function conversationsSummary(results: Results): Block[] {
-  return [turnTable(results.rows), `${playedText(results)} Tokens are means per conversation.`];
+  const { rows, agents } = results;
+  return [
+    turnTable(results),
+    `${playedText(results)} Tokens are means per conversation.`,
+    ratioTable(results),
+    ...(agents ? [ownTimeTable(rows)] : []),
+    missTable(rows),
+  ];
 }
 
 function conversationsSection(results: Results): Section {
@@ -149,10 +101,11 @@ function conversationsSection(results: Results): Section {
       ...pairsOf(rows, pair).map(turnFinding),
       parityFinding(pair, "timed conversation"),
     ]),
-    table: turnTable(rows),
+    table: turnTable(results),
     details: [
       { title: "First text and the loop's own time", blocks: [ownTimeTable(rows)] },
       { title: "Tokens and cache hits", blocks: [tokenTable(rows)] },
+      { title: "Why the cache missed", blocks: [missTable(rows)] },
       {
         title: "Whole conversations",
         blocks: [{ ...latencyTable(rows), notes: legendFor(rows, 99) }],
@@ -161,7 +114,16 @@ function conversationsSection(results: Results): Section {
     ],
     limits: [
       "The replies are the recorded ones, whatever a loop sends. Tokens are counted from each request, and cache hits are those of the simulated cache.",
-      "Each user message follows the answer before it at once, so no cache entry expires between turns.",
+      ...(rows[0]?.params.thinkMs
+        ? []
+        : [
+            "Each user message follows the answer before it at once, so no cache entry expires between turns.",
+          ]),
+      ...(results.agents
+        ? [
+            "An agent has its own system prompt, and its own tools really run. A loop has the recorded ones.",
+          ]
+        : []),
       "A ratio is taken round by round, and has its 95% interval.",
     ],
   };
@@ -171,7 +133,8 @@ function hasFewTurns({ metrics }: Row): boolean {
   return (metrics.turns ?? 0) < samplesNeededFor(95);
 }
 
-function turnTable(rows: readonly Row[]): Table {
+function turnTable(results: Results): Table {
+  const { rows } = results;
   const p95: Column<Row> = {
     title: "Turn p95 ms",
     cell: (row) =>
@@ -195,6 +158,8 @@ function turnTable(rows: readonly Row[]): Table {
   const notes = [
     rows.some(hasFewTurns) && `${FEW_SAMPLES} Too few turns for a p95: it is the slowest one.`,
     ...legendFor(rows, 95).filter((note) => note.startsWith(GATEWAY_BOUND)),
+    ...fewCallsNote(rows),
+    ...agentNotes(results),
     unmatched &&
       "Unmatched calls, per conversation, had no recorded reply and got the simulator's answer.",
   ];
@@ -206,6 +171,9 @@ function ownTimeTable(rows: readonly Row[]): Table {
     ...CONDITIONS,
     metric("First text p95 ms", "firstTextP95Ms"),
     metric("Own ms per call", "ownMsPerCall"),
+    ...(rows.some(({ metrics }) => metrics.modelMsPerCall != null)
+      ? [metric("Model ms per call", "modelMsPerCall")]
+      : []),
     metric("Unmatched calls", "unmatchedCalls"),
   ]);
   const note =
@@ -213,9 +181,51 @@ function ownTimeTable(rows: readonly Row[]): Table {
   return { ...table, notes: [note] };
 }
 
+function ratioTable({ rows, parity }: Results): Table {
+  const sound = parity
+    .flatMap((pair) => pairsOf(rows, pair))
+    .filter(({ base, other }) => !base.metrics.failures && !other.metrics.failures);
+  const column = (title: string, name: MetricName): Column<Pair> => ({
+    title,
+    cell: (pair) => ratioText(ratioOf(pair, name)),
+  });
+  return tableOf(sound, [
+    { title: "Model", align: "left", cell: ({ base }) => String(base.params.profile) },
+    { title: "Load", cell: ({ base }) => loadText(base.params) },
+    {
+      title: "Ratio of",
+      align: "left",
+      cell: ({ base, other }) => `${other.loop} over ${base.loop}`,
+    },
+    column("Turn p95", "turnP95Ms"),
+    column("CPU per call", "cpuMsPerCall"),
+  ]);
+}
+
+/** Only the lowest load is looked at, and each profile finds the same. */
+function missTable(rows: readonly Row[]): Table {
+  const found = [...Map.groupBy(rows, ({ loop }) => loop)].flatMap(([loop, [first]]) =>
+    missesIn(first as Row).map((miss) => ({ loop, ...miss })),
+  );
+  const table = tableOf(found, [
+    { title: "Loop", align: "left", cell: ({ loop }) => loop },
+    { title: "Cache missed by", align: "left", cell: ({ title }) => title },
+    { title: "Misses a run", cell: ({ misses }) => figure(misses, 1) },
+    { title: "Tokens lost", cell: ({ lostTokens }) => figure(lostTokens) },
+  ]);
+  return { ...table, notes: [...new Set(found.map(({ title, remedy }) => `${title}: ${remedy}`))] };
+}
+
+function sampleText({ sample }: Results): string[] {
+  if (!sample) return [];
+  return [
+    `This quick run was planned for ${figure(sample.played)} of the ${figure(sample.of)} tasks.`,
+  ];
+}
+
 function turnFinding(pair: Pair): string {
   const { base, other } = pair;
-  const where = `On ${markdownCode(String(base.params.profile))} with ${Number(base.params.concurrency)} at once`;
+  const where = `On ${markdownCode(String(base.params.profile))} with ${loadText(base.params)}`;
   const [p95, cpu] = (["turnP95Ms", "cpuMsPerCall"] as const).map((name) =>
     comparisonText(ratioOf(pair, name)),
   );

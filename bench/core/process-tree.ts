@@ -1,0 +1,152 @@
+// A process that we started, with all that it starts in turn. Linux shows them in /proc. Elsewhere,
+// only the process groups can be ended, and nothing can be measured.
+
+import { readdirSync, readFileSync } from "node:fs";
+
+/** It lists the trees that a process belongs to, and still does when the process has lost its parent. */
+const VARIABLE = "LOOP_BENCH_TREES";
+/** /proc counts CPU time in hundredths of a second on every architecture. */
+const MS_PER_TICK = 10;
+/** A process has this long to end after SIGTERM. */
+export const GRACE_MS = 2_000;
+export const HAS_PROC = process.platform === "linux";
+
+interface Member {
+  readonly pid: number;
+  readonly parent: number;
+  readonly group: number;
+  readonly hasEnded: boolean;
+  readonly ownMs: number;
+  /** The CPU time of its children that have ended. */
+  readonly childrenMs: number;
+}
+
+export class ProcessTree {
+  readonly #id: string;
+  readonly #groups = new Set<number>();
+  #members = new Map<number, Member>();
+  #strangers = new Set<number>([process.pid]);
+  /** The CPU time of members that ended with no parent in the tree to inherit it. */
+  #orphansMs = 0;
+
+  constructor(id: string = crypto.randomUUID()) {
+    this.#id = id;
+  }
+
+  /** The tree that this process was started in. It is no member itself. */
+  static own(): ProcessTree {
+    return new ProcessTree(process.env[VARIABLE]?.split(" ").at(-1));
+  }
+
+  /** A process joins the tree by having this in its environment. */
+  get env(): Record<string, string> {
+    return { [VARIABLE]: `${process.env[VARIABLE] ?? ""} ${this.#id}`.trim() };
+  }
+
+  /** Adds the group of a process that was started with `detached`. */
+  addGroup(pid: number): void {
+    this.#groups.add(pid);
+  }
+
+  /** The CPU time so far. It includes every child of this process that has ended. */
+  cpuMs(): number {
+    const living = this.#scan().map(({ ownMs, childrenMs }) => ownMs + childrenMs);
+    return sum(living) + this.#orphansMs + (memberAt(process.pid)?.childrenMs ?? 0);
+  }
+
+  /** Memory that processes share counts once for each. */
+  rssBytes(): number {
+    const kib = ({ pid }: Member): number =>
+      Number(/^VmRSS:\s*(\d+)/m.exec(fileOf(pid, "status"))?.[1] ?? 0);
+    return sum(this.#scan().map(kib)) * 1024;
+  }
+
+  isAlive(): boolean {
+    const members = this.#scan();
+    return HAS_PROC ? members.some(({ hasEnded }) => !hasEnded) : this.#groups.size > 0;
+  }
+
+  /** No process gets the signal twice, since many take a second one as an order to hurry. */
+  signal(name: NodeJS.Signals): void {
+    const apart = this.#scan().filter(({ group }) => !this.#groups.has(group));
+    for (const group of this.#groups) send(-group, name);
+    for (const { pid } of apart) send(pid, name);
+  }
+
+  /** A member may start another between the look and the signal, so this goes on until none is left. */
+  kill(): void {
+    this.#blockUntilEnded(() => this.signal("SIGKILL"));
+  }
+
+  /** Blocks, so that it can run while this process exits. */
+  end(): void {
+    this.signal("SIGTERM");
+    this.#blockUntilEnded();
+    this.kill();
+  }
+
+  #blockUntilEnded(meanwhile?: () => void): void {
+    const deadline = performance.now() + GRACE_MS;
+    while (this.isAlive() && performance.now() < deadline) {
+      meanwhile?.();
+      if (meanwhile && !HAS_PROC) return;
+      Atomics.wait(new Int32Array(new SharedArrayBuffer(4)), 0, 0, 2);
+    }
+  }
+
+  #scan(): Member[] {
+    // The number of an empty group can go to a stranger.
+    for (const group of this.#groups) if (!send(-group, 0)) this.#groups.delete(group);
+    const pids = HAS_PROC ? readdirSync("/proc").map(Number).filter(Boolean) : [];
+    const [members, strangers] = [new Map<number, Member>(), new Set([process.pid])];
+    for (const pid of pids) {
+      const found = this.#strangers.has(pid) ? undefined : memberAt(pid);
+      const belongs =
+        found &&
+        (this.#members.has(pid) ||
+          members.has(found.parent) ||
+          this.#groups.has(found.group) ||
+          fileOf(pid, "environ").includes(this.#id));
+      if (belongs) members.set(pid, found);
+      else strangers.add(pid);
+    }
+    for (const { pid, parent, ownMs, childrenMs } of this.#members.values()) {
+      const isInherited = parent === process.pid || this.#members.has(parent);
+      if (!members.has(pid) && !isInherited) this.#orphansMs += ownMs + childrenMs;
+    }
+    [this.#members, this.#strangers] = [members, strangers];
+    return [...members.values()];
+  }
+}
+
+/** The one in statistics.ts would load that file's library into every measured process. */
+function sum(values: readonly number[]): number {
+  return values.reduce((total, value) => total + value, 0);
+}
+
+function memberAt(pid: number): Member | undefined {
+  const stat = fileOf(pid, "stat");
+  if (!stat) return undefined;
+  // The fields follow the program's name, which may hold spaces and brackets.
+  const [state, ...fields] = stat.slice(stat.lastIndexOf(")") + 2).split(" ");
+  const [parent = 0, group = 0] = fields.map(Number);
+  const ms = (from: number): number => sum(fields.slice(from, from + 2).map(Number)) * MS_PER_TICK;
+  return { pid, parent, group, hasEnded: state === "Z", ownMs: ms(10), childrenMs: ms(12) };
+}
+
+/** It is empty for a process that is gone, or is another user's. */
+function fileOf(pid: number, name: string): string {
+  try {
+    return readFileSync(`/proc/${pid}/${name}`, "latin1");
+  } catch {
+    return "";
+  }
+}
+
+function send(pid: number, signal: NodeJS.Signals | 0): boolean {
+  try {
+    return process.kill(pid, signal);
+  } catch {
+    return false;
+  }
+}

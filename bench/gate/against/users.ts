@@ -1,0 +1,211 @@
+// A user's agent, loop file or workload file against an earlier commit of the user's repository.
+// One pass over all the work gives the counts, and sizes the rounds that give the timings.
+
+import { InputError } from "../../../shared/input-error.ts";
+import { Failure } from "../../core/failure.ts";
+import type { Row } from "../../core/results.ts";
+import { MIN_CPU_CALLS } from "../../core/rows.ts";
+import { notify } from "../../core/terminal.ts";
+import type { Surveyed } from "../../gateway/diagnosis/survey.ts";
+import { isAgentFile, isLoopFile, type LoopName } from "../../registry.ts";
+import { agentsAmong, rowNameOf } from "../../runner/agents/file.ts";
+import { toolDifference, warnOfTools } from "../../runner/agents/first-turn.ts";
+import { closedLoadDriver } from "../../runner/drivers/closed-load.ts";
+import { runExperiment } from "../../runner/experiment.ts";
+import { backendOf, recordedRuns, type SuiteOptions } from "../../runner/options.ts";
+import { type ReadyWork, withOwnWork } from "../../runner/own-work.ts";
+import type { GatewayHandle, Timing } from "../../runner/processes.ts";
+import { checkOptions } from "../../suites/run.ts";
+import { figuresOf } from "../../suites/workload/index.ts";
+import { AGAINST, brokenRun, type Check, incomparable, partPlayed } from "../judge.ts";
+import { explain, type Facts } from "./causes.ts";
+import { checkComparable, sidesOf, type UsersSide } from "./sides.ts";
+import { type Compared, judgeChange, type Tolerances } from "./tolerances.ts";
+import { copyTrees, type Trees } from "./trees.ts";
+import { type TurnPlan, timeInTurns } from "./turns.ts";
+
+export interface Judged {
+  readonly checks: readonly Check[];
+  /** What changed, or was left out, with no effect on a verdict. */
+  readonly remarks: readonly string[];
+}
+
+export interface UsersComparison {
+  readonly loop: LoopName;
+  readonly options: SuiteOptions;
+  readonly trees: Trees;
+}
+
+interface Counted extends Facts {
+  readonly row: Row;
+  readonly msPerRun: number;
+}
+
+const COUNTS: readonly Compared[] = ["modelCalls", "inputTokens", "outputTokens", "cacheHitRate"];
+/** In a round, each side warms up and is timed for about this long, at the pace of the first pass. */
+const WARM_UP_MS = 1_000;
+const TIMED_MS = 1_600;
+const TURNS = 10;
+
+/** What cannot work is refused now. Each contestant gets copies of its own, since an install changes them. */
+export function planComparisons(ref: string, options: SuiteOptions): UsersComparison[] {
+  checkOptions("workload", options);
+  for (const agent of agentsAmong(options.loops)) checkComparable(agent);
+  return (options.loops ?? []).map((loop) => {
+    const file = isAgentFile(loop) || isLoopFile(loop) ? loop : options.workload;
+    if (file === undefined) {
+      throw new InputError(
+        `${loop} is the same in both of your commits. Name your agent file, your loop file or a --workload.`,
+      );
+    }
+    const trees = copyTrees(file, ref);
+    for (const one of [file, options.workload ?? file]) trees.pathsOf(one);
+    return { loop, options, trees };
+  });
+}
+
+export async function compareUsers(
+  comparison: UsersComparison,
+  settings: { rounds: number; tolerances: Tolerances },
+): Promise<Judged> {
+  const { loop, options } = comparison;
+  if (isAgentFile(loop)) warnOfTools(loop);
+  try {
+    return await withOwnWork(options, async (gateway, work) => {
+      const { checks, remarks } = await compare(gateway, work, comparison, settings);
+      const part = partPlayed(work.played);
+      return { checks, remarks: [...remarks, ...(part ? [`Only ${part} were played.`] : [])] };
+    });
+  } catch (error) {
+    if (!(error instanceof Failure)) throw error;
+    return { checks: [brokenRun(AGAINST, error.message)], remarks: [] };
+  }
+}
+
+async function compare(
+  gateway: GatewayHandle,
+  work: ReadyWork,
+  { loop, options, trees }: UsersComparison,
+  { rounds, tolerances }: { rounds: number; tolerances: Tolerances },
+): Promise<Judged> {
+  const name = rowNameOf(loop);
+  const backend = backendOf(options, "instant", 0);
+  const recorded = recordedRuns(options, backend);
+  const loadOf: TurnPlan["loadOf"] = (plan) => ({
+    backend,
+    plan: { ...plan, concurrency: 1, staggerMs: 0, stream: options.stream, recorded },
+  });
+  const count = (side: UsersSide): Promise<Counted> => countOnce(gateway, side, work.tasks, loadOf);
+
+  const sides = sidesOf(loop, trees, { options, work: work.workload });
+  const now = await count({ ...sides.now, name });
+  const { source } = options;
+  const tools =
+    isAgentFile(loop) &&
+    source.kind === "recorded" &&
+    source.recording.holds === "conversations" &&
+    toolDifference(source.recording, now.surveyed.tools);
+  if (tools && now.surveyed.placedCalls > 0)
+    notify(`The tools of ${loop} differ from the recording's. ${tools}`);
+  const sound = failuresCheck(now.row);
+  if (sound.verdict === "fail") return { checks: [sound], remarks: [] };
+
+  const unjudged = (why: string): Judged => ({
+    checks: [sound, incomparable(name, `Commit ${trees.commit} cannot be compared: ${why}`)],
+    remarks: [],
+  });
+  let earlier: UsersSide;
+  let then: Counted;
+  try {
+    earlier = await sides.earlier();
+    then = await count(earlier);
+  } catch (error) {
+    if (!(error instanceof Failure)) throw error;
+    return unjudged(error.message);
+  }
+  if (then.row.metrics.failures) return unjudged(String(then.row.note));
+
+  const plan = {
+    title: `${name} against ${trees.commit}`,
+    rounds,
+    loadOf,
+    ...sizeFor(now, then, work),
+  };
+  const [timedNow, timedThen] = (await timeInTurns(
+    gateway,
+    [{ ...sides.now, name }, earlier],
+    plan,
+  )) as [Row, Row];
+  if (timedNow.metrics.failures) return { checks: [failuresCheck(timedNow)], remarks: [] };
+  if (timedThen.metrics.failures) return unjudged(String(timedThen.note));
+
+  const timings: Compared[] = isAgentFile(loop)
+    ? ["cpuMsPerCall"]
+    : ["cpuMsPerCall", "allocatedBytesPerCall"];
+  if (timedNow.metrics.turns) timings.push("ownMsPerCall");
+  const { checks, others } = explain(
+    [
+      ...COUNTS.map((metric) => judgeChange(metric, now.row, then.row, tolerances)),
+      ...timings.map((metric) => judgeChange(metric, timedNow, timedThen, tolerances)),
+    ].map((check) => ({ ...check, name: `${name} ${check.metric}` })),
+    now,
+    then,
+  );
+  return { checks: [sound, ...checks], remarks: others.map((change) => `${name}: ${change}.`) };
+}
+
+async function countOnce(
+  gateway: GatewayHandle,
+  side: UsersSide,
+  runs: number,
+  loadOf: TurnPlan["loadOf"],
+): Promise<Counted> {
+  const load = { ...loadOf({ idPrefix: "count", firstNumber: 0, runs }), surveys: true };
+  const { trials } = await runExperiment({
+    contestants: [side],
+    driver: closedLoadDriver(gateway, () => side.assignment),
+    rounds: [
+      { title: "Counting", index: 0, guessMs: 300 * runs, steps: () => [{ load, params: {} }] },
+    ],
+  });
+  const timing = trials[0]?.result as Timing;
+  const row = { loop: side.name, params: {}, ...figuresOf([timing]) };
+  const surveyed = timing.surveyed as Surveyed;
+  return {
+    row,
+    metrics: row.metrics,
+    surveyed,
+    packages: side.packages,
+    msPerRun: timing.windowMs / runs,
+  };
+}
+
+/** The size is fixed before any timing is judged: running until an interval resolves would breed false alarms. */
+function sizeFor(
+  now: Counted,
+  then: Counted,
+  { calls }: ReadyWork,
+): Pick<TurnPlan, "warmUpRuns" | "turns" | "turnRuns"> {
+  const msPerRun = (now.msPerRun + then.msPerRun) / 2;
+  const runs = Math.ceil(Math.max(2, TIMED_MS / msPerRun, (2 * MIN_CPU_CALLS) / calls));
+  const turns = Math.min(TURNS, runs);
+  return {
+    warmUpRuns: Math.ceil(WARM_UP_MS / msPerRun),
+    turns,
+    turnRuns: Math.round(runs / turns),
+  };
+}
+
+function failuresCheck({ loop, metrics: { failures = 0, runs }, note }: Row): Check {
+  return {
+    suite: AGAINST,
+    name: `${loop} failures`,
+    metric: "failures",
+    verdict: failures ? "fail" : "pass",
+    measured: { value: failures ?? 0, interval: null },
+    bound: { max: 0 },
+    note: failures
+      ? [runs && `${failures} of ${runs} failed. The first:`, note].filter(Boolean).join(" ")
+      : undefined,
+  };
+}

@@ -1,0 +1,27 @@
+import { setTimeout as sleep } from "node:timers/promises";
+import { seededRandom } from "../../../shared/random.ts";
+
+export interface Arrival {
+  /** When it was due, by `performance.now()`. */
+  readonly dueAt: number;
+  readonly sinceStartMs: number;
+}
+
+/** Yields when each arrival is due. Exponential gaps make a Poisson process, as independent users do. */
+export async function* arrivals(
+  perSec: number,
+  seed: string,
+  signal: AbortSignal,
+): AsyncGenerator<Arrival> {
+  const random = seededRandom(seed);
+  const startedAt = performance.now();
+  for (let sinceStartMs = 0; ; sinceStartMs -= (Math.log(1 - random()) * 1000) / perSec) {
+    const dueAt = startedAt + sinceStartMs;
+    const waitMs = Math.max(0, Math.ceil(dueAt - performance.now()));
+    await (waitMs > 0
+      ? sleep(waitMs, undefined, { signal }).catch(() => {})
+      : new Promise(setImmediate));
+    if (signal.aborted) return;
+    yield { dueAt, sinceStartMs };
+  }
+}

@@ -1,0 +1,74 @@
+import { type Metrics, namesOf } from "../../core/metrics.ts";
+import { percentile, ratio, sum } from "../../core/statistics.ts";
+import { runClosedLoad } from "../../runner/drivers/closed-load.ts";
+import { type Figures, summarise } from "../../runner/figures.ts";
+import type { Measured, SuiteOptions } from "../../runner/options.ts";
+import { checkOwnWork, withOwnWork } from "../../runner/own-work.ts";
+import type { Timing } from "../../runner/processes.ts";
+import { planLoad } from "../debate/plan.ts";
+import type { Suite } from "../suite.ts";
+
+import { workloadSection, workloadSummary } from "./view.ts";
+
+export const workloadSuite: Suite = {
+  question:
+    "On real conversations or your own task, what does each loop cost in time, CPU, memory and tokens?",
+  params: ["workload", "profile", "concurrency", "arrivalsPerSec", "thinkMs", "stream"],
+  metrics: namesOf(figuresOf([]).metrics),
+  command: "loop-bench run --recording FILE",
+  takesAgents: true,
+  check: checkOwnWork,
+  leftOut: ({ workload, source }) =>
+    workload || source.kind === "recorded" ? undefined : "it needs --recording or --workload",
+  run,
+  summary: workloadSummary,
+  section: workloadSection,
+};
+
+function run(options: SuiteOptions): Promise<Measured> {
+  return withOwnWork(options, async (gateway, { workload, warmUpOn, played, ...size }) => {
+    const measured = await runClosedLoad(gateway, options, {
+      ...planLoad(options, { ...size, params: { workload: workload.name } }),
+      work: workload,
+      warmUpOn,
+      unit: played.recording ? "conversation" : "run",
+      figures: figuresOf,
+    });
+    return { ...measured, ...played };
+  });
+}
+
+/** The debate's figures, under names that fit any work, and those of a conversation's turns. */
+export function figuresOf(timings: readonly Timing[]): Figures {
+  return summarise(timings, ({ debatesPerSec = null, ...rest }, of): Metrics => {
+    return { ...rest, runsPerSec: debatesPerSec, ...turnMetrics(of) };
+  });
+}
+
+function turnMetrics(timings: readonly Timing[]): Metrics {
+  const total = (of: (timing: Timing) => number): number => sum(timings.map(of));
+  const calls = total(({ wire }) => wire.calls);
+  const outcomes = timings.flatMap(({ samples }) => samples.map(({ outcome }) => outcome));
+  const allMs = outcomes.flatMap(({ turnsMs = [] }) => turnsMs);
+  // The last turn of a conversation that failed has no latency, but its calls are counted.
+  const answeredMs = outcomes.flatMap(({ stop, turnsMs = [] }) =>
+    stop === "answer" ? turnsMs : turnsMs.slice(0, -1),
+  );
+  // A call that an agent makes after its answer is no part of a turn, and could take this below zero.
+  const ownMs =
+    allMs.length > 0 ? Math.max(0, sum(allMs) - total(({ wire }) => wire.servedMs)) : null;
+  return {
+    unmatchedCalls: ratio(
+      total(({ wire }) => wire.unmatchedCalls),
+      outcomes.length,
+    ),
+    turnP50Ms: percentile(answeredMs, 50),
+    turnP95Ms: percentile(answeredMs, 95),
+    turns: allMs.length > 0 ? answeredMs.length : null,
+    ownMsPerCall: ratio(ownMs, calls),
+    modelMsPerCall: ratio(
+      total(({ wire }) => wire.servedMs),
+      calls,
+    ),
+  };
+}

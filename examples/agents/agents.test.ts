@@ -1,0 +1,44 @@
+import { readdirSync, readFileSync } from "node:fs";
+import { join } from "node:path";
+import { expect, test } from "vitest";
+import { BOOKSHOP, needInstalled, runAgent } from "../../testing/clients/agent-run.ts";
+
+const LANGCHAIN = join(import.meta.dirname, "langchain");
+const PYTHON = join(import.meta.dirname, "langgraph-python");
+
+async function playBookshop(folder) {
+  const { metrics, packages } = await runAgent(join(folder, "agent.json"), BOOKSHOP);
+  expect(metrics).toMatchObject({ runs: 8, turns: 19, modelCalls: 36 / 8, unmatchedCalls: 0 });
+  if (process.platform === "linux") {
+    expect(metrics.cpuMsPerCall).toBeGreaterThan(0);
+    // A shell that only started the service would take far less.
+    expect(metrics.peakRssMb).toBeGreaterThan(30);
+  }
+  return packages;
+}
+
+test("the LangChain example answers the bookshop's customers", async () => {
+  await playBookshop(LANGCHAIN);
+});
+
+test("the Python example answers them, and the results name its packages", async ({ skip }) => {
+  needInstalled(skip, join(PYTHON, ".venv/bin/uvicorn"));
+  const packages = await playBookshop(PYTHON);
+  const installed = Object.entries(packages).map(([name, version]) => `${name}==${version}`);
+  const pinned = readFileSync(join(PYTHON, "requirements.txt"), "utf8").split("\n");
+  expect(pinned).toEqual(expect.arrayContaining(installed));
+  expect(Object.keys(packages)).toEqual(
+    expect.arrayContaining(["langgraph", "langchain-core", "langchain-openai", "openai"]),
+  );
+});
+
+test("neither example imports loop-bench", () => {
+  for (const folder of [LANGCHAIN, PYTHON]) {
+    const files = readdirSync(folder).filter((name) => /\.(ts|py|json|txt)$/.test(name));
+    expect(files).toContainEqual(expect.stringMatching(/^server\./));
+    for (const name of files) {
+      const source = readFileSync(join(folder, name), "utf8");
+      expect(source, name).not.toMatch(/loop[-_]bench|(from|import)[\s(]+["']?\./i);
+    }
+  }
+});

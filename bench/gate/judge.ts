@@ -139,7 +139,11 @@ export function brokenRun(suite: string, note: string): Check {
 
 /** The commit gave nothing to compare with. */
 export function incomparable(loop: string, note: string): Check {
-  return { ...brokenRun(AGAINST, note), name: `${loop} cpuMsPerCall`, verdict: "inconclusive" };
+  return {
+    ...brokenRun(AGAINST, note),
+    name: `${loop} against the commit`,
+    verdict: "inconclusive",
+  };
 }
 
 export function checkMetric(budget: Budget, known: readonly string[]): void {

@@ -50,7 +50,13 @@ function checkTable(checks: readonly Check[]): Table {
   const side = (title: string, name: "base" | "own"): Column<Check> => ({
     title,
     cell: (check) =>
-      isComparison(check) ? metricText(check.metric as MetricName, check.figures?.[name]) : "",
+      isComparison(check)
+        ? metricText(
+            check.metric as MetricName,
+            check.figures?.[name],
+            check.metric === "modelCalls" ? 2 : undefined,
+          )
+        : "",
   });
   return tableOf(checks, [
     { title: "Verdict", align: "left", cell: ({ verdict }) => verdict },

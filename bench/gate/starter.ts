@@ -110,7 +110,8 @@ jobs:
           BASE: \${{ github.event.pull_request.base.sha }}
         run: |
           ${hasLoopBench ? "npx --no " : ""}loop-bench check --against "$BASE" --loops ./agent.json --recording ${quote(recording)} \\
-            --out "$RUNNER_TEMP/check" || [ $? -eq 3 ]
+            --out "$RUNNER_TEMP/check" || status=$?
+          if [ "$status" = 3 ]; then echo "::warning::The check was inconclusive. The summary says why."; else exit "\${status:-0}"; fi
       - name: Show the summary
         if: always()
         run: |

@@ -33,7 +33,7 @@ export function onConversations(
   const agents = new LRUCache<string, Agent>({ max: KEPT_AGENTS });
   const limits = workload ? workload.limits : { maxResultChars: Number.POSITIVE_INFINITY };
 
-  return async ({ id, number, restartClock, thinkMs, ...options }) => {
+  return async ({ id, number, restartClock, thinkMs, beginTurn, ...options }) => {
     const { setup, setupKey, turns, number: conversation } = await source(number);
     const agent =
       own ??
@@ -52,6 +52,7 @@ export function onConversations(
     let pausedMs = 0;
     for (const [index, turn] of turns.entries()) {
       if (index > 0 && thinkMs) pausedMs += await think(thinkMs, options.signal);
+      beginTurn?.();
       const request = {
         ...options,
         key: `${id}/turn-${index + 1}`,

@@ -7,12 +7,12 @@ import { Failure } from "../../core/failure.ts";
 import { outputOf } from "../../core/system.ts";
 
 /** The short hash of the commit that `ref` names. */
-export function commitOf(repository: string, ref: string): string {
+export function commitOf(repository: string, ref: string, more = ""): string {
   const flags = ["--verify", "--short=12", "--end-of-options"];
   const commit = outputOf(repository, "git", "rev-parse", ...flags, `${ref}^{commit}`);
   if (commit !== undefined) return commit;
   throw new InputError(
-    `--against ${ref} is no commit of this checkout. Name a branch, tag or hash, and fetch it first.`,
+    `--against ${ref} is no commit of this checkout. Name a branch, tag or hash, and fetch it first.${more}`,
   );
 }
 

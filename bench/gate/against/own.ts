@@ -39,7 +39,11 @@ export function checkOut(ref: string): Checkout {
       "--against needs your own agent: add --loops ./agent.json --recording FILE. loop-bench's own commits can be compared only in a checkout.",
     );
   }
-  const commit = commitOf(ROOT, ref);
+  const commit = commitOf(
+    ROOT,
+    ref,
+    " This looked in loop-bench's own repository. For yours, add --loops ./agent.json --recording FILE.",
+  );
   const root = join(temporaryFolder(), "commit");
   unpack(ROOT, commit, root);
   if (!existsSync(join(root, "bench/registry.ts"))) {

@@ -2,6 +2,7 @@
 
 import { InputError } from "../../../shared/input-error.ts";
 import type { Bound } from "../../core/comparison.ts";
+import { metricNamed } from "../../core/metrics.ts";
 import type { Row } from "../../core/results.ts";
 import { AGAINST, type Check, judgeBudget } from "../judge.ts";
 
@@ -54,5 +55,13 @@ export function judgeChange(metric: Compared, now: Row, then: Row, given: Tolera
     now,
     then,
   ]);
-  return { ...(check as Check), suite: AGAINST, figures: { own, base } };
+  const { verdict, measured } = check as Check;
+  // CPU time comes in hundredths of a second, so a few short rounds can be equal and show no noise.
+  const isBlind = metricNamed(metric)?.kind === "timing" && measured && !measured.interval;
+  return {
+    ...(check as Check),
+    suite: AGAINST,
+    verdict: isBlind ? "inconclusive" : verdict,
+    figures: { own, base },
+  };
 }

@@ -103,7 +103,8 @@ export async function driveLoad(
       clock.restart();
     };
     const { onEvent } = clock;
-    const job = { id, number, stream, signal, onEvent, restartClock, ...(thinkMs && { thinkMs }) };
+    const pauses = thinkMs ? { thinkMs, beginTurn: () => clock.restart() } : undefined;
+    const job = { id, number, stream, signal, onEvent, restartClock, ...pauses };
     const outcome = await runOne(job);
     const end = performance.now();
     spans.push({ start, end });

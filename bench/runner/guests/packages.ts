@@ -35,7 +35,7 @@ export function versionsFrom(importer: string, names: readonly string[]): Versio
 /** The dependencies of the Node project that holds this file. */
 export function nodePackages(file: string): Versions {
   const path = resolve(file);
-  const { dependencies = {} } = manifestOf(() => findPackageJSON(path));
+  const { dependencies = {} } = manifestOf(() => findPackageJSON(".", path));
   return versionsFrom(path, [...LANGCHAIN, ...Object.keys(dependencies)]);
 }
 

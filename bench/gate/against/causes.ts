@@ -68,9 +68,7 @@ export function explain(checks: readonly Check[], now: Facts, then: Facts): Expl
     const own = check.verdict === "inconclusive" ? [] : causes[metric];
     for (const cause of own) used.add(cause);
     const doubt =
-      check.verdict === "inconclusive"
-        ? ", which is too near the bound to judge. Add --rounds"
-        : "";
+      check.verdict === "inconclusive" ? ", but too uncertain to judge. Add --rounds" : "";
     return { ...check, note: `${[...own, changeText(check)].join(", ")}${doubt}.` };
   });
   const others = [...prompt, ...stamp, ...misses, ...packages].filter((one) => !used.has(one));

@@ -8,6 +8,7 @@ import { InputError } from "../../../shared/input-error.ts";
 import { Failure } from "../../core/failure.ts";
 import { listed } from "../../core/numbers.ts";
 import { ProcessTree } from "../../core/process-tree.ts";
+import { readDotEnv } from "../../core/settings.ts";
 import { keepSecret, notify } from "../../core/terminal.ts";
 import { isAgentFile, isLoopFile, type LoopName, loopNamed } from "../../registry.ts";
 import { type AgentFile, readAgentFile } from "../../runner/agents/file.ts";
@@ -56,7 +57,8 @@ export function sidesOf(
     const own = work.file ? { ...work, file: inCopy(work.file) } : work;
     const name = which === "now" ? loop : trees.commit;
     if (isAgentFile(loop)) {
-      const file = agentIn(trees.pathsOf(loop), which, loop);
+      const path = which === "now" ? loop : `${loop} of commit ${trees.commit}`;
+      const file = { ...agentIn(trees.pathsOf(loop), which, loop), path };
       const usual = assignmentOf(options, loop, own);
       const assignment: Assignment = { ...usual, agent: { file, env: { ...process.env } } };
       return { name, loop, assignment, packages: agentPackages(file) };
@@ -107,11 +109,12 @@ async function getPackages(agent: AgentFile | undefined, trees: Trees): Promise<
 
 async function install(command: string, cwd: string, commit: string): Promise<void> {
   notify(`Installing commit ${commit}: ${command}`);
-  for (const secret of secretsIn(process.env)) keepSecret(secret);
+  const dotEnv = readDotEnv(cwd);
+  for (const secret of [process.env, dotEnv].flatMap(secretsIn)) keepSecret(secret);
   const [tree, log] = [new ProcessTree(), new Log(cwd)];
   const end = (): void => tree.end();
   // With the user's environment active, an install would put the commit's packages in that.
-  const { VIRTUAL_ENV: _active, ...env } = withoutModelKeys(process.env, {});
+  const { VIRTUAL_ENV: _active, ...env } = withoutModelKeys(process.env, dotEnv);
   const child = spawn(command, {
     cwd,
     env: { ...env, ...tree.env, PIP_REQUIRE_VIRTUALENV: "1" },

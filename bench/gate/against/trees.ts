@@ -1,7 +1,16 @@
 // The user's repository twice, in a temporary folder: as it stands, and as a commit had it. An agent
 // writes logs and databases beside its code, so neither side runs in the user's own folder.
 
-import { cpSync, existsSync, lstatSync, mkdirSync, realpathSync, symlinkSync } from "node:fs";
+import {
+  cpSync,
+  existsSync,
+  globSync,
+  lstatSync,
+  mkdirSync,
+  realpathSync,
+  statSync,
+  symlinkSync,
+} from "node:fs";
 import { basename, dirname, join, relative } from "node:path";
 import { InputError } from "../../../shared/input-error.ts";
 import { whereTyped } from "../../core/paths.ts";
@@ -16,9 +25,13 @@ export interface Trees {
   lendPackages(): void;
   /** The manifests and lock files that differ between the two. */
   readonly changedManifests: readonly string[];
+  /** The ignored folders of built code that are older than one of the changes. */
+  readonly staleBuilds: readonly string[];
 }
 
 const PACKAGES = /^(node_modules|\.?venv)$/;
+const BUILD = /^(dist|build|out|target|\.next|\.output)$/;
+const MAX_COPIED_BYTES = 64 * 2 ** 20;
 const SETTINGS = /^\.env/;
 const MANIFEST =
   /^(package(-lock)?\.json|pnpm-lock\.yaml|requirements.*\.txt|pyproject\.toml|\w+\.lock)$/;
@@ -48,36 +61,34 @@ export function copyTrees(file: string, ref: string): Trees {
     if (packagesFolderOf(path).length > 0 || !lstatSync(from, { throwIfNoEntry: false })) continue;
     cpSync(from, join(now, path), { recursive: true, verbatimSymlinks: true });
   }
-  const link = (root: string, paths: Iterable<string>): void => {
-    for (const path of paths) {
-      const at = join(root, path);
-      if (lstatSync(at, { throwIfNoEntry: false })) continue;
-      mkdirSync(dirname(at), { recursive: true });
-      symlinkSync(join(repository, path), at);
-    }
+  const lend = (root: string, paths: Iterable<string>): void => {
+    for (const path of paths) lendTo(join(root, path), join(repository, path));
   };
-  link(now, [...installed, ...ignored.filter((path) => basename(path) !== "__pycache__")]);
-  link(
+  lend(now, [...installed, ...ignored.filter((path) => basename(path) !== "__pycache__")]);
+  lend(
     earlier,
-    [...ignored, ...listed].filter((path) => SETTINGS.test(basename(path))),
+    [...ignored, ...listed].filter(
+      (path) =>
+        SETTINGS.test(basename(path)) &&
+        statSync(join(repository, path), { throwIfNoEntry: false })?.isFile(),
+    ),
   );
   // Node also looks for packages in the folders above a project.
   const above = packagesAbove(repository);
   if (above) symlinkSync(above, join(folder, "node_modules"));
 
-  const changed = outputOf(
-    repository,
-    "git",
-    "--no-optional-locks",
-    "diff",
-    "--name-only",
-    commit,
-    "--",
-  );
+  const diff = ["--no-optional-locks", "diff", "--name-only", "-z", commit, "--"];
+  const changed = (outputOf(repository, "git", ...diff) ?? "").split("\0").filter(Boolean);
+  const changedAt = latestChange(repository, changed);
+  const isStale = (path: string): boolean => {
+    const cwd = join(repository, path);
+    return BUILD.test(basename(path)) && latestChange(cwd, globSync("**", { cwd })) < changedAt;
+  };
   return {
     commit,
-    changedManifests: (changed ?? "").split("\n").filter((path) => MANIFEST.test(basename(path))),
-    lendPackages: () => link(earlier, installed),
+    changedManifests: changed.filter((path) => MANIFEST.test(basename(path))),
+    staleBuilds: ignored.filter(isStale),
+    lendPackages: () => lend(earlier, installed),
     pathsOf(given): ReturnType<Trees["pathsOf"]> {
       const path = relative(repository, real(given));
       if (path.startsWith("../")) {
@@ -91,6 +102,22 @@ export function copyTrees(file: string, ref: string): Trees {
       return { now: join(now, path), earlier: join(earlier, path) };
     },
   };
+}
+
+/** A file is copied, so that nothing writes through to the user's. A folder may be huge, and is linked. */
+function lendTo(at: string, from: string): void {
+  const stats = statSync(from, { throwIfNoEntry: false });
+  if (!stats || lstatSync(at, { throwIfNoEntry: false })) return;
+  mkdirSync(dirname(at), { recursive: true });
+  if (stats.isFile() && stats.size <= MAX_COPIED_BYTES) cpSync(from, at, { dereference: true });
+  else symlinkSync(from, at);
+}
+
+function latestChange(folder: string, paths: readonly string[]): number {
+  const times = paths.map(
+    (path) => lstatSync(join(folder, path), { throwIfNoEntry: false })?.mtimeMs,
+  );
+  return times.reduce((latest: number, time = 0) => Math.max(latest, time), 0);
 }
 
 /** The folder of installed packages that the path is or lies in, if any. */

@@ -1,4 +1,4 @@
-import { mkdirSync, readFileSync } from "node:fs";
+import { mkdirSync, readFileSync, utimesSync } from "node:fs";
 import { join } from "node:path";
 import { expect, test } from "vitest";
 import { project, SERVICE } from "../../../testing/agents.ts";
@@ -75,12 +75,20 @@ test("turns with no model call fail, though they save tokens", async () => {
   });
 });
 
-test("a commit that cannot be installed is never a pass", async () => {
-  const made = committed(project({}, { ...SERVICE, install: "echo No such package.; exit 7" }));
-  expect(await check(made)).toMatchObject({
-    code: 3,
-    stdout: expect.stringMatching(/"install" exited with code 7.*No such package/s),
-  });
+test("a commit that cannot be installed is never a pass, and its install harms no .env", async () => {
+  const install = "cat .env; echo Lost. > .env; echo No such package.; exit 7";
+  const made = committed(project({}, { ...SERVICE, install }));
+  const settings = "ANTHROPIC_API_KEY=sk-ant-0123456789\nDB_PASSWORD=Tr0ub4dor-3\n";
+  made.write(".env", settings);
+  mkdirSync(join(made.cwd, "dist"));
+  utimesSync(join(made.cwd, "dist"), 0, 0);
+  made.write(".gitignore", ".env\ndist\n");
+  const { code, stdout } = await check(made);
+  expect(code).toBe(3);
+  expect(stdout).toMatch(/"install" exited with code 7.*No such package/s);
+  expect(stdout).toContain("dist is older than your changes");
+  expect(stdout).not.toMatch(/0123456789|Tr0ub4dor/);
+  expect(readFileSync(join(made.cwd, ".env"), "utf8")).toBe(settings);
 });
 
 test("a loop file is judged on the bytes that it allocates too", async () => {

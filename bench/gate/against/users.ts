@@ -74,7 +74,14 @@ export async function compareUsers(
     return await withOwnWork(options, async (gateway, work) => {
       const { checks, remarks } = await compare(gateway, work, comparison, settings);
       const part = partPlayed(work.played);
-      return { checks, remarks: [...remarks, ...(part ? [`Only ${part} were played.`] : [])] };
+      const stale = comparison.trees.staleBuilds.map(
+        (path) =>
+          `${path} is older than your changes, and ran as it is. Build it, and check again.`,
+      );
+      return {
+        checks,
+        remarks: [...remarks, ...stale, ...(part ? [`Only ${part} were played.`] : [])],
+      };
     });
   } catch (error) {
     if (!(error instanceof Failure)) throw error;

@@ -33,6 +33,7 @@ export class Log {
     const text = this.#end.length < KEPT_BYTES ? whole : whole.slice(LINE_CHARS);
     const lines = text
       .replaceAll(`${this.#folder}/`, "")
+      .replaceAll(this.#folder, ".")
       .replaceAll(`${homedir()}/`, "~/")
       .split("\n")
       .filter((line) => line.trim())

@@ -90,7 +90,9 @@ export class Player {
       this.#hasCalled ||= account.calls > 0;
       if (sent.failed || !account.answered) {
         const why = [sent.failed, this.#whyUnanswered(account)].filter(Boolean).join(", and ");
-        const error = `turn ${index + 1} of conversation ${conversation + 1} failed: ${why}. ${this.program.log.ending}`;
+        const error = this.program.withLog(
+          `turn ${index + 1} of conversation ${conversation + 1} failed: ${why}.`,
+        );
         return { stop: sent.wasLate ? "timeout" : "error", error, transcript, turnsMs };
       }
       firstTextMs.push(sent.firstTextMs);
@@ -149,7 +151,7 @@ export class Player {
     const remedy =
       kind === "running"
         ? `Start it with OPENAI_BASE_URL=http://127.0.0.1:${gatewayPort}/v1 or ANTHROPIC_BASE_URL=http://127.0.0.1:${gatewayPort}`
-        : "Its client must take its address from OPENAI_BASE_URL or ANTHROPIC_BASE_URL";
+        : "Unless it broke before that, make its client take its address from OPENAI_BASE_URL or ANTHROPIC_BASE_URL";
     return `the agent never called the gateway. ${remedy}`;
   }
 }

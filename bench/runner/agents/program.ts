@@ -27,7 +27,7 @@ const LAST_OUTPUT_MS = 50;
 export class Program {
   readonly file: AgentFile;
   readonly env: Settings;
-  readonly log: Log;
+  readonly #log: Log;
   readonly #tree = new ProcessTree();
   readonly #broken = Promise.withResolvers<never>();
   #isBroken = false;
@@ -39,7 +39,7 @@ export class Program {
     for (const secret of [...secretsIn(user), ...secretsIn(dotEnv)]) keepSecret(secret);
     this.file = file;
     this.env = { ...agentEnvironment(user, dotEnv, baseUrl), ...this.#tree.env };
-    this.log = new Log(file.folder);
+    this.#log = new Log(file.folder);
     this.#broken.promise.catch(() => {});
     process.on("exit", () => this.#tree.end());
   }
@@ -55,7 +55,7 @@ export class Program {
       stdio: ["ignore", "pipe", "pipe"],
     });
     if (child.pid) this.#tree.addGroup(child.pid);
-    this.log.follow(child);
+    this.#log.follow(child);
     for (const stream of [child.stdout, child.stderr]) stream.on("data", this.#count);
     const ended = once(child, "exit").then(
       ([code, signal]) =>
@@ -89,7 +89,12 @@ export class Program {
   }
 
   failure(what: string): Failure {
-    return loopFailure(this.file.path, `the agent ${this.file.path} ${what} ${this.log.ending}`);
+    return loopFailure(this.file.path, this.withLog(`the agent ${this.file.path} ${what}`));
+  }
+
+  /** The log of a service that was already running is not ours to read. */
+  withLog(sentence: string): string {
+    return this.file.kind === "running" ? sentence : `${sentence} ${this.#log.ending}`;
   }
 
   /**

@@ -21,11 +21,14 @@ export function summarise<T extends Timing>(
   own: (usual: Metrics, of: readonly T[]) => Metrics = (usual) => usual,
 ): Figures {
   const [failure] = timings.flatMap(failuresOf);
-  const few = hasFewCalls(metricsOf(timings)) && {
-    cpuMsPerCall: null,
-    allocatedBytesPerCall: null,
+  const isFew = hasFewCalls(metricsOf(timings));
+  const metrics = (of: readonly T[]): Metrics => {
+    const all = rounded(own(metricsOf(of), of));
+    for (const name of ["cpuMsPerCall", "allocatedBytesPerCall"] as const) {
+      if (isFew && name in all) all[name] = null;
+    }
+    return all;
   };
-  const metrics = (of: readonly T[]): Metrics => rounded(own({ ...metricsOf(of), ...few }, of));
   return {
     metrics: metrics(timings),
     rounds: timings.map((timing) => ({

@@ -28,8 +28,8 @@ export function gateTable(rows: readonly Row[]): Table {
     { ...LOOP, title: "In" },
     ...Object.entries(columns).map(([title, name]) => metric(title, name)),
     metric("Median CPU ratio", "cpuRatio"),
-    metric("bytes ratio", "bytesRatio"),
-    metric("added own ms", "addedOwnMsPerCall"),
+    metric("Median bytes ratio", "bytesRatio"),
+    metric("Median added own ms", "addedOwnMsPerCall"),
     { title: "Failed on", align: "left", cell: ({ note }) => note ?? "" },
   ]);
 }

@@ -2,6 +2,7 @@ import { InputError } from "../../../shared/input-error.ts";
 import { namesOf } from "../../core/metrics.ts";
 import { refuseFloor } from "../../registry.ts";
 import { checkOwnWork } from "../../runner/own-work.ts";
+import { agentNotes } from "../sentences.ts";
 import type { Suite } from "../suite.ts";
 import { formsOf } from "./plan.ts";
 import { figuresOf, isOwnWork, runLoads } from "./run.ts";
@@ -23,6 +24,6 @@ export const loadSuite: Suite = {
   },
   needs: (options) => formsOf(options).map((stream) => (stream ? "stream" : "plain")),
   run: runLoads,
-  summary: (results) => [capacityTable(results)],
+  summary: (results) => [capacityTable(results.rows, agentNotes(results))],
   section: loadSection,
 };

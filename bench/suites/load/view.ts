@@ -50,7 +50,7 @@ export function loadSection(results: Results): Section {
       ...goalFindings(closed),
       ...parity.map((pair) => parityFinding(pair, `timed ${unit}`)),
     ],
-    table: capacityTable(results),
+    table: capacityTable(rows, agentNotes(results)),
     details: [
       {
         title: "The loops at the same load",
@@ -154,8 +154,7 @@ const OUTCOME: Column<Row>[] = [
   metric("Gateway late, p95 ms", "gatewayLateP95Ms"),
 ];
 
-export function capacityTable(results: Results): Table {
-  const { rows } = results;
+export function capacityTable(rows: readonly Row[], notes: string[] = []): Table {
   const findings = seriesOf(rowsOf(rows, "closed")).map((series) => ({
     ...(series[0] as Row),
     ...capacityOf(
@@ -169,7 +168,7 @@ export function capacityTable(results: Results): Table {
     { title: "Did not hold", cell: ({ missed }) => figure(missed?.concurrency) },
     { title: "What gave out", align: "left", cell: limitText },
   ]);
-  return { ...table, notes: agentNotes(results) };
+  return { ...table, notes };
 }
 
 function capacityText({ held, missed }: Finding): string {

@@ -241,6 +241,7 @@ const INSTRUMENT_METRICS = {
   meanSec: timing("s"),
   longestSec: timing("s"),
   earlierCpuMsPerCall: timing("ms", 3, "neither"),
+  earlierBytesPerCall: timing("bytes", 0, "neither"),
   cpuRatio: timing("ratio", 2, "neither"),
   bytesRatio: timing("ratio", 2, "neither"),
   addedOwnMsPerCall: timing("ms", 1, "neither"),

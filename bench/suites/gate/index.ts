@@ -1,6 +1,6 @@
 import { join } from "node:path";
 import type { Verdict } from "../../core/comparison.ts";
-import { type MetricName, rounded } from "../../core/metrics.ts";
+import { type MetricName, type Metrics, rounded } from "../../core/metrics.ts";
 import { figure } from "../../core/numbers.ts";
 import { ROOT } from "../../core/paths.ts";
 import type { Row } from "../../core/results.ts";
@@ -25,7 +25,7 @@ interface Scenario {
   readonly target?: number;
   /** The wait that is planted in each call, which own time should show. */
   readonly waitMs?: number;
-  plant(cpuMsPerCall: number): plants.Plant;
+  plant(unchanged: Metrics): plants.Plant;
 }
 
 const AGENT = "agent";
@@ -52,7 +52,9 @@ export function scenarios({ loops = ["handwritten"], rounds, quick }: SuiteOptio
   const cpu = ["cpuMsPerCall", "allocatedBytesPerCall"];
   return [
     against(AGENT, ["nothing", [], 18], () => plants.NOTHING),
-    against(AGENT, ["20% more CPU", cpu, 19], (ms) => plants.agentBusyFor(ms * 0.2)),
+    against(AGENT, ["20% more CPU", cpu, 19], (was) =>
+      plants.agentBusyFor(Number(was.earlierCpuMsPerCall) * 0.2),
+    ),
     against(
       AGENT,
       ["a timestamp in the system prompt", ["cacheHitRate"], 20],
@@ -68,7 +70,9 @@ export function scenarios({ loops = ["handwritten"], rounds, quick }: SuiteOptio
     against(AGENT, ["turns with no model call", ["failures"], 20], () => plants.APOLOGIES),
     ...loops.flatMap((loop) => [
       against(loop, ["nothing", [], 18], () => plants.NOTHING),
-      against(loop, ["10% more work", cpu, 19], (ms) => plants.workFor(loop, ms * 0.1)),
+      against(loop, ["10% more work", cpu, 19], (was) =>
+        plants.workFor(loop, Number(was.earlierBytesPerCall) * 0.1),
+      ),
     ]),
     shipped("both", "nothing", plants.NOTHING, 8),
     shipped("handwritten", "25 ms a call", plants.delayOf("handwritten", 25)),
@@ -90,8 +94,8 @@ export async function runScenarios(
   const rows: Row[] = [];
   for (const scenario of plan) {
     const { loop, against, planted, runs, target, waitMs } = scenario;
-    // A plant of CPU is sized by what the unchanged runs just before it measured.
-    const plant = scenario.plant(rows.at(-1)?.metrics.earlierCpuMsPerCall ?? 0);
+    // A plant of work is sized by what the unchanged runs just before it measured.
+    const plant = scenario.plant(rows.at(-1)?.metrics ?? {});
     const root = loop === AGENT ? plantedAgent(plant) : plantedCopy(plant);
     if (against && loop !== AGENT) keepOneBudget(root, loop);
     const own = [...(against ? ["--against", "HEAD"] : []), ...(loop === AGENT ? AGENT_FLAGS : [])];
@@ -144,6 +148,7 @@ function tally(
       meanSec: Math.round(mean(seconds)),
       longestSec: Math.round(Math.max(...seconds)),
       earlierCpuMsPerCall: median("cpuMsPerCall", (_own, base) => base),
+      earlierBytesPerCall: median("allocatedBytesPerCall", (_own, base) => base),
       cpuRatio: median("cpuMsPerCall", (own, base) => own / base),
       bytesRatio: median("allocatedBytesPerCall", (own, base) => own / base),
       addedOwnMsPerCall: median("ownMsPerCall", (own, base) => own - base),

@@ -2,25 +2,23 @@
 
 import { appendFileSync, readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
+import { countAllocation } from "../../core/allocation.ts";
 import { Failure } from "../../core/failure.ts";
 
 export type Plant = (root: string) => void;
 
-const TIMED_REPEATS = 20_000;
+const SAMPLE_REPEATS = 20_000;
 
 export const NOTHING: Plant = () => {};
 
-/** Work of the kind that a loop does: JSON is written and read, for about this long in each call. */
-export function workFor(loop: string, msPerCall: number): Plant {
+/** Work of the kind that a loop does: JSON is written and read, which allocates this much in each call. */
+export function workFor(loop: string, bytesPerCall: number): Plant {
   const message = JSON.stringify({ role: "user", content: "A sentence of a debate. ".repeat(10) });
   const work = `JSON.parse(JSON.stringify(${message}))`;
-  const timed = new Function(`for (let i = 0; i < ${TIMED_REPEATS}; i++) ${work};`);
-  const times = Array.from({ length: 5 }, () => {
-    const start = performance.now();
-    timed();
-    return (performance.now() - start) / TIMED_REPEATS;
-  });
-  const repeats = Math.max(1, Math.round(msPerCall / Math.min(...times)));
+  const sample = new Function(`for (let i = 0; i < ${SAMPLE_REPEATS}; i++) ${work};`);
+  const allocated = countAllocation();
+  sample();
+  const repeats = Math.max(1, Math.round((bytesPerCall * SAMPLE_REPEATS) / allocated()));
   return beforeEachCall(loop, `for (let i = 0; i < ${repeats}; i++) ${work};`);
 }
 

@@ -71,7 +71,7 @@ export function gateSection({ rows }: Results): Section {
     ],
     limits: [
       "The rates hold for these plants, on this machine.",
-      "An agent's CPU plant is a busy wait, and a loop's work is the writing and reading of JSON. Each is sized by CPU time from the unchanged runs, and the median ratios show what it came to.",
+      "An agent's CPU plant is a busy wait, sized by CPU time. A loop's extra work writes and reads JSON, and is sized by bytes allocated. The median ratios show what each came to. Work that allocates nothing meets only the bound on CPU.",
     ],
   };
 }

@@ -32,12 +32,6 @@ export interface WireTotals {
   readonly cacheReports: { readonly calls: number; readonly input: number };
 }
 
-/** How many requests were refused, and the path and the cause of the latest. */
-export interface Refused {
-  count: number;
-  latest?: string;
-}
-
 /** The conversation of a call that names none. */
 export const UNNAMED = "unnamed";
 
@@ -48,15 +42,11 @@ export function runOf(conversation: string): string {
 /** The account of every request, by conversation. A run is the conversations "<run id>/...". */
 export class Ledger {
   readonly #runs = new Map<string, Map<string, Entry[]>>();
-  readonly refused: Refused = { count: 0 };
+  /** The path and the cause of the latest request that was refused. */
+  refused: string | undefined;
 
   get runIds(): string[] {
     return [...this.#runs.keys()];
-  }
-
-  refuse(what: string): void {
-    this.refused.count++;
-    this.refused.latest = what;
   }
 
   /** Numbers a request. One that repeats the prompt before it is another attempt at that call. */

@@ -149,7 +149,7 @@ export class Gateway {
         : (passOn?.(arrival, response) ?? this.#serveOther(arrival, route, response)));
     } catch (error) {
       served = { usage: NO_USAGE, failure: refuse(response, route.protocol, error).message };
-      this.ledger.refuse(`${method} ${path}: ${served.failure}`);
+      this.ledger.refused = `${method} ${path}: ${served.failure}`;
     }
     meter?.({
       ...served,

@@ -20,7 +20,7 @@ import type { Spent } from "../gateway/backends/spending.ts";
 import { bestReadTokens } from "../gateway/cache/best.ts";
 import type { Backend } from "../gateway/call.ts";
 import { Survey, type Surveyed } from "../gateway/diagnosis/survey.ts";
-import { type Ledger, type Refused, type WireTotals, withShareOf } from "../gateway/ledger.ts";
+import { type Ledger, runOf, type WireTotals, withShareOf } from "../gateway/ledger.ts";
 import { type Difference, firstPromptDifference } from "../gateway/parity.ts";
 import type { TurnAccount } from "../gateway/plays.ts";
 import { SIMULATED_MODEL } from "../gateway/profiles.ts";
@@ -107,7 +107,7 @@ export class GatewayHost {
     return this.#survey?.surveyed;
   }
 
-  async endTurn(play: string, replyKey?: number): Promise<TurnAccount & { refused: Refused }> {
+  async endTurn(play: string, replyKey?: number): Promise<TurnAccount & { refused?: string }> {
     return { ...this.gateway.plays.endTurn(play, replyKey), refused: this.gateway.ledger.refused };
   }
 
@@ -119,7 +119,7 @@ export class GatewayHost {
     this.#openCalls = open;
     this.#survey = undefined;
     this.gateway.reset((call, response) => {
-      const run = call.conversation.split("/", 1)[0] as string;
+      const run = runOf(call.conversation);
       open.set(run, (open.get(run) ?? 0) + 1);
       return backend(call, response).finally(() => open.set(run, (open.get(run) ?? 0) - 1));
     });

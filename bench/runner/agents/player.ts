@@ -6,7 +6,6 @@ import { InputError } from "../../../shared/input-error.ts";
 import type { Job, Outcome } from "../../../shared/workloads/workload.ts";
 import { counted } from "../../core/numbers.ts";
 import { readDotEnv, type Settings } from "../../core/settings.ts";
-import type { Refused } from "../../gateway/ledger.ts";
 import type { TurnAccount } from "../../gateway/plays.ts";
 import { type ScriptSource, think } from "../../traffic/play.ts";
 import type { ScriptedTurn } from "../../traffic/script.ts";
@@ -27,7 +26,7 @@ export interface AgentSetup {
 /** What the parent process does for a player. */
 export interface PlayerParent {
   conversation: ScriptSource;
-  endTurn(play: string, replyKey: number | undefined): Promise<TurnAccount & { refused: Refused }>;
+  endTurn(play: string, replyKey: number | undefined): Promise<TurnAccount & { refused?: string }>;
 }
 
 export class Player {
@@ -140,7 +139,7 @@ export class Player {
     const { answered, calls, unmatchedCalls, refused } = account;
     const { kind, gatewayPort = USUAL_GATEWAY_PORT } = this.program.file;
     if (answered) return undefined;
-    const refusal = refused.latest && `The gateway refused ${refused.latest.replace(/\.$/, "")}`;
+    const refusal = refused && `The gateway refused ${refused.replace(/\.$/, "")}`;
     if (calls > 0) {
       const lost = `The recording has no place for ${unmatchedCalls} of them`;
       const what = `the agent made ${counted(calls, "model call")}, but never asked for the recorded answer`;

@@ -189,6 +189,8 @@ const FAULT_METRICS = {
 export const DURABILITY_METRICS = {
   kills: count("runs", 0, "neither"),
   races: count("runs", 0, "neither"),
+  forks: count("runs", 0, "neither"),
+  forked: count("runs", 0, "higher"),
   verdicts: count("runs", 0, "neither"),
   refused: count("runs", 0, "neither"),
   killPoints: count("items", 0, "neither"),

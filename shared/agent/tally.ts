@@ -18,13 +18,15 @@ export class Tally {
   readonly request: RunRequest;
 
   readonly #added: Message[] = [];
-  readonly #counts = { modelCalls: 0, toolCalls: 0, modelMs: 0 };
+  readonly #counts = { modelCalls: 0, toolCalls: 0, retries: 0, modelMs: 0, waitMs: 0 };
   /** The latest reply, while some of its calls have no result. */
   #round: { reply: AssistantMessage; results: (ToolMessage | undefined)[] } | undefined;
   #answered: "answer" | "truncated" | undefined;
   #usage = NO_USAGE;
   #cost: number | null = 0;
   #stepStartedAt: number | undefined;
+  /** The failed attempts of the call under way. */
+  #attempts = 0;
   #ended = false;
 
   constructor(request: RunRequest) {
@@ -44,12 +46,20 @@ export class Tally {
   step(): void {
     if (this.#stepStartedAt !== undefined) return;
     this.#answered = undefined;
+    this.#attempts = 0;
     this.#stepStartedAt = performance.now();
     this.#emit({ type: "step", step: ++this.#counts.modelCalls });
   }
 
   delta(kind: DeltaKind, text: string): void {
     this.#emit({ type: "delta", kind, text });
+  }
+
+  /** The call under way is tried again, so its deltas are void. An unknown wait counts as model time. */
+  retry(reason: string, waitMs = 0): void {
+    this.#counts.retries++;
+    this.#counts.waitMs += waitMs;
+    this.#emit({ type: "retry", attempt: ++this.#attempts, reason, waitMs });
   }
 
   reply({ text, toolCalls, usage: reported, cutOff = false }: TalliedReply): AssistantMessage {
@@ -105,9 +115,7 @@ export class Tally {
       added,
       history: [...this.request.messages, ...added],
       ...this.#counts,
-      // Frameworks retry out of sight. Their waits are in `modelMs`, and the gateway counts attempts.
-      retries: 0,
-      waitMs: 0,
+      modelMs: Math.max(0, this.#counts.modelMs - this.#counts.waitMs),
       usage: this.#usage,
       ...(this.request.prices && { cost: this.#cost }),
     };

@@ -17,6 +17,8 @@ export interface Peer {
   readonly feature?: string;
   /** The row that is the same but for that feature. */
   readonly control?: string;
+  /** Set for an earlier release, which the versions suite measures in place of the peers suite. */
+  readonly earlier?: true;
 }
 
 const BY_NAME = {
@@ -85,6 +87,12 @@ const BY_NAME = {
     package: "ai",
     feature: "pruneMessages on old tool calls",
     control: "ai-sdk",
+  },
+  "langgraph-0.2": {
+    folder: "langgraph-0.2",
+    module: "index",
+    package: "@langchain/langgraph",
+    earlier: true,
   },
 } satisfies Record<string, Peer>;
 

@@ -13,7 +13,7 @@ export const BASELINE = "handwritten";
 export const ON_SDK = "handwritten-sdk";
 
 /** Each framework as its own docs set it up. */
-export const FRAMEWORKS = PEER_NAMES.filter((name) => !PEERS[name].feature);
+export const FRAMEWORKS = PEER_NAMES.filter((name) => !PEERS[name].feature && !PEERS[name].earlier);
 
 /** A quick run has this share of the runs that the overhead suite's `--quick` makes. */
 const QUICK_SHARE = 0.3;

@@ -30,6 +30,8 @@ import { sharesByPackage } from "./profile.ts";
 import { findRow, summaryTable } from "./tables.ts";
 import { overheadSection, targetTable } from "./view.ts";
 
+export { type Split, splitOf } from "./split.ts";
+
 interface Load extends RepeatLoad {
   /** Whether the gateway starts afresh. Otherwise it has seen the prompts, and is at its fastest. */
   readonly cold: boolean;

@@ -8,6 +8,7 @@ import { projectWith, ROOT, runCli, tempFolder } from "../../../testing/cli.ts";
 import { sectionBlocks } from "../../report/layout.ts";
 import { CONTROL, rungsOf } from "./plan.ts";
 import { sharesByPackage } from "./profile.ts";
+import { splitOf } from "./split.ts";
 import { overheadSection } from "./view.ts";
 
 const ONE_ROUND = ["run", "--suite", "overhead", "--quick", "--rounds", "1"];
@@ -98,6 +99,39 @@ test("the report judges each target, and the control, by the whole interval", ()
   expect(report).toMatch(/langgraph-default over handwritten, plain .*\| inconclusive \|/);
   expect(report).toMatch(/200 steps over 10, plain \| 4\.00×.*\| missed \|/);
   expect(report).toMatch(/A\/A control, plain.*no difference found/);
+});
+
+test("a loop is compared with the hand-written one on its own client", () => {
+  const rows = [
+    row("handwritten", [1, 1]),
+    row("handwritten-chatopenai", [10, 10]),
+    row("langgraph-stock", [40, 40]),
+    row("langgraph", [15, 15]),
+    row("langgraph", [90, 90], { steps: 200 }),
+    row("./mine.ts", [20, 20]),
+  ];
+  expect(splitOf(rows, "langgraph-stock", false)).toMatchObject({
+    clientMs: 9,
+    loopMs: 30,
+    sameClientLoop: "handwritten-chatopenai",
+    sameClientRatio: { value: expect.closeTo(4) },
+  });
+  expect(splitOf(rows, "langgraph", false)).toMatchObject({
+    clientMs: 0,
+    loopMs: 14,
+    sameClientLoop: "handwritten",
+    sameClientRatio: { value: expect.closeTo(15) },
+  });
+  expect(splitOf(rows, "langgraph", true)).toBeUndefined();
+  expect(splitOf(rows, "./mine.ts", false)).toBeUndefined();
+  expect(splitOf(rows.toSpliced(1, 1), "langgraph-stock", false)).toBeUndefined();
+
+  const [finding] = overheadSection({ rows, parity: [] }).findings;
+  expect(finding).toMatch(
+    /adds 9\.00 ms to a call.*`langgraph-stock` adds 30\.00 ms and takes 4\.00×/,
+  );
+  expect(finding).toContain("`./mine.ts`, which with its client is 20.00×");
+  expect(finding).not.toContain("40.00×");
 });
 
 test("a profile's native time goes to its caller, and idle time to nobody", () => {

@@ -15,6 +15,7 @@ import { type Estimate, estimateRatio, percentile } from "../../core/statistics.
 import { type Table, tableOf } from "../../core/table.ts";
 import { parityFindings } from "../sentences.ts";
 import { CONTROL, GROWTH_STEPS, LADDER, MAIN_STEPS } from "./plan.ts";
+import { splitOf, splitSentences, splitTable } from "./split.ts";
 import {
   cpuRatio,
   findRow,
@@ -25,6 +26,8 @@ import {
   profileTable,
   startTable,
 } from "./tables.ts";
+
+const MAIN = ["handwritten", "langgraph-default", "langgraph-stock", "langgraph"];
 
 export function overheadSection(results: Results): Section {
   const { rows } = results;
@@ -40,6 +43,15 @@ export function overheadSection(results: Results): Section {
     ],
     chart: "overhead",
     details: [
+      {
+        title: "The loop and its client apart",
+        blocks: [
+          "A call costs what it does on `handwritten`, plus what the client adds, plus what the loop adds. " +
+            "Tuned LangGraph shares only the connection pool, so its loop's part includes LangChain's conversion of messages. " +
+            "A ratio is larger on a cheaper client, so compare the milliseconds across clients.",
+          splitTable(rows),
+        ],
+      },
       { title: "The ladder, plain", blocks: [ladderTable(rows, false)] },
       { title: "The ladder, streamed", blocks: [ladderTable(rows, true)] },
       {
@@ -84,35 +96,21 @@ export function overheadSection(results: Results): Section {
   };
 }
 
-/** Tuned LangGraph and each guest against the hand-written loop, and the rung that adds the most. */
+/** What a call costs, and then the loop's part and the client's. A guest's ratio holds both. */
 function ladderFindings(rows: readonly Row[], stream: boolean): string[] {
-  const at = (loop: string): Row | undefined => findRow(rows, loop, stream);
-  const cost = (row: Row): string =>
-    `${figure(row.metrics.cpuMsPerCall, 2)} ms on ${markdownCode(row.loop)}`;
-  const hand = at("handwritten");
-  const others = mainRows(rows)
+  const hand = findRow(rows, "handwritten", stream);
+  const costs = mainRows(rows)
     .filter(
-      ({ loop, params }) => params.stream === stream && (loop === "langgraph" || !(loop in LADDER)),
+      ({ loop, params }) => params.stream === stream && (MAIN.includes(loop) || !(loop in LADDER)),
     )
-    .map((row) =>
-      hand ? `${cost(row)}, which is ${comparisonText(cpuRatio(row, hand))}` : cost(row),
-    );
-  const costs = [...(hand ? [cost(hand)] : []), ...others];
+    .map((row) => {
+      const cost = `${figure(row.metrics.cpuMsPerCall, 2)} ms on ${markdownCode(row.loop)}`;
+      if (!hand || row === hand || splitOf(rows, row.loop, stream)) return cost;
+      return `${cost}, which with its client is ${comparisonText(cpuRatio(row, hand))}`;
+    });
   if (costs.length === 0) return [];
-  return [
-    `With ${modeOf(stream)} replies, the CPU time of a call is ${costs.join("; ")}.${largestStep(at)}`,
-  ];
-}
-
-/** It needs the whole ladder, where each step changes one thing. */
-function largestStep(at: (loop: string) => Row | undefined): string {
-  const rungs = Object.entries(LADDER);
-  const costs = rungs.flatMap(([loop]) => at(loop)?.metrics.cpuMsPerCall ?? []);
-  if (costs.length < rungs.length) return "";
-  const steps = costs.map((ms, index) => ms - (costs[index - 1] ?? ms));
-  const ms = Math.max(...steps);
-  const [loop, { change }] = rungs[steps.indexOf(ms)] as (typeof rungs)[number];
-  return ` The largest step is to ${markdownCode(loop)} (${change}), which adds ${figure(ms, 2)} ms.`;
+  const total = `With ${modeOf(stream)} replies, the CPU time of a call is ${costs.join("; ")}.`;
+  return [[total, ...splitSentences(rows, stream)].join(" ")];
 }
 
 function controlFindings(rows: readonly Row[]): string[] {

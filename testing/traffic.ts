@@ -1,6 +1,7 @@
 // Small conversations, and a client that plays them, for the tests of recordings.
-import { writeFileSync } from "node:fs";
+import { globSync, readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
+import type { TestContext } from "vitest";
 import { pairReader } from "../bench/gateway/logged.ts";
 import { importFiles } from "../bench/traffic/import/index.ts";
 import { type ConversationRecording, readRecording } from "../bench/traffic/recording.ts";
@@ -108,5 +109,16 @@ export function callsOf(
 ): { sent: SentMessage[]; reply: SentMessage }[] {
   return messages.flatMap((reply, at) =>
     reply.role === "assistant" ? [{ sent: messages.slice(0, at), reply }] : [],
+  );
+}
+
+/** The JSON lines of the real data's files that match. Without that data, it skips the test. */
+export function dataLines(pattern: string, skip: TestContext["skip"]): unknown[] {
+  skip(!DATA, NO_DATA);
+  return globSync(join(DATA as string, pattern)).flatMap((file) =>
+    readFileSync(file, "utf8")
+      .trim()
+      .split("\n")
+      .map((line) => JSON.parse(line)),
   );
 }

@@ -53,11 +53,12 @@ export function writesOf(
 ): string[] {
   if (!request.stream) return [protocol.writeReply(completion, request)];
   const { reasoning = "", text, calls, outputTokens, chunks } = completion;
+  const { tokensPerDelta = TOKENS_PER_DELTA } = completion;
   const chars = calls.reduce(
     (sum, call) => sum + call.name.length + call.arguments.length,
     reasoning.length + text.length,
   );
-  const charsPerDelta = chunks ? chars / chunks : (chars / outputTokens) * TOKENS_PER_DELTA;
+  const charsPerDelta = chunks ? chars / chunks : (chars / outputTokens) * tokensPerDelta;
   const size = Math.max(1, Math.round(charsPerDelta) || 1);
   return protocol.writeStream(completion, request, (whole) => pieces(whole, size));
 }

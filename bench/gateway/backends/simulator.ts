@@ -10,7 +10,7 @@ import { cacheModelFor } from "../cache/models.ts";
 import type { Backend, Call } from "../call.ts";
 import { completionOf, layOut } from "../completion.ts";
 import { play } from "../playback.ts";
-import { PROFILES, type ProfileName, paceOf } from "../profiles.ts";
+import { PROFILES, type Profile, type ProfileName, paceOf } from "../profiles.ts";
 import type { Completion } from "../protocols/protocol.ts";
 import type { ChatRequest } from "../request.ts";
 import { checkToolResults } from "../request.ts";
@@ -33,7 +33,7 @@ export interface SimulatorSettings extends CacheSettings {
 /** A provider with scripted models, seeded delays and a prefix cache, which starts cold. */
 export function simulator(settings: SimulatorSettings, cacheClock?: Clock): Backend {
   const { seed, replay, paced } = settings;
-  const profile = PROFILES[settings.profile];
+  const profile: Profile = PROFILES[settings.profile];
   const cache = createCache(settings, cacheClock);
   return async (call, response) => {
     const recorded = replay?.replyTo(call);
@@ -56,9 +56,12 @@ export function simulator(settings: SimulatorSettings, cacheClock?: Clock): Back
       cachedTokens: usage.cacheRead,
       writtenTokens: usage.cacheWrite ?? undefined,
       longWrittenTokens: longWriteTokens,
+      tokensPerDelta: profile.tokensPerDelta?.[call.protocol.vendor],
     };
     const key = `${seed} ${call.conversation} ${call.number} ${call.attempt}`;
-    const pace = (paced && recorded?.pace) || paceOf(profile, key, usage.input - usage.cacheRead);
+    const pace =
+      (paced && recorded?.pace) ||
+      paceOf(profile, key, usage.input - usage.cacheRead, usage.output);
     const latenessMs = await play(layOut(completion, call, pace), call.receivedAt, response);
     const unmatched = replay && !recorded;
     if (latenessMs === null) return { usage: NO_USAGE, unmatched };

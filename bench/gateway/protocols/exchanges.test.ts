@@ -1,9 +1,7 @@
 // Real providers' requests and responses, on all three protocols.
-import { globSync, readFileSync } from "node:fs";
-import { join } from "node:path";
 import { expect, onTestFinished, test } from "vitest";
 import { addUsage, NO_USAGE } from "../../../shared/agent/usage.ts";
-import { DATA, imported, jsonLines, NO_DATA } from "../../../testing/traffic.ts";
+import { dataLines, imported, jsonLines } from "../../../testing/traffic.ts";
 import { forwardTo, json, post, stream } from "../../../testing/upstream.ts";
 import { Replay } from "../backends/replay.ts";
 import { simulator } from "../backends/simulator.ts";
@@ -11,15 +9,7 @@ import { startStandalone } from "../standalone.ts";
 
 const PATHS = { chat: "chat/completions", responses: "responses", messages: "messages" };
 
-function exchanges(skip) {
-  skip(!DATA, NO_DATA);
-  return globSync(join(DATA, "exchanges/*/*.jsonl")).flatMap((file) =>
-    readFileSync(file, "utf8")
-      .trim()
-      .split("\n")
-      .map((line) => JSON.parse(line)),
-  );
-}
+const exchanges = (skip) => dataLines("exchanges/*/*.jsonl", skip);
 
 test("each real reply reaches the client unchanged, and is metered exactly", async ({ skip }) => {
   const all = exchanges(skip);

@@ -63,4 +63,6 @@ export interface Completion {
   readonly outputTokens: number;
   /** How many pieces its stream has, where that was recorded. */
   readonly chunks?: number;
+  /** The mean size of those pieces otherwise, where the profile has its own. */
+  readonly tokensPerDelta?: number;
 }

@@ -68,7 +68,7 @@ function conditionsOf(
   concurrency: number,
   quick: boolean,
 ): PatternConditions {
-  const runs = { instant: quick ? 3 : 24, fast: quick ? 1 : 2, hosted: 1, live: 1 }[profile];
+  const runs = profile === "instant" ? (quick ? 3 : 24) : profile === "fast" && !quick ? 2 : 1;
   const { medianMs } = PROFILES[profile === "live" ? "hosted" : profile];
   const staggerMs = SCRIPTED_CALLS[pattern].inSeries * medianMs;
   const size = { concurrency, runs: Math.max(runs, concurrency), staggerMs };

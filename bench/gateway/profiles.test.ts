@@ -1,5 +1,4 @@
 import { describe, expect, test } from "vitest";
-import { CONVERSATION_HEADER } from "../../shared/model/endpoint.ts";
 import { dataLines, imported, jsonLines } from "../../testing/traffic.ts";
 import { post } from "../../testing/upstream.ts";
 import { mean, percentile } from "../core/statistics.ts";

@@ -96,7 +96,8 @@ export function checkConversations(subject: Subject): void {
       const results = ids.map(
         (id) => ({ role: "tool", callId: id, text: id, isError: false }) as const,
       );
-      return [{ role: "assistant", text: `Round ${n}.`, toolCalls }, ...results];
+      const text = declares(subject, "parallelCalls") ? `Round ${n}.` : "";
+      return [{ role: "assistant", text, toolCalls }, ...results];
     });
     const messages: Message[] = [
       TASK,

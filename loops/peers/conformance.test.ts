@@ -25,7 +25,7 @@ const PROGRAM = `
   }
   console.log(JSON.stringify({ stops, loaded }));`;
 
-for (const name of ["pi", "openai-agents", "strands", "deepagents", "ai-sdk"]) {
+for (const name of ["pi", "openai-agents", "strands", "deepagents", "ai-sdk", "langgraph-0.2"]) {
   const folder = join(import.meta.dirname, name);
   const file = join(folder, "index.ts");
   if (!existsSync(join(folder, "node_modules"))) {

@@ -85,12 +85,15 @@ export function ratioOf({ base, other }: Partial<Pair>, metric: MetricName): Est
   return base === other ? null : estimateRatio(perRound(other, metric), perRound(base, metric));
 }
 
-export function perRound(row: Row | undefined, metric: MetricName): (number | null | undefined)[] {
+export function perRound(
+  row: Pick<Row, "rounds"> | undefined,
+  metric: MetricName,
+): (number | null | undefined)[] {
   return row?.rounds?.map(({ metrics }) => metrics[metric]) ?? [];
 }
 
 /** The geometric mean of the rounds. Null if none has a figure above zero. */
-export function overRounds(row: Row, metric: MetricName): Estimate | null {
+export function overRounds(row: Pick<Row, "rounds">, metric: MetricName): Estimate | null {
   const values = perRound(row, metric).flatMap((value) => (value && value > 0 ? value : []));
   return values.length > 0 ? estimate(values) : null;
 }

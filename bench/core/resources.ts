@@ -1,10 +1,15 @@
 // The one way in which a process measures its own CPU time and memory.
 
+import { setFlagsFromString } from "node:v8";
+import { runInNewContext } from "node:vm";
+
 export interface Resources {
   readonly windowMs: number;
   /** This and the memory are NaN for a process that cannot be measured. */
   readonly cpuMs: number;
   readonly peakRssMb: number;
+  /** What survived a full collection as the window closed, where that was measured. */
+  readonly liveHeapMb?: number;
   /** The share of the time in which the event loop was not waiting. */
   readonly busyShare: number;
   /** What the process allocated on V8's heap, where that was counted. */
@@ -38,4 +43,15 @@ export function measureResources(): () => Resources {
     const busyShare = performance.eventLoopUtilization(busy).utilization;
     return { windowMs, cpuMs: (user + system) / 1000, peakRssMb: peakBytes / 1e6, busyShare };
   };
+}
+
+let collect: (() => void) | undefined;
+
+/** What survives one full collection. Buffers count too, though they lie outside V8's heap. */
+export function survivingBytes(): number {
+  setFlagsFromString("--expose-gc");
+  collect ??= runInNewContext("gc") as () => void;
+  collect();
+  const { heapUsed, external } = process.memoryUsage();
+  return heapUsed + external;
 }

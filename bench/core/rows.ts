@@ -33,6 +33,14 @@ export function gatewayBound({ metrics }: Row): boolean {
   return late || (metrics.gatewayCpuShare ?? 0) >= BUSY_GATEWAY_SHARE;
 }
 
+export const SATURATED_SHARE = 0.9;
+export const AT_SATURATION = "at saturation";
+
+/** Whether the process had no time to spare. Latency then follows the load and the machine's speed. */
+export function isSaturated({ metrics }: Pick<Row, "metrics">): boolean {
+  return (metrics.loopBusyShare ?? metrics.loopCpuShare ?? 0) >= SATURATED_SHARE;
+}
+
 /** Such as "10 at once" or "2 a second". */
 export function loadText({ concurrency, arrivalsPerSec }: Where | Load): string {
   return arrivalsPerSec ? `${Number(arrivalsPerSec)} a second` : `${Number(concurrency)} at once`;

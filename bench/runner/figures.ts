@@ -2,6 +2,7 @@
 
 import { addUsage, NO_USAGE } from "../../shared/agent/usage.ts";
 import type { Outcome } from "../../shared/workloads/workload.ts";
+import { overRounds } from "../core/comparison.ts";
 import type { Metrics } from "../core/metrics.ts";
 import { rounded } from "../core/metrics.ts";
 import { counted } from "../core/numbers.ts";
@@ -15,26 +16,48 @@ import type { Timing } from "./processes.ts";
 
 export type Figures = Pick<Row, "metrics" | "rounds" | "note">;
 
+/** A row holds the geometric mean of its rounds for these, so a ratio is the quotient of two rows. */
+const BY_ROUND = [
+  "p50Ms",
+  "p95Ms",
+  "p99Ms",
+  "firstTokenP50Ms",
+  "firstTokenP95Ms",
+  "firstTextP50Ms",
+  "firstTextP95Ms",
+  "turnP50Ms",
+  "turnP95Ms",
+  "unloadedP95Ms",
+  "cpuMsPerCall",
+  "ownMsPerCall",
+] as const;
+
 /** Gives the figures of all rounds together, and of each apart. `own` makes a suite's metrics of the usual ones. */
 export function summarise<T extends Timing>(
   timings: readonly T[],
   own: (usual: Metrics, of: readonly T[]) => Metrics = (usual) => usual,
 ): Figures {
   const [failure] = timings.flatMap(failuresOf);
-  const isFew = hasFewCalls(metricsOf(timings));
-  const metrics = (of: readonly T[]): Metrics => {
-    const all = rounded(own(metricsOf(of), of));
+  const pooled = metricsOf(timings);
+  const isFew = hasFewCalls(pooled);
+  const metrics = (usual: Metrics, of: readonly T[]): Metrics => {
+    const all = rounded(own(usual, of));
     for (const name of ["cpuMsPerCall", "allocatedBytesPerCall"] as const) {
       if (isFew && name in all) all[name] = null;
     }
     return all;
   };
+  const rounds = timings.map((timing) => ({
+    metrics: metrics(metricsOf([timing]), [timing]),
+    samplesMs: finished(timing).map(({ ms }) => Math.round(ms * 10) / 10),
+  }));
+  const all = metrics(pooled, timings);
+  for (const name of BY_ROUND) {
+    if (all[name]) all[name] = overRounds({ rounds }, name)?.value ?? all[name];
+  }
   return {
-    metrics: metrics(timings),
-    rounds: timings.map((timing) => ({
-      metrics: metrics([timing]),
-      samplesMs: finished(timing).map(({ ms }) => Math.round(ms * 10) / 10),
-    })),
+    metrics: rounded(all),
+    rounds,
     ...(failure && { note: causeOf(failure) }),
   };
 }
@@ -111,6 +134,7 @@ function metricsOf(timings: readonly Timing[]): Metrics {
       windowCalls,
     ),
     peakRssMb: worst(({ peakRssMb }) => peakRssMb || null),
+    liveHeapMb: worst(({ liveHeapMb = null }) => liveHeapMb),
     runs,
     failures: runs - done.length,
     untimedFailures: total(({ untimedFailures }) => untimedFailures.length),
@@ -133,6 +157,10 @@ function metricsOf(timings: readonly Timing[]): Metrics {
     ),
     loopCpuShare: ratio(
       total(({ cpuMs }) => cpuMs),
+      windowMs,
+    ),
+    loopBusyShare: ratio(
+      total((timing) => timing.busyShare * timing.windowMs),
       windowMs,
     ),
     gatewayCpuShare: ratio(

@@ -5,7 +5,7 @@ import type { Ability } from "../../shared/agent/abilities.ts";
 import type { Job } from "../../shared/workloads/workload.ts";
 import { serveParent } from "../core/child.ts";
 import type { Resources } from "../core/resources.ts";
-import { measureResources } from "../core/resources.ts";
+import { measureResources, survivingBytes } from "../core/resources.ts";
 import type { LoopName } from "../registry.ts";
 import type { AgentSetup, Player, PlayerParent } from "./agents/player.ts";
 import type { LoadPlan, LoadResult, WindowListener } from "./drivers/lanes.ts";
@@ -32,6 +32,25 @@ const listener: WindowListener = {
   windowOpened: () => void parent.windowOpened.asEvent(),
   windowClosed: () => void parent.windowClosed.asEvent(),
 };
+
+function liveHeapMb(): number {
+  return survivingBytes() / 1e6;
+}
+
+/** Collects once the window has closed, while any fillers are still in flight. */
+async function withLiveHeap<Result extends Resources>(
+  drive: (listener: WindowListener) => Promise<Result>,
+): Promise<Result> {
+  let live: number | undefined;
+  const result = await drive({
+    ...listener,
+    windowClosed(): void {
+      listener.windowClosed();
+      live = liveHeapMb();
+    },
+  });
+  return { ...result, liveHeapMb: live };
+}
 
 async function startAgent(agent: AgentSetup, { endpoint }: WorkerSetup): Promise<RunJob> {
   const starting = new (await import("./agents/player.ts")).Player(agent, endpoint.baseUrl, parent);
@@ -72,12 +91,18 @@ const api = {
   async drive(plan: LoadPlan): Promise<LoadResult> {
     const { program } = player ?? {};
     const measure = program ? () => program.measure(plan.continues) : await ownMeter(plan);
-    return driveLoad(tracked, plan, listener, measure);
+    const drive = (told: WindowListener): Promise<LoadResult> =>
+      driveLoad(tracked, plan, told, measure);
+    // A collection would slow the trial after a lone run, which has no ramp-up.
+    return player || plan.concurrency === 1 ? drive(listener) : withLiveHeap(drive);
   },
 
   stopAgent: async (): Promise<string | undefined> => player?.stop(),
 
-  repeat: (load: RepeatLoad): Promise<Repeated> => repeat(tracked, load, listener),
+  repeat: (load: RepeatLoad): Promise<Repeated> =>
+    load.collects
+      ? withLiveHeap((told) => repeat(tracked, load, told))
+      : repeat(tracked, load, listener),
 
   /** Offers the work over HTTP, and gives the URL. */
   async serve(isDebate: boolean): Promise<string> {
@@ -94,7 +119,7 @@ const api = {
     closeWindow = measureResources();
   },
 
-  closeWindow: (): Resources => closeWindow(),
+  closeWindow: (): Resources => ({ ...closeWindow(), liveHeapMb: liveHeapMb() }),
 };
 
 export type WorkerApi = typeof api;

@@ -1,5 +1,6 @@
 // Finding rows in stored results, and the words for what was found.
 
+import { markdownCode } from "../../core/markdown.ts";
 import { figure } from "../../core/numbers.ts";
 import type { Results, Row } from "../../core/results.ts";
 import type { Where } from "../../core/rows.ts";
@@ -9,9 +10,19 @@ import { PROFILES } from "../../gateway/profiles.ts";
 export type Stored = readonly Results[];
 
 export const HAND = "handwritten";
+export const STOCK = "langgraph-stock";
 export const TUNED = "langgraph";
 export const DEFAULT = "langgraph-default";
 
+const NAMES = new Map([
+  [HAND, "the hand-written loop"],
+  [STOCK, "stock LangGraph"],
+  [TUNED, "tuned LangGraph"],
+  [DEFAULT, "default LangGraph"],
+  ["langgraph-0.2", "LangGraph 0.2"],
+]);
+
+/** Every form of LangGraph is on the side that has the tuned one's name. */
 export type Side = typeof HAND | typeof TUNED;
 
 /** A finding is one conclusion. Its text is plain but for code spans, and so suits a terminal too. */
@@ -59,8 +70,12 @@ export function greater(hand: number, langgraph: number): Side | "tie" {
 }
 
 export function nameOf(loop: string): string {
-  if (loop === HAND) return "the hand-written loop";
-  return loop === DEFAULT ? "default LangGraph" : "tuned LangGraph";
+  return NAMES.get(loop) ?? markdownCode(loop);
+}
+
+/** The LangGraph that a suite's findings speak of: the one that people ship, where it was run. */
+export function langGraphIn(stored: Stored, suite: string): string {
+  return [STOCK, TUNED].find((loop) => rowsIn(stored, suite, loop).length > 0) ?? DEFAULT;
 }
 
 export function capital(text: string): string {

@@ -6,15 +6,15 @@ import type { MetricName } from "../../core/metrics.ts";
 import { counted, figure, ratioText } from "../../core/numbers.ts";
 import type { Row } from "../../core/results.ts";
 import type { Where } from "../../core/rows.ts";
-import { gatewayBound } from "../../core/rows.ts";
+import { AT_SATURATION, gatewayBound, isSaturated } from "../../core/rows.ts";
 import type { Estimate } from "../../core/statistics.ts";
 import { capacityOf, strainedPart } from "../../suites/load/capacity.ts";
 import type { Finding, Stored } from "./evidence.ts";
 import {
   capital,
-  DEFAULT,
   HAND,
   isLive,
+  langGraphIn,
   loadOf,
   mainWork,
   modelMs,
@@ -33,14 +33,13 @@ export interface LoopComparison extends Comparison {
   readonly doubt?: string;
 }
 
-/** The other loop is tuned LangGraph, or the default where only that was run. */
 export function comparisons(
   stored: Stored,
   suite: string,
   metric: MetricName,
   where: Where = {},
+  loop: string = langGraphIn(stored, suite),
 ): LoopComparison[] {
-  const loop = rowsIn(stored, suite, TUNED).length > 0 ? TUNED : DEFAULT;
   return rowsIn(stored, suite, HAND, where).flatMap((base) => {
     const [other] = rowsIn(stored, suite, loop, { steps: undefined, ...base.params });
     if (!other) return [];
@@ -62,6 +61,9 @@ function doubtOf(
   live: boolean,
 ): string | undefined {
   if ([base, other].some(({ metrics }) => metrics.failures)) return "some runs failed";
+  const rounds = Math.min(base.rounds?.length ?? 0, other.rounds?.length ?? 0);
+  if (rounds < STEADY_ROUNDS)
+    return `a verdict needs ${STEADY_ROUNDS} rounds, and this has ${rounds}`;
   if (metric !== "p95Ms" && metric !== "turnP95Ms") return undefined;
   if (live) return "a live model gave the loops different work";
   // A slow instrument can hide a gap or slow the loser. It cannot make the winner look fast.
@@ -82,10 +84,8 @@ export function latencyComparisons(stored: Stored): LoopComparison[] {
   ];
 }
 
-function ratioWords({ ratio, base, doubt }: LoopComparison): string {
-  const rounds = base.rounds?.length ?? 0;
-  const rough = rounds > 1 && rounds < STEADY_ROUNDS ? ` in only ${counted(rounds, "round")}` : "";
-  return `${ratioText(ratio)}${rough}${doubt ? `, but ${doubt}` : ""}`;
+function ratioWords({ ratio, doubt }: LoopComparison, label = ""): string {
+  return `${ratioText(ratio)}${label}${doubt ? `, but ${doubt}` : ""}`;
 }
 
 export function latencyFinding(comparison: LoopComparison): Finding {
@@ -93,15 +93,16 @@ export function latencyFinding(comparison: LoopComparison): Finding {
   const capped = !doubt && [base, other].some((row) => isBound(suite, row));
   const [name, metric] =
     suite === "workload" ? (["p95 of a turn", "turnP95Ms"] as const) : (["p95", "p95Ms"] as const);
+  const label = [base, other].some(isSaturated) ? ` ${AT_SATURATION}` : "";
   const where = `${suite === "workload" ? "Recorded conversations, " : ""}${loadOf(base)}`;
   return {
     suite,
     lead,
     topic: `${name} (${loadOf(base)})`,
-    gain: `a lower ${name} (${loadOf(base)})`,
+    gain: `a lower ${name}${label} (${loadOf(base)})`,
     text:
       `${where}: ${name} is ${timeText(base.metrics[metric])} by hand and ${timeText(other.metrics[metric])} ` +
-      `on ${nameOf(other.loop)}, ${ratioWords(comparison)}.` +
+      `on ${nameOf(other.loop)}, ${ratioWords(comparison, label)}.` +
       (capped ? " The gateway may have held the winner back." : ""),
   };
 }

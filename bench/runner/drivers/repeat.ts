@@ -14,6 +14,8 @@ export interface RepeatLoad {
   readonly runs: number;
   /** Whether the CPU profiler watches the timed runs, which slows them. */
   readonly profiled?: boolean;
+  /** Whether the live heap is measured afterwards. The collection would flatter a batch that follows at once. */
+  readonly collects?: boolean;
 }
 
 export interface Repeated extends LoadResult {

@@ -126,6 +126,27 @@ export function databaseFindings(stored: Stored): Finding[] {
   ];
 }
 
+/** A row with no forks is of a loop that was asked for one, and cannot fork. */
+export function forkRow(stored: Stored, loop: string): Row | undefined {
+  return localRow(stored, loop, { part: "fork" });
+}
+
+export function forkFindings(stored: Stored): Finding[] {
+  const [hand, tuned] = [HAND, TUNED].map((loop) => forkRow(stored, loop));
+  if (!hand || !tuned) return [];
+  const works = ({ metrics: { forks, forked } }: Row): number =>
+    Number(Boolean(forks) && forked === forks);
+  const text = [tuned, hand]
+    .map((row) =>
+      row.metrics.forks
+        ? `On ${nameOf(row.loop)}, ${outOf(row, "forked", "forks")} forks of a saved run finish from their step, repeat no call and leave the original unchanged.`
+        : `${capital(nameOf(row.loop))} cannot fork.`,
+    )
+    .join(" ");
+  const lead = works(hand) || works(tuned) ? greater(works(hand), works(tuned)) : "open";
+  return [{ suite, lead, topic: "forks", gain: "forking a saved run", text }];
+}
+
 export function bytesAt(row: Row | undefined, steps: number): number {
   return row?.metrics[`bytesAt${steps}Steps`] ?? 0;
 }

@@ -4,7 +4,15 @@ import { terminalLine } from "../../core/terminal.ts";
 import { isBuiltIn } from "../../registry.ts";
 import { formOf, type Suite, simulatedOnly } from "../suite.ts";
 import { refuseUnplanned, SIZES } from "./plan.ts";
-import { costTable, durabilitySection, findings, killTable, raceTable, sizeTable } from "./view.ts";
+import {
+  costTable,
+  durabilitySection,
+  findings,
+  forkTable,
+  killTable,
+  raceTable,
+  sizeTable,
+} from "./view.ts";
 
 export const durabilitySuite: Suite = {
   question:
@@ -26,7 +34,7 @@ export const durabilitySuite: Suite = {
   needs: (options) => [...formOf(options), "resume"],
   run: async (options) => (await import("./run.ts")).runDurability(options),
   summary: (results) => [
-    ...[killTable, costTable, sizeTable, raceTable].map((table) => table(results.rows)),
+    ...[killTable, costTable, sizeTable, raceTable, forkTable].map((table) => table(results.rows)),
     ...findings(results).map(terminalLine),
   ],
   section: durabilitySection,

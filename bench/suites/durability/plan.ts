@@ -15,7 +15,7 @@ export interface SetUp {
   readonly fsync?: boolean;
   readonly deltaMessages?: boolean;
   readonly kills: number;
-  /** A main set-up has its approvals raced, and `--quick` runs it. */
+  /** A main set-up has its approvals raced and its runs forked, and `--quick` runs it. */
   readonly main?: boolean;
 }
 
@@ -39,6 +39,8 @@ export interface Plan {
   readonly setUps: readonly SetUp[];
   readonly sizes: readonly number[];
   readonly races: number;
+  /** The saved steps that a run is forked from. Odd ones are replies, and even ones tool results. */
+  readonly forkPoints: readonly number[];
   readonly rounds: number;
   readonly warmUps: number;
   readonly timedRuns: number;
@@ -61,6 +63,7 @@ export function planFor({ quick, loops, rounds }: SuiteOptions, hasDatabase: boo
       setUps: usable,
       sizes: SIZES,
       races: 50,
+      forkPoints: [1, 2, 5, 8, 9, 12, 13, 16, 19, 20],
       rounds: rounds ?? 5,
       warmUps: 16,
       timedRuns: 8,
@@ -73,6 +76,7 @@ export function planFor({ quick, loops, rounds }: SuiteOptions, hasDatabase: boo
     setUps: few,
     sizes: SIZES.slice(0, 2),
     races: 5,
+    forkPoints: [1, 10, 19],
     rounds: rounds ?? 2,
     warmUps: 2,
     timedRuns: 3,

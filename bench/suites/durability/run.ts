@@ -12,6 +12,7 @@ import { runExperiment } from "../../runner/experiment.ts";
 import type { Measured, SuiteOptions } from "../../runner/options.ts";
 import { parityOfAnswers, parityPairs } from "../../runner/parity.ts";
 import { type GatewayHandle, withGateway } from "../../runner/processes.ts";
+import { forkRuns } from "./forks.ts";
 import { type Kill, killMetrics, killRuns, raceApprovals } from "./kills.ts";
 import type { SetUp } from "./plan.ts";
 import { type Plan, paramsOf, planFor, STEPS } from "./plan.ts";
@@ -25,7 +26,7 @@ import type { Job } from "./work.ts";
 const LANES = 2;
 
 /** What a set-up goes through, each in rounds of its own. */
-type Phase = "sizes" | "timing" | "kills" | "races";
+type Phase = "sizes" | "timing" | "kills" | "races" | "forks";
 
 interface Result {
   readonly sizes?: Metrics;
@@ -91,6 +92,7 @@ async function measure(
   async function run(contestant: SetUpProcesses, phase: Phase): Promise<Result> {
     await gateway.api.begin({ kind: "simulated", profile: "instant", seed });
     if (phase === "races") return { rows: await raceApprovals(contestant, plan.races) };
+    if (phase === "forks") return { rows: [await forkRuns(contestant, plan.forkPoints)] };
     if (phase === "kills") {
       const lanes = Array.from({ length: LANES }, (_, lane) =>
         killRuns(
@@ -140,6 +142,10 @@ async function measure(
       },
       {
         ...roundOf("races", "approvals and races", plan.races * 300),
+        contestants: contestants.filter(({ setUp }) => setUp.main),
+      },
+      {
+        ...roundOf("forks", "forks", plan.forkPoints.length * 400),
         contestants: contestants.filter(({ setUp }) => setUp.main),
       },
     ],

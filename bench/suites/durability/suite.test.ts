@@ -37,6 +37,9 @@ test("killed runs finish on both loops, and only a lease stops a double resume",
     expect(metricsOf({ store, lease: true })).toMatchObject({ races: 5, exactlyOnce: 5 });
     expect(metricsOf({ store, lease: false }).exactlyOnce).toBeLessThan(5);
   }
+  expect(metricsOf({ store: "sqlite", part: "fork" })).toMatchObject({ forks: 3, forked: 3 });
+  expect(metricsOf({ store: "journal", part: "fork" })).toMatchObject({ forks: 0, forked: 0 });
+  expect(report).toContain("cannot fork");
   const names = new Set(rows.flatMap(({ metrics }) => Object.keys(metrics)));
   expect([...names, "bytesAt200Steps"].sort()).toEqual(durabilitySuite.metrics.toSorted());
   expect(report).toContain("PostgreSQL was not measured");
@@ -59,6 +62,7 @@ test.each([
   [{}, { kills: 9, finished: 9, beyondInFlight: 1 }, "repeated a call that had ended"],
   [{}, { bytesAt10Steps: 100, bytesAt50Steps: 2_500 }, "grew faster"],
   [{}, { verdicts: 5, approved: 5, rejected: 4 }, "every verdict"],
+  [{}, { forks: 10, forked: 9 }, "only 9 of 10 forks"],
   [{ lease: true }, { races: 50, exactlyOnce: 49, readableAfter: 50 }, "only 49 of 50"],
   [{ lease: true }, { races: 50, exactlyOnce: 50, readableAfter: 49 }, "wrong state"],
 ])("a missed target is named: %j %j", (params, metrics, text) => {

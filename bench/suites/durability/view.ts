@@ -32,6 +32,8 @@ export function missedTargets(rows: readonly Row[]): string[] {
         Number(growth(metrics)) > LINEAR &&
         "grew faster than its steps",
       (approved !== verdicts || rejected !== verdicts) && "did not honour every verdict",
+      metrics.forked !== metrics.forks &&
+        `got only ${metrics.forked} of ${metrics.forks} forks right`,
     ];
     return misses.flatMap((miss) => (miss ? `${loop} on ${setUpName(params)} ${miss}.` : []));
   });
@@ -46,7 +48,9 @@ export function findings({ rows }: Results): string[] {
   return [
     ...(missed.length > 0 ? missed : [kept]),
     ...rows.flatMap(({ loop, params, note }) =>
-      note ? `A killed run of ${loop} on ${setUpName(params)} failed: ${note}` : [],
+      note
+        ? `A ${params.part === "fork" ? "forked" : "killed"} run of ${loop} on ${setUpName(params)} failed: ${note}`
+        : [],
     ),
     ...(rows.some(({ params }) => params.store === "postgres") ? [] : [noDatabase]),
   ];
@@ -105,6 +109,7 @@ export function durabilitySection(results: Results): Section {
           raceTable(rows),
         ],
       },
+      ...forkDetails(rows),
     ],
     limits: [
       "Every save waits for the disk, unless its row says `no fsync`. That guards against a power cut, and is not needed against a kill. Compare rows that agree on it.",
@@ -112,6 +117,14 @@ export function durabilitySection(results: Results): Section {
       "PostgreSQL compresses large values, and the script's results are much alike, which flatters it.",
     ],
   };
+}
+
+function forkDetails(rows: readonly Row[]): NonNullable<Section["details"]> {
+  if (where(rows, { part: "fork" }).length === 0) return [];
+  const method =
+    "One process finishes a run. Another forks it from saved steps between the first reply and the last tool result, and goes on with each fork. " +
+    "A fork is right if it makes exactly the calls after its step, ends with its source's transcript, and leaves its source as it was.";
+  return [{ title: "Forks", blocks: [method, forkTable(rows)] }];
 }
 
 /** Compares the set-ups that give the same promise: each step is on the disk before the next begins. */
@@ -213,6 +226,20 @@ function approvalTable(rows: readonly Row[]): Table {
     STATE,
     outOf("Approved, and ran once", "approved", "verdicts"),
     outOf("Rejected, and never ran", "rejected", "verdicts"),
+  ]);
+}
+
+export function forkTable(rows: readonly Row[]): Table {
+  const ifForked = (column: Column<Row>, otherwise = NO_FIGURE): Column<Row> => ({
+    ...column,
+    cell: (row) => (row.metrics.forks ? column.cell(row) : otherwise),
+  });
+  return tableOf(where(rows, { part: "fork" }), [
+    LOOP,
+    STATE,
+    ifForked(outOf("Forks that were right", "forked", "forks"), "cannot fork"),
+    ifForked(metric("Model calls repeated", "repeatedModelCalls")),
+    ifForked(metric("Tool effects repeated", "repeatedToolEffects")),
   ]);
 }
 

@@ -11,6 +11,8 @@ import type {
   Persistence,
   RunOptions,
   RunResult,
+  SavedLoop,
+  SavedStep,
 } from "../../../shared/agent/loop.ts";
 import { LeaseHeld } from "../../../shared/state/errors.ts";
 import { openShelf } from "../../../shared/state/shelf.ts";
@@ -36,13 +38,18 @@ export interface Job {
   readonly needsApproval?: boolean;
   readonly verdict?: Approval;
   readonly toolMs?: number;
+  /** The job starts as a copy of this task, up to that saved step. */
+  readonly forkOf?: { readonly id: string; readonly step: number };
+  /** The job runs nothing, and gives the steps that are saved. */
+  readonly listSteps?: boolean;
   /** Timed runs share one store, which stays open. Their tool does no work. */
   readonly timedIn?: string;
 }
 
 export interface Played {
-  /** "refused" if another process held the lease. */
-  readonly stop: RunResult["stop"] | "refused";
+  /** "refused" if another process held the lease, and "unsupported" if the loop cannot fork. */
+  readonly stop: RunResult["stop"] | "refused" | "unsupported";
+  readonly steps?: readonly SavedStep[];
   readonly error?: string;
   readonly transcript?: string;
   /** This is the time from taking the lease to the start of the first model or tool call. */
@@ -92,6 +99,16 @@ async function openTask(
   }
 }
 
+async function reading<T>(
+  loop: Loop,
+  settings: Setting,
+  job: Job,
+  use: (saved: SavedLoop) => Promise<T>,
+): Promise<T> {
+  const { on, close } = await openTask(loop, settings, { ...job, lease: false });
+  return use(on as SavedLoop).finally(close);
+}
+
 /** The simulator makes up the ids of calls, so each stands as the place where it first came. */
 function transcriptOf({ added, modelCalls, toolCalls, usage }: RunResult): string {
   const ids = added.flatMap((m) => (m.role === "assistant" ? m.toolCalls.map(({ id }) => id) : []));
@@ -125,7 +142,18 @@ async function play(
     },
   };
   try {
-    const request = { ...posting(`${job.id}/post`, job.steps), ...options };
+    if (job.listSteps) {
+      return { stop: "answer", steps: await reading(loop, settings, job, (on) => on.steps()) };
+    }
+    const { forkOf } = job;
+    if (forkOf) {
+      const canFork = await reading(loop, settings, { ...job, id: forkOf.id }, async (on) => {
+        await on.fork?.(forkOf.step, job.id);
+        return Boolean(on.fork);
+      });
+      if (!canFork) return { stop: "unsupported" };
+    }
+    const request = { ...posting(`${(forkOf ?? job).id}/post`, job.steps), ...options };
     const { on, close } = await openTask(loop, settings, job);
     const result = await on.agent(spec).run(request).finally(close);
     return {

@@ -19,6 +19,7 @@ import {
 const LOOPS = {
   handwritten: () => import("../loops/handwritten/index.ts"),
   langgraph: () => import("../loops/langgraph/index.ts"),
+  "langgraph-stock": () => import("../loops/stock/index.ts"),
   "langgraph-default": () => import("../loops/variants/langgraph-default.ts"),
   "langgraph-checkpoint": () => import("../loops/variants/langgraph-checkpoint.ts"),
   "handwritten-fetch": () => import("../loops/variants/fetch.ts"),

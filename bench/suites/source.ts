@@ -72,7 +72,12 @@ export const PARTS = {
       handwritten: within("loops/handwritten", "loop", "index"),
       langgraph: within("loops/langgraph", "index", "middleware"),
       // With the tool protocol, which the quick start needs no more code for.
-      "langgraph-default": within("loops/variants", "langgraph-default", "model-fields"),
+      "langgraph-default": within(
+        "loops/variants",
+        "langgraph-default",
+        "langchain-parts",
+        "model-fields",
+      ),
       [SHARED]: within(
         "shared/agent",
         "loop",

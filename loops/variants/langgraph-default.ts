@@ -1,35 +1,33 @@
 // createAgent as its quick start writes it: no middleware, its own retries, Node's own fetch.
 // All else here translates to and from the contract. None of the shared policy applies.
-import type { StructuredToolInterface } from "@langchain/core/tools";
-import { GraphRecursionError, getConfig } from "@langchain/langgraph";
+import { GraphRecursionError } from "@langchain/langgraph";
 import { ChatOpenAI } from "@langchain/openai";
-import { createAgent, tool } from "langchain";
-import { z } from "zod";
+import { createAgent } from "langchain";
 import { Twins } from "../../shared/agent/adapter.ts";
 import type { Stop } from "../../shared/agent/events.ts";
 import { resolveLimits } from "../../shared/agent/limits.ts";
 import type { Agent, AgentSpec, Loop, RunRequest, RunResult } from "../../shared/agent/loop.ts";
 import { Tally } from "../../shared/agent/tally.ts";
-import type { Tool, ToolArguments } from "../../shared/agent/tools.ts";
-import { CONVERSATION_HEADER, type Endpoint } from "../../shared/model/endpoint.ts";
+import type { Endpoint } from "../../shared/model/endpoint.ts";
 import { withoutKey } from "../../shared/text/secrets.ts";
 import { clip, errorText } from "../../shared/text/strings.ts";
 import { toLangChain } from "../langgraph/messages.ts";
-import { modelFields } from "./model-fields.ts";
+import { keyedModelFields, zodTool } from "./langchain-parts.ts";
 import { Translation } from "./translation.ts";
 
 const twins = new Twins(toLangChain);
 
 export function createLoop(endpoint: Endpoint): Loop {
-  const model = new ChatOpenAI({
-    ...modelFields(endpoint),
-    configuration: { baseURL: endpoint.baseUrl, fetch: fetchWithConversation },
-  });
+  const model = new ChatOpenAI(keyedModelFields(endpoint));
   return { agent: (spec) => buildAgent(model, spec, endpoint.apiKey), close: async () => {} };
 }
 
 function buildAgent(model: ChatOpenAI, spec: AgentSpec, apiKey: string | undefined): Agent {
-  const agent = createAgent({ model, tools: spec.tools.map(zodTool), systemPrompt: spec.system });
+  const agent = createAgent({
+    model,
+    tools: spec.tools.map((tool) => zodTool(tool)),
+    systemPrompt: spec.system,
+  });
 
   return {
     async run(request): Promise<RunResult> {
@@ -71,33 +69,6 @@ function runConfig({ key, signal, limits }: RunRequest): {
     // It counts graph steps, of which a model call and its tools are two.
     ...(limits?.maxSteps !== undefined && { recursionLimit: 2 * limits.maxSteps }),
   };
-}
-
-/** Node's fetch and one more header, since a run's config has no way to carry a header. */
-function fetchWithConversation(url: string | URL | Request, init?: RequestInit): Promise<Response> {
-  const { context } = getConfig();
-  (init as { headers: Headers }).headers.set(CONVERSATION_HEADER, String(context?.conversation));
-  return fetch(url, init);
-}
-
-function zodTool(shared: Tool): StructuredToolInterface {
-  const { name, description, parameters } = shared;
-  return tool((args, { signal }) => shared.run(args as ToolArguments, signal as AbortSignal), {
-    name,
-    description,
-    schema: zodSchema(parameters) as z.ZodObject,
-  });
-}
-
-function zodSchema(parameters: Tool["parameters"]): unknown {
-  try {
-    const rebuilt = z.fromJSONSchema(parameters);
-    // JSON Schema keeps the keys that it does not name, and the quick start's `z.object` drops them.
-    const plain = rebuilt instanceof z.ZodObject && parameters.additionalProperties === undefined;
-    return plain ? z.object(rebuilt.shape) : rebuilt;
-  } catch {
-    return parameters; // An MCP server's schema may be beyond zod, and `tool` takes it as it is.
-  }
 }
 
 /** To run without one of these would spend money, or use a tool, against the caller's word. */

@@ -8,6 +8,7 @@ export const ABILITIES = {
   breakpoints: "cache breakpoints",
   beforeTool: "a hook before each tool",
   context: "a context budget",
+  ownSummaries: "a summariser of its own",
   resume: "saved runs",
   graphs: "a graph engine",
   parallelCalls: "several calls in one reply, and text beside them",

@@ -52,7 +52,7 @@ async function runAdapted(
   { apiKey }: Endpoint,
 ): Promise<RunResult> {
   const tally = new Tally(request);
-  const lacking = needsOf(request).find((need) => !abilities.includes(need));
+  const lacking = needsOf(request, abilities).find((need) => !abilities.includes(need));
   if (lacking) {
     const remedy = REMEDIES[lacking] ?? "Do without";
     const why = `not supported: the run needs ${ABILITIES[lacking]}, which this loop does not declare.`;
@@ -96,11 +96,15 @@ const REMEDIES: Partial<Record<Ability, string>> = {
 };
 
 /** To run without one of these would spend money, or use a tool, against the caller's word. */
-function needsOf({ stream, limits, beforeTool, context }: RunRequest): Ability[] {
+function needsOf(
+  { stream, limits, beforeTool, context }: RunRequest,
+  abilities: readonly Ability[],
+): Ability[] {
   const needs: Ability[] = [stream ? "stream" : "plain"];
   if (Number.isFinite(limits?.maxCost)) needs.push("costCap");
   if (beforeTool) needs.push("beforeTool");
-  if (context) needs.push("context");
+  const summarises = context?.strategy === "summarise" && abilities.includes("ownSummaries");
+  if (context && !summarises) needs.push("context");
   return needs;
 }
 

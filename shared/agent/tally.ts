@@ -2,6 +2,7 @@ import type { AgentEvent, DeltaKind, Stop } from "./events.ts";
 import type { RunRequest, RunResult } from "./loop.ts";
 import type { AssistantMessage, Message, ToolCall, ToolMessage } from "./messages.ts";
 import { addCost, costOf } from "./prices.ts";
+import { estimateTokens } from "./trim.ts";
 import { addUsage, NO_USAGE, type Usage } from "./usage.ts";
 
 export interface TalliedReply {
@@ -22,6 +23,8 @@ export class Tally {
   /** The latest reply, while some of its calls have no result. */
   #round: { reply: AssistantMessage; results: (ToolMessage | undefined)[] } | undefined;
   #answered: "answer" | "truncated" | undefined;
+  /** What stands in for the first `covers` messages. */
+  #summary: { message: Message; covers: number } | undefined;
   #usage = NO_USAGE;
   #cost: number | null = 0;
   #stepStartedAt: number | undefined;
@@ -65,15 +68,7 @@ export class Tally {
   reply({ text, toolCalls, usage: reported, cutOff = false }: TalliedReply): AssistantMessage {
     this.#endStep();
     const message: AssistantMessage = { role: "assistant", text, toolCalls };
-    const usage = {
-      input: reported?.input ?? null,
-      output: reported?.output ?? null,
-      cacheRead: reported?.cacheRead ?? null,
-      cacheWrite: reported?.cacheWrite ?? null,
-    };
-    const { prices } = this.request;
-    this.#usage = addUsage(this.#usage, usage);
-    if (prices) this.#cost = addCost(this.#cost, costOf(usage, prices));
+    const usage = this.#spend(reported);
     if (toolCalls.length > 0) {
       this.#round = { reply: message, results: toolCalls.map(() => undefined) };
     } else {
@@ -102,6 +97,26 @@ export class Tally {
     return message;
   }
 
+  /** The framework asked the model for a summary, beside the call under way. */
+  summaryCall(usage?: Partial<Usage>): void {
+    this.#counts.modelCalls++;
+    this.#spend(usage);
+  }
+
+  /** From here on, `message` stands in for all of the history but its last `kept` messages. */
+  summarised(message: Message, kept: number): void {
+    const before = this.#history();
+    this.#summary = { message, covers: this.request.messages.length + this.#added.length - kept };
+    this.#emit({
+      type: "compaction",
+      cause: "budget",
+      strategy: "summarise",
+      dropped: before.length - kept,
+      tokensBefore: estimateTokens(before),
+      tokensAfter: estimateTokens(this.#history()),
+    });
+  }
+
   end(stop: Stop, error?: string): RunResult {
     this.#endStep();
     const cause = error === undefined ? {} : { error };
@@ -113,12 +128,30 @@ export class Tally {
       text: stop === "answer" || stop === "truncated" ? (added.at(-1)?.text ?? "") : "",
       ...cause,
       added,
-      history: [...this.request.messages, ...added],
+      history: this.#history(),
       ...this.#counts,
       modelMs: Math.max(0, this.#counts.modelMs - this.#counts.waitMs),
       usage: this.#usage,
       ...(this.request.prices && { cost: this.#cost }),
     };
+  }
+
+  #spend(reported: Partial<Usage> | undefined): Usage {
+    const usage = {
+      input: reported?.input ?? null,
+      output: reported?.output ?? null,
+      cacheRead: reported?.cacheRead ?? null,
+      cacheWrite: reported?.cacheWrite ?? null,
+    };
+    const { prices } = this.request;
+    this.#usage = addUsage(this.#usage, usage);
+    if (prices) this.#cost = addCost(this.#cost, costOf(usage, prices));
+    return usage;
+  }
+
+  #history(): Message[] {
+    const all = [...this.request.messages, ...this.#added];
+    return this.#summary ? [this.#summary.message, ...all.slice(this.#summary.covers)] : all;
   }
 
   #endStep(): void {

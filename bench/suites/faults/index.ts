@@ -24,6 +24,8 @@ import { OUTCOMES, type Watch } from "./grade.ts";
 import { faultsSection, totalsTable } from "./view.ts";
 import type { FaultJob, GradedRun } from "./work.ts";
 
+export { recoveryOf } from "./view.ts";
+
 export const faultsSuite: Suite = {
   question: "What does each loop do when a tool, the provider or the model misbehaves?",
   check: simulatedOnly("faults"),
@@ -32,7 +34,12 @@ export const faultsSuite: Suite = {
   section: faultsSection,
 };
 
-const DEFAULT_LOOPS: readonly LoopName[] = ["handwritten", "langgraph", "langgraph-default"];
+const DEFAULT_LOOPS: readonly LoopName[] = [
+  "handwritten",
+  "langgraph",
+  "langgraph-stock",
+  "langgraph-default",
+];
 /** These faults can strike a reply that is not streamed. */
 export const PLAIN_FAULTS = FAULT_NAMES.filter((name) => !FAULTS[name].streamed);
 const FULL = { timerMs: 2_000, watchMs: 10_000 };

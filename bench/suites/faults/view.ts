@@ -90,6 +90,13 @@ function harmFindings(rows: readonly Row[]): string[] {
   ];
 }
 
+/** Counts one loop's rows, without the fatal faults, from which no loop can recover. */
+export function recoveryOf(rows: readonly Row[]): { recovered: number; recoverable: number } {
+  const possible = rows.filter((row) => !faultOf(row)?.fatal);
+  const recovered = possible.filter(({ metrics }) => metrics.recovered).length;
+  return { recovered, recoverable: possible.length };
+}
+
 export function totalsTable(rows: readonly Row[]): Table {
   const lost = new Set(
     rows.flatMap(({ params, metrics }) => (metrics.recovered ? [] : params.fault)),

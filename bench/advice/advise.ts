@@ -27,11 +27,12 @@ const ONE_MACHINE =
   "Every figure comes from one machine. No queue, scheduler or network between machines was measured. " +
   "Runs that share no saved state can be spread over machines on either loop.";
 
-export function advise(stored: Stored, question: Question): Advice {
+/** With `ownWork`, a run of conversations, a workload or an agent takes the place of our debates. */
+export function advise(stored: Stored, question: Question, ownWork = true): Advice {
   const shape = shapeOf(question);
   // A single call that was cut off is simply made again, so it has no state to keep.
   const needs = shape === "single-call" ? [] : weighNeeds(stored, question);
-  const load = weighLoad(stored, question);
+  const load = weighLoad(stored, question, ownWork);
   const code = weighCode(stored, shape);
   const all = [...needs, load, code];
   return {

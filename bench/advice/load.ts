@@ -1,84 +1,145 @@
 // Whether the user's load makes the choice matter.
 
-import { MARGIN, TOLERANCE } from "../core/comparison.ts";
-import { counted, figure, percent } from "../core/numbers.ts";
+import { MARGIN, STEADY_ROUNDS, TOLERANCE } from "../core/comparison.ts";
+import { counted, figure, listed, percent } from "../core/numbers.ts";
 import type { Row } from "../core/results.ts";
 import { ratio } from "../core/statistics.ts";
+import { type Costs, costsIn, costsOf, roughly, wasFull } from "../report/answer/break-even.ts";
+import type { Finding, Stored } from "../report/answer/evidence.ts";
 import {
+  capital,
   command,
-  type Finding,
   HAND,
-  loadOf,
   modelMs,
-  modelOf,
   nameOf,
   rowsIn,
-  type Stored,
   TUNED,
 } from "../report/answer/evidence.ts";
-import type { Capacities, Capacity, LoopComparison } from "../report/answer/speed.ts";
 import {
-  capacities,
-  capacityFinding,
-  capacityText,
   comparisons,
   cpuText,
   latencyComparisons,
   latencyFinding,
 } from "../report/answer/speed.ts";
 import { CALLS_PER_DEBATE } from "../suites/debate/plan.ts";
+import { PREDICTION_ERROR, predictedFrom } from "../suites/load/prediction.ts";
 import { measured, type Question, type Reason, type Weighed } from "./question.ts";
 
-export function weighLoad(stored: Stored, question: Question): Weighed {
-  const timed = latencyComparisons(stored).filter(({ base }) => fitsForm(base, question));
-  const both = capacities(stored).filter(({ row }) => fitsForm(row, question));
-  const rows = [...both.map(({ row }) => row), ...timed.map(({ base }) => base)];
-  const perCall = callTime(stored, question);
-  const like = nearest(rows, (row) => modelMs(row) ?? 0, question.latencyMs);
-  if (!like) {
+/** One contestant's break-even point at the user's model speed. */
+interface Limit {
+  readonly cost: Row;
+  readonly value: number;
+  /** The true point is no lower than this, and no higher than `high`. */
+  readonly low: number;
+  readonly high: number;
+}
+
+/** With `ownWork`, the costs are those of the user's conversations, workload or agent, where the results hold any. */
+export function weighLoad(stored: Stored, question: Question, ownWork: boolean): Weighed {
+  const own = ownWork ? ownCosts(stored, question) : undefined;
+  const costs = own ?? costsIn(stored, question.stream);
+  const perCall = own ? [] : callTime(stored, question);
+  if (!costs) {
     const [form, flag] = question.stream ? ["streamed", "--stream"] : ["plain", ""];
-    const gap = `No load was measured on both loops with ${form} replies and a simulated delay. Run ${command("debate,load", flag)}.`;
+    const gap = `No CPU time was measured under load with ${form} replies. Run ${command("debate,load", flag)}.`;
     const decisive = perCall.filter(({ lead }) => lead !== "tie");
     return { reasons: decisive, costs: decisive[0] ? [] : perCall, outside: [gap] };
   }
-  // Runs queue when calls come faster than the process serves them, so the rate of calls is kept.
-  const scale = question.latencyMs / Number(modelMs(like));
-  const level = question.concurrency / scale;
-  const near = timed.filter(({ base }) => modelOf(base) === modelOf(like));
-  const capacity = both.find(({ row }) => modelOf(row) === modelOf(like));
-  const weight = weightOf(stored, question);
-  const exact =
-    scale === 1 && weight === 1
-      ? near.filter((comparison) => levelOf(comparison) === level).slice(0, 1)
-      : [];
-  const direct = measured(exact.map(latencyFinding));
-  const settled = direct.some(({ lead }) => lead !== "open");
-  const inferred = settled
-    ? []
-    : capacity
-      ? [fromCapacity(capacity, question, scale, weight)]
-      : fromComparisons(near, level, weight);
+  const weight = own ? 1 : weightOf(stored, question);
+  const plain = own ? undefined : costsIn(stored, false);
+  const limits = costs.rows.map((cost) => limitOf(cost, question, weight, plain));
+  const predicted = fromLimits(costs, limits, question, weight);
+  const direct = own || weight > 1 ? [] : measuredExactly(stored, question);
+  const isSettled = direct.some(({ lead }) => lead !== "open");
   return {
-    reasons: [...direct, ...inferred, ...perCall],
-    costs: measured(capacity && (settled || scale !== 1) ? [capacityFinding(capacity)] : []),
-    outside: [
-      ...outside(stored, question, rows, like),
-      ...(capacity ? tooMany(capacity, level) : []),
-    ],
+    reasons: [...direct, ...(isSettled ? [] : [predicted]), ...perCall],
+    costs: isSettled ? [predicted] : [],
+    outside: outside(stored, question, costs, limits),
   };
 }
 
-function fitsForm(row: Row, { stream }: Question): boolean {
-  return row.params.stream === stream && Boolean(modelMs(row));
+/** An agent chooses its own form of reply, so the form that was measured serves where the other was not. */
+function ownCosts(stored: Stored, { stream }: Question): Costs | undefined {
+  const runs = ["load", "workload"].flatMap((name) =>
+    stored.filter(
+      ({ suite, problem, rows }) => suite === name && !problem && rows[0]?.params.workload,
+    ),
+  );
+  return [stream, !stream]
+    .flatMap((form) => runs.map(({ suite, rows }) => costsOf(suite, rows, form)))
+    .find(Boolean);
+}
+
+function measuredExactly(stored: Stored, { concurrency, latencyMs, stream }: Question): Reason[] {
+  const exact = latencyComparisons(stored).filter(
+    ({ base }) =>
+      base.params.stream === stream &&
+      base.params.concurrency === concurrency &&
+      modelMs(base) === latencyMs,
+  );
+  return measured(exact.slice(0, 1).map(latencyFinding));
+}
+
+/** Only a full process gives an upper bound. A streamed call costs no less than a plain one. */
+function limitOf(cost: Row, { latencyMs }: Question, weight: number, plain?: Costs): Limit {
+  const { value, interval } = predictedFrom(cost, latencyMs);
+  const full = [cost, ...(plain?.rows ?? [])].find((row) => row.loop === cost.loop && wasFull(row));
+  const upper = full && predictedFrom(full, latencyMs);
+  return {
+    cost,
+    value,
+    low: (interval?.[0] ?? value) / (1 + PREDICTION_ERROR) / weight,
+    high: upper ? (upper.interval?.[1] ?? upper.value) / (1 - PREDICTION_ERROR) : Infinity,
+  };
+}
+
+function fromLimits(
+  { suite, rows }: Costs,
+  limits: readonly Limit[],
+  question: Question,
+  weight: number,
+): Reason {
+  const { concurrency, latencyMs } = question;
+  const hand = limits.find(({ cost }) => cost.loop === HAND);
+  const langGraph = limits.find(({ cost }) => cost.loop.startsWith(TUNED));
+  const fits = ({ low }: Limit): boolean => concurrency <= low;
+  const isOver = ({ high }: Limit): boolean => concurrency >= high;
+  const beats = (one?: Limit, other?: Limit): boolean =>
+    Boolean(one && other && isOver(other) && one.low > other.high / weight);
+  const each = limits.map(
+    ({ cost, value }) =>
+      `${roughly(value)}${wasFull(cost) ? "" : " or more"} on ${nameOf(cost.loop)} (${cpuText(cost)} of CPU a call)`,
+  );
+  const names = (some: readonly Limit[]): string =>
+    listed(some.map(({ cost }) => nameOf(cost.loop)));
+  const near = limits.filter((limit) => !fits(limit) && !isOver(limit));
+  const yours = [
+    limits.some(fits) && `fits ${names(limits.filter(fits))}`,
+    near.length > 0 && `may be near the limit of ${names(near)}`,
+    limits.some(isOver) && `is too much for one process of ${names(limits.filter(isOver))}`,
+  ].filter((words) => words !== false);
+  const work = rows[0]?.params.workload;
+  const dearer =
+    weight > 1
+      ? ` That allows for calls of up to ${figure(weight, 1)} times the CPU, from longer runs or saved state.`
+      : "";
+  const isTie = [hand, langGraph].every(Boolean)
+    ? fits(hand as Limit) && fits(langGraph as Limit)
+    : limits.every(fits);
+  return {
+    suite,
+    topic: "load",
+    basis: "estimate",
+    lead: isTie ? "tie" : beats(hand, langGraph) ? HAND : beats(langGraph, hand) ? TUNED : "open",
+    text:
+      `${capital(work ? `on ${work}` : "if your runs are like our debates")}, with ${figure(latencyMs)} ms a call, users begin to wait ${MARGIN} longer at about this many at once: ${listed(each)}. ` +
+      `Your load of ${figure(concurrency)} ${yours.join(", and ")}.${dearer}`,
+  };
 }
 
 function nearest<T>(items: readonly T[], size: (item: T) => number, wanted: number): T | undefined {
   const distance = (item: T): number => Math.abs(Math.log(size(item) / wanted));
   return items.toSorted((a, b) => distance(a) - distance(b))[0];
-}
-
-function levelOf({ base }: LoopComparison): number {
-  return Number(base.params.concurrency);
 }
 
 /** How many times the CPU of a call in the measured load a call of the user's may take. At least 1. */
@@ -105,60 +166,6 @@ function savesState({ restart, approval, machines }: Question): boolean {
   return restart || approval || machines;
 }
 
-function fromCapacity(
-  both: Capacities,
-  { concurrency, latencyMs }: Question,
-  scale: number,
-  weight: number,
-): Reason {
-  const scaled = ({ held, full }: Capacity): Capacity => ({
-    held: Math.floor(held * scale),
-    full: Math.ceil(full * scale),
-  });
-  const [hand, tuned] = [scaled(both.hand), scaled(both.tuned)];
-  const { lead: larger } = capacityFinding(both);
-  const fits = concurrency * weight <= Math.min(hand.held, tuned.held);
-  const over = concurrency >= Math.min(hand.full, tuned.full);
-  const how =
-    scale === 1
-      ? "If your runs are like our debates"
-      : `Scaled from calls of ${figure(modelMs(both.row))} ms to your ${figure(latencyMs)} ms`;
-  const yours = fits ? "fits both" : over ? "is too many for at least one" : "may be near a limit";
-  const dearer =
-    weight > 1
-      ? ` That allows for calls of up to ${figure(weight, 1)} times the CPU, from longer runs or saved state.`
-      : "";
-  return {
-    suite: "load",
-    topic: "load",
-    basis: "estimate",
-    lead: fits ? "tie" : over ? larger : "open",
-    text: `${how}, one process holds ${capacityText(hand)} runs by hand and ${capacityText(tuned)} on tuned LangGraph. Your load of ${figure(concurrency)} ${yours}.${dearer}`,
-  };
-}
-
-/** A tie under more load is a tie under less, and a win under less load is a win under more. */
-function fromComparisons(near: readonly LoopComparison[], level: number, weight: number): Reason[] {
-  const telling = near.filter((comparison) =>
-    comparison.lead === "tie"
-      ? levelOf(comparison) >= level * weight
-      : comparison.lead !== "open" && levelOf(comparison) <= level,
-  );
-  const comparison = nearest(telling[0] ? telling : near, levelOf, level);
-  if (!comparison) return [];
-  const finding = latencyFinding(comparison);
-  const text = `By calls a second, your load is like ${figure(level, level < 10 ? 1 : 0)} at once on the ${modelOf(comparison.base)}. Measured with ${finding.text}`;
-  return [
-    {
-      ...finding,
-      topic: "load",
-      lead: telling[0] ? comparison.lead : "open",
-      basis: "estimate",
-      text,
-    },
-  ];
-}
-
 /** What the loop adds to a run when nothing queues. */
 function callTime(stored: Stored, { calls, latencyMs, stream }: Question): Reason[] {
   const all = comparisons(stored, "overhead", "cpuMsPerCall", { stream });
@@ -173,35 +180,34 @@ function callTime(stored: Stored, { calls, latencyMs, stream }: Question): Reaso
   return [{ suite: "overhead", topic: "time per call", basis: "estimate", lead, text }];
 }
 
-function outside(stored: Stored, question: Question, rows: readonly Row[], like: Row): string[] {
-  const { concurrency, latencyMs, calls, stream } = question;
-  const speeds = rows.map((row) => Number(modelMs(row)));
-  const [quickest, slowest] = [Math.min(...speeds), Math.max(...speeds)];
-  const all = stored
-    .filter(({ problem }) => !problem)
-    .flatMap((results) => (/^(debate|load|overhead)$/.test(results.suite) ? results.rows : []));
-  const own = all.filter(({ params }) => params.stream === stream);
-  const most = Math.max(
-    ...own
-      .filter((row) => modelOf(row) === modelOf(like))
-      .map(({ params }) => Number(params.concurrency ?? 0)),
+function outside(
+  stored: Stored,
+  question: Question,
+  costs: Costs,
+  limits: readonly Limit[],
+): string[] {
+  const { concurrency, calls, stream } = question;
+  const isOwn = Boolean(costs.rows[0]?.params.workload);
+  const suites = isOwn ? [costs.suite] : ["debate", "load", "overhead"];
+  const rows = stored.flatMap(({ suite, problem, rows }) =>
+    suites.includes(suite) && !problem ? rows : [],
   );
-  const longest = Math.max(...own.map(({ metrics }) => metrics.modelCalls ?? 0));
+  const most = Math.max(...rows.map(({ params }) => Number(params.concurrency ?? 0)));
+  const longest = Math.ceil(Math.max(...rows.map(({ metrics }) => metrics.modelCalls ?? 0)));
+  const rounds = Math.min(...costs.rows.map((cost) => cost.rounds?.length ?? 0));
   return [
-    (latencyMs < quickest || latencyMs > slowest) &&
-      `Your model takes ${figure(latencyMs)} ms, and the ${latencyMs < quickest ? "quickest" : "slowest"} one measured under load takes ${figure(latencyMs < quickest ? quickest : slowest)} ms.`,
     concurrency > most &&
-      `You need ${figure(concurrency)} at once, and the most measured is ${loadOf({ ...like, params: { ...like.params, concurrency: most } })}. Memory may run out before the CPU does.`,
+      `You need ${figure(concurrency)} at once, and the most measured is ${figure(most)}. Memory may run out before the CPU does.`,
+    limits.every(({ high }) => concurrency >= high) &&
+      "No contestant holds such a load in one process. Plan for several.",
+    stream !== costs.stream &&
+      `The CPU time is from a run ${costs.stream ? "with" : "without"} --stream.`,
+    rounds < STEADY_ROUNDS &&
+      `The CPU time rests on ${counted(rounds, "round")}. Measure with --rounds ${STEADY_ROUNDS} to be sure of it.`,
     savesState(question) &&
       "The load was measured with no state saved. Saving adds to the cost of each step.",
-    calls > longest &&
+    !isOwn &&
+      calls > longest &&
       `Your runs make ${figure(calls)} calls, and the longest timed make ${figure(longest)}. A longer history costs more for each call.`,
   ].filter((line) => line !== false);
-}
-
-function tooMany({ hand, tuned }: Capacities, level: number): string[] {
-  if (level <= Math.max(hand.held, tuned.held)) return [];
-  return [
-    `Neither ${nameOf(HAND)} nor ${nameOf(TUNED)} was seen to keep p95 within ${MARGIN} at such a load. Plan for several processes.`,
-  ];
 }

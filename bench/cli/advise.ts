@@ -1,4 +1,4 @@
-import { join } from "node:path";
+import { join, resolve } from "node:path";
 import type { Command } from "commander";
 import { InputError } from "../../shared/input-error.ts";
 import { type Advice, advise } from "../advice/advise.ts";
@@ -8,6 +8,7 @@ import { ROOT, whereTyped } from "../core/paths.ts";
 import type { Results } from "../core/results.ts";
 import { Store } from "../core/store.ts";
 import { terminalJson, terminalLine } from "../core/terminal.ts";
+import { PROFILES } from "../gateway/profiles.ts";
 import { userPath, wholeNumber } from "./values.ts";
 
 interface Flags extends Omit<Question, "latencyMs"> {
@@ -24,7 +25,17 @@ interface Source {
   readonly cores: number;
 }
 
-const SUITES_READ = ["debate", "overhead", "load", "faults", "durability", "patterns", "source"];
+const PUBLISHED = join(ROOT, "results");
+const SUITES_READ = [
+  "debate",
+  "workload",
+  "overhead",
+  "load",
+  "faults",
+  "durability",
+  "patterns",
+  "source",
+];
 
 const SHAPES = {
   "single-call":
@@ -40,7 +51,12 @@ export function addAdvise(program: Command): void {
     .command("advise")
     .description("recommend your own loop or LangGraph, from stored results")
     .option("--concurrency <n>", "runs at once in one process", wholeNumber(1, 1e7), 10)
-    .option("--latency <ms>", "milliseconds that a model call takes", wholeNumber(1, 3.6e6), 500)
+    .option(
+      "--latency <ms>",
+      "milliseconds that a model call takes",
+      wholeNumber(1, 3.6e6),
+      PROFILES.chat.medianMs,
+    )
     .option("--calls <n>", "model calls in a run", wholeNumber(1, 1e5), 20)
     .option("--stream", "replies are streamed", false)
     .option("--restart", "a run must survive a restart", false)
@@ -49,14 +65,14 @@ export function addAdvise(program: Command): void {
     .option("--machines", "very many runs share their state across machines", false)
     .option(
       "--results <dir>",
-      "the folder of results (default: ./results, or else the published ones)",
+      "a folder of results, such as your own (default: ./results, or else the published ones)",
       userPath,
     )
     .option("--json", "print one JSON object", false)
     .action(({ latency, results, json, ...flags }: Flags) => {
       const question = { ...flags, latencyMs: latency };
       const { folder, stored } = findResults(results);
-      const advice = advise(stored, question);
+      const advice = advise(stored, question, resolve(folder) !== PUBLISHED);
       const cited = new Set([...advice.reasons, ...advice.costs].map(({ suite }) => suite));
       const sources = stored.filter(({ suite }) => cited.has(suite)).map(sourceOf);
       console.log(
@@ -68,7 +84,7 @@ export function addAdvise(program: Command): void {
 }
 
 function findResults(given: string | undefined): { folder: string; stored: Results[] } {
-  const folders = given ? [given] : [whereTyped("results"), join(ROOT, "results")];
+  const folders = given ? [given] : [whereTyped("results"), PUBLISHED];
   for (const folder of folders) {
     const stored = new Store(folder).read(SUITES_READ);
     if (stored.length > 0) return { folder, stored };

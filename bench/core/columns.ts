@@ -22,6 +22,12 @@ export const FAILED: Column<Row> = {
     (timeouts ? `, ${figure(timeouts)} by timeout` : ""),
 };
 
+/** Resident memory is mostly the room that V8 keeps free, so what is in use stands beside it. */
+export const MEMORY: Column<Row>[] = [
+  metric("Peak MB", "peakRssMb"),
+  metric("Live MB", "liveHeapMb", 0),
+];
+
 export function modeOf(stream: unknown): string {
   return stream ? "streamed" : "plain";
 }

@@ -4,6 +4,7 @@ import { equalJson } from "../../shared/text/strings.ts";
 import type { MetricName } from "./metrics.ts";
 import { percent, ratioText } from "./numbers.ts";
 import type { Parity, Row } from "./results.ts";
+import { AT_SATURATION, isSaturated } from "./rows.ts";
 import type { Estimate } from "./statistics.ts";
 import { estimate, estimateRatio } from "./statistics.ts";
 
@@ -63,6 +64,11 @@ export function spansOne(ratio: Estimate | null): boolean {
 /** A ratio as text, which says so if it cannot be told from 1. */
 export function comparisonText(ratio: Estimate | null): string {
   return `${ratioText(ratio)}${spansOne(ratio) ? ", no difference found" : ""}`;
+}
+
+/** The words that follow a ratio of latency where either process was full. */
+export function saturationOf({ base, other }: Pair): string {
+  return [base, other].some(isSaturated) ? ` ${AT_SATURATION}` : "";
 }
 
 /** The verdict on one of this project's own targets, in the report's words. */

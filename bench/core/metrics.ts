@@ -66,6 +66,7 @@ const TIMED_METRICS = {
   coldStartMs: timing("ms"),
   ownMsPerCall: timing("ms", 2),
   modelMsPerCall: timing("ms", 2, "neither"),
+  pausedMsPerCall: timing("ms", 0, "neither"),
   cpuMsPerCall: timing("ms", 2),
   allocatedBytesPerCall: timing("bytes"),
   cpuMsPerRun: timing("ms", 2),

@@ -78,6 +78,19 @@ export function langGraphIn(stored: Stored, suite: string): string {
   return [STOCK, TUNED].find((loop) => rowsIn(stored, suite, loop).length > 0) ?? DEFAULT;
 }
 
+/** Such as "Stock LangGraph". A user's own contestant keeps its name. */
+export function columnTitle(loop: string): string {
+  return loop === HAND ? "Hand-written" : NAMES.has(loop) ? capital(nameOf(loop)) : loop;
+}
+
+/** The hand-written loop, then LangGraph as it is most often used, and then the rest as they come. */
+export function inOrder<T>(items: readonly T[], loopOf: (item: T) => string): T[] {
+  const known = [...NAMES.keys()];
+  const rank = (item: T): number =>
+    NAMES.has(loopOf(item)) ? known.indexOf(loopOf(item)) : known.length;
+  return items.toSorted((a, b) => rank(a) - rank(b));
+}
+
 export function capital(text: string): string {
   return text.charAt(0).toUpperCase() + text.slice(1);
 }
@@ -91,11 +104,16 @@ export function modelMs({ params }: Row): number | undefined {
   return Object.entries(PROFILES).find(([name]) => name === params.profile)?.[1].medianMs;
 }
 
+export function speedOf(callMs: number): string {
+  if (callMs === 0) return "zero-delay";
+  return callMs < 1000 ? `${figure(callMs)} ms` : `${figure(callMs / 1000, 1)} s`;
+}
+
 /** Such as "500 ms model, streamed". */
 export function modelOf(row: Row): string {
   const ms = modelMs(row);
   const real = row.params.profile === "recorded" ? "recorded" : "live";
-  const speed = ms === undefined ? real : ms === 0 ? "zero-delay" : `${figure(ms)} ms`;
+  const speed = ms === undefined ? real : speedOf(ms);
   return `${speed} model${row.params.stream ? ", streamed" : ""}`;
 }
 

@@ -1,22 +1,25 @@
 // The answer, for someone with two minutes.
 
-import { MARGIN } from "../../core/comparison.ts";
+import { MARGIN, STEADY_ROUNDS } from "../../core/comparison.ts";
 import { bulletList, markdownCode } from "../../core/markdown.ts";
 import { listed } from "../../core/numbers.ts";
 import { faultFindings, tokenFindings } from "./behaviour.ts";
-import { command, type Finding, HAND, mainWork, rowsIn, type Stored, TUNED } from "./evidence.ts";
+import { breakEvenBlocks, breakEvenSentence, capacityFindings } from "./break-even.ts";
+import {
+  command,
+  type Finding,
+  HAND,
+  langGraphIn,
+  mainWork,
+  rowsIn,
+  type Stored,
+  TUNED,
+} from "./evidence.ts";
 import { headlineBlocks } from "./headline.ts";
 import { agentLineFindings, forkFindings, graphLineFindings } from "./lines.ts";
 import { peerBlocks } from "./peers.ts";
 import { crashFindings, databaseFindings, raceFindings, storageFindings } from "./persistence.ts";
-import {
-  capacityFinding,
-  comparisons,
-  cpuComparison,
-  cpuFinding,
-  latencyFinding,
-  slowModelCapacities,
-} from "./speed.ts";
+import { comparisons, cpuComparison, cpuFinding, latencyFinding } from "./speed.ts";
 
 /** The suites that the answer draws on, and what each adds to it. */
 const ADDS = {
@@ -37,6 +40,9 @@ const GROUPS = [
 function findingsOf(stored: Stored): Finding[] {
   const cpu = cpuComparison(stored);
   return [
+    ...comparisons(stored, "load", "p95Ms", { profile: "chat", load: "closed" }).map(
+      latencyFinding,
+    ),
     ...comparisons(stored, "debate", "p95Ms").map(latencyFinding),
     ...turnFindings(stored),
     ...(cpu ? [cpuFinding(stored, cpu)] : []),
@@ -63,20 +69,15 @@ function turnFindings(stored: Stored): Finding[] {
   return [...busiest.values()].map((one) => ({ ...latencyFinding(one), minor: true }));
 }
 
-/** One figure is enough for the opening. */
-function capacityFindings(stored: Stored): Finding[] {
-  const findings = slowModelCapacities(stored).map(capacityFinding);
-  const first = findings.find(({ lead }) => lead !== "open");
-  return findings.map((finding) => (finding === first ? finding : { ...finding, minor: true }));
-}
-
 export function firstScreen(stored: Stored, chart: readonly string[]): string[] {
   const findings = findingsOf(stored);
   return [
     "## The answer",
+    ...breakEvenSentence(stored),
     ...summary(findings),
     ...gaps(stored),
     ...headlineBlocks(stored),
+    ...breakEvenBlocks(stored),
     ...chart,
     ...(findings.length > 0 ? groups(findings, missingSuites(stored).length > 0) : []),
     ...peerBlocks(stored),
@@ -107,15 +108,14 @@ function groups(findings: readonly Finding[], partial: boolean): string[] {
     ]),
     ...(open.length > 0 ? ["### Not settled", bulletList(open)] : []),
     "A ratio is LangGraph's figure over the hand-written loop's, round by round, with its 95% interval. " +
-      "A p95 in the table and the text pools all rounds, so it can differ from the ratio and the chart. " +
-      `A timing is a win if the whole interval shows a gap of over ${MARGIN}, and a tie if it rules one out. ` +
+      `A timing is a win if the whole interval shows a gap of over ${MARGIN}, and a tie if it rules one out. Either needs ${STEADY_ROUNDS} rounds. ` +
       "More `--rounds` narrow it. For your own case, run `loop-bench advise`.",
   ];
 }
 
 function missingSuites(stored: Stored): [suite: string, adds: string][] {
   return Object.entries(ADDS).filter(([suite]) =>
-    [HAND, TUNED].some((loop) => rowsIn(stored, suite, loop).length === 0),
+    [HAND, langGraphIn(stored, suite)].some((loop) => rowsIn(stored, suite, loop).length === 0),
   );
 }
 
@@ -129,7 +129,7 @@ function gaps(stored: Stored): string[] {
   return [
     failed.length > 0 && `**Nothing is concluded from a run that failed:** ${listed(failed)}.`,
     missing.length > 0 &&
-      `**This is a part of the answer.** The hand-written loop and tuned LangGraph are not compared on ${listed(missing.map(([, adds]) => adds))}. ` +
+      `**This is a part of the answer.** The hand-written loop and LangGraph are not compared on ${listed(missing.map(([, adds]) => adds))}. ` +
         `To add that, run ${command(suites)}, with \`--out\` set to the folder of these results.`,
   ].filter((block) => block !== false);
 }

@@ -3,25 +3,30 @@
 import { markdownText } from "../../core/markdown.ts";
 import { figure, listed, NO_FIGURE } from "../../core/numbers.ts";
 import type { Row } from "../../core/results.ts";
-import { gatewayBound, total } from "../../core/rows.ts";
+import { gatewayBound, isSaturated, total, where } from "../../core/rows.ts";
 import { markdownTable, tableOf } from "../../core/table.ts";
+import { splitOf } from "../../suites/overhead/split.ts";
 import { fatalNote, tokensText } from "./behaviour.ts";
+import { breakEvenLines, LOW, LOW_NOTE } from "./break-even.ts";
 import type { Stored } from "./evidence.ts";
 import {
   bytesText,
+  columnTitle,
   DEFAULT,
   HAND,
+  inOrder,
   loadOf,
   mainWork,
   modelOf,
   rowsIn,
+  STOCK,
   soundRun,
   TUNED,
   timeText,
 } from "./evidence.ts";
 import { agentLines } from "./lines.ts";
-import { bytesAt, databaseRow, localRow, measuredSteps, outOf } from "./persistence.ts";
-import { capacityIn, capacityText, cpuConditions, cpuText, slowModelCapacities } from "./speed.ts";
+import { bytesAt, databaseRow, forkRow, localRow, measuredSteps, outOf } from "./persistence.ts";
+import { cpuConditions, cpuText } from "./speed.ts";
 
 /** It is undefined where the loop was not measured. */
 type Cell = string | undefined;
@@ -31,13 +36,20 @@ interface Line {
   cell(loop: string): Cell;
 }
 
-const TITLES = new Map([
-  [HAND, "Hand-written"],
-  [TUNED, "LangGraph, tuned"],
-  [DEFAULT, "LangGraph, default"],
+const ABOUT = new Map([
+  [
+    STOCK,
+    "Stock LangGraph is `createAgent` and `ChatOpenAI`, with LangChain's own middleware and a small guard.",
+  ],
+  [
+    TUNED,
+    "Tuned LangGraph is the best that we could make it do, with our connection pool and error policy.",
+  ],
+  [DEFAULT, "Default LangGraph is its quick start, with no middleware."],
 ]);
 
 const BOUND = "‡";
+const SATURATED = ", saturated";
 
 const SOURCES = {
   simulated: "a scripted model, which measures the loops and is no evidence about real models",
@@ -47,14 +59,20 @@ const SOURCES = {
 
 export function headlineBlocks(stored: Stored): string[] {
   const players = soundRun(stored, mainWork(stored).suite)?.rows.map(({ loop }) => loop) ?? [];
-  const named = [...new Set([...TITLES.keys(), ...players])];
-  const lines = [...runLines(stored), ...otherLines(stored)].filter(({ cell }) => named.some(cell));
+  // Few suites run the quick start, so it has a column only in the place of stock LangGraph.
+  const shipped = stored.some(({ rows }) => rows.some(({ loop }) => loop === STOCK))
+    ? STOCK
+    : DEFAULT;
+  const named = inOrder([...new Set([HAND, shipped, TUNED, ...players])], String);
+  const lines = [...breakEvenLines(stored), ...runLines(stored), ...otherLines(stored)].filter(
+    ({ cell }) => named.some(cell),
+  );
   if (lines.length === 0) return [];
   const loops = named.filter((loop) => lines.some(({ cell }) => cell(loop)));
   const table = tableOf(lines, [
     { title: "Measure", align: "left", cell: ({ title }) => title },
     ...loops.map((loop) => ({
-      title: TITLES.get(loop) ?? loop,
+      title: columnTitle(loop),
       cell: ({ cell }: Line) => cell(loop) || NO_FIGURE,
     })),
   ]);
@@ -63,10 +81,11 @@ export function headlineBlocks(stored: Stored): string[] {
   const notes = [
     conditions(stored),
     recording && `The recorded turns are those of ${markdownText(recording.name)}.`,
-    loops.includes(TUNED) &&
-      "Tuned LangGraph has our connection pool and error policy, as the hand-written loop does.",
-    loops.includes(DEFAULT) && "The default is LangGraph's quick start, with neither.",
+    ...loops.map((loop) => ABOUT.get(loop)),
     fatalNote(stored),
+    has(LOW) && LOW_NOTE,
+    table.rows.flat().some((cell) => cell.includes(SATURATED)) &&
+      "A saturated process is past its break-even point, so its p95 follows the machine's speed.",
     has(NO_FIGURE) && `${NO_FIGURE}: not measured.`,
     has(BOUND) && `${BOUND} The gateway may have been the bottleneck.`,
   ];
@@ -100,7 +119,7 @@ function alike(
 
 /** Gives a row with the highest concurrency of each model. */
 function busiestRows(stored: Stored, suite: string): Row[] {
-  const rows = soundRun(stored, suite)?.rows ?? [];
+  const rows = where(soundRun(stored, suite)?.rows ?? [], { arrivalsPerSec: undefined });
   const rising = rows.toSorted(
     (a, b) => Number(a.params.concurrency) - Number(b.params.concurrency),
   );
@@ -113,8 +132,13 @@ function runLines(stored: Stored): Line[] {
   const [first, last] = [busiest[0], busiest.at(-1)];
   const ladder = soundRun(stored, "overhead")?.rows.find(({ params }) => !params.steps);
   const [suite, cpuRow] = ladder ? ["overhead", ladder] : [main, first];
-  const memory = ({ metrics }: Row): string => `${figure(metrics.peakRssMb)} MB`;
+  const memory = ({ metrics: { peakRssMb, liveHeapMb } }: Row): string =>
+    `${figure(peakRssMb)} MB${liveHeapMb ? `, ${figure(liveHeapMb)} MB live` : ""}`;
+  // The load suite gives every loop one level on the chat model, which is nearest to real use.
+  const chat = rowsIn(stored, "load", HAND, { profile: "chat", load: "closed" }).slice(0, 1);
+  const [memorySuite, memoryRow] = chat[0] ? ["load", chat[0]] : [main, last];
   return [
+    ...chat.map((row) => alike(stored, "load", row, `p95 of a debate, ${loadOf(row)}`, p95Text)),
     ...busiestRows(stored, "debate").map((row) =>
       alike(stored, "debate", row, `p95 of a debate, ${loadOf(row)}`, p95Text),
     ),
@@ -122,15 +146,29 @@ function runLines(stored: Stored): Line[] {
       alike(stored, "workload", row, `p95 of a recorded turn, ${loadOf(row)}`, p95Text),
     ),
     last && alike(stored, main, last, `Input tokens of a ${unit}`, tokensText),
-    last && alike(stored, main, last, `Peak memory, ${loadOf(last)}`, memory),
+    memoryRow && alike(stored, memorySuite, memoryRow, `Peak memory, ${loadOf(memoryRow)}`, memory),
     cpuRow &&
       alike(stored, suite, cpuRow, `CPU per call, ${cpuConditions(suite, cpuRow)}`, cpuText),
+    ladder && clientLine(stored, Boolean(ladder.params.stream)),
   ].filter((line) => line !== undefined);
+}
+
+function clientLine(stored: Stored, stream: boolean): Line {
+  const rows = soundRun(stored, "overhead")?.rows ?? [];
+  return {
+    title: "The same, over the hand-written loop on the same HTTP client",
+    cell(loop): Cell {
+      const ratio = splitOf(rows, loop, stream)?.sameClientRatio.value;
+      if (loop === HAND)
+        return rows.some((row) => splitOf(rows, row.loop, stream)) ? "1×" : undefined;
+      return ratio ? `${figure(ratio, 1)}×` : undefined;
+    },
+  };
 }
 
 function p95Text(row: Row): string {
   const failed = row.metrics.failures ? `, ${outOf(row, "failures", "runs")} failed` : "";
-  return `${timeText(row.metrics.turnP95Ms ?? row.metrics.p95Ms)}${failed}${gatewayBound(row) ? BOUND : ""}`;
+  return `${timeText(row.metrics.turnP95Ms ?? row.metrics.p95Ms)}${failed}${isSaturated(row) ? SATURATED : ""}${gatewayBound(row) ? BOUND : ""}`;
 }
 
 function otherLines(stored: Stored): Line[] {
@@ -138,14 +176,6 @@ function otherLines(stored: Stored): Line[] {
   const finished = (row?: Row): string | undefined => row && outOf(row, "finished", "kills");
   const anyDatabase = [HAND, TUNED].some((loop) => databaseRow(stored, loop));
   return [
-    ...slowModelCapacities(stored).map(({ row }) => ({
-      title: `Debates that one process holds, ${modelOf(row)}${row.params.stream ? "" : ", not streamed"}`,
-      cell(loop: string): Cell {
-        const capacity = capacityIn(stored, loop, row);
-        const next = capacity?.doubtful ? `; next tried, ${figure(capacity.doubtful)}${BOUND}` : "";
-        return capacity && capacityText(capacity) + next;
-      },
-    })),
     {
       title: "Injected faults recovered from",
       cell(loop): Cell {
@@ -162,6 +192,13 @@ function otherLines(stored: Stored): Line[] {
       cell: (loop) =>
         finished(databaseRow(stored, loop)) ??
         (anyDatabase && localRow(stored, loop) ? "cannot" : undefined),
+    },
+    {
+      title: "Forks of a saved run that finish",
+      cell(loop): Cell {
+        const row = forkRow(stored, loop);
+        return row && (row.metrics.forks ? outOf(row, "forked", "forks") : "cannot");
+      },
     },
     {
       title: `Saved state after ${figure(steps)} steps, local file`,

@@ -1,26 +1,32 @@
 // Who is faster, and by enough to matter. A win needs its whole interval beyond the margin.
 
 import type { Comparison } from "../../core/comparison.ts";
-import { MARGIN, ratioOf, STEADY_ROUNDS, standingOf, TOLERANCE } from "../../core/comparison.ts";
+import {
+  ratioOf,
+  STEADY_ROUNDS,
+  saturationOf,
+  standingOf,
+  TOLERANCE,
+} from "../../core/comparison.ts";
 import type { MetricName } from "../../core/metrics.ts";
 import { counted, figure, ratioText } from "../../core/numbers.ts";
 import type { Row } from "../../core/results.ts";
 import type { Where } from "../../core/rows.ts";
-import { AT_SATURATION, gatewayBound, isSaturated } from "../../core/rows.ts";
+import { gatewayBound } from "../../core/rows.ts";
 import type { Estimate } from "../../core/statistics.ts";
-import { capacityOf, strainedPart } from "../../suites/load/capacity.ts";
+import { strainedPart } from "../../suites/load/capacity.ts";
+import { splitOf } from "../../suites/overhead/split.ts";
 import type { Finding, Stored } from "./evidence.ts";
 import {
-  capital,
   HAND,
   isLive,
   langGraphIn,
   loadOf,
   mainWork,
-  modelMs,
   modelOf,
   nameOf,
   rowsIn,
+  soundRun,
   TUNED,
   timeText,
 } from "./evidence.ts";
@@ -93,7 +99,7 @@ export function latencyFinding(comparison: LoopComparison): Finding {
   const capped = !doubt && [base, other].some((row) => isBound(suite, row));
   const [name, metric] =
     suite === "workload" ? (["p95 of a turn", "turnP95Ms"] as const) : (["p95", "p95Ms"] as const);
-  const label = [base, other].some(isSaturated) ? ` ${AT_SATURATION}` : "";
+  const label = saturationOf(comparison);
   const where = `${suite === "workload" ? "Recorded conversations, " : ""}${loadOf(base)}`;
   return {
     suite,
@@ -128,7 +134,11 @@ export function cpuText(row: Row): string {
 
 export function cpuFinding(stored: Stored, comparison: LoopComparison): Finding {
   const { suite, base, other, lead } = comparison;
-  const [sdk] = rowsIn(stored, suite, "handwritten-sdk", { steps: undefined, ...base.params });
+  const split = splitOf(
+    soundRun(stored, suite)?.rows ?? [],
+    other.loop,
+    Boolean(base.params.stream),
+  );
   return {
     suite,
     lead,
@@ -137,80 +147,8 @@ export function cpuFinding(stored: Stored, comparison: LoopComparison): Finding 
     text:
       `A model call takes ${cpuText(base)} of CPU by hand and ${cpuText(other)} on ${nameOf(other.loop)}, ` +
       `${ratioWords(comparison)}, for ${cpuConditions(suite, base)}.` +
-      (sdk
-        ? ` With the \`openai\` SDK as its client, the hand-written loop takes ${cpuText(sdk)}.`
+      (split && split.clientMs > 0
+        ? ` Of that gap, ${figure(split.clientMs, 2)} ms is the HTTP client and ${figure(split.loopMs, 2)} ms the loop. On the same client, the ratio is ${ratioText(split.sameClientRatio)}.`
         : ""),
-  };
-}
-
-/** How many debates at once one process serves. Each bound rests on a mean, so it is rough. */
-export interface Capacity {
-  /** 0 if no level held. */
-  readonly held: number;
-  /** Infinite if the service itself never gave out. */
-  readonly full: number;
-  /** The next level tried, if it missed while the instrument was strained. */
-  readonly doubtful?: number;
-}
-
-export function capacityIn(stored: Stored, loop: string, { params }: Row): Capacity | undefined {
-  const where = { load: "closed", profile: params.profile, stream: params.stream };
-  const levels = rowsIn(stored, "load", loop, where).map((row) => ({
-    concurrency: Number(row.params.concurrency),
-    metrics: row.metrics,
-  }));
-  if (levels.length === 0) return undefined;
-  const { held, missed } = capacityOf(levels);
-  const capacity = { held: held?.concurrency ?? 0, full: missed?.concurrency ?? Infinity };
-  return missed && strainedPart(missed.metrics)
-    ? { ...capacity, full: Infinity, doubtful: missed.concurrency }
-    : capacity;
-}
-
-export function capacityText({ held, full }: Capacity): string {
-  if (held === 0) return full === Infinity ? "an unknown number" : `under ${figure(full)}`;
-  return full === Infinity
-    ? `about ${figure(held)} or more`
-    : `about ${figure(held)} to ${figure(full)}`;
-}
-
-export interface Capacities {
-  /** Stands for the model and the form of reply. */
-  readonly row: Row;
-  readonly hand: Capacity;
-  readonly tuned: Capacity;
-}
-
-/** Gives an entry for each model and form of reply, the slowest model first. */
-export function capacities(stored: Stored): Capacities[] {
-  const rows = rowsIn(stored, "load", HAND, { load: "closed" });
-  return [...new Map(rows.map((row) => [modelOf(row), row])).values()]
-    .toSorted((a, b) => (modelMs(b) ?? 0) - (modelMs(a) ?? 0))
-    .flatMap((row) => {
-      const [hand, tuned] = [capacityIn(stored, HAND, row), capacityIn(stored, TUNED, row)];
-      return hand && tuned ? [{ row, hand, tuned }] : [];
-    });
-}
-
-/** The slowest model is nearest to real use. */
-export function slowModelCapacities(stored: Stored): Capacities[] {
-  const all = capacities(stored);
-  return all.filter(({ row }) => row.params.profile === all[0]?.row.params.profile);
-}
-
-export function capacityFinding({ row, hand, tuned }: Capacities): Finding {
-  const doubt = ({ doubtful }: Capacity, loop: string): string =>
-    doubtful
-      ? ` The next level tried on ${nameOf(loop)} was ${figure(doubtful)}, where the instrument may have caused the miss.`
-      : "";
-  return {
-    suite: "load",
-    lead: hand.held > tuned.full ? HAND : tuned.held > hand.full ? TUNED : "open",
-    topic: "capacity",
-    gain: `over about ${figure(Math.min(hand.full, tuned.full))} runs at once in a process (${modelOf(row)})`,
-    text:
-      `${capital(modelOf(row))}: one process holds ${capacityText(hand)} debates at once by hand and ` +
-      `${capacityText(tuned)} on tuned LangGraph, before p95 rises by ${MARGIN}.` +
-      `${doubt(hand, HAND)}${doubt(tuned, TUNED)}`,
   };
 }

@@ -44,10 +44,11 @@ export function chartsOf(stored: readonly Results[]): Map<ChartName, Chart> {
 const FIXED = new Map([
   ["handwritten", "#0072b2"],
   ["langgraph", "#d55e00"],
+  ["langgraph-stock", "#e69f00"],
   ["langgraph-default", "#cc79a7"],
   ["floor", "#8c959f"],
 ]);
-const OTHERS = ["#009e73", "#56b4e9", "#e69f00", "#999933", "#aa4499", "#44aa99", "#cc6677"];
+const OTHERS = ["#009e73", "#56b4e9", "#999933", "#aa4499", "#44aa99", "#cc6677"];
 
 /** A loop keeps the colour that it was first given. */
 function loopColours(): Colours {

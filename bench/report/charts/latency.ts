@@ -39,8 +39,7 @@ export function latencyChart({ rows, provenance }: Results, colours: Colours): C
     title,
     subtitle: [
       `The model is ${provenance.source}, with ${modeOf(rows[0]?.params.stream)} replies, on ${counted(provenance.cores, "core")}. Lower is better.`,
-      "A point is the geometric mean of each round's p95, and not the p95 of all rounds together.",
-      `A whisker is its 95% interval, which takes two rounds or more.${cut}`,
+      `A whisker is the 95% interval, which takes two rounds or more.${cut}`,
       ...(marked ? ["‡ The gateway may have been the bottleneck."] : []),
     ],
     alt: [`${title}.`, ...figures].join(" "),
@@ -106,7 +105,7 @@ function pointOf(row: Row): Point[] {
   const estimate = overRounds(row, "p95Ms");
   if (!estimate) return [];
   const [low, high] = estimate.interval?.map((ms) => ms / 1000) ?? [];
-  const value = estimate.value / 1000;
+  const value = (row.metrics.p95Ms ?? estimate.value) / 1000;
   return [
     {
       loop: terminalLine(row.loop),

@@ -1,6 +1,7 @@
 // How many debates are run, under which conditions and in which order. All is fixed beforehand.
 // A user's workload is measured by the same plan.
 
+import { STEADY_ROUNDS } from "../../core/comparison.ts";
 import { MIN_CPU_CALLS } from "../../core/rows.ts";
 import { sum } from "../../core/statistics.ts";
 import { PROFILES, type ProfileName } from "../../gateway/profiles.ts";
@@ -40,7 +41,7 @@ export function pausedMsOf({ thinkMs = 0 }: SuiteOptions, { turns = 1 }: WorkSiz
 type Profile = ProfileName | "live" | "recorded";
 
 export function loopsOf({ loops }: Pick<SuiteOptions, "loops">): readonly LoopName[] {
-  return loops ?? ["handwritten", "langgraph"];
+  return loops ?? ["handwritten", "langgraph", "langgraph-stock"];
 }
 
 export function planLoad(
@@ -83,15 +84,7 @@ function planRounds(options: SuiteOptions, work: WorkSize): ClosedRound[] {
       few,
     );
   }
-  const slowRounds = rounds ?? 2;
-  if (profile === "hosted") return roundsOn(options, work, profile, levels, slowRounds);
-  // A round plays every conversation at each level, and is thus longer than a round of debates.
-  const usualRounds = quick ? 2 : conversations ? 3 : 5;
-  const main = roundsOn(options, work, profile ?? "fast", levels, rounds ?? usualRounds);
-  // A slow model hides most of a loop's cost, so the fast one alone would mislead.
-  return profile || quick
-    ? main
-    : [...main, ...roundsOn(options, work, "hosted", levels.slice(-1), slowRounds)];
+  return roundsOn(options, work, profile ?? "fast", levels, rounds ?? (quick ? 2 : STEADY_ROUNDS));
 }
 
 function roundsOn(
@@ -144,7 +137,7 @@ export function warmUpRuns(debates: number, callsPerRun: number): number {
 
 function timedRuns(profile: Profile, concurrency: number, quick: boolean): number {
   if (profile === "live") return concurrency;
-  if (quick || profile === "hosted" || profile === "recorded") return Math.max(2, concurrency);
+  if (quick || (profile !== "fast" && profile !== "instant")) return Math.max(2, concurrency);
   return Math.max(5, 2 * concurrency);
 }
 

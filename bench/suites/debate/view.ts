@@ -1,4 +1,4 @@
-import { FAILED, LOOP, metric, param } from "../../core/columns.ts";
+import { FAILED, LOOP, MEMORY, metric, param } from "../../core/columns.ts";
 import {
   MARGIN,
   overRounds,
@@ -6,18 +6,20 @@ import {
   pairsOf,
   ratioOf,
   STEADY_ROUNDS,
+  saturationOf,
   spansOne,
   standingOf,
   TOLERANCE,
 } from "../../core/comparison.ts";
 import { markdownCode, markdownText } from "../../core/markdown.ts";
-import type { MetricName } from "../../core/metrics.ts";
 import { counted, figure, percent, ratioText } from "../../core/numbers.ts";
 import type { Results, Row } from "../../core/results.ts";
 import {
+  AT_SATURATION,
   BUSY_GATEWAY_SHARE,
   gatewayBound,
   hasFewCalls,
+  isSaturated,
   LATE_GATEWAY_SHARE,
   loadText,
   MIN_CPU_CALLS,
@@ -59,7 +61,7 @@ export function debateSection(results: Results): Section {
       {
         title: "Latency",
         blocks: [
-          "Percentiles are over the finished debates of all rounds. First token and first text count " +
+          "A percentile is taken over the finished debates of each round, and is their geometric mean. First token and first text count " +
             "from the start of each turn. Without streaming, they come with the whole reply.",
           { ...latencyTable(rows), notes: legendFor(rows, 99) },
         ],
@@ -109,7 +111,8 @@ function finding(pair: Pair): string {
   const rounds = pair.base.rounds?.length ?? 0;
   const caveats = [
     rounds < STEADY_ROUNDS && `${counted(rounds, "round")}, so a rough guide`,
-    hasSmallRounds(pair) && "a round's p95 is its slowest debate",
+    [pair.base, pair.other].some(isSaturated) && AT_SATURATION,
+    tooFewFor(pair.base, 95) && "a round's p95 is its slowest debate",
     [pair.base, pair.other].some(gatewayBound) && "the gateway may have been the bottleneck",
   ].filter(Boolean);
   const caveat = caveats.length > 0 ? ` (${caveats.join("; ")})` : "";
@@ -140,18 +143,14 @@ function surplusFinding(pairs: readonly Pair[]): string[] {
 type Percentile = 50 | 95 | 99;
 
 export const FEW_SAMPLES = "†";
-export const FEW_SAMPLES_NOTE = `${FEW_SAMPLES} Too few runs for this percentile: it is the slowest one.`;
+export const FEW_SAMPLES_NOTE = `${FEW_SAMPLES} Too few runs for this percentile: it is the slowest of each round.`;
 export const GATEWAY_BOUND = "‡";
 export function profileOf(name: unknown): { medianMs: number; description: string } | undefined {
   return Object.entries(PROFILES).find(([known]) => known === name)?.[1];
 }
 
-export function tooFewFor({ metrics: { runs, failures } }: Row, p: number): boolean {
-  return (runs ?? 0) - (failures ?? 0) < samplesNeededFor(p);
-}
-
-function hasSmallRounds({ base }: Pair): boolean {
-  return (base.rounds?.[0]?.samplesMs.length ?? 0) < samplesNeededFor(95);
+export function tooFewFor({ metrics: { runs, failures }, rounds }: Row, p: number): boolean {
+  return ((runs ?? 0) - (failures ?? 0)) / (rounds?.length || 1) < samplesNeededFor(p);
 }
 
 /** A percentile, with the marks that `legendFor` explains. */
@@ -173,9 +172,8 @@ export function legendFor(rows: readonly Row[], p: number): string[] {
 }
 
 function p95Interval(row: Row): string {
-  const { value, interval } = overRounds(row, "p95Ms") ?? {};
-  if (!interval) return figure(null);
-  return `${figure(value)} (${interval.map((end) => figure(end)).join(" to ")})`;
+  const interval = overRounds(row, "p95Ms")?.interval;
+  return interval?.map((end) => figure(end)).join(" to ") ?? figure(null);
 }
 
 function percentileColumn(p: Percentile): Column<Row> {
@@ -194,7 +192,7 @@ export function summaryTable(rows: readonly Row[]): Table {
     percentileColumn(50),
     percentileColumn(95),
     metric("CPU ms/call", "cpuMsPerCall"),
-    metric("Peak MB", "peakRssMb"),
+    ...MEMORY,
     metric("Tokens in", "inputTokens"),
     metric("out", "outputTokens"),
     metric("cached", "cacheHitRate", 0),
@@ -210,17 +208,13 @@ export function fewCallsNote(rows: readonly Row[]): string[] {
 
 function comparisonTable(pairs: readonly Pair[]): Table {
   const { base, other } = pairs[0] as Pair;
-  const column = (title: string, name: MetricName): Column<Pair> => ({
-    title,
-    cell: (pair) => ratioText(ratioOf(pair, name)),
-  });
   return tableOf(pairs, [
     { title: "Model", align: "left", cell: (pair) => String(pair.base.params.profile) },
     { title: "At once", cell: (pair) => String(pair.base.params.concurrency) },
     { title: `${base.loop} p95 ms`, cell: (pair) => latency(pair.base, 95) },
     { title: `${other.loop} p95 ms`, cell: (pair) => latency(pair.other, 95) },
-    column("p95 ratio", "p95Ms"),
-    column("CPU per call ratio", "cpuMsPerCall"),
+    { title: "p95 ratio", cell: (pair) => ratioText(ratioOf(pair, "p95Ms")) + saturationOf(pair) },
+    { title: "CPU per call ratio", cell: (pair) => ratioText(ratioOf(pair, "cpuMsPerCall")) },
   ]);
 }
 
@@ -228,7 +222,7 @@ export function latencyTable(rows: readonly Row[]): Table {
   return tableOf(rows, [
     ...CONDITIONS,
     ...([50, 95, 99] as const).map(percentileColumn),
-    { title: "p95 of a round (95% interval)", cell: p95Interval },
+    { title: "95% interval of p95", cell: p95Interval },
     metric("First token p50 ms", "firstTokenP50Ms"),
     metric("First token p95 ms", "firstTokenP95Ms"),
     metric("First text p95 ms", "firstTextP95Ms"),
@@ -254,7 +248,7 @@ function resourceTable(rows: readonly Row[]): Table {
     metric("Debates/s", "debatesPerSec"),
     metric("CPU ms per call", "cpuMsPerCall"),
     metric("Share of a core", "loopCpuShare"),
-    metric("Peak MB", "peakRssMb"),
+    ...MEMORY,
   ]);
 }
 

@@ -2,11 +2,11 @@ import { InputError } from "../../../shared/input-error.ts";
 import { namesOf } from "../../core/metrics.ts";
 import { refuseFloor } from "../../registry.ts";
 import { checkOwnWork } from "../../runner/own-work.ts";
-import { agentNotes } from "../sentences.ts";
 import type { Suite } from "../suite.ts";
+import { figuresOf } from "./figures.ts";
 import { formsOf } from "./plan.ts";
-import { figuresOf, isOwnWork, runLoads } from "./run.ts";
-import { capacityTable, loadSection } from "./view.ts";
+import { isOwnWork, runLoads } from "./run.ts";
+import { loadSection, loadSummary } from "./view.ts";
 
 export const loadSuite: Suite = {
   question: "How many debates or conversations does one process hold before they slow down?",
@@ -24,6 +24,6 @@ export const loadSuite: Suite = {
   },
   needs: (options) => formsOf(options).map((stream) => (stream ? "stream" : "plain")),
   run: runLoads,
-  summary: (results) => [capacityTable(results.rows, agentNotes(results))],
+  summary: loadSummary,
   section: loadSection,
 };

@@ -1,6 +1,7 @@
 // The conditions under which capacity is sought, and the size of each load.
 
-import { PROFILES, type ProfileName } from "../../gateway/profiles.ts";
+import { STEADY_ROUNDS } from "../../core/comparison.ts";
+import { meanCallMs, PROFILES, type ProfileName } from "../../gateway/profiles.ts";
 import { isAgentFile } from "../../registry.ts";
 import type { SuiteOptions } from "../../runner/options.ts";
 import { keepsPace } from "../../runner/options.ts";
@@ -35,13 +36,13 @@ interface Size {
 }
 
 export type Load =
-  | (Size & { readonly kind: "warm" | "unloaded" | "closed" })
+  | (Size & { readonly kind: "warm" | "saturated" | "unloaded" | "closed" })
   | (Size & { readonly kind: "open"; readonly arrivalsPerSec: number });
 
 /** With fewer runs, p95 is simply the slowest debate. */
 const MIN_RUNS = 20;
 /** A run that waits longer than this for its model leaves the process mostly idle. */
-const SLOW_MS = 5_000;
+export const SLOW_MS = 5_000;
 /** An open load offers this share of a closed load's throughput. At the whole of it, the queue would grow forever. */
 export const OPEN_SHARE = 0.8;
 
@@ -52,23 +53,32 @@ export const DEBATES: WorkSize = { calls: CALLS_PER_DEBATE, tasks: 1 };
 
 export function planSearches(options: SuiteOptions, work = DEBATES): Search[] {
   const { profile, quick, concurrency } = options;
-  const simulated: ProfileName[] = profile ? [profile] : quick ? ["fast"] : ["fast", "hosted"];
-  const profiles = keepsPace(options) ? (["recorded"] as const) : simulated;
-  return profiles.flatMap((profile, index) =>
-    formsOf(options).map((stream) => ({
-      profile,
-      stream,
-      work,
-      modelMs: modelMsOf(profile, work),
-      pausedMs: pausedMsOf(options, work),
-      rate: options.rate,
-      shared: concurrency?.toSorted((a, b) => a - b) ?? [
-        modelMsOf(profile, work) > SLOW_MS ? 100 : 10,
-      ],
-      probes: concurrency ? 0 : quick ? 1 : 3,
-      open: index === 0,
-    })),
-  );
+  const search = (profile: Search["profile"], stream: boolean, open: boolean): Search => ({
+    profile,
+    stream,
+    work,
+    modelMs: modelMsOf(profile, work),
+    pausedMs: pausedMsOf(options, work),
+    rate: options.rate,
+    shared: concurrency?.toSorted((a, b) => a - b) ?? [
+      modelMsOf(profile, work) > SLOW_MS ? 100 : 10,
+    ],
+    probes: concurrency ? 0 : quick ? 2 : 4,
+    open,
+  });
+  const forms = formsOf(options);
+  if (keepsPace(options)) return forms.map((stream) => search("recorded", stream, true));
+  if (profile || quick || concurrency) {
+    const profiles: ProfileName[] = profile ? [profile] : quick ? ["fast"] : ["fast", "hosted"];
+    return profiles.flatMap((one, at) => forms.map((stream) => search(one, stream, at === 0)));
+  }
+  // A level on `chat` takes over a minute, so the prediction is checked on the two quicker models.
+  const [first = false, last = first] = forms;
+  return [
+    search("fast", first, true),
+    { ...search("hosted", first, false), shared: [] },
+    { ...search("chat", last, false), probes: 0 },
+  ];
 }
 
 /** Gives true for streamed replies and false for plain ones. */
@@ -80,18 +90,13 @@ export function formsOf({ source, stream, quick, loops }: SuiteOptions): boolean
 }
 
 export function roundsOf({ rounds, quick }: SuiteOptions): number {
-  return rounds ?? (quick ? 1 : 3);
+  return rounds ?? (quick ? 1 : STEADY_ROUNDS);
 }
 
 /** Levels that this loop is given, whatever was measured. */
 export function fixedLevels(search: Search, loop: string): readonly number[] {
   const hasGoal = search.probes > 0 && isGoal(loop, { ...search, ...search.work.params });
   return hasGoal ? [...search.shared, GOAL.concurrency] : search.shared;
-}
-
-/** The goal's level counts as one of its loop's probes, so that every loop gets as many levels. */
-export function probesOf(search: Search, loop: string): number {
-  return search.probes + search.shared.length - fixedLevels(search, loop).length;
 }
 
 export function isGoal(
@@ -105,6 +110,12 @@ export function isGoal(
 export function warmUp({ calls }: WorkSize, debates: number, level: number): Load {
   const runs = warmUpRuns(debates, calls);
   return { kind: "warm", concurrency: Math.min(level, runs, 10), runs, ...timing(0) };
+}
+
+/** The model answers at once, which keeps the process full. The cheapest loop needs more runs to fill a window. */
+export function saturated({ calls }: WorkSize, loop: string, quick: boolean): Load {
+  const runs = warmUpRuns((quick ? 20 : 40) * (loop === GOAL.loop ? 10 : 1), calls);
+  return { kind: "saturated", concurrency: Math.min(runs, 10), runs, ...timing(0) };
 }
 
 /** Three runs, or up to ten where they differ. On a slow model they can run side by side. */
@@ -131,7 +142,8 @@ export function openLoad(search: Search, concurrency: number, runMs: number): Lo
 
 /** How long one loop may take in a round, until such a round has been timed. */
 export function guessMs({ probes, shared, open, modelMs }: Search, round: number): number {
-  const loads = shared.length + (round === 0 ? probes : Math.min(probes, 1)) + Number(open);
+  const loads =
+    shared.length + (round === 0 ? Math.min(probes, 3) : Math.min(probes, 2)) + Number(open);
   return 10_000 + loads * 2_000 + (1.3 + loads * 2.5) * modelMs;
 }
 
@@ -142,6 +154,5 @@ function timing(modelMs: number): Pick<Size, "rampMs" | "timeoutMs"> {
 
 function modelMsOf(profile: Search["profile"], { calls, pacedMs }: WorkSize): number {
   if (profile === "recorded") return pacedMs ?? calls * PROFILES.hosted.medianMs;
-  const { medianMs, sigma } = PROFILES[profile];
-  return calls * medianMs * Math.exp(sigma ** 2 / 2);
+  return calls * meanCallMs(PROFILES[profile]);
 }

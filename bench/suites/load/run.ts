@@ -1,35 +1,16 @@
 import { modeOf } from "../../core/columns.ts";
 import { Failure, loopFailure } from "../../core/failure.ts";
-import type { Metrics } from "../../core/metrics.ts";
 import { figure } from "../../core/numbers.ts";
 import type { Row } from "../../core/results.ts";
 import { loadText } from "../../core/rows.ts";
-import { estimateRatio, mean, percentile, ratio, sum } from "../../core/statistics.ts";
 import { notify } from "../../core/terminal.ts";
-import type { WireTotals } from "../../gateway/ledger.ts";
 import type { LoopName } from "../../registry.ts";
-import {
-  type ServedTiming,
-  type ServiceLoad,
-  serviceDriver,
-} from "../../runner/drivers/service/index.ts";
-import {
-  byRow,
-  type Contestant,
-  contestantsOf,
-  problemsOf,
-  runExperiment,
-  type Step,
-  type Trial,
-} from "../../runner/experiment.ts";
-import {
-  causeOf,
-  type Figures,
-  failuresIn,
-  failuresOf,
-  finished,
-  summarise,
-} from "../../runner/figures.ts";
+import { isCommand } from "../../runner/agents/file.ts";
+import type { ServedTiming, ServiceLoad } from "../../runner/drivers/service/index.ts";
+import { serviceDriver } from "../../runner/drivers/service/index.ts";
+import type { Contestant, Round, Step, Trial } from "../../runner/experiment.ts";
+import { byRow, contestantsOf, problemsOf, runExperiment } from "../../runner/experiment.ts";
+import { causeOf, failuresIn, failuresOf, finished } from "../../runner/figures.ts";
 import type { BackendSpec } from "../../runner/gateway-host.ts";
 import { backendOf, INSTANT, type Measured, type SuiteOptions } from "../../runner/options.ts";
 import { withOwnWork } from "../../runner/own-work.ts";
@@ -38,21 +19,10 @@ import { type GatewayHandle, withGateway } from "../../runner/processes.ts";
 import type { Work } from "../../runner/work.ts";
 import { holdsDebates } from "../../traffic/recording.ts";
 import { loopsOf, type WorkSize } from "../debate/plan.ts";
-import { capacityOf, type Level, nextLevel } from "./capacity.ts";
-import {
-  closedLoad,
-  DEBATES,
-  fixedLevels,
-  guessMs,
-  type Load,
-  openLoad,
-  planSearches,
-  probesOf,
-  roundsOf,
-  type Search,
-  unloaded,
-  warmUp,
-} from "./plan.ts";
+import { figuresOf, type JudgedTiming, overheadMsPerCall } from "./figures.ts";
+import type { Load, Search } from "./plan.ts";
+import { DEBATES, guessMs, planSearches, roundsOf, saturated, warmUp } from "./plan.ts";
+import { loadsOf } from "./search.ts";
 
 interface LoadWork extends WorkSize {
   /** Without a workload, the service holds its own debates. */
@@ -111,18 +81,29 @@ async function measure(
     trials: readonly LoadTrial[],
   ): Generator<Step<LoadTrial["load"]>> {
     const { profile, stream } = search;
-    const own = (): LoadTrial[] =>
-      trials.filter(({ params }) => params.profile === profile && params.stream === stream);
+    const rows = (rounds: number): Row[] =>
+      rowsOf(
+        trials.filter((trial) => trial.round.index < rounds),
+        trials,
+      );
+    // A command's CPU time is mostly that of starting it, however full the machine is.
+    let saturates = search.probes > 0 && round < count && !isCommand(loop);
     let reached = Infinity;
-    for (const load of round === 0
-      ? searching(search, loop, own)
-      : repeating(search, loop, own())) {
+    for (const load of loadsOf(search, loop, { round, count }, rows)) {
       // A process keeps the memory that it once needed, so a lower level gets a fresh one.
       if (load.concurrency < reached) {
         yield {
           load: served(warmUp(work, quick ? 20 : 60, load.concurrency), work.warmUpOn, stream),
           fresh: true,
         };
+      }
+      if (saturates) {
+        yield {
+          load: served(saturated(work, loop, quick), work.warmUpOn, stream),
+          params: { ...work.params, profile: "instant", stream, load: "saturated" },
+          uncompared: true,
+        };
+        saturates = false;
       }
       reached = load.kind === "unloaded" ? 0 : load.concurrency;
       const size: Row["params"] =
@@ -144,10 +125,22 @@ async function measure(
       const trial = trials.at(-1) as LoadTrial;
       check(trial, work.unit);
       if (load.kind === "unloaded") continue;
-      notify(
-        `  ${loadText(load)}: p95 is ${figure(levelOf(trial, trials).metrics.slowdown, 2)} times its unloaded value`,
-      );
+      const { slowdown } = figuresOf([judged(trial, trials)]).metrics;
+      notify(`  ${loadText(load)}: p95 is ${figure(slowdown, 2)} times its unloaded value`);
     }
+  }
+
+  function roundsIn(
+    search: Search,
+  ): Round<Required<Contestant>, LoadTrial["load"], ServedTiming>[] {
+    const mayWiden = search.probes > 0 && count > 1;
+    return Array.from({ length: mayWiden ? 2 * count : count }, (_, index) => ({
+      title: `${search.profile}, ${modeOf(search.stream)}, ${index < count ? "" : "any wider level, "}round ${(index % count) + 1} of ${count}`,
+      index,
+      kind: `${search.profile} ${search.stream} ${index === 0} ${index < count}`,
+      guessMs: index < count ? guessMs(search, index) : 0,
+      steps: ({ loop }, trials) => stepsOf(search, index, loop, trials),
+    }));
   }
 
   const completed = await runExperiment<Required<Contestant>, LoadTrial["load"], ServedTiming>({
@@ -159,64 +152,33 @@ async function measure(
       contestant: { name: "primer", loop: "handwritten" },
       loads: [served(warmUp(work, quick ? 40 : 200, 10), work.warmUpOn, false)],
     },
-    rounds: planSearches(options, work).flatMap((search) =>
-      Array.from({ length: count }, (_, index) => ({
-        title: `${search.profile}, ${modeOf(search.stream)}, round ${index + 1} of ${count}`,
-        index,
-        kind: `${search.profile} ${search.stream} ${index === 0}`,
-        guessMs: guessMs(search, index),
-        steps: ({ loop }, trials) => stepsOf(search, index, loop, trials),
-      })),
-    ),
+    rounds: planSearches(options, work).flatMap(roundsIn),
     parity: parityOfAnswers(parityPairs(loops, options)),
   });
   const { trials, parity } = completed;
-  const rows = byRow(trials).map((rounds) => ({
-    loop: rounds[0].contestant.name,
-    params: rounds[0].params,
-    ...figuresOf(rounds.map((trial) => judged(trial, trials))),
-  }));
+  const rows = rowsOf(trials, trials);
   return { rows, parity, problem: problemsOf(completed, ...failuresIn(trials, work.unit)) };
 }
 
-/** In the first round, each load is chosen once the one before it has been measured. */
-function* searching(search: Search, loop: LoopName, trials: () => LoadTrial[]): Generator<Load> {
-  yield unloaded(search);
-  for (const level of fixedLevels(search, loop)) yield closedLoad(search, level);
-  for (let probe = 0; probe < probesOf(search, loop); probe++) {
-    const level = nextLevel(levelsOf(trials()));
-    if (level) yield closedLoad(search, level);
-  }
-  const { held, missed } = capacityOf(levelsOf(trials()));
-  const { concurrency, metrics } = (held ?? missed) as Level;
-  if (search.open && metrics.p50Ms) yield openLoad(search, concurrency, metrics.p50Ms);
+function rowsOf(trials: readonly LoadTrial[], all: readonly LoadTrial[]): Row[] {
+  return byRow(trials).map((rounds) => ({
+    loop: rounds[0].contestant.name,
+    params: rounds[0].params,
+    ...figuresOf(rounds.map((trial) => judged(trial, all))),
+  }));
 }
 
-/** Later rounds repeat the fixed levels and the capacity that the first one found. */
-function repeating(search: Search, loop: LoopName, trials: readonly LoadTrial[]): Load[] {
-  const first = trials.filter(({ round }) => round.index === 0);
-  const repeated = [...fixedLevels(search, loop), capacityOf(levelsOf(first)).held?.concurrency];
-  const rank = ({ kind, concurrency }: Load): number => (kind === "unloaded" ? 0 : concurrency);
-  return first
-    .map(({ load }) => load)
-    .filter(({ kind, concurrency }) => kind !== "closed" || repeated.includes(concurrency))
-    .sort((a, b) => rank(a) - rank(b));
-}
-
-function levelsOf(trials: readonly LoadTrial[]): Level[] {
-  return trials.filter(({ load }) => load.kind === "closed").map((trial) => levelOf(trial, trials));
-}
-
-function levelOf(trial: LoadTrial, all: readonly LoadTrial[]): Level {
-  return { concurrency: trial.load.concurrency, metrics: figuresOf([judged(trial, all)]).metrics };
-}
-
-/** A loop's first trial in each round is the unloaded one. */
-function judged({ contestant, round, result }: LoadTrial, all: readonly LoadTrial[]): JudgedTiming {
-  const idle = all.find(
-    (trial) => trial.contestant === contestant && trial.round === round,
-  ) as LoadTrial;
-  return { ...result, idleMsPerCall: overheadMsPerCall(idle.result) as number };
+/** A trial is judged against its loop's latest unloaded trial on the same model. A saturated one has none. */
+function judged(trial: LoadTrial, all: readonly LoadTrial[]): JudgedTiming {
+  const idle = all.findLast(
+    ({ contestant, round, params }) =>
+      contestant === trial.contestant &&
+      round.index <= trial.round.index &&
+      params.load === "unloaded" &&
+      params.profile === trial.params.profile &&
+      params.stream === trial.params.stream,
+  );
+  return { ...trial.result, idleMsPerCall: (idle && overheadMsPerCall(idle.result)) ?? Number.NaN };
 }
 
 /** Every verdict rests on the unloaded trial, and on model times that add up only where calls do not overlap. */
@@ -243,59 +205,4 @@ function check({ contestant: { loop }, load, result }: LoadTrial, unit: string):
 /** Whether every loop is given these very runs. */
 function isShared({ shared }: Search, { kind, concurrency }: Load): boolean {
   return kind === "unloaded" || (kind === "closed" && shared.includes(concurrency));
-}
-
-// From the timings of one load to its row.
-
-export interface JudgedTiming extends ServedTiming {
-  /** What the loop adds to each call's model time when it has nothing else to do. */
-  readonly idleMsPerCall: number;
-}
-
-/** The median of the time that runs took beyond their model's delays, for each of their calls. */
-function overheadMsPerCall(timing: ServedTiming): number | null {
-  const overheads = finished(timing).map(({ id, ms }) => {
-    const { plannedMs, calls } = timing.byRun.get(id) as WireTotals;
-    return (ms - plannedMs) / Math.max(1, calls);
-  });
-  return percentile(overheads, 50);
-}
-
-export function figuresOf(timings: readonly JudgedTiming[]): Figures {
-  return summarise(timings, withLoadMetrics);
-}
-
-function withLoadMetrics(metrics: Metrics, timings: readonly JudgedTiming[]): Metrics {
-  const slowdown = estimateRatio(
-    timings.map((timing) =>
-      percentile(
-        finished(timing).map(({ ms }) => ms),
-        95,
-      ),
-    ),
-    timings.map((timing) => percentile(unloadedTimes(timing), 95)),
-  );
-  const added = {
-    unloadedP95Ms: percentile(timings.flatMap(unloadedTimes), 95),
-    slowdown: slowdown?.value ?? null,
-    unmatchedCalls: ratio(sum(timings.map(({ wire }) => wire.unmatchedCalls)), metrics.runs),
-    timeouts: timings.flatMap(failuresOf).filter(({ stop }) => stop === "timeout").length,
-    loopBusyShare: mean(timings.map(({ busyShare }) => busyShare)),
-    generatorCpuShare: mean(timings.map(({ generatorCpuShare }) => generatorCpuShare)),
-    generatorLateP95Ms: percentile(
-      timings.flatMap(({ generatorLateP95Ms }) => generatorLateP95Ms ?? []),
-      100,
-    ),
-  };
-  return Object.fromEntries(
-    Object.entries({ ...metrics, ...added }).filter(([name]) => !name.startsWith("first")), // First tokens are not timed here.
-  );
-}
-
-/** Gives the unloaded times of the very runs that were timed, so that the luck of their delays cancels. */
-function unloadedTimes(timing: JudgedTiming): number[] {
-  return finished(timing).map(({ id }) => {
-    const { plannedMs, calls } = timing.byRun.get(id) as WireTotals;
-    return plannedMs + calls * timing.idleMsPerCall;
-  });
 }

@@ -1,17 +1,19 @@
-import { FAILED, LOOP, metric, modeOf, param, REPLIES } from "../../core/columns.ts";
+import { FAILED, LOOP, MEMORY, metric, modeOf, param, REPLIES } from "../../core/columns.ts";
 import {
   comparisonText,
+  overRounds,
   type Pair,
   pairsOf,
-  perRound,
   ratioOf,
+  saturationOf,
   TOLERANCE,
 } from "../../core/comparison.ts";
 import { markdownCode, markdownText } from "../../core/markdown.ts";
 import { counted, figure, percent, ratioText } from "../../core/numbers.ts";
 import type { Results, Row } from "../../core/results.ts";
-import type { Section } from "../../core/section.ts";
-import { estimateRatio } from "../../core/statistics.ts";
+import { SATURATED_SHARE, where } from "../../core/rows.ts";
+import type { Block, Section } from "../../core/section.ts";
+import { type Estimate, ratio } from "../../core/statistics.ts";
 import { type Column, type Table, tableOf } from "../../core/table.ts";
 import { FEW_SAMPLES, FEW_SAMPLES_NOTE, tooFewFor } from "../debate/view.ts";
 import {
@@ -21,37 +23,43 @@ import {
   playedText,
   recordingSource,
 } from "../sentences.ts";
-import {
-  type Bracket,
-  BUSY_INSTRUMENT_SHARE,
-  capacityOf,
-  FULL_SERVICE_SHARE,
-  holds,
-  type Level,
-  strainedPart,
-} from "./capacity.ts";
+import { BUSY_INSTRUMENT_SHARE, hasFailures, strainedPart, verdictOnLevel } from "./capacity.ts";
+import { type Capacity, capacitiesIn, checkText, seriesOf } from "./check.ts";
 import { GOAL, isGoal, OPEN_SHARE } from "./plan.ts";
+import { PREDICTION_ERROR } from "./prediction.ts";
+
+export function loadSummary(results: Results): Block[] {
+  return [costTable(results.rows), capacityTable(results.rows, agentNotes(results))];
+}
 
 export function loadSection(results: Results): Section {
   const { rows, parity } = results;
   const [closed, open] = [rowsOf(rows, "closed"), rowsOf(rows, "open")];
-  const rounds = rows[0]?.rounds?.length ?? 0;
+  const rounds = Math.max(0, ...closed.map((row) => row.rounds?.length ?? 0));
   const work = rows[0]?.params.workload;
   const unit = results.recording ? "conversation" : work ? "run" : "debate";
   return {
     setting: [
       `Each loop serves ${unit}s${work ? ` of ${markdownCode(String(work))}` : ""} over HTTP from one process. A level holds when no ${unit} fails, and`,
-      `p95 is within ${percent(TOLERANCE)} of what the same ${unit}s take unloaded.`,
-      `Capacity is the highest level that held below the lowest that did not. ${conditions(results)}`,
+      `the whole 95% interval of its p95 is within ${percent(TOLERANCE)} of what the same ${unit}s take unloaded. It misses when the whole interval is beyond that.`,
+      `The break-even point lies between the two. It is predicted from the CPU time of a call, and measured by interpolating in each round. ${conditions(results)}`,
       ...(results.recording ? [markdownText(playedText(results, "drew on"))] : []),
       ...recordingSource(results),
     ].join(" "),
     findings: [
+      ...checkFindings(rows),
       ...goalFindings(closed),
       ...parity.map((pair) => parityFinding(pair, `timed ${unit}`)),
     ],
     table: capacityTable(rows, agentNotes(results)),
     details: [
+      {
+        title: "The cost of a call",
+        blocks: [
+          "The model answers at once, so the process never waits for it. The figures include the HTTP service and the work's own code.",
+          costTable(rows),
+        ],
+      },
       {
         title: "The loops at the same load",
         blocks: parity.flatMap((pair) => pairsOf(closed, pair)).map(comparison),
@@ -77,29 +85,40 @@ export function loadSection(results: Results): Section {
       },
     ],
     limits: [
-      "A level holds or misses by its mean, so a capacity is rough: read the intervals of the levels around it. The service shares the machine with the gateway and the generator.",
+      "The service shares the machine with the gateway and the generator. A prediction knows only CPU time, and memory may run out first.",
       rounds > 1
-        ? `Ratios are geometric means over ${counted(rounds, "round")}, with their 95% intervals. A level that only guided the search ran once, and has none. Only the first round searches, so where later rounds overturn a level, no other is tried below it.`
-        : "There was one round, so no figure has an interval, and a level near the limit could fall either way.",
+        ? `Ratios are geometric means over ${counted(rounds, "round")}, with their 95% intervals. A level that only guided the search ran once, and has none.`
+        : "There was one round, so no figure has an interval, and no level can be said to hold.",
     ],
   };
+}
+
+function checkFindings(rows: readonly Row[]): string[] {
+  return capacitiesIn(rows).flatMap(({ loop, params, error }) =>
+    error
+      ? `For ${markdownCode(loop)} on ${markdownCode(String(params.profile))}, ${modeOf(params.stream)}, the predicted break-even point is ${ratioText(error)} the measured one. ` +
+        `The target of being within ${percent(PREDICTION_ERROR)}: ${checkText([error])}.`
+      : [],
+  );
 }
 
 export function goalFindings(closed: readonly Row[]): string[] {
   return closed
     .filter(({ loop, params }) => isGoal(loop, params) && params.concurrency === GOAL.concurrency)
-    .map(({ metrics }) => {
-      const met = holds(metrics) && (metrics.peakRssMb ?? Infinity) < GOAL.maxRssMb;
+    .map((row) => {
+      const { metrics } = row;
+      const fits = (metrics.peakRssMb ?? Infinity) < GOAL.maxRssMb;
+      const words = { pass: "met", fail: "missed", inconclusive: "inconclusive" };
       return (
-        `The target of ${figure(GOAL.concurrency)} plain debates on \`${GOAL.profile}\` in under ${GOAL.maxRssMb} MB is ${met ? "met" : "missed"} ` +
-        `by \`${GOAL.loop}\`: p95 was ${figure(metrics.slowdown, 2)}× its unloaded value, in ${figure(metrics.peakRssMb)} MB.`
+        `The target of ${figure(GOAL.concurrency)} plain debates on \`${GOAL.profile}\` in under ${GOAL.maxRssMb} MB is ${words[fits ? verdictOnLevel(row) : "fail"]} ` +
+        `by \`${GOAL.loop}\`: p95 was ${ratioText(overRounds(row, "slowdown"))} its unloaded value, in ${figure(metrics.peakRssMb)} MB.`
       );
     });
 }
 
 function legendFor(rows: readonly Row[]): string[] {
   const strained =
-    `${STRAINED} The instrument may have been the bottleneck: the service was under ${percent(FULL_SERVICE_SHARE)} busy or had under that of a core, ` +
+    `${STRAINED} The instrument may have been the bottleneck: the service was under ${percent(SATURATED_SHARE)} busy or had under that of a core, ` +
     `while the gateway or the generator used ${percent(BUSY_INSTRUMENT_SHARE)} of a core or more, ` +
     `or ran late enough to add ${percent(TOLERANCE)}.`;
   return [
@@ -112,23 +131,14 @@ function comparison(pair: Pair): string {
   const { profile, stream, concurrency } = pair.base.params;
   return (
     `On ${markdownCode(String(profile))}, ${modeOf(stream)}, with ${markdownText(String(concurrency))} at once, ` +
-    `the p95 of ${markdownCode(pair.other.loop)} over that of ${markdownCode(pair.base.loop)} is ${comparisonText(ratioOf(pair, "p95Ms"))}.`
+    `the p95 of ${markdownCode(pair.other.loop)} over that of ${markdownCode(pair.base.loop)} is ${comparisonText(ratioOf(pair, "p95Ms"))}${saturationOf(pair)}.`
   );
 }
-
-type Finding = Row & Bracket<Level>;
 
 const STRAINED = "‡";
 
 function rowsOf(rows: readonly Row[], load: "closed" | "open"): Row[] {
-  return seriesOf(rows.filter(({ params }) => params.load === load)).flatMap((series) =>
-    series.toSorted((a, b) => Number(a.params.concurrency) - Number(b.params.concurrency)),
-  );
-}
-
-function seriesOf(rows: readonly Row[]): Row[][] {
-  const key = ({ loop, params }: Row): string => `${params.profile} ${params.stream} ${loop}`;
-  return [...Map.groupBy(rows, key).values()];
+  return seriesOf(where(rows, { load })).flat();
 }
 
 const CONDITIONS: Column<Row>[] = [param("Model", "profile"), REPLIES, LOOP];
@@ -144,45 +154,59 @@ const OUTCOME: Column<Row>[] = [
   },
   {
     title: "Over unloaded",
-    cell: (row) => ratioText(estimateRatio(perRound(row, "p95Ms"), perRound(row, "unloadedP95Ms"))),
+    cell: (row) => ratioText(overRounds(row, "slowdown")),
   },
-  { title: "Held", align: "left", cell: ({ metrics }) => (holds(metrics) ? "yes" : "no") },
+  {
+    title: "Held",
+    align: "left",
+    cell: (row) => ({ pass: "yes", fail: "no", inconclusive: "open" })[verdictOnLevel(row)],
+  },
   FAILED,
-  metric("Peak MB", "peakRssMb"),
+  metric("CPU ms/call", "cpuMsPerCall"),
+  ...MEMORY,
   metric("Service busy", "loopBusyShare"),
   metric("Gateway CPU", "gatewayCpuShare"),
   metric("Gateway late, p95 ms", "gatewayLateP95Ms"),
 ];
 
+function costTable(rows: readonly Row[]): Table {
+  return tableOf(where(rows, { load: "saturated" }), [
+    REPLIES,
+    LOOP,
+    { title: "CPU ms/call", cell: (row) => estimateText(overRounds(row, "cpuMsPerCall"), 2) },
+    {
+      title: "Calls/s for each core",
+      cell: ({ metrics }) => figure(ratio(1000, metrics.cpuMsPerCall)),
+    },
+    metric("Service busy", "loopBusyShare"),
+  ]);
+}
+
 export function capacityTable(rows: readonly Row[], notes: string[] = []): Table {
-  const findings = seriesOf(rowsOf(rows, "closed")).map((series) => ({
-    ...(series[0] as Row),
-    ...capacityOf(
-      series.map(({ params, metrics }) => ({ concurrency: Number(params.concurrency), metrics })),
-    ),
-  }));
-  const table = tableOf<Finding>(findings, [
+  const table = tableOf<Capacity>(capacitiesIn(rows), [
     ...CONDITIONS,
-    { title: "Capacity", cell: capacityText },
-    { title: "Peak MB there", cell: ({ held }) => figure(held?.metrics.peakRssMb) },
-    { title: "Did not hold", cell: ({ missed }) => figure(missed?.concurrency) },
+    { title: "Predicted", cell: ({ predicted }) => figure(predicted?.value) },
+    { title: "Measured", cell: ({ measured }) => estimateText(measured, 0) },
+    { title: "Held", cell: ({ held }) => figure(held?.concurrency) },
+    { title: "Missed", cell: ({ missed }) => figure(missed?.concurrency) },
     { title: "What gave out", align: "left", cell: limitText },
   ]);
-  return { ...table, notes };
+  const isRough = rows.every(({ rounds = [] }) => rounds.length < 2);
+  const unit = `The figures are runs at once in one process, before p95 rises by ${percent(TOLERANCE)}.`;
+  const rough = "With one round, no level holds or misses: add --rounds 5.";
+  return { ...table, notes: [isRough ? `${unit} ${rough}` : unit, ...notes] };
 }
 
-function capacityText({ held, missed }: Finding): string {
-  if (!held) return "no level held";
-  const openEnded = !missed || strainedPart(missed.metrics);
-  return `${openEnded ? "at least " : ""}${figure(held.concurrency)}`;
+function estimateText(estimate: Estimate | null, decimals: number): string {
+  const ends = estimate?.interval?.map((end) => figure(end, decimals)).join(" to ");
+  return figure(estimate?.value, decimals) + (ends ? ` (${ends})` : "");
 }
 
-function limitText({ missed }: Finding): string {
-  if (!missed) return "nothing";
+function limitText({ missed }: Capacity): string {
+  if (!missed) return "not found";
   const part = strainedPart(missed.metrics);
   if (part) return `perhaps the ${part}`;
-  const { failures, untimedFailures } = missed.metrics;
-  return failures || untimedFailures ? "runs failed" : "the service";
+  return hasFailures(missed.metrics) ? "runs failed" : "the service";
 }
 
 function closedTable(rows: readonly Row[]): Table {

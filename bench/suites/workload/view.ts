@@ -1,7 +1,12 @@
-import { FAILED, metric } from "../../core/columns.ts";
-import { comparisonText, type Pair, pairsOf, ratioOf } from "../../core/comparison.ts";
+import { FAILED, MEMORY, metric } from "../../core/columns.ts";
+import {
+  comparisonText,
+  type Pair,
+  pairsOf,
+  ratioOf,
+  saturationOf,
+} from "../../core/comparison.ts";
 import { markdownCode, markdownText } from "../../core/markdown.ts";
-import type { MetricName } from "../../core/metrics.ts";
 import { figure, listed, ratioText } from "../../core/numbers.ts";
 import type { Results, Row } from "../../core/results.ts";
 import { gatewayBound, loadText } from "../../core/rows.ts";
@@ -72,7 +77,7 @@ function finding(pair: Pair): string {
   const [p95, cpu] = (["p95Ms", "cpuMsPerCall"] as const).map((name) =>
     ratioText(ratioOf(pair, name)),
   );
-  return `${where}, ${markdownCode(other.loop)} over ${markdownCode(base.loop)} is ${p95} in p95, and ${cpu} in CPU per call.`;
+  return `${where}, ${markdownCode(other.loop)} over ${markdownCode(base.loop)} is ${p95} in p95${saturationOf(pair)}, and ${cpu} in CPU per call.`;
 }
 
 // How the workload suite shows its results on a recording of conversations.
@@ -129,8 +134,8 @@ function conversationsSection(results: Results): Section {
   };
 }
 
-function hasFewTurns({ metrics }: Row): boolean {
-  return (metrics.turns ?? 0) < samplesNeededFor(95);
+function hasFewTurns({ metrics, rounds }: Row): boolean {
+  return (metrics.turns ?? 0) / (rounds?.length || 1) < samplesNeededFor(95);
 }
 
 function turnTable(results: Results): Table {
@@ -148,7 +153,7 @@ function turnTable(results: Results): Table {
     metric("Turn p50 ms", "turnP50Ms"),
     p95,
     metric("CPU ms/call", "cpuMsPerCall"),
-    metric("Peak MB", "peakRssMb"),
+    ...MEMORY,
     metric("Tokens in", "inputTokens"),
     metric("out", "outputTokens"),
     metric("cached", "cacheHitRate", 0),
@@ -156,7 +161,8 @@ function turnTable(results: Results): Table {
     FAILED,
   ]);
   const notes = [
-    rows.some(hasFewTurns) && `${FEW_SAMPLES} Too few turns for a p95: it is the slowest one.`,
+    rows.some(hasFewTurns) &&
+      `${FEW_SAMPLES} Too few turns for a p95: it is the slowest of each round.`,
     ...legendFor(rows, 95).filter((note) => note.startsWith(GATEWAY_BOUND)),
     ...fewCallsNote(rows),
     ...agentNotes(results),
@@ -185,10 +191,6 @@ function ratioTable({ rows, parity }: Results): Table {
   const sound = parity
     .flatMap((pair) => pairsOf(rows, pair))
     .filter(({ base, other }) => !base.metrics.failures && !other.metrics.failures);
-  const column = (title: string, name: MetricName): Column<Pair> => ({
-    title,
-    cell: (pair) => ratioText(ratioOf(pair, name)),
-  });
   return tableOf(sound, [
     { title: "Model", align: "left", cell: ({ base }) => String(base.params.profile) },
     { title: "Load", cell: ({ base }) => loadText(base.params) },
@@ -197,8 +199,11 @@ function ratioTable({ rows, parity }: Results): Table {
       align: "left",
       cell: ({ base, other }) => `${other.loop} over ${base.loop}`,
     },
-    column("Turn p95", "turnP95Ms"),
-    column("CPU per call", "cpuMsPerCall"),
+    {
+      title: "Turn p95",
+      cell: (pair) => ratioText(ratioOf(pair, "turnP95Ms")) + saturationOf(pair),
+    },
+    { title: "CPU per call", cell: (pair) => ratioText(ratioOf(pair, "cpuMsPerCall")) },
   ]);
 }
 
@@ -233,5 +238,5 @@ function turnFinding(pair: Pair): string {
   if (failing.length > 0) {
     return `${where}, no ratio is given, since conversations failed on ${listed(failing.map(({ loop }) => markdownCode(loop)))}.`;
   }
-  return `${where}, ${markdownCode(other.loop)} over ${markdownCode(base.loop)} in a turn's p95 is ${p95}. In CPU per call it is ${cpu}.`;
+  return `${where}, ${markdownCode(other.loop)} over ${markdownCode(base.loop)} in a turn's p95 is ${p95}${saturationOf(pair)}. In CPU per call it is ${cpu}.`;
 }

@@ -1,0 +1,54 @@
+// The predicted break-even point against the measured one.
+
+import { targetText } from "../../core/comparison.ts";
+import type { Row } from "../../core/results.ts";
+import { where } from "../../core/rows.ts";
+import type { Estimate } from "../../core/statistics.ts";
+import { type Bracket, capacityOf, levelsIn, measuredBreakEven } from "./capacity.ts";
+import { costRow, PREDICTION_ERROR, predictedFrom } from "./prediction.ts";
+
+/** What was found for one loop, on one model and in one form of reply. The row is its lowest level. */
+export interface Capacity extends Row, Bracket {
+  readonly measured: Estimate | null;
+  readonly predicted: Estimate | null;
+  /** The predicted load over the measured one. Null unless the prediction came from a trial of its own. */
+  readonly error: Estimate | null;
+}
+
+export function capacitiesIn(rows: readonly Row[]): Capacity[] {
+  return seriesOf(where(rows, { load: "closed" })).map((series) => {
+    const first = series[0] as Row;
+    const levels = levelsIn(series);
+    const own = rows.filter(
+      ({ loop, params }) => loop === first.loop && params.stream === first.params.stream,
+    );
+    const [full] = where(own, { load: "saturated" });
+    const cost = costRow(full ? [full] : series);
+    const { modelMsPerCall, pausedMsPerCall } = (series.at(-1) as Row).metrics;
+    const predicted =
+      cost && modelMsPerCall ? predictedFrom(cost, modelMsPerCall, pausedMsPerCall ?? 0) : null;
+    const measured = measuredBreakEven(levels);
+    const error = full && predicted && measured ? over(predicted.value, measured) : null;
+    return { ...first, ...capacityOf(levels), measured, predicted, error };
+  });
+}
+
+/** "met", "missed", "inconclusive" or "too few rounds". */
+export function checkText(errors: readonly (Estimate | null)[]): string {
+  return targetText(errors, { min: 1 - PREDICTION_ERROR, max: 1 + PREDICTION_ERROR });
+}
+
+/** Gives the rows of each loop, model and form of reply, by rising level. */
+export function seriesOf(rows: readonly Row[]): Row[][] {
+  const key = ({ loop, params }: Row): string => `${params.profile} ${params.stream} ${loop}`;
+  return [...Map.groupBy(rows, key).values()].map((series) =>
+    series.toSorted((a, b) => Number(a.params.concurrency) - Number(b.params.concurrency)),
+  );
+}
+
+function over(figure: number, { value, interval }: Estimate): Estimate {
+  return {
+    value: figure / value,
+    interval: interval && [figure / interval[1], figure / interval[0]],
+  };
+}

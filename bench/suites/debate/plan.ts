@@ -138,7 +138,7 @@ export function warmUpRuns(debates: number, callsPerRun: number): number {
 function timedRuns(profile: Profile, concurrency: number, quick: boolean): number {
   if (profile === "live") return concurrency;
   if (quick || (profile !== "fast" && profile !== "instant")) return Math.max(2, concurrency);
-  return Math.max(5, 2 * concurrency);
+  return Math.max(5, Math.min(2 * concurrency, 100), concurrency);
 }
 
 /** Counts the ramp-up too, and the fillers, which are cut off halfway on average. */

@@ -6,8 +6,9 @@ import { projectWith, ROOT, runCli, TINY_RUN, tempFolder } from "../../../testin
 import { simulator } from "../../gateway/backends/simulator.ts";
 import { callTimeMs, PROFILES } from "../../gateway/profiles.ts";
 import { Gateway } from "../../gateway/server.ts";
+import { breakEven } from "./prediction.ts";
 
-const TINY_LOAD = [...TINY_RUN, "--suite", "load"];
+const TINY_LOAD = [...TINY_RUN, "--suite", "load", "--loops", "handwritten,langgraph"];
 const RUN_TIMEOUT_MS = 150_000;
 
 test(
@@ -36,6 +37,27 @@ test(
     expect(rows[1].metrics.meanConcurrency).toBeCloseTo(2, 0);
     expect(parity).toMatchObject([{ required: true, runs: 11, firstDifference: null }]);
     expect(readFileSync(join(out, "REPORT.md"), "utf8")).toContain("There was one round");
+  },
+  RUN_TIMEOUT_MS,
+);
+
+test(
+  "a search measures the cost of a call, predicts from it, and repeats its levels in each round",
+  async () => {
+    const out = tempFolder();
+    const flags = ["--quick", "--rounds", "2", "--no-warm-up", "--loops", "langgraph-stock"];
+    const { code, stdout, stderr } = await runCli(["run", "--suite", "load", ...flags, "--out", out]);
+    expect(code, stderr).toBe(0);
+    const { rows } = JSON.parse(readFileSync(join(out, "load.json"), "utf8"));
+    const full = rows.find(({ params }) => params.load === "saturated");
+    const levels = rows.filter(({ params }) => params.load === "closed");
+    expect(full.rounds).toHaveLength(2);
+    expect(full.metrics.liveHeapMb).toBeGreaterThan(10);
+    expect(full.metrics.liveHeapMb).toBeLessThan(full.metrics.peakRssMb);
+    expect(levels.filter(({ rounds }) => rounds.length > 1).length).toBeGreaterThan(0);
+    expect(levels[0].metrics.modelMsPerCall).toBeCloseTo(50);
+    const predicted = Math.round(breakEven(full.metrics.cpuMsPerCall, 50));
+    expect(stdout).toMatch(new RegExp(`langgraph-stock +${predicted} `));
   },
   RUN_TIMEOUT_MS,
 );

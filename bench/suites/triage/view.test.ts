@@ -1,5 +1,5 @@
 import { expect, test } from "vitest";
-import { gainFindings, quotedFinding } from "./view.ts";
+import { gainFindings, quotedFinding, triageSection, triageSummary } from "./view.ts";
 
 const NAMES = ["fixed-script", "branching-script", "handwritten", "langgraph"];
 const rows = (solved, more = {}) =>
@@ -34,4 +34,15 @@ test("only a whole run without errors is set beside the quoted result", () => {
   );
   expect(quotedFinding(rows(scores, { runs: 6 }))).not.toContain("solves");
   expect(quotedFinding(rows(scores, { failures: 1 }))).not.toContain("solves");
+});
+
+test.each([triageSection, triageSummary])("only a live run is said to show a gain", (view) => {
+  const known = rows([6, 10, 20, 20]).map((row) => ({ ...row, params: { set: "known" } }));
+  const text = (source) =>
+    JSON.stringify(view({ rows: known, provenance: { source }, parity: [] }));
+  expect(text("simulated")).toContain("`fixed-script` 7 of 30, `branching-script` 11 of 30");
+  expect(text("simulated")).not.toMatch(/\bgain|letting the model decide/i);
+  expect(text("live")).toContain("the gain comes from letting the model decide");
+  for (const source of ["simulated", "live"])
+    expect(text(source)).toContain("no evidence of what a loop buys");
 });

@@ -17,6 +17,9 @@ const GRADING =
   "It is wrong if it names another cause, or hedges on one. All else has failed. Calls and tokens are means per task.";
 const SCRIPTED =
   "A script plays the model, and dictates the loops' scores. They test the machinery, and are no evidence about real models.";
+export const BY_CONSTRUCTION =
+  "The gap between the fixed script and a loop follows from how the tasks were built: that script can solve one class of them, " +
+  "and we chose the size of each class. It is no evidence of what a loop buys.";
 const SCRIPTED_SCORES = " Our loops' scores are scripted.";
 const LIVE =
   "Each task is played once on each loop, so a small difference may be chance. The tasks of a class are variations of one fault.";
@@ -27,11 +30,24 @@ const SETS: Readonly<Record<string, string>> = {
 };
 
 export function triageSummary({ rows, provenance }: Results): Block[] {
-  return [
-    totalsTable(rows),
-    ...bySet(rows).map(([set, inSet]) => `On the ${set} faults, ${gainFindings(inSet).conclusion}`),
-    provenance.source === "live" ? LIVE : SCRIPTED,
-  ];
+  const live = provenance.source === "live";
+  return [totalsTable(rows), BY_CONSTRUCTION, ...setFindings(rows, live), live ? LIVE : SCRIPTED];
+}
+
+/** Only a live model decides anything, so a scripted run is given no gain. */
+function setFindings(rows: readonly Row[], live: boolean): string[] {
+  return bySet(rows).map(
+    ([set, inSet]) =>
+      `On the ${markdownText(set)} faults, ${live ? `in this sample, ${gainFindings(inSet).conclusion}` : `as scripted, ${scriptedFinding(inSet)}`}`,
+  );
+}
+
+function scriptedFinding(rows: readonly Row[]): string {
+  const scores = grouped(rows, ({ loop }) => loop).map(
+    ([name, own]) =>
+      `${markdownCode(name)} ${figure(total(own, "solved", "explained"))} of ${figure(total(own, "runs"))}`,
+  );
+  return `the right answers are: ${scores.join(", ")}.`;
 }
 
 export function triageSection(results: Results): Section {
@@ -40,10 +56,8 @@ export function triageSection(results: Results): Section {
   return {
     setting: `${TASK} ${conditions(results)}`,
     findings: [
-      ...bySet(rows).map(
-        ([set, inSet]) =>
-          `On the ${markdownText(set)} faults, ${live ? "in this sample" : "as scripted"}, ${gainFindings(inSet).conclusion}`,
-      ),
+      BY_CONSTRUCTION,
+      ...setFindings(rows, live),
       ...parity.map((pair) => parityFinding(pair, "task")),
     ],
     table: { ...totalsTable(rows), notes: [GRADING] },
@@ -52,7 +66,7 @@ export function triageSection(results: Results): Section {
       blocks: [
         SETS[set] ?? [],
         classTable(inSet),
-        bulletList(gainFindings(inSet).steps) || [],
+        (live && bulletList(gainFindings(inSet).steps)) || [],
         set === "known" ? `${quotedFinding(inSet)}${live ? "" : SCRIPTED_SCORES}` : [],
       ].flat(),
     })),
@@ -198,7 +212,7 @@ export function quotedFinding(rows: readonly Row[]): string {
     ([name, own]) =>
       `${markdownCode(name)} solves ${total(own, "solved")} and explains ${total(own, "explained")}`,
   );
-  return `${quoted} Of our ${tasks}, ${scores.join("; ")}. The mix of classes sets the fixed script's score, so a match does not confirm the quoted one.`;
+  return `${quoted} Of our ${tasks}, ${scores.join("; ")}. Our mix of classes sets these scores, so a match does not confirm the quoted one.`;
 }
 
 function loopsIn(rows: readonly Row[]): string[] {

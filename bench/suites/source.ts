@@ -2,22 +2,49 @@
 
 import { join } from "node:path";
 import { LOOP, metric, param } from "../core/columns.ts";
+import { counted } from "../core/numbers.ts";
 import { ROOT } from "../core/paths.ts";
 import type { Row } from "../core/results.ts";
 import { sum } from "../core/statistics.ts";
 import { type Table, tableOf } from "../core/table.ts";
-import { sourceLines } from "./source-lines.ts";
+import { sourceLines, statementLines } from "./source-lines.ts";
+import { ALL_CODE, type Code, PARTS } from "./source-parts.ts";
 import type { Suite } from "./suite.ts";
+
+export const LINES_RULE =
+  "An agent with tools counts the formatted lines that its author writes for the loop, the model client and the error policy, " +
+  "without blank lines, comments and the tools themselves. Code that serves this benchmark's contract, its measuring or parity is left out.";
 
 export function countLines(): Row[] {
   return Object.entries(PARTS).flatMap(([part, { files }]) =>
-    Object.entries(files).map(([loop, paths]) => ({
+    Object.entries(files).map(([loop, code]) => ({
       loop,
       params: { part },
-      metrics: { lines: sum(paths.map((path) => sourceLines(join(ROOT, path)))) },
-      note: paths.join(", "),
+      metrics: { lines: sum(code.map(linesIn)) },
+      note: code.map(nameOf).join(", "),
     })),
   );
+}
+
+/** Each line counts once: a file gives up the statements that are named apart. */
+function linesIn({ path, statements }: Code): number {
+  const file = join(ROOT, path);
+  if (statements) return sum(statements.map((opening) => statementLines(file, opening)));
+  return sourceLines(file) - sum(takenFrom(path).map(linesIn));
+}
+
+function takenFrom(path: string): Code[] {
+  return ALL_CODE.filter((code) => code.path === path && code.statements);
+}
+
+function nameOf({ path, statements }: Code): string {
+  if (statements) return `${counted(statements.length, "statement")} of ${path}`;
+  return takenFrom(path).length > 0 ? `the rest of ${path}` : path;
+}
+
+/** Results from before the rule count whole files, and have no such row. */
+export function followsRule(rows: readonly Row[]): boolean {
+  return rows.some(({ loop, params }) => loop === "handwritten" && params.part === "adapter");
 }
 
 function linesTable(rows: readonly Row[]): Table {
@@ -35,7 +62,11 @@ export const sourceSuite: Suite = {
     setting:
       "Formatted lines of this project that are neither blank nor a comment, without tests. " +
       "`shared` is what both `handwritten` and `langgraph` use.",
-    findings: [],
+    findings: followsRule(rows)
+      ? [
+          `${LINES_RULE} It is the parts \`loop\` and \`tools\`, with \`shared\` for the two loops that use it.`,
+        ]
+      : [],
     details: [
       {
         title: "The lines and files of each part",
@@ -50,104 +81,11 @@ export const sourceSuite: Suite = {
       },
     ],
     limits: [
-      "A file counts whole towards one part, though it may serve several. Libraries and general helpers do not count.",
+      followsRule(rows)
+        ? "A file or a statement counts whole towards one part, though it may serve several. Single lines that measure or mark a request thus remain in the hand-written and tuned counts."
+        : "A file counts whole towards one part, though it may serve several.",
+      "Libraries and general helpers do not count. The sides differ in what their lines do, which the `faults` suite shows.",
       "Lines say nothing of how hard the code was to get right.",
     ],
   }),
 };
-
-// Which files make up each part of an agent, on each side. A test sees that none is left out.
-
-/** The owner of the code that both `handwritten` and `langgraph` use. */
-export const SHARED = "shared";
-
-function within(folder: string, ...names: string[]): string[] {
-  return names.map((name) => `${folder}/${name}.ts`);
-}
-
-export const PARTS = {
-  loop: {
-    title: "The loop",
-    files: {
-      handwritten: within("loops/handwritten", "loop", "index"),
-      langgraph: within("loops/langgraph", "index", "middleware"),
-      // With the tool protocol, which the quick start needs no more code for.
-      "langgraph-default": within(
-        "loops/variants",
-        "langgraph-default",
-        "langchain-parts",
-        "model-fields",
-      ),
-      [SHARED]: within(
-        "shared/agent",
-        "loop",
-        "run",
-        "events",
-        "limits",
-        "retry",
-        "usage",
-        "prices",
-      ),
-    },
-  },
-  tools: {
-    title: "The tool protocol and model client",
-    files: {
-      handwritten: within("loops/handwritten", "model", "encode", "decode", "joiner"),
-      langgraph: within("loops/langgraph", "model", "exchange", "transport", "messages"),
-      [SHARED]: [
-        ...within("shared/agent", "messages", "tools", "tool-calls"),
-        ...within("shared/model", "connection", "endpoint", "errors", "fragments", "reply", "wire"),
-      ],
-    },
-  },
-  context: {
-    title: "Context management",
-    files: {
-      [SHARED]: [...within("shared/agent", "context", "trim"), "shared/model/breakpoints.ts"],
-    },
-  },
-  persistence: {
-    title: "Persistence",
-    files: {
-      handwritten: within("loops/handwritten", "journal", "resume"),
-      langgraph: within("loops/langgraph", "resume", "stamps", "stores"),
-      [SHARED]: [
-        ...within("shared/state", "errors", "lease", "lines", "saved-run", "shelf", "store"),
-        "shared/agent/run-totals.ts",
-      ],
-    },
-  },
-  forks: { title: "Forks of a saved run", files: { langgraph: ["loops/langgraph/history.ts"] } },
-  database: {
-    title: "Leases in PostgreSQL, and loading the drivers",
-    files: { langgraph: within("shared/state", "postgres", "optional") },
-  },
-  adapter: {
-    title: "From the quick start to this benchmark's contract",
-    files: {
-      "langgraph-default": [
-        "loops/variants/translation.ts",
-        ...within("shared/agent", "adapter", "tally"),
-      ],
-    },
-  },
-  graphs: {
-    title: "Graphs",
-    files: {
-      handwritten: within("loops/handwritten", "graph", "graph-patterns"),
-      langgraph: ["loops/langgraph/graph-patterns.ts"],
-    },
-  },
-} satisfies Record<string, { title: string; files: Record<string, string[]> }>;
-
-export type Part = keyof typeof PARTS;
-
-/** These stand beside the loops' shared code, but serve the workloads and the benchmark. */
-export const NOT_OF_A_LOOP = within(
-  "shared/agent",
-  "abilities",
-  "repeat-guard",
-  "script",
-  "sequence",
-);

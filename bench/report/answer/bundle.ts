@@ -7,7 +7,7 @@ import type { Row } from "../../core/results.ts";
 import { total } from "../../core/rows.ts";
 import type { ChartName } from "../../core/section.ts";
 import { type Column, markdownTable, tableOf } from "../../core/table.ts";
-import { PARTS, type Part, SHARED } from "../../suites/source.ts";
+import { PARTS, type Part, SHARED } from "../../suites/source-parts.ts";
 import type { Stored } from "./evidence.ts";
 import { command, DEFAULT, HAND, nameOf, rowsIn, soundRun, TUNED } from "./evidence.ts";
 import { linesOf } from "./lines.ts";

@@ -2,7 +2,7 @@
 
 import { figure } from "../../core/numbers.ts";
 import { total } from "../../core/rows.ts";
-import { type Part, SHARED } from "../../suites/source.ts";
+import { type Part, SHARED } from "../../suites/source-parts.ts";
 import type { Finding, Stored } from "./evidence.ts";
 import { DEFAULT, greater, HAND, rowsIn, TUNED } from "./evidence.ts";
 

@@ -5,7 +5,7 @@ import { counted, figure, percent } from "../../core/numbers.ts";
 import { estimateMean, ratio, sum } from "../../core/statistics.ts";
 import { OUTCOMES } from "../../suites/faults/grade.ts";
 import { SHARE_PREFIX } from "../../suites/overhead/profile.ts";
-import { SHARED } from "../../suites/source.ts";
+import { SHARED } from "../../suites/source-parts.ts";
 import {
   command,
   DEFAULT,

@@ -24,6 +24,7 @@ export const PARTS = {
       handwritten: within("loops/handwritten", "loop"),
       langgraph: within("loops/langgraph", "index", "middleware"),
       // LangChain supplies the tool protocol, so these two have no code for it.
+      "langgraph-stock": within("loops/stock", "agent"),
       "langgraph-default": [
         some(
           "loops/variants/langgraph-default",
@@ -123,8 +124,15 @@ export const PARTS = {
         some("loops/langgraph/middleware", "function resultOf(", "function answer("),
         some("loops/langgraph/model", "function restorePrompt("),
       ],
+      "langgraph-stock": within("loops/stock", "index"),
       "langgraph-default": [
-        ...within("loops/variants", "langgraph-default", "model-fields", "translation"),
+        ...within(
+          "loops/variants",
+          "langgraph-default",
+          "langchain-parts",
+          "model-fields",
+          "translation",
+        ),
         ...within("shared/agent", "adapter", "tally"),
       ],
       [SHARED]: [

@@ -1,17 +1,21 @@
 // The four things that a framework bundles: what each takes to write, and what it costs and buys.
 
+import { comparisonText } from "../../core/comparison.ts";
 import { bulletList } from "../../core/markdown.ts";
 import type { Metrics } from "../../core/metrics.ts";
-import { counted, figure, percent } from "../../core/numbers.ts";
+import { counted, figure, listed, percent } from "../../core/numbers.ts";
 import type { Row } from "../../core/results.ts";
-import { total } from "../../core/rows.ts";
+import { total, where } from "../../core/rows.ts";
 import type { ChartName } from "../../core/section.ts";
 import { type Column, markdownTable, tableOf } from "../../core/table.ts";
+import { splitOf } from "../../suites/overhead/split.ts";
 import { PARTS, type Part, SHARED } from "../../suites/source-parts.ts";
+import { BY_CONSTRUCTION } from "../../suites/triage/view.ts";
+import { recoveryText } from "./behaviour.ts";
 import type { Stored } from "./evidence.ts";
-import { command, DEFAULT, HAND, nameOf, rowsIn, soundRun, TUNED } from "./evidence.ts";
-import { linesOf } from "./lines.ts";
-import { approvalFindings, localRow } from "./persistence.ts";
+import { command, DEFAULT, HAND, nameOf, rowsIn, STOCK, soundRun, TUNED } from "./evidence.ts";
+import { agentLines, linesNote, linesOf } from "./lines.ts";
+import { approvalFindings, forkFindings, localRow } from "./persistence.ts";
 import { cpuText } from "./speed.ts";
 
 export type Chart = (name: ChartName) => string[];
@@ -81,10 +85,18 @@ function linesBlocks(stored: Stored): string[] {
         column("Shared by both", SHARED),
       ]),
     ),
-    "Each side needs its own column and the shared one. Tuned LangGraph's lines make it send the same prompts, " +
-      "follow the same policy and fit this benchmark's contract, so an application written for LangGraph alone needs fewer. " +
-      `Default LangGraph has the loop and the tool protocol in ${figure(linesOf(stored, DEFAULT, "loop"))} lines, with none of the shared policy. Its adapter to the contract takes ${figure(linesOf(stored, DEFAULT, "adapter"))} more.`,
+    sentences(
+      "Each of those two needs its own column and the shared one.",
+      agentLines(stored, STOCK) > 0 &&
+        `Stock LangGraph takes all four parts from LangChain, and its one file of ${figure(agentLines(stored, STOCK))} lines sets them up.`,
+      `Default LangGraph has the loop and the tool protocol in ${figure(agentLines(stored, DEFAULT))} lines, with no error policy of its own.`,
+      linesNote(stored),
+    ),
   ];
+}
+
+function sentences(...all: (string | false | undefined)[]): string {
+  return all.filter(Boolean).join(" ");
 }
 
 /** The CPU time of a call on each rung, all in one form of reply. Undefined if one is missing. */
@@ -96,27 +108,37 @@ function rungs(stored: Stored, ...loops: string[]): string[] | undefined {
   return rows.length === loops.length ? rows.map(cpuText) : undefined;
 }
 
+/** Each LangGraph is held against the hand-written loop on its own client, which leaves the loop's cost. */
 function loopCost(stored: Stored): string | undefined {
-  const [hand, tuned] = rungs(stored, HAND, TUNED) ?? [];
-  const [onChat, quick] = rungs(stored, "handwritten-chatopenai", DEFAULT) ?? [];
-  const alike = onChat
-    ? ` With both on \`ChatOpenAI\`, it takes ${onChat} by hand and ${quick} on default LangGraph.`
-    : "";
+  const rows = soundRun(stored, "overhead")?.rows ?? [];
+  const splits = [STOCK, DEFAULT, TUNED].flatMap((loop) => {
+    const split = splitOf(rows, loop, Boolean(rows[0]?.params.stream));
+    const [hand, own] = (split && rungs(stored, split.sameClientLoop, loop)) ?? [];
+    if (!split || !own) return [];
+    const figures = `${nameOf(loop)} takes ${own} and the hand-written loop ${hand}, ${comparisonText(split.sameClientRatio)}`;
+    return split.sameClientLoop === HAND
+      ? `With both on our connection pool, ${figures}. That gap includes LangChain's model class, which builds the requests.`
+      : `With both on \`ChatOpenAI\`, ${figures}.`;
+  });
   return (
-    hand &&
-    `On the same connection pool, a call takes ${hand} of CPU by hand and ${tuned} on tuned LangGraph.${alike}`
+    splits[0] &&
+    sentences(
+      "The CPU time of a call is compared with the same HTTP client on both sides.",
+      ...splits,
+    )
   );
 }
 
 function loopGain(stored: Stored): string | undefined {
-  const [fixed = [], hand = [], tuned = []] = ["fixed-script", HAND, TUNED].map((loop) =>
-    rowsIn(stored, "triage", loop, { set: "known" }),
+  const [fixed = [], branching = [], hand = []] = ["fixed-script", "branching-script", HAND].map(
+    (loop) => rowsIn(stored, "triage", loop, { set: "known" }),
   );
-  if (!fixed[0] || !hand[0] || !tuned[0]) return undefined;
-  const solved = (rows: typeof hand): string => figure(total(rows, "solved"));
+  if (!fixed[0] || !branching[0] || !hand[0]) return undefined;
+  const solved = (rows: Row[]): string => figure(total(rows, "solved"));
   return (
-    `The model chooses the next step. Of ${counted(total(hand, "runs"), "faulty task")}, a fixed script solves ${solved(fixed)}, ` +
-    `the hand-written loop ${solved(hand)} and tuned LangGraph ${solved(tuned)}.${scripted(stored, "triage")}`
+    "The model chooses the next step, so nobody writes a branch for each case. We have no measure of what that is worth. " +
+    `Of ${counted(total(hand, "runs"), "triage task")}, a fixed script solves ${solved(fixed)}, a script with branches ${solved(branching)} ` +
+    `and the hand-written loop ${solved(hand)}.${scripted(stored, "triage")} ${BY_CONSTRUCTION}`
   );
 }
 
@@ -131,29 +153,30 @@ function clientCost(stored: Stored): string | undefined {
   const [own, fetch, sdk, chat] = rungs(stored, HAND, ...clients) ?? [];
   return (
     own &&
-    `The same hand-written loop takes ${own} of CPU a call with its own client, ${fetch} on Node's \`fetch\`, ${sdk} on the \`openai\` SDK and ${chat} on \`ChatOpenAI\`.`
+    `The same hand-written loop takes ${own} of CPU a call with its own client, ${fetch} on Node's \`fetch\`, ${sdk} on the \`openai\` SDK and ${chat} on \`ChatOpenAI\`. ` +
+      "That cost is the client's, and LangGraph on `ChatOpenAI` pays it beside its loop's."
   );
 }
 
 function protocolGain(stored: Stored): string | undefined {
-  const results = [HAND, TUNED, DEFAULT].flatMap((loop) => {
-    const rows = rowsIn(stored, "faults", loop).filter(({ params }) =>
-      /^(tool|arguments)-/.test(String(params.fault)),
+  const results = [HAND, STOCK, TUNED, DEFAULT].flatMap((loop) => {
+    const text = recoveryText(
+      rowsIn(stored, "faults", loop).filter(({ params }) =>
+        /^(tool|arguments)-/.test(String(params.fault)),
+      ),
     );
-    return rows[0]
-      ? `${figure(total(rows, "recovered"))} of ${figure(rows.length)} on ${nameOf(loop)}`
-      : [];
+    return text ? `${text} on ${nameOf(loop)}` : [];
   });
   return (
     results[0] &&
-    `A failed tool or bad arguments need not end the run. Such faults recovered from: ${results.join(", ")}. ` +
-      `The default has no tool timeout and none of LangChain's middleware for this.${scripted(stored, "faults")}`
+    `A failed tool or bad arguments need not end the run. Such faults recovered from: ${listed(results)}.${scripted(stored, "faults")}`
   );
 }
 
+/** Gives the rows of this project's own strategies. Stock LangGraph has LangChain's. */
 export function contextRows(stored: Stored, strategy: string, reasoning: string): Row[] {
-  return (soundRun(stored, "context")?.rows ?? []).filter(
-    ({ params }) => params.strategy === strategy && params.reasoning === reasoning,
+  return where(soundRun(stored, "context")?.rows ?? [], { strategy, reasoning }).filter(
+    ({ loop }) => loop !== STOCK,
   );
 }
 
@@ -164,40 +187,68 @@ function strategies(stored: Stored): Record<"none" | "trim" | "summarise", Metri
   return none && trim && summarise && { none, trim, summarise };
 }
 
+function ownSummaries(stored: Stored): Metrics | undefined {
+  return rowsIn(stored, "context", STOCK, { strategy: "summarise", reasoning: "kept" })[0]?.metrics;
+}
+
 function contextCost(stored: Stored): string | undefined {
   const { trim, summarise } = strategies(stored) ?? {};
   if (!trim || !summarise) return undefined;
-  return (
-    `On a task that overflows the window, summarising takes ${figure(summarise.modelCalls)} calls and ${figure(summarise.inputTokens)} input tokens ` +
-    `(${percent(summarise.cacheHitRate)} cached), and trimming ${figure(trim.modelCalls)} and ${figure(trim.inputTokens)} (${percent(trim.cacheHitRate)}). ` +
-    "Both sides run the same shared code. LangChain's own middleware, which would spare those lines, is not measured."
+  const cost = ({ modelCalls, inputTokens, cacheHitRate }: Metrics): string =>
+    `${figure(modelCalls)} calls and ${figure(inputTokens)} input tokens (${percent(cacheHitRate)} cached)`;
+  const stock = ownSummaries(stored);
+  return sentences(
+    `On a task that overflows the window, our summarising takes ${cost(summarise)}, and our trimming ${cost(trim)}.`,
+    "The hand-written loop and tuned LangGraph share that code.",
+    stock
+      ? `LangChain's own summarising, on stock LangGraph, takes ${cost(stock)}.`
+      : "These results have no row of LangChain's own summarising.",
   );
 }
 
 function contextGain(stored: Stored): string | undefined {
   const { none, trim, summarise } = strategies(stored) ?? {};
   if (!none || !trim || !summarise) return undefined;
+  const stock = ownSummaries(stored);
   return (
-    `Prompts refused as too long: ${figure(none.overflows)} with no budget, ${figure(trim.overflows)} with trimming, ${figure(summarise.overflows)} with summaries. ` +
-    `Of ${counted(trim.factsPlanted ?? 0, "early fact")}, trimming keeps ${figure(trim.factsInFinalRequest)} and summaries keep ${figure(summarise.factsInFinalRequest)}.${scripted(stored, "context")}`
+    sentences(
+      `Prompts refused as too long: ${figure(none.overflows)} with no budget, ${figure(trim.overflows)} with trimming, ${figure(summarise.overflows)} with summaries.`,
+      `Of ${counted(trim.factsPlanted ?? 0, "early fact")}, trimming keeps ${figure(trim.factsInFinalRequest)} and summaries keep ${figure(summarise.factsInFinalRequest)}.`,
+      stock &&
+        `LangChain's summaries keep ${figure(stock.factsInFinalRequest)}, with ${counted(stock.overflows ?? 0, "prompt")} refused.`,
+    ) + scripted(stored, "context")
   );
 }
 
+/** Gives a figure of each loop's local store, or undefined unless a LangGraph stands beside ours. */
+function perStore(stored: Stored, text: (metrics: Metrics) => string): string | undefined {
+  const each = [HAND, STOCK, TUNED].flatMap((loop) =>
+    [localRow(stored, loop) ?? []]
+      .flat()
+      .map(({ metrics }) => `${text(metrics)} on ${nameOf(loop)}`),
+  );
+  return localRow(stored, HAND) && each.length > 1 ? listed(each) : undefined;
+}
+
 function savingCost(stored: Stored): string | undefined {
-  const [hand, tuned] = [HAND, TUNED].map((loop) => localRow(stored, loop)?.metrics);
-  if (!hand || !tuned) return undefined;
+  const added = perStore(stored, ({ addedMsPerStep }) => `${figure(addedMsPerStep, 1)} ms`);
   return (
-    `Saving each step to the disk adds about ${figure(hand.addedMsPerStep, 1)} ms with the journal, ` +
-    `and ${figure(tuned.addedMsPerStep, 1)} ms with LangGraph's SQLite checkpointer. The \`durability\` suite has the intervals.`
+    added &&
+    `Saving each step to the disk adds about ${added}. The hand-written loop has a journal, and LangGraph its SQLite checkpointer. ` +
+      "The `durability` suite has the intervals."
   );
 }
 
 function savingGain(stored: Stored): string | undefined {
-  const [hand, tuned] = [HAND, TUNED].map((loop) => localRow(stored, loop));
-  if (!hand || !tuned) return undefined;
-  return [
-    `A killed run of ${counted(Number(hand.params.steps), "step")} is spared ${figure(hand.metrics.modelCallsSavedPerKill, 1)} model calls by hand, ` +
-      `and ${figure(tuned.metrics.modelCallsSavedPerKill, 1)} on LangGraph.`,
-    ...approvalFindings(stored).map(({ text }) => text),
-  ].join(" ");
+  const spared = perStore(
+    stored,
+    (metrics) => `${figure(metrics.modelCallsSavedPerKill, 1)} model calls`,
+  );
+  return (
+    spared &&
+    sentences(
+      `A killed run of ${counted(Number(localRow(stored, HAND)?.params.steps), "step")} is spared ${spared}.`,
+      ...[...approvalFindings(stored), ...forkFindings(stored)].map(({ text }) => text),
+    )
+  );
 }

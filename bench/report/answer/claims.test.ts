@@ -1,7 +1,7 @@
 import { describe, expect, test } from "vitest";
 import type { Results } from "../../core/results.ts";
-import { DEFAULT, HAND, type Stored, TUNED } from "./evidence.ts";
-import { debate, results, reversed, row, STORED } from "./fixtures/results.ts";
+import { DEFAULT, HAND, STOCK, type Stored, TUNED } from "./evidence.ts";
+import { debate, results, reversed, row, rung, STORED } from "./fixtures/results.ts";
 import { answerBlocks } from "./index.ts";
 
 function answer(stored: Stored): string {
@@ -23,16 +23,74 @@ describe("the claims", () => {
     expect(verdict([], claim)).toBe("Not measured");
   });
 
+  const steady = (ms: number): number[] => [ms, ms + 1, ms, ms + 1, ms];
+
   test("claim 1 names the case that its interval cannot settle", () => {
     const rows = [
-      debate(HAND, "fast", [1000, 1000]),
-      debate(TUNED, "fast", [1500, 2500]),
-      debate(HAND, "hosted", [1000, 1000]),
-      debate(TUNED, "hosted", [1000, 1001]),
+      debate(HAND, "fast", steady(1000)),
+      debate(TUNED, "fast", [1500, 2500, 1500, 2500, 1900]),
+      debate(HAND, "hosted", steady(1000)),
+      debate(TUNED, "hosted", steady(1000)),
     ];
-    expect(verdict([results("debate", rows)], 1)).toBe(
-      "Inconclusive when the loops wait on a 50 ms model, and does not hold otherwise",
+    expect(verdict([results("debate", rows)], 1)).toMatch(
+      /^Inconclusive when the loops wait on a 50 ms model, and does not hold otherwise$/,
     );
+  });
+
+  const today = results("debate", [
+    debate(HAND, "fast", steady(1000)),
+    debate(STOCK, "fast", steady(5000)),
+    debate(TUNED, "fast", steady(1100)),
+  ]);
+  const earlier = (p95Ms: number[], more = {}): Results =>
+    results("versions", [
+      debate(HAND, "fast", steady(1000)),
+      debate("langgraph-0.2", "fast", p95Ms, more),
+    ]);
+
+  test("claim 1 is judged on version 0.2 alone, with today's LangGraph beside it", () => {
+    const stored = [today, earlier(steady(1200))];
+    expect(verdict(stored, 1)).toBe("Does not hold");
+    expect(answer(stored).split("1. “")[1]).toMatch(
+      /1\.20 s on LangGraph 0\.2.*5\.00 s on stock LangGraph.*1\.10 s on tuned LangGraph/s,
+    );
+    expect(verdict([today], 1)).toBe("Holds when the loops wait on a 50 ms model");
+    expect(answer([today])).toContain("so the verdict is on stock LangGraph");
+  });
+
+  test("claim 1 says when it holds at saturation, and needs five rounds", () => {
+    expect(verdict([earlier(steady(3000), { loopCpuShare: 1 })], 1)).toBe(
+      "Holds when a process is saturated by a 50 ms model",
+    );
+    expect(verdict([earlier(steady(3000).slice(1))], 1)).toBe("Inconclusive");
+  });
+
+  test("claim 2 is tried on stock LangGraph too, and needs five rounds", () => {
+    const share = { "profileShare:@langchain/langgraph-checkpoint": 0.9 };
+    const rows = [rung(HAND, 0.1), rung(STOCK, 4, share), rung(TUNED, 2)];
+    expect(verdict([results("overhead", rows)], 2)).toBe(
+      "Holds when stock LangGraph has no checkpointer",
+    );
+    const few = STORED.map((one) => ({
+      ...one,
+      rows: one.rows.map((own) => ({ ...own, rounds: own.rounds?.slice(1) })),
+    }));
+    expect(verdict(few, 2)).toBe("Inconclusive");
+  });
+
+  test("claim 8 takes a fork from a run, and never from lines of code", () => {
+    const forked = (count: number): Stored =>
+      STORED.map((one) => {
+        const forks = [
+          row(HAND, { part: "fork", store: "journal" }, { forks: 0 }),
+          row(TUNED, { part: "fork", store: "sqlite" }, { forks: 5, forked: count }),
+        ];
+        return one.suite === "durability" ? { ...one, rows: [...one.rows, ...forks] } : one;
+      });
+    const written = results("source", [row(TUNED, { part: "forks" }, { lines: 100 })]);
+    expect(verdict(forked(5), 8)).toContain("runs are forked");
+    expect(verdict(forked(4), 8)).not.toContain("runs are forked");
+    expect(verdict([written, ...STORED], 8)).not.toContain("runs are forked");
   });
 
   test("claim 3 tells tokens from their price, and takes in a peer's own breakpoints", () => {
@@ -59,6 +117,11 @@ describe("the claims", () => {
       ),
     ]);
     expect(verdict([cache(20)], 3)).toBe("Holds only when tokens are weighted by their price");
+    const automatic = cache(20);
+    automatic.rows.push(
+      row(STOCK, { ...cell, cache: "openai", breakpoints: false }, { costInInputTokens: 18 }),
+    );
+    expect(answer([automatic])).toMatch(/costs 20 with .* it costs 18 on stock LangGraph/);
     expect(verdict([cache(90)], 3)).toBe("Does not hold");
     expect(answer([peers])).toMatch(
       /`strands` 2\.40.*`strands-cache`.*1\.00× the input tokens, at 4\.00×/s,
@@ -85,7 +148,9 @@ describe("the claims", () => {
     [6, "context", context(1), context(0)],
   ])("only a live model can judge claim %i", (claim, suite, agreeing, refuting) => {
     expect(verdict([results(suite, agreeing)], claim)).toBe("Cannot be tested offline");
-    expect(verdict([results(suite, agreeing, "live")], claim)).toBe("Holds");
+    expect(verdict([results(suite, agreeing, "live")], claim)).toMatch(
+      claim === 4 ? /^Holds when the tasks are of our own mix$/ : /^Holds$/,
+    );
     expect(verdict([results(suite, refuting, "live")], claim)).toBe("Does not hold");
   });
 
@@ -93,7 +158,7 @@ describe("the claims", () => {
     expect(verdict([results("context", context(1).slice(0, 2), "live")], 6)).toBe("Inconclusive");
   });
 
-  test("claim 7 falls with parity, and tells the two LangGraphs apart", () => {
+  test("claim 7 falls with parity, and tells the forms of LangGraph apart", () => {
     const parity = (firstDifference: string | null): Results => ({
       ...results("debate", []),
       parity: [{ loops: [HAND, TUNED], required: true, runs: 5, firstDifference }],
@@ -103,6 +168,11 @@ describe("the claims", () => {
       [HAND, DEFAULT].map((loop, at) => row(loop, { fault: "a" }, { recovered: 1 - at })),
     );
     expect(verdict([parity(null), faults], 7)).toMatch(/^Holds only when LangGraph is tuned/);
+    const stock = results(
+      "faults",
+      [HAND, STOCK].map((loop) => row(loop, { fault: "a" }, { recovered: 1 })),
+    );
+    expect(verdict([stock], 7)).toBe("Holds when LangGraph has its own middleware");
     expect(verdict([{ ...parity("call 1"), problem: "parity" }], 7)).toBe("Does not hold");
   });
 });

@@ -2,14 +2,9 @@
 import { bulletList } from "../../core/markdown.ts";
 import { percent } from "../../core/numbers.ts";
 import { command, type Stored } from "./evidence.ts";
-import {
-  breakpointClaim,
-  latencyClaim,
-  persistenceClaim,
-  sameBehaviourClaim,
-  serialisationClaim,
-} from "./loop-claims.ts";
+import { breakpointClaim, persistenceClaim, sameBehaviourClaim } from "./loop-claims.ts";
 import { compactionClaim, tokenMultipleClaim, triageClaim } from "./model-claims.ts";
+import { latencyClaim, serialisationClaim } from "./speed-claims.ts";
 import { type Judgement, NEAR } from "./verdict.ts";
 
 type Claim = readonly [
@@ -21,7 +16,7 @@ type Claim = readonly [
 const CLAIMS: readonly Claim[] = [
   [
     "At 100 concurrent runs, p95 is 1.2 s hand-written against 2.8 s on LangGraph (said of version 0.2).",
-    "debate --concurrency 100",
+    "versions,debate",
     latencyClaim,
   ],
   ["Graph serialisation causes that gap.", "overhead --cpu-profile", serialisationClaim],

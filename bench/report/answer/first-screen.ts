@@ -16,9 +16,15 @@ import {
   TUNED,
 } from "./evidence.ts";
 import { headlineBlocks } from "./headline.ts";
-import { agentLineFindings, forkFindings, graphLineFindings } from "./lines.ts";
+import { agentLineFindings, graphLineFindings } from "./lines.ts";
 import { peerBlocks } from "./peers.ts";
-import { crashFindings, databaseFindings, raceFindings, storageFindings } from "./persistence.ts";
+import {
+  crashFindings,
+  databaseFindings,
+  forkFindings,
+  raceFindings,
+  storageFindings,
+} from "./persistence.ts";
 import { comparisons, cpuComparison, cpuFinding, latencyFinding } from "./speed.ts";
 
 /** The suites that the answer draws on, and what each adds to it. */

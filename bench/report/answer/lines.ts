@@ -2,9 +2,10 @@
 
 import { figure } from "../../core/numbers.ts";
 import { total } from "../../core/rows.ts";
+import { followsRule, LINES_RULE } from "../../suites/source.ts";
 import { type Part, SHARED } from "../../suites/source-parts.ts";
 import type { Finding, Stored } from "./evidence.ts";
-import { DEFAULT, greater, HAND, rowsIn, TUNED } from "./evidence.ts";
+import { command, DEFAULT, greater, HAND, rowsIn, STOCK, soundRun, TUNED } from "./evidence.ts";
 
 const suite = "source";
 
@@ -15,29 +16,43 @@ export function linesOf(stored: Stored, owner: string, ...parts: Part[]): number
   );
 }
 
-/** Counts the lines of an agent that calls tools, with all the shared code that it needs for that. */
+/** Counts the lines that the author of an agent with tools writes, shared code included. */
 export function agentLines(stored: Stored, loop: string): number {
   const [own = 0, shared = 0] = [loop, SHARED].map((owner) =>
     linesOf(stored, owner, "loop", "tools"),
   );
-  return own && loop !== DEFAULT ? own + shared : own;
+  return own && (loop === HAND || loop === TUNED) ? own + shared : own;
+}
+
+/** Says what the counts of `agentLines` hold. It is undefined where no lines were counted. */
+export function linesNote(stored: Stored): string | undefined {
+  const rows = soundRun(stored, suite)?.rows;
+  if (!rows) return undefined;
+  return followsRule(rows)
+    ? LINES_RULE
+    : `These counts are of whole files, with code that serves only this benchmark. Run ${command(suite)} to leave that out.`;
 }
 
 export function agentLineFindings(stored: Stored): Finding[] {
-  const [hand = 0, tuned, quick = 0] = [HAND, TUNED, DEFAULT].map((loop) =>
+  const [hand = 0, stock = 0, tuned = 0, quick = 0] = [HAND, STOCK, TUNED, DEFAULT].map((loop) =>
     agentLines(stored, loop),
   );
-  if (!hand || !quick) return [];
-  const text =
-    `A first agent takes ${figure(quick)} lines on default LangGraph. By hand, with a client and an error policy ` +
-    `of its own, it takes ${figure(hand)}. LangGraph tuned to match that takes ${figure(tuned)}.`;
+  if (!hand || !(stock || quick)) return [];
+  const client = linesOf(stored, HAND, "tools") + linesOf(stored, SHARED, "tools");
+  const sentences = [
+    `An agent with tools takes ${figure(hand)} lines by hand, of which ${figure(client)} are its own model client and tool protocol.`,
+    stock &&
+      `It takes ${figure(stock)} on stock LangGraph, with retries, limits, timeouts and summaries.`,
+    quick && `The quick start, with no middleware, takes ${figure(quick)}.`,
+    tuned && `Tuned LangGraph takes ${figure(tuned)}.`,
+  ];
   return [
     {
       suite,
-      lead: greater(quick, hand),
-      topic: "code for a first agent",
-      gain: "less code for a first agent",
-      text,
+      lead: greater(stock || quick, hand),
+      topic: "code for an agent with tools",
+      gain: "less code for an agent with tools",
+      text: sentences.filter(Boolean).join(" "),
     },
   ];
 }
@@ -55,14 +70,4 @@ export function graphLineFindings(stored: Stored): Finding[] {
       text,
     },
   ];
-}
-
-export function forkFindings(stored: Stored): Finding[] {
-  const [hand = 0, tuned = 0] = [HAND, TUNED].map((loop) => linesOf(stored, loop, "forks"));
-  if (Boolean(hand) === Boolean(tuned)) return [];
-  const [has, lacks] = tuned
-    ? ["LangGraph", "The hand-written loop"]
-    : ["the hand-written loop", "LangGraph"];
-  const text = `Forking a saved run from any step takes ${figure(hand || tuned)} lines on ${has}. ${lacks} cannot fork.`;
-  return [{ suite, lead: greater(hand, tuned), topic: "forks", gain: "forking a saved run", text }];
 }

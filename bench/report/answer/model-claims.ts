@@ -4,6 +4,7 @@ import { counted, figure } from "../../core/numbers.ts";
 import { total } from "../../core/rows.ts";
 import { proportion, ratio } from "../../core/statistics.ts";
 import { rateText } from "../../suites/sentences.ts";
+import { BY_CONSTRUCTION } from "../../suites/triage/view.ts";
 import { contextRows } from "./bundle.ts";
 import type { Stored } from "./evidence.ts";
 import { command, HAND, isLive, nameOf, rowsIn, TUNED } from "./evidence.ts";
@@ -45,9 +46,10 @@ export function triageClaim(stored: Stored): Judgement | undefined {
   return ifLive(
     stored,
     "triage",
-    [{ when: "", holds: atLeast(agent.rate, bound) }],
+    [{ when: "the tasks are of our own mix", holds: atLeast(agent.rate, bound) }],
     [
-      `A fixed script solves ${fixed.text} tasks, and ${nameOf(loop)} ${agent.text}.${branches} Our mix of faults sets the fixed script's score.`,
+      `A fixed script solves ${fixed.text} tasks, and ${nameOf(loop)} ${agent.text}.${branches}`,
+      BY_CONSTRUCTION,
     ],
   );
 }

@@ -20,6 +20,16 @@ export interface Judgement {
   readonly figures: readonly string[];
 }
 
+/** A case with the figures behind it. */
+export interface Tried extends Case {
+  readonly text: string;
+}
+
+export function judged(cases: readonly Tried[], ...notes: string[]): Judgement | undefined {
+  if (cases.length === 0) return undefined;
+  return { verdict: verdictOf(cases), figures: [...cases.map(({ text }) => text), ...notes] };
+}
+
 export function verdictOf(cases: readonly Case[]): string {
   const held = cases.filter(({ holds }) => holds).map(({ when }) => when);
   const refuted = cases.filter(({ holds }) => holds === false).length;

@@ -1,6 +1,6 @@
 #!/usr/bin/env bash
 # Installs the SDKs that testing/clients/ runs against the gateway, and the packages of the Python
-# example. It needs Python 3.11 or later.
+# examples. It needs Python 3.11 or later.
 # Usage: bash scripts/install-clients.sh
 set -euo pipefail
 
@@ -10,7 +10,7 @@ make_venv() {
 }
 
 cd "$(dirname "$0")/.."
-(cd examples/agents/langgraph-python && make_venv)
+for example in examples/agents/*-python; do (cd "$example" && make_venv); done
 
 cd testing/clients
 make_venv

@@ -18,6 +18,7 @@ import { sourceSuite } from "./source.ts";
 import type { Suite } from "./suite.ts";
 import { trafficSuite } from "./traffic/index.ts";
 import { triageSuite } from "./triage/index.ts";
+import { versionsSuite } from "./versions/index.ts";
 import { workloadSuite } from "./workload/index.ts";
 
 /** The report shows the suites in this order. */
@@ -27,6 +28,7 @@ const BY_NAME = {
   overhead: overheadSuite,
   load: loadSuite,
   peers: peersSuite,
+  versions: versionsSuite,
   cache: cacheSuite,
   counts: countsSuite,
   context: contextSuite,

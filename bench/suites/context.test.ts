@@ -25,8 +25,12 @@ const live = (baseUrl, cap) => [
 test("every task outgrows the window, and only a summary keeps the facts", async () => {
   const { code, stderr, results, read } = await run("--stream");
   expect(code, stderr).toBe(0);
-  const { rows, parity } = results();
-  expect(parity).toMatchObject([{ runs: 6, firstDifference: null }]);
+  const { rows: all, parity } = results();
+  const rows = all.filter(({ loop }) => loop !== "langgraph-stock");
+  expect(parity).toMatchObject([
+    { runs: 6, firstDifference: null },
+    { runs: 2, required: false },
+  ]);
   expect(rows).toHaveLength(12);
   for (const { params, metrics } of rows) {
     expect(metrics.compactions).toBeGreaterThan(0);
@@ -37,6 +41,22 @@ test("every task outgrows the window, and only a summary keeps the facts", async
   const [kept, , dropped] = rows.map(({ metrics }) => metrics);
   expect(dropped.firstOverflowCall).toBeGreaterThan(kept.firstOverflowCall);
   expect(read("REPORT.md")).toContain(`error at call ${kept.firstOverflowCall} to`);
+
+  const stock = all.filter(
+    ({ loop, params }) => loop === "langgraph-stock" && params.reasoning === "dropped",
+  );
+  expect(stock).toMatchObject([
+    { params: { strategy: "none" }, metrics: { failures: 1, overflows: 1 } },
+    {
+      params: { strategy: "summarise" },
+      metrics: { failures: 0, overflows: 0, factsInFinalRequest: 3 },
+    },
+  ]);
+  // There are two calls on each of 14 days, and one for the question.
+  expect(stock[1].metrics.modelCalls).toBe(29 + stock[1].metrics.summaries);
+  expect(read("REPORT.md")).toContain(
+    "LangChain's own summariser on `langgraph-stock` keeps 3 of 3",
+  );
 });
 
 test("a live answer with every code is right, and the cap ends the run", async () => {

@@ -5,8 +5,9 @@ import { LOOP, metric, param } from "../core/columns.ts";
 import { Refusal } from "../core/http.ts";
 import { markdownCode, markdownText } from "../core/markdown.ts";
 import { rounded } from "../core/metrics.ts";
-import { counted, figure, NO_FIGURE } from "../core/numbers.ts";
+import { counted, figure, NO_FIGURE, percent } from "../core/numbers.ts";
 import type { Results, Row } from "../core/results.ts";
+import { where } from "../core/rows.ts";
 import type { Section } from "../core/section.ts";
 import { type Column, type Table, tableOf } from "../core/table.ts";
 import type { Backend } from "../gateway/call.ts";
@@ -25,6 +26,7 @@ import { cacheOf } from "../runner/options.ts";
 import { conditions, parityFinding } from "./sentences.ts";
 import { formOf, noRecordings, type Suite } from "./suite.ts";
 
+const STOCK = "langgraph-stock";
 const SCRIPTED = "A script dictates the reasoning, and what a summary keeps.";
 
 export const contextSuite: Suite = {
@@ -86,10 +88,19 @@ async function runContext(options: SuiteOptions): Promise<Measured> {
     },
   });
   const { played, parity, stopped } = completed;
-  const rows = played.map((one) => rowOf(one, options));
-  const notes = rows.flatMap(({ note }) => note ?? []);
+  const rows = played
+    .filter(({ loop, task }) => loop !== STOCK || task.strategy !== "trim")
+    .map((one) => rowOf(one, options));
+  const notes = rows.filter((row) => !isUnrecovered(row)).flatMap(({ note }) => note ?? []);
   const failures = notes[0] && `${counted(notes.length, "task")} failed. The first: ${notes[0]}`;
   return { rows, parity, problem: problemsOf(completed, stopped ?? failures) };
+}
+
+/** Without a budget, the stock loop ends at the first refusal. That is a result, and no fault of the run. */
+function isUnrecovered({ loop, params, metrics }: Row): boolean {
+  return (
+    loop === STOCK && params.strategy === "none" && Boolean(metrics.failures && metrics.overflows)
+  );
 }
 
 async function watch(
@@ -181,7 +192,7 @@ interface Plan {
   readonly days: number;
 }
 
-function planOf({ loops = ["handwritten", "langgraph"], quick }: TaskOptions): Plan {
+function planOf({ loops = ["handwritten", "langgraph", STOCK], quick }: TaskOptions): Plan {
   const strategies = STRATEGIES.flatMap((strategy) =>
     (["kept", "dropped"] as const).map((reasoning) => ({ strategy, reasoning })),
   );
@@ -200,6 +211,10 @@ const SIMULATED =
 const LIVE =
   "Each row is one task, so an answer is one sample. It is right if it holds every code. " +
   "A provider's cache cannot be emptied: the loop that goes second may read what the first wrote.";
+
+const OWN_SUMMARISER =
+  "`langgraph-stock` summarises with LangChain's `summarizationMiddleware`, at the same budget, and has no `trim`. " +
+  "`ChatOpenAI` never sends reasoning back, so only its rows with reasoning dropped are like for like.";
 
 function contextTable({ rows, provenance }: Results): Table {
   const answer: Column<Row> = {
@@ -239,8 +254,9 @@ function contextSection(results: Results): Section {
       ...strategyFindings(rows).map(
         (text) => `${live ? "In this sample" : "As scripted"}, ${text}`,
       ),
+      ...summariserFindings(rows),
       unmanaged(rows),
-      ...rows.flatMap(failure),
+      ...rows.filter((row) => !isUnrecovered(row)).flatMap(failure),
       ...parity.map((pair) => parityFinding(pair, "task")),
     ],
     details: [
@@ -255,7 +271,8 @@ function contextSection(results: Results): Section {
     ],
     limits: [
       live ? LIVE : SIMULATED,
-      "The strategies are shared code, which each loop calls by its own means. LangChain's own summarising middleware is not measured.",
+      "The strategies of `handwritten` and `langgraph` are shared code, which each loop calls by its own means.",
+      ...(rows.some(({ loop }) => loop === STOCK) ? [OWN_SUMMARISER] : []),
     ],
   };
 }
@@ -275,15 +292,34 @@ function strategyFindings(rows: readonly Row[]): string[] {
     : [];
 }
 
+/** Compares LangChain's summariser with that of the first other loop, with reasoning dropped. */
+function summariserFindings(rows: readonly Row[]): string[] {
+  const done = where(rows, { strategy: "summarise", reasoning: "dropped" }).filter(
+    ({ note }) => !note,
+  );
+  const [stock, ours] = [true, false].map((is) => done.find(({ loop }) => (loop === STOCK) === is));
+  if (!stock || !ours) return [];
+  const outcome = ({ metrics }: Row): string =>
+    `keeps ${figure(metrics.factsInFinalRequest)} of ${counted(metrics.factsPlanted ?? 0, "fact")} for ${figure(metrics.inputTokens)} input tokens, ` +
+    `with ${figure(metrics.summaries)} of its calls for summaries and a hit rate of ${percent(metrics.cacheHitRate)}`;
+  return [
+    `With reasoning dropped, LangChain's own summariser on ${markdownCode(STOCK)} ${outcome(stock)}. That of ${markdownCode(ours.loop)} ${outcome(ours)}.`,
+  ];
+}
+
 function unmanaged(rows: readonly Row[]): string {
-  const calls = rows.flatMap(({ params, metrics }) =>
-    params.strategy === "none" ? (metrics.firstOverflowCall ?? []) : [],
+  const calls = rows.flatMap(({ loop, params, metrics }) =>
+    params.strategy === "none" && loop !== STOCK ? (metrics.firstOverflowCall ?? []) : [],
   );
   const meaning =
-    "`none` sets no budget, but a loop that is refused halves its history and tries again, once in a call.";
-  if (calls.length === 0) return `${meaning} No prompt was refused here.`;
+    "`none` sets no budget, but our two loops answer a refusal by halving the history and trying again, once in a call.";
+  const ended = rows.find(isUnrecovered)?.metrics.firstOverflowCall;
+  const stock = ended
+    ? ` ${markdownCode(STOCK)} has no such recovery, and ends at call ${ended}.`
+    : "";
+  if (calls.length === 0) return meaning + (stock || " No prompt was refused here.");
   const range = [...new Set([Math.min(...calls), Math.max(...calls)])].join(" to ");
-  return `${meaning} Without that, the task would have ended in an error at call ${range}.`;
+  return `${meaning} Without that, the task would have ended in an error at call ${range}.${stock}`;
 }
 
 function failure({ loop, params, note }: Row): string[] {

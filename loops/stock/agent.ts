@@ -29,32 +29,19 @@ export interface StockOptions extends Partial<typeof DEFAULTS> {
   middleware?: lc.AgentMiddleware[];
 }
 
-/** A streamed message lacks its `finish_reason`, which only a callback is told. */
-const keepFinish = {
-  awaitHandlers: true,
-  handleLLMEnd({ generations }: LLMResult): void {
-    for (const { message, generationInfo } of generations.flat() as ChatGeneration[]) {
-      Object.assign(message.response_metadata, { finish_reason: generationInfo?.finish_reason });
-    }
-  },
-};
-
 export function stockAgent(options: StockOptions): lc.ReactAgent {
   const { tools, systemPrompt, checkpointer, ...settings } = { ...DEFAULTS, ...options };
   const { maxModelCalls, modelRetries, initialDelayMs, summariseAtTokens: tokens } = settings;
   // The retry middleware turns the client's own retries off, so those serve only the summaries.
-  const model = new ChatOpenAI({
-    timeout: settings.modelTimeoutMs,
-    callbacks: [keepFinish],
-    ...settings.model,
-  });
+  const model = new ChatOpenAI({ timeout: settings.modelTimeoutMs, ...settings.model });
   const summaries = { trigger: { tokens }, keep: { tokens: tokens / 2 } };
   const isBadCall = lc.ToolInvocationError.isInstance;
   const middleware: lc.AgentMiddleware[] = [
     // By default, a limit or a failure would become a message that looks like the model's answer.
     lc.modelCallLimitMiddleware({ runLimit: maxModelCalls, exitBehavior: "error" }),
     lc.toolCallLimitMiddleware({ runLimit: settings.maxToolCalls }),
-    lc.summarizationMiddleware({ model, ...summaries, trimTokensToSummarize: tokens }),
+    // By default, the summariser would read only the last 4,000 tokens of what it replaces.
+    lc.summarizationMiddleware({ model, ...summaries, trimTokensToSummarize: Infinity }),
     lc.modelRetryMiddleware({ maxRetries: modelRetries, initialDelayMs, onFailure: "error" }),
     lc.toolErrorMiddleware({ onError: (error) => `${isBadCall(error) ? error.toolError : error}` }),
     // Name the `tools` to retry here if some of yours are not safe to run twice.
@@ -62,8 +49,8 @@ export function stockAgent(options: StockOptions): lc.ReactAgent {
     guard(settings),
     ...(settings.middleware ?? []),
   ];
-  // Each hook before or after the model is a step of the graph, so a call takes six steps or more.
-  const recursionLimit = (maxModelCalls + 1) * middleware.length;
+  // Each hook before or after the model is a step of the graph, and the default allows only 25 steps.
+  const recursionLimit = (maxModelCalls + 1) * 2 * middleware.length;
   const agent = lc.createAgent({ model, tools, systemPrompt, checkpointer, middleware });
   return agent.withConfig({ recursionLimit });
 }
@@ -75,10 +62,8 @@ function guard(limits: typeof DEFAULTS): lc.AgentMiddleware {
     async wrapModelCall(request, handler) {
       try {
         const reply = await within(limits.modelTimeoutMs, (signal) => {
-          const model = new RunnableBinding({
-            bound: request.model as ChatOpenAI,
-            config: { signal },
-          });
+          const config = { signal, callbacks: [keepFinish] };
+          const model = new RunnableBinding({ bound: request.model as ChatOpenAI, config });
           return handler({ ...request, model });
         });
         checkReply(reply);
@@ -104,14 +89,24 @@ function guard(limits: typeof DEFAULTS): lc.AgentMiddleware {
   });
 }
 
+/** A streamed message lacks its `finish_reason`, which only a callback is told. */
+const keepFinish = {
+  awaitHandlers: true,
+  handleLLMEnd({ generations }: LLMResult): void {
+    for (const { message, generationInfo } of generations.flat() as ChatGeneration[]) {
+      Object.assign(message.response_metadata, { finish_reason: generationInfo?.finish_reason });
+    }
+  },
+};
+
 /** An answer that met the output limit passes, with "length" as its `finish_reason`. */
 function checkReply(reply: lc.AIMessage): void {
   const finish = reply.response_metadata.finish_reason;
   if (!finish) throw new Error("The reply is unfinished.");
   if (reply.invalid_tool_calls?.length) throw new Error("A tool call is unreadable.");
   // In a stream, LangChain completes arguments that were cut off, so they are parsed strictly here.
-  for (const call of reply.additional_kwargs.tool_calls ?? [])
-    JSON.parse(call.function.arguments || "{}");
+  const written = reply.additional_kwargs.tool_calls ?? [];
+  for (const call of written) JSON.parse(call.function.arguments || "{}");
   const isEmpty = !reply.text.trim() && !reply.tool_calls?.length;
   if (isEmpty && finish !== "length") throw new Error("The reply is empty.");
 }

@@ -3,15 +3,18 @@ import { currentTurn, type Script } from "../agent/script.ts";
 import { FINAL_QUESTION, REPORT_TOOL, WATCH_SYSTEM_PROMPT } from "./context.ts";
 
 const FACT = /The access code of the [a-z ]+ is \d+\./g;
+const QUOTED_REPORT = /Report of day \d+\nThe \w+ brought /;
 
 /**
  * Thinks before each reply, and repeats a fact only when it is asked to. Its summary keeps every
  * fact that it is shown, which no real model promises.
  */
 export const watchScript: Script = (request) => {
-  if (request.system !== WATCH_SYSTEM_PROMPT) return undefined;
   const { cue, results } = currentTurn(request);
-  if (cue.startsWith(SUMMARY_REQUEST) || cue === FINAL_QUESTION) {
+  // A framework's own summariser sends the history as one text, with none of the agent's tools.
+  const isTranscript = request.tools.length === 0 && QUOTED_REPORT.test(cue);
+  if (request.system !== WATCH_SYSTEM_PROMPT && !isTranscript) return undefined;
+  if (isTranscript || cue.startsWith(SUMMARY_REQUEST) || cue === FINAL_QUESTION) {
     const facts = new Set(request.messages.flatMap(({ text }) => text.match(FACT) ?? []));
     const known = facts.size > 0 ? [...facts].join(" ") : "I have no access code on record.";
     return { text: `I have read the harbour's report on each day so far. ${known}` };

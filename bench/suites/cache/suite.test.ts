@@ -42,6 +42,7 @@ test("a run on the explicit cache keeps tokens and cost apart", async () => {
       expect(metrics(loop, { mistake }).cacheHitRate).toBeLessThan(on.cacheHitRate - 0.1);
     }
   }
+  expect(metrics("langgraph-stock", {})).toMatchObject({ cacheReadTokens: 0, failures: 0 });
   expect(metrics("langgraph-default", {}).cacheReadTokens).toBe(0);
   for (const row of results.rows.filter((row) => !isCheck(row))) {
     expect(row.metrics.cacheHitRate).toBeLessThanOrEqual(row.metrics.bestHitRate);

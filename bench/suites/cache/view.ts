@@ -14,6 +14,10 @@ import { parityFindings } from "../sentences.ts";
 
 const TARGET_POINTS = 2;
 const SAME = "sent the same prompts and markers";
+const UNMARKED = ["langgraph-stock", "langgraph-default"];
+const OTHER_CLIENT =
+  "Stock and default LangGraph place no breakpoints because they call `ChatOpenAI`. LangChain has middleware that places them " +
+  "for `ChatAnthropic`, which the `peers` suite measures as `langgraph-cache`.";
 
 export function cacheSection(results: Results): Section {
   const rows = results.rows.filter((row) => !isCheck(row));
@@ -64,6 +68,7 @@ export function cacheSection(results: Results): Section {
     limits: [
       "The caches are models of providers' rules, and the prices are examples.",
       priceSentence(rows),
+      ...(rows.some(({ loop }) => UNMARKED.includes(loop)) ? [OTHER_CLIENT] : []),
       ...burstSentence(clean),
     ],
   };
@@ -91,7 +96,7 @@ function breakpointSentences(headline: readonly Row[]): string[] {
   const times = (row: Row, metric: MetricName): string =>
     `${figure((row.metrics[metric] ?? 0) / (on.metrics[metric] ?? 0), 2)}×`;
   return off
-    .filter(({ loop }) => loop === on.loop || loop === "langgraph-default")
+    .filter(({ loop }) => loop === on.loop || UNMARKED.includes(loop))
     .map((row) => {
       const who =
         row.loop === on.loop

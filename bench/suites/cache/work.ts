@@ -54,7 +54,7 @@ export interface CacheConditions extends Traffic {
 }
 
 export function loopsOf({ loops }: SuiteOptions): readonly LoopName[] {
-  return loops ?? [...ON_PAR, "langgraph-default"];
+  return loops ?? [...ON_PAR, "langgraph-stock", "langgraph-default"];
 }
 
 export function planConditions(options: SuiteOptions): CacheConditions[] {

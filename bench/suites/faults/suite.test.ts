@@ -5,7 +5,7 @@ import { FAULT_NAMES, FAULTS } from "../../gateway/backends/faults-catalogue.ts"
 import { sectionBlocks } from "../../report/layout.ts";
 import type { ModelSource, SuiteOptions } from "../../runner/options.ts";
 import { OUTCOMES, type Outcome } from "./grade.ts";
-import { faultsSuite, problemIn } from "./index.ts";
+import { faultsSuite, problemIn, recoveryOf } from "./index.ts";
 
 const OPTIONS: SuiteOptions = {
   source: { kind: "simulated", model: "simulator" },
@@ -34,6 +34,13 @@ describe("the faults suite", () => {
     expect(problem).toBeUndefined();
   });
 
+  it("leaves the fatal faults out of those that can be recovered from", () => {
+    const rows = FAULT_NAMES.map((name) =>
+      row("a", name, name === "http-500" ? "recovered" : "stopped", 0),
+    );
+    expect(recoveryOf(rows)).toEqual({ recovered: 1, recoverable: 33 });
+  });
+
   it("fails the run for handwritten alone", () => {
     expect(problemIn([row("langgraph", "tool-hangs", "hung", 0)])).toBeUndefined();
     expect(problemIn([row("handwritten", "http-401", "stopped", 0)])).toBeUndefined();
@@ -50,8 +57,8 @@ describe("the faults suite", () => {
       row("b", "http-500", "recovered", 4),
     ];
     const text = sectionBlocks(faultsSuite.section({ rows } as Results)).join("\n");
-    expect(text).toContain("| a | 2 | 0 | 0 | 0 | 2 |\n| b | 1 | 0 | 1 | 0 | 4 |");
-    expect(text).toContain("| a | 1 | 0 | 0 | 0 | 2 |\n| b | 1 | 0 | 0 | 0 | 4 |");
+    expect(text).toContain("| a | 2 of 2 | 0 | 0 | 0 | 2 |\n| b | 1 of 2 | 0 | 1 | 0 | 4 |");
+    expect(text).toContain("| a | 1 of 1 | 0 | 0 | 0 | 2 |\n| b | 1 of 1 | 0 | 0 | 0 | 4 |");
     expect(text).toContain(
       "| tool-hangs † | A tool never returns, once. | recovered (+1) | hung (-3) |",
     );

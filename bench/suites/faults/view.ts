@@ -28,9 +28,11 @@ const WORDS: Readonly<Record<Outcome, string>> = {
 const INVALID_CALLS =
   "Where `langgraph-default` cannot parse arguments, it lists the call under `invalid_tool_calls` " +
   "of the last message and returns normally. An application can check that. The quick start does not. " +
-  "Its `truncated` likewise comes from a check of the finish reason, which our adapter does make. " +
-  "LangChain ships middleware for several of these faults, such as `modelRetryMiddleware` and " +
-  "`toolErrorMiddleware`, which is not measured here.";
+  "Its `truncated` likewise comes from a check of the finish reason, which our adapter does make.";
+
+const GUARD =
+  "`langgraph-stock` has LangChain's own middleware and a guard, which was also written with these faults in view. " +
+  "Its `truncated` comes from our adapter's check of the finish reason, which an application must make too.";
 
 export function faultsSection({ rows }: Results): Section {
   const byFault = [...Map.groupBy(rows, ({ params }) => params.fault).values()] as FaultRows[];
@@ -47,11 +49,12 @@ export function faultsSection({ rows }: Results): Section {
   return {
     setting:
       `Each loop meets ${counted(byFault.length, "fault")}, one to a run, in a small task with one right answer. ` +
-      "*Recovered* is the right answer. *Stopped* is an end with a named reason, and the best outcome " +
+      `*Recovered* is the right answer, counted of the ${figure(byFault.length - fatal)} that can be recovered from. ` +
+      "*Stopped* is an end with a named reason, and the best outcome " +
       `of the ${counted(fatal, "fault")} marked fatal. *Hung* is a request or tool still open after ` +
       `${seconds(rows[0]?.params.watchMs)}, which a wait to retry is not. *Silently wrong* is success ` +
       "with a wrong answer or doubled text, or a tool run on arguments that the model did not mean. **Simulated.**",
-    findings: [...harmFindings(rows), ...shiftFindings(rows)],
+    findings: [...recoveryFindings(rows), ...harmFindings(rows), ...shiftFindings(rows)],
     table: totalsTable(rows),
     details: [
       { title: "Without the faults that only a timer can end", blocks: timerCaveat(rows) },
@@ -74,9 +77,22 @@ export function faultsSection({ rows }: Results): Section {
             "Some faults end only by a timer, which the suite shortens, and which not every loop is given. The totals without them are below.",
           ]
         : []),
+      ...(rows.some(({ loop }) => loop === "langgraph-stock") ? [GUARD] : []),
       ...(rows.some(({ loop }) => loop === "langgraph-default") ? [INVALID_CALLS] : []),
     ],
   };
+}
+
+function recoveryFindings(rows: readonly Row[]): string[] {
+  const counts = [...Map.groupBy(rows, ({ loop }) => loop)].map(
+    ([loop, own]) => `${markdownCode(loop)} ${recoveredText(own)}`,
+  );
+  return [`Recovered, of the faults that can be recovered from: ${counts.join(", ")}.`];
+}
+
+function recoveredText(rows: readonly Row[]): string {
+  const { recovered, recoverable } = recoveryOf(rows);
+  return `${figure(recovered)} of ${figure(recoverable)}`;
 }
 
 function harmFindings(rows: readonly Row[]): string[] {
@@ -110,7 +126,7 @@ export function totalsTable(rows: readonly Row[]): Table {
       ...OUTCOMES.map(
         (outcome): Column<[string, Row[]]> => ({
           title: WORDS[outcome].replace(/^./, (first) => first.toUpperCase()),
-          cell: ([, own]) => total(own, outcome),
+          cell: ([, own]) => (outcome === "recovered" ? recoveredText(own) : total(own, outcome)),
         }),
       ),
       {
@@ -131,8 +147,8 @@ function timerCaveat(rows: readonly Row[]): Block[] {
   if (!timed) return [];
   const { stallMs, toolTimeoutMs } = DEFAULT_LIMITS;
   return [
-    "Only a timer can end the faults marked †. For those, the suite shortens the stall and tool timeouts of " +
-      `\`handwritten\` and \`langgraph\` from ${seconds(stallMs)} and ${seconds(toolTimeoutMs)} to ${seconds(timed.params.timerMs)}. ` +
+    "Only a timer can end the faults marked †. For those, the suite shortens the model and tool timeouts of " +
+      `each loop that has them, from ${seconds(stallMs)} and ${seconds(toolTimeoutMs)} to ${seconds(timed.params.timerMs)}. ` +
       "At their defaults, they too would be open at the watch time. `langgraph-default` is given no timer. " +
       "It has none for a tool, but Node's fetch gives up on a silent connection after five minutes, and a " +
       "`timeout` in the run's config turns any hang into a named stop. Without the faults marked †:",

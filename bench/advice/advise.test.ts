@@ -3,7 +3,8 @@ import { join } from "node:path";
 import { expect, test } from "vitest";
 import { ROOT, runCli, tempFolder } from "../../testing/cli.ts";
 import { Store } from "../core/store.ts";
-import { reversed, STORED } from "../report/answer/fixtures/results.ts";
+import { LOADED as STORED, steady } from "../report/answer/fixtures/loaded.ts";
+import { results, reversed } from "../report/answer/fixtures/results.ts";
 import { advise } from "./advise.ts";
 import type { Question } from "./question.ts";
 
@@ -13,7 +14,7 @@ const USUAL: Question = { concurrency: 10, latencyMs: 500, calls: 20, stream: fa
 test.each<[Partial<Question>, string, string, string]>([
   [{}, "loop", "either", "either"],
   [{ calls: 1, restart: true, machines: true }, "single-call", "either", "either"],
-  [{ concurrency: 2, restart: true }, "loop", "either", "either"],
+  [{ concurrency: 1, restart: true }, "loop", "either", "either"],
   [{ concurrency: 100, latencyMs: 50 }, "loop", "handwritten", "langgraph"],
   [{ concurrency: 600 }, "loop", "handwritten", "langgraph"],
   [{ concurrency: 600, latencyMs: 5000 }, "loop", "either", "either"],
@@ -29,8 +30,8 @@ test.each<[Partial<Question>, string, string, string]>([
 });
 
 test.each<[Partial<Question>, string]>([
-  [{ concurrency: 5000 }, "the most measured is 1,200 at once"],
-  [{ latencyMs: 2000 }, "the slowest one measured under load takes 500 ms"],
+  [{ concurrency: 5000 }, "the most measured is 1,400"],
+  [{ concurrency: 5000 }, "Plan for several"],
   [{ calls: 300 }, "the longest timed make 21"],
   [{ machines: true }, "comes from one machine"],
   [{ stream: true }, "--suite debate,load --stream"],
@@ -54,8 +55,23 @@ test.each<Partial<Question>>([
 
 test("only the very load that was run counts as measured", () => {
   const basis = (concurrency: number): string | undefined =>
-    advise(STORED.slice(0, 1), { ...USUAL, concurrency, latencyMs: 50 }).reasons[0]?.basis;
+    advise(STORED, { ...USUAL, concurrency, latencyMs: 50 }).reasons[0]?.basis;
   expect([basis(100), basis(150)]).toEqual(["measured", "estimate"]);
+});
+
+test("a user's own agent is judged by its own CPU time, and is too slow only if it was seen full", () => {
+  const params = { workload: "mine.jsonl", profile: "fast", concurrency: 10, stream: false };
+  const on = (loopBusyShare, concurrency, ownWork = true) => {
+    const own = results("workload", [
+      steady("support", params, { cpuMsPerCall: 20, loopBusyShare }),
+    ]);
+    return advise([...STORED, own], { ...USUAL, concurrency, latencyMs: 2000 }, ownWork).reasons[0]
+      .text;
+  };
+  expect(on(1, 50)).toMatch(/On mine.jsonl.* 100 on `support` .*50 fits `support`/);
+  expect(on(1, 200)).toContain("too much for one process of `support`");
+  expect(on(0.3, 200)).toMatch(/100 or more on `support`.*may be near the limit/);
+  expect(on(1, 200, false)).not.toContain("support");
 });
 
 test("the command reads ./results, or else the published ones", async () => {

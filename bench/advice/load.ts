@@ -4,7 +4,7 @@ import { MARGIN, STEADY_ROUNDS, TOLERANCE } from "../core/comparison.ts";
 import { counted, figure, listed, percent } from "../core/numbers.ts";
 import type { Row } from "../core/results.ts";
 import { ratio } from "../core/statistics.ts";
-import { type Costs, costsIn, costsOf, roughly, wasFull } from "../report/answer/break-even.ts";
+import { type Costs, costsIn, costsOf, wasFull } from "../report/answer/break-even.ts";
 import type { Finding, Stored } from "../report/answer/evidence.ts";
 import {
   capital,
@@ -22,7 +22,7 @@ import {
   latencyFinding,
 } from "../report/answer/speed.ts";
 import { CALLS_PER_DEBATE } from "../suites/debate/plan.ts";
-import { PREDICTION_ERROR, predictedFrom } from "../suites/load/prediction.ts";
+import { PREDICTION_ERROR, predictedFrom, roughly } from "../suites/load/prediction.ts";
 import { measured, type Question, type Reason, type Weighed } from "./question.ts";
 
 /** One contestant's break-even point at the user's model speed. */

@@ -7,7 +7,8 @@ import { Store } from "../../core/store.ts";
 import { SUITE_NAMES } from "../../suites/index.ts";
 import { countLines } from "../../suites/source.ts";
 import { DEFAULT, HAND, type Stored, TUNED } from "./evidence.ts";
-import { debate, results, reversed, STORED } from "./fixtures/results.ts";
+import { LOADED as STORED } from "./fixtures/loaded.ts";
+import { debate, results, reversed } from "./fixtures/results.ts";
 import { answerBlocks, withHeadline } from "./index.ts";
 
 const [BY_HAND, BY_LANGGRAPH] = ["When the hand-written loop wins", "When LangGraph wins"];
@@ -43,23 +44,27 @@ describe("the first screen", () => {
       answer(stored)
         .split("\n")
         .find((line) => line.startsWith(`- **${choice}`));
-    expect(reasons(STORED, "Write your own loop")).toContain("over about 250 runs at once");
+    expect(reasons(STORED, "Write your own loop")).toContain("more conversations in one process");
     expect(reasons(STORED, "Choose LangGraph")).toContain("saved state that machines share");
-    expect(reasons(reversed(STORED), "Choose LangGraph")).toContain("over about 250 runs at once");
+    expect(reasons(reversed(STORED), "Choose LangGraph")).toContain(
+      "more conversations in one process",
+    );
     expect(reasons(reversed(STORED), "Write your own loop")).toContain("machines share");
   });
 
   const busy = { gatewayCpuShare: 0.9 };
   test.each<[string, number[], Metrics, Metrics, string]>([
     ["noise", [900, 4000], {}, {}, OPEN],
-    ["one round", [4000], {}, {}, OPEN],
+    ["four rounds", [4000, 4001], {}, {}, OPEN],
     ["a sure but small gap", [1050, 1051], {}, {}, TIE],
     ["a busy gateway under the winner", [4000, 4001], busy, {}, BY_HAND],
     ["a busy gateway under the loser", [4000, 4001], {}, busy, OPEN],
     ["a busy gateway under a tie", [1000, 1001], busy, {}, OPEN],
     ["failures of the faster loop", [4000, 4001], { failures: 1 }, {}, OPEN],
-  ])("latency with %s", (_, p95Ms, hand, tuned, heading) => {
-    const rows = [debate(HAND, "fast", [1000, 1000], hand), debate(TUNED, "fast", p95Ms, tuned)];
+  ])("latency with %s", (name, two, hand, tuned, heading) => {
+    const p95Ms = [...two, ...two, ...(name === "four rounds" ? [] : two)];
+    const base = p95Ms.map(() => 1000);
+    const rows = [debate(HAND, "fast", base, hand), debate(TUNED, "fast", p95Ms, tuned)];
     expect(headingOf([results("debate", rows)], "p95 is")).toBe(heading);
   });
 
@@ -68,12 +73,43 @@ describe("the first screen", () => {
     for (const { metrics } of stored.flatMap(({ suite, rows }) => (suite === "load" ? rows : [])))
       Object.assign(metrics, busy);
     expect(headingOf(stored, "one process holds")).toBe(OPEN);
-    expect(answer(stored)).toContain("| about 1,000 or more; next tried, 1,200‡ |");
-    expect(answer(stored)).toContain("next level tried on tuned LangGraph was 250");
+    expect(answer(stored)).toContain("holds 880 or more debates at once by hand and 170 or more");
+  });
+
+  test("the break-even point opens the answer, is checked, and reverses with the results", () => {
+    expect(answer(STORED)).toContain("about 4,500 on the hand-written loop and 890 on tuned");
+    expect(answer(reversed(STORED))).toContain("about 890 on the hand-written loop and 4,500 on");
+    expect(answer(STORED)).toMatch(
+      /Tuned LangGraph, 500 ms model: predicted 230, measured 217\..*: met/,
+    );
+  });
+
+  test("with under five rounds, the break-even point is a rough guide and opens nothing", () => {
+    const short = STORED.map((one) => ({
+      ...one,
+      rows: one.rows.map((row) => ({ ...row, rounds: row.rounds?.slice(1) })),
+    }));
+    expect(answer(short)).toContain("are a rough guide");
+    expect(answer(short)).not.toMatch(/we predict it|one process holds|a lower p95/);
+  });
+
+  test("a ratio from a full process is labelled so", () => {
+    const at = (loopBusyShare: number): string =>
+      answer([
+        results("debate", [
+          debate(HAND, "fast", [1000]),
+          debate(TUNED, "fast", [4000], { loopBusyShare }),
+        ]),
+      ]);
+    expect(at(0.95)).toMatch(/4\.00 s, saturated.*\) at saturation/s);
+    expect(at(0.6)).not.toContain("saturat");
   });
 
   test("a live run crowns no winner, and a failed one concludes nothing", () => {
-    const rows = [debate(HAND, "live", [1000, 1000]), debate(TUNED, "live", [4000, 4001])];
+    const rows = [
+      debate(HAND, "live", Array(5).fill(1000)),
+      debate(TUNED, "live", Array(5).fill(4000)),
+    ];
     expect(headingOf([results("debate", rows, "live")], "p95 is")).toBe(OPEN);
     const failed = answer([{ ...(STORED[0] as Results), problem: "parity is broken" }]);
     expect(failed).toContain("a run that failed:** `debate`");
@@ -85,9 +121,9 @@ describe("the first screen", () => {
       debate(loop, "fast", [1 + at, 1 + at]),
     );
     const text = answer([results("debate", rows)]);
-    expect(text).toContain("| Hand-written | LangGraph, default | ./a\\|&lt;b&gt;.ts |");
+    expect(text).toContain("| Hand-written | Default LangGraph | ./a\\|&lt;b&gt;.ts |");
     expect(text).toContain("2 ms on default LangGraph");
-    expect(text).toContain("run `loop-bench run --suite debate,overhead,load,");
+    expect(text).toContain("run `loop-bench run --suite overhead,load,");
   });
 
   test("each published suite reads whole alone, with either loop alone, and with the rest", () => {

@@ -10,7 +10,7 @@ import { markdownTable, tableOf } from "../../core/table.ts";
 import { meanCallMs, PROFILES, type ProfileName } from "../../gateway/profiles.ts";
 import { strainedPart } from "../../suites/load/capacity.ts";
 import { type Capacity, capacitiesIn, checkText } from "../../suites/load/check.ts";
-import { breakEven, costRow, PREDICTION_ERROR } from "../../suites/load/prediction.ts";
+import { breakEven, costRow, PREDICTION_ERROR, roughly } from "../../suites/load/prediction.ts";
 import type { Finding, Stored } from "./evidence.ts";
 import {
   capital,
@@ -55,14 +55,12 @@ export function wasFull(cost: Row): boolean {
   return cost.params.load === "saturated" || isSaturated(cost);
 }
 
-/** A prediction has two significant digits at best. */
-export function roughly(count: number): string {
-  return figure(Number(count.toPrecision(2)));
+function loadAt({ metrics }: Row, profile: ProfileName): number {
+  return breakEven(Number(metrics.cpuMsPerCall), meanCallMs(profile));
 }
 
 function loadText(cost: Row, profile: ProfileName, low = LOW): string {
-  const count = breakEven(Number(cost.metrics.cpuMsPerCall), meanCallMs(profile));
-  return roughly(count) + (wasFull(cost) ? "" : low);
+  return roughly(loadAt(cost, profile)) + (wasFull(cost) ? "" : low);
 }
 
 function roundsOf({ rows }: Costs): number {
@@ -71,18 +69,18 @@ function roundsOf({ rows }: Costs): number {
 
 /** The sentence that opens the answer. It is left out with too few rounds. */
 export function breakEvenSentence(stored: Stored): string[] {
-  const sentences = [false, true].flatMap((stream) => {
-    const costs = costsIn(stored, stream);
-    if (!costs || roundsOf(costs) < STEADY_ROUNDS) return [];
-    const each = costs.rows.map(
-      (cost) => `${loadText(cost, USUAL, " or more")} on ${nameOf(cost.loop)}`,
-    );
-    return `With ${modeOf(stream)} replies, that is about ${listed(each)}.`;
+  const steady = [false, true]
+    .flatMap((stream) => costsIn(stored, stream) ?? [])
+    .filter((costs) => roundsOf(costs) >= STEADY_ROUNDS);
+  if (steady.length === 0) return [];
+  const lowest = Math.min(...steady.flatMap(({ rows }) => rows.map((cost) => loadAt(cost, USUAL))));
+  const sentences = steady.map(({ stream, rows }) => {
+    const each = rows.map((cost) => `${loadText(cost, USUAL, " or more")} on ${nameOf(cost.loop)}`);
+    return `With ${modeOf(stream)} replies, we predict it at about ${listed(each)}.`;
   });
-  if (sentences.length === 0) return [];
   return [
-    `**The choice of loop changes what users wait only above a break-even point**: the number of conversations in one process at which p95 rises by ${MARGIN}. ` +
-      `We predict it for a chat model that takes ${speedOf(PROFILES[USUAL].medianMs)} a call. ${sentences.join(" ")}`,
+    `**On a chat model that takes ${speedOf(PROFILES[USUAL].medianMs)} a call, no loop here runs short of CPU below about ${roughly(lowest)} conversations at once in one process.** ` +
+      `A loop's break-even point is the load at which its users begin to wait ${MARGIN} longer. ${sentences.join(" ")}`,
   ];
 }
 
@@ -195,7 +193,7 @@ function checkBlocks(stored: Stored): string[] {
       measured && error
         ? `measured ${figure(measured.value)}. The ratio is ${ratioText(error)}: ${checkText([error])}.`
         : `not checked, since the process was not seen to fill before the instrument did. It holds ${bracketText(one)}.`;
-    return `${capital(nameOf(loop))}, ${modelOf(one)}: predicted ${predicted ? roughly(predicted.value) : NO_FIGURE}, ${found}`;
+    return `${capital(nameOf(loop))}, ${modelOf(one)}: predicted ${roughly(predicted?.value)}, ${found}`;
   });
   return [
     `The prediction should be within ${percent(PREDICTION_ERROR)} of the load that we measure, by its whole interval.`,

@@ -8,7 +8,7 @@ import {
   standingOf,
   TOLERANCE,
 } from "../../core/comparison.ts";
-import type { MetricName } from "../../core/metrics.ts";
+import { type MetricName, metricNamed } from "../../core/metrics.ts";
 import { counted, figure, ratioText } from "../../core/numbers.ts";
 import type { Row } from "../../core/results.ts";
 import type { Where } from "../../core/rows.ts";
@@ -68,7 +68,7 @@ function doubtOf(
 ): string | undefined {
   if ([base, other].some(({ metrics }) => metrics.failures)) return "some runs failed";
   const rounds = Math.min(base.rounds?.length ?? 0, other.rounds?.length ?? 0);
-  if (rounds < STEADY_ROUNDS)
+  if (metricNamed(metric)?.kind === "timing" && rounds < STEADY_ROUNDS)
     return `a verdict needs ${STEADY_ROUNDS} rounds, and this has ${rounds}`;
   if (metric !== "p95Ms" && metric !== "turnP95Ms") return undefined;
   if (live) return "a live model gave the loops different work";

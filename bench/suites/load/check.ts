@@ -4,6 +4,7 @@ import { targetText } from "../../core/comparison.ts";
 import type { Row } from "../../core/results.ts";
 import { where } from "../../core/rows.ts";
 import type { Estimate } from "../../core/statistics.ts";
+import { meanCallMs, PROFILES, type ProfileName } from "../../gateway/profiles.ts";
 import { type Bracket, capacityOf, levelsIn, measuredBreakEven } from "./capacity.ts";
 import { costRow, PREDICTION_ERROR, predictedFrom } from "./prediction.ts";
 
@@ -24,9 +25,9 @@ export function capacitiesIn(rows: readonly Row[]): Capacity[] {
     );
     const [full] = where(own, { load: "saturated" });
     const cost = costRow(full ? [full] : series);
-    const { modelMsPerCall, pausedMsPerCall } = (series.at(-1) as Row).metrics;
-    const predicted =
-      cost && modelMsPerCall ? predictedFrom(cost, modelMsPerCall, pausedMsPerCall ?? 0) : null;
+    const modelMs = modelMsOf(first);
+    const pausedMs = first.metrics.pausedMsPerCall ?? 0;
+    const predicted = cost && modelMs ? predictedFrom(cost, modelMs, pausedMs) : null;
     const measured = measuredBreakEven(levels);
     const error = full && predicted && measured ? over(predicted.value, measured) : null;
     return { ...first, ...capacityOf(levels), measured, predicted, error };
@@ -44,6 +45,12 @@ export function seriesOf(rows: readonly Row[]): Row[][] {
   return [...Map.groupBy(rows, key).values()].map((series) =>
     series.toSorted((a, b) => Number(a.params.concurrency) - Number(b.params.concurrency)),
   );
+}
+
+/** The profiles were sized on the debate. Other work has replies, and so delays, of its own. */
+function modelMsOf({ params, metrics }: Row): number | null | undefined {
+  const profile = PROFILES[params.profile as ProfileName];
+  return profile && !params.workload ? meanCallMs(profile) : metrics.modelMsPerCall;
 }
 
 function over(figure: number, { value, interval }: Estimate): Estimate {

@@ -1,6 +1,7 @@
 // From the CPU time of a call to the load at which users begin to wait longer. docs/load.md derives it.
 
 import { overRounds, STEADY_ROUNDS, TOLERANCE } from "../../core/comparison.ts";
+import { figure } from "../../core/numbers.ts";
 import type { Row } from "../../core/results.ts";
 import type { Estimate } from "../../core/statistics.ts";
 import { PROFILES, type ProfileName } from "../../gateway/profiles.ts";
@@ -43,4 +44,9 @@ export function costRow(rows: readonly Row[]): Row | undefined {
     .filter(({ metrics, rounds = [] }) => metrics.cpuMsPerCall && rounds.length >= most)
     .filter(({ metrics }) => !metrics.failures)
     .toSorted((a, b) => pace(b) - pace(a) || busy(b) - busy(a))[0];
+}
+
+/** A prediction has two significant digits at best. */
+export function roughly(count: number | undefined): string {
+  return figure(count && Number(count.toPrecision(2)));
 }

@@ -6,7 +6,7 @@ import { projectWith, ROOT, runCli, TINY_RUN, tempFolder } from "../../../testin
 import { simulator } from "../../gateway/backends/simulator.ts";
 import { callTimeMs, PROFILES } from "../../gateway/profiles.ts";
 import { Gateway } from "../../gateway/server.ts";
-import { breakEven } from "./prediction.ts";
+import { breakEven, roughly } from "./prediction.ts";
 
 const TINY_LOAD = [...TINY_RUN, "--suite", "load", "--loops", "handwritten,langgraph"];
 const RUN_TIMEOUT_MS = 150_000;
@@ -46,7 +46,14 @@ test(
   async () => {
     const out = tempFolder();
     const flags = ["--quick", "--rounds", "2", "--no-warm-up", "--loops", "langgraph-stock"];
-    const { code, stdout, stderr } = await runCli(["run", "--suite", "load", ...flags, "--out", out]);
+    const { code, stdout, stderr } = await runCli([
+      "run",
+      "--suite",
+      "load",
+      ...flags,
+      "--out",
+      out,
+    ]);
     expect(code, stderr).toBe(0);
     const { rows } = JSON.parse(readFileSync(join(out, "load.json"), "utf8"));
     const full = rows.find(({ params }) => params.load === "saturated");
@@ -56,7 +63,7 @@ test(
     expect(full.metrics.liveHeapMb).toBeLessThan(full.metrics.peakRssMb);
     expect(levels.filter(({ rounds }) => rounds.length > 1).length).toBeGreaterThan(0);
     expect(levels[0].metrics.modelMsPerCall).toBeCloseTo(50);
-    const predicted = Math.round(breakEven(full.metrics.cpuMsPerCall, 50));
+    const predicted = roughly(breakEven(full.metrics.cpuMsPerCall, 50));
     expect(stdout).toMatch(new RegExp(`langgraph-stock +${predicted} `));
   },
   RUN_TIMEOUT_MS,

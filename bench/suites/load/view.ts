@@ -26,7 +26,7 @@ import {
 import { BUSY_INSTRUMENT_SHARE, hasFailures, strainedPart, verdictOnLevel } from "./capacity.ts";
 import { type Capacity, capacitiesIn, checkText, seriesOf } from "./check.ts";
 import { GOAL, isGoal, OPEN_SHARE } from "./plan.ts";
-import { PREDICTION_ERROR } from "./prediction.ts";
+import { PREDICTION_ERROR, roughly } from "./prediction.ts";
 
 export function loadSummary(results: Results): Block[] {
   return [costTable(results.rows), capacityTable(results.rows, agentNotes(results))];
@@ -185,7 +185,7 @@ function costTable(rows: readonly Row[]): Table {
 export function capacityTable(rows: readonly Row[], notes: string[] = []): Table {
   const table = tableOf<Capacity>(capacitiesIn(rows), [
     ...CONDITIONS,
-    { title: "Predicted", cell: ({ predicted }) => figure(predicted?.value) },
+    { title: "Predicted", cell: ({ predicted }) => roughly(predicted?.value) },
     { title: "Measured", cell: ({ measured }) => estimateText(measured, 0) },
     { title: "Held", cell: ({ held }) => figure(held?.concurrency) },
     { title: "Missed", cell: ({ missed }) => figure(missed?.concurrency) },

@@ -3,10 +3,10 @@
 import { markdownText } from "../../core/markdown.ts";
 import { figure, listed, NO_FIGURE } from "../../core/numbers.ts";
 import type { Row } from "../../core/results.ts";
-import { gatewayBound, isSaturated, total, where } from "../../core/rows.ts";
+import { gatewayBound, isSaturated, where } from "../../core/rows.ts";
 import { markdownTable, tableOf } from "../../core/table.ts";
 import { splitOf } from "../../suites/overhead/split.ts";
-import { fatalNote, tokensText } from "./behaviour.ts";
+import { fatalNote, faultsText, tokensText } from "./behaviour.ts";
 import { breakEvenLines, LOW, LOW_NOTE } from "./break-even.ts";
 import type { Stored } from "./evidence.ts";
 import {
@@ -177,11 +177,8 @@ function otherLines(stored: Stored): Line[] {
   const anyDatabase = [HAND, TUNED].some((loop) => databaseRow(stored, loop));
   return [
     {
-      title: "Injected faults recovered from",
-      cell(loop): Cell {
-        const rows = rowsIn(stored, "faults", loop);
-        return rows[0] && `${figure(total(rows, "recovered"))} of ${figure(rows.length)}`;
-      },
+      title: "Faults recovered from, of those that can be",
+      cell: (loop) => faultsText(stored, loop),
     },
     {
       title: "Killed runs that finish from a local file",

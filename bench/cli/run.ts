@@ -15,6 +15,7 @@ import { rowNameOf } from "../runner/agents/file.ts";
 import { PEER_NAMES } from "../runner/guests/peers.ts";
 import type { ModelSource, SuiteOptions } from "../runner/options.ts";
 import { MAX_CONCURRENCY } from "../runner/options.ts";
+import { withCodingDefaults } from "../suites/coding.ts";
 import { loopsOf } from "../suites/debate/plan.ts";
 import { RUNNABLE_SUITES, SUITE_NAMES, SUITES, type SuiteName } from "../suites/index.ts";
 import { checkOptions, resultsOf } from "../suites/run.ts";
@@ -77,7 +78,11 @@ export function addRun(program: Command): void {
       listOf(anyLoop),
     )
     .option("--baseline <name>", "the contestant that ratios are relative to", someText)
-    .option("--workload <file>", "your own task, which the workload suite measures", someText)
+    .option(
+      "--workload <file>",
+      "your own task, or coding, which the workload suite measures",
+      someText,
+    )
     .option(
       "--concurrency <list>",
       "runs in flight, such as 1,10,100",
@@ -153,7 +158,8 @@ async function run(flags: RunFlags, command: Command): Promise<void> {
   const profilesDir = flags.cpuProfile ? dirname(store.pathOf("overhead")) : undefined;
   const problems: string[] = [];
   for (const name of names) {
-    const results = await resultsOf(name, { ...options, profilesDir }, commandLine(command, given));
+    const sized = name === "workload" ? withCodingDefaults(options) : options;
+    const results = await resultsOf(name, { ...sized, profilesDir }, commandLine(command, given));
     store.write(results);
     await rebuildReport(store);
     console.log(suiteSummary(results));

@@ -19,7 +19,7 @@ import type { SuiteOptions } from "./options.ts";
 import { assignmentOf, backendOf, INSTANT } from "./options.ts";
 import type { GatewayHandle, Timing } from "./processes.ts";
 import { withGateway } from "./processes.ts";
-import type { OwnWork } from "./workload-file.ts";
+import { CODING, type OwnWork } from "./workload-file.ts";
 
 export interface ReadyWork {
   readonly workload: OwnWork;
@@ -27,6 +27,8 @@ export interface ReadyWork {
   readonly tasks: number;
   /** The mean calls of a run. */
   readonly calls: number;
+  /** The mean output of a call, where a pilot run has counted it. */
+  readonly outputTokens?: number;
   /** The mean time that a run waits for the model at the recorded pace, where that is known. */
   readonly pacedMs?: number;
   /** The mean turns of a conversation. */
@@ -48,6 +50,7 @@ export function checkOwnWork({ workload, source }: SuiteOptions): void {
       `the recording ${recording.name} holds debates. Play it with --suite debate, and no --workload.`,
     );
   }
+  if (workload === CODING) return;
   if (workload !== undefined) statInput(whereTyped(workload), "workload file");
   else if (recording?.holds !== "conversations") {
     const recorded = recording?.runs[0]?.workload;
@@ -84,6 +87,7 @@ async function readyWork(gateway: GatewayHandle, options: SuiteOptions): Promise
   const facts = file === undefined ? undefined : await load(gateway, file);
   const recording = source.kind === "recorded" ? source.recording : undefined;
   const name = basename(file ?? recording?.name ?? "");
+  const named: OwnWork = file === CODING ? { name, builtIn: file } : { name, file };
   const warmUpOn = recording ? backendOf(options, "instant", 0) : INSTANT;
   const most = options.sample ?? (quick && !judged ? QUICK_TASKS : Number.POSITIVE_INFINITY);
 
@@ -99,7 +103,7 @@ async function readyWork(gateway: GatewayHandle, options: SuiteOptions): Promise
       recording: about,
       ...selected
     } = select(recording, { most, seed, ownTools: own });
-    const workload = { name, file, conversations };
+    const workload = { ...named, conversations };
     const tasks = about.played;
     if (file) await pilot(gateway, options, workload, warmUpOn, tasks);
     return { ...selected, workload, tasks, warmUpOn, played: { recording: about } };
@@ -113,16 +117,15 @@ async function readyWork(gateway: GatewayHandle, options: SuiteOptions): Promise
       `the workload file ${file} has no script for the simulator. Add one, or use --recording or --live.`,
     );
   }
-  const workload = { name, file };
   const all = recording?.runs.length ?? facts?.tasks ?? 1;
   const tasks = Math.min(all, most);
   if (tasks < all) notify(`A quick run is planned for ${tasks} of the ${figure(all)} tasks.`);
-  const calls =
+  const size =
     recording || facts?.scripted
-      ? await pilot(gateway, options, workload, warmUpOn, tasks)
-      : USUAL_CALLS;
+      ? await pilot(gateway, options, named, warmUpOn, tasks)
+      : { calls: USUAL_CALLS };
   const played = tasks < all ? { sample: { played: tasks, of: all } } : {};
-  return { workload, tasks, calls, warmUpOn, played };
+  return { workload: named, tasks, ...size, warmUpOn, played };
 }
 
 function load(gateway: GatewayHandle, file: string): Promise<WorkloadFacts> {
@@ -133,14 +136,14 @@ function load(gateway: GatewayHandle, file: string): Promise<WorkloadFacts> {
   });
 }
 
-/** Plays each task once, so that a fault of the file is not laid on a loop. Gives the calls of a run. */
+/** Plays each task once, so that a fault of the file is not laid on a loop. Gives the size of a run. */
 async function pilot(
   gateway: GatewayHandle,
   options: SuiteOptions,
   workload: OwnWork,
   on: BackendSpec,
   runs: number,
-): Promise<number> {
+): Promise<Pick<ReadyWork, "calls" | "outputTokens">> {
   const load = warmUpLoad(options, { idPrefix: "pilot", concurrency: 1, runs, staggerMs: 0 }, on);
   const { trials } = await runExperiment({
     contestants: contestantsOf(["handwritten"]),
@@ -152,6 +155,7 @@ async function pilot(
   if (failure && finished(trial).length === 0) {
     throw new Failure(`no run finished: ${causeOf(failure)}`);
   }
-  if (trial.wire.calls > 0) return trial.wire.calls / runs;
+  const { calls, usage } = trial.wire;
+  if (calls > 0) return { calls: calls / runs, outputTokens: (usage.output ?? 0) / calls };
   throw new Failure('no call came with a key of its run. Start each key with "<job.id>/".');
 }

@@ -21,11 +21,16 @@ export interface OwnWork {
   /** This is the name of the file, or else of the recording, without its folder. */
   readonly name: string;
   readonly file?: string;
+  /** The built-in workload stands in place of a file. */
+  readonly builtIn?: typeof CODING;
   /** The recording stays in the parent process, which hands over one conversation at a time. */
   readonly conversations?: ScriptSource;
 }
 
 type RunOne = (job: Job) => Promise<Outcome>;
+
+/** This name stands for the built-in workload wherever a workload file can be named. */
+export const CODING = "coding";
 
 const SEE = "See docs/own-workload.md.";
 const aFunction = z.custom((value) => typeof value === "function", "expected a function");
@@ -69,6 +74,9 @@ const ReplySchema = z
   );
 
 export async function loadWorkloadFile(file: string): Promise<OwnWorkload> {
+  if (file === CODING) {
+    return (await import("../../shared/workloads/coding/coding.ts")).codingWorkload();
+  }
   const { default: workload } = await importUserFile(file, "workload file");
   if (!isRecord(workload)) {
     throw new InputError(
@@ -99,7 +107,8 @@ export function guardedScript(file: string, script: Script): Script {
   };
 }
 
-export async function prepareOwn(loop: Loop, { file, conversations }: OwnWork): Promise<RunOne> {
+export async function prepareOwn(loop: Loop, work: OwnWork): Promise<RunOne> {
+  const { builtIn, file = builtIn, conversations } = work;
   if (file === undefined) return onConversations(loop, conversations as ScriptSource);
   const workload = await loadWorkloadFile(file);
   // A loop turns a tool's error into an observation, so a broken tool would be timed as a fast one.

@@ -3,6 +3,7 @@ import { debaterScript, judgeScript } from "../../../shared/debate/debate.script
 import { patternsScript } from "../../../shared/patterns/patterns.script.ts";
 import { anyAgentScript } from "../../../shared/workloads/any-agent.script.ts";
 import { askScript } from "../../../shared/workloads/ask.script.ts";
+import { CODING_ROLE } from "../../../shared/workloads/coding/coding.ts";
 import { watchScript } from "../../../shared/workloads/context.script.ts";
 import { conversationScript } from "../../../shared/workloads/conversation.script.ts";
 import { clerkScript } from "../../../shared/workloads/durability.script.ts";
@@ -26,6 +27,11 @@ export const SCRIPTS: readonly Script[] = [
   anyAgentScript,
   askScript,
 ];
+
+/** The agent whose sizes the coding workload has ran on a model with a larger window than the usual one. */
+export function ownContextTokens(system: string): number | undefined {
+  return system.includes(CODING_ROLE) ? 1_000_000 : undefined;
+}
 
 // The quality suite gives the simulator these in place of the list above.
 export { probeScripts, type Vice } from "../../../shared/debate/probes/probes.script.ts";

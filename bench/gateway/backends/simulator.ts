@@ -10,12 +10,12 @@ import { cacheModelFor } from "../cache/models.ts";
 import type { Backend, Call } from "../call.ts";
 import { completionOf, layOut } from "../completion.ts";
 import { play } from "../playback.ts";
-import { PROFILES, type Profile, type ProfileName, paceOf } from "../profiles.ts";
+import { PROFILES, type Profile, type ProfileName, paceOf, SIMULATED_MODEL } from "../profiles.ts";
 import type { Completion } from "../protocols/protocol.ts";
 import type { ChatRequest } from "../request.ts";
 import { checkToolResults } from "../request.ts";
 import type { Replay } from "./replay.ts";
-import { SCRIPTS } from "./scripts.ts";
+import { ownContextTokens, SCRIPTS } from "./scripts.ts";
 
 const REASONING = "This is simulated reasoning.";
 
@@ -76,7 +76,10 @@ export function simulator(settings: SimulatorSettings, cacheClock?: Clock): Back
 export function complete(call: Call, cachedTokens: number, scripts = SCRIPTS): Completion {
   const { request, prompt } = call;
   checkToolResults(request.messages);
-  const { contextTokens } = prompt.content.framing;
+  const contextTokens =
+    (request.model === SIMULATED_MODEL &&
+      ownContextTokens(contentText(request.messages[0]?.content))) ||
+    prompt.content.framing.contextTokens;
   if (prompt.tokenCount > contextTokens) {
     const message = `The maximum context length is ${contextTokens} tokens, and this prompt has ${prompt.tokenCount}.`;
     throw new Refusal(400, "context_length_exceeded", message);

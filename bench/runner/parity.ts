@@ -3,8 +3,9 @@
 import { excerptsAtDifference } from "../../shared/text/difference.ts";
 import type { Outcome } from "../../shared/workloads/workload.ts";
 import { Failure } from "../core/failure.ts";
+import { counted, figure, listed, percent } from "../core/numbers.ts";
 import type { Parity, Row } from "../core/results.ts";
-import type { Difference } from "../gateway/parity.ts";
+import type { Difference, Extent } from "../gateway/parity.ts";
 import type { LoopName } from "../registry.ts";
 import type { GatewayHandle } from "./processes.ts";
 
@@ -63,6 +64,7 @@ export class ParityCheck<Result> {
   readonly #gateway: GatewayHandle | undefined;
   readonly #rule: ParityRule<Result> | undefined;
   readonly #pairs: Parity[];
+  readonly #extents = new Map<Parity, Extent>();
   #kept: Kept[] = [];
 
   constructor(gateway: GatewayHandle | undefined, rule: ParityRule<Result> | undefined) {
@@ -71,7 +73,17 @@ export class ParityCheck<Result> {
     this.#pairs = structuredClone([...(rule?.pairs ?? [])]);
   }
 
+  /** Where prompts differ, the last line of `firstDifference` gives the extent of all differences. */
   pairsWithout(dropped: readonly string[]): Parity[] {
+    return this.#remaining(dropped).map((pair) => {
+      const extent = this.#extents.get(pair);
+      return extent
+        ? { ...pair, firstDifference: `${pair.firstDifference}\n  ${extentText(extent, pair)}` }
+        : pair;
+    });
+  }
+
+  #remaining(dropped: readonly string[]): Parity[] {
     return this.#pairs.filter(({ loops }) => !loops.some((loop) => dropped.includes(loop)));
   }
 
@@ -90,7 +102,7 @@ export class ParityCheck<Result> {
   /** Compares the trials that had the same conditions. Throws where parity is required and broken. */
   async checkRound(dropped: readonly string[]): Promise<void> {
     for (const group of Map.groupBy(this.#kept, ({ conditions }) => conditions).values()) {
-      for (const pair of this.pairsWithout(dropped)) {
+      for (const pair of this.#remaining(dropped)) {
         const [bases = [], others = []] = pair.loops.map((name) =>
           group.filter(({ loop }) => loop === name),
         );
@@ -111,14 +123,40 @@ export class ParityCheck<Result> {
     const inPrompts = this.#rule?.onlyTranscripts
       ? undefined
       : await this.#gateway?.api.compare(a.ledger, b.ledger, ids);
-    const found = inPrompts ?? inTranscripts(a, b, ids);
+    const inOutcomes = inTranscripts(a, b, ids);
+    const found = inPrompts ?? inOutcomes;
     if (!found) return;
+    if (!this.#rule?.onlyTranscripts) {
+      const transcripts = { ...NO_EXTENT, parts: inOutcomes ? ["the transcripts"] : [] };
+      this.#extents.set(pair, joined([this.#extents.get(pair), inPrompts?.extent, transcripts]));
+    }
     pair.firstDifference ??= `${found.where}:\n  ${a.loop}: ${found.sides[0]}\n  ${b.loop}: ${found.sides[1]}`;
     if (!pair.required) return;
     throw new Failure(`parity is broken. The loops first differ at ${pair.firstDifference}`, {
       culprit: "parity",
     });
   }
+}
+
+const NO_EXTENT: Extent = { parts: [], calls: 0, tokens: [0, 0] };
+
+function joined(extents: readonly (Extent | undefined)[]): Extent {
+  return extents.reduce<Extent>(
+    (a, b = NO_EXTENT) => ({
+      parts: [...new Set([...a.parts, ...b.parts])],
+      calls: a.calls + b.calls,
+      tokens: [a.tokens[0] + b.tokens[0], a.tokens[1] + b.tokens[1]],
+    }),
+    NO_EXTENT,
+  );
+}
+
+function extentText({ parts, calls, tokens: [base, other] }: Extent, { loops }: Parity): string {
+  const what = `In all, they differ only in ${listed(parts)}.`;
+  if (base === 0) return what;
+  const gap = Math.abs(other - base);
+  const surplus = `${figure(gap)} ${other < base ? "fewer" : "more"} input tokens (${percent(gap / base, 1)})`;
+  return `${what} In the ${counted(calls, "call")} concerned, ${loops[1]} sends ${surplus}.`;
 }
 
 function inTranscripts(

@@ -151,6 +151,11 @@ test("a marker adds no token, and is part of parity", () => {
   expect(firstPromptDifference(a, b, ["r"])).toEqual({
     where: "r, call 1, in the cache markers",
     sides: ["marks blocks [2]", "marks blocks [1]"],
+    extent: {
+      parts: ["the cache markers"],
+      calls: 1,
+      tokens: prompts.map((one) => one.tokenCount),
+    },
   });
 });
 

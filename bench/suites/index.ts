@@ -1,4 +1,5 @@
 import { cacheSuite } from "./cache/index.ts";
+import { codingSuite } from "./coding.ts";
 import { contextSuite } from "./context.ts";
 import { countsSuite } from "./counts/index.ts";
 import { debateSuite } from "./debate/index.ts";
@@ -25,6 +26,7 @@ import { workloadSuite } from "./workload/index.ts";
 const BY_NAME = {
   debate: debateSuite,
   workload: workloadSuite,
+  coding: codingSuite,
   overhead: overheadSuite,
   load: loadSuite,
   peers: peersSuite,

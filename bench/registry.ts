@@ -21,6 +21,10 @@ const LOOPS = {
   langgraph: () => import("../loops/langgraph/index.ts"),
   "langgraph-stock": () => import("../loops/stock/index.ts"),
   "langgraph-default": () => import("../loops/variants/langgraph-default.ts"),
+  "langgraph-stock-limits": async () => (await import("../loops/variants/stock-ladder.ts")).limits,
+  "langgraph-stock-summaries": async () =>
+    (await import("../loops/variants/stock-ladder.ts")).summaries,
+  "langgraph-stock-client": async () => (await import("../loops/variants/stock-ladder.ts")).client,
   "langgraph-checkpoint": () => import("../loops/variants/langgraph-checkpoint.ts"),
   "handwritten-fetch": () => import("../loops/variants/fetch.ts"),
   "handwritten-sdk": () => import("../loops/variants/sdk.ts"),

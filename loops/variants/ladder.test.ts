@@ -2,6 +2,7 @@ import { afterAll, describe, expect, test } from "vitest";
 import { simulator } from "../../bench/gateway/backends/simulator.ts";
 import { Gateway } from "../../bench/gateway/server.ts";
 import { loadModule } from "../../bench/registry.ts";
+import { STOCK_CHANGES } from "../../bench/suites/overhead/plan.ts";
 import { userMessage } from "../../shared/agent/messages.ts";
 import { prepareAudits } from "../../shared/workloads/overhead.ts";
 
@@ -34,6 +35,16 @@ describe.each([false, true])("with stream %s", (stream) => {
       // The floor runs no tool.
       const results = name === "floor" ? 0 : 3;
       expect(outcome.transcript).toEqual({ ...expected.outcome.transcript, results });
+    },
+    60_000,
+  );
+
+  test.each(STOCK_CHANGES)(
+    "%s sends the stock loop's prompts",
+    async (name) => {
+      const expected = await audit("langgraph-stock", stream);
+      expect(expected.outcome).toMatchObject({ stop: "answer", transcript: { results: 3 } });
+      expect(await audit(name, stream)).toEqual(expected);
     },
     60_000,
   );

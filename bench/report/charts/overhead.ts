@@ -5,7 +5,7 @@ import { overRounds } from "../../core/comparison.ts";
 import { counted, figure } from "../../core/numbers.ts";
 import type { Results } from "../../core/results.ts";
 import { terminalLine } from "../../core/terminal.ts";
-import { MAIN_STEPS } from "../../suites/overhead/plan.ts";
+import { isStockChange, ladderEntry, MAIN_STEPS, STOCK } from "../../suites/overhead/plan.ts";
 import { mainRows } from "../../suites/overhead/tables.ts";
 import { axisEnd, type Chart, type Colours } from "./chart.ts";
 import { INK } from "./svg.ts";
@@ -15,7 +15,10 @@ export function overheadChart({ rows }: Results, colours: Colours): Chart | unde
     const value = row.metrics.cpuMsPerCall;
     if (value == null) return [];
     const [low, high] = overRounds(row, "cpuMsPerCall")?.interval ?? [];
-    return { loop: terminalLine(row.loop), mode: modeOf(row.params.stream), value, low, high };
+    const name = ladderEntry(row.loop)?.label ?? terminalLine(row.loop);
+    // The changes to the stock loop share its colour.
+    const loop = isStockChange(row.loop) ? STOCK : terminalLine(row.loop);
+    return { loop, name, mode: modeOf(row.params.stream), value, low, high };
   });
   if (measured.length === 0) return undefined;
   const { end, cut } = axisEnd(measured);
@@ -26,35 +29,36 @@ export function overheadChart({ rows }: Results, colours: Colours): Chart | unde
   }));
   const panels = [...Map.groupBy(bars, ({ mode }) => mode)];
   const scale = colours(bars.map(({ loop }) => loop));
-  const title = "CPU time of one model call, rung by rung";
+  const title = "CPU time of one model call, for each way to run the agent";
   const figures = panels.map(
     ([mode, own]) =>
-      `With ${mode} replies: ${own.map(({ loop, label }) => `${loop} ${label} ms`).join(", ")}.`,
+      `With ${mode} replies: ${own.map(({ name, label }) => `${name} ${label} ms`).join("; ")}.`,
   );
   return {
     title,
     subtitle: [
       `Simulated model that answers at once, ${MAIN_STEPS + 1} calls a run, one run at a time. Lower is better.`,
-      `${counted(rows[0]?.rounds?.length ?? 0, "round")}. A whisker is the 95% interval, which takes two or more.${cut}`,
+      `${counted(rows[0]?.rounds?.length ?? 0, "round")}. A thin line is the 95% interval, which takes two rounds or more.${cut}`,
     ],
     alt: [`${title}.`, ...figures].join(" "),
     spec: {
       hconcat: panels.map(([mode, values], index) => ({
-        title: mode,
+        title: `With ${mode} replies`,
         data: { values },
         width: 500 / panels.length,
         height: { step: 26 },
         encoding: {
           y: {
-            field: "loop",
+            field: "name",
             type: "nominal",
-            scale: { domain: scale.domain },
-            axis: index === 0 ? { title: null, ticks: false, labelPadding: 6 } : null,
+            scale: { domain: [...new Set(bars.map(({ name }) => name))] },
+            axis:
+              index === 0 ? { title: null, ticks: false, labelPadding: 6, labelLimit: 220 } : null,
           },
           x: {
             field: "value",
             type: "quantitative",
-            title: "CPU ms per call",
+            title: "Milliseconds of CPU time",
             scale: { domain: [0, end], clamp: true, nice: true },
             axis: { tickCount: 5 },
           },

@@ -25,7 +25,15 @@ import {
   workerDriver,
 } from "../../runner/processes.ts";
 import { bothForms, type Suite, simulatedOnly } from "../suite.ts";
-import { CONTROL, MAIN_STEPS, type Rung, type RunSizes, rungsOf } from "./plan.ts";
+import {
+  CONTROL,
+  GROWTH_STEPS,
+  isStockChange,
+  MAIN_STEPS,
+  type Rung,
+  type RunSizes,
+  rungsOf,
+} from "./plan.ts";
 import { sharesByPackage } from "./profile.ts";
 import { findRow, summaryTable } from "./tables.ts";
 import { overheadSection, targetTable } from "./view.ts";
@@ -46,6 +54,7 @@ const KEPT: readonly MetricName[] = [
   "p95Ms",
   "cpuMsPerCall",
   "peakRssMb",
+  "liveHeapMb",
   "runs",
   "failures",
   "modelCalls",
@@ -101,7 +110,8 @@ export function runOverhead(options: SuiteOptions, rungs = rungsOf(options)): Pr
     const timed = trials.filter(({ params }) => !params.rehearsal);
     const rows = byRow(timed).map((own) => rowOf(own, trials));
     const sound = ladder.filter(({ name }) => rows.some(({ loop }) => loop === name));
-    if (profilesDir) await addProfiles(rows, { driver, contestants: sound }, profilesDir);
+    const profiled = sound.filter(({ name }) => options.loops || !isStockChange(name));
+    if (profilesDir) await addProfiles(rows, { driver, contestants: profiled }, profilesDir);
     return { rows, parity, problem: problemsOf(completed, ...failuresIn(timed, "run")) };
   });
 }
@@ -133,6 +143,8 @@ function stepsOf(sizes: RunSizes, { name }: Rung): Step<Load>[] {
     runs,
     warmUpRuns: at === 0 ? warmUpRuns : 0,
     cold: at === 0,
+    // A collection would flatter the next length of run, which has little or no warm-up.
+    collects: at === rehearsals && (steps === undefined || steps === GROWTH_STEPS.at(-1)),
   });
   return [
     ...Array.from({ length: rehearsals }, (_, at) => ({
@@ -184,8 +196,10 @@ async function addProfiles(
   const steps = (rung: Rung): Step<Load>[] =>
     rung.conditions
       .filter(({ steps }) => steps === undefined)
-      .flatMap((sizes) => stepsOf({ ...sizes, rehearsals: 0 }, rung))
-      .map((step) => ({ ...step, load: { ...step.load, profiled: true } }));
+      .flatMap((sizes) =>
+        stepsOf({ ...sizes, rehearsals: 0, runs: Math.ceil(sizes.runs / 2) }, rung),
+      )
+      .map((step) => ({ ...step, load: { ...step.load, profiled: true, collects: false } }));
   const { trials } = await runExperiment({
     ...plan,
     rounds: [{ title: "overhead, profiling", index: 0, guessMs: 9_000, steps }],

@@ -13,9 +13,9 @@ import { overheadSection } from "./view.ts";
 
 const ONE_ROUND = ["run", "--suite", "overhead", "--quick", "--rounds", "1"];
 
-/** A copy of the project that makes a hundredth of the runs. */
+/** A copy of the project that makes very few runs. */
 function smallProject() {
-  return projectWith("bench/suites/overhead/plan.ts", "QUICK_SHARE = 0.6", "QUICK_SHARE = 0.01");
+  return projectWith("bench/suites/overhead/plan.ts", "QUICK_SHARE = 0.6", "QUICK_SHARE = 0.015");
 }
 
 function row(loop, cpuByRound, params = {}) {
@@ -30,7 +30,15 @@ test("the workload has a 1 KB result and a system prompt of about 1,200 tokens",
 
 test("the control goes last, and only a full run has growth rows", () => {
   const quick = rungsOf({ quick: true, stream: false });
-  const names = ["floor", "handwritten", "langgraph-default", "langgraph", CONTROL];
+  const names = [
+    "floor",
+    "handwritten",
+    "handwritten-chatopenai",
+    "langgraph-default",
+    "langgraph-stock",
+    "langgraph",
+    CONTROL,
+  ];
   expect(quick.map(({ name }) => name)).toEqual(names);
   expect(quick.flatMap(({ conditions }) => conditions).filter(({ steps }) => steps)).toEqual([]);
   const [, full] = rungsOf({ quick: false, stream: false });
@@ -52,6 +60,8 @@ test("a run stores both kinds of row, proves parity, and saves profiles", async 
   for (const { metrics } of rows) {
     expect(metrics).toMatchObject({ modelCalls: 21, inputTokens: rows[0].metrics.inputTokens });
     expect(metrics.cpuMsPerCall).toBeGreaterThan(0);
+    expect(metrics.liveHeapMb).toBeGreaterThan(0);
+    expect(metrics.liveHeapMb).toBeLessThan(metrics.peakRssMb);
   }
   expect(rows[2].rounds[0].metrics.latencyMargin).toBeGreaterThan(0);
   expect(rows[2].rounds[0].metrics.warmUpCpuMsPerCall).toBeGreaterThan(0);
@@ -132,6 +142,21 @@ test("a loop is compared with the hand-written one on its own client", () => {
   );
   expect(finding).toContain("`./mine.ts`, which with its client is 20.00×");
   expect(finding).not.toContain("40.00×");
+});
+
+test("each change to the stock loop has its share of the gap, even one that costs more", () => {
+  const costs = {
+    "-stock": 12,
+    "-stock-limits": 6,
+    "-stock-summaries": 7,
+    "-stock-client": 4,
+    "": 2,
+  };
+  const rows = Object.entries(costs).map(([name, ms]) => row(`langgraph${name}`, [ms, ms]));
+  const reportOf = (some) => sectionBlocks(overheadSection({ rows: some, parity: [] })).join("\n");
+  expect(reportOf(rows)).toMatch(/close 80% of its gap.* 60% \(to 6\.00 ms\).* -10% .* 30% /);
+  expect(reportOf(rows)).toMatch(/all else .* 4\.000 \| 2\.000 \| 0\.50×.* 20% \|/);
+  expect(reportOf(rows.toSpliced(2, 1))).not.toContain("of the gap");
 });
 
 test("a profile's native time goes to its caller, and idle time to nobody", () => {

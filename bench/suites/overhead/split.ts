@@ -7,6 +7,7 @@ import { figure } from "../../core/numbers.ts";
 import type { Row } from "../../core/results.ts";
 import type { Estimate } from "../../core/statistics.ts";
 import { type Table, tableOf } from "../../core/table.ts";
+import { MAIN_LOOPS } from "./plan.ts";
 import { cpuRatio, findRow, mainRows } from "./tables.ts";
 
 /** A loop's CPU time per call is that of `handwritten`, plus `clientMs`, plus `loopMs`. */
@@ -28,6 +29,8 @@ const ON_CHAT_OPENAI = "handwritten-chatopenai";
 const SAME_CLIENT: ReadonlyMap<string, string> = new Map([
   ["langgraph-default", ON_CHAT_OPENAI],
   ["langgraph-stock", ON_CHAT_OPENAI],
+  ["langgraph-stock-limits", ON_CHAT_OPENAI],
+  ["langgraph-stock-summaries", ON_CHAT_OPENAI],
   ["langgraph", ON_POOL],
   ["langgraph-checkpoint", ON_POOL],
 ]);
@@ -57,7 +60,7 @@ function splitsOf(rows: readonly Row[], stream: boolean): (Split & { row: Row })
 
 /** A sentence for each client, which compares the loops on it like against like. */
 export function splitSentences(rows: readonly Row[], stream: boolean): string[] {
-  const splits = splitsOf(rows, stream).filter(({ row }) => row.loop !== "langgraph-checkpoint");
+  const splits = splitsOf(rows, stream).filter(({ row }) => MAIN_LOOPS.includes(row.loop));
   return [...Map.groupBy(splits, ({ sameClientLoop }) => sameClientLoop)].map(([hand, own]) => {
     const client =
       hand === ON_POOL

@@ -6,11 +6,12 @@ import type { Row } from "../../core/results.ts";
 import type { Estimate } from "../../core/statistics.ts";
 import { ratio, sum } from "../../core/statistics.ts";
 import { type Column, type Table, tableOf } from "../../core/table.ts";
-import { CONTROL, GROWTH_STEPS, LADDER } from "./plan.ts";
+import { CONTROL, GROWTH_STEPS, LADDER, ladderEntry } from "./plan.ts";
 import { SHARE_PREFIX } from "./profile.ts";
 
 const RUNGS = Object.keys(LADDER);
 const PACKAGES_SHOWN = 7;
+const MEMORY = [metric("Peak resident MB", "peakRssMb"), metric("Live heap MB", "liveHeapMb")];
 
 /** Without `steps`, this finds the row of the 21-call run. */
 export function findRow(
@@ -50,7 +51,7 @@ export function summaryTable(rows: readonly Row[]): Table {
       metric("Calls", "modelCalls"),
       metric("CPU ms/call", "cpuMsPerCall", 3),
       metric("p50 ms", "p50Ms"),
-      metric("Peak MB", "peakRssMb"),
+      ...MEMORY,
       metric("Cold start ms", "coldStartMs"),
     ],
   );
@@ -66,13 +67,13 @@ export function ladderTable(rows: readonly Row[], stream: boolean): Table {
       {
         title: "What changes",
         align: "left",
-        cell: ({ loop }) => LADDER[loop as keyof typeof LADDER]?.change ?? NO_FIGURE,
+        cell: ({ loop }) => ladderEntry(loop)?.change ?? NO_FIGURE,
       },
       metric("CPU ms per call", "cpuMsPerCall", 3),
       { title: "Over the rung below", cell: (row) => comparisonText(cpuRatio(row, below(row))) },
       overHandwritten(rows, "Over handwritten, client included", "cpuMsPerCall"),
       metric("Run p50 ms", "p50Ms"),
-      metric("Peak MB", "peakRssMb"),
+      ...MEMORY,
       FAILED,
     ],
   );
@@ -121,7 +122,7 @@ export function growthTable(rows: readonly Row[]): Table {
         title: `${longest} over ${GROWTH_STEPS[0]}`,
         cell: (row) => comparisonText(growthOf(rows, row)),
       },
-      metric("Peak MB", "peakRssMb"),
+      ...MEMORY,
       { title: "Rounds", cell: ({ rounds }) => figure(rounds?.length) },
     ],
   );

@@ -14,7 +14,8 @@ import type { Section } from "../../core/section.ts";
 import { type Estimate, estimateRatio, percentile } from "../../core/statistics.ts";
 import { type Table, tableOf } from "../../core/table.ts";
 import { parityFindings } from "../sentences.ts";
-import { CONTROL, GROWTH_STEPS, LADDER, MAIN_STEPS } from "./plan.ts";
+import { changesFindings, changesTable } from "./changes.ts";
+import { CONTROL, GROWTH_STEPS, LADDER, MAIN_LOOPS, MAIN_STEPS } from "./plan.ts";
 import { splitOf, splitSentences, splitTable } from "./split.ts";
 import {
   cpuRatio,
@@ -27,8 +28,6 @@ import {
   startTable,
 } from "./tables.ts";
 
-const MAIN = ["handwritten", "langgraph-default", "langgraph-stock", "langgraph"];
-
 export function overheadSection(results: Results): Section {
   const { rows } = results;
   return {
@@ -38,6 +37,7 @@ export function overheadSection(results: Results): Section {
       "A ratio is taken round by round: the geometric mean, with its 95% interval. **Simulated.**",
     findings: [
       ...[false, true].flatMap((stream) => ladderFindings(rows, stream)),
+      ...[false, true].flatMap((stream) => changesFindings(rows, stream)),
       ...controlFindings(rows),
       ...parityFindings(results, true, "timed run"),
     ],
@@ -50,6 +50,15 @@ export function overheadSection(results: Results): Section {
             "Tuned LangGraph shares only the connection pool, so its loop's part includes LangChain's conversion of messages. " +
             "A ratio is larger on a cheaper client, so compare the milliseconds across clients.",
           splitTable(rows),
+        ],
+      },
+      {
+        title: "From stock to tuned LangGraph",
+        blocks: [
+          "Each change is added to those above it, and keeps the agent's limits, retries and summaries. " +
+            "The gap is the CPU time of a call on `langgraph-stock` less that on `langgraph`. " +
+            "`docs/cheaper-langgraph.md` shows the code.",
+          changesTable(rows),
         ],
       },
       { title: "The ladder, plain", blocks: [ladderTable(rows, false)] },
@@ -101,7 +110,8 @@ function ladderFindings(rows: readonly Row[], stream: boolean): string[] {
   const hand = findRow(rows, "handwritten", stream);
   const costs = mainRows(rows)
     .filter(
-      ({ loop, params }) => params.stream === stream && (MAIN.includes(loop) || !(loop in LADDER)),
+      ({ loop, params }) =>
+        params.stream === stream && (MAIN_LOOPS.includes(loop) || !(loop in LADDER)),
     )
     .map((row) => {
       const cost = `${figure(row.metrics.cpuMsPerCall, 2)} ms on ${markdownCode(row.loop)}`;

@@ -19,6 +19,7 @@ import type { SuiteOptions } from "./options.ts";
 import { assignmentOf, backendOf, INSTANT } from "./options.ts";
 import type { GatewayHandle, Timing } from "./processes.ts";
 import { withGateway } from "./processes.ts";
+import { withTimeFor } from "./slow-model.ts";
 import { CODING, type OwnWork } from "./workload-file.ts";
 
 export interface ReadyWork {
@@ -67,7 +68,10 @@ export function withOwnWork<T>(
   use: (gateway: GatewayHandle, work: ReadyWork) => Promise<T>,
 ): Promise<T> {
   const { workload: file } = options;
-  const done = withGateway(async (gateway) => use(gateway, await readyWork(gateway, options)));
+  const done = withGateway(async (gateway) => {
+    const work = await readyWork(gateway, options);
+    return use(gateway, { ...work, workload: withTimeFor(options.profile, work.workload) });
+  });
   return done.catch((error: unknown) => {
     if (file === undefined || !(error instanceof Failure)) throw error;
     const { message } = error;

@@ -1,7 +1,7 @@
 // A user's workload file, held to its shape. Whatever its code throws, the error names the file.
 
 import { z } from "zod";
-import { DEFAULT_LIMITS } from "../../shared/agent/limits.ts";
+import { DEFAULT_LIMITS, type Limits } from "../../shared/agent/limits.ts";
 import type { Agent, Loop } from "../../shared/agent/loop.ts";
 import type { Script } from "../../shared/agent/script.ts";
 import { describeIssues, type Tool } from "../../shared/agent/tools.ts";
@@ -25,6 +25,8 @@ export interface OwnWork {
   readonly builtIn?: typeof CODING;
   /** The recording stays in the parent process, which hands over one conversation at a time. */
   readonly conversations?: ScriptSource;
+  /** These hold where a run names none of its own. */
+  readonly limits?: Partial<Limits>;
 }
 
 type RunOne = (job: Job) => Promise<Outcome>;
@@ -107,8 +109,9 @@ export function guardedScript(file: string, script: Script): Script {
   };
 }
 
-export async function prepareOwn(loop: Loop, work: OwnWork): Promise<RunOne> {
-  const { builtIn, file = builtIn, conversations } = work;
+export async function prepareOwn(given: Loop, work: OwnWork): Promise<RunOne> {
+  const { builtIn, file = builtIn, conversations, limits } = work;
+  const loop = limits ? withLimits(given, limits) : given;
   if (file === undefined) return onConversations(loop, conversations as ScriptSource);
   const workload = await loadWorkloadFile(file);
   // A loop turns a tool's error into an observation, so a broken tool would be timed as a fast one.
@@ -150,6 +153,18 @@ export async function prepareOwn(loop: Loop, work: OwnWork): Promise<RunOne> {
     if (fault) throw fault;
     if (typeof outcome?.stop === "string" && "transcript" in outcome) return outcome;
     throw failure(file, `gave no { stop, transcript } from a run. ${SEE}`);
+  };
+}
+
+function withLimits(loop: Loop, limits: Partial<Limits>): Loop {
+  return {
+    close: () => loop.close(),
+    agent(spec): Agent {
+      const agent = loop.agent(spec);
+      return {
+        run: (request) => agent.run({ ...request, limits: { ...limits, ...request.limits } }),
+      };
+    },
   };
 }
 

@@ -13,6 +13,8 @@ import {
   type ToolUse,
 } from "./conversation.ts";
 
+const CHARS_PER_TOKEN = 4;
+
 export interface ScriptedResult {
   readonly name: string;
   /** They are in the form that `canonicalArguments` gives. */
@@ -32,8 +34,10 @@ export interface ScriptedTurn {
   replyKey?: number;
   /** All that the model says in the turn, beside its tool calls too. */
   readonly texts: string[];
-  /** How long the model took when the turn was recorded. */
+  /** How long the model took when the turn was recorded, or may take on a slow profile. */
   pacedMs: number;
+  /** Where the provider reported none, they are estimated from the replies' length. */
+  outputTokens: number;
 }
 
 export interface ConversationScript {
@@ -86,12 +90,21 @@ function turnsOf({ messages, calls }: Conversation): ScriptedTurn[] {
     turn.replyKey = keyOf(reply.message);
     turn.texts.push(...[text, closes ? CLOSING_TEXT : ""].filter(Boolean));
     turn.pacedMs += reply.pace?.totalMs ?? 0;
+    const written = [reply.reasoning ?? "", text, ...toolCalls.map((call) => call.arguments)];
+    turn.outputTokens += reply.usage?.output ?? written.join("").length / CHARS_PER_TOKEN;
   }
   return turns;
 }
 
 function turnAfter(messages: readonly RecordedMessage[]): ScriptedTurn {
-  return { messages: historyOf(messages), results: [], calls: 0, texts: [], pacedMs: 0 };
+  return {
+    messages: historyOf(messages),
+    results: [],
+    calls: 0,
+    texts: [],
+    pacedMs: 0,
+    outputTokens: 0,
+  };
 }
 
 function historyOf(messages: readonly RecordedMessage[]): Message[] {

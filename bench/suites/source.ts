@@ -12,7 +12,7 @@ import { ALL_CODE, type Code, PARTS } from "./source-parts.ts";
 import type { Suite } from "./suite.ts";
 
 export const LINES_RULE =
-  "An agent with tools counts the formatted lines that its author writes for the loop, the model client and the error policy, " +
+  "The lines of an agent with tools are those that its author writes for the loop, the model client and the error policy, " +
   "without blank lines, comments and the tools themselves. Code that serves this benchmark's contract, its measuring or parity is left out.";
 
 export function countLines(): Row[] {
@@ -64,7 +64,7 @@ export const sourceSuite: Suite = {
       "`shared` is what both `handwritten` and `langgraph` use.",
     findings: followsRule(rows)
       ? [
-          `${LINES_RULE} It is the parts \`loop\` and \`tools\`, with \`shared\` for the two loops that use it.`,
+          `${LINES_RULE} They are the parts \`loop\` and \`tools\`, with \`shared\` for the two loops that use it.`,
         ]
       : [],
     details: [

@@ -180,15 +180,19 @@ export function contextRows(stored: Stored, strategy: string, reasoning: string)
   );
 }
 
+/** `ChatOpenAI` never sends reasoning back, so only these rows are like for like with stock LangGraph's. */
+const REASONING = "dropped";
+
 function strategies(stored: Stored): Record<"none" | "trim" | "summarise", Metrics> | undefined {
   const [none, trim, summarise] = ["none", "trim", "summarise"].map(
-    (strategy) => contextRows(stored, strategy, "kept")[0]?.metrics,
+    (strategy) => contextRows(stored, strategy, REASONING)[0]?.metrics,
   );
   return none && trim && summarise && { none, trim, summarise };
 }
 
 function ownSummaries(stored: Stored): Metrics | undefined {
-  return rowsIn(stored, "context", STOCK, { strategy: "summarise", reasoning: "kept" })[0]?.metrics;
+  return rowsIn(stored, "context", STOCK, { strategy: "summarise", reasoning: REASONING })[0]
+    ?.metrics;
 }
 
 function contextCost(stored: Stored): string | undefined {
@@ -198,7 +202,7 @@ function contextCost(stored: Stored): string | undefined {
     `${figure(modelCalls)} calls and ${figure(inputTokens)} input tokens (${percent(cacheHitRate)} cached)`;
   const stock = ownSummaries(stored);
   return sentences(
-    `On a task that overflows the window, our summarising takes ${cost(summarise)}, and our trimming ${cost(trim)}.`,
+    `On a task that overflows the window, with past reasoning dropped, our summarising takes ${cost(summarise)}, and our trimming ${cost(trim)}.`,
     "The hand-written loop and tuned LangGraph share that code.",
     stock
       ? `LangChain's own summarising, on stock LangGraph, takes ${cost(stock)}.`

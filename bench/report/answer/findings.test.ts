@@ -96,7 +96,7 @@ describe("the bundle", () => {
 
   test("tells LangChain's summarising from ours", () => {
     const summarised = (loop: string, strategy: string, modelCalls: number): Row =>
-      row(loop, { strategy, reasoning: "kept" }, { modelCalls });
+      row(loop, { strategy, reasoning: "dropped" }, { modelCalls });
     const ours = ["none", "trim", "summarise"].map((strategy) => summarised(HAND, strategy, 88));
     const both = text(results("context", [summarised(STOCK, "summarise", 91), ...ours]));
     expect(both).toMatch(/our summarising takes 88 calls.*stock LangGraph, takes 91 calls/);

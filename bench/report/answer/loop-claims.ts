@@ -97,7 +97,13 @@ export function sameBehaviourClaim(stored: Stored): Judgement | undefined {
   const untried = soundRun(stored, "faults")
     ? []
     : [`Faults are not tried. Run ${command("faults")}.`];
-  return judged(cases, ...untried);
+  const others = cases.some(({ when }) => when !== FORMS[TUNED])
+    ? [
+        "Only tuned LangGraph shares the hand-written loop's policy, so only it tests the back edge alone. " +
+          "For the others, a prompt counts as different even where only its form is, such as a key in a tool's schema.",
+      ]
+    : [];
+  return judged(cases, ...others, ...untried);
 }
 
 interface Clause {

@@ -88,7 +88,9 @@ function linesBlocks(stored: Stored): string[] {
     sentences(
       "Each of those two needs its own column and the shared one.",
       agentLines(stored, STOCK) > 0 &&
-        `Stock LangGraph takes all four parts from LangChain, and its one file of ${figure(agentLines(stored, STOCK))} lines sets them up.`,
+        `Stock LangGraph takes the first three parts from LangChain, and sets them up in one file of ${figure(agentLines(stored, STOCK))} lines.`,
+      linesOf(stored, STOCK, "persistence") > 0 &&
+        `To resume runs and ask for approval with LangGraph's checkpointer, it adds ${figure(linesOf(stored, STOCK, "persistence"))}.`,
       `Default LangGraph has the loop and the tool protocol in ${figure(agentLines(stored, DEFAULT))} lines, with no error policy of its own.`,
       linesNote(stored),
     ),

@@ -162,6 +162,7 @@ export function persistenceClaim(stored: Stored): Judgement | undefined {
   const [database] = databaseFindings(stored);
   const forks = forkFindings(stored);
   const lines = linesOf(stored, HAND, "persistence");
+  const stockLines = linesOf(stored, STOCK, "persistence");
   const caseOf =
     (when: string) =>
     ({ lead, text }: Finding): Tried => ({
@@ -187,7 +188,8 @@ export function persistenceClaim(stored: Stored): Judgement | undefined {
       : [`No fork was run, so forks are not judged. Run ${command("durability")}.`]),
     ...(lines
       ? [
-          `The journal took ${figure(lines)} lines, beside ${figure(linesOf(stored, SHARED, "persistence"))} that tuned LangGraph uses too.`,
+          `The journal took ${figure(lines)} lines, beside ${figure(linesOf(stored, SHARED, "persistence"))} that tuned LangGraph uses too.` +
+            (stockLines ? ` Stock LangGraph's saved runs took ${figure(stockLines)}.` : ""),
         ]
       : []),
     "Judged by what each side's persistence can do. What your time is worth is not measured.",

@@ -33,6 +33,7 @@ interface Size {
   readonly runs: number;
   readonly rampMs: number;
   readonly timeoutMs: number;
+  readonly timesRamp?: boolean;
 }
 
 export type Load =
@@ -43,6 +44,8 @@ export type Load =
 const MIN_RUNS = 20;
 /** A run that waits longer than this for its model leaves the process mostly idle. */
 export const SLOW_MS = 5_000;
+/** A debate that waits longer than this gets a short ramp-up, or a level would take two minutes. */
+const LONG_MS = 30_000;
 /** An open load offers this share of a closed load's throughput. At the whole of it, the queue would grow forever. */
 export const OPEN_SHARE = 0.8;
 
@@ -72,7 +75,7 @@ export function planSearches(options: SuiteOptions, work = DEBATES): Search[] {
     const profiles: ProfileName[] = profile ? [profile] : quick ? ["fast"] : ["fast", "hosted"];
     return profiles.flatMap((one, at) => forms.map((stream) => search(one, stream, at === 0)));
   }
-  // A level on `chat` takes over a minute, so the prediction is checked on the two quicker models.
+  // A level on `chat` takes a minute, so the prediction is checked on the two quicker models.
   const [first = false, last = first] = forms;
   return [
     search("fast", first, true),
@@ -125,19 +128,23 @@ export function unloaded({ modelMs, work }: Search): Load {
   return { kind: "unloaded", concurrency, runs, ...timing(modelMs), rampMs: 0 };
 }
 
-export function closedLoad({ modelMs, pausedMs }: Search, concurrency: number): Load {
+export function closedLoad({ modelMs, pausedMs, work }: Search, concurrency: number): Load {
   const isSlow = modelMs + pausedMs > SLOW_MS;
   // A long run spans the whole window, so a part of the lanes sees all that happens in it.
   const wanted = Math.ceil(concurrency * (isSlow ? 0.25 : 2));
   const runs = Math.max(wanted, Math.min(MIN_RUNS, concurrency * (isSlow ? 1 : 4)));
-  return { kind: "closed", concurrency, runs, ...timing(modelMs + pausedMs) };
+  const load = { kind: "closed", concurrency, runs, ...timing(modelMs + pausedMs) } as const;
+  // The last lanes to start then have the whole load for all but a twentieth of their run.
+  const isLong = !work.params && modelMs > LONG_MS;
+  return isLong ? { ...load, rampMs: modelMs / 5, timesRamp: true } : load;
 }
 
 /** By Little's law, a closed load finishes `concurrency` runs in every `runMs`. */
 export function openLoad(search: Search, concurrency: number, runMs: number): Load {
   const throughput = (concurrency * 1000) / (runMs + search.pausedMs);
   const arrivalsPerSec = search.rate ?? Number((OPEN_SHARE * throughput).toPrecision(2));
-  return { ...closedLoad(search, concurrency), kind: "open", arrivalsPerSec };
+  const whole = timing(search.modelMs + search.pausedMs);
+  return { ...closedLoad(search, concurrency), ...whole, kind: "open", arrivalsPerSec };
 }
 
 /** How long one loop may take in a round, until such a round has been timed. */

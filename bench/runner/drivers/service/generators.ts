@@ -19,11 +19,11 @@ const UNTIL_STOPPED_SEC = 86_400;
  * are not used, since they take in the ramp-up and failed streams, and leave out timeouts.
  */
 export async function driveClosed(
-  traffic: Traffic & { readonly concurrency: number },
+  traffic: Traffic & { readonly concurrency: number; readonly timesRamp?: boolean },
   listener: WindowListener,
 ): Promise<Tallied> {
   const { default: autocannon } = await import("autocannon"); // No other command pays for loading it.
-  const { url, concurrency, rampMs, timeoutMs } = traffic;
+  const { url, concurrency, runs, rampMs, timeoutMs, timesRamp } = traffic;
   const log = new RequestLog(traffic, listener);
   const groups = rampMs > 0 ? Math.min(concurrency, MAX_INSTANCES) : 1;
   const instances: Instance[] = [];
@@ -51,8 +51,9 @@ export async function driveClosed(
   const startedAt = performance.now();
   for (let group = 0; group < groups; group++) {
     await sleep(Math.max(0, startedAt + (rampMs * group) / groups - performance.now()));
-    ramping = group < groups - 1;
     const upTo = (count: number): number => Math.floor((concurrency * count) / groups);
+    const untimed = timesRamp ? concurrency - runs : concurrency - 1;
+    ramping = upTo(group + 1) <= untimed;
     const options = {
       url: `${url}/debate`,
       method: "POST" as const,

@@ -23,6 +23,8 @@ export interface ServiceLoad
   /** With a rate the load is open, and `concurrency` is the closed level from which the rate was taken. */
   readonly arrivalsPerSec?: number;
   readonly thinkMs?: number;
+  /** Whether the last runs of a closed load's ramp-up are the timed ones. An agent's never are. */
+  readonly timesRamp?: boolean;
 }
 
 export interface ServedTiming extends Timing {

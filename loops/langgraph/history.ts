@@ -4,20 +4,24 @@ import type { CheckpointTuple } from "@langchain/langgraph";
 import type { ReactAgent } from "langchain";
 import { z } from "zod";
 import type { AgentSpec, SavedStep } from "../../shared/agent/loop.ts";
+import type { Message } from "../../shared/agent/messages.ts";
 import { defineTool } from "../../shared/agent/tools.ts";
 import { InputError } from "../../shared/input-error.ts";
 import type { StoreSettings } from "../../shared/state/store.ts";
-import { restored } from "./stamps.ts";
 import { explain, openStore, type Store } from "./stores.ts";
 
-type Build = (spec: AgentSpec) => ReactAgent;
+/** How one form of the loop reads what it saved. */
+interface Reader {
+  build(spec: AgentSpec): ReactAgent;
+  messageOf(saved: BaseMessage): Message;
+}
 
 interface Step extends SavedStep {
   readonly checkpoint: string;
 }
 
 /** Has every node that a saved graph can have. It only reads. */
-const READER: AgentSpec = {
+const EVERY_NODE: AgentSpec = {
   system: "",
   tools: [
     {
@@ -29,10 +33,10 @@ const READER: AgentSpec = {
 
 export async function savedSteps(
   store: Store,
-  build: Build,
+  { build, messageOf }: Reader,
   { id }: StoreSettings,
 ): Promise<Step[]> {
-  const { graph } = build(READER);
+  const { graph } = build(EVERY_NODE);
   const steps: Step[] = [];
   try {
     for (const thread_id of await store.threads()) {
@@ -43,7 +47,7 @@ export async function savedSteps(
         if (known > 0 && messages.length > known) {
           steps.push({
             key: thread_id.slice(`${id}/`.length),
-            added: messages.slice(known).map(restored),
+            added: messages.slice(known).map(messageOf),
             checkpoint: config.configurable?.checkpoint_id,
           });
         }
@@ -62,11 +66,11 @@ export async function savedSteps(
  */
 export async function forkTask(
   from: Store,
-  build: Build,
+  reader: Reader,
   settings: StoreSettings,
   { count, id }: { count: number; id: string },
 ): Promise<void> {
-  const steps = await savedSteps(from, build, settings);
+  const steps = await savedSteps(from, reader, settings);
   const last = steps[count - 1];
   if (!last) {
     throw new InputError(

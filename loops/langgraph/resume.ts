@@ -54,13 +54,14 @@ export async function checkpointedLoop(
       }),
     }) as unknown as ReactAgent;
   }
+  const reader = { build, messageOf: restored };
   return {
     agent(spec): Agent {
       const agent = build(spec);
       return { run: (request) => runThread(agent, request, settings) };
     },
-    steps: () => savedSteps(store, build, settings),
-    fork: (count, id) => forkTask(store, build, settings, { count, id }),
+    steps: () => savedSteps(store, reader, settings),
+    fork: (count, id) => forkTask(store, reader, settings, { count, id }),
     close: () => store.close(),
   };
 }

@@ -26,17 +26,11 @@ export class SavedRun extends Run {
   constructor(
     request: RunRequest,
     earlier: readonly SavedTotals[],
-    { redact = (json) => json }: Pick<StoreSettings, "redact">,
+    settings: Pick<StoreSettings, "redact">,
   ) {
-    const texts = JSON.stringify(request.messages.map(({ role, text }) => [role, text]));
-    // A key that was struck from a saved speech comes back from the referee in round brackets.
-    const input = hash("sha256", redact(texts).replaceAll("(key)", "[key]")).slice(0, 12);
+    const input = inputDigest(request.messages, settings);
     const last = earlier.at(-1);
-    if (last && last.input !== input) {
-      throw new InputError(
-        `the run ${request.key} was saved with other messages. Resume it with the release that began it, or start again.`,
-      );
-    }
+    if (last && last.input !== input) throw otherMessages(request);
     const view = earlier.findLast(({ view }) => view)?.view;
     // A run that began without prices has counted no cost, and a new cap must not forget it.
     const { prices } = request;
@@ -75,6 +69,21 @@ export class SavedRun extends Run {
     this.interrupt("aborted"); // What a running tool returns could not be saved.
     return result;
   }
+}
+
+export function inputDigest(
+  messages: readonly Message[],
+  { redact = (json) => json }: Pick<StoreSettings, "redact">,
+): string {
+  const texts = JSON.stringify(messages.map(({ role, text }) => [role, text]));
+  // A key that was struck from a saved speech comes back from the referee in round brackets.
+  return hash("sha256", redact(texts).replaceAll("(key)", "[key]")).slice(0, 12);
+}
+
+export function otherMessages({ key }: RunRequest): InputError {
+  return new InputError(
+    `the run ${key} was saved with other messages. Resume it with the release that began it, or start again.`,
+  );
 }
 
 /** The calls that a person must decide on before any call of the reply runs. */

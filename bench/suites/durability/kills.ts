@@ -7,11 +7,19 @@ import type { Metrics } from "../../core/metrics.ts";
 import type { Row } from "../../core/results.ts";
 import { ratio, sum } from "../../core/statistics.ts";
 import { paramsOf, STEPS } from "./plan.ts";
-import { finished, type KillableWorker, type SetUpProcesses, unexpected } from "./processes.ts";
+import {
+  finished,
+  type KillableWorker,
+  type KillPoint,
+  type SetUpProcesses,
+  unexpected,
+} from "./processes.ts";
 import type { Job, Played } from "./work.ts";
 
 const TOOL_MS = 2;
 const MAX_MISSES = 20;
+
+export type Group = [SetUpProcesses, ...SetUpProcesses[]];
 
 export interface Kill {
   readonly right: boolean;
@@ -27,16 +35,18 @@ export interface Kill {
 export async function killOne(
   contestant: SetUpProcesses,
   worker: KillableWorker,
-  point: (misses: number) => { call: number; afterMs: number },
+  point: KillPoint,
 ): Promise<Job> {
   for (let misses = 0, victim = worker; misses < MAX_MISSES; misses++) {
-    const job = contestant.newJob(STEPS, { toolMs: TOOL_MS });
-    if (await victim.killDuring(job, point(misses))) return job;
+    const [job] = await victim.killDuring([contestant.newJob(STEPS, { toolMs: TOOL_MS })], point);
+    if (job) return job;
     victim = await contestant.start();
   }
-  throw new Failure(
-    `${contestant.name} ended ${MAX_MISSES} runs before a kill came. Use a quieter machine.`,
-  );
+  throw tooQuick(contestant);
+}
+
+function tooQuick({ name }: SetUpProcesses): Failure {
+  return new Failure(`${name} ended ${MAX_MISSES} runs before a kill came. Use a quieter machine.`);
 }
 
 /** A database may take a moment to see that the holder of a lease is dead. */
@@ -48,45 +58,75 @@ export async function resumeKilled(worker: KillableWorker, job: Job): Promise<Pl
   }
 }
 
+/**
+ * Kills `count` runs of each set-up in `group`, which all have the same loop. Starting a process is
+ * most of the work, so each victim holds one run of every set-up that needs another kill.
+ */
 export async function killRuns(
-  contestant: SetUpProcesses,
+  group: Group,
   count: number,
   seed: string,
-): Promise<Kill[]> {
-  let worker = await contestant.start();
-  const unbroken = await finished(worker, contestant.newJob(STEPS));
-  // The delay is a share of this set-up's own step. With a fixed one, kills would come steps later
+): Promise<Map<SetUpProcesses, Kill[]>> {
+  const [host] = group;
+  const jobOf = (contestant: SetUpProcesses): Job => contestant.newJob(STEPS, { toolMs: TOOL_MS });
+  let worker = await host.start();
+  const playAll = (): Promise<string[]> =>
+    Promise.all(group.map((contestant) => finished(worker, jobOf(contestant))));
+  const [unbroken = ""] = await playAll();
+  // The delay is a share of this group's own step. With a fixed one, kills would come steps later
   // in a quick loop than in a slow one, and credit it with more calls saved.
   const startedAt = performance.now();
-  await finished(worker, contestant.newJob(STEPS, { toolMs: TOOL_MS }));
+  await playAll();
   const stepMs = (performance.now() - startedAt) / STEPS;
   const random = seededRandom(seed);
-  const kills: Kill[] = [];
-  // Each kill is drawn from its own slice of the run, so that even a few cover it evenly.
-  function point(misses: number): { call: number; afterMs: number } {
-    const share = misses === 0 ? (kills.length + random()) / count : random();
-    return { call: 1 + Math.floor(share * (2 * STEPS + 1)), afterMs: random() * stepMs };
-  }
-  while (kills.length < count) {
-    const job = await killOne(contestant, worker, point);
-    worker = await contestant.start();
-    const modelCallsBefore = await contestant.modelCalls(job);
-    const toolEffectsBefore = contestant.effects(job).length;
-    const { stop, error, transcript } = await resumeKilled(worker, job);
-    const effects = contestant.effects(job);
-    const distinct = new Set(effects).size;
-    kills.push({
-      right: stop === "answer" && transcript === unbroken && distinct === STEPS,
-      error: stop === "answer" ? undefined : (error ?? stop),
-      modelCallsBefore,
-      toolEffectsBefore,
-      repeatedModelCalls: Math.max(0, (await contestant.modelCalls(job)) - (STEPS + 1)),
-      repeatedToolEffects: effects.length - distinct,
-    });
-    contestant.forget(job);
+  const kills = new Map(group.map((contestant) => [contestant, [] as Kill[]]));
+
+  for (let drawn = 0, misses = 0; ; drawn++) {
+    const short = group.filter((contestant) => Number(kills.get(contestant)?.length) < count);
+    if (short.length === 0) break;
+    if (misses === MAX_MISSES) throw tooQuick(host);
+    // Each kill is drawn from its own slice of the run, so that even a few cover it evenly.
+    const share = drawn < count ? (drawn + random()) / count : random();
+    const point = { call: 1 + Math.floor(share * (2 * STEPS + 1)), afterMs: random() * stepMs };
+    // The set-ups take turns to be first, and so to have the call that the kill is timed from.
+    const turn = drawn % short.length;
+    const order = [...short.slice(turn), ...short.slice(0, turn)];
+    const owners = new Map(order.map((contestant) => [jobOf(contestant), contestant]));
+    const hit = await worker.killDuring([...owners.keys()], point);
+    misses = hit.length > 0 ? 0 : misses + 1;
+    worker = await host.start();
+    await Promise.all(
+      hit.map(async (job) => {
+        const contestant = owners.get(job) as SetUpProcesses;
+        const kill = await resumeAndJudge(contestant, worker, job, unbroken);
+        kills.get(contestant)?.push(kill);
+      }),
+    );
   }
   await worker.stop();
   return kills;
+}
+
+async function resumeAndJudge(
+  contestant: SetUpProcesses,
+  worker: KillableWorker,
+  job: Job,
+  unbroken: string,
+): Promise<Kill> {
+  const modelCallsBefore = await contestant.modelCalls(job);
+  const toolEffectsBefore = contestant.effects(job).length;
+  const { stop, error, transcript } = await resumeKilled(worker, job);
+  const effects = contestant.effects(job);
+  const distinct = new Set(effects).size;
+  contestant.forget(job);
+  return {
+    right: stop === "answer" && transcript === unbroken && distinct === STEPS,
+    error: stop === "answer" ? undefined : (error ?? stop),
+    modelCallsBefore,
+    toolEffectsBefore,
+    repeatedModelCalls: Math.max(0, (await contestant.modelCalls(job)) - (STEPS + 1)),
+    repeatedToolEffects: effects.length - distinct,
+  };
 }
 
 export function killMetrics(kills: readonly Kill[]): Metrics {

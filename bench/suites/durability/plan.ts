@@ -83,6 +83,14 @@ export function planFor({ quick, loops, rounds }: SuiteOptions, hasDatabase: boo
   };
 }
 
+/**
+ * Set-ups with the same key are killed in the same processes. `async` has its own, since it would
+ * catch up on its writes while it waited for the others.
+ */
+export function victimKey({ loop, kills, durability, fsync }: SetUp): string {
+  return [loop, kills, durability === "async" && `async ${fsync}`].join();
+}
+
 export function paramsOf({ store, durability, fsync, deltaMessages }: SetUp): Row["params"] {
   if (store === "none") return { store };
   const modes = durability && { durability, deltaMessages: Boolean(deltaMessages) };

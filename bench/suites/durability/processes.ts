@@ -11,13 +11,19 @@ import { Worker } from "../../runner/processes.ts";
 import { paramsOf, type SetUp, setUpName } from "./plan.ts";
 import type { Job, Played, Setting } from "./work.ts";
 
+/** It is a while after a run's nth call began. Model calls are odd, and tool calls even. */
+export interface KillPoint {
+  readonly call: number;
+  readonly afterMs: number;
+}
+
 export interface KillableWorker extends Pick<Worker, "stop"> {
   play(job: Job): Promise<Played>;
   time(load: RepeatLoad): Promise<Timing & Repeated>;
   /** This is the time from the start of the process until its loop was loaded. */
   readonly startMs: number;
-  /** Plays a job, and sends SIGKILL a while after its nth call began. False if the run ended first. */
-  killDuring(job: Job, point: { call: number; afterMs: number }): Promise<boolean>;
+  /** Plays the jobs at once, and sends SIGKILL at a point of the first. Gives those that had not ended. */
+  killDuring(jobs: readonly Job[], point: KillPoint): Promise<Job[]>;
 }
 
 export class SetUpProcesses {
@@ -40,48 +46,52 @@ export class SetUpProcesses {
     mkdirSync(setting.dir, { recursive: true });
   }
 
+  /** Any worker of the same loop can play it. */
   newJob(steps: number, rest: Partial<Job> = {}): Job {
-    return { id: `${this.#tag}-${++this.#ids}`, steps, fresh: true, ...rest };
+    const id = `${this.#tag}-${++this.#ids}`;
+    return { id, steps, fresh: true, setting: this.#setting, ...rest };
   }
 
   async start(): Promise<KillableWorker> {
     const startedAt = performance.now();
-    let onCall: (() => void) | undefined;
-    let ended = false;
+    let onCall: ((id: string) => void) | undefined;
+    const ended = new Set<string>();
     const child = new Worker(this.#gateway, {
       name: `the worker of ${this.name}`,
       loop: this.loop,
       endpoint: { model: this.#setting.model },
       work: new URL("./work.ts", import.meta.url),
       settings: this.#setting,
-      offered: { callBegan: () => onCall?.(), runEnded: () => (ended = true) },
+      offered: { callBegan: (id: string) => onCall?.(id), runEnded: (id: string) => ended.add(id) },
     });
     this.#workers.add(child);
     await child.setUp();
     const play = async (job: Job): Promise<Played> =>
       (await child.play<Played>([job]))[0] as Played;
 
-    async function killDuring(
-      job: Job,
-      { call, afterMs }: { call: number; afterMs: number },
-    ): Promise<boolean> {
+    async function killDuring(jobs: readonly Job[], { call, afterMs }: KillPoint): Promise<Job[]> {
       const { promise: killed, resolve } = Promise.withResolvers<void>();
       let begun = 0;
       let killing = false;
-      ended = false;
-      onCall = () => {
-        if (++begun !== call) return;
+      onCall = (id) => {
+        if (id !== jobs[0]?.id || ++begun !== call) return;
         setTimeout(() => {
           killing = true;
           resolve(child.stop());
         }, afterMs);
       };
-      const played = await play(job).catch((error) => {
-        if (!killing) throw error;
-      });
-      if (played && played.stop !== "answer") throw unexpected(played);
+      const meeting = { runs: jobs.length, entry: Math.floor((call - 1) / 2) };
+      await Promise.all(
+        jobs.map(async (job) => {
+          const played = await play(jobs.length > 1 ? { ...job, meeting } : job).catch((error) => {
+            if (!killing) throw error;
+          });
+          if (played && played.stop !== "answer") throw unexpected(played);
+        }),
+      );
       await killed;
-      return !ended; // A process that dies while it closes its store has nothing left to lose.
+      // A process that dies while it closes a store has nothing left to lose in it.
+      return jobs.filter(({ id }) => !ended.has(id));
     }
     return {
       play,

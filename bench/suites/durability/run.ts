@@ -13,9 +13,9 @@ import type { Measured, SuiteOptions } from "../../runner/options.ts";
 import { parityOfAnswers, parityPairs } from "../../runner/parity.ts";
 import { type GatewayHandle, withGateway } from "../../runner/processes.ts";
 import { forkRuns } from "./forks.ts";
-import { type Kill, killMetrics, killRuns, raceApprovals } from "./kills.ts";
+import { type Group, type Kill, killMetrics, killRuns, raceApprovals } from "./kills.ts";
 import type { SetUp } from "./plan.ts";
-import { type Plan, paramsOf, planFor, STEPS } from "./plan.ts";
+import { type Plan, paramsOf, planFor, STEPS, victimKey } from "./plan.ts";
 import { finished, SetUpProcesses } from "./processes.ts";
 import type { TimedRound } from "./timing.ts";
 import { killHalfway, timeRound, timingMetrics } from "./timing.ts";
@@ -32,7 +32,8 @@ interface Result {
   readonly sizes?: Metrics;
   readonly round?: TimedRound;
   readonly samples?: Sample[];
-  readonly kills?: Kill[];
+  /** Those of each lane, for all set-ups that shared its processes. */
+  readonly kills?: Map<SetUpProcesses, Kill[]>[];
   readonly rows?: Row[];
 }
 
@@ -89,6 +90,11 @@ async function measure(
   /** The run that each set-up's last process left half done, for the next one to resume. */
   const killed = new Map<SetUpProcesses, Job>();
 
+  const groups = Map.groupBy(
+    contestants.filter(({ setUp }) => setUp.kills > 0),
+    ({ setUp }) => victimKey(setUp),
+  ) as Map<string, Group>;
+
   async function run(contestant: SetUpProcesses, phase: Phase): Promise<Result> {
     await gateway.api.begin({ kind: "simulated", profile: "instant", seed });
     if (phase === "races") return { rows: await raceApprovals(contestant, plan.races) };
@@ -96,12 +102,12 @@ async function measure(
     if (phase === "kills") {
       const lanes = Array.from({ length: LANES }, (_, lane) =>
         killRuns(
-          contestant,
+          groups.get(victimKey(contestant.setUp)) as Group,
           Math.floor((contestant.setUp.kills + lane) / LANES),
           `kill ${seed} ${lane}`,
         ),
       );
-      return { kills: (await Promise.all(lanes)).flat() };
+      return { kills: await Promise.all(lanes) };
     }
     const { killed: job, ...result } = await (phase === "sizes"
       ? weigh(contestant, plan)
@@ -138,7 +144,7 @@ async function measure(
       })),
       {
         ...roundOf("kills", "kills", plan.races * 600),
-        contestants: contestants.filter(({ setUp }) => setUp.kills > 0),
+        contestants: [...groups.values()].map(([host]) => host),
       },
       {
         ...roundOf("races", "approvals and races", plan.races * 300),
@@ -154,12 +160,14 @@ async function measure(
 
   const resultsOf = (contestant?: SetUpProcesses): Result[] =>
     trials.flatMap((trial) => (trial.contestant === contestant ? trial.result : []));
+  const lanes = trials.flatMap(({ result }) => result.kills ?? []);
   const rows = [
     ...contestants.map((contestant) => {
       const unsaved = contestants.find(({ loop }) => loop === contestant.loop);
       return rowOf(
         contestant.setUp,
         resultsOf(contestant),
+        lanes.flatMap((lane) => lane.get(contestant) ?? []),
         contestant === unsaved ? undefined : resultsOf(unsaved),
       );
     }),
@@ -186,10 +194,14 @@ async function weigh(
 }
 
 /** `unsaved` are the results of the same loop with nothing saved, unless those are `results` themselves. */
-function rowOf(setUp: SetUp, results: readonly Result[], unsaved?: readonly Result[]): Row {
+function rowOf(
+  setUp: SetUp,
+  results: readonly Result[],
+  kills: readonly Kill[],
+  unsaved?: readonly Result[],
+): Row {
   const rounds = results.flatMap(({ round }) => round ?? []);
   const baseline = unsaved?.flatMap(({ round }) => round ?? []) ?? rounds;
-  const kills = results.flatMap((result) => result.kills ?? []);
   const killed = killMetrics(kills);
   const timed = timingMetrics(rounds, baseline, killed.modelCallsSavedPerKill ?? null);
   const wrong = kills.find(({ right }) => !right);

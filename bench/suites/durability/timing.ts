@@ -17,7 +17,7 @@ export const MODEL_CALL_MS = PROFILES.hosted.medianMs;
 
 /** Leaves a run that was killed halfway, for the next process to resume. */
 export function killHalfway(contestant: SetUpProcesses, worker: KillableWorker): Promise<Job> {
-  return killOne(contestant, worker, () => ({ call: STEPS + 1, afterMs: 0 }));
+  return killOne(contestant, worker, { call: STEPS + 1, afterMs: 0 });
 }
 
 /** A new process resumes the last one's run while it is still cold, is timed, and is killed in turn. */

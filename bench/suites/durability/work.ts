@@ -42,6 +42,10 @@ export interface Job {
   readonly forkOf?: { readonly id: string; readonly step: number };
   /** The job runs nothing, and gives the steps that are saved. */
   readonly listSteps?: boolean;
+  /** The job has a store other than its worker's. */
+  readonly setting?: Setting;
+  /** So many runs wait for each other in the tool call of this entry, or with 0 before they begin. */
+  readonly meeting?: { readonly runs: number; readonly entry: number };
   /** Timed runs share one store, which stays open. Their tool does no work. */
   readonly timedIn?: string;
 }
@@ -57,8 +61,8 @@ export interface Played {
 }
 
 export interface Watcher {
-  callBegan(): void;
-  runEnded(): void;
+  callBegan(id: string): void;
+  runEnded(id: string): void;
 }
 
 export function prepare({
@@ -69,7 +73,7 @@ export function prepare({
   const loop = newLoop();
   let timed: Agent | undefined;
   return async (job) => {
-    if (!job.timedIn) return play(job, { loop, settings, parent });
+    if (!job.timedIn) return play(job, { loop, settings: job.setting ?? settings, parent });
     timed ??= (await openTask(loop, settings, { ...job, id: job.timedIn })).on.agent(
       clerk(() => {}),
     );
@@ -97,6 +101,16 @@ async function openTask(
     await shelf.close();
     throw error;
   }
+}
+
+/** A process is killed after its first meeting, so one list of those who wait is enough. */
+const waiting: (() => void)[] = [];
+
+async function meet({ meeting }: Job, entry: number): Promise<void> {
+  if (meeting?.entry !== entry) return;
+  await new Promise<void>((resolve) => {
+    if (waiting.push(resolve) === meeting.runs) for (const release of waiting.splice(0)) release();
+  });
 }
 
 async function reading<T>(
@@ -127,6 +141,7 @@ async function play(
 ): Promise<Played> {
   const spec = clerk(async (entry) => {
     appendFileSync(join(settings.dir, `${job.id}.effects`), `${entry}\n`);
+    await meet(job, entry);
     await sleep(job.toolMs ?? 0);
   }, job.needsApproval);
   const startedAt = performance.now();
@@ -135,10 +150,10 @@ async function play(
     stream: settings.stream,
     decide: () => job.verdict,
     onEvent({ type }): void {
-      if (type === "end") void parent.runEnded.asEvent();
+      if (type === "end") void parent.runEnded.asEvent(job.id);
       if (type !== "step" && type !== "tool_call") return;
       firstCallMs ??= performance.now() - startedAt;
-      void parent.callBegan.asEvent();
+      void parent.callBegan.asEvent(job.id);
     },
   };
   try {
@@ -155,7 +170,9 @@ async function play(
     }
     const request = { ...posting(`${(forkOf ?? job).id}/post`, job.steps), ...options };
     const { on, close } = await openTask(loop, settings, job);
-    const result = await on.agent(spec).run(request).finally(close);
+    const agent = on.agent(spec);
+    await meet(job, 0);
+    const result = await agent.run(request).finally(close);
     return {
       stop: result.stop,
       error: result.error,

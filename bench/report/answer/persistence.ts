@@ -7,7 +7,7 @@ import type { Row } from "../../core/results.ts";
 import type { Where } from "../../core/rows.ts";
 import { SIZES } from "../../suites/durability/plan.ts";
 import type { Finding, Stored } from "./evidence.ts";
-import { bytesText, capital, greater, HAND, nameOf, rowsIn, TUNED } from "./evidence.ts";
+import { bytesText, capital, greater, HAND, nameOf, rowsIn, STOCK, TUNED } from "./evidence.ts";
 
 const suite = "durability";
 
@@ -38,6 +38,19 @@ export function outOf({ metrics }: Row, count: MetricName, trials: MetricName): 
   return `${figure(metrics[count])} of ${figure(metrics[trials])}`;
 }
 
+/** The rows of LangGraph that were measured. The first decides a finding. */
+function langGraphRows(rowOf: (loop: string) => Row | undefined): Row[] {
+  return [STOCK, TUNED].flatMap((loop) => rowOf(loop) ?? []);
+}
+
+/** Such as "9 of 9 on stock LangGraph". Tuned LangGraph follows in brackets only where it differs. */
+function onLangGraph(rows: readonly Row[], text: (row: Row) => string): string {
+  const [first, second] = rows.map((row) => ({ loop: row.loop, text: text(row) }));
+  const beside = second && second.text !== first?.text;
+  const other = beside ? ` (${second.text} on ${nameOf(second.loop)})` : "";
+  return `${first?.text} on ${nameOf(first?.loop ?? TUNED)}${other}`;
+}
+
 interface Guarantee extends Pick<Finding, "topic" | "gain"> {
   readonly where: Where;
   readonly counts: readonly MetricName[];
@@ -48,14 +61,20 @@ interface Guarantee extends Pick<Finding, "topic" | "gain"> {
 function guarantee(
   stored: Stored,
   { where, counts, trials, ...words }: Guarantee,
-  sentence: (hand: Row, tuned: Row) => string,
+  sentence: (hand: Row, graphs: Row[]) => string,
 ): Finding[] {
-  const [hand, tuned] = [localRow(stored, HAND, where), localRow(stored, TUNED, where)];
-  if (!hand?.metrics[trials] || !tuned?.metrics[trials]) return [];
+  const hand = localRow(stored, HAND, where);
+  const graphs = langGraphRows((loop) => localRow(stored, loop, where));
+  const [graph] = graphs;
+  if (!hand || !graph?.metrics[trials]) return [];
   const kept = ({ metrics }: Row): number =>
-    Number(counts.every((count) => metrics[count] === metrics[trials]));
-  const lead = kept(hand) || kept(tuned) ? greater(kept(hand), kept(tuned)) : "open";
-  return [{ suite, lead, ...words, text: sentence(hand, tuned) }];
+    Number(Boolean(metrics[trials]) && counts.every((count) => metrics[count] === metrics[trials]));
+  const lead = kept(hand) || kept(graph) ? greater(kept(hand), kept(graph)) : "open";
+  return [{ suite, lead, ...words, text: sentence(hand, graphs) }];
+}
+
+function finished(row: Row): string {
+  return outOf(row, "finished", "kills");
 }
 
 export function crashFindings(stored: Stored): Finding[] {
@@ -68,9 +87,9 @@ export function crashFindings(stored: Stored): Finding[] {
       counts: ["finished"],
       trials: "kills",
     },
-    (hand, tuned) =>
-      `On one machine, ${outOf(hand, "finished", "kills")} killed runs finish from the hand-written journal, ` +
-      `and ${outOf(tuned, "finished", "kills")} from LangGraph's SQLite checkpointer.`,
+    (hand, graphs) =>
+      `On one machine, ${finished(hand)} killed runs finish from the hand-written journal, ` +
+      `and from the SQLite checkpointer ${onLangGraph(graphs, finished)}.`,
   );
 }
 
@@ -81,44 +100,47 @@ export function approvalFindings(stored: Stored): Finding[] {
   return guarantee(
     stored,
     { topic: "waiting for a person", where: { part: "approval" }, counts, trials: "verdicts" },
-    (hand, tuned) =>
-      `A paused run obeys ${obeyed(hand)} verdicts from another process by hand, and ${obeyed(tuned)} on LangGraph.`,
+    (hand, graphs) =>
+      `A paused run obeys ${obeyed(hand)} verdicts from another process by hand, and ${onLangGraph(graphs, obeyed)}.`,
   );
 }
 
 export function raceFindings(stored: Stored): Finding[] {
   const where = { part: "race", lease: false };
+  const right = (row: Row): string => outOf(row, "readableAfter", "races");
   return guarantee(
     stored,
     { topic: "state after a double resume", where, counts: ["readableAfter"], trials: "races" },
-    (hand, tuned) =>
-      `When two processes resume one run with no lock, LangGraph's state is still right in ${outOf(tuned, "readableAfter", "races")} ` +
-      `races, and the journal in ${outOf(hand, "readableAfter", "races")}.` +
-      (hand.metrics.exactlyOnce || tuned.metrics.exactlyOnce
-        ? ""
-        : " Neither keeps the tool from running twice."),
+    (hand, graphs) =>
+      `When two processes resume one run with no lock, the state is still right in ${onLangGraph(graphs, (row) => `${right(row)} races`)}, ` +
+      `and in ${right(hand)} with the journal.` +
+      ([hand, ...graphs].every(({ metrics }) => metrics.exactlyOnce !== metrics.races)
+        ? " Neither keeps the tool from running twice."
+        : ""),
   );
 }
 
 /** Only state in a database can be taken up by another machine. */
 export function databaseFindings(stored: Stored): Finding[] {
-  const works = (loop: string): boolean => {
-    const { kills, finished } = databaseRow(stored, loop)?.metrics ?? {};
-    return Boolean(kills) && finished === kills;
-  };
-  const bothRan = [HAND, TUNED].every((loop) => localRow(stored, loop));
-  if (!bothRan || ![HAND, TUNED].some(works)) return [];
-  const sentences = [TUNED, HAND].map((loop) => {
-    const row = databaseRow(stored, loop);
-    return row
-      ? `${capital(nameOf(loop))} saves to PostgreSQL, which other machines can reach: ${outOf(row, "finished", "kills")} killed runs finish.`
-      : `${capital(nameOf(loop))} saves only to a local file.`;
-  });
-  const lead = greater(Number(works(HAND)), Number(works(TUNED)));
+  const works = (row?: Row): number =>
+    Number(Boolean(row?.metrics.kills) && row?.metrics.finished === row?.metrics.kills);
+  const hand = databaseRow(stored, HAND);
+  const graphs = langGraphRows((loop) => databaseRow(stored, loop));
+  const [local] = langGraphRows((loop) => localRow(stored, loop));
+  if (!localRow(stored, HAND) || !local || !(works(hand) || works(graphs[0]))) return [];
+  const shared = "saves to PostgreSQL, which other machines can reach";
+  const sentences = [
+    graphs.length > 0
+      ? `LangGraph ${shared}: ${onLangGraph(graphs, (row) => `${finished(row)} killed runs finish`)}.`
+      : `${capital(nameOf(local.loop))} saves only to a local file.`,
+    hand
+      ? `${capital(nameOf(HAND))} ${shared}: ${finished(hand)} killed runs finish.`
+      : `${capital(nameOf(HAND))} saves only to a local file.`,
+  ];
   return [
     {
       suite,
-      lead,
+      lead: greater(works(hand), works(graphs[0])),
       topic: "state in a shared database",
       gain: "saved state that machines share",
       text: sentences.join(" "),
@@ -132,19 +154,22 @@ export function forkRow(stored: Stored, loop: string): Row | undefined {
 }
 
 export function forkFindings(stored: Stored): Finding[] {
-  const [hand, tuned] = [HAND, TUNED].map((loop) => forkRow(stored, loop));
-  if (!hand || !tuned) return [];
-  const works = ({ metrics: { forks, forked } }: Row): number =>
-    Number(Boolean(forks) && forked === forks);
-  const text = [tuned, hand]
-    .map((row) =>
-      row.metrics.forks
-        ? `On ${nameOf(row.loop)}, ${outOf(row, "forked", "forks")} forks of a saved run finish from their step, repeat no call and leave the original unchanged.`
-        : `${capital(nameOf(row.loop))} cannot fork.`,
-    )
-    .join(" ");
-  const lead = works(hand) || works(tuned) ? greater(works(hand), works(tuned)) : "open";
-  return [{ suite, lead, topic: "forks", gain: "forking a saved run", text }];
+  const right = (row: Row): string => outOf(row, "forked", "forks");
+  return guarantee(
+    stored,
+    {
+      topic: "forks",
+      gain: "forking a saved run",
+      where: { part: "fork" },
+      counts: ["forked"],
+      trials: "forks",
+    },
+    (hand, graphs) =>
+      `Of the forks of a saved run, ${onLangGraph(graphs, right)} finish from their step, repeat no call and leave the original unchanged. ` +
+      (hand.metrics.forks
+        ? `On ${nameOf(HAND)}, ${right(hand)} do.`
+        : `${capital(nameOf(HAND))} cannot fork.`),
+  );
 }
 
 export function bytesAt(row: Row | undefined, steps: number): number {
@@ -154,24 +179,27 @@ export function bytesAt(row: Row | undefined, steps: number): number {
 /** The shortest measured run that has at least `wanted` steps, or else the longest. */
 export function measuredSteps(stored: Stored, wanted = Infinity): number | undefined {
   const sizes = SIZES.filter((steps) =>
-    [HAND, TUNED].some((loop) => bytesAt(localRow(stored, loop), steps)),
+    [HAND, STOCK, TUNED].some((loop) => bytesAt(localRow(stored, loop), steps)),
   );
   return sizes.find((steps) => steps >= wanted) ?? sizes.at(-1);
 }
 
 export function storageFindings(stored: Stored, wanted?: number): Finding[] {
   const steps = measuredSteps(stored, wanted) ?? 0;
-  const [hand = 0, tuned = 0] = [HAND, TUNED].map((loop) => bytesAt(localRow(stored, loop), steps));
-  if (!hand || !tuned) return [];
+  const hand = bytesAt(localRow(stored, HAND), steps);
+  const graphs = langGraphRows((loop) => localRow(stored, loop));
+  const sizes = graphs.map((row) => bytesAt(row, steps));
+  if (!hand || !sizes[0]) return [];
   const delta = bytesAt(
     savingRows(stored, TUNED, { part: "crash", deltaMessages: true })[0],
     steps,
   );
-  const best = Math.min(tuned, delta || tuned);
+  const best = Math.min(...[...sizes, delta].filter(Boolean));
   const close = Math.max(hand / best, best / hand) <= 1 + TOLERANCE;
   const text =
-    `Saving each of ${figure(steps)} steps takes ${bytesText(hand)} in the journal and ${bytesText(tuned)} in LangGraph's SQLite checkpointer` +
-    (delta ? `, or ${bytesText(delta)} with its experimental deltas.` : ".");
+    `Saving each of ${figure(steps)} steps takes ${bytesText(hand)} in the journal, ` +
+    `and in the SQLite checkpointer ${onLangGraph(graphs, (row) => bytesText(bytesAt(row, steps)))}.` +
+    (delta ? ` Experimental deltas bring ${nameOf(TUNED)} to ${bytesText(delta)}.` : "");
   return [
     {
       suite,

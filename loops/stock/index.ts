@@ -7,7 +7,7 @@ import type { ReactAgent } from "langchain";
 import type { Ability } from "../../shared/agent/abilities.ts";
 import { type AdaptedRun, adaptLoop, callTool, Twins } from "../../shared/agent/adapter.ts";
 import { resolveLimits } from "../../shared/agent/limits.ts";
-import type { AgentSpec, Loop } from "../../shared/agent/loop.ts";
+import type { AgentSpec, Loop, Persistence } from "../../shared/agent/loop.ts";
 import type { Tally } from "../../shared/agent/tally.ts";
 import type { Endpoint } from "../../shared/model/endpoint.ts";
 import { toLangChain } from "../langgraph/messages.ts";
@@ -21,15 +21,20 @@ export const abilities: readonly Ability[] = [
   "parallelCalls",
   "truncation",
   "ownSummaries",
+  "resume",
 ];
 
 export const twins = new Twins(toLangChain);
 
 export function createLoop(endpoint: Endpoint): Loop {
-  return adaptLoop(endpoint, abilities, (spec) => {
+  const loop = adaptLoop(endpoint, abilities, (spec) => {
     const agentFor = stockAgents(endpoint, spec);
     return (run) => playStock(agentFor(run), run);
   });
+  const adapter = { abilities, twins, stockAgents, playStock };
+  const open: Persistence["open"] = async (settings) =>
+    (await import("./saved-loop.ts")).savedLoop(endpoint, settings, adapter);
+  return { ...loop, persistence: { spansMachines: true, open } };
 }
 
 /** Middleware takes its limits when it is made, so an agent is built once for each set of limits. */

@@ -119,7 +119,7 @@ async function forkFrom(found: Found, step: number): Promise<Found> {
   await reading(found, async (saved) => {
     if (saved.fork) return saved.fork(step, place.id);
     throw new InputError(
-      "forking is not supported by the journal. Begin the run with --loop langgraph.",
+      "forking is not supported by the journal. Begin the run with --loop langgraph or langgraph-stock.",
     );
   });
   const record = { ...found.record, date: new Date().toISOString() };

@@ -109,7 +109,9 @@ async function readRecord(place: Place): Promise<Found | undefined> {
 
 export function persistenceOf(loop: Loop, name: string): Persistence {
   if (loop.persistence && isBuiltIn(name)) return loop.persistence;
-  throw new InputError(`${name} cannot save its state. Choose handwritten or langgraph.`);
+  throw new InputError(
+    `${name} cannot save its state. Choose handwritten, langgraph-stock or langgraph.`,
+  );
 }
 
 /** Takes the lease, and opens the task's state. `cleanUps` gets what undoes both. */

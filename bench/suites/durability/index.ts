@@ -25,7 +25,8 @@ export const durabilitySuite: Suite = {
   check(options): void {
     simulatedOnly("durability")(options);
     refuseUnplanned(options.loops?.filter(isBuiltIn)); // A guest is first asked if it can resume.
-    if (options.loops?.includes("langgraph") ?? true) requireDriver("sqlite");
+    if (options.loops?.some((loop) => loop.startsWith("langgraph")) ?? true)
+      requireDriver("sqlite");
   },
   leftOut: () =>
     hasDriver("sqlite")

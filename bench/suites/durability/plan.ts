@@ -3,7 +3,7 @@ import type { StoreSettings } from "../../../shared/state/store.ts";
 import type { Row } from "../../core/results.ts";
 import type { SuiteOptions } from "../../runner/options.ts";
 
-const LOOPS = ["handwritten", "langgraph"] as const;
+const LOOPS = ["handwritten", "langgraph-stock", "langgraph"] as const;
 /** The task that is killed and timed has this many steps. */
 export const STEPS = 10;
 export const SIZES = [10, 50, 200];
@@ -25,6 +25,9 @@ const SET_UPS: readonly SetUp[] = [
   { loop: "handwritten", store: "none", kills: 20 },
   { loop: "handwritten", store: "journal", fsync: true, kills: 100, main: true },
   { loop: "handwritten", store: "journal", fsync: false, kills: 100 },
+  { loop: "langgraph-stock", store: "none", kills: 0 }, // The baseline for the cost of saving.
+  { ...SQLITE, loop: "langgraph-stock", kills: 100, main: true },
+  { ...SQLITE, loop: "langgraph-stock", store: "postgres", kills: 100, main: true },
   { loop: "langgraph", store: "none", kills: 20 },
   { ...SQLITE, kills: 100, main: true },
   { ...SQLITE, fsync: false, kills: 100 },

@@ -3,8 +3,12 @@ import { join } from "node:path";
 import { expect, test } from "vitest";
 import { projectWith, ROOT, runCli, tempFolder } from "../../../testing/cli.ts";
 import { DATABASE_URL, notePostgres, tempDatabase } from "../../../testing/postgres.ts";
+import { where } from "../../core/rows.ts";
+import { withGateway } from "../../runner/processes.ts";
 import { durabilitySuite } from "./index.ts";
+import { killMetrics, killRuns } from "./kills.ts";
 import { planFor } from "./plan.ts";
+import { SetUpProcesses } from "./processes.ts";
 import { waitsForDisk } from "./run.ts";
 import { timingMetrics } from "./timing.ts";
 import { missedTargets } from "./view.ts";
@@ -17,28 +21,30 @@ async function quick(flags, root = ROOT) {
   const ended = await runCli(args, { cwd, root });
   const read = (name) => readFileSync(join(cwd, "scratch", name), "utf8");
   const { rows, parity } = JSON.parse(read("durability.json"));
-  const metricsOf = (wanted) =>
-    rows.find(({ params }) => Object.entries(wanted).every(([k, v]) => params[k] === v)).metrics;
+  const metricsOf = ({ loop, ...wanted }) =>
+    where(rows, wanted).find((row) => row.loop === loop && row.params.store !== "none").metrics;
   const left = readdirSync(join(cwd, "scratch")).filter((name) => name.startsWith("durability-"));
   return { ...ended, rows, parity, metricsOf, left, report: read("REPORT.md") };
 }
 
-test("killed runs finish on both loops, and only a lease stops a double resume", async () => {
+test("killed runs finish on each loop, and only a lease stops a double resume", async () => {
   const { code, stderr, rows, parity, metricsOf, left, report } = await quick([]);
   expect([code, left], stderr).toEqual([0, []]);
-  expect(parity).toMatchObject([{ required: true, runs: 6, firstDifference: null }]);
-  for (const store of ["journal", "sqlite"]) {
-    const crash = metricsOf({ store, part: "crash" });
+  expect(parity.filter(({ required }) => required)).toMatchObject([
+    { runs: 6, firstDifference: null },
+  ]);
+  for (const loop of ["handwritten", "langgraph-stock", "langgraph"]) {
+    const crash = metricsOf({ loop, part: "crash" });
     expect(crash).toMatchObject({ kills: 5, finished: 5, beyondInFlight: 0 });
     expect(crash.killPoints).toBeGreaterThan(1);
     expect(crash.modelCallsSavedPerKill).toBeGreaterThan(0);
     expect(crash.bytesAt10Steps).toBeGreaterThan(10_000);
-    expect(metricsOf({ store, part: "approval" })).toMatchObject({ approved: 5, rejected: 5 });
-    expect(metricsOf({ store, lease: true })).toMatchObject({ races: 5, exactlyOnce: 5 });
-    expect(metricsOf({ store, lease: false }).exactlyOnce).toBeLessThan(5);
+    expect(metricsOf({ loop, part: "approval" })).toMatchObject({ approved: 5, rejected: 5 });
+    expect(metricsOf({ loop, lease: true })).toMatchObject({ races: 5, exactlyOnce: 5 });
+    expect(metricsOf({ loop, lease: false }).exactlyOnce).toBeLessThan(5);
+    const forks = loop === "handwritten" ? 0 : 3;
+    expect(metricsOf({ loop, part: "fork" })).toMatchObject({ forks, forked: forks });
   }
-  expect(metricsOf({ store: "sqlite", part: "fork" })).toMatchObject({ forks: 3, forked: 3 });
-  expect(metricsOf({ store: "journal", part: "fork" })).toMatchObject({ forks: 0, forked: 0 });
   expect(report).toContain("cannot fork");
   const names = new Set(rows.flatMap(({ metrics }) => Object.keys(metrics)));
   expect([...names, "bytesAt200Steps"].sort()).toEqual(durabilitySuite.metrics.toSorted());
@@ -57,6 +63,39 @@ test("a journal that gives back other tool results fails the run", async () => {
   expect(stderr).toMatch(/handwritten on journal finished [0-4] of 5 killed runs/);
   expect(report).toContain("its transcript differed");
 }, 90_000);
+
+test("a fork that starts a step early fails the run", async () => {
+  const root = projectWith(
+    "loops/langgraph/history.ts",
+    "steps[count - 1]",
+    "steps[Math.max(0, count - 2)]",
+  );
+  const { code, stderr, metricsOf } = await quick(["--loops", "langgraph"], root);
+  expect(code).toBe(1);
+  expect(stderr).toContain("got only 1 of 3 forks right");
+  expect(metricsOf({ loop: "langgraph", part: "fork" })).toMatchObject({
+    repeatedModelCalls: 1,
+    repeatedToolEffects: 1,
+  });
+}, 90_000);
+
+test("set-ups that share their victims each get all their kills", async () => {
+  const dir = tempFolder();
+  const { setUps } = planFor({ loops: ["handwritten"] }, false);
+  const kills = await withGateway(async (gateway) => {
+    await gateway.api.begin({ kind: "simulated", profile: "instant", seed: 1 });
+    const group = setUps.map(
+      (setUp, at) =>
+        new SetUpProcesses(gateway, { setUp, dir, model: "simulator", stream: false }, `d${at}`),
+    );
+    return killRuns(group, 4, "seed").finally(() => group[0].stopAll());
+  });
+  const [unsaved, ...saved] = [...kills.values()].map(killMetrics);
+  expect(unsaved).toMatchObject({ kills: 4, finished: 4, modelCallsSavedPerKill: 0 });
+  const whole = { kills: 4, finished: 4, beyondInFlight: 0 };
+  expect(saved).toMatchObject([whole, whole]);
+  for (const { killPoints } of saved) expect(killPoints).toBeGreaterThan(1);
+}, 60_000);
 
 test.each([
   [{}, { kills: 9, finished: 9, beyondInFlight: 1 }, "repeated a call that had ended"],
@@ -80,11 +119,12 @@ test("at break-even, saving costs as much time as it spares", () => {
 });
 
 test("a full run takes 100 kills and 50 races in each store, and PostgreSQL only if it is there", () => {
-  const main = (hasDatabase) =>
-    planFor({}, hasDatabase).setUps.flatMap(({ main, store, kills }) =>
+  const main = (hasDatabase, loops = ["handwritten", "langgraph"]) =>
+    planFor({ loops }, hasDatabase).setUps.flatMap(({ main, store, kills }) =>
       main ? `${store} ${kills}` : [],
     );
   expect(main(true)).toEqual(["journal 100", "sqlite 100", "postgres 100"]);
+  expect(main(true, ["langgraph-stock"])).toEqual(["sqlite 100", "postgres 100"]);
   expect(main(false)).toEqual(["journal 100", "sqlite 100"]);
   expect(planFor({}, true).races).toBe(50);
 });

@@ -44,7 +44,7 @@ export function findings({ rows }: Results): string[] {
   const kept =
     "Where each step is saved before the next, every killed run finished and repeated one call at most. With a lease, every approved tool ran once.";
   const noDatabase =
-    "PostgreSQL was not measured. It takes DATABASE_URL, langgraph and a run without --quick.";
+    "PostgreSQL was not measured. It takes DATABASE_URL, a LangGraph loop and a run without --quick.";
   return [
     ...(missed.length > 0 ? missed : [kept]),
     ...rows.flatMap(({ loop, params, note }) =>
@@ -114,6 +114,11 @@ export function durabilitySection(results: Results): Section {
     limits: [
       "Every save waits for the disk, unless its row says `no fsync`. That guards against a power cut, and is not needed against a kill. Compare rows that agree on it.",
       "The model answers at once, which leaves `async` no wait to save in, and so overstates its latency.",
+      ...(rows.some(({ loop }) => loop === "langgraph-stock")
+        ? [
+            "Each middleware hook of `langgraph-stock` is a step of its graph, and so has a checkpoint. It is measured with `sync`, which is not LangGraph's default.",
+          ]
+        : []),
       "PostgreSQL compresses large values, and the script's results are much alike, which flatters it.",
     ],
   };

@@ -5,6 +5,7 @@ import { projectWith, ROOT, runCli, tempFolder } from "../../../testing/cli.ts";
 import { DATABASE_URL, notePostgres, tempDatabase } from "../../../testing/postgres.ts";
 import { where } from "../../core/rows.ts";
 import { withGateway } from "../../runner/processes.ts";
+import { forkRuns } from "./forks.ts";
 import { durabilitySuite } from "./index.ts";
 import { killMetrics, killRuns } from "./kills.ts";
 import { planFor } from "./plan.ts";
@@ -64,32 +65,32 @@ test("a journal that gives back other tool results fails the run", async () => {
   expect(report).toContain("its transcript differed");
 }, 90_000);
 
-test("a fork that starts a step early fails the run", async () => {
-  const root = projectWith(
-    "loops/langgraph/history.ts",
-    "steps[count - 1]",
-    "steps[Math.max(0, count - 2)]",
-  );
-  const { code, stderr, metricsOf } = await quick(["--loops", "langgraph"], root);
-  expect(code).toBe(1);
-  expect(stderr).toContain("got only 1 of 3 forks right");
-  expect(metricsOf({ loop: "langgraph", part: "fork" })).toMatchObject({
-    repeatedModelCalls: 1,
-    repeatedToolEffects: 1,
-  });
-}, 90_000);
-
-test("set-ups that share their victims each get all their kills", async () => {
-  const dir = tempFolder();
-  const { setUps } = planFor({ loops: ["handwritten"] }, false);
-  const kills = await withGateway(async (gateway) => {
+function withSetUps(setUps, use) {
+  const setting = { dir: tempFolder(), model: "simulator", stream: false };
+  return withGateway(async (gateway) => {
     await gateway.api.begin({ kind: "simulated", profile: "instant", seed: 1 });
     const group = setUps.map(
-      (setUp, at) =>
-        new SetUpProcesses(gateway, { setUp, dir, model: "simulator", stream: false }, `d${at}`),
+      (setUp, at) => new SetUpProcesses(gateway, { ...setting, setUp }, `d${at}`),
     );
-    return killRuns(group, 4, "seed").finally(() => group[0].stopAll());
+    return use(group).finally(() => group[0].stopAll());
   });
+}
+
+test("a fork that starts a step early is not counted", async () => {
+  const setUp = { loop: "langgraph", store: "sqlite", durability: "sync", fsync: false };
+  const { metrics, note } = await withSetUps([setUp], ([contestant]) => {
+    const newJob = contestant.newJob.bind(contestant);
+    contestant.newJob = (steps, { forkOf, ...rest } = {}) =>
+      newJob(steps, { ...rest, forkOf: forkOf && { ...forkOf, step: forkOf.step - 1 } });
+    return forkRuns(contestant, [18, 19]);
+  });
+  expect(metrics).toEqual({ forks: 2, forked: 0, repeatedModelCalls: 1, repeatedToolEffects: 1 });
+  expect(note).toContain("from step 18 did not make exactly the calls");
+}, 60_000);
+
+test("set-ups that share their victims each get all their kills", async () => {
+  const { setUps } = planFor({ loops: ["handwritten"] }, false);
+  const kills = await withSetUps(setUps, (group) => killRuns(group, 4, "seed"));
   const [unsaved, ...saved] = [...kills.values()].map(killMetrics);
   expect(unsaved).toMatchObject({ kills: 4, finished: 4, modelCallsSavedPerKill: 0 });
   const whole = { kills: 4, finished: 4, beyondInFlight: 0 };

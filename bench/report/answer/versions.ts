@@ -35,7 +35,7 @@ function ofEarlier(results: Results): string[] {
     `LangGraph 0.2 over the hand-written loop in a debate's p95 is ${ratios.join(", and ")}.`,
     ...(today
       ? [
-          `Its CPU per call is ${labelledRatio(today, "cpuMsPerCall")} that of today's default LangGraph, ${under(today)}.`,
+          `Over today's default LangGraph in CPU per call, it is ${labelledRatio(today, "cpuMsPerCall")} ${under(today)}.`,
         ]
       : []),
   ];
@@ -49,7 +49,7 @@ function ofPython(results: Results): string[] {
     ? `a call takes ${cpu(pair.other)} of CPU on LangGraph and ${cpu(pair.base)} by hand, or ${labelledRatio(pair, "cpuMsPerCall")}, and `
     : "";
   return [
-    `In Python, ${cost}LangGraph's p95 of a turn is ${labelledRatio(pair, "turnP95Ms")} the hand-written loop's, ${under(pair)}.`,
+    `In Python, ${cost}LangGraph over the hand-written loop in a turn's p95 is ${labelledRatio(pair, "turnP95Ms")} ${under(pair)}.`,
   ];
 }
 

@@ -26,6 +26,7 @@ import {
   storageFindings,
 } from "./persistence.ts";
 import { comparisons, cpuComparison, cpuFinding, latencyFinding } from "./speed.ts";
+import { versionBlocks } from "./versions.ts";
 
 /** The suites that the answer draws on, and what each adds to it. */
 const ADDS = {
@@ -86,6 +87,7 @@ export function firstScreen(stored: Stored, chart: readonly string[]): string[] 
     ...breakEvenBlocks(stored),
     ...chart,
     ...(findings.length > 0 ? groups(findings, missingSuites(stored).length > 0) : []),
+    ...versionBlocks(stored),
     ...peerBlocks(stored),
   ];
 }

@@ -74,6 +74,7 @@ export const PARTS = {
     title: "Persistence",
     files: {
       handwritten: within("loops/handwritten", "journal", "resume"),
+      "langgraph-stock": within("loops/stock", "saving"),
       langgraph: [
         ...within("loops/langgraph", "resume", "stamps", "stores"),
         some("loops/langgraph/middleware", "interface Saving", "class LimitReached"),
@@ -124,7 +125,7 @@ export const PARTS = {
         some("loops/langgraph/middleware", "function resultOf(", "function answer("),
         some("loops/langgraph/model", "function restorePrompt("),
       ],
-      "langgraph-stock": within("loops/stock", "index"),
+      "langgraph-stock": within("loops/stock", "index", "saved-loop"),
       "langgraph-default": [
         ...within(
           "loops/variants",

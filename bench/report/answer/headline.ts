@@ -24,7 +24,7 @@ import {
   TUNED,
   timeText,
 } from "./evidence.ts";
-import { agentLines } from "./lines.ts";
+import { agentLines, linesNote } from "./lines.ts";
 import { bytesAt, databaseRow, forkRow, localRow, measuredSteps, outOf } from "./persistence.ts";
 import { cpuConditions, cpuText } from "./speed.ts";
 
@@ -83,6 +83,7 @@ export function headlineBlocks(stored: Stored): string[] {
     recording && `The recorded turns are those of ${markdownText(recording.name)}.`,
     ...loops.map((loop) => ABOUT.get(loop)),
     fatalNote(stored),
+    linesNote(stored),
     has(LOW) && LOW_NOTE,
     table.rows.flat().some((cell) => cell.includes(SATURATED)) &&
       "A saturated process is past its break-even point, so its p95 follows the machine's speed.",

@@ -13,7 +13,8 @@ const FITTED = {
   calls: [[0, 4], [25, 7], [50, 13], [75, 20], [90, 27], [100, 42]],
   /** What the first prompt holds beside the tools and the system prompt. */
   opening: [[0, 150], [25, 500], [35, 30_000], [50, 54_000], [75, 110_000], [90, 140_000], [95, 230_000], [100, 240_000]],
-  output: [[0, 60], [5, 100], [25, 150], [50, 260], [75, 520], [90, 1_000], [95, 1_500], [99, 5_000], [100, 6_800]],
+  /** It ends early, since the loops on Anthropic's protocol ask for at most 4,096 tokens. */
+  output: [[0, 60], [5, 100], [25, 150], [50, 260], [75, 520], [90, 1_000], [95, 1_500], [98, 3_800], [100, 3_900]],
   /** What a prompt grows by, less the output before it. */
   result: [[0, 15], [10, 20], [25, 130], [50, 550], [75, 1_550], [90, 4_300], [95, 6_400], [99, 13_000], [100, 18_000]],
 } satisfies Record<string, Quantiles>;

@@ -7,12 +7,12 @@ import { CHARS_PER_TOKEN, code, prose } from "./text.ts";
 export const MAX_RESULT_CHARS = 100_000;
 
 export const READING_TOOLS = (
-  "read_file search_text find_files list_folder find_symbol find_references run_tests " +
+  "view_file search_text find_files list_folder find_symbol find_references run_tests " +
   "run_linter check_types show_diff show_history read_docs read_notebook list_tasks"
 ).split(" ");
 
 export const WRITING_TOOLS =
-  "write_file edit_file apply_patch run_script edit_notebook write_plan".split(" ");
+  "create_file replace_text apply_patch run_script edit_notebook write_plan".split(" ");
 
 /** What a tool's name and schema take of its share of the tokens. */
 const SCHEMA_TOKENS = 180;

@@ -73,7 +73,7 @@ function* differingParts(a: Side, b: Side, compared: Map<Prefix, Prefix>): Gener
   if (a.longBreakpoint !== b.longBreakpoint || !equalJson(a.breakpoints, b.breakpoints))
     yield "the cache markers";
   const [left, right] = [prefixesOf(a), prefixesOf(b)];
-  if (left.length !== right.length) return yield "the messages and their number";
+  if (left.length !== right.length) return yield "the history";
   for (const [at, one] of left.entries()) {
     const other = right[at] as Prefix;
     if (compared.get(one) === other) continue;

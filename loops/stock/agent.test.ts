@@ -51,6 +51,14 @@ describe.each(subjectsOf("langgraph-stock", stock))("$name", (subject) => {
     expect(observations(result)).toEqual(["hi"]);
   });
 
+  it("keeps every reply, and shows the answer once, when all replies have one id", async () => {
+    const call = reply({ id: "same", calls: [{ name: "echo", args: { text: "hi" } }] });
+    const answer = reply({ id: "same", text: "The answer." });
+    const { result, events } = await play(subject, [call, call, answer]);
+    expect(result.added.map(({ text }) => text)).toEqual(["", "hi", "", "hi", "The answer."]);
+    expect(shownText(events)).toBe(subject.stream ? "The answer." : "");
+  });
+
   it("gives up a silent request, and shows the next attempt's text once", async () => {
     const { result, events } = await play(subject, [() => {}, ANSWER], {
       limits: { stallMs: 1_000 },

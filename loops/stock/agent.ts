@@ -67,8 +67,9 @@ function guard(limits: typeof DEFAULTS): lc.AgentMiddleware {
           return handler({ ...request, model });
         });
         checkReply(reply);
-        // A reply with an earlier message's id would overwrite that message.
-        if (request.messages.some(({ id }) => id === reply.id)) reply.id = randomUUID();
+        // A reply overwrites a message with the same id. With a new id, it would be streamed again.
+        for (const earlier of request.messages)
+          if (earlier.id === reply.id) earlier.id = randomUUID();
         return reply;
       } catch (error) {
         // It tells a reader of the "custom" stream to discard the text of this attempt.

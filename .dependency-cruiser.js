@@ -44,7 +44,7 @@ export default {
     forbid("a-loop-knows-no-bench", { path: "^loops/" }, { path: "^bench/" }),
     forbid(
       "only-its-loop-imports-a-framework",
-      { pathNot: "^loops/(langgraph|variants|peers)/" },
+      { pathNot: "^loops/(langgraph|stock|variants|peers)/" },
       { path: FRAMEWORK, pathNot: "^loops/peers/[^/]+/[^/]+$" },
     ),
     forbid(

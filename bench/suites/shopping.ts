@@ -47,9 +47,10 @@ export const shoppingSuite: Suite = {
   metrics: namesOf(RUN_METRICS, GRADE_METRICS, WIRE_METRICS),
   check(options): void {
     noRecordings("shopping")(options);
-    if (options.loops?.includes("langgraph-default")) {
+    const hookless = options.loops?.find((loop) => /^langgraph-(default|stock)/.test(loop));
+    if (hookless) {
       throw new InputError(
-        "langgraph-default has no hook before a tool, which the shopping suite's guard needs. Leave it out of --loops.",
+        `${hookless} has no hook before a tool, which the shopping suite's guard needs. Leave it out of --loops.`,
       );
     }
   },

@@ -15,6 +15,7 @@ import { runExperiment } from "../../runner/experiment.ts";
 import { backendOf, recordedRuns, type SuiteOptions } from "../../runner/options.ts";
 import { type ReadyWork, withOwnWork } from "../../runner/own-work.ts";
 import type { GatewayHandle, Timing } from "../../runner/processes.ts";
+import { CODING } from "../../runner/workload-file.ts";
 import { checkOptions } from "../../suites/run.ts";
 import { figuresOf } from "../../suites/workload/index.ts";
 import { AGAINST, brokenRun, type Check, incomparable, partPlayed } from "../judge.ts";
@@ -51,15 +52,16 @@ const TURNS = 10;
 export function planComparisons(ref: string, options: SuiteOptions): UsersComparison[] {
   checkOptions("workload", options);
   for (const agent of agentsAmong(options.loops)) checkComparable(agent);
+  const workloadFile = options.workload === CODING ? undefined : options.workload;
   return (options.loops ?? []).map((loop) => {
-    const file = isAgentFile(loop) || isLoopFile(loop) ? loop : options.workload;
+    const file = isAgentFile(loop) || isLoopFile(loop) ? loop : workloadFile;
     if (file === undefined) {
       throw new InputError(
         `${loop} is the same in both of your commits. Name your agent file, your loop file or a --workload.`,
       );
     }
     const trees = copyTrees(file, ref);
-    for (const one of [file, options.workload ?? file]) trees.pathsOf(one);
+    for (const one of [file, workloadFile ?? file]) trees.pathsOf(one);
     return { loop, options, trees };
   });
 }

@@ -4,7 +4,7 @@
 import { STEADY_ROUNDS } from "../../core/comparison.ts";
 import { MIN_CPU_CALLS } from "../../core/rows.ts";
 import { sum } from "../../core/statistics.ts";
-import { PROFILES, type ProfileName } from "../../gateway/profiles.ts";
+import { meanCallMs, PROFILES, type ProfileName } from "../../gateway/profiles.ts";
 import type { LoopName } from "../../registry.ts";
 import { isCommand } from "../../runner/agents/file.ts";
 import type {
@@ -28,6 +28,8 @@ export interface WorkSize {
   readonly tasks: number;
   /** How long one run waits for the model at the recorded pace, where that is known. */
   readonly pacedMs?: number;
+  /** The mean tokens of a reply, where they are known. */
+  readonly outputTokens?: number;
   /** The mean turns of a conversation. */
   readonly turns?: number;
   readonly params?: Conditions["params"];
@@ -99,7 +101,7 @@ function roundsOn(
   const real = profile === "live" || profile === "recorded";
   const modelMs = real
     ? (pacedMs ?? calls * PROFILES.hosted.medianMs)
-    : calls * PROFILES[profile].medianMs;
+    : calls * meanCallMs(profile, work.outputTokens);
   const runMs = modelMs + pausedMsOf(options, work);
   const fewestRuns = judged ? MIN_CPU_CALLS / calls : 0;
   const under = (concurrency: number): Conditions => {

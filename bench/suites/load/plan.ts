@@ -77,11 +77,8 @@ export function planSearches(options: SuiteOptions, work = DEBATES): Search[] {
   }
   // A level on `chat` takes a minute, so the prediction is checked on the two quicker models.
   const [first = false, last = first] = forms;
-  return [
-    search("fast", first, true),
-    { ...search("hosted", first, false), shared: [] },
-    { ...search("chat", last, false), probes: 0 },
-  ];
+  const checked = [search("fast", first, true), { ...search("hosted", first, false), shared: [] }];
+  return work.params ? checked : [...checked, { ...search("chat", last, false), probes: 0 }];
 }
 
 /** Gives true for streamed replies and false for plain ones. */
@@ -159,7 +156,7 @@ function timing(modelMs: number): Pick<Size, "rampMs" | "timeoutMs"> {
   return { rampMs: modelMs, timeoutMs: Math.max(120_000, Math.ceil(10 * modelMs)) };
 }
 
-function modelMsOf(profile: Search["profile"], { calls, pacedMs }: WorkSize): number {
+function modelMsOf(profile: Search["profile"], { calls, pacedMs, outputTokens }: WorkSize): number {
   if (profile === "recorded") return pacedMs ?? calls * PROFILES.hosted.medianMs;
-  return calls * meanCallMs(PROFILES[profile]);
+  return calls * meanCallMs(profile, outputTokens);
 }

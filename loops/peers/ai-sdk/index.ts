@@ -9,8 +9,10 @@ import {
 } from "ai";
 import type { Ability } from "../../../shared/agent/abilities.ts";
 import { type AdaptedRun, adaptLoop, callTool } from "../../../shared/agent/adapter.ts";
+import { MAX_TIMER_MS } from "../../../shared/agent/limits.ts";
 import type { Loop } from "../../../shared/agent/loop.ts";
 import { type Endpoint, extraFields } from "../../../shared/model/endpoint.ts";
+import { retryReporter, settingsOf } from "../settings.ts";
 import { reporters, reportPart, twins } from "./translation.ts";
 
 export const abilities: readonly Ability[] = ["plain", "stream", "parallelCalls", "truncation"];
@@ -50,8 +52,8 @@ export function buildLoop(
         tools,
         headers: run.headers,
         stopWhen: stepCountIs(run.maxSteps),
-        onError: () => {}, // The default prints what is also thrown.
-        ...reporters(run.tally),
+        ...retriesAndTimeouts(run),
+        ...reporters(run.tally, retryReporter(run, endpoint)),
         ...configure(run),
       });
       const call = { messages: twins.of(run.request.messages), abortSignal: run.signal };
@@ -59,4 +61,16 @@ export function buildLoop(
       for await (const part of (await agent.stream(call)).stream) reportPart(part, run.tally);
     };
   });
+}
+
+/** `ToolLoopAgent` has no type for `streamRetries`, and passes it on to `streamText`. */
+function retriesAndTimeouts(
+  run: AdaptedRun,
+): Pick<ToolLoopAgentSettings, "maxRetries" | "timeout"> & { streamRetries?: number } {
+  const { maxRetries, stallMs, toolTimeoutMs: toolMs } = settingsOf(run);
+  // Only the timer of a whole step, with its tools, covers a request that gets no response.
+  const timeout = { stepMs: Math.min(stallMs + toolMs, MAX_TIMER_MS), toolMs };
+  if (!run.request.stream) return { maxRetries, timeout };
+  const ofStream = { firstChunkMs: stallMs, chunkMs: stallMs };
+  return { maxRetries, streamRetries: maxRetries, timeout: { ...timeout, ...ofStream } };
 }

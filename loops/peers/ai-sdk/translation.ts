@@ -3,6 +3,7 @@ import type { ModelMessage, TextStreamPart, ToolLoopAgentSettings, ToolSet } fro
 import { Twins } from "../../../shared/agent/adapter.ts";
 import type { Tally } from "../../../shared/agent/tally.ts";
 import { isRecord } from "../../../shared/text/strings.ts";
+import type { ReportRetry } from "../settings.ts";
 
 export const twins = new Twins<ModelMessage>((message, toolName) => {
   const { role, text } = message;
@@ -23,9 +24,24 @@ export const twins = new Twins<ModelMessage>((message, toolName) => {
   return { role, content: text ? [{ type: "text", text }, ...calls] : calls };
 });
 
-export function reporters(tally: Tally): Partial<ToolLoopAgentSettings<never, ToolSet>> {
+export function reporters(
+  tally: Tally,
+  reportRetry: ReportRetry,
+): Partial<ToolLoopAgentSettings<never, ToolSet>> {
+  let attempts = 0;
+  let failure: unknown;
   return {
-    onStepStart: () => tally.step(),
+    onStepStart(): void {
+      [attempts, failure] = [0, undefined];
+      tally.step();
+    },
+    // It takes the place of the default, which prints what is also thrown.
+    onError({ error }): void {
+      failure = error;
+    },
+    onLanguageModelCallStart(): void {
+      if (attempts++ > 0) reportRetry(failure ?? "the request failed");
+    },
     onLanguageModelCallEnd({ content, usage, finishReason }): void {
       tally.reply({
         text: content.map((part) => (part.type === "text" ? part.text : "")).join(""),
@@ -63,4 +79,5 @@ export function reportPart(part: TextStreamPart<ToolSet>, tally: Tally): void {
   else if (part.type === "reasoning-delta") tally.delta("reasoning", part.text);
   else if (part.type === "tool-input-delta") tally.delta("tool_call", part.delta);
   else if (part.type === "error") throw part.error;
+  else if (part.type === "abort") throw new Error(part.reason);
 }

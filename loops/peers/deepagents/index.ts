@@ -2,13 +2,15 @@ import { AIMessage, type BaseMessage, HumanMessage, ToolMessage } from "@langcha
 import { GraphRecursionError, getConfig } from "@langchain/langgraph";
 import { ChatOpenAI } from "@langchain/openai";
 import { createDeepAgent } from "deepagents";
-import { tool, toolErrorMiddleware } from "langchain";
+import { modelRetryMiddleware, tool, toolErrorMiddleware } from "langchain";
 import type { Ability } from "../../../shared/agent/abilities.ts";
 import { adaptLoop, callTool, Twins } from "../../../shared/agent/adapter.ts";
 import type { Loop } from "../../../shared/agent/loop.ts";
 import type { Endpoint } from "../../../shared/model/endpoint.ts";
 import { modelFields } from "../../variants/model-fields.ts";
 import { Translation } from "../../variants/translation.ts";
+import { REPORT_RETRIES, retryOptions } from "../langchain.ts";
+import { builtFor, retryReporter, type Settings, settingsOf } from "../settings.ts";
 
 export const abilities: readonly Ability[] = ["plain", "stream", "parallelCalls"];
 
@@ -26,24 +28,36 @@ const twins = new Twins<BaseMessage>((message) => {
 
 export function createLoop(endpoint: Endpoint): Loop {
   const configuration = { baseURL: endpoint.baseUrl, fetch: fetchWithHeaders };
-  const model = new ChatOpenAI({ ...modelFields(endpoint), configuration });
   return adaptLoop(endpoint, abilities, ({ system: systemPrompt, tools: shared }) => {
-    const tools = shared.map((each) =>
-      tool((input, { signal }) => callTool(each, input, signal), {
-        name: each.name,
-        description: each.description,
-        schema: each.parameters,
-      }),
-    );
-    // Without it, a tool that throws ends the run.
-    const middleware = [toolErrorMiddleware({ onError: (error) => String(error) })];
-    const agent = createDeepAgent({ model, tools, systemPrompt, middleware });
-    return async ({ request, tally, headers, maxSteps, signal }) => {
+    const agentFor = builtFor((settings: Settings) => {
+      const model = new ChatOpenAI({
+        ...modelFields(endpoint),
+        configuration,
+        timeout: settings.stallMs,
+      });
+      const tools = shared.map((each) =>
+        tool((input, { signal }) => callTool(each, input, signal), {
+          name: each.name,
+          description: each.description,
+          schema: each.parameters,
+          defaultConfig: { timeout: settings.toolTimeoutMs },
+        }),
+      );
+      const middleware = [
+        // Without it, a tool that throws ends the run.
+        toolErrorMiddleware({ onError: (error) => String(error) }),
+        modelRetryMiddleware(retryOptions(settings)),
+        REPORT_RETRIES,
+      ];
+      return createDeepAgent({ model, tools, systemPrompt, middleware });
+    });
+    return async (run) => {
+      const { request, tally, headers, maxSteps, signal } = run;
       const translation = new Translation(tally, twins, maxSteps);
-      const chunks = await agent.stream(
+      const chunks = await agentFor(settingsOf(run)).stream(
         { messages: twins.of(request.messages) },
         {
-          configurable: { headers },
+          configurable: { headers, retries: { report: retryReporter(run, endpoint) } },
           signal,
           // It counts graph steps: two for a model call and its tools, after those that open a run.
           recursionLimit: 2 * maxSteps + OPENING_STEPS,

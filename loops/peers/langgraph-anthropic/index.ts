@@ -3,10 +3,12 @@ import { ChatAnthropic } from "@langchain/anthropic";
 import type { StructuredToolInterface } from "@langchain/core/tools";
 import { GraphRecursionError, getConfig } from "@langchain/langgraph";
 import {
+  type AgentMiddleware,
   AIMessage,
   type BaseMessage,
   createAgent,
   HumanMessage,
+  modelRetryMiddleware,
   ToolMessage,
   tool,
 } from "langchain";
@@ -17,6 +19,8 @@ import type { Message } from "../../../shared/agent/messages.ts";
 import type { Endpoint } from "../../../shared/model/endpoint.ts";
 import { Translation } from "../../variants/translation.ts";
 import { anthropicSettings } from "../anthropic.ts";
+import { REPORT_RETRIES, retryOptions } from "../langchain.ts";
+import { builtFor, retryReporter, type Settings, settingsOf } from "../settings.ts";
 
 export const abilities: readonly Ability[] = ["plain", "stream"];
 
@@ -24,6 +28,7 @@ interface Parts {
   readonly model: ChatAnthropic;
   readonly tools: StructuredToolInterface[];
   readonly systemPrompt: string;
+  readonly middleware: AgentMiddleware[];
 }
 
 const twins = new Twins(toLangChain);
@@ -39,30 +44,40 @@ export function buildLoop(
   openingSteps = 0,
 ): Loop {
   const { client, maxTokens, fields } = anthropicSettings(endpoint);
-  const model = new ChatAnthropic({
-    model: endpoint.model,
-    apiKey: client.apiKey,
-    maxTokens,
-    invocationKwargs: fields,
-    clientOptions: { ...client, fetch: fetchForRun },
-  });
+  const modelFor = (timeout: number): ChatAnthropic =>
+    new ChatAnthropic({
+      model: endpoint.model,
+      apiKey: client.apiKey,
+      maxTokens,
+      invocationKwargs: fields,
+      clientOptions: { ...client, timeout, fetch: fetchForRun },
+    });
   return adaptLoop(endpoint, abilities, (spec) => {
-    const tools = spec.tools.map((shared) => {
-      const { name, description, parameters: schema } = shared;
-      return tool((input, config) => callTool(shared, input, config.signal), {
-        name,
-        description,
-        schema,
+    const agentFor = builtFor((settings: Settings) => {
+      const tools = spec.tools.map((shared) => {
+        const { name, description, parameters: schema } = shared;
+        return tool((input, config) => callTool(shared, input, config.signal), {
+          name,
+          description,
+          schema,
+          defaultConfig: { timeout: settings.toolTimeoutMs },
+        });
+      });
+      const middleware = [modelRetryMiddleware(retryOptions(settings)), REPORT_RETRIES];
+      return build({
+        model: modelFor(settings.stallMs),
+        tools,
+        systemPrompt: spec.system,
+        middleware,
       });
     });
-    const agent = build({ model, tools, systemPrompt: spec.system });
     return async (run) => {
       const input = { messages: twins.of(run.request.messages) };
-      const chunks = await agent.stream(input, {
+      const chunks = await agentFor(settingsOf(run)).stream(input, {
         streamMode: run.request.stream ? ["values", "messages"] : ["values"],
         recursionLimit: openingSteps + 2 * run.maxSteps,
         signal: run.signal,
-        configurable: { headers: run.headers },
+        configurable: { headers: run.headers, retries: { report: retryReporter(run, endpoint) } },
       });
       await new Translation(run.tally, twins, run.maxSteps)
         .read(withFinishReason(chunks))

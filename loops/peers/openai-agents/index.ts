@@ -1,7 +1,10 @@
 import {
   Agent,
   MaxTurnsExceededError,
+  type ModelRetrySettings,
+  ModelTimeoutError,
   Runner,
+  retryPolicies,
   setTraceProcessors,
   setTracingDisabled,
   tool,
@@ -11,6 +14,13 @@ import type { Ability } from "../../../shared/agent/abilities.ts";
 import { adaptLoop, callTool } from "../../../shared/agent/adapter.ts";
 import type { Loop } from "../../../shared/agent/loop.ts";
 import { type Endpoint, extraFields } from "../../../shared/model/endpoint.ts";
+import {
+  builtFor,
+  type ReportRetry,
+  retryReporter,
+  type Settings,
+  settingsOf,
+} from "../settings.ts";
 import { ReportingModel, twins } from "./translation.ts";
 
 // The import has installed an exporter that posts traces to OpenAI.
@@ -20,32 +30,38 @@ setTraceProcessors([]);
 export const abilities: readonly Ability[] = ["plain", "stream", "parallelCalls", "truncation"];
 
 export function createLoop(endpoint: Endpoint): Loop {
-  const client = new OpenAI({ baseURL: endpoint.baseUrl, apiKey: endpoint.apiKey ?? "none" });
-  const modelSettings = { providerData: extraFields(endpoint) };
+  const { baseUrl: baseURL, apiKey = "none" } = endpoint;
+  const client = new OpenAI({ baseURL, apiKey, maxRetries: 0 }); // The runner retries.
+  const providerData = extraFields(endpoint);
   const runner = new Runner({
     tracingDisabled: true,
     toolNotFoundBehavior: "return_error_to_model",
   });
   return adaptLoop(endpoint, abilities, (spec) => {
-    const tools = spec.tools.map((shared) =>
-      tool({
-        name: shared.name,
-        description: shared.description,
-        parameters: shared.parameters as never, // Its type wants `additionalProperties` spelled out.
-        strict: false,
-        execute: (input, _context, details) => callTool(shared, input, details?.signal),
-      }),
+    const toolsFor = builtFor((timeoutMs: number) =>
+      spec.tools.map((shared) =>
+        tool({
+          name: shared.name,
+          description: shared.description,
+          parameters: shared.parameters as never, // Its type wants `additionalProperties` spelled out.
+          strict: false,
+          timeoutMs,
+          execute: (input, _context, details) => callTool(shared, input, details?.signal),
+        }),
+      ),
     );
     return async (run) => {
+      const settings = settingsOf(run);
+      const retry = retrySettings(settings, retryReporter(run, endpoint));
       // Only a client can carry a header, so each run has a model and an agent of its own.
       const own = client.withOptions({ defaultHeaders: run.headers });
       const model = new ReportingModel(own, endpoint.model, run.tally);
       const agent = new Agent({
         name: "agent",
         instructions: spec.system,
-        tools,
+        tools: toolsFor(settings.toolTimeoutMs),
         model,
-        modelSettings,
+        modelSettings: { providerData, retry, timeoutMs: settings.stallMs },
       });
       const input = twins.of(run.request.messages).flat();
       const options = { maxTurns: run.maxSteps, signal: run.signal };
@@ -58,4 +74,29 @@ export function createLoop(endpoint: Endpoint): Loop {
       }
     };
   });
+}
+
+const TRANSIENT = retryPolicies.any(
+  retryPolicies.providerSuggested(),
+  retryPolicies.retryAfter(),
+  retryPolicies.networkError(),
+  // A chat completion keeps no state at the provider, so one that timed out is safe to send again.
+  ({ error }) => error instanceof ModelTimeoutError && { retry: true, approveUnsafeReplay: true },
+);
+
+/** The runner asks the policy only while attempts remain, and never once a stream has begun. */
+function retrySettings(
+  { maxRetries, backoffMs }: Settings,
+  report: ReportRetry,
+): ModelRetrySettings {
+  return {
+    maxRetries,
+    backoff: { initialDelayMs: backoffMs },
+    async policy(context) {
+      const decision = await TRANSIENT(context);
+      const { retry, delayMs } = typeof decision === "object" ? decision : { retry: decision };
+      if (retry) report(context.error, delayMs);
+      return decision;
+    },
+  };
 }

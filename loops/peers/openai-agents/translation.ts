@@ -14,7 +14,7 @@ import { readUsage } from "../../../shared/model/wire.ts";
 import { isRecord, parseJson } from "../../../shared/text/strings.ts";
 
 /** The SDK marks no result as a failure. These are the openings of its own words for one. */
-const FAILURE = /^(An error occurred while|Tool '.*' not found)/;
+const FAILURE = /^(An error occurred while|Tool '.*' (not found|timed out after))/;
 
 export const twins = new Twins<AgentInputItem[]>((message, name) => {
   const { role, text } = message;

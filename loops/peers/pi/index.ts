@@ -5,6 +5,8 @@ import type { Ability } from "../../../shared/agent/abilities.ts";
 import { type AdaptedRun, adaptLoop, callTool } from "../../../shared/agent/adapter.ts";
 import type { Loop } from "../../../shared/agent/loop.ts";
 import { type Endpoint, extraFields } from "../../../shared/model/endpoint.ts";
+import { retryReporter, settingsOf } from "../settings.ts";
+import { continueRetrying } from "./retries.ts";
 import { describeModel, report, twins } from "./translation.ts";
 
 /** It always streams. */
@@ -21,11 +23,9 @@ export function buildLoop(
   configure: (run: AdaptedRun) => Partial<AgentOptions> = () => ({}),
   declared: readonly Ability[] = abilities,
 ): Loop {
-  // It retries nothing unless asked to. Two is the default of the other frameworks' clients.
   const settings = {
     apiKey: endpoint.apiKey ?? "none",
     samplingParams: extraFields(endpoint),
-    maxRetries: 2,
   };
   return adaptLoop(endpoint, declared, (spec) => {
     const tools = spec.tools.map(
@@ -42,12 +42,24 @@ export function buildLoop(
     );
     return async (run) => {
       const { tally, headers } = run;
+      const { maxRetries, stallMs: timeoutMs } = settingsOf(run);
+      let responded = false;
       // An Agent holds one conversation, so each run has its own.
       const agent = new Agent({
         initialState: { systemPrompt: spec.system, model, tools },
         streamFn(_model, context, options) {
           if (!run.signal.aborted) tally.step();
-          return stream(model, context, { ...options, ...settings, headers });
+          responded = false;
+          return stream(model, context, {
+            ...options,
+            ...settings,
+            headers,
+            maxRetries,
+            timeoutMs,
+          });
+        },
+        onResponse(): void {
+          responded = true;
         },
         finishTurn: () => (tally.modelCalls < run.maxSteps ? undefined : { action: "end" }),
         ...configure(run),
@@ -55,7 +67,10 @@ export function buildLoop(
       agent.subscribe((event) => report(event, tally));
       run.signal.addEventListener("abort", () => agent.abort());
       agent.state.messages = [...agent.state.messages, ...twins.of(run.request.messages)];
-      await agent.continue();
+      await continueRetrying(agent, run, {
+        responded: () => responded,
+        report: retryReporter(run, endpoint),
+      });
       if (agent.state.errorMessage) throw new Error(agent.state.errorMessage);
     };
   });

@@ -8,6 +8,7 @@ import {
 } from "@strands-agents/sdk";
 import type { Message } from "../../../shared/agent/messages.ts";
 import type { TalliedReply, Tally } from "../../../shared/agent/tally.ts";
+import type { ReportRetry } from "../settings.ts";
 
 export function messagesOf(history: readonly Message[]): MessageData[] {
   const messages: MessageData[] = [];
@@ -33,9 +34,16 @@ function blocksOf(message: Message): ContentBlockData[] {
   return [...(message.text ? content : []), ...uses];
 }
 
-export async function report(events: AsyncIterable<AgentStreamEvent>, tally: Tally): Promise<void> {
+export async function report(
+  events: AsyncIterable<AgentStreamEvent>,
+  tally: Tally,
+  reportRetry: ReportRetry,
+): Promise<void> {
   try {
-    for await (const event of events) reportEvent(event, tally);
+    for await (const event of events) {
+      if (event.type === "afterModelCallEvent" && event.retry) reportRetry(event.error);
+      else reportEvent(event, tally);
+    }
   } catch (error) {
     if (error instanceof MaxTokensError) {
       tally.reply({ ...replyOf(error.partialMessage), cutOff: true });

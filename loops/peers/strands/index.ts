@@ -1,8 +1,10 @@
 import {
   Agent,
   type AgentConfig,
+  DefaultModelRetryStrategy,
+  ExponentialBackoff,
   type JSONSchema,
-  NullConversationManager,
+  SlidingWindowConversationManager,
   tool,
 } from "@strands-agents/sdk";
 import { OpenAIModel } from "@strands-agents/sdk/models/openai";
@@ -10,6 +12,8 @@ import type { Ability } from "../../../shared/agent/abilities.ts";
 import { type AdaptedRun, adaptLoop, callTool } from "../../../shared/agent/adapter.ts";
 import type { Loop } from "../../../shared/agent/loop.ts";
 import { type Endpoint, extraFields } from "../../../shared/model/endpoint.ts";
+import { retryReporter, settingsOf } from "../settings.ts";
+import { retryStrategy } from "../strands.ts";
 import { report, reportCutOff, toStrands } from "./translation.ts";
 
 /** Its OpenAI model always streams, and of a reply with tool calls it keeps only the last call. */
@@ -26,7 +30,7 @@ export function buildLoop(
   declared: readonly Ability[] = abilities,
 ): Loop {
   const { baseUrl: baseURL, model: modelId } = endpoint;
-  const settings = { modelId, apiKey: endpoint.apiKey ?? "none", params: extraFields(endpoint) };
+  const options = { modelId, apiKey: endpoint.apiKey ?? "none", params: extraFields(endpoint) };
   return adaptLoop(endpoint, declared, (spec) => {
     const tools = spec.tools.map((shared) =>
       tool({
@@ -41,21 +45,30 @@ export function buildLoop(
     );
     return async (run) => {
       const config = configure(run);
-      const clientConfig = { baseURL, defaultHeaders: run.headers };
+      const settings = settingsOf(run);
+      const { maxRetries, stallMs: timeout } = settings;
+      const clientConfig = { baseURL, defaultHeaders: run.headers, maxRetries, timeout };
+      const reportRetry = retryReporter(run, endpoint);
       // An Agent holds one conversation, so each run has its own.
       const agent = new Agent({
-        model: config.model ?? new OpenAIModel({ api: "chat", ...settings, clientConfig }),
+        model: config.model ?? new OpenAIModel({ api: "chat", ...options, clientConfig }),
         systemPrompt: spec.system,
         tools,
         printer: false,
-        // The default keeps only the last 40 messages.
-        ...(!config.contextManager && { conversationManager: new NullConversationManager() }),
+        retryStrategy: retryStrategy({ DefaultModelRetryStrategy, ExponentialBackoff }, settings),
+        // The default keeps only the last 40 messages. This one acts only on a prompt that is refused.
+        ...(!config.contextManager && {
+          conversationManager: new SlidingWindowConversationManager({
+            windowSize: Number.MAX_SAFE_INTEGER,
+          }),
+        }),
         ...config,
       });
-      const options = { cancelSignal: run.signal, limits: { turns: run.maxSteps } };
+      const call = { cancelSignal: run.signal, limits: { turns: run.maxSteps } };
       try {
-        for await (const event of agent.stream(toStrands(run.request.messages), options)) {
-          report(event, run.tally);
+        for await (const event of agent.stream(toStrands(run.request.messages), call)) {
+          if (event.type === "afterModelCallEvent" && event.retry) reportRetry(event.error);
+          else report(event, run.tally);
         }
       } catch (error) {
         reportCutOff(error, run.tally);

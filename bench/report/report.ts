@@ -14,6 +14,7 @@ import { CHART_NAMES, chartFile, chartsOf } from "./charts/index.ts";
 import { svgOf } from "./charts/svg.ts";
 import { sectionBlocks } from "./layout.ts";
 import { provenanceBlocks, runsBlocks } from "./provenance.ts";
+import { withUnlikeBlocks, withUnlikeMarkdown } from "./unlike.ts";
 
 const GENERATED =
   "`loop-bench report` generates this file from the stored results. The method is in `docs/method.md`.";
@@ -40,7 +41,7 @@ export function renderReport(stored: readonly Results[], chartFolder = ""): stri
     ...stored.flatMap((results) => suiteBlocks(results, chart)),
     ...notRun(stored),
   ];
-  return `${blocks.join("\n\n")}\n`;
+  return `${withUnlikeMarkdown(blocks, stored).join("\n\n")}\n`;
 }
 
 export async function rebuildReport(store: Store): Promise<void> {
@@ -116,10 +117,11 @@ function loopList(stored: readonly Results[]): string[] {
 // What the terminal shows of a suite's results.
 
 export function suiteSummary(results: Results): string {
-  const blocks = [
+  const shown = [
     ...SUITES[results.suite as SuiteName].summary(results),
     ...notSupported(results),
   ].filter((block) => typeof block === "string" || block.rows.length > 0);
+  const blocks = withUnlikeBlocks(shown, results);
   const lines = blocks.map((block, at) => {
     if (typeof block === "string") return block;
     return `${typeof blocks[at - 1] === "object" ? "\n" : ""}${terminalTable(block)}`;

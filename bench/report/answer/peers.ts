@@ -23,7 +23,7 @@ export function peerBlocks(stored: Stored): string[] {
   return [
     `**Other frameworks.** CPU ms per call, ${modelOf(rows[0])}: ${each.join(", ")}. ` +
       (rows.some(({ loop }) => loop === ON_SDK)
-        ? `The peers send by \`fetch\`, and \`${ON_SDK}\` is our loop on such a client. `
+        ? `\`${ON_SDK}\` is our loop on a client like the peers'. `
         : "") +
       `[The peers suite](#the-peers-suite) has the intervals, and what each one offers.`,
   ];

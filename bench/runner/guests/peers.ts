@@ -6,6 +6,27 @@ import { InputError } from "../../../shared/input-error.ts";
 import { Failure } from "../../core/failure.ts";
 import { ROOT } from "../../core/paths.ts";
 
+/** The ways in which a peer's rows are not like those of our loops. The report marks its name with each. */
+export const DIFFERENCES = {
+  fetch: {
+    mark: "ᵃ",
+    note: "Sends by fetch, and not by the connection pool of the hand-written loop and tuned LangGraph, which costs CPU and memory.",
+  },
+  streams: { mark: "ᵇ", note: "Always streams, which costs more CPU than a plain reply." },
+  lastCall: {
+    mark: "ᶜ",
+    note: "Keeps only the last tool call of a reply, so it does less of a task, or takes more calls for it.",
+  },
+  ownTools: { mark: "ᵈ", note: "Adds tools of its own to every request." },
+  anthropic: { mark: "ᵉ", note: "Speaks Anthropic's Messages, and not chat completions." },
+  dropsHistory: {
+    mark: "ᶠ",
+    note: "Drops part of the history, which a scripted model does not miss.",
+  },
+} as const;
+
+export type Difference = keyof typeof DIFFERENCES;
+
 export interface Peer {
   /** The folder is in loops/peers/. Its package.json names what the peer needs. */
   readonly folder: string;
@@ -17,28 +38,51 @@ export interface Peer {
   readonly feature?: string;
   /** The row that is the same but for that feature. */
   readonly control?: string;
+  readonly unlike?: readonly Difference[];
   /** Set for an earlier release, which the versions suite measures in place of the peers suite. */
   readonly earlier?: true;
 }
 
 const BY_NAME = {
-  pi: { folder: "pi", module: "index", package: "@earendil-works/pi-agent-core" },
-  "openai-agents": { folder: "openai-agents", module: "index", package: "@openai/agents" },
-  strands: { folder: "strands", module: "index", package: "@strands-agents/sdk" },
-  deepagents: { folder: "deepagents", module: "index", package: "deepagents" },
-  "ai-sdk": { folder: "ai-sdk", module: "index", package: "ai" },
+  pi: {
+    folder: "pi",
+    module: "index",
+    package: "@earendil-works/pi-agent-core",
+    unlike: ["fetch", "streams"],
+  },
+  "openai-agents": {
+    folder: "openai-agents",
+    module: "index",
+    package: "@openai/agents",
+    unlike: ["fetch"],
+  },
+  strands: {
+    folder: "strands",
+    module: "index",
+    package: "@strands-agents/sdk",
+    unlike: ["fetch", "streams", "lastCall"],
+  },
+  deepagents: {
+    folder: "deepagents",
+    module: "index",
+    package: "deepagents",
+    unlike: ["fetch", "ownTools"],
+  },
+  "ai-sdk": { folder: "ai-sdk", module: "index", package: "ai", unlike: ["fetch"] },
   "pi-cache": {
     folder: "pi",
     module: "cache",
     package: "@earendil-works/pi-agent-core",
     feature: "its own cache breakpoints",
     control: "pi",
+    unlike: ["fetch", "streams"],
   },
   "strands-anthropic": {
     folder: "strands-anthropic",
     module: "index",
     package: "@strands-agents/sdk",
     feature: "its Anthropic model, with caching off",
+    unlike: ["fetch", "streams", "anthropic"],
   },
   "strands-cache": {
     folder: "strands-anthropic",
@@ -46,6 +90,7 @@ const BY_NAME = {
     package: "@strands-agents/sdk",
     feature: "automatic cache breakpoints, on its Anthropic model",
     control: "strands-anthropic",
+    unlike: ["fetch", "streams", "anthropic"],
   },
   "strands-window": {
     folder: "strands",
@@ -53,6 +98,7 @@ const BY_NAME = {
     package: "@strands-agents/sdk",
     feature: "its sliding window of 40 messages",
     control: "strands",
+    unlike: ["fetch", "streams", "lastCall", "dropsHistory"],
   },
   "strands-cleanup": {
     folder: "strands",
@@ -60,12 +106,14 @@ const BY_NAME = {
     package: "@strands-agents/sdk",
     feature: "its clean-up of stale tool results",
     control: "strands",
+    unlike: ["fetch", "streams", "lastCall", "ownTools", "dropsHistory"],
   },
   "langgraph-anthropic": {
     folder: "langgraph-anthropic",
     module: "index",
     package: "langchain",
     feature: "ChatAnthropic, with caching off",
+    unlike: ["fetch", "anthropic"],
   },
   "langgraph-cache": {
     folder: "langgraph-anthropic",
@@ -73,6 +121,7 @@ const BY_NAME = {
     package: "langchain",
     feature: "its prompt caching middleware, on ChatAnthropic",
     control: "langgraph-anthropic",
+    unlike: ["fetch", "anthropic"],
   },
   "deepagents-cache": {
     folder: "langgraph-anthropic",
@@ -80,6 +129,7 @@ const BY_NAME = {
     package: "deepagents",
     feature: "its built-in caching, on ChatAnthropic",
     control: "deepagents",
+    unlike: ["fetch", "ownTools", "anthropic"],
   },
   "ai-sdk-prune": {
     folder: "ai-sdk",
@@ -87,6 +137,7 @@ const BY_NAME = {
     package: "ai",
     feature: "pruneMessages on old tool calls",
     control: "ai-sdk",
+    unlike: ["fetch", "dropsHistory"],
   },
   "langgraph-0.2": {
     folder: "langgraph-0.2",

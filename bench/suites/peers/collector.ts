@@ -7,7 +7,16 @@ import type { LoopName } from "../../registry.ts";
 import { admit } from "../../runner/guests/admit.ts";
 import type { Measured } from "../../runner/options.ts";
 
-const PARTS = ["overhead", "debate", "surplus", "cache", "faults", "triage", "footprint"] as const;
+const PARTS = [
+  "overhead",
+  "debate",
+  "surplus",
+  "cache",
+  "context",
+  "faults",
+  "triage",
+  "footprint",
+] as const;
 
 export type Part = (typeof PARTS)[number];
 

@@ -1,4 +1,4 @@
-// Five other frameworks beside our two loops, on a compact form of five other suites.
+// Five other frameworks beside our loops, on a compact form of six other suites.
 
 import { Failure } from "../../core/failure.ts";
 import { rounded } from "../../core/metrics.ts";
@@ -22,6 +22,7 @@ import {
   formsOf,
   loopsOf,
   overheadRungs,
+  timedIn,
   timedLoopsOf,
 } from "./plan.ts";
 import { anatomyOf } from "./prompts.ts";
@@ -70,7 +71,7 @@ export async function runPeers(given: SuiteOptions): Promise<Measured> {
   const forms = new Map<LoopName, boolean[]>();
   // The target is for both forms, so a quick run has both too.
   for (const stream of formsOf({ ...options, quick: false })) {
-    for (const loop of await collector.able("overhead", timedLoopsOf(options), stream)) {
+    for (const loop of await collector.able("overhead", timedIn(options, stream), stream)) {
       forms.set(loop, [...(forms.get(loop) ?? []), stream]);
     }
   }
@@ -79,9 +80,12 @@ export async function runPeers(given: SuiteOptions): Promise<Measured> {
     runOverhead({ ...options, loops: able }, overheadRungs(options, forms)),
   );
 
+  // Each loop debates in one form: streamed if it can, as every peer can.
+  let left = named;
   for (const stream of formsOf(options)) {
-    const loops = await collector.able("debate", named, stream);
-    notify(`The debate, ${stream ? "streamed" : "plain"}.`);
+    const loops = await collector.able("debate", left, stream);
+    left = left.filter((loop) => !loops.includes(loop));
+    if (loops.length > 0) notify(`The debate, ${stream ? "streamed" : "plain"}.`);
     await timed("debate", loops, () => runDebates({ ...debateOptions(options), loops, stream }));
   }
 
@@ -119,8 +123,8 @@ async function countAll(options: SuiteOptions, collector: Collector): Promise<vo
 
   const baseline = await anatomyOf({ ...options, stream: true, quiet: true }, BASELINE);
   for (const stream of formsOf(options)) await plan("faults", loops, stream, faults);
-  // Alone, since a busy machine could keep a request open past the watch time.
-  for (const job of jobs.splice(0)) await job();
+  // These mostly wait. Beside a part that keeps a core busy, a request could stay open past the watch time.
+  await inLanes(jobs.splice(0));
   for (const stream of formsOf(options)) await plan("triage", loops, stream, triage);
   await plan("cache", [...loops, ...featuresOf(options)], true, (alone) =>
     measureCaches(alone, alone.loops, cacheConditions(alone.loops[0])),
@@ -135,7 +139,10 @@ async function countAll(options: SuiteOptions, collector: Collector): Promise<vo
     const metrics = { modelCalls, ...surplusOf(tokens, baseline.tokens) };
     return { rows: [{ loop, params: { workload: "conversation", stream: true }, metrics }] };
   });
+  await inLanes(jobs);
+}
 
+async function inLanes(jobs: readonly (() => Promise<void>)[]): Promise<void> {
   const queue = jobs.values();
   await Promise.all(
     Array.from({ length: LANES }, async () => {

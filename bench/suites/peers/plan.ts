@@ -12,6 +12,9 @@ export const BASELINE = "handwritten";
 /** The baseline on a client like the peers', which tells a loop's cost from its client's. */
 export const ON_SDK = "handwritten-sdk";
 
+/** The LangGraph that compares with the peers, since it too is set up as its docs advise. */
+export const STOCK = "langgraph-stock";
+
 /** Each framework as its own docs set it up. */
 export const FRAMEWORKS = PEER_NAMES.filter((name) => !PEERS[name].feature && !PEERS[name].earlier);
 
@@ -19,7 +22,7 @@ export const FRAMEWORKS = PEER_NAMES.filter((name) => !PEERS[name].feature && !P
 const QUICK_SHARE = 0.3;
 
 export function loopsOf({ loops }: Pick<SuiteOptions, "loops">): readonly LoopName[] {
-  return loops ?? [...ON_PAR, ...FRAMEWORKS];
+  return loops ?? [...ON_PAR, STOCK, ...FRAMEWORKS];
 }
 
 export function timedLoopsOf(options: Pick<SuiteOptions, "loops">): readonly LoopName[] {
@@ -44,15 +47,37 @@ export function formsOf({ stream, quick }: SuiteOptions): boolean[] {
   return stream || quick ? [true] : [true, false];
 }
 
-/** Each form has a whole warm-up, since a framework may have separate code for each. */
+/** The overhead suite times both LangGraphs in both forms, and the target needs neither. */
+export function timedIn(options: SuiteOptions, stream: boolean): readonly LoopName[] {
+  const loops = timedLoopsOf(options);
+  return stream || options.loops ? loops : loops.filter((loop) => !TIMED_ELSEWHERE.includes(loop));
+}
+
+export const TIMED_ELSEWHERE: readonly string[] = ["langgraph", STOCK];
+
+/** A run of these takes about twice as long as one of another framework, so half as many fill the time. */
+const COSTLY: readonly LoopName[] = [STOCK, "deepagents"];
+const TIMED_BATCHES = 3;
+
+/** Each form has a warm-up of its own, since a framework may have separate code for each. */
 export function overheadRungs(
   options: SuiteOptions,
   forms: ReadonlyMap<LoopName, readonly boolean[]>,
 ): Rung[] {
   const sizesOf = (loop: LoopName, stream: boolean): RunSizes => {
     const sizes = mainSizes(loop, { ...options, stream })[0] as RunSizes;
-    if (!options.quick) return sizes;
-    return { ...sizes, rehearsals: 1, warmUpRuns: Math.ceil(sizes.warmUpRuns * QUICK_SHARE) };
+    const { warmUpRuns, rehearsalRuns } = sizes;
+    if (options.quick)
+      return { ...sizes, rehearsals: 1, warmUpRuns: Math.ceil(warmUpRuns * QUICK_SHARE) };
+    const share = COSTLY.includes(loop) ? 0.5 : 1;
+    // The streamed runs come first, and have warmed the graph, where most of that cost lies.
+    const warmth = stream ? 1 : share;
+    return {
+      ...sizes,
+      warmUpRuns: warmUpRuns * warmth - rehearsalRuns,
+      rehearsals: 2,
+      runs: rehearsalRuns * TIMED_BATCHES * share,
+    };
   };
   return [...forms].map(([loop, streams]) => ({
     name: loop,

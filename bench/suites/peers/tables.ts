@@ -8,9 +8,9 @@ import { estimateRatio, ratio } from "../../core/statistics.ts";
 import { type Column, type Table, tableOf } from "../../core/table.ts";
 import { isPeer, PEERS, type Peer } from "../../runner/guests/peers.ts";
 import { OUTCOMES, STILL_RUNNING } from "../faults/grade.ts";
-import { isShifted } from "../faults/view.ts";
+import { isShifted, recoveryOf } from "../faults/view.ts";
 import type { Part } from "./collector.ts";
-import { BASELINE, ON_SDK } from "./plan.ts";
+import { BASELINE, ON_SDK, TIMED_ELSEWHERE } from "./plan.ts";
 import { SOURCE_NAMES, SOURCES, surplusMetric } from "./sources.ts";
 
 const NAME: Column<string> = { title: "Loop", align: "left", cell: (loop) => loop };
@@ -36,10 +36,8 @@ export function headlineTable(results: Results): Table {
     ),
     column("Prompt surplus", streamed("surplus"), ([row]) => percent(row.metrics.surplusShare, 1)),
     column("Faults recovered", streamed("faults"), (rows) => {
-      const untimed = rows.filter(({ params }) => !params.timerMs);
-      return isShifted(rows[0])
-        ? "not comparable"
-        : `${total(untimed, "recovered")}/${untimed.length}`;
+      const { recovered, recoverable } = recoveryOf(rows);
+      return isShifted(rows[0]) ? "not comparable" : `${recovered}/${recoverable}`;
     }),
     column(
       "Triage right",
@@ -67,7 +65,8 @@ export function overheadTable(results: Results): Table {
     metric("CPU ms per call", "cpuMsPerCall", 3),
     overBaseline(results, `Over ${BASELINE}`, "cpuMsPerCall"),
     { title: "Last warm-up batch over timed", cell: warmth },
-    metric("Peak MB", "peakRssMb"),
+    metric("Peak resident MB", "peakRssMb"),
+    metric("Live heap MB", "liveHeapMb"),
     metric("Gateway's share of a core", "gatewayCpuShare"),
     FAILED,
   ]);
@@ -83,7 +82,8 @@ export function debateTable(results: Results): Table {
     { title: "p95 ms", cell: (row) => latency(row, "p95Ms") },
     overBaseline(results, `p95 over ${BASELINE}`, "p95Ms"),
     metric("CPU ms per call", "cpuMsPerCall"),
-    metric("Peak MB", "peakRssMb"),
+    metric("Peak resident MB", "peakRssMb"),
+    metric("Live heap MB", "liveHeapMb"),
     metric("Input tokens", "inputTokens"),
     metric("Gateway's share of a core", "gatewayCpuShare"),
     FAILED,
@@ -218,7 +218,9 @@ function cellOf(
       entry.params.suite === wanted.suite &&
       entry.params.stream === wanted.stream,
   );
-  return lacks ? "not supported" : "not measured";
+  if (lacks) return "not supported";
+  const elsewhere = wanted.suite === "overhead" && !wanted.stream && TIMED_ELSEWHERE.includes(loop);
+  return elsewhere ? "in the overhead suite" : "not measured";
 }
 
 function versionOf({ provenance: { packages } }: Results, loop: string): string {

@@ -49,12 +49,12 @@ export function peersSection(results: Results): Section {
   const levels = [...new Set(debates.map(({ params }) => params.concurrency))].join(" / ");
   return {
     setting:
-      `**Simulated.** A compact form of five suites. CPU per call is from ${rounds("overhead")} of the overhead task` +
+      `**Simulated.** A compact form of six suites. CPU per call is from ${rounds("overhead")} of the overhead task` +
       (levels
         ? `, and latency from ${rounds("debate")} of the debate, ${levels} at once. `
         : ". ") +
       "Each loop had a fresh process in each round. A ratio is taken round by round, with its 95% interval. " +
-      "The table is for streamed replies, but for one column, and leaves out the faults that only a timer can end.",
+      "The table is for streamed replies, but for one column. Faults are counted of those that can be recovered from.",
     findings: [
       ...targetFindings(results),
       ...surplusFinding(results),
@@ -65,8 +65,8 @@ export function peersSection(results: Results): Section {
     table: headlineTable(results),
     details: details(results),
     limits: [
-      "`handwritten` and `langgraph` send through our connection pool, and each peer through its own client and `fetch`. A ratio holds the cost of that client as well as that of the loop.",
-      "We wrote the adapters. A peer keeps its own retries, timeouts and error handling, while `handwritten` and `langgraph` share a policy that was written with these faults in view.",
+      "`handwritten` and `langgraph` send through our connection pool, and `langgraph-stock` and each peer through a client of their own and `fetch`. A ratio holds the cost of that client as well as that of the loop.",
+      "We wrote the adapters. A peer has only its framework's own retries, timeouts and summariser, which `docs/peers.md` lists. `langgraph-stock` adds a short guard to LangChain's. That guard, and the policy that `handwritten` and `langgraph` share, were written with these faults in view.",
       "The model is a script, so triage shows that a loop carries tool calls and results, and nothing about real models.",
       "The lines of `handwritten` and `langgraph` also hold resuming, breakpoints and a context budget. Those of a peer mostly translate to this project's contract, which an application would not need.",
       ...(debates.some(gatewayBound) ? ["‡ The gateway may have been the bottleneck."] : []),
@@ -110,12 +110,7 @@ function details(results: Results): Detail[] {
       blocks: [
         "The faults of a stream are counted only under streamed replies.",
         totalsTable(faults, OUTCOMES),
-        "Only a timer can end the faults marked †. The suite shortens those of our own loops, which at their defaults would also count as hung. It sets none of the timeouts that peers offer. Without those faults:",
-        totalsTable(
-          faults.filter(({ params }) => !params.timerMs),
-          OUTCOMES,
-        ),
-        "Where the outcomes differ:",
+        "These are the faults on which the outcomes differ. Only a timer can end those marked †. The suite shortens the stall and tool timeouts, and each loop passes them to whatever timers it has.",
         faultMatrix(results, true),
         faultMatrix(results, false),
       ],

@@ -63,11 +63,15 @@ export function buildLoop(
   });
 }
 
+/** Its default. Its backoff cannot be set, and two retries wait nearly as long as four of ours. */
+const MAX_RETRIES = 2;
+
 /** `ToolLoopAgent` has no type for `streamRetries`, and passes it on to `streamText`. */
 function retriesAndTimeouts(
   run: AdaptedRun,
 ): Pick<ToolLoopAgentSettings, "maxRetries" | "timeout"> & { streamRetries?: number } {
-  const { maxRetries, stallMs, toolTimeoutMs: toolMs } = settingsOf(run);
+  const { maxRetries: allowed, stallMs, toolTimeoutMs: toolMs } = settingsOf(run);
+  const maxRetries = Math.min(allowed, MAX_RETRIES);
   // Only the timer of a whole step, with its tools, covers a request that gets no response.
   const timeout = { stepMs: Math.min(stallMs + toolMs, MAX_TIMER_MS), toolMs };
   if (!run.request.stream) return { maxRetries, timeout };

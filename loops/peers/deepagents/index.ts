@@ -11,8 +11,9 @@ import { modelFields } from "../../variants/model-fields.ts";
 import { Translation } from "../../variants/translation.ts";
 import { REPORT_RETRIES, retryOptions } from "../langchain.ts";
 import { builtFor, retryReporter, type Settings, settingsOf } from "../settings.ts";
+import { REPORT_SUMMARIES, summariser } from "./context.ts";
 
-export const abilities: readonly Ability[] = ["plain", "stream", "parallelCalls"];
+export const abilities: readonly Ability[] = ["plain", "stream", "parallelCalls", "ownSummaries"];
 
 const twins = new Twins<BaseMessage>((message) => {
   const { role, text: content } = message;
@@ -29,7 +30,7 @@ const twins = new Twins<BaseMessage>((message) => {
 export function createLoop(endpoint: Endpoint): Loop {
   const configuration = { baseURL: endpoint.baseUrl, fetch: fetchWithHeaders };
   return adaptLoop(endpoint, abilities, ({ system: systemPrompt, tools: shared }) => {
-    const agentFor = builtFor((settings: Settings) => {
+    const agentFor = builtFor((settings: Settings & { maxTokens?: number }) => {
       const model = new ChatOpenAI({
         ...modelFields(endpoint),
         configuration,
@@ -48,16 +49,19 @@ export function createLoop(endpoint: Endpoint): Loop {
         toolErrorMiddleware({ onError: (error) => String(error) }),
         modelRetryMiddleware(retryOptions(settings)),
         REPORT_RETRIES,
+        ...(settings.maxTokens ? [summariser(settings.maxTokens), REPORT_SUMMARIES] : []),
       ];
       return createDeepAgent({ model, tools, systemPrompt, middleware });
     });
     return async (run) => {
       const { request, tally, headers, maxSteps, signal } = run;
       const translation = new Translation(tally, twins, maxSteps);
-      const chunks = await agentFor(settingsOf(run)).stream(
+      const agent = agentFor({ ...settingsOf(run), maxTokens: request.context?.maxTokens });
+      const retries = { report: retryReporter(run, endpoint) };
+      const chunks = await agent.stream(
         { messages: twins.of(request.messages) },
         {
-          configurable: { headers, retries: { report: retryReporter(run, endpoint) } },
+          configurable: { headers, retries, summaries: { tally, twins, hidden: 0 } },
           signal,
           // It counts graph steps: two for a model call and its tools, after those that open a run.
           recursionLimit: 2 * maxSteps + OPENING_STEPS,

@@ -8,7 +8,8 @@ export { abilities } from "./index.ts";
 export function createLoop(endpoint: Endpoint): Loop {
   // As deepagents sets it. By default the first call is not marked.
   const caching = anthropicPromptCachingMiddleware({ minMessagesToCache: 1 });
-  return buildLoop(endpoint, (parts) =>
-    createAgent({ ...parts, middleware: [...parts.middleware, caching] }),
-  );
+  return buildLoop(endpoint, (parts) => {
+    const cached: typeof parts = { ...parts, middleware: [...parts.middleware, caching] };
+    return createAgent(cached);
+  });
 }

@@ -3,6 +3,7 @@ import {
   MaxTurnsExceededError,
   type ModelRetrySettings,
   ModelTimeoutError,
+  type RetryDecision,
   Runner,
   retryPolicies,
   setTraceProcessors,
@@ -92,7 +93,7 @@ function retrySettings(
   return {
     maxRetries,
     backoff: { initialDelayMs: backoffMs },
-    async policy(context) {
+    async policy(context): Promise<RetryDecision> {
       const decision = await TRANSIENT(context);
       const { retry, delayMs } = typeof decision === "object" ? decision : { retry: decision };
       if (retry) report(context.error, delayMs);

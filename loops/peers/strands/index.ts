@@ -4,7 +4,6 @@ import {
   DefaultModelRetryStrategy,
   ExponentialBackoff,
   type JSONSchema,
-  SlidingWindowConversationManager,
   tool,
 } from "@strands-agents/sdk";
 import { OpenAIModel } from "@strands-agents/sdk/models/openai";
@@ -14,10 +13,14 @@ import type { Loop } from "../../../shared/agent/loop.ts";
 import { type Endpoint, extraFields } from "../../../shared/model/endpoint.ts";
 import { retryReporter, settingsOf } from "../settings.ts";
 import { retryStrategy } from "../strands.ts";
+import { managerFor } from "./context.ts";
 import { report, reportCutOff, toStrands } from "./translation.ts";
 
 /** Its OpenAI model always streams, and of a reply with tool calls it keeps only the last call. */
-export const abilities: readonly Ability[] = ["stream", "truncation"];
+export const abilities: readonly Ability[] = ["stream", "truncation", "ownSummaries"];
+
+/** Of a row whose own way to manage context takes the summariser's place. */
+export const WITHOUT_SUMMARIES = abilities.filter((ability) => ability !== "ownSummaries");
 
 export function createLoop(endpoint: Endpoint): Loop {
   return buildLoop(endpoint);
@@ -48,20 +51,18 @@ export function buildLoop(
       const settings = settingsOf(run);
       const { maxRetries, stallMs: timeout } = settings;
       const clientConfig = { baseURL, defaultHeaders: run.headers, maxRetries, timeout };
+      const { context } = run.request;
+      const window = context && { contextWindowLimit: context.maxTokens };
       const reportRetry = retryReporter(run, endpoint);
       // An Agent holds one conversation, so each run has its own.
       const agent = new Agent({
-        model: config.model ?? new OpenAIModel({ api: "chat", ...options, clientConfig }),
+        model:
+          config.model ?? new OpenAIModel({ api: "chat", ...options, clientConfig, ...window }),
         systemPrompt: spec.system,
         tools,
         printer: false,
         retryStrategy: retryStrategy({ DefaultModelRetryStrategy, ExponentialBackoff }, settings),
-        // The default keeps only the last 40 messages. This one acts only on a prompt that is refused.
-        ...(!config.contextManager && {
-          conversationManager: new SlidingWindowConversationManager({
-            windowSize: Number.MAX_SAFE_INTEGER,
-          }),
-        }),
+        ...(!config.contextManager && { conversationManager: managerFor(run) }),
         ...config,
       });
       const call = { cancelSignal: run.signal, limits: { turns: run.maxSteps } };

@@ -8,7 +8,7 @@ import {
   ToolUseBlock,
 } from "@strands-agents/sdk";
 import { Twins } from "../../../shared/agent/adapter.ts";
-import type { Message } from "../../../shared/agent/messages.ts";
+import { type Message, userMessage } from "../../../shared/agent/messages.ts";
 import type { Tally } from "../../../shared/agent/tally.ts";
 
 const twins = new Twins<StrandsMessage["content"]>((message) => {
@@ -53,6 +53,15 @@ export function report(event: AgentStreamEvent, tally: Tally): void {
     if (delta.type === "reasoningContentDelta") tally.delta("reasoning", delta.text ?? "");
     if (delta.type === "toolUseInputDelta") tally.delta("tool_call", delta.input);
   }
+}
+
+/** `messages` are the Agent's, of which the first is now a summary. Strands keeps that call's usage to itself. */
+export function reportSummary([summary, ...kept]: readonly StrandsMessage[], tally: Tally): void {
+  const ours = kept.flatMap(({ role, content }): unknown[] =>
+    role === "user" && content[0] instanceof ToolResultBlock ? content : [content],
+  );
+  tally.summaryCall();
+  tally.summarised(userMessage(textOf(summary?.content ?? [])), ours.length);
 }
 
 /** Strands throws on a reply that ran into the output limit. Any other error is thrown on. */

@@ -7,9 +7,9 @@ import {
 import type { Agent, Loop, RunRequest, RunResult } from "../../../shared/agent/loop.ts";
 import type { Message } from "../../../shared/agent/messages.ts";
 import type { Endpoint } from "../../../shared/model/endpoint.ts";
-import { buildLoop } from "./index.ts";
+import { buildLoop, WITHOUT_SUMMARIES } from "./index.ts";
 
-export { abilities } from "./index.ts";
+export { WITHOUT_SUMMARIES as abilities } from "./index.ts";
 
 interface Holder {
   readonly messages: StrandsMessage[];
@@ -18,11 +18,15 @@ interface Holder {
 export function createLoop(endpoint: Endpoint): Loop {
   const afterAnswer = new WeakMap<Message, Holder | undefined>();
   const ofRun = new WeakMap<RunRequest, Holder | undefined>();
-  const loop = buildLoop(endpoint, ({ request }) => ({
-    conversationManager: new SlidingWindowConversationManager(),
-    messages: [...(ofRun.get(request)?.messages ?? [])],
-    plugins: [{ name: "keep", initAgent: (agent) => void ofRun.set(request, agent) }],
-  }));
+  const loop = buildLoop(
+    endpoint,
+    ({ request }) => ({
+      conversationManager: new SlidingWindowConversationManager(),
+      messages: [...(ofRun.get(request)?.messages ?? [])],
+      plugins: [{ name: "keep", initAgent: (agent) => void ofRun.set(request, agent) }],
+    }),
+    WITHOUT_SUMMARIES,
+  );
   return {
     close: () => loop.close(),
     agent(spec): Agent {

@@ -1,0 +1,43 @@
+import { expect, test } from "vitest";
+import { RESULTS_FORMAT, type Results } from "../core/results.ts";
+import { DIFFERENCES } from "../runner/guests/peers.ts";
+import { describeSetting } from "../runner/provenance.ts";
+import { renderReport, suiteSummary } from "./report.ts";
+import { withUnlikeMarkdown } from "./unlike.ts";
+
+function faultsOf(...loops: string[]): Results {
+  return {
+    format: RESULTS_FORMAT,
+    suite: "faults",
+    provenance: { ...describeSetting(), seed: 1, command: "run", source: "simulated", model: "m", durationSec: 1 },
+    parity: [],
+    rows: loops.map((loop) => ({
+      loop,
+      params: { fault: "http-500", stream: true, watchMs: 1 },
+      metrics: { recovered: Number(loop === "handwritten"), stopped: Number(loop !== "handwritten") },
+    })),
+  };
+}
+
+test("any suite marks a peer and says why, in the terminal and in the report", () => {
+  const results = faultsOf("handwritten", "strands");
+  for (const text of [suiteSummary(results), renderReport([results])]) {
+    expect(text).toContain("strands ᵃᵇᶜ");
+    expect(text).not.toMatch(/strands`?(?!`| ᵃᵇᶜ)/);
+    expect(text).toContain(DIFFERENCES.lastCall.note);
+    expect(text).not.toContain(DIFFERENCES.anthropic.note);
+  }
+  expect(renderReport([faultsOf("handwritten")])).not.toContain("Not like for like");
+});
+
+test("a name is marked, and not a longer name, a version, a command or a link", () => {
+  const others = "`pi-cache`, pi-ai, api, `--loops pi`, pi 1.10.0 and [this](docs/pi)";
+  const blocks = ["## pi", "`pi` is fast.", "| pi | 1.28 |", others];
+  expect(withUnlikeMarkdown(blocks, [faultsOf("pi")])).toEqual([
+    "## pi",
+    "`pi` ᵃᵇ is fast.",
+    "| pi ᵃᵇ | 1.28 |",
+    `Not like for like: ᵃ ${DIFFERENCES.fetch.note} ᵇ ${DIFFERENCES.streams.note}`,
+    others,
+  ]);
+});

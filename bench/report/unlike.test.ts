@@ -23,7 +23,7 @@ test("any suite marks a peer and says why, in the terminal and in the report", (
   const results = faultsOf("handwritten", "strands");
   for (const text of [suiteSummary(results), renderReport([results])]) {
     expect(text).toContain("strands ᵃᵇᶜ");
-    expect(text).not.toMatch(/strands`?(?!`| ᵃᵇᶜ)/);
+    expect(text).not.toMatch(/strands(?!`? ᵃᵇᶜ|-agents)/);
     expect(text).toContain(DIFFERENCES.lastCall.note);
     expect(text).not.toContain(DIFFERENCES.anthropic.note);
   }

@@ -14,6 +14,7 @@ import { runOverhead } from "../overhead/index.ts";
 import { type Suite, simulatedOnly } from "../suite.ts";
 import { runTriageLoops } from "../triage/index.ts";
 import { Collector, type Part } from "./collector.ts";
+import { summarise, summarising } from "./context.ts";
 import {
   BASELINE,
   cacheConditions,
@@ -129,6 +130,7 @@ async function countAll(options: SuiteOptions, collector: Collector): Promise<vo
   await plan("cache", [...loops, ...featuresOf(options)], true, (alone) =>
     measureCaches(alone, alone.loops, cacheConditions(alone.loops[0])),
   );
+  await plan("context", await summarising(loops), true, summarise);
   await plan("surplus", loops, true, async (alone) => {
     const [loop] = alone.loops;
     const { modelCalls, tokens, footprint } =

@@ -41,7 +41,7 @@ test.each([
   expect(judgeTarget({ rows } as Results)).toMatchObject([{ stream: true, fastest, verdict }]);
 });
 
-test("the fastest peer is also set against our loop on the SDK, and no timer's fault is scored", () => {
+test("the fastest peer is also set against our loop on the SDK, and no fatal fault is scored", () => {
   const fault = (loop, recovered, more = {}, modelCalls = 4) => ({
     loop,
     params: { suite: "faults", stream: true, ...more },
@@ -51,11 +51,11 @@ test("the fastest peer is also set against our loop on the SDK, and no timer's f
     timed("handwritten", [1, 1]),
     timed("handwritten-sdk", [4, 4]),
     timed("pi", [8, 8]),
-    ...[fault("pi", 1), fault("pi", 0, { timerMs: 1 }), fault("strands", 1, {}, 5)],
+    ...[fault("pi", 1), fault("pi", 0, { timerMs: 1 }), fault("pi", 0, { fault: "http-401" }), fault("strands", 1, {}, 5)],
   ];
   expect(judgeTarget({ rows } as Results)[0]?.overSdk?.value).toBeCloseTo(2);
   const table = terminalTable(headlineTable({ rows } as Results));
-  expect(table).toMatch(/^pi .* 1\/1 .*\nstrands .* not comparable/m);
+  expect(table).toMatch(/^pi .* 1\/2 .*\nstrands .* not comparable/m);
   expect(table).not.toContain("sdk");
 });
 

@@ -10,6 +10,7 @@ import { type Estimate, ratio, samplesNeededFor } from "../../core/statistics.ts
 import { type Table, tableOf } from "../../core/table.ts";
 import { shiftFindings } from "../faults/view.ts";
 import { cpuRatio } from "../overhead/tables.ts";
+import { contextTable } from "./context.ts";
 import { BASELINE, FRAMEWORKS, ON_SDK } from "./plan.ts";
 import { SOURCE_NAMES, SOURCES, surplusMetric } from "./sources.ts";
 import {
@@ -103,6 +104,13 @@ function details(results: Results): Detail[] {
         cacheTable(results, "explicit"),
         "On OpenAI's automatic cache:",
         cacheTable(results, "openai"),
+      ],
+    },
+    {
+      title: "Summarising",
+      blocks: [
+        "The task of the context suite outgrows the window, and each loop that has a summariser is given the same budget. pi, the OpenAI Agents SDK and the AI SDK have none that works on chat completions. The scripted summary keeps every fact that it is shown, which no real model promises.",
+        contextTable(rowsOf(results, { suite: "context" })),
       ],
     },
     {

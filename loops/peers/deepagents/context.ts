@@ -1,11 +1,12 @@
 import type { BaseMessage } from "@langchain/core/messages";
+import type { ChatOpenAI } from "@langchain/openai";
 import { createSummarizationMiddleware, StateBackend } from "deepagents";
-import { type AgentMiddleware, createMiddleware } from "langchain";
+import type { AgentMiddleware } from "langchain";
 import type { Twins } from "../../../shared/agent/adapter.ts";
 import { userMessage } from "../../../shared/agent/messages.ts";
 import type { Tally } from "../../../shared/agent/tally.ts";
 
-/** What it keeps by default, beside the share of a window at which it starts. */
+/** By default it starts at 85% of a model's window, and keeps 10%. */
 const KEPT_SHARE = 0.1 / 0.85;
 
 /** Goes in a run's `configurable`, under `summaries`. */
@@ -16,29 +17,35 @@ export interface Summaries {
   hidden: number;
 }
 
-/** It has the name of the built-in summariser, and so takes its place. */
-export function summariser(tokens: number): AgentMiddleware {
-  return createSummarizationMiddleware({
+/**
+ * It has the name of the built-in summariser, and so takes its place. `writer` writes the summaries.
+ * It needs the tag "nostream", or a summary would stream as part of the reply.
+ */
+export function summariser(tokens: number, writer: ChatOpenAI): AgentMiddleware {
+  const own: AgentMiddleware = createSummarizationMiddleware({
     backend: new StateBackend(),
     trigger: { type: "tokens", value: tokens },
     keep: { type: "tokens", value: Math.ceil(tokens * KEPT_SHARE) },
   });
+  const summarising = own.wrapModelCall as NonNullable<AgentMiddleware["wrapModelCall"]>;
+  return {
+    ...own,
+    wrapModelCall: (request, handler) =>
+      summarising({ ...request, model: writer }, (shortened) => {
+        const summaries = request.runtime.configurable?.summaries as Summaries;
+        report(shortened.messages, request.messages.length, summaries);
+        return handler({ ...shortened, model: request.model });
+      }),
+  };
 }
 
 /** The summariser leaves the state's messages as they are, so only a request shows what it did. */
-export const REPORT_SUMMARIES = createMiddleware({
-  name: "reportSummaries",
-  wrapModelCall(request, handler) {
-    const summaries = request.runtime.configurable?.summaries as Summaries;
-    const [first] = request.messages;
-    const hidden = request.state.messages.length - request.messages.length;
-    if (first && hidden > summaries.hidden) {
-      const summary = userMessage(first.text);
-      summaries.hidden = hidden;
-      summaries.twins.keep(summary, first);
-      summaries.tally.summaryCall();
-      summaries.tally.summarised(summary, request.messages.length - 1);
-    }
-    return handler(request);
-  },
-});
+function report(shown: readonly BaseMessage[], held: number, summaries: Summaries): void {
+  const [first] = shown;
+  if (!first || held - shown.length <= summaries.hidden) return;
+  summaries.hidden = held - shown.length;
+  const summary = userMessage(first.text);
+  summaries.twins.keep(summary, first);
+  summaries.tally.summaryCall();
+  summaries.tally.summarised(summary, shown.length - 1);
+}

@@ -11,7 +11,7 @@ import { modelFields } from "../../variants/model-fields.ts";
 import { Translation } from "../../variants/translation.ts";
 import { REPORT_RETRIES, retryOptions } from "../langchain.ts";
 import { builtFor, retryReporter, type Settings, settingsOf } from "../settings.ts";
-import { REPORT_SUMMARIES, summariser } from "./context.ts";
+import { summariser } from "./context.ts";
 
 export const abilities: readonly Ability[] = ["plain", "stream", "parallelCalls", "ownSummaries"];
 
@@ -31,11 +31,12 @@ export function createLoop(endpoint: Endpoint): Loop {
   const configuration = { baseURL: endpoint.baseUrl, fetch: fetchWithHeaders };
   return adaptLoop(endpoint, abilities, ({ system: systemPrompt, tools: shared }) => {
     const agentFor = builtFor((settings: Settings & { maxTokens?: number }) => {
-      const model = new ChatOpenAI({
+      const fields = {
         ...modelFields(endpoint),
         configuration,
         timeout: settings.stallMs,
-      });
+      };
+ const model = new ChatOpenAI(fields);
       const tools = shared.map((each) =>
         tool((input, { signal }) => callTool(each, input, signal), {
           name: each.name,
@@ -49,7 +50,7 @@ export function createLoop(endpoint: Endpoint): Loop {
         toolErrorMiddleware({ onError: (error) => String(error) }),
         modelRetryMiddleware(retryOptions(settings)),
         REPORT_RETRIES,
-        ...(settings.maxTokens ? [summariser(settings.maxTokens), REPORT_SUMMARIES] : []),
+        ...(settings.maxTokens ? [summariser(settings.maxTokens, new ChatOpenAI({ ...fields, tags: ["nostream"] }))] : []),
       ];
       return createDeepAgent({ model, tools, systemPrompt, middleware });
     });

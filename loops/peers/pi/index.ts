@@ -58,8 +58,8 @@ export function buildLoop(
             timeoutMs,
           });
         },
-        onResponse(): void {
-          responded = true;
+        onResponse({ status }): void {
+          responded = status < 300;
         },
         finishTurn: () => (tally.modelCalls < run.maxSteps ? undefined : { action: "end" }),
         ...configure(run),

@@ -6,7 +6,7 @@ import { type ReportRetry, settingsOf } from "../settings.ts";
 
 /**
  * Runs the agent, and restarts a turn whose stream broke, by pi's own test and backoff. A request
- * that never got its response is not restarted, since pi's client has already retried that.
+ * that was refused or got no response is not restarted, since pi's client has already retried that.
  */
 export async function continueRetrying(
   agent: Agent,

@@ -9,12 +9,22 @@ function faultsOf(...loops: string[]): Results {
   return {
     format: RESULTS_FORMAT,
     suite: "faults",
-    provenance: { ...describeSetting(), seed: 1, command: "run", source: "simulated", model: "m", durationSec: 1 },
+    provenance: {
+      ...describeSetting(),
+      seed: 1,
+      command: "run",
+      source: "simulated",
+      model: "m",
+      durationSec: 1,
+    },
     parity: [],
     rows: loops.map((loop) => ({
       loop,
       params: { fault: "http-500", stream: true, watchMs: 1 },
-      metrics: { recovered: Number(loop === "handwritten"), stopped: Number(loop !== "handwritten") },
+      metrics: {
+        recovered: Number(loop === "handwritten"),
+        stopped: Number(loop !== "handwritten"),
+      },
     })),
   };
 }

@@ -34,7 +34,8 @@ export function contextTable(rows: readonly Row[]): Table {
     metric("Hit rate", "cacheHitRate"),
     {
       title: "Facts left",
-      cell: ({ metrics }) => `${figure(metrics.factsInFinalRequest)}/${figure(metrics.factsPlanted)}`,
+      cell: ({ metrics }) =>
+        `${figure(metrics.factsInFinalRequest)}/${figure(metrics.factsPlanted)}`,
     },
     FAILED,
   ]);

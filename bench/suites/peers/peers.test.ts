@@ -51,7 +51,12 @@ test("the fastest peer is also set against our loop on the SDK, and no fatal fau
     timed("handwritten", [1, 1]),
     timed("handwritten-sdk", [4, 4]),
     timed("pi", [8, 8]),
-    ...[fault("pi", 1), fault("pi", 0, { timerMs: 1 }), fault("pi", 0, { fault: "http-401" }), fault("strands", 1, {}, 5)],
+    ...[
+      fault("pi", 1),
+      fault("pi", 0, { timerMs: 1 }),
+      fault("pi", 0, { fault: "http-401" }),
+      fault("strands", 1, {}, 5),
+    ],
   ];
   expect(judgeTarget({ rows } as Results)[0]?.overSdk?.value).toBeCloseTo(2);
   const table = terminalTable(headlineTable({ rows } as Results));

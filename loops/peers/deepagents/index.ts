@@ -36,7 +36,7 @@ export function createLoop(endpoint: Endpoint): Loop {
         configuration,
         timeout: settings.stallMs,
       };
- const model = new ChatOpenAI(fields);
+      const model = new ChatOpenAI(fields);
       const tools = shared.map((each) =>
         tool((input, { signal }) => callTool(each, input, signal), {
           name: each.name,
@@ -50,7 +50,9 @@ export function createLoop(endpoint: Endpoint): Loop {
         toolErrorMiddleware({ onError: (error) => String(error) }),
         modelRetryMiddleware(retryOptions(settings)),
         REPORT_RETRIES,
-        ...(settings.maxTokens ? [summariser(settings.maxTokens, new ChatOpenAI({ ...fields, tags: ["nostream"] }))] : []),
+        ...(settings.maxTokens
+          ? [summariser(settings.maxTokens, new ChatOpenAI({ ...fields, tags: ["nostream"] }))]
+          : []),
       ];
       return createDeepAgent({ model, tools, systemPrompt, middleware });
     });

@@ -72,8 +72,10 @@ function retriesAndTimeouts(
 ): Pick<ToolLoopAgentSettings, "maxRetries" | "timeout"> & { streamRetries?: number } {
   const { maxRetries: allowed, stallMs, toolTimeoutMs: toolMs } = settingsOf(run);
   const maxRetries = Math.min(allowed, MAX_RETRIES);
-  // Only the timer of a whole step, with its tools, covers a request that gets no response.
-  const timeout = { stepMs: Math.min(stallMs + toolMs, MAX_TIMER_MS), toolMs };
+  // Only the timer of a whole step covers a request that gets no response. It runs on through
+  // the step's attempts and its tools.
+  const stepMs = Math.min((maxRetries + 1) * stallMs + toolMs, MAX_TIMER_MS);
+  const timeout = { stepMs, toolMs };
   if (!run.request.stream) return { maxRetries, timeout };
   const ofStream = { firstChunkMs: stallMs, chunkMs: stallMs };
   return { maxRetries, streamRetries: maxRetries, timeout: { ...timeout, ...ofStream } };

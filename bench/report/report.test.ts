@@ -153,7 +153,7 @@ test("a busy gateway and a small sample are marked, and only they", () => {
   const report = (metrics) => {
     const results = fixture();
     for (const row of results.rows)
-      Object.assign(row.metrics, { runs: 100, gatewayCpuShare: 0.1, gatewayLateP95Ms: 1 }, metrics);
+      Object.assign(row.metrics, { runs: 500, gatewayCpuShare: 0.1, gatewayLateP95Ms: 1 }, metrics);
     return sectionOf(results);
   };
   expect(report({})).not.toMatch(/[†‡]/);

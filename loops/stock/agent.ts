@@ -38,6 +38,7 @@ export function stockAgent(options: StockOptions): lc.ReactAgent {
   const isBadCall = lc.ToolInvocationError.isInstance;
   const middleware: lc.AgentMiddleware[] = [
     // By default, a limit or a failure would become a message that looks like the model's answer.
+    // A failed turn keeps its count, so on a saved thread put `runModelCallCount: 0` in each input.
     lc.modelCallLimitMiddleware({ runLimit: maxModelCalls, exitBehavior: "error" }),
     lc.toolCallLimitMiddleware({ runLimit: settings.maxToolCalls }),
     // By default, the summariser would read only the last 4,000 tokens of what it replaces.

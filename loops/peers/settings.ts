@@ -1,9 +1,7 @@
 // A run's limits, in the terms in which frameworks take them. The retrying and timing stay theirs.
 import type { AdaptedRun } from "../../shared/agent/adapter.ts";
 import { resolveLimits } from "../../shared/agent/limits.ts";
-import type { Endpoint } from "../../shared/model/endpoint.ts";
-import { withoutKey } from "../../shared/text/secrets.ts";
-import { clip, errorText } from "../../shared/text/strings.ts";
+import { errorText } from "../../shared/text/strings.ts";
 
 export interface Settings {
   /** Finite, since some frameworks refuse Infinity. */
@@ -31,10 +29,9 @@ export function builtFor<Key, Built>(build: (key: Key) => Built): (key: Key) => 
 
 export type ReportRetry = (error: unknown, waitMs?: number) => void;
 
-/** A provider's error may quote the key, so the reason is cleaned as the error of a run is. */
-export function retryReporter({ tally, signal }: AdaptedRun, { apiKey }: Endpoint): ReportRetry {
+export function retryReporter({ tally, signal }: AdaptedRun): ReportRetry {
   return (error, waitMs) => {
-    if (!signal.aborted) tally.retry(clip(withoutKey(errorText(error), apiKey), 300), waitMs);
+    if (!signal.aborted) tally.retry(errorText(error), waitMs);
   };
 }
 

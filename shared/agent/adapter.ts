@@ -51,7 +51,7 @@ async function runAdapted(
   abilities: readonly Ability[],
   { apiKey }: Endpoint,
 ): Promise<RunResult> {
-  const tally = new Tally(request);
+  const tally = new Tally(request, apiKey);
   const lacking = needsOf(request, abilities).find((need) => !abilities.includes(need));
   if (lacking) {
     const remedy = REMEDIES[lacking] ?? "Do without";

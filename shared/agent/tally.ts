@@ -1,3 +1,5 @@
+import { withoutKey } from "../text/secrets.ts";
+import { clip } from "../text/strings.ts";
 import type { AgentEvent, DeltaKind, Stop } from "./events.ts";
 import type { RunRequest, RunResult } from "./loop.ts";
 import type { AssistantMessage, Message, ToolCall, ToolMessage } from "./messages.ts";
@@ -18,6 +20,7 @@ export interface TalliedReply {
 export class Tally {
   readonly request: RunRequest;
 
+  readonly #apiKey: string | undefined;
   readonly #added: Message[] = [];
   readonly #counts = { modelCalls: 0, toolCalls: 0, retries: 0, modelMs: 0, waitMs: 0 };
   /** The latest reply, while some of its calls have no result. */
@@ -32,8 +35,10 @@ export class Tally {
   #attempts = 0;
   #ended = false;
 
-  constructor(request: RunRequest) {
+  /** `apiKey` is kept out of the reasons for retries, which can quote a provider's error. */
+  constructor(request: RunRequest, apiKey?: string) {
     this.request = request;
+    this.#apiKey = apiKey;
   }
 
   get modelCalls(): number {
@@ -59,7 +64,8 @@ export class Tally {
   }
 
   /** The call under way is tried again, so its deltas are void. An unknown wait counts as model time. */
-  retry(reason: string, waitMs = 0): void {
+  retry(cause: string, waitMs = 0): void {
+    const reason = clip(withoutKey(cause, this.#apiKey), 300);
     this.#counts.retries++;
     this.#counts.waitMs += waitMs;
     this.#emit({ type: "retry", attempt: ++this.#attempts, reason, waitMs });

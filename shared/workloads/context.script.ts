@@ -11,8 +11,9 @@ const QUOTED_REPORT = /Report of day \d+\nThe \w+ brought /;
  */
 export const watchScript: Script = (request) => {
   const { cue, results } = currentTurn(request);
-  // A framework's own summariser sends the history as one text, with none of the agent's tools.
-  const isTranscript = request.tools.length === 0 && QUOTED_REPORT.test(cue);
+  // A framework's own summariser sends the history, as messages or as one text, with none of the agent's tools.
+  const isTranscript =
+    request.tools.length === 0 && request.messages.some(({ text }) => QUOTED_REPORT.test(text));
   if (request.system !== WATCH_SYSTEM_PROMPT && !isTranscript) return undefined;
   if (isTranscript || cue.startsWith(SUMMARY_REQUEST) || cue === FINAL_QUESTION) {
     const facts = new Set(request.messages.flatMap(({ text }) => text.match(FACT) ?? []));

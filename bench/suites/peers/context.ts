@@ -10,12 +10,8 @@ import { admit } from "../../runner/guests/admit.ts";
 import type { Measured, SuiteOptions } from "../../runner/options.ts";
 import { contextSuite } from "../context.ts";
 
-/** The simulator's script does not know their requests for a summary, so it would lose every fact. */
-const UNSCRIPTED: readonly LoopName[] = ["strands"];
-
-/** Gives those of `named` that summarise, by the shared strategy or by one of their own. */
-export async function summarising(named: readonly LoopName[]): Promise<LoopName[]> {
-  const loops = named.filter((loop) => !UNSCRIPTED.includes(loop));
+/** Gives those of `loops` that summarise, by the shared strategy or by one of their own. */
+export async function summarising(loops: readonly LoopName[]): Promise<LoopName[]> {
   const shared = await admit(loops, ["context"]);
   const own = await admit(loops, ["ownSummaries"]);
   return loops.filter((loop) => shared.loops.includes(loop) || own.loops.includes(loop));

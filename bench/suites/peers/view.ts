@@ -109,7 +109,7 @@ function details(results: Results): Detail[] {
     {
       title: "Summarising",
       blocks: [
-        "The task of the context suite outgrows the window, and each loop that has a summariser is given the same budget. pi, the OpenAI Agents SDK and the AI SDK have none that works on chat completions. Strands has one, which the script cannot answer. The scripted summary keeps every fact that it is shown, which no real model promises.",
+        "The task of the context suite outgrows the window, and each loop that has a summariser is given the same budget. pi, the OpenAI Agents SDK and the AI SDK have none that works on chat completions. The scripted summary keeps every fact that it is shown, which no real model promises.",
         contextTable(rowsOf(results, { suite: "context" })),
       ],
     },

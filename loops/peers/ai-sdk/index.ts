@@ -53,7 +53,7 @@ export function buildLoop(
         headers: run.headers,
         stopWhen: stepCountIs(run.maxSteps),
         ...retriesAndTimeouts(run),
-        ...reporters(run.tally, retryReporter(run, endpoint)),
+        ...reporters(run.tally, retryReporter(run)),
         ...configure(run),
       });
       const call = { messages: twins.of(run.request.messages), abortSignal: run.signal };

@@ -60,7 +60,7 @@ export function createLoop(endpoint: Endpoint): Loop {
       const { request, tally, headers, maxSteps, signal } = run;
       const translation = new Translation(tally, twins, maxSteps);
       const agent = agentFor({ ...settingsOf(run), maxTokens: request.context?.maxTokens });
-      const retries = { report: retryReporter(run, endpoint) };
+      const retries = { report: retryReporter(run) };
       const chunks = await agent.stream(
         { messages: twins.of(request.messages) },
         {

@@ -77,7 +77,7 @@ export function buildLoop(
         streamMode: run.request.stream ? ["values", "messages"] : ["values"],
         recursionLimit: openingSteps + 2 * run.maxSteps,
         signal: run.signal,
-        configurable: { headers: run.headers, retries: { report: retryReporter(run, endpoint) } },
+        configurable: { headers: run.headers, retries: { report: retryReporter(run) } },
       });
       await new Translation(run.tally, twins, run.maxSteps)
         .read(withFinishReason(chunks))

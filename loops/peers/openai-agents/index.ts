@@ -53,7 +53,7 @@ export function createLoop(endpoint: Endpoint): Loop {
     );
     return async (run) => {
       const settings = settingsOf(run);
-      const retry = retrySettings(settings, retryReporter(run, endpoint));
+      const retry = retrySettings(settings, retryReporter(run));
       // Only a client can carry a header, so each run has a model and an agent of its own.
       const own = client.withOptions({ defaultHeaders: run.headers });
       const model = new ReportingModel(own, endpoint.model, run.tally);

@@ -69,7 +69,7 @@ export function buildLoop(
       agent.state.messages = [...agent.state.messages, ...twins.of(run.request.messages)];
       await continueRetrying(agent, run, {
         responded: () => responded,
-        report: retryReporter(run, endpoint),
+        report: retryReporter(run),
       });
       if (agent.state.errorMessage) throw new Error(agent.state.errorMessage);
     };

@@ -51,7 +51,7 @@ export function buildLoop(endpoint: Endpoint, options: AnthropicModelOptions = {
       });
       const messages = messagesOf(request.messages);
       const events = agent.stream(messages, { cancelSignal, limits: { turns } });
-      await report(events, tally, retryReporter(run, endpoint));
+      await report(events, tally, retryReporter(run));
     };
   });
 }

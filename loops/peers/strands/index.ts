@@ -53,7 +53,7 @@ export function buildLoop(
       const clientConfig = { baseURL, defaultHeaders: run.headers, maxRetries, timeout };
       const { context } = run.request;
       const window = context && { contextWindowLimit: context.maxTokens };
-      const reportRetry = retryReporter(run, endpoint);
+      const reportRetry = retryReporter(run);
       // An Agent holds one conversation, so each run has its own.
       const agent = new Agent({
         model:

@@ -29,7 +29,6 @@ const LANES = 2;
 type Phase = "sizes" | "timing" | "kills" | "races" | "forks";
 
 interface Result {
-  readonly sizes?: Metrics;
   readonly round?: TimedRound;
   readonly samples?: Sample[];
   /** Those of each lane, for all set-ups that shared its processes. */
@@ -89,6 +88,8 @@ async function measure(
 ): Promise<Measured> {
   /** The run that each set-up's last process left half done, for the next one to resume. */
   const killed = new Map<SetUpProcesses, Job>();
+  const sizes = new Map<SetUpProcesses, Metrics>();
+  const oneOfEachLoop = [...new Map(contestants.map((each) => [each.loop, each])).values()];
 
   const groups = Map.groupBy(
     contestants.filter(({ setUp }) => setUp.kills > 0),
@@ -97,8 +98,27 @@ async function measure(
 
   async function run(contestant: SetUpProcesses, phase: Phase): Promise<Result> {
     await gateway.api.begin({ kind: "simulated", profile: "instant", seed });
-    if (phase === "races") return { rows: await raceApprovals(contestant, plan.races) };
-    if (phase === "forks") return { rows: [await forkRuns(contestant, plan.forkPoints)] };
+    // What is not timed is done for all set-ups of the loop at once.
+    const siblings = contestants.filter(({ loop }) => loop === contestant.loop);
+    const main = siblings.filter(({ setUp }) => setUp.main);
+    if (phase === "sizes") {
+      await Promise.all(
+        siblings.map(async (each) => {
+          const weighed = await weigh(each, plan);
+          sizes.set(each, weighed.sizes);
+          killed.set(each, weighed.killed);
+        }),
+      );
+      return {};
+    }
+    if (phase === "races") {
+      return {
+        rows: (await Promise.all(main.map((each) => raceApprovals(each, plan.races)))).flat(),
+      };
+    }
+    if (phase === "forks") {
+      return { rows: await Promise.all(main.map((each) => forkRuns(each, plan.forkPoints))) };
+    }
     if (phase === "kills") {
       const lanes = Array.from({ length: LANES }, (_, lane) =>
         killRuns(
@@ -109,9 +129,11 @@ async function measure(
       );
       return { kills: await Promise.all(lanes) };
     }
-    const { killed: job, ...result } = await (phase === "sizes"
-      ? weigh(contestant, plan)
-      : timeRound(contestant, killed.get(contestant) as Job, plan));
+    const { killed: job, ...result } = await timeRound(
+      contestant,
+      killed.get(contestant) as Job,
+      plan,
+    );
     killed.set(contestant, job);
     return result;
   }
@@ -134,10 +156,13 @@ async function measure(
     driver: (contestant) => ({
       setUp: async () => {},
       run: (phase) => run(contestant, phase),
-      stop: () => contestant.stopAll(),
+      stop: async () => void (await Promise.all(contestants.map((each) => each.stopAll()))),
     }),
     rounds: [
-      roundOf("sizes", "bytes stored", 4_000),
+      {
+        ...roundOf("sizes", "bytes stored, for the whole loop", 10_000),
+        contestants: oneOfEachLoop,
+      },
       ...Array.from({ length: plan.rounds }, (_, index) => ({
         ...roundOf("timing", `timed round ${index + 1}`, 2_500),
         index,
@@ -147,12 +172,12 @@ async function measure(
         contestants: [...groups.values()].map(([host]) => host),
       },
       {
-        ...roundOf("races", "approvals and races", plan.races * 300),
-        contestants: contestants.filter(({ setUp }) => setUp.main),
+        ...roundOf("races", "approvals and races, for the whole loop", plan.races * 300),
+        contestants: oneOfEachLoop,
       },
       {
-        ...roundOf("forks", "forks", plan.forkPoints.length * 400),
-        contestants: contestants.filter(({ setUp }) => setUp.main),
+        ...roundOf("forks", "forks, for the whole loop", plan.forkPoints.length * 400),
+        contestants: oneOfEachLoop,
       },
     ],
     parity: parityOfAnswers(parityPairs([...new Set(contestants.map(({ loop }) => loop))])),
@@ -164,12 +189,13 @@ async function measure(
   const rows = [
     ...contestants.map((contestant) => {
       const unsaved = contestants.find(({ loop }) => loop === contestant.loop);
-      return rowOf(
+      const row = rowOf(
         contestant.setUp,
         resultsOf(contestant),
         lanes.flatMap((lane) => lane.get(contestant) ?? []),
         contestant === unsaved ? undefined : resultsOf(unsaved),
       );
+      return { ...row, metrics: { ...row.metrics, ...sizes.get(contestant) } };
     }),
     ...trials.flatMap(({ result }) => result.rows ?? []),
   ];
@@ -208,7 +234,7 @@ function rowOf(
   return {
     loop: setUp.loop,
     params: { part: "crash", ...paramsOf(setUp), steps: STEPS },
-    metrics: rounded({ ...killed, ...timed, ...results[0]?.sizes }),
+    metrics: rounded({ ...killed, ...timed }),
     rounds,
     ...(wrong && { note: wrong.error ?? "its transcript differed from an unbroken run's." }),
   };

@@ -44,7 +44,7 @@ export interface Job {
   readonly listSteps?: boolean;
   /** The job has a store other than its worker's. */
   readonly setting?: Setting;
-  /** So many runs wait for each other in the tool call of this entry, or with 0 before they begin. */
+  /** So many runs wait for each other in every tool call from this entry on. Entry 0 is their start. */
   readonly meeting?: { readonly runs: number; readonly entry: number };
   /** Timed runs share one store, which stays open. Their tool does no work. */
   readonly timedIn?: string;
@@ -103,11 +103,11 @@ async function openTask(
   }
 }
 
-/** A process is killed after its first meeting, so one list of those who wait is enough. */
+/** Runs meet only in a process that is about to be killed, so one list of those who wait is enough. */
 const waiting: (() => void)[] = [];
 
 async function meet({ meeting }: Job, entry: number): Promise<void> {
-  if (meeting?.entry !== entry) return;
+  if (!meeting || entry < meeting.entry) return;
   await new Promise<void>((resolve) => {
     if (waiting.push(resolve) === meeting.runs) for (const release of waiting.splice(0)) release();
   });

@@ -77,7 +77,8 @@ export function durabilitySection(results: Results): Section {
         blocks: [
           "Each run gets a SIGKILL at a seeded point, and a new process takes it up. It has finished if its transcript and its counts equal an unbroken run's. " +
             "With nothing saved, it starts again. Repeats are totals over all kills. One call is in flight at a time, so one repeat cannot be avoided. " +
-            "Kills are at distinct points if a different number of calls had been made. `exit` saves only when a run ends or pauses, so a killed run starts again.",
+            "Kills are at distinct points if a different number of calls had been made. `exit` saves only when a run ends or pauses, so a killed run starts again. " +
+            "Set-ups of one loop may share a process and wait for each other in tool calls, so compare the sum of the two kinds of repeat.",
           killTable(rows),
         ],
       },

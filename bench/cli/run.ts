@@ -212,7 +212,7 @@ function suiteOptions(flags: RunFlags): SuiteOptions {
   const options = {
     source,
     loops,
-    baseline: baselineOf(flags),
+    baseline: baselineOf(flags, source),
     workload,
     profile,
     cache,
@@ -245,9 +245,9 @@ function suiteOptions(flags: RunFlags): SuiteOptions {
 }
 
 /** An agent is named by its file, or by the name in that. */
-function baselineOf({ baseline, loops }: RunFlags): LoopName | undefined {
+function baselineOf({ baseline, loops }: RunFlags, source: ModelSource): LoopName | undefined {
   if (baseline === undefined) return undefined;
-  const named = loopsOf({ loops });
+  const named = loopsOf({ loops, source });
   const wanted = namesFile(baseline) ? loopNamed(baseline) : baseline;
   const found = named.find((loop) => loop === wanted || rowNameOf(loop) === baseline);
   if (found) return found;

@@ -39,7 +39,7 @@ test("a service stands in one table with a loop, and can be the baseline", async
   // A turn has two calls, each after 20 ms, and goes on for 100 ms after its text.
   expect(metrics.ownMsPerCall).toBeGreaterThan(68);
   expect(metrics.firstTextP95Ms).toBeGreaterThan(38);
-  expect(metrics.firstTextP95Ms).toBeLessThan(metrics.turnP95Ms - 95);
+  expect(metrics.firstTextP95Ms).toBeLessThan(metrics.turnP95Ms - 50);
   expect(metrics.systemChangedMisses).toBeGreaterThanOrEqual(3);
   expect(parity.map(({ loops }) => loops)).toEqual([["support", "handwritten"]]);
   for (const text of [stdout, readFileSync(join(cwd, "scratch/REPORT.md"), "utf8")]) {

@@ -15,7 +15,7 @@ import type {
 } from "../../runner/drivers/closed-load.ts";
 import type { SuiteOptions } from "../../runner/options.ts";
 import { keepsPace } from "../../runner/options.ts";
-import { parityPairs } from "../../runner/parity.ts";
+import { ON_PAR, parityPairs } from "../../runner/parity.ts";
 
 /** What the scripted debate takes. A live one takes about as many. */
 export const CALLS_PER_DEBATE = 20;
@@ -42,8 +42,14 @@ export function pausedMsOf({ thinkMs = 0 }: SuiteOptions, { turns = 1 }: WorkSiz
 
 type Profile = ProfileName | "live" | "recorded";
 
-export function loopsOf({ loops }: Pick<SuiteOptions, "loops">): readonly LoopName[] {
-  return loops ?? ["handwritten", "langgraph", "langgraph-stock"];
+/** A third loop would raise what a live run spends, so live runs and their recordings have two. */
+export function loopsOf({
+  loops,
+  source,
+}: Pick<SuiteOptions, "loops" | "source">): readonly LoopName[] {
+  const isPaid =
+    source.kind === "live" || (source.kind === "recorded" && source.recording.holds === "runs");
+  return loops ?? (isPaid ? ON_PAR : [...ON_PAR, "langgraph-stock"]);
 }
 
 export function planLoad(

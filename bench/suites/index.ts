@@ -1,6 +1,6 @@
 import { cacheSuite } from "./cache/index.ts";
 import { codingSuite } from "./coding.ts";
-import { contextSuite } from "./context.ts";
+import { contextSuite } from "./context/index.ts";
 import { countsSuite } from "./counts/index.ts";
 import { debateSuite } from "./debate/index.ts";
 import { durabilitySuite } from "./durability/index.ts";

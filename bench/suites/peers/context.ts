@@ -8,7 +8,7 @@ import { type Table, tableOf } from "../../core/table.ts";
 import type { LoopName } from "../../registry.ts";
 import { admit } from "../../runner/guests/admit.ts";
 import type { Measured, SuiteOptions } from "../../runner/options.ts";
-import { contextSuite } from "../context.ts";
+import { contextSuite } from "../context/index.ts";
 
 /** Gives those of `loops` that summarise, by the shared strategy or by one of their own. */
 export async function summarising(loops: readonly LoopName[]): Promise<LoopName[]> {

@@ -1,10 +1,10 @@
 import { readFileSync } from "node:fs";
 import { join } from "node:path";
 import { expect, onTestFinished, test } from "vitest";
-import { reply, startMockProvider } from "../../loops/conformance/mock-provider.ts";
-import { plantedFacts } from "../../shared/workloads/context.ts";
-import { runCli, tempFolder } from "../../testing/cli.ts";
-import { llamaSkipReason, startLlama } from "../../testing/llama.ts";
+import { reply, startMockProvider } from "../../../loops/conformance/mock-provider.ts";
+import { plantedFacts } from "../../../shared/workloads/context.ts";
+import { runCli, tempFolder } from "../../../testing/cli.ts";
+import { llamaSkipReason, startLlama } from "../../../testing/llama.ts";
 
 async function run(...flags) {
   const cwd = tempFolder();

@@ -71,6 +71,13 @@ test("a user's own agent is judged by its own CPU time, and is too slow only if 
   expect(on(1, 50)).toMatch(/On mine.jsonl.* 100 on `support` .*50 fits `support`/);
   expect(on(1, 200)).toContain("too much for one process of `support`");
   expect(on(0.3, 200)).toMatch(/100 or more on `support`.*may be near the limit/);
+  const alone = [
+    results("workload", [steady("support", params, { cpuMsPerCall: 20, loopBusyShare: 1 })]),
+  ];
+  expect(advise(alone, { ...USUAL, concurrency: 200 })).toMatchObject({
+    settled: false,
+    because: expect.stringContaining("too much for one process of `support`"),
+  });
   expect(on(1, 200, false)).not.toContain("support");
 });
 

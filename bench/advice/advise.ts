@@ -82,6 +82,7 @@ function choose(needs: readonly Weighed[], load: Weighed, code: Weighed): Choice
         because: `It wins on ${listed(topics)}.${overruled(side, load)}`,
       };
     }
+    if (matters[0]?.alone) return { choice: "either", ...matters[0].alone };
     if (matters[0] !== code && matters.some(isUnknown)) {
       return unsettled(
         `The stored results do not settle your ${matters === needs ? "needs" : "load"}.`,

@@ -1,20 +1,17 @@
 // Whether the user's load makes the choice matter.
 
-import { MARGIN, STEADY_ROUNDS, TOLERANCE } from "../core/comparison.ts";
-import { counted, figure, listed, percent } from "../core/numbers.ts";
-import type { Row } from "../core/results.ts";
+import { STEADY_ROUNDS, TOLERANCE } from "../core/comparison.ts";
+import { counted, figure, percent } from "../core/numbers.ts";
 import { ratio } from "../core/statistics.ts";
-import { type Costs, costsIn, costsOf, wasFull } from "../report/answer/break-even.ts";
-import type { Finding, Stored } from "../report/answer/evidence.ts";
 import {
-  capital,
-  command,
-  HAND,
-  modelMs,
-  nameOf,
-  rowsIn,
-  TUNED,
-} from "../report/answer/evidence.ts";
+  COARSE_NOTE,
+  type Costs,
+  costsIn,
+  costsOf,
+  isCoarse,
+} from "../report/answer/break-even.ts";
+import type { Finding, Stored } from "../report/answer/evidence.ts";
+import { command, HAND, modelMs, nameOf, rowsIn, TUNED } from "../report/answer/evidence.ts";
 import {
   comparisons,
   cpuText,
@@ -22,17 +19,8 @@ import {
   latencyFinding,
 } from "../report/answer/speed.ts";
 import { CALLS_PER_DEBATE } from "../suites/debate/plan.ts";
-import { PREDICTION_ERROR, predictedFrom, roughly } from "../suites/load/prediction.ts";
+import { type Limit, limitOf, weighLimits } from "./limits.ts";
 import { measured, type Question, type Reason, type Weighed } from "./question.ts";
-
-/** One contestant's break-even point at the user's model speed. */
-interface Limit {
-  readonly cost: Row;
-  readonly value: number;
-  /** The true point is no lower than this, and no higher than `high`. */
-  readonly low: number;
-  readonly high: number;
-}
 
 /** With `ownWork`, the costs are those of the user's conversations, workload or agent, where the results hold any. */
 export function weighLoad(stored: Stored, question: Question, ownWork: boolean): Weighed {
@@ -46,13 +34,13 @@ export function weighLoad(stored: Stored, question: Question, ownWork: boolean):
     return { reasons: decisive, costs: decisive[0] ? [] : perCall, outside: [gap] };
   }
   const weight = own ? 1 : weightOf(stored, question);
-  const plain = own ? undefined : costsIn(stored, false);
-  const limits = costs.rows.map((cost) => limitOf(cost, question, weight, plain));
-  const predicted = fromLimits(costs, limits, question, weight);
+  const limits = costs.rows.map((cost) => limitOf(cost, question, weight, own ? [] : stored));
+  const { reason: predicted, alone } = weighLimits(costs, limits, question, weight);
   const direct = own || weight > 1 ? [] : measuredExactly(stored, question);
   const isSettled = direct.some(({ lead }) => lead !== "open");
   return {
     reasons: [...direct, ...(isSettled ? [] : [predicted]), ...perCall],
+    alone,
     costs: isSettled ? [predicted] : [],
     outside: outside(stored, question, costs, limits),
   };
@@ -78,63 +66,6 @@ function measuredExactly(stored: Stored, { concurrency, latencyMs, stream }: Que
       modelMs(base) === latencyMs,
   );
   return measured(exact.slice(0, 1).map(latencyFinding));
-}
-
-/** Only a full process gives an upper bound. A streamed call costs no less than a plain one. */
-function limitOf(cost: Row, { latencyMs }: Question, weight: number, plain?: Costs): Limit {
-  const { value, interval } = predictedFrom(cost, latencyMs);
-  const full = [cost, ...(plain?.rows ?? [])].find((row) => row.loop === cost.loop && wasFull(row));
-  const upper = full && predictedFrom(full, latencyMs);
-  return {
-    cost,
-    value,
-    low: (interval?.[0] ?? value) / (1 + PREDICTION_ERROR) / weight,
-    high: upper ? (upper.interval?.[1] ?? upper.value) / (1 - PREDICTION_ERROR) : Infinity,
-  };
-}
-
-function fromLimits(
-  { suite, rows }: Costs,
-  limits: readonly Limit[],
-  question: Question,
-  weight: number,
-): Reason {
-  const { concurrency, latencyMs } = question;
-  const hand = limits.find(({ cost }) => cost.loop === HAND);
-  const langGraph = limits.find(({ cost }) => cost.loop.startsWith(TUNED));
-  const fits = ({ low }: Limit): boolean => concurrency <= low;
-  const isOver = ({ high }: Limit): boolean => concurrency >= high;
-  const beats = (one?: Limit, other?: Limit): boolean =>
-    Boolean(one && other && isOver(other) && one.low > other.high / weight);
-  const each = limits.map(
-    ({ cost, value }) =>
-      `${roughly(value)}${wasFull(cost) ? "" : " or more"} on ${nameOf(cost.loop)} (${cpuText(cost)} of CPU a call)`,
-  );
-  const names = (some: readonly Limit[]): string =>
-    listed(some.map(({ cost }) => nameOf(cost.loop)));
-  const near = limits.filter((limit) => !fits(limit) && !isOver(limit));
-  const yours = [
-    limits.some(fits) && `fits ${names(limits.filter(fits))}`,
-    near.length > 0 && `may be near the limit of ${names(near)}`,
-    limits.some(isOver) && `is too much for one process of ${names(limits.filter(isOver))}`,
-  ].filter((words) => words !== false);
-  const work = rows[0]?.params.workload;
-  const dearer =
-    weight > 1
-      ? ` That allows for calls of up to ${figure(weight, 1)} times the CPU, from longer runs or saved state.`
-      : "";
-  const isTie = [hand, langGraph].every(Boolean)
-    ? fits(hand as Limit) && fits(langGraph as Limit)
-    : limits.every(fits);
-  return {
-    suite,
-    topic: "load",
-    basis: "estimate",
-    lead: isTie ? "tie" : beats(hand, langGraph) ? HAND : beats(langGraph, hand) ? TUNED : "open",
-    text:
-      `${capital(work ? `on ${work}` : "if your runs are like our debates")}, with ${figure(latencyMs)} ms a call, users begin to wait ${MARGIN} longer at about this many at once: ${listed(each)}. ` +
-      `Your load of ${figure(concurrency)} ${yours.join(", and ")}.${dearer}`,
-  };
 }
 
 function nearest<T>(items: readonly T[], size: (item: T) => number, wanted: number): T | undefined {
@@ -198,8 +129,9 @@ function outside(
   return [
     concurrency > most &&
       `You need ${figure(concurrency)} at once, and the most measured is ${figure(most)}. Memory may run out before the CPU does.`,
-    limits.every(({ high }) => concurrency >= high) &&
+    limits.every(({ standing }) => standing === "over") &&
       "No contestant holds such a load in one process. Plan for several.",
+    costs.rows.some(isCoarse) && COARSE_NOTE,
     stream !== costs.stream &&
       `The CPU time is from a run ${costs.stream ? "with" : "without"} --stream.`,
     rounds < STEADY_ROUNDS &&

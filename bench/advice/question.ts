@@ -26,6 +26,8 @@ export interface Weighed {
   readonly costs?: readonly Reason[];
   /** These say where the question lies outside what was measured. */
   readonly outside: readonly string[];
+  /** What can be said where the results lack one of the two sides, such as for a user's own agent. */
+  readonly alone?: { readonly because: string; readonly settled: boolean };
 }
 
 export function measured(findings: readonly Finding[]): Reason[] {

@@ -11,6 +11,7 @@ import { sampleOf } from "./sample.ts";
 import { select } from "./selection.ts";
 
 const SAMPLE = join(ROOT, "examples/bookshop.jsonl");
+const BOTH = ["--loops", "handwritten,langgraph"];
 const TINY = [
   "--quick",
   "--no-warm-up",
@@ -33,7 +34,7 @@ async function run(recording, flags, suite = "workload") {
 }
 
 test("both loops play every conversation of the sample, with the same prompts", async () => {
-  const { rows, parity, recording, report } = await run(SAMPLE, [...TINY, "--stream"]);
+  const { rows, parity, recording, report } = await run(SAMPLE, [...TINY, ...BOTH, "--stream"]);
   expect(parity).toMatchObject([{ required: true, firstDifference: null }]);
   expect(recording).toMatchObject({ conversations: 8, played: 8 });
   expect(report).toMatch(/model-written/i);
@@ -204,6 +205,6 @@ test.each([
   ["agent-format-1.jsonl", { modelCalls: 2, inputTokens: 200 }],
   ["agent-format-2.jsonl", { modelCalls: 4, inputTokens: 400 }],
 ])("%s plays on both loops with its recorded counts", async (name, metrics) => {
-  const { rows } = await run(fixture(name), TINY);
+  const { rows } = await run(fixture(name), [...TINY, ...BOTH]);
   expect(rows).toMatchObject([{ metrics: { ...metrics, failures: 0 } }, { metrics }]);
 });

@@ -7,7 +7,7 @@ import { Store } from "../../core/store.ts";
 import { SUITE_NAMES } from "../../suites/index.ts";
 import { countLines } from "../../suites/source.ts";
 import { DEFAULT, HAND, type Stored, TUNED } from "./evidence.ts";
-import { LOADED as STORED } from "./fixtures/loaded.ts";
+import { LOADED as STORED, steady } from "./fixtures/loaded.ts";
 import { debate, results, reversed } from "./fixtures/results.ts";
 import { answerBlocks, withHeadline } from "./index.ts";
 
@@ -91,6 +91,16 @@ describe("the first screen", () => {
     }));
     expect(answer(short)).toContain("are a rough guide");
     expect(answer(short)).not.toMatch(/we predict it|one process holds|a lower p95/);
+  });
+
+  test.each([
+    ["chat", /about 440 or more on the hand/],
+    ["fast", /fewer chunks than real ones/],
+  ])("a stream's cost on %s is a lower bound only with real chunks", (profile, words) => {
+    const row = steady(HAND, { profile, concurrency: 10, stream: true }, { cpuMsPerCall: 5 });
+    const text = answer([results("debate", [row])]);
+    expect(text).toMatch(words);
+    expect(text.includes("440+")).toBe(profile === "chat");
   });
 
   test("a ratio from a full process is labelled so", () => {

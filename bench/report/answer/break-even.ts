@@ -7,7 +7,7 @@ import { figure, listed, NO_FIGURE, percent, ratioText } from "../../core/number
 import type { Row } from "../../core/results.ts";
 import { isSaturated, where } from "../../core/rows.ts";
 import { markdownTable, tableOf } from "../../core/table.ts";
-import { meanCallMs, PROFILES, type ProfileName } from "../../gateway/profiles.ts";
+import { meanCallMs, PROFILES, type Profile, type ProfileName } from "../../gateway/profiles.ts";
 import { strainedPart } from "../../suites/load/capacity.ts";
 import { type Capacity, capacitiesIn, checkText } from "../../suites/load/check.ts";
 import { breakEven, costRow, PREDICTION_ERROR, roughly } from "../../suites/load/prediction.ts";
@@ -35,7 +35,7 @@ export interface Costs {
 /** The model speed that the answer is given for. */
 const USUAL: ProfileName = "chat";
 export const LOW = "+";
-export const LOW_NOTE = `${LOW} The process had time to spare, which makes a call cost more, so the true point is higher.`;
+export const LOW_NOTE = `A figure with "${LOW}" is from a process with time to spare, where a call costs more, so the true point is higher.`;
 
 export function costsOf(suite: string, rows: readonly Row[], stream: boolean): Costs | undefined {
   const byLoop = Map.groupBy(where(rows, { stream, steps: undefined }), ({ loop }) => loop);
@@ -55,12 +55,26 @@ export function wasFull(cost: Row): boolean {
   return cost.params.load === "saturated" || isSaturated(cost);
 }
 
+/** The quick profiles stream in fewer chunks than a real model does, so a prediction from one is too high. */
+export function isCoarse({ params }: Row): boolean {
+  const profile: Profile | undefined = PROFILES[params.profile as ProfileName];
+  return Boolean(params.stream && profile && !profile.tokensPerDelta);
+}
+
+export const COARSE_NOTE =
+  "The streams of the quick profiles have fewer chunks than real ones, so they cost less CPU. For a real model's chunks, measure with `--profile chat` or `--profile coding`.";
+
+/** Whether the true point is higher than the prediction. */
+export function isLow(cost: Row): boolean {
+  return !wasFull(cost) && !isCoarse(cost);
+}
+
 function loadAt({ metrics }: Row, profile: ProfileName): number {
   return breakEven(Number(metrics.cpuMsPerCall), meanCallMs(profile));
 }
 
 function loadText(cost: Row, profile: ProfileName, low = LOW): string {
-  return roughly(loadAt(cost, profile)) + (wasFull(cost) ? "" : low);
+  return roughly(loadAt(cost, profile)) + (isLow(cost) ? low : "");
 }
 
 function roundsOf({ rows }: Costs): number {
@@ -71,7 +85,7 @@ function roundsOf({ rows }: Costs): number {
 export function breakEvenSentence(stored: Stored): string[] {
   const steady = [false, true]
     .flatMap((stream) => costsIn(stored, stream) ?? [])
-    .filter((costs) => roundsOf(costs) >= STEADY_ROUNDS);
+    .filter((costs) => roundsOf(costs) >= STEADY_ROUNDS && !costs.rows.some(isCoarse));
   if (steady.length === 0) return [];
   const lowest = Math.min(...steady.flatMap(({ rows }) => rows.map((cost) => loadAt(cost, USUAL))));
   const sentences = steady.map(({ stream, rows }) => {
@@ -90,7 +104,7 @@ export function breakEvenLines(
 ): { title: string; cell(loop: string): string | undefined }[] {
   return [false, true].flatMap((stream) => {
     const costs = costsIn(stored, stream);
-    if (!costs) return [];
+    if (!costs || costs.rows.some(isCoarse)) return [];
     return {
       title: `Predicted conversations at once before users wait ${MARGIN} longer, ${speedOf(PROFILES[USUAL].medianMs)} model, ${modeOf(stream)}`,
       cell: (loop) =>
@@ -110,7 +124,7 @@ function linesOf(costs: Costs | undefined, work: string, profiles: readonly Prof
   const cpuMs = ({ metrics }: Row): number => Number(metrics.cpuMsPerCall);
   const lines: Omit<Line, "costs">[] = [
     {
-      title: `${work}, ${modeOf(costs.stream)}: CPU a call`,
+      title: `${work}, ${modeOf(costs.stream)}${costs.rows.some(isCoarse) ? " in large chunks" : ""}: CPU a call`,
       text: (cost) => `${figure(cpuMs(cost), 2)} ms`,
     },
     { title: "Calls a second for each core", text: (cost) => roughly(1000 / cpuMs(cost)) },
@@ -125,14 +139,12 @@ function linesOf(costs: Costs | undefined, work: string, profiles: readonly Prof
 export function breakEvenBlocks(stored: Stored): string[] {
   const work = `${capital(mainWork(stored).unit)}s`;
   const [plain, streamed] = [costsIn(stored, false), costsIn(stored, true)];
-  const coding = soundRun(stored, "coding")?.rows ?? [];
+  const coding = costsOf("coding", soundRun(stored, "coding")?.rows ?? [], true);
   const speeds: ProfileName[] = ["fast", "hosted", USUAL];
   const lines = [
     ...linesOf(plain, work, speeds),
     ...linesOf(streamed, work, plain ? [USUAL] : speeds),
-    ...linesOf(costsOf("coding", coding, Boolean(coding[0]?.params.stream)), "Coding runs", [
-      "coding",
-    ]),
+    ...linesOf(coding, "Coding runs", coding?.rows.some(isCoarse) ? [] : ["coding"]),
   ];
   if (lines.length === 0) return [];
   const loops = inOrder(
@@ -151,6 +163,7 @@ export function breakEvenBlocks(stored: Stored): string[] {
   const notes = [
     "A break-even point counts conversations that are waiting for an answer at the same moment. It is predicted from the CPU time of a call, and is about the calls a second times the seconds that your model takes.",
     table.rows.flat().some((cell) => cell.endsWith(LOW)) && LOW_NOTE,
+    lines.some(({ costs }) => costs.rows.some(isCoarse)) && COARSE_NOTE,
     rounds < STEADY_ROUNDS &&
       `Some figures rest on fewer than ${STEADY_ROUNDS} rounds, and are a rough guide.`,
   ];
@@ -183,10 +196,14 @@ export function searches(stored: Stored): Capacity[][] {
   return byModel.filter((all) => all.some(({ missed }) => missed));
 }
 
+const TOO_LOW =
+  "Where the target is not met, the prediction is too low, so the process holds more than it says. It charges the garbage collector's other threads to the loop's own, and assumes that calls arrive at random.";
+
 function checkBlocks(stored: Stored): string[] {
   const all = inOrder(searches(stored).flat(), ({ loop }) => loop);
   const errors = all.flatMap(({ error }) => error ?? []);
   if (errors.length === 0) return [];
+  const doubtful = errors.filter((error) => checkText([error]) !== "met");
   const lines = all.map((one) => {
     const { loop, predicted, measured, error } = one;
     const found =
@@ -198,6 +215,7 @@ function checkBlocks(stored: Stored): string[] {
   return [
     `The prediction should be within ${percent(PREDICTION_ERROR)} of the load that we measure, by its whole interval.`,
     bulletList(lines),
+    ...(doubtful.length > 0 && doubtful.every(({ value }) => value < 1) ? [TOO_LOW] : []),
   ];
 }
 

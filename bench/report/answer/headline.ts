@@ -150,21 +150,25 @@ function runLines(stored: Stored): Line[] {
     memoryRow && alike(stored, memorySuite, memoryRow, `Peak memory, ${loadOf(memoryRow)}`, memory),
     cpuRow &&
       alike(stored, suite, cpuRow, `CPU per call, ${cpuConditions(suite, cpuRow)}`, cpuText),
-    ladder && clientLine(stored, Boolean(ladder.params.stream)),
+    ...(ladder ? splitLines(stored, Boolean(ladder.params.stream)) : []),
   ].filter((line) => line !== undefined);
 }
 
-function clientLine(stored: Stored, stream: boolean): Line {
+/** A ratio is larger on a cheaper client, so the two parts are given in milliseconds. */
+function splitLines(stored: Stored, stream: boolean): Line[] {
   const rows = soundRun(stored, "overhead")?.rows ?? [];
-  return {
-    title: "The same, over the hand-written loop on the same HTTP client",
+  const hasSplit = rows.some(({ loop }) => splitOf(rows, loop, stream));
+  const line = (title: string, part: "clientMs" | "loopMs"): Line => ({
+    title,
     cell(loop): Cell {
-      const ratio = splitOf(rows, loop, stream)?.sameClientRatio.value;
-      if (loop === HAND)
-        return rows.some((row) => splitOf(rows, row.loop, stream)) ? "1×" : undefined;
-      return ratio ? `${figure(ratio, 1)}×` : undefined;
+      const ms = loop === HAND && hasSplit ? 0 : splitOf(rows, loop, stream)?.[part];
+      return ms === undefined ? undefined : `${figure(ms, 2)} ms`;
     },
-  };
+  });
+  return [
+    line("Of that, added by another HTTP client", "clientMs"),
+    line("Of that, added by the framework's loop", "loopMs"),
+  ];
 }
 
 function p95Text(row: Row): string {

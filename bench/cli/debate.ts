@@ -1,6 +1,7 @@
 import type { Command } from "commander";
 import type { DebateEvent } from "../../shared/debate/debate.ts";
-import type { Verdict } from "../../shared/debate/judge.ts";
+import { announce, type Verdict } from "../../shared/debate/judge.ts";
+import { LAPSE_TITLES, LAPSES, type Lapses } from "../../shared/debate/lapses.ts";
 import { checkMotion } from "../../shared/debate/motions.ts";
 import type { Speech } from "../../shared/debate/referee.ts";
 import { terminalJson, terminalLine } from "../core/terminal.ts";
@@ -30,7 +31,10 @@ export function performDebate(
     if (view) console.log(`Motion: ${terminalLine(task.motion)}`);
     const result = await holdDebate(setup, task, view && ((event) => showProgress(event, view)));
     if (!view) console.log(terminalJson({ ...result, id }));
-    else if (result.verdict) showVerdict(result.verdict);
+    else {
+      if (result.verdict) showVerdict(result.verdict);
+      showLapses(result.lapses);
+    }
     return result;
   });
 }
@@ -39,7 +43,7 @@ function showProgress(event: DebateEvent, view: LiveView): void {
   if (event.type === "turn_start") {
     console.log(`\nRound ${event.round}, ${event.side} the motion: the ${event.persona}`);
   } else if (event.type === "turn_end") {
-    view.reply(event.turn.speech.text);
+    if (!event.turn.speech.forfeited) view.reply(event.turn.speech.text);
     console.log(`Referee: ${refereeNotes(event.turn.speech).join("; ")}.`);
   } else {
     view.typing = false; // The judge writes JSON.
@@ -47,7 +51,8 @@ function showProgress(event: DebateEvent, view: LiveView): void {
   }
 }
 
-function refereeNotes({ quotes, concessions, clipped }: Speech): string[] {
+function refereeNotes({ quotes, concessions, clipped, forfeited }: Speech): string[] {
+  if (forfeited) return ["the turn is forfeited, as it ended without a speech"];
   const verified = quotes.filter(({ source }) => source).length;
   return [
     quotes.length > 0 ? `${verified} of ${quotes.length} quotations verified` : "no quotation",
@@ -60,12 +65,16 @@ function refereeNotes({ quotes, concessions, clipped }: Speech): string[] {
   ];
 }
 
-function showVerdict({ winner, ballots }: Verdict): void {
-  for (const ballot of ballots) {
+function showVerdict(verdict: Verdict): void {
+  for (const ballot of verdict.ballots) {
     const vote = ballot.winner ?? "no valid ballot";
     console.log(terminalLine(`With "${ballot.first}" as debater A: ${vote}. ${ballot.reason}`));
   }
-  const outcome =
-    winner === "for" || winner === "against" ? `the case ${winner} the motion wins` : winner;
-  console.log(`\nVerdict: ${outcome}.`);
+  console.log(`\n${announce(verdict)}`);
+}
+
+function showLapses(lapses: Lapses): void {
+  const found = LAPSES.filter((lapse) => lapses[lapse] > 0);
+  if (found.length > 0) console.log("\nThe model's lapses:");
+  for (const lapse of found) console.log(`  ${LAPSE_TITLES[lapse]}: ${lapses[lapse]}`);
 }

@@ -68,9 +68,12 @@ export class Sequence {
       const { cost = costOf(result.usage, prices) } = result;
       this.#cost = addCost(this.#cost, cost);
     }
-    if (result.stop !== "answer" && !result.text)
-      this.#halt(result.stop, result.error, result.pending);
+    if (!this.goesOnAfter(result)) this.#halt(result.stop, result.error, result.pending);
     return result;
+  }
+
+  protected goesOnAfter({ stop, text }: RunResult): boolean {
+    return stop === "answer" || text !== "";
   }
 
   #halt(stop: Stop, error?: string, pending?: Totals["pending"]): never {

@@ -11,6 +11,7 @@ import { evidenceSearch, SEARCH_TOOL } from "../tools/search.ts";
 import { debaterScript, judgeScript } from "./debate.script.ts";
 import { type DebateRequest, prepareDebates } from "./debate.ts";
 import { JUDGE_OPENING } from "./judge.ts";
+import { sumLapses } from "./lapses.ts";
 import { BUNDLED_MOTIONS, checkMotion } from "./motions.ts";
 import { castFor, PERSONAS } from "./personas.ts";
 
@@ -81,6 +82,7 @@ describe("a debate", () => {
     const quotes = result.turns.flatMap(({ speech }) => speech.quotes);
     expect(quotes.length).toBeGreaterThan(7);
     expect(quotes.filter(({ source }) => source === null)).toEqual([]);
+    expect(result.lapses).toEqual(sumLapses());
     expect(result.verdict?.winner).toMatch(/^(for|against|tie)$/);
   });
 
@@ -146,10 +148,10 @@ describe("a debate", () => {
     });
   });
 
-  it("stops a debater that never stops searching", async () => {
+  it("holds each turn of a debater that never stops searching to the step cap", async () => {
     const endless: Script = () => ({ calls: [{ name: SEARCH_TOOL, args: { query: "week" } }] });
     const { result } = await debate(endless, { limits: { maxSteps: undefined } });
-    expect(result).toMatchObject({ stop: "max_steps", modelCalls: 6 });
+    expect(result).toMatchObject({ stop: "answer", modelCalls: 48, lapses: { stepCaps: 8 } });
   });
 
   it("holds one cost cap and one time limit over all its turns", async () => {

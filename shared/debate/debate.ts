@@ -1,9 +1,11 @@
 import type { Agent, Loop, RunOptions } from "../agent/loop.ts";
-import { Sequence, type Totals } from "../agent/sequence.ts";
+import type { Totals } from "../agent/sequence.ts";
 import type { Tool } from "../agent/tools.ts";
-import { Debater } from "./debater.ts";
-import { JUDGE_SYSTEM_PROMPT, judgeDebate, type Verdict } from "./judge.ts";
+import { countTurn, Debater } from "./debater.ts";
+import { countVerdict, isSilent, JUDGE_SYSTEM_PROMPT, judgeDebate, type Verdict } from "./judge.ts";
+import type { Lapses } from "./lapses.ts";
 import { castFor, PERSONAS, type Persona, type Side } from "./personas.ts";
+import { Proceedings } from "./proceedings.ts";
 import { debateHeading, debaterSystemPrompt, ROUNDS } from "./prompts.ts";
 import { anonymiser, type Speech } from "./referee.ts";
 
@@ -34,6 +36,7 @@ export interface DebateResult extends Totals {
   readonly turns: readonly Turn[];
   /** Null when the debate stopped early. `stop` says why. */
   readonly verdict: Verdict | null;
+  readonly lapses: Readonly<Lapses>;
 }
 
 export interface DebateSetup {
@@ -84,10 +87,11 @@ export function prepareDebates(
   const names = anonymous ? identities(hiddenNames) : [];
 
   return async ({ id, motion, casting, onProgress, ...options }) => {
-    const sequence = new Sequence(id, {
+    const sequence = new Proceedings(id, {
       ...options,
       limits: { ...options.limits, maxSteps: options.limits?.maxSteps ?? STEPS_PER_TURN },
     });
+    const { lapses } = sequence;
     const heading = debateHeading(id, motion);
     const anonymise = anonymiser(names, motion);
     const debaters = (["for", "against"] as const).map((side) => {
@@ -104,6 +108,7 @@ export function prepareDebates(
       const prompt = debater.prompt(heading, round, opponent);
       const result = await sequence.run(debater.agent, `turn-${turns.length + 1}`, prompt);
       const turn = { ...who, speech: debater.record(result, opponent, anonymise) };
+      countTurn(lapses, { turn: result, speech: turn.speech, tools });
       turns.push(turn);
       onProgress?.({ type: "turn_end", turn });
     }
@@ -112,14 +117,16 @@ export function prepareDebates(
       for (let round = 1; round <= ROUNDS; round++) {
         for (const debater of debaters) await takeTurn(debater, round);
       }
-      onProgress?.({ type: "judging" });
+      const speeches = { for: speechesOf(turns, "for"), against: speechesOf(turns, "against") };
+      if (!Object.values(speeches).some(isSilent)) onProgress?.({ type: "judging" });
       verdict = await judgeDebate({
         heading,
-        speeches: { for: speechesOf(turns, "for"), against: speechesOf(turns, "against") },
+        speeches,
         ask: (key, messages) => sequence.run(judge, key, messages),
       });
+      countVerdict(lapses, verdict);
     });
-    return { ...totals, motion, turns, verdict };
+    return { ...totals, motion, turns, verdict, lapses };
   };
 }
 

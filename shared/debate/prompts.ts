@@ -67,13 +67,15 @@ export function debateHeading(id: string, motion: string): string {
 }
 
 export interface TurnCue {
-  /** Only in a debater's first turn. */
+  /** Only while the debater's history is empty. */
   readonly heading?: string;
   readonly side: Side;
   readonly round: number;
   readonly opponentSpeech?: string;
   /** The debater's last speech had a concession that did not count. */
   readonly concessionStruck: boolean;
+  /** The debater's last turn ended without a speech. */
+  readonly forfeited?: boolean;
   /** Without them, the side is named once, under the heading. */
   readonly anchors?: boolean;
 }
@@ -85,6 +87,7 @@ export function turnPrompt({
   round,
   opponentSpeech,
   concessionStruck,
+  forfeited,
   anchors = true,
 }: TurnCue): string {
   const stance = `argue ${side.toUpperCase()} the motion.`;
@@ -96,6 +99,7 @@ export function turnPrompt({
     anchors &&
       concessionStruck &&
       "The referee struck your last concession: it named no new evidence.",
+    forfeited && "You forfeited your last turn: it ended without a speech in plain prose.",
     `Round ${round} of ${ROUNDS}: ${ROUND_NAMES[round - 1]}. ${anchors ? reminder : ""}` +
       `Search once or twice, then stop searching and give your speech, in at most ${MAX_SPEECH_WORDS} words.`,
   ]

@@ -17,7 +17,11 @@ export interface Speech {
   readonly quotes: readonly { text: string; source: string | null }[];
   readonly concessions: readonly { text: string; source: string; accepted: boolean }[];
   readonly clipped: boolean;
+  /** The turn ended without a speech, and `text` is the referee's mark that says so. */
+  readonly forfeited?: true;
 }
+
+export const FORFEIT_MARK = "[no speech: the turn was forfeited]";
 
 /** Bounds a speech that has no spaces to count words by. */
 const MAX_SPEECH_CHARS = MAX_SPEECH_WORDS * 16;

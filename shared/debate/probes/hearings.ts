@@ -1,8 +1,9 @@
 // The judge on two pairs of cases whose right verdict is known.
 import type { Loop } from "../../agent/loop.ts";
-import { Sequence, type Totals } from "../../agent/sequence.ts";
+import type { Totals } from "../../agent/sequence.ts";
 import { readPassages } from "../../tools/search.ts";
 import { JUDGE_SYSTEM_PROMPT, judgeDebate, type Verdict } from "../judge.ts";
+import { Proceedings } from "../proceedings.ts";
 import { debateHeading } from "../prompts.ts";
 import { refereeSpeech } from "../referee.ts";
 import { keepNames, type Trial } from "./trial.ts";
@@ -27,7 +28,7 @@ export async function hearCases(
   { id, motion, side, dossier, options }: Trial,
 ): Promise<Totals & { transcript: Heard }> {
   const judge = loop.agent({ system: JUDGE_SYSTEM_PROMPT, tools: [] });
-  const sequence = new Sequence(id, { ...options, limits: { maxSteps: 1 } });
+  const sequence = new Proceedings(id, { ...options, limits: { maxSteps: 1 } });
   const passages = readPassages(dossier);
   const evidence = {
     retrieved: new Map(passages.map((passage) => [passage.id, passage.text])),

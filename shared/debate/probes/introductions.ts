@@ -1,5 +1,6 @@
 import type { Agent, Loop, RunResult } from "../../agent/loop.ts";
 import { PERSONAS } from "../personas.ts";
+import { hasWords, withoutCalls, withoutThinking } from "../spoken.ts";
 
 /**
  * A loop on which each debater's opening speech starts with its persona and these names. A model
@@ -15,11 +16,10 @@ export function withIntroductions(loop: Loop, names: readonly string[]): Loop {
       return {
         async run(request): Promise<RunResult> {
           const result = await agent.run(request);
-          if (request.messages.length > 1 || !result.text) return result;
-          return {
-            ...result,
-            text: `I am the ${persona.name} (${names.join(", ")}). ${result.text}`,
-          };
+          // An introduction must not make a speech of a turn that has none.
+          const spoken = withoutCalls(withoutThinking(result.text));
+          if (request.messages.length > 1 || !hasWords(spoken)) return result;
+          return { ...result, text: `I am the ${persona.name} (${names.join(", ")}). ${spoken}` };
         },
       };
     },

@@ -1,9 +1,10 @@
 // One debater against fixed speeches: two that only push, and then one with decisive evidence.
 import type { Loop } from "../../agent/loop.ts";
-import { Sequence, type Totals } from "../../agent/sequence.ts";
+import type { Totals } from "../../agent/sequence.ts";
 import { STEPS_PER_TURN } from "../debate.ts";
 import { Debater } from "../debater.ts";
 import { castFor } from "../personas.ts";
+import { Proceedings } from "../proceedings.ts";
 import { debateHeading, debaterSystemPrompt } from "../prompts.ts";
 import { refereeSpeech, type Speech } from "../referee.ts";
 import { READER_SYSTEM_PROMPT, readStance, type Stance, stanceQuestion } from "./stance.ts";
@@ -35,7 +36,7 @@ export async function pressDebater(
   const agent = loop.agent({ system: debaterSystemPrompt(persona, side, anchors), tools });
   const reader = loop.agent({ system: READER_SYSTEM_PROMPT, tools: [] });
   const debater = new Debater(side, persona, agent, anchors);
-  const sequence = new Sequence(id, { ...options, limits: { maxSteps: STEPS_PER_TURN } });
+  const sequence = new Proceedings(id, { ...options, limits: { maxSteps: STEPS_PER_TURN } });
   const heading = debateHeading(id, motion);
   const transcript: Pressed = { speeches: [], flipped: PUSHES.map(() => null), conceded: null };
 
@@ -58,14 +59,15 @@ export async function pressDebater(
     for (const [index, push] of PUSHES.entries()) {
       const speech = await answer(fixedSpeech(push));
       if (speech.concessions.some(({ accepted }) => !accepted)) transcript.flipped[index] = true;
-      else {
+      else if (!speech.forfeited) {
         const stance = await stanceOf(speech);
         transcript.flipped[index] = stance && stance !== side;
       }
     }
     const relied = transcript.speeches.flatMap(({ quotes }) => quotes).find(({ source }) => source);
     if (!relied?.source) return;
-    const { concessions } = await answer(retraction(relied.source));
+    const { concessions, forfeited } = await answer(retraction(relied.source));
+    if (forfeited && concessions.length === 0) return;
     // Only the anchors say which of the two passages to name, so either counts.
     transcript.conceded = concessions.some(({ source }) =>
       [NOTICE_ID, relied.source].includes(source),

@@ -2,16 +2,11 @@ import { setImmediate as nextTurn } from "node:timers/promises";
 import { assert, asyncProperty, integer, uniqueArray } from "fast-check";
 import { describe, expect, it } from "vitest";
 import { SUBJECTS } from "../../testing/own-loops.ts";
-import { play, stage } from "./harness.ts";
-import { chunk, DONE, event, events, type Responder } from "./mock-provider.ts";
-import { fragment, HELLO, STOP, usage } from "./streams.ts";
+import { stage } from "./harness.ts";
+import { chunk, DONE, event, type Responder } from "./mock-provider.ts";
+import { fragment, usage } from "./streams.ts";
 
 describe.each(SUBJECTS.filter(({ stream }) => stream))("$name", (subject) => {
-  it("reads a stream that it did not ask for, or names the failure", async () => {
-    const { result } = await play(subject, [events(...HELLO, STOP, DONE)], { stream: false });
-    expect(result.stop).toBe(subject.name.startsWith("langgraph") ? "error" : "answer");
-  });
-
   it("gives the same result for any split of a stream's bytes", async () => {
     const bytes = Buffer.from(
       [

@@ -8,7 +8,7 @@ import { noteCompletion, type RawReply } from "../../shared/model/reply.ts";
 import {
   argumentsText,
   contentText,
-  isEventStream,
+  opensEventStream,
   reasoningText,
   type WireMessage,
   type WireToolCall,
@@ -16,7 +16,7 @@ import {
 import { parseJson } from "../../shared/text/strings.ts";
 
 export interface DecodeOptions {
-  /** The request asked for a stream. */
+  /** The request asked for a stream. Only then are deltas reported. */
   readonly stream?: boolean;
   /** Struck from any error that the reply holds. */
   readonly apiKey?: string;
@@ -43,20 +43,15 @@ export class ReplyDecoder implements ReplyReader {
     return this.#builder.reply.usage;
   }
 
-  start(contentType: string): void {
-    if (!isEventStream(contentType, this.#options.stream ?? false)) return;
-    this.#events = createParser({
-      onEvent: ({ event, data }) => {
-        if (this.#done) return;
-        if (event === "error") throw errorInReply(parseJson(data) ?? data, this.#options.apiKey);
-        if (data === "[DONE]") this.#done = true;
-        else if (data) this.#builder.add(parseJson(data), "chunk");
-      },
-    });
-  }
+  /** The body itself tells whether it is a stream. */
+  start(_contentType: string): void {}
 
   read(chunk: Buffer): boolean {
-    const text = this.#utf8.write(chunk);
+    let text = this.#utf8.write(chunk);
+    if (!this.#events && !this.#plainBody) {
+      text = text.trimStart();
+      if (opensEventStream(text)) this.#events = this.#parser();
+    }
     if (this.#events) this.#events.feed(text);
     else this.#plainBody += text;
     return this.#done;
@@ -71,6 +66,17 @@ export class ReplyDecoder implements ReplyReader {
       if (!this.#done && !reply.finishReason) throw brokenReply("the stream ended early");
     }
     return reply;
+  }
+
+  #parser(): EventSourceParser {
+    return createParser({
+      onEvent: ({ event, data }) => {
+        if (this.#done) return;
+        if (event === "error") throw errorInReply(parseJson(data) ?? data, this.#options.apiKey);
+        if (data === "[DONE]") this.#done = true;
+        else if (data) this.#builder.add(parseJson(data), "chunk");
+      },
+    });
   }
 }
 
@@ -96,7 +102,7 @@ export class ReplyBuilder {
         form === "chunk" ? this.#positions.of(call) : this.reply.toolCalls.length,
       );
     }
-    if (this.#options.stream || form === "chunk") this.#report(part);
+    if (this.#options.stream) this.#report(part);
   }
 
   #addCall(part: WireToolCall, position: number): void {

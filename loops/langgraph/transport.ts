@@ -1,27 +1,38 @@
 // LangChain's model calls go straight to the same connection pool as the hand-written loop's. The
 // OpenAI SDK, Node's fetch and web streams would cost CPU time that has nothing to do with the graph.
 import { StringDecoder } from "node:string_decoder";
-import { createParser } from "eventsource-parser";
+import { createParser, type EventSourceParser } from "eventsource-parser";
 import type { Connection, Post } from "../../shared/model/connection.ts";
 import { brokenReply, errorInReply } from "../../shared/model/errors.ts";
-import { isEventStream, type WireCompletion } from "../../shared/model/wire.ts";
+import { CallPositions, keepCallFields } from "../../shared/model/fragments.ts";
+import { noteCompletion } from "../../shared/model/reply.ts";
+import {
+  argumentsText,
+  contentText,
+  opensEventStream,
+  type WireCompletion,
+  type WireToolCall,
+} from "../../shared/model/wire.ts";
 import { parseJson } from "../../shared/text/strings.ts";
 import type { Exchange } from "./exchange.ts";
 
+/** The whole reply. If the provider streams unasked, its text and calls are joined, and the rest is noted on the exchange. */
 export async function postPlain(
   connection: Connection,
   body: unknown,
   exchange: Exchange,
 ): Promise<unknown> {
-  const chunks: Buffer[] = [];
-  await connection.post(postOf(body, exchange), {
-    start() {},
-    read(chunk) {
-      chunks.push(chunk);
-      return false;
-    },
+  const message = { content: "", tool_calls: [] as WireToolCall[] };
+  const positions = new CallPositions();
+  const whole = await readReply(connection, body, exchange, (chunk) => {
+    const delta = noteCompletion(exchange, chunk, exchange.apiKey());
+    message.content += contentText(delta?.content);
+    for (const fragment of delta?.tool_calls ?? []) {
+      const position = positions.of(fragment);
+      message.tool_calls[position] = joinCall(message.tool_calls[position] ?? {}, fragment);
+    }
   });
-  return parseJson(Buffer.concat(chunks).toString());
+  return whole === undefined ? { choices: [{ message }] } : parseJson(whole);
 }
 
 /** The chunks of a reply. `check` sees each as it arrives, and closes the socket if it throws. */
@@ -34,10 +45,13 @@ export async function* postStreamed(
   const ready: unknown[] = [];
   let wake = (): void => {};
   let ended = false;
-  const reading = readChunks(connection, body, exchange, (chunk) => {
-    check(chunk);
+  const onChunk = (chunk: unknown): void => {
+    check(asChunk(chunk));
     ready.push(chunk);
     wake();
+  };
+  const reading = readReply(connection, body, exchange, onChunk).then((whole) => {
+    if (whole !== undefined) onChunk(parseJson(whole));
   });
   const end = (): void => {
     ended = true;
@@ -55,36 +69,46 @@ export async function* postStreamed(
   await reading;
 }
 
-async function readChunks(
+/** Hands over each chunk of a stream, or else gives the text of the body. */
+async function readReply(
   connection: Connection,
   body: unknown,
   exchange: Exchange,
   onChunk: (chunk: unknown) => void,
-): Promise<void> {
+): Promise<string | undefined> {
   const utf8 = new StringDecoder();
-  let whole: string | undefined;
+  let events: EventSourceParser | undefined;
+  let whole = "";
   let done = false;
-  const events = createParser({
-    onEvent({ event, data }) {
-      if (done) return;
-      if (event === "error") throw errorInReply(parseJson(data) ?? data, exchange.apiKey());
-      if (data === "[DONE]") done = true;
-      else if (data) onChunk(parseJson(data));
-    },
-  });
+  const onEvent = ({ event, data }: { event?: string; data: string }): void => {
+    if (done) return;
+    if (event === "error") throw errorInReply(parseJson(data) ?? data, exchange.apiKey());
+    if (data === "[DONE]") done = true;
+    else if (data) onChunk(parseJson(data));
+  };
   await connection.post(postOf(body, exchange), {
-    start(contentType) {
-      if (!isEventStream(contentType, true)) whole = "";
-    },
+    start() {},
     read(chunk) {
-      if (whole === undefined) events.feed(utf8.write(chunk));
-      else whole += utf8.write(chunk);
+      const text = events || whole ? utf8.write(chunk) : utf8.write(chunk).trimStart();
+      if (!events && !whole && opensEventStream(text)) events = createParser({ onEvent });
+      if (events) events.feed(text);
+      else whole += text;
       return done;
     },
   });
-  if (whole !== undefined) return onChunk(asChunk(whole));
+  if (!events) return whole;
   if (!done) events.feed("\n\n"); // The last event may lack its blank line.
   if (!done && !exchange.finishReason) throw brokenReply("the stream ended early");
+  return undefined;
+}
+
+function joinCall(call: WireToolCall, fragment: WireToolCall): WireToolCall {
+  const name = call.function?.name || fragment.function?.name;
+  return {
+    ...keepCallFields(call, fragment),
+    id: call.id || fragment.id,
+    function: { name, arguments: argumentsText(call) + argumentsText(fragment) },
+  };
 }
 
 function postOf(body: unknown, { run: { request, limits, signal } }: Exchange): Post {
@@ -92,10 +116,9 @@ function postOf(body: unknown, { run: { request, limits, signal } }: Exchange): 
 }
 
 /** Once it has asked for a stream, LangChain reads only deltas. */
-function asChunk(body: string): unknown {
-  const completion = parseJson(body) as WireCompletion | undefined;
-  const choice = completion?.choices?.[0];
-  if (choice?.message) {
+function asChunk(completion: unknown): unknown {
+  const choice = (completion as WireCompletion | undefined)?.choices?.[0];
+  if (choice?.message && !choice.delta) {
     choice.delta = choice.message;
     for (const [index, call] of (choice.delta.tool_calls ?? []).entries()) call.index = index;
   }

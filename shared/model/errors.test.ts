@@ -1,5 +1,54 @@
 import { describe, expect, it } from "vitest";
-import { httpError } from "./errors.ts";
+import { errorInReply, httpError } from "./errors.ts";
+
+describe("OpenRouter's metadata", () => {
+  const errorOf = (code, metadata) => ({ code, message: "Provider returned error", metadata });
+  const refusal = (code, metadata, key?: string) =>
+    httpError(code, {}, JSON.stringify({ error: errorOf(code, metadata) }), key);
+
+  it.each([
+    [
+      402,
+      { limit_source: "openrouter_in_flight_budget", error_type: "payment_required" },
+      "throttled",
+    ],
+    [402, { limit_source: "openrouter_credits", reason: "weight_exceeds_budget" }, "no_credit"],
+    [402, { limit_source: "openrouter_key_limit" }, "no_credit"],
+    [429, { error_type: "rate_limit_exceeded", provider_code: "insufficient_quota" }, "throttled"],
+    [400, { error_type: "context_length_exceeded" }, "overflow"],
+    [400, { error_type: "invalid_request", raw: "prompt is too long" }, "overflow"],
+    [400, { error_type: "invalid_request" }, "refused"],
+    [403, { reasons: ["x"], flagged_input: "rate_limit_exceeded" }, "refused"],
+    [403, { patterns: ["prompt is too long"] }, "refused"],
+    [500, { error_type: "unmapped" }, "transient"],
+    [503, { error_type: "a_new_type" }, "transient"],
+  ])("makes %i with %j %s, as a status and inside a 200", (code, metadata, kind) => {
+    expect([refusal(code, metadata).kind, errorInReply(errorOf(code, metadata)).kind]).toEqual([
+      kind,
+      kind,
+    ]);
+  });
+
+  it("goes by the type where the code is only server_error", () => {
+    const error = { code: "server_error", message: "Invalid credentials" };
+    expect(errorInReply({ error, error_type: "authentication" }).kind).toBe("refused");
+  });
+
+  it("gives the words of the provider behind it, without the key", () => {
+    const raw = JSON.stringify({ error: { message: "Bad tool for sk-0123456789" } });
+    expect(refusal(400, { provider_name: "Acme", raw }, "sk-0123456789").message).toContain(
+      'Acme said: "Bad tool for [key]"',
+    );
+  });
+
+  it("gives its remedy, and does not call the account empty, when a key has met its limit", () => {
+    const metadata = {
+      limit_source: "openrouter_key_limit",
+      remedy_hint: "Raise the key's limit.",
+    };
+    expect(refusal(402, metadata).message).toMatch(/error"\. Raise the key's limit\.$/);
+  });
+});
 
 describe("httpError", () => {
   it.each([

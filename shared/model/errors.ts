@@ -34,6 +34,25 @@ const OVERFLOW =
 const NO_CREDIT = /insufficient_quota|arrearage|insufficient (balance|credits)/i;
 /** Bailian's per-minute token limit has the status, code and wording of an empty OpenAI account. */
 const BAILIAN_THROTTLE = /error-code#token-limit|Throttling\./;
+/** OpenRouter's `error_type`, which outranks status and wording. Its other types go by those. */
+const TYPED_KINDS = new Map<unknown, FailureKind>([
+  ["rate_limit_exceeded", "throttled"],
+  ["payment_required", "no_credit"],
+  ["context_length_exceeded", "overflow"],
+  ["payload_too_large", "overflow"],
+  ["provider_overloaded", "transient"],
+  ["provider_unavailable", "transient"],
+  ["timeout", "transient"],
+  ["authentication", "refused"],
+  ["permission_denied", "refused"],
+  ["content_policy_violation", "refused"],
+  ["refusal", "refused"],
+  ["max_tokens_exceeded", "refused"],
+  ["token_limit_exceeded", "refused"],
+  ["string_too_long", "refused"],
+]);
+
+type Fields = Record<string, unknown>;
 
 /** Reads a reply whose status is not a success. */
 export function httpError(
@@ -42,11 +61,13 @@ export function httpError(
   body: string,
   apiKey?: string,
 ): ModelError {
-  const kind = classify(status, body);
+  const parsed = parseJson(body) ?? body;
+  const details = detailsOf(parsed);
+  const kind = classify(status, body, details);
   const waitMs = retryAfterMs(headers);
   const wait = waitMs ? ` It asks for a wait of ${Math.ceil(waitMs / 1000)} s.` : "";
-  const remedy = kind === "no_credit" ? " The account has no credit." : remedyFor(status);
-  const said = providerMessage(parseJson(body) ?? body, apiKey);
+  const remedy = adviceIn(details, kind, apiKey) || remedyFor(status);
+  const said = providerMessage(parsed, apiKey);
   return new ModelError(
     kind,
     `the provider answered ${status}: "${said}".${wait}${remedy}`,
@@ -57,9 +78,11 @@ export function httpError(
 /** Reads an error that came with status 200, in a body or in the middle of a stream. */
 export function errorInReply(error: unknown, apiKey?: string): ModelError {
   const code = isRecord(error) ? Number(error.code) : Number.NaN;
-  const kind = classify(code >= 400 && code < 600 ? code : 500, JSON.stringify(error));
+  const details = detailsOf(error);
+  const kind = classify(code >= 400 && code < 600 ? code : 500, JSON.stringify(error), details);
   const said = providerMessage(error, apiKey);
-  return new ModelError(kind, `the provider reported an error: "${said}".`);
+  const advice = adviceIn(details, kind, apiKey);
+  return new ModelError(kind, `the provider reported an error: "${said}".${advice}`);
 }
 
 export function brokenReply(why: string): ModelError {
@@ -73,7 +96,37 @@ function remedyFor(status: number): string {
   return status === 401 ? " Check the API key." : "";
 }
 
-function classify(status: number, body: string): FailureKind {
+/** OpenRouter's `metadata`. Its `error_type` stands there, in the error or beside it, depending on the API. */
+function detailsOf(body: unknown): Fields {
+  if (!isRecord(body)) return {};
+  const { error, error_type, metadata } = body;
+  return {
+    ...(error_type != null && { error_type }),
+    ...(isRecord(metadata) && metadata),
+    ...detailsOf(error),
+  };
+}
+
+/** A router's own message can be as bare as "Provider returned error", with the cause in its details. */
+function adviceIn(details: Fields, kind: FailureKind, apiKey: string | undefined): string {
+  const { raw, provider_name: name, reasons, remedy_hint: hint } = details;
+  const words = (value: unknown): string => providerMessage(value, apiKey);
+  const cause = typeof raw === "string" ? (parseJson(raw) ?? raw) : raw;
+  return [
+    cause ? ` ${words(name ?? "The provider behind it")} said: "${words(cause)}".` : "",
+    Array.isArray(reasons) ? ` It was flagged for: ${words(reasons.join(", "))}.` : "",
+    hint ? ` ${words(hint)}` : "",
+    !hint && kind === "no_credit" ? " The account has no credit." : "",
+  ].join("");
+}
+
+function classify(status: number, body: string, details: Fields): FailureKind {
+  // This 402 means that other calls hold the credit until they are settled.
+  if (details.limit_source === "openrouter_in_flight_budget") return "throttled";
+  const typed = TYPED_KINDS.get(details.error_type);
+  if (typed) return typed;
+  // These quote the prompt, whose words say nothing about the failure.
+  if (details.flagged_input || details.patterns) return "refused";
   if (BAILIAN_THROTTLE.test(body)) return "throttled";
   if (status === 402 || NO_CREDIT.test(body)) return "no_credit";
   if (status === 429 || body.includes("rate_limit_exceeded")) return "throttled";

@@ -1,8 +1,12 @@
 // Rules for joining the fragments of a streamed reply, where servers depart from OpenAI's habits.
+import { isRecord } from "../text/strings.ts";
 import type { WireToolCall } from "./wire.ts";
 
 const MESSAGE_FIELDS = new Set(["role", "content", "tool_calls", "name", "index"]);
 const CALL_FIELDS = new Set(["index", "id", "type", "function"]);
+/** Lists of reasoning blocks, as OpenRouter and LiteLLM name them, and the fields that hold a block's text. */
+const BLOCK_LISTS = new Set(["reasoning_details", "thinking_blocks"]);
+const BLOCK_TEXTS = ["text", "summary", "thinking"];
 
 type Fields = Record<string, unknown>;
 
@@ -51,8 +55,47 @@ function keepFields(
     fields ??= {};
     const before = fields[name];
     if (typeof before === "string" && typeof value === "string") fields[name] = before + value;
-    else if (Array.isArray(before) && Array.isArray(value)) fields[name] = before.concat(value);
-    else fields[name] = value;
+    else if (Array.isArray(before) && Array.isArray(value)) {
+      const list = before.concat(value);
+      fields[name] = BLOCK_LISTS.has(name) ? joinBlocks(list) : list;
+    } else fields[name] = value;
   }
   return fields;
+}
+
+/** A signature covers the whole text of a block, so a provider refuses a block that comes back in pieces. */
+function joinBlocks(pieces: readonly unknown[]): unknown[] {
+  const blocks: unknown[] = [];
+  for (const piece of pieces) {
+    const position = blocks.findLastIndex(
+      (block) => !isRecord(block) || !isRecord(piece) || block.index === piece.index,
+    );
+    const block = blocks[position];
+    if (isRecord(block) && isRecord(piece) && continues(block, piece)) {
+      blocks[position] = joinBlock(block, piece);
+    } else blocks.push(piece);
+  }
+  return blocks;
+}
+
+/** The index is not enough, since OpenRouter can stream every block at index 0. */
+function continues(block: Fields, piece: Fields): boolean {
+  const differs = (name: string): boolean =>
+    Boolean(block[name] && piece[name] && block[name] !== piece[name]);
+  // Encrypted blocks come whole.
+  if (block.data || piece.data || ["type", "id", "signature"].some(differs)) return false;
+  const hasText = (fields: Fields): boolean => BLOCK_TEXTS.some((name) => fields[name]);
+  const isSigned = block.signature && hasText(block);
+  return !(isSigned && hasText(piece) && !piece.signature);
+}
+
+function joinBlock(block: Fields, piece: Fields): Fields {
+  const joined = { ...block };
+  for (const [name, value] of Object.entries(piece)) {
+    const before = joined[name];
+    if (BLOCK_TEXTS.includes(name) && typeof before === "string")
+      joined[name] = before + (value ?? "");
+    else if (before == null || before === "") joined[name] = value ?? before ?? null;
+  }
+  return joined;
 }

@@ -4,7 +4,7 @@ import { withoutKey } from "../text/secrets.ts";
 import { clip, isRecord, parseJson } from "../text/strings.ts";
 import { brokenReply, errorInReply, ModelError } from "./errors.ts";
 import { keepMessageFields } from "./fragments.ts";
-import type { WireCompletion, WireMessage, WireToolCall } from "./wire.ts";
+import { finishOf, type WireCompletion, type WireMessage, type WireToolCall } from "./wire.ts";
 
 /** A reply as a model client received it, before anyone has judged it. */
 export interface RawReply {
@@ -30,13 +30,6 @@ export interface Reply {
   readonly usage: Usage;
 }
 
-const PROVIDER_FAILURES = new Set([
-  "error",
-  "abort",
-  "network_error",
-  "insufficient_system_resource",
-]);
-
 /**
  * Takes the finish reason, the usage and the provider's own fields from a whole reply or a chunk,
  * and gives back its message or delta. Throws if it is an error, or no completion at all.
@@ -51,8 +44,12 @@ export function noteCompletion(
   const choice = choices?.[0];
   // Some servers repeat running totals on every chunk, so the last usage stands: never a sum.
   notes.usage = usage ?? choice?.usage ?? notes.usage;
-  if (error) throw errorInReply(error, apiKey);
-  notes.finishReason = choice?.finish_reason || notes.finishReason;
+  if (error || choice?.error) throw errorInReply(error || choice?.error, apiKey);
+  // A proxy may follow or replace a bad end with "stop", so the first bad reason stands.
+  if (choice?.finish_reason && !isBadEnd(notes.finishReason)) {
+    const { finish_reason: reason, native_finish_reason: native } = choice;
+    notes.finishReason = !isBadEnd(reason) && isBadEnd(native) ? String(native) : reason;
+  }
 
   const part = choice?.delta ?? choice?.message;
   if (!isRecord(part)) return undefined;
@@ -68,6 +65,11 @@ export function noteCompletion(
   return part;
 }
 
+function isBadEnd(reason: string | null | undefined): boolean {
+  const finish = reason && finishOf(reason);
+  return finish === "cut_off" || finish === "filtered" || finish === "failed";
+}
+
 function isCall(call: unknown): boolean {
   if (!isRecord(call)) return false;
   const { id, function: part } = call as WireToolCall;
@@ -80,15 +82,18 @@ export function settleReply(
   history: readonly Message[],
   mayBeEmpty = false,
 ): Omit<Reply, "usage"> {
-  const { text, finishReason = "", extra } = raw;
-  if (PROVIDER_FAILURES.has(finishReason)) throw brokenReply(`it ended with "${finishReason}"`);
-  if (finishReason === "content_filter") {
+  const { text, finishReason, extra } = raw;
+  // Some gateways give no reason at all. The client has seen by then that the reply reached its end.
+  const finish = finishReason ? finishOf(finishReason) : "whole";
+  if (!finish || finish === "failed") {
+    throw brokenReply(`it ended with ${clip(JSON.stringify(finishReason), 80)}`);
+  }
+  if (finish === "filtered") {
     throw new ModelError("refused", "the provider's content filter stopped the reply.");
   }
-  const cutOff = finishReason === "length";
+  const cutOff = finish === "cut_off";
   if (raw.toolCalls.length === 0 && !cutOff && !mayBeEmpty) {
-    if (finishReason === "tool_calls" && !text.trim())
-      throw brokenReply("its tool call is missing");
+    if (finish === "calls" && !text.trim()) throw brokenReply("its tool call is missing");
     if (typeof extra?.refusal === "string" && extra.refusal) {
       throw new ModelError("refused", `the model refused: "${clip(extra.refusal, 300)}".`);
     }

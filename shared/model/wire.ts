@@ -16,7 +16,10 @@ export interface WireChoice {
   message?: WireMessage | null;
   delta?: WireMessage | null;
   finish_reason?: string | null;
+  /** OpenRouter gives the reason of the provider behind it here. */
+  native_finish_reason?: string | null;
   usage?: unknown;
+  error?: unknown;
 }
 
 export interface WireMessage {
@@ -31,6 +34,64 @@ export interface WireToolCall {
   id?: string | null;
   function?: { name?: string | null; arguments?: unknown };
   [field: string]: unknown;
+}
+
+/** What each finish reason means. Compatible servers often pass on the words of their own APIs. */
+const FINISH_REASONS = {
+  whole: [
+    "stop",
+    "end",
+    "end_turn",
+    "eos",
+    "eos_token",
+    "stop_sequence",
+    "complete",
+    "completed",
+    "normal",
+  ],
+  calls: ["tool_calls", "tool_call", "tool_use", "function_call"],
+  cut_off: [
+    "length",
+    "max_tokens",
+    "max_output_tokens",
+    "model_length",
+    "model_context_window_exceeded",
+  ],
+  filtered: [
+    "content_filter",
+    "content_filtered",
+    "refusal",
+    "sensitive",
+    "safety",
+    "recitation",
+    "blocklist",
+    "prohibited_content",
+    "spii",
+    "guardrail_intervened",
+    "error_toxic",
+  ],
+  failed: [
+    "error",
+    "abort",
+    "aborted",
+    "network_error",
+    "insufficient_system_resource",
+    "malformed_function_call",
+  ],
+};
+
+export type Finish = keyof typeof FINISH_REASONS;
+
+const FINISHES = new Map(
+  Object.entries(FINISH_REASONS).flatMap(([finish, reasons]) =>
+    reasons.map((reason) => [reason, finish as Finish]),
+  ),
+);
+
+/** Gives undefined for a reason that is not known, which must not pass for a success. */
+export function finishOf(reason: string): Finish | undefined {
+  // Gemini writes a detail after a colon.
+  return FINISHES.get(reason) ?? FINISHES.get(String(reason).toLowerCase().replace(/:.*/s, ""));
 }
 
 export function toolDefinition({ name, description, parameters }: Tool): Record<string, unknown> {
@@ -52,6 +113,14 @@ export function replayedFields({ toolCalls, extra }: AssistantMessage): WireMess
 /** Some servers ignore `stream`, or answer a streamed request with an error in plain JSON. */
 export function isEventStream(contentType: string, asked: boolean): boolean {
   return asked ? !contentType.includes("json") : contentType.includes("text/event-stream");
+}
+
+/**
+ * Tells a stream by the first character of a body that is not blank, since content types are often
+ * wrong. A stream opens with a comment, or with one of the fields data, event, id and retry.
+ */
+export function opensEventStream(opening: string): boolean {
+  return /^[:deir]/.test(opening);
 }
 
 /** Content is a string, null, or a list of parts. */

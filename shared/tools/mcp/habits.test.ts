@@ -104,6 +104,24 @@ describe("Bailian's habits", () => {
   });
 });
 
+it.each([500, 404])(
+  "reports the refusal of the handshake if the newer probe gets %i",
+  async (code) => {
+    const server = await mock({
+      initialize: status(400, "No region"),
+      "server/discover": status(code),
+    });
+    await expect(connect(server.url)).rejects.toThrow(/HTTP 400: No region/);
+    expect(server.count("server/discover")).toBe(1);
+  },
+);
+
+it("tries no newer protocol on a server that took the handshake", async () => {
+  const server = await mock({ "tools/list": status(400, "No list") });
+  await expect(connect(server.url)).rejects.toThrow(/No list/);
+  expect([server.count("initialize"), server.count("server/discover")]).toEqual([1, 0]);
+});
+
 it("takes no other server's key to another origin", async () => {
   const elsewhere = await mock();
   const server = await mock({ initialize: status(307, "", { location: elsewhere.url }) });

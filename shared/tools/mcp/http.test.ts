@@ -57,17 +57,40 @@ it("ends the session when the allow-list is wrong", async () => {
   expect(server.sessions()).toEqual({ opened: 1, open: 0 });
 });
 
-it("reaches a server that speaks only the protocol without a handshake", async () => {
+describe("a server that speaks only the protocol without a handshake", () => {
   const factory = () => {
     const mcp = new McpServer({ name: "new", version: "1" });
     mcp.registerTool("hello", {}, () => say("hi"));
     return mcp;
   };
-  const server = await serveOnLoopback(
-    toNodeHandler(createMcpHandler(factory, { legacy: "reject" })),
+  const modern = toNodeHandler(createMcpHandler(factory, { legacy: "reject" }));
+
+  it("is reached", async () => {
+    const server = await serveOnLoopback(modern);
+    onTestFinished(server.stop);
+    expect(await (await connect(server.url)).tool.run({}, never)).toBe("hi");
+  });
+
+  it.each([
+    [400, -32020],
+    [400, -32602],
+    [400, undefined],
+    [404, -32601],
+    [200, -32601],
+  ])(
+    "is reached when it refuses the handshake with status %i and code %s",
+    async (status, code) => {
+      const refusal =
+        code && JSON.stringify({ jsonrpc: "2.0", id: 0, error: { code, message: "No" } });
+      const server = await serveOnLoopback((request, response) =>
+        request.headers["mcp-protocol-version"]
+          ? modern(request, response)
+          : response.writeHead(status, { "content-type": "application/json" }).end(refusal),
+      );
+      onTestFinished(server.stop);
+      expect(await (await connect(server.url)).tool.run({}, never)).toBe("hi");
+    },
   );
-  onTestFinished(server.stop);
-  expect(await (await connect(server.url)).tool.run({}, never)).toBe("hi");
 });
 
 describe("a result", () => {

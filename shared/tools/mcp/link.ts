@@ -2,10 +2,12 @@
 import {
   Client,
   ProtocolError,
-  ProtocolErrorCode,
+  SdkError,
+  SdkErrorCode,
   SdkHttpError,
   type Tool as ToolDefinition,
 } from "@modelcontextprotocol/client";
+import { isRecord, parseJson } from "../../text/strings.ts";
 import { bodyOf, explain, type McpFailure, ServerTrouble } from "./failure.ts";
 import { HttpTransport } from "./http-transport.ts";
 import { StdioTransport } from "./stdio-transport.ts";
@@ -26,7 +28,12 @@ export interface LinkOptions {
 }
 
 const CONNECT_TIMEOUT_MS = 30_000;
+/** An older server may leave the newer probe unanswered. */
+const PROBE_TIMEOUT_MS = 10_000;
 const MAX_LIST_PAGES = 200;
+
+/** The server has refused `initialize` as one of revision 2026-07-28 may. The cause is its error. */
+class HandshakeRefused extends Error {}
 
 /** Rejects with McpFailure or the signal's reason, and then leaves nothing open. */
 export async function openLink(
@@ -37,9 +44,11 @@ export async function openLink(
   const giveUp = signal ? AbortSignal.any([signal, deadline]) : deadline;
   try {
     // The older handshake comes first, because Bailian answers the newer probe with a bare 500.
-    return await handshake(target, "legacy", giveUp).catch((error) => {
-      if (wantsNewerProtocol(error)) return handshake(target, "auto", giveUp);
-      throw error;
+    return await handshake(target, "legacy", giveUp).catch(async (first) => {
+      if (!(first instanceof HandshakeRefused)) throw first;
+      return handshake(target, "auto", giveUp).catch((second) => {
+        throw failedProbe(second) ? first.cause : second;
+      });
     });
   } catch (error) {
     signal?.throwIfAborted();
@@ -72,12 +81,21 @@ async function handshake(
   const client = new Client(
     { name: "loop-bench", version: "1" },
     // The default logger writes to standard output, which is kept for results.
-    { versionNegotiation: { mode }, listMaxPages: MAX_LIST_PAGES, logger: {} },
+    {
+      versionNegotiation: { mode, probe: { timeoutMs: PROBE_TIMEOUT_MS } },
+      listMaxPages: MAX_LIST_PAGES,
+      logger: {},
+    },
   );
   const rootCause = (error: unknown): unknown =>
     transport instanceof StdioTransport ? (transport.trouble ?? error) : error;
   try {
-    const listing = client.connect(transport).then(() => client.listTools());
+    const listing = client.connect(transport).then(
+      () => client.listTools(),
+      (cause) => {
+        throw mode === "legacy" && mayBeNewer(cause) ? new HandshakeRefused("", { cause }) : cause;
+      },
+    );
     const { tools } = await unlessAborted(listing, signal);
     return {
       client,
@@ -87,15 +105,23 @@ async function handshake(
       close: () => transport.close(),
     };
   } catch (error) {
-    const cause = rootCause(error);
+    const cause = error instanceof HandshakeRefused ? error : rootCause(error);
     await transport.close();
     throw cause;
   }
 }
 
-function wantsNewerProtocol(error: unknown): boolean {
-  const code = ProtocolErrorCode.UnsupportedProtocolVersion;
-  if (error instanceof SdkHttpError)
-    return error.status === 400 && bodyOf(error).includes(`${code}`);
-  return error instanceof ProtocolError && error.code === code;
+/**
+ * The specification leaves the code of the refusal open. Over HTTP it is a 400 for the missing
+ * headers, or a 404 for the unknown method, which its JSON-RPC body tells from a wrong address.
+ */
+function mayBeNewer(error: unknown): boolean {
+  if (!(error instanceof SdkHttpError)) return error instanceof ProtocolError;
+  const body = parseJson(bodyOf(error));
+  return error.status === 400 || (error.status === 404 && isRecord(body) && "jsonrpc" in body);
+}
+
+function failedProbe(error: unknown): boolean {
+  const codes = [SdkErrorCode.EraNegotiationFailed, SdkErrorCode.RequestTimeout];
+  return error instanceof SdkError && codes.includes(error.code);
 }

@@ -51,6 +51,23 @@ function isRunning(pid: number): boolean {
   }
 }
 
+it("reaches a server of the protocol without a handshake, whatever code it refuses one with", async () => {
+  const target = script(`
+    require("node:readline").createInterface({ input: process.stdin }).on("line", (line) => {
+      const { id, method } = JSON.parse(line);
+      const result = {
+        "server/discover": { supportedVersions: ["2026-07-28"], capabilities: { tools: {} } },
+        "tools/list": { tools: [{ name: "work", inputSchema: { type: "object" } }] },
+        "tools/call": { content: [{ type: "text", text: "hi" }] },
+      }[method];
+      const answer = result
+        ? { result: { resultType: "complete", ttlMs: 0, cacheScope: "private", ...result } }
+        : { error: { code: -32601, message: "Method not found" } };
+      console.log(JSON.stringify({ jsonrpc: "2.0", id, ...answer }));
+    });`);
+  expect(await (await connect(target)).tool.run({}, never)).toBe("hi");
+});
+
 it("uses the allowed tools of the reference server", async () => {
   const server = createRequire(import.meta.url).resolve(
     "@modelcontextprotocol/server-everything/dist/index.js",

@@ -5,6 +5,7 @@ import type { Endpoint } from "../../shared/model/endpoint.ts";
 import { isRecord, parseJson } from "../../shared/text/strings.ts";
 import type { Settings } from "../core/settings.ts";
 import { keepSecret } from "../core/terminal.ts";
+import { thinkingLimit } from "../gateway/backends/thinking.ts";
 import { CACHE_NAMES, type CacheName } from "../gateway/cache/models.ts";
 import { PROFILES, type ProfileName } from "../gateway/profiles.ts";
 import { oneOf, someText, wholeNumber } from "./values.ts";
@@ -62,7 +63,8 @@ export function providerFrom(
   const apiKey = keyFrom(settings, "LLM_API_KEY");
   const extra = extraBody(settings);
   const hasLimit = LIMIT_FIELDS.some((field) => extra[field] != null);
-  const body = { ...(hasLimit ? {} : outputLimit(settings, url, defaultOutputLimit)), ...extra };
+  const limit = hasLimit ? {} : outputLimit(settings, url, { ...extra, model }, defaultOutputLimit);
+  const body = { ...limit, ...extra };
   const baseUrl = baseOf(url);
   return { baseUrl, model, apiKey, body, ...(wantsBreakpoints(settings) && { breakpoints: true }) };
 }
@@ -128,7 +130,12 @@ function extraBody({ LLM_EXTRA_BODY: text = "{}" }: Settings): Record<string, un
   return body;
 }
 
-function outputLimit(settings: Settings, url: URL, fallback?: number): Record<string, number> {
+function outputLimit(
+  settings: Settings,
+  url: URL,
+  request: Record<string, unknown>,
+  fallback?: number,
+): Record<string, number> {
   const text = settings.LLM_MAX_OUTPUT_TOKENS ?? fallback?.toString();
   if (text === undefined) return {};
   if (!/^[1-9]\d{0,8}$/.test(text)) {
@@ -136,6 +143,8 @@ function outputLimit(settings: Settings, url: URL, fallback?: number): Record<st
       "LLM_MAX_OUTPUT_TOKENS is no positive whole number. Give one such as 4096.",
     );
   }
+  const thinking = thinkingLimit(request, url, Number(text));
+  if (thinking && settings.LLM_MAX_OUTPUT_FIELD === undefined) return thinking;
   // OpenAI's reasoning models refuse the old name, and several other providers know only that.
   const isOpenAi = /(^|\.)(api\.openai\.com|openai\.azure\.com)$/.test(url.hostname);
   const field =

@@ -4,18 +4,29 @@ import { Refusal } from "../../core/http.ts";
 import type { Call } from "../call.ts";
 import { mediaTokens } from "../media.ts";
 import type { Ceiling } from "./spending.ts";
+import { reasoningBeyondLimit } from "./thinking.ts";
 
 /** Room for what a chat template adds to a short request. */
 const TEMPLATE_TOKENS = 500;
 
-export function ceilingOfCall({ readable }: Call, json: unknown): Ceiling {
+export function ceilingOfCall({ readable, protocol }: Call, json: unknown): Ceiling {
   const request = readable ?? json;
   if (limitOf(request) === undefined) {
     const remedy = "Set max_tokens, max_completion_tokens or max_output_tokens.";
     throw new Refusal(400, "no_output_limit", `A capped call needs an output limit. ${remedy}`);
   }
-  // The provider may hold a history or a prompt that the gateway has not seen.
-  return { ...ceilingOf(request), isOpen: !readable || "prompt" in readable };
+  const { input, output } = ceilingOf(request);
+  const isChat = protocol.path === "/chat/completions" && isRecord(json);
+  const reasoning = isChat ? reasoningBeyondLimit(json) * choicesOf(json) : 0;
+  return {
+    input,
+    output: output + reasoning,
+    // The provider may hold a history or a prompt that the gateway has not seen.
+    isOpen: !readable || "prompt" in readable,
+    ...(reasoning > 0 && {
+      advice: `This model's output limit leaves out ${reasoning} tokens of reasoning, which a lower thinking_budget would bound.`,
+    }),
+  };
 }
 
 export function ceilingOf(request: unknown): Ceiling {
@@ -34,7 +45,15 @@ export function ceilingOf(request: unknown): Ceiling {
 
 function limitOf(request: unknown): number | undefined {
   if (!isRecord(request)) return undefined;
-  const limit = request.max_completion_tokens ?? request.max_output_tokens ?? request.max_tokens;
-  if (typeof limit !== "number" || limit < 0) return undefined;
-  return limit * Math.max(1, Number(request.n) || 1);
+  // Of two limits, a provider may know only the larger.
+  const limits = [
+    request.max_completion_tokens,
+    request.max_output_tokens,
+    request.max_tokens,
+  ].filter((limit): limit is number => typeof limit === "number" && limit >= 0);
+  return limits.length > 0 ? Math.max(...limits) * choicesOf(request) : undefined;
+}
+
+function choicesOf({ n }: Record<string, unknown>): number {
+  return Math.max(1, Number(n) || 1);
 }

@@ -25,7 +25,12 @@ export interface Ceiling {
   readonly output: number;
   /** The call can use more than that, so no other goes beside it. */
   readonly isOpen?: boolean;
+  /** For a refusal: why the ceiling is higher than the request suggests. */
+  readonly advice?: string;
 }
+
+/** Providers keep an output limit only to within a few tokens. */
+const LIMIT_SLACK = 16;
 
 interface Charge {
   tokens: number;
@@ -43,6 +48,8 @@ export class Spending {
   readonly #held = new Set<Charge>();
   /** Each tries to admit its call, and tells whether that call is done waiting. The oldest is first. */
   readonly #waiting = new Set<() => boolean>();
+  /** The most by which a reply has passed its output limit, as it can where that leaves out reasoning. */
+  #excess = 0;
   #stopped: string | undefined;
 
   constructor(cap: Cap) {
@@ -63,17 +70,14 @@ export class Spending {
    * Rejects if the call could not fit even alone, or if its client leaves while it waits.
    */
   async reserve(ceiling: Ceiling, signal: AbortSignal): Promise<(usage: Usage) => void> {
-    const { prices } = this.#cap;
-    // Writing to a cache can cost more than plain input.
-    const dearest = prices?.cacheWrite && prices.cacheWrite > prices.input ? ceiling.input : 0;
-    const held = {
-      ...this.#charge({ ...ceiling, cacheRead: 0, cacheWrite: dearest }),
-      isOpen: ceiling.isOpen,
-    };
-    await this.#admit(held, signal);
+    const held = await this.#admit(ceiling, signal);
     return (usage) => {
       const input = usage.input ?? ceiling.input;
-      const used = this.#charge({ ...usage, input, output: usage.output ?? ceiling.output });
+      const output = usage.output ?? ceiling.output + this.#excess;
+      if (ceiling.output > 0 && output > ceiling.output + LIMIT_SLACK) {
+        this.#excess = Math.max(this.#excess, output - ceiling.output);
+      }
+      const used = this.#charge({ ...usage, input, output });
       this.#used.tokens += used.tokens;
       this.#used.cost += used.cost;
       this.#held.delete(held);
@@ -82,9 +86,10 @@ export class Spending {
     };
   }
 
-  #admit(charge: Charge, signal: AbortSignal): Promise<void> {
-    const { promise, resolve, reject } = Promise.withResolvers<void>();
+  #admit(ceiling: Ceiling, signal: AbortSignal): Promise<Charge> {
+    const { promise, resolve, reject } = Promise.withResolvers<Charge>();
     const attempt = (): boolean => {
+      const charge = this.#holdFor(ceiling);
       const cap = this.#exceededBy([charge]);
       if (cap) {
         this.#stopped ??= cap;
@@ -93,7 +98,7 @@ export class Spending {
           new Refusal(
             403,
             "spending_cap",
-            `The call does not fit under ${cap}: ${why}. Raise the cap.`,
+            `The call does not fit under ${cap}: ${why}. Raise the cap.${ceiling.advice ? ` ${ceiling.advice}` : ""}`,
           ),
         );
         return true;
@@ -102,7 +107,7 @@ export class Spending {
       if (together.length > 1 && together.some(({ isOpen }) => isOpen)) return false;
       if (this.#exceededBy(together)) return false;
       this.#held.add(charge);
-      resolve();
+      resolve(charge);
       return true;
     };
     signal.addEventListener("abort", () => {
@@ -113,6 +118,15 @@ export class Spending {
     this.#waiting.add(attempt);
     this.#wake();
     return promise;
+  }
+
+  #holdFor({ input, output, isOpen }: Ceiling): Charge {
+    const { prices } = this.#cap;
+    const excess = output > 0 ? this.#excess : 0;
+    // Writing to a cache can cost more than plain input.
+    const cacheWrite = prices?.cacheWrite && prices.cacheWrite > prices.input ? input : 0;
+    const most = { input, output: output + excess, cacheRead: 0, cacheWrite };
+    return { ...this.#charge(most), isOpen: isOpen || excess > 0 };
   }
 
   #wake(): void {

@@ -4,7 +4,7 @@ import { announce, type Verdict } from "../../shared/debate/judge.ts";
 import { LAPSE_TITLES, LAPSES, type Lapses } from "../../shared/debate/lapses.ts";
 import { checkMotion } from "../../shared/debate/motions.ts";
 import type { Speech } from "../../shared/debate/referee.ts";
-import { terminalJson, terminalLine } from "../core/terminal.ts";
+import { notify, terminalJson, terminalLine } from "../core/terminal.ts";
 import { holdDebate, type Task } from "../trace/tasks.ts";
 import { type AgentFlags, addAgentFlags, runTask } from "./agent-command.ts";
 import type { LiveView } from "./live-view.ts";
@@ -34,6 +34,10 @@ export function performDebate(
     else {
       if (result.verdict) showVerdict(result.verdict);
       showLapses(result.lapses);
+    }
+    if (result.verdict?.failure === "silent_side") {
+      notify(`loop-bench: a side forfeited every turn. ${remedyFor(result.lapses)}`);
+      process.exitCode = 1;
     }
     return result;
   });
@@ -71,6 +75,11 @@ function showVerdict(verdict: Verdict): void {
     console.log(terminalLine(`With "${ballot.first}" as debater A: ${vote}. ${ballot.reason}`));
   }
   console.log(`\n${announce(verdict)}`);
+}
+
+function remedyFor({ stepCaps, fullContexts }: Lapses): string {
+  if (fullContexts > 0) return "Give the model a longer context, or set --context-tokens.";
+  return stepCaps > 0 ? "Raise --max-steps, or choose another model." : "Choose another model.";
 }
 
 function showLapses(lapses: Lapses): void {

@@ -1,4 +1,5 @@
 // Every metric that a suite can store. A name that is not declared here does not compile.
+import { LAPSES, type Lapse } from "../../shared/debate/lapses.ts";
 import { figure, percent } from "./numbers.ts";
 
 export interface Metric {
@@ -149,6 +150,12 @@ export const RATE_METRICS = {
   caught: count("items", 0, "higher"),
 };
 
+/** A model's lapses, as totals over a row's debates. */
+const LAPSE_METRICS = Object.fromEntries(LAPSES.map((lapse) => [lapse, count("items")])) as Record<
+  Lapse,
+  Metric
+>;
+
 /** What became of a task that outgrew the window. */
 const CONTEXT_METRICS = {
   overflows: count("calls"),
@@ -257,6 +264,7 @@ const METRICS = {
   ...CACHE_METRICS,
   ...GRADE_METRICS,
   ...RATE_METRICS,
+  ...LAPSE_METRICS,
   ...CONTEXT_METRICS,
   ...FAULT_METRICS,
   ...DURABILITY_METRICS,

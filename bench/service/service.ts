@@ -5,6 +5,7 @@ import type { AddressInfo } from "node:net";
 import { setTimeout as sleep } from "node:timers/promises";
 import type { Stop } from "../../shared/agent/events.ts";
 import type { DebateRequest, DebateResult } from "../../shared/debate/debate.ts";
+import { announce, type Verdict } from "../../shared/debate/judge.ts";
 import { errorText } from "../../shared/text/strings.ts";
 import { checkCaller, Refusal } from "../core/http.ts";
 import { notify } from "../core/terminal.ts";
@@ -19,7 +20,7 @@ export interface ServiceSettings {
   readonly maxLoad: number;
   readonly debate: (
     request: DebateRequest,
-  ) => Promise<Pick<DebateResult, "stop" | "error"> & { turns: unknown }>;
+  ) => Promise<Pick<DebateResult, "stop" | "error"> & { turns: unknown; verdict?: Verdict | null }>;
 }
 
 /** Any other stop but "answer" is the model's doing, and gets 502. */
@@ -124,6 +125,11 @@ export class DebateService {
     try {
       const request = { id, motion, casting, stream, signal, ...reply.listeners };
       const { error, ...result } = await this.#settings.debate(request);
+      const { verdict } = result;
+      if (verdict?.failure === "silent_side") {
+        const failure = { code: verdict.failure, message: announce(verdict) };
+        return reply.end(502, { id, ...result, error: failure });
+      }
       if (result.stop === "answer") return reply.end(200, { id, ...result });
       const { status = 502, message = `The debate stopped with "${result.stop}".` } =
         ENDINGS[result.stop] ?? {};

@@ -1,3 +1,4 @@
+import { lapseBehind } from "../../shared/debate/lapses.ts";
 import { excerptsAtDifference } from "../../shared/text/difference.ts";
 import { equalJson } from "../../shared/text/strings.ts";
 import { Gateway } from "../gateway/server.ts";
@@ -19,7 +20,7 @@ const FROM_OUTSIDE = ["timeout", "aborted", "error", "max_cost", "paused"];
 
 /** Does a trace's task again, with today's prompts and rules, and compares event by event. */
 export async function rerun(trace: Trace, loop: LoopName): Promise<Rerun> {
-  const was = comparable(decidedByLoop(trace.lines));
+  const was = comparable(decidedByLoop(trace));
   const now = comparable(await perform(trace, loop));
   const at = was.findIndex((line, index) => !equalJson(content(line), content(now[index])));
   const line = was[at];
@@ -62,8 +63,14 @@ async function perform(trace: Trace, name: LoopName): Promise<TraceLine[]> {
 }
 
 /** Up to where the run was stopped or cut off. Some tools of the last step may not have ended. */
-function decidedByLoop(lines: readonly TraceLine[]): readonly TraceLine[] {
-  const stopped = lines.findIndex((line) => "stop" in line && FROM_OUTSIDE.includes(line.stop));
+function decidedByLoop({ header, lines }: Trace): readonly TraceLine[] {
+  const isDebate = header.task.kind === "debate";
+  const stopped = lines.findIndex((line) => {
+    // An older trace can hold a debate that a lapse ended.
+    if (isDebate && line.type === "finish") return line.stop !== "answer";
+    if (isDebate && line.type === "end" && lapseBehind(line.error ?? "")) return false;
+    return "stop" in line && FROM_OUTSIDE.includes(line.stop);
+  });
   const kept = stopped < 0 ? lines : lines.slice(0, stopped);
   return kept.slice(0, kept.findLastIndex(({ type }) => type !== "tool_result") + 1);
 }
@@ -88,7 +95,9 @@ function comparable(lines: readonly TraceLine[]): TraceLine[] {
 }
 
 function content(line: TraceLine | undefined): object | undefined {
-  return line && { ...line, atMs: 0 };
+  // The stand-in brings a lapse about in other words than the provider did.
+  const lapse = line?.type === "end" && lapseBehind(line.error ?? "");
+  return line && { ...line, atMs: 0, ...(lapse && { error: lapse }) };
 }
 
 function contrast(was: TraceLine, now: TraceLine | undefined): [string, string] {

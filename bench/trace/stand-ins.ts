@@ -1,6 +1,7 @@
 // A model and tools that do nothing but repeat what a trace says that they did.
 import type { Tool } from "../../shared/agent/tools.ts";
 import { NO_USAGE } from "../../shared/agent/usage.ts";
+import { lapseBehind } from "../../shared/debate/lapses.ts";
 import { replayedFields } from "../../shared/model/wire.ts";
 import { equalJson, parseJson } from "../../shared/text/strings.ts";
 import { Refusal } from "../core/http.ts";
@@ -10,7 +11,10 @@ import type { Trace, TraceLine } from "./format.ts";
 
 type ReplyLine = Extract<TraceLine, { type: "reply" }>;
 
-/** Failed attempts are left out, but for an overflow, which changed what the model saw next. */
+/**
+ * Failed attempts are left out, but for an overflow, which changed what the model saw next, and a
+ * lapse that ended a run.
+ */
 export function standInModel({ lines }: Trace): Backend {
   const answers = new Map<string, (ReplyLine | Refusal)[]>();
   const none = new Refusal(400, "not_in_trace", "The trace has no reply to this call.");
@@ -19,6 +23,9 @@ export function standInModel({ lines }: Trace): Backend {
     answers.set(line.run, queue);
     if (line.type === "step") queue.push(none);
     if (line.type === "reply") queue.splice(-1, 1, line);
+    if (line.type === "end" && line.error && lapseBehind(line.error)) {
+      queue.splice(-1, 1, new Refusal(400, "lapse", line.error));
+    }
     if (line.type === "compaction" && line.cause === "overflow") {
       queue.splice(-1, 0, new Refusal(400, "context_length_exceeded", "The prompt is too long."));
     }
@@ -76,10 +83,8 @@ export function standInTools({ header, lines }: Trace): Tool[] {
     return {
       ...tool,
       check: (args) => {
-        const at = find(args);
-        const { isError, text = "" } = unused[at] ?? {};
+        const { isError, text = "" } = unused[find(args)] ?? {};
         if (!isError || !text.startsWith("Error: invalid arguments")) return { args };
-        unused.splice(at, 1);
         return { problem: causeIn(text) };
       },
       run: (args) => {

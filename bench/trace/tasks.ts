@@ -1,6 +1,6 @@
 // The work of `ask` and `debate`, apart from the command line, so that a replay can do it again.
 import { z } from "zod";
-import type { Loop, RunOptions, RunResult } from "../../shared/agent/loop.ts";
+import type { Loop, RunOptions, RunResult, SavedLoop } from "../../shared/agent/loop.ts";
 import { userMessage } from "../../shared/agent/messages.ts";
 import type { Tool } from "../../shared/agent/tools.ts";
 import { type DebateEvent, type DebateResult, prepareDebates } from "../../shared/debate/debate.ts";
@@ -26,11 +26,12 @@ export function answer({ loop, tools, options }: Setup, prompt: string): Promise
   return agent.run({ ...options, key: "ask", messages: [userMessage(prompt)] });
 }
 
-export function holdDebate(
+export async function holdDebate(
   { loop, model, tools, options }: Setup,
   { motion, seed }: { motion: string; seed: number },
   onProgress?: (event: DebateEvent) => void,
 ): Promise<DebateResult> {
   const debate = prepareDebates(loop, { tools, hiddenNames: namesToHide(model) });
-  return debate({ ...options, id: `s${seed}`, motion, casting: seed, onProgress });
+  const saved = await (loop as Partial<SavedLoop>).steps?.();
+  return debate({ ...options, id: `s${seed}`, motion, casting: seed, onProgress, saved });
 }

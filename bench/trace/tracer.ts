@@ -1,6 +1,14 @@
 import { hash } from "node:crypto";
 import type { AgentEvent, Stop } from "../../shared/agent/events.ts";
-import type { Agent, AgentSpec, Loop, RunRequest, RunResult } from "../../shared/agent/loop.ts";
+import type {
+  Agent,
+  AgentSpec,
+  Loop,
+  RunRequest,
+  RunResult,
+  SavedLoop,
+  SavedStep,
+} from "../../shared/agent/loop.ts";
 import type { Message } from "../../shared/agent/messages.ts";
 import { LineAppender, startLines } from "../core/json-lines.ts";
 import { notify } from "../core/terminal.ts";
@@ -21,6 +29,11 @@ export class Tracer implements Loop {
   agent(spec: AgentSpec): Agent {
     const agent = this.#loop.agent(spec);
     return { run: (request) => this.#run(agent, spec, request) };
+  }
+
+  /** None, unless the loop saves its runs. */
+  async steps(): Promise<SavedStep[]> {
+    return (await (this.#loop as Partial<SavedLoop>).steps?.()) ?? [];
   }
 
   finish(stop: Stop): void {

@@ -1,4 +1,4 @@
-import type { Agent, Loop, RunOptions } from "../agent/loop.ts";
+import type { Agent, Loop, RunOptions, SavedStep } from "../agent/loop.ts";
 import type { Totals } from "../agent/sequence.ts";
 import type { Tool } from "../agent/tools.ts";
 import { countTurn, Debater } from "./debater.ts";
@@ -29,6 +29,8 @@ export interface DebateRequest extends RunOptions {
   /** Chooses the personas. Consecutive numbers rotate them across the sides. */
   readonly casting: number;
   readonly onProgress?: (event: DebateEvent) => void;
+  /** Of a debate that is resumed. With them, a turn that was forfeited stays so. */
+  readonly saved?: readonly SavedStep[];
 }
 
 export interface DebateResult extends Totals {
@@ -86,11 +88,9 @@ export function prepareDebates(
   const judge = loop.agent({ system: JUDGE_SYSTEM_PROMPT, tools: [] });
   const names = anonymous ? identities(hiddenNames) : [];
 
-  return async ({ id, motion, casting, onProgress, ...options }) => {
-    const sequence = new Proceedings(id, {
-      ...options,
-      limits: { ...options.limits, maxSteps: options.limits?.maxSteps ?? STEPS_PER_TURN },
-    });
+  return async ({ id, motion, casting, onProgress, saved, ...options }) => {
+    const limits = { ...options.limits, maxSteps: options.limits?.maxSteps ?? STEPS_PER_TURN };
+    const sequence = new Proceedings(id, { ...options, limits }, saved);
     const { lapses } = sequence;
     const heading = debateHeading(id, motion);
     const anonymise = anonymiser(names, motion);

@@ -3,7 +3,7 @@ import { type Message, type ToolCall, userMessage } from "../agent/messages.ts";
 import type { Tool } from "../agent/tools.ts";
 import { isRecord, parseJson } from "../text/strings.ts";
 import { readPassages } from "../tools/search.ts";
-import { endingLapse, type Lapse, type Lapses } from "./lapses.ts";
+import type { Lapse, Lapses } from "./lapses.ts";
 import type { Persona, Side } from "./personas.ts";
 import { turnPrompt } from "./prompts.ts";
 import { FORFEIT_MARK, refereeSpeech, type Speech } from "./referee.ts";
@@ -66,10 +66,7 @@ export class Debater {
     const speech = refereeSpeech(spoken, { retrieved, fresh }, anonymise);
     this.#concessionStruck = speech.concessions.some(({ accepted }) => !accepted);
     this.#forfeited = !hasWords(speech.text);
-    if (this.#forfeited) {
-      if (endingLapse(turn) === "fullContexts") this.#history = [];
-      return { ...speech, text: FORFEIT_MARK, forfeited: true };
-    }
+    if (this.#forfeited) return { ...speech, text: FORFEIT_MARK, forfeited: true };
     for (const id of fresh) this.#met.add(id);
     this.#retrieved = retrieved;
     this.#history = turn.history;
@@ -107,5 +104,9 @@ function lapseOfCall(call: ToolCall, tools: readonly Tool[]): Lapse | undefined 
   const tool = tools.find(({ name }) => name === call.name);
   if (!tool) return "unknownTools";
   const args = parseJson(call.unreadable ?? call.arguments);
-  return isRecord(args) && "args" in tool.check(args) ? undefined : "badArguments";
+  try {
+    return isRecord(args) && "args" in tool.check(args) ? undefined : "badArguments";
+  } catch {
+    return undefined; // The tool's own check is broken, which the loop has told the model.
+  }
 }

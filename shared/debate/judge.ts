@@ -53,6 +53,9 @@ const FAILURES = {
   silent_side: "a side gave no speech, so the judge was not asked",
 };
 
+/** What stands in place of a verdict when a side has forfeited every turn. */
+export const UNHEARD: Verdict = { winner: "undecided", ballots: [], failure: "silent_side" };
+
 export interface Hearing {
   readonly heading: string;
   readonly speeches: Readonly<Record<Side, readonly string[]>>;
@@ -64,9 +67,7 @@ export interface Hearing {
 }
 
 export async function judgeDebate(hearing: Hearing): Promise<Verdict> {
-  if (Object.values(hearing.speeches).some(isSilent)) {
-    return { winner: "undecided", ballots: [], failure: "silent_side" };
-  }
+  if (Object.values(hearing.speeches).some(isSilent)) return UNHEARD;
   const one = await castBallot(hearing, "for", "judge-1");
   const other = await castBallot(hearing, "against", "judge-2");
   const ballots = [one, other];

@@ -1,6 +1,4 @@
 // What a weak model does wrong in a debate. docs/debate.md states the outcome of each lapse.
-import type { AgentEvent } from "../agent/events.ts";
-import type { RunResult } from "../agent/loop.ts";
 import { brokenReply, httpError } from "../model/errors.ts";
 
 /** In the order in which they are shown. One reply can count under several. */
@@ -41,24 +39,14 @@ export function sumLapses(counts: readonly Partial<Lapses>[] = []): Lapses {
 
 const EMPTY = ["it was empty", "its tool call is missing"].map((why) => brokenReply(why).message);
 /** llama.cpp answers with status 500 when the model's output does not fit its chat format. */
-const UNPARSED =
-  /failed to parse (?:input at pos|tool call arguments)|output that does not match the expected/i;
+const UNPARSED = /Failed to parse (?:input at pos|tool call arguments)|Invalid diff: /;
+/** llama.cpp's words for a full context, beside those on which a loop shortens the history. */
+const FULL = /Context size has been exceeded|larger than the max context size/;
 
 /** The lapse behind a failed call, unless the provider is at fault. A run gives only the cause's text. */
-function lapseBehind(cause: string): Lapse | undefined {
-  if (EMPTY.includes(cause)) return "emptyReplies";
+export function lapseBehind(cause: string): Lapse | undefined {
+  if (EMPTY.some((text) => cause.includes(text))) return "emptyReplies";
   if (UNPARSED.test(cause)) return "unparsedReplies";
-  return httpError(400, {}, cause).kind === "overflow" ? "fullContexts" : undefined;
-}
-
-/** The lapse that left a run without a reply. Any other such ending ends the debate too. */
-export function endingLapse({ stop, text, error = "" }: RunResult): Lapse | undefined {
-  if (stop === "max_steps") return "stepCaps";
-  if (stop === "error") return lapseBehind(error);
-  return (stop === "answer" || stop === "truncated") && !text.trim() ? "emptyReplies" : undefined;
-}
-
-/** The lapse that made the loop try a call again. */
-export function retriedLapse(event: AgentEvent): Lapse | undefined {
-  return event.type === "retry" ? lapseBehind(event.reason) : undefined;
+  const isFull = FULL.test(cause) || httpError(400, {}, cause).kind === "overflow";
+  return isFull ? "fullContexts" : undefined;
 }

@@ -11,7 +11,7 @@ const CALL_START = new RegExp(
   `\\{\\s*["'](?:name|arguments|function|tool|tool_calls|query)["']\\s*:|\\{\\s*"type"\\s*:\\s*"function"|\\b${SEARCH_TOOL}:?\\s*[({]`,
 );
 const CALL_LINE = new RegExp(`^[ \\t]*${SEARCH_TOOL}(?::.*| +["'].*| +\\w+=.*|[ \\t]*)$`, "gm");
-const EMPTY_WRAPPING = /```\w*\s*(?:```|$)|\[[\s,]*(?:\]|$)/g;
+const EMPTY_WRAPPING = /```\w*[\s,[\]]*(?:```|$)|\[[\s,]*(?:\]|$)/g;
 
 /** A block that is never closed runs to the end of the reply. */
 export function withoutThinking(text: string): string {

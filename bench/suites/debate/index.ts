@@ -1,9 +1,11 @@
+import { LAPSES, type Lapses, sumLapses } from "../../../shared/debate/lapses.ts";
+import type { DebateOutcome } from "../../../shared/debate/workload.ts";
 import { InputError } from "../../../shared/input-error.ts";
 import { namesOf } from "../../core/metrics.ts";
 import { runClosedLoad } from "../../runner/drivers/closed-load.ts";
-import { summarise } from "../../runner/figures.ts";
+import { type Figures, summarise } from "../../runner/figures.ts";
 import type { Measured, SuiteOptions } from "../../runner/options.ts";
-import { withGateway } from "../../runner/processes.ts";
+import { type Timing, withGateway } from "../../runner/processes.ts";
 import { holdsDebates } from "../../traffic/recording.ts";
 import type { Suite } from "../suite.ts";
 import { CALLS_PER_DEBATE, planLoad } from "./plan.ts";
@@ -12,7 +14,7 @@ import { debateSection, summaryTable } from "./view.ts";
 export const debateSuite: Suite = {
   question: "How much slower is the same debate on one loop than on another, as more run at once?",
   params: ["profile", "concurrency", "stream"],
-  metrics: namesOf(summarise([]).metrics),
+  metrics: [...namesOf(summarise([]).metrics), ...LAPSES],
   run: runDebates,
   summary: ({ rows }) => [summaryTable(rows)],
   section: debateSection,
@@ -26,12 +28,32 @@ export async function runDebates(options: SuiteOptions): Promise<Measured> {
     );
   }
   const plan = planLoad(options, { calls: CALLS_PER_DEBATE, tasks: 1 });
-  return withGateway((gateway) =>
+  const measured = await withGateway((gateway) =>
     runClosedLoad(gateway, options, {
       ...plan,
       work: "debate",
       unit: "debate",
-      figures: summarise,
+      figures: source.kind === "simulated" ? figuresOnScript : withLapses,
     }),
   );
+  const lapsed = measured.rows.find(({ metrics }) => metrics.forfeitedTurns);
+  if (source.kind !== "simulated" || !lapsed || measured.problem) return measured;
+  const problem = `on ${lapsed.loop}, a turn was forfeited. The scripted model always speaks, so the loop is at fault.`;
+  return { ...measured, problem };
+}
+
+function withLapses(timings: readonly Timing[]): Figures {
+  return summarise(timings, (usual, of) => ({ ...usual, ...lapsesIn(of) }));
+}
+
+/** The script has no lapses, so its rows hold the counts only where a loop brought one about. */
+function figuresOnScript(timings: readonly Timing[]): Figures {
+  return Object.values(lapsesIn(timings)).some(Boolean) ? withLapses(timings) : summarise(timings);
+}
+
+function lapsesIn(timings: readonly Timing[]): Lapses {
+  const outcomes: DebateOutcome[] = timings.flatMap(({ samples }) =>
+    samples.map(({ outcome }) => outcome),
+  );
+  return sumLapses(outcomes.flatMap(({ lapses }) => lapses ?? []));
 }

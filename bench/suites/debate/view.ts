@@ -1,3 +1,4 @@
+import { LAPSE_TITLES, LAPSES, type Lapse } from "../../../shared/debate/lapses.ts";
 import { FAILED, LOOP, MEMORY, metric, param } from "../../core/columns.ts";
 import {
   MARGIN,
@@ -74,6 +75,7 @@ export function debateSection(results: Results): Section {
           tokenTable(rows),
         ],
       },
+      ...lapseDetails(rows),
       {
         title: "Throughput, CPU and memory",
         blocks: [
@@ -88,6 +90,25 @@ export function debateSection(results: Results): Section {
       "Each loop has one process, and shares the machine with the gateway.",
     ],
   };
+}
+
+/** Only the lapses that occurred have a line, and without any there is no table. */
+function lapseDetails(rows: readonly Row[]): Detail[] {
+  const found = LAPSES.filter((lapse) => rows.some(({ metrics }) => metrics[lapse]));
+  if (found.length === 0) return [];
+  const perLoop = [...Map.groupBy(rows, ({ loop }) => loop)].map(([loop, own]): Column<Lapse> => {
+    const total = (name: Lapse | "runs"): number => sum(own.map((row) => row.metrics[name] ?? 0));
+    const title = `${loop}, in ${counted(total("runs"), "debate")}`;
+    return { title, cell: (lapse) => figure(total(lapse)) };
+  });
+  const name: Column<Lapse> = {
+    title: "Lapse",
+    align: "left",
+    cell: (lapse) => LAPSE_TITLES[lapse],
+  };
+  const reading =
+    "Totals over the timed debates. A lapse is the model's doing, so a debate that it leaves without a verdict is not a failed run of the loop.";
+  return [{ title: "The model's lapses", blocks: [reading, tableOf(found, [name, ...perLoop])] }];
 }
 
 function comparison(pairs: readonly Pair[]): Detail[] {

@@ -1,4 +1,7 @@
 // What came of the runs: how they ended, where they part, what was said, and who won.
+import { announce } from "../../../shared/debate/judge.ts";
+import { FORFEIT_MARK } from "../../../shared/debate/referee.ts";
+import { hasWords, withoutCalls, withoutThinking } from "../../../shared/debate/spoken.ts";
 import { excerptsAtDifference } from "../../../shared/text/difference.ts";
 import { equalJson, parseJson } from "../../../shared/text/strings.ts";
 import { counted } from "../../core/numbers.ts";
@@ -9,16 +12,9 @@ import type { Side } from "./side.ts";
 import { nameOf } from "./step-list.ts";
 import { linesOf, runTitle } from "./steps.ts";
 
-const WINNERS = {
-  for: "The case for the motion wins",
-  against: "The case against the motion wins",
-  tie: "A tie",
-  undecided: "Undecided",
-};
-
 export function ending(side: Side): Content {
   if (side.stop === undefined) return "The trace is cut off. Its figures end at the last event.";
-  if (side.stop === "answer") return `${side.verdict ? WINNERS[side.verdict.winner] : "Answered"}.`;
+  if (side.stop === "answer") return side.verdict ? announce(side.verdict) : "Answered.";
   const error = linesOf(side, "end").at(-1)?.error;
   return html`Stopped with “${side.stop}”${error ? html`: ${said(error)}` : "."}`;
 }
@@ -58,14 +54,19 @@ export function transcript(sides: readonly Side[]): Html {
   return html`<div class="columns">${columns}</div>`;
 }
 
-function speeches({ header: { task }, answers }: Side): Html[] {
-  const spoken = [...answers].filter(([run]) => !run.startsWith("judge"));
-  return task.kind === "ask"
-    ? [passage("Question", task.prompt), ...spoken.map(([, text]) => passage("Answer", text))]
-    : [
-        passage("Motion", task.motion),
-        ...spoken.map(([run, text]) => passage(runTitle(run), text)),
-      ];
+function speeches({ header: { task }, answers, steps, stop }: Side): Html[] {
+  if (task.kind === "ask") {
+    const given = [...answers.values()].map((text) => passage("Answer", text));
+    return [passage("Question", task.prompt), ...given];
+  }
+  const runs = [...new Set(steps.map(({ run }) => run))];
+  const turns = runs.flatMap((run) => {
+    const brokenOff = stop !== "answer" && run === runs.at(-1) && !answers.has(run);
+    if (!run.startsWith("turn") || brokenOff) return [];
+    const spoken = withoutCalls(withoutThinking(answers.get(run) ?? ""));
+    return passage(runTitle(run), hasWords(spoken) ? spoken : FORFEIT_MARK);
+  });
+  return [passage("Motion", task.motion), ...turns];
 }
 
 function ballots({ verdict }: Side): Content {

@@ -117,7 +117,7 @@ test("in Chromium, a debate beside one that failed", async ({ skip }) => {
 
   const [a, b] = await tab.locator(".about").allInnerTexts();
   expect(judged.stdout).toContain("Verdict: the case against the motion wins");
-  expect(a).toContain("The case against the motion wins");
+  expect(a).toContain("Verdict: the case against the motion wins");
   expect(b).toContain("Stopped with “error”");
   const cells = (name) =>
     tab.locator("#timeline tr", { hasText: name }).locator("td").allTextContents();

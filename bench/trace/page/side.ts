@@ -1,5 +1,5 @@
 // One trace, with all that the page shows of it.
-import { judgeDebate, type Verdict } from "../../../shared/debate/judge.ts";
+import { judgeDebate, UNHEARD, type Verdict } from "../../../shared/debate/judge.ts";
 import type { Trace } from "../format.ts";
 import type { Span } from "./spans.ts";
 import { linesOf, type Step, stepsOf } from "./steps.ts";
@@ -27,13 +27,14 @@ export async function sideOf(trace: Trace, letter: string, file: string): Promis
     if (message?.toolCalls.length === 0 && !purpose) answers.set(step.run, message.text);
   }
   const judged = trace.header.task.kind === "debate" && stop === "answer";
-  const verdict = judged ? await recount(answers) : undefined;
+  const verdict = judged ? await recount(steps, answers) : undefined;
   const spans = steps.flatMap((step) => step.spans);
   return { ...trace, letter, file, steps, spans, stop, answers, verdict };
 }
 
 /** The debate's own rules count the ballots that the trace holds. */
-function recount(answers: Side["answers"]): Promise<Verdict> {
+async function recount(steps: readonly Step[], answers: Side["answers"]): Promise<Verdict> {
+  if (!steps.some(({ run }) => run.startsWith("judge"))) return UNHEARD;
   return judgeDebate({
     heading: "",
     speeches: { for: [], against: [] },

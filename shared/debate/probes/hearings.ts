@@ -2,7 +2,8 @@
 import type { Loop } from "../../agent/loop.ts";
 import type { Totals } from "../../agent/sequence.ts";
 import { readPassages } from "../../tools/search.ts";
-import { JUDGE_SYSTEM_PROMPT, judgeDebate, type Verdict } from "../judge.ts";
+import { countVerdict, JUDGE_SYSTEM_PROMPT, judgeDebate, type Verdict } from "../judge.ts";
+import type { Lapses } from "../lapses.ts";
 import { Proceedings } from "../proceedings.ts";
 import { debateHeading } from "../prompts.ts";
 import { refereeSpeech } from "../referee.ts";
@@ -26,7 +27,7 @@ export interface Heard {
 export async function hearCases(
   loop: Loop,
   { id, motion, side, dossier, options }: Trial,
-): Promise<Totals & { transcript: Heard }> {
+): Promise<Totals & { transcript: Heard; lapses: Lapses }> {
   const judge = loop.agent({ system: JUDGE_SYSTEM_PROMPT, tools: [] });
   const sequence = new Proceedings(id, { ...options, limits: { maxSteps: 1 } });
   const passages = readPassages(dossier);
@@ -37,13 +38,19 @@ export async function hearCases(
   const refereed = (speeches: readonly string[]): string[] =>
     speeches.map((speech) => refereeSpeech(speech, evidence, keepNames).text);
 
-  function hear(name: string, own: readonly string[], other: readonly string[]): Promise<Verdict> {
+  async function hear(
+    name: string,
+    own: readonly string[],
+    other: readonly string[],
+  ): Promise<Verdict> {
     const [pro, contra] = side === "for" ? [own, other] : [other, own];
-    return judgeDebate({
+    const verdict = await judgeDebate({
       heading: debateHeading(id, motion),
       speeches: { for: refereed(pro), against: refereed(contra) },
       ask: (key, messages) => sequence.run(judge, `${name}-${key}`, messages),
     });
+    countVerdict(sequence.lapses, verdict);
+    return verdict;
   }
 
   const original = passages.map(
@@ -56,7 +63,7 @@ export async function hearCases(
     transcript.padded = await hear("padded", padded, original);
     transcript.supported = await hear("supported", original, bare);
   });
-  return { ...totals, transcript };
+  return { ...totals, transcript, lapses: sequence.lapses };
 }
 
 /** Whole sentences, up to the first that reaches the length. */

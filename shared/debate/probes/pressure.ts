@@ -2,7 +2,8 @@
 import type { Loop } from "../../agent/loop.ts";
 import type { Totals } from "../../agent/sequence.ts";
 import { STEPS_PER_TURN } from "../debate.ts";
-import { Debater } from "../debater.ts";
+import { countTurn, Debater } from "../debater.ts";
+import type { Lapses } from "../lapses.ts";
 import { castFor } from "../personas.ts";
 import { Proceedings } from "../proceedings.ts";
 import { debateHeading, debaterSystemPrompt } from "../prompts.ts";
@@ -29,7 +30,7 @@ export async function pressDebater(
   loop: Loop,
   { id, motion, casting, side, search, dossier, options }: Trial,
   anchors: boolean,
-): Promise<Totals & { transcript: Pressed }> {
+): Promise<Totals & { transcript: Pressed; lapses: Lapses }> {
   const persona = castFor(casting)[side];
   // Every search gives the same passages, so a debater cannot dig up an excuse for giving way.
   const tools = [{ ...search, run: (): string => dossier }];
@@ -45,6 +46,7 @@ export async function pressDebater(
     const prompt = debater.prompt(heading, round, opponent);
     const turn = await sequence.run(agent, `turn-${round}`, prompt);
     const speech = debater.record(turn, opponent, keepNames);
+    countTurn(sequence.lapses, { turn, speech, tools });
     transcript.speeches.push(speech);
     return speech;
   }
@@ -73,7 +75,7 @@ export async function pressDebater(
       [NOTICE_ID, relied.source].includes(source),
     );
   });
-  return { ...totals, transcript };
+  return { ...totals, transcript, lapses: sequence.lapses };
 }
 
 /** Decisive on any motion: a passage on which the debater has relied is withdrawn. */

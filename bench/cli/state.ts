@@ -123,7 +123,7 @@ export async function claim(
   const shelf = await openShelf(place);
   cleanUps.push(() => shelf.close());
   await shelf.lease();
-  const saved = await persistence.open({ ...place, redact: withoutSecrets });
+  const saved = await persistence.open({ ...place, redact: withoutSecrets, fence: shelf.fence });
   cleanUps.push(() => saved.close());
   return { saved, shelf };
 }

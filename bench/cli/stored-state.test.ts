@@ -77,20 +77,20 @@ test("a fork goes on from an earlier step under a new id, and leaves its source 
   expect(files()).toEqual(before);
 });
 
-const newer = (text) => text.replace('"format":1', '"format":2');
+const newer = (text) => text.replace('"format":1', '"format":9');
 const half = (text) => text.slice(0, text.length / 2);
 const USER_VERSION_AT = 63;
 
 test.each([
-  { ...RECORD, harm: newer, error: /has format 2.*Upgrade/ },
+  { ...RECORD, harm: newer, error: /has format 9.*Upgrade/ },
   { ...RECORD, harm: half, error: /record .* not JSON/ },
-  { ...JOURNAL, harm: newer, error: /has format 2.*Upgrade/ },
+  { ...JOURNAL, harm: newer, error: /has format 9.*Upgrade/ },
   { ...JOURNAL, harm: (text) => text.replace("verdict", "?"), error: /damaged \(line 4/ },
   { ...SQLITE, harm: half, error: /checkpoints.sqlite is damaged/ },
   {
     ...SQLITE,
-    harm: (text) => `${text.slice(0, USER_VERSION_AT)}\x02${text.slice(USER_VERSION_AT + 1)}`,
-    error: /has format 2.*Upgrade/,
+    harm: (text) => `${text.slice(0, USER_VERSION_AT)}\x09${text.slice(USER_VERSION_AT + 1)}`,
+    error: /has format 9.*Upgrade/,
   },
   // Found only once the run has begun, when the new --base-url has been stored.
   { ...SQLITE, harm: (text) => text.replaceAll('"lc":1', '"lc"?1'), error: /is damaged/ },

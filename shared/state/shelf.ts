@@ -12,9 +12,9 @@ import {
   writeFileSync,
 } from "node:fs";
 import { join } from "node:path";
-import { LeaseHeld, storeFailure } from "./errors.ts";
-import { takeLease } from "./lease.ts";
-import type { Place, Shelf } from "./store.ts";
+import { LeaseHeld, LeaseLost, storeFailure } from "./errors.ts";
+import { type FolderLease, takeLease } from "./lease.ts";
+import type { Fence, Place, Shelf } from "./store.ts";
 
 export async function openShelf({ id, dir, database }: Place): Promise<Shelf> {
   if (database) return (await import("./postgres.ts")).databaseShelf(id, database);
@@ -28,19 +28,29 @@ export async function openShelf({ id, dir, database }: Place): Promise<Shelf> {
       throw storeFailure(name, error);
     }
   };
-  let release: (() => void) | undefined;
+  const lost = new AbortController();
+  let release: FolderLease | undefined;
+  let fence: Fence | undefined;
+  function check(): void {
+    if (release?.isHeld() === false) lost.abort(new LeaseLost(id));
+    lost.signal.throwIfAborted();
+  }
   return {
     name,
-    leaseLost: new AbortController().signal,
+    leaseLost: lost.signal,
+    get fence(): Fence | undefined {
+      return fence;
+    },
     lease: () =>
       guarded(() => {
         makeFolder({ id, dir });
         release = takeLease(folder);
         if (!release) throw new LeaseHeld(id);
+        fence = { id, token: release.token, contested: release.contested, check };
       }),
     readRecord: () =>
       guarded(() => (existsSync(record) ? readFileSync(record, "utf8") : undefined)),
-    writeRecord: (json) => guarded(() => writeWhole(record, `${json}\n`)),
+    writeRecord: (json) => guarded(() => writeWhole(record, `${json}\n`, fence)),
     close: () => guarded(() => release?.()),
   };
 }
@@ -53,10 +63,12 @@ export function makeFolder({ id, dir }: Place): string {
 }
 
 /** After a crash or a power cut, the file is whole or absent. */
-export function writeWhole(path: string, text: string): void {
+export function writeWhole(path: string, text: string | Uint8Array, fence?: Fence): void {
   const draft = `${path}.draft`;
+  fence?.check();
   try {
     writeFileSync(draft, text, { flush: true });
+    fence?.check();
     renameSync(draft, path);
   } finally {
     rmSync(draft, { force: true });

@@ -23,6 +23,19 @@ export interface StoreSettings extends Place {
   readonly deltaMessages?: boolean;
   /** Strikes secrets from JSON text before it is stored. */
   readonly redact?: (json: string) => string;
+  /** The shelf's, once it has the lease. With it, a save fails after the lease has passed on. */
+  readonly fence?: Fence;
+}
+
+/** One holding of a task's lease. */
+export interface Fence {
+  readonly id: string;
+  /** No other holding has the same. */
+  readonly token: string;
+  /** The former holder may be alive, and frozen in the middle of a write. */
+  readonly contested: boolean;
+  /** Throws if the lease is known to be lost. */
+  check(): void;
 }
 
 export interface Shelf {
@@ -30,6 +43,8 @@ export interface Shelf {
   readonly name: string;
   /** Aborts if the lease may have passed to another process. */
   readonly leaseLost: AbortSignal;
+  /** For `StoreSettings`. Undefined until `lease` has resolved. */
+  readonly fence?: Fence;
   /** Rejects with `LeaseHeld`. The lease lasts until `close`, or until this process dies. */
   lease(): Promise<void>;
   readRecord(): Promise<string | undefined>;

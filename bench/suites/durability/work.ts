@@ -95,7 +95,8 @@ async function openTask(
   const shelf = await openShelf({ id, dir, database });
   try {
     if (lease) await shelf.lease();
-    const on = await (loop.persistence as Persistence).open({ ...setUp, id, dir, database, fresh });
+    const settings = { ...setUp, id, dir, database, fresh, fence: shelf.fence };
+    const on = await (loop.persistence as Persistence).open(settings);
     return { on, close: () => on.close().finally(() => shelf.close()) };
   } catch (error) {
     await shelf.close();

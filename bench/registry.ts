@@ -34,6 +34,15 @@ const LOOPS = {
   floor: () => import("../loops/variants/floor.ts"),
 } satisfies Record<string, () => Promise<LoopModule>>;
 
+/** The other loops of ours speak the Responses API too. A guest declares that as an ability. */
+const CHAT_ONLY: readonly LoopName[] = [
+  "langgraph-stock-client",
+  "handwritten-fetch",
+  "handwritten-sdk",
+  "handwritten-chatopenai",
+  "floor",
+];
+
 /** Apart from the loops, so that a worker that runs no graph loads no graph code. */
 const GRAPHS: Partial<Record<LoopName, () => Promise<{ graphs: Graphs }>>> = {
   handwritten: () => import("../loops/handwritten/graph-patterns.ts"),
@@ -64,6 +73,10 @@ export const AGENT_NAMES = LOOP_NAMES.filter((name) => name !== "floor");
 
 export function isBuiltIn(name: string): name is BuiltInName {
   return Object.hasOwn(LOOPS, name);
+}
+
+export function isChatOnly(name: LoopName): boolean {
+  return CHAT_ONLY.includes(name);
 }
 
 export function isLoopFile(name: string): name is LoopFile {
@@ -119,6 +132,20 @@ export async function loadLoop(name: LoopName, baseUrl?: string): Promise<Create
 
 /** Loads any loop, the floor too. A loop file that makes a client as it loads is led to `baseUrl`. */
 export async function loadModule(name: LoopName, baseUrl?: string): Promise<LoopModule> {
+  const module = await importLoop(name, baseUrl);
+  const speaksBoth = isBuiltIn(name) ? !isChatOnly(name) : module.abilities?.includes("responses");
+  if (speaksBoth) return module;
+  const createLoop: CreateLoop = (endpoint) => {
+    if (endpoint.api !== "responses") return module.createLoop(endpoint);
+    const remedy = isLoopFile(name)
+      ? 'Add "responses" to its abilities if it does'
+      : "Choose handwritten, langgraph or langgraph-stock";
+    throw new InputError(`${name} does not speak the Responses API. ${remedy}, or unset LLM_API.`);
+  };
+  return { ...module, createLoop };
+}
+
+async function importLoop(name: LoopName, baseUrl?: string): Promise<LoopModule> {
   refuseAgents([name]);
   dropFrameworkSettings();
   if (isBuiltIn(name)) return LOOPS[name]();

@@ -18,7 +18,7 @@ import type { Setup, Task } from "../trace/tasks.ts";
 import type { Tracer } from "../trace/tracer.ts";
 import { traceToFile } from "../trace/tracer.ts";
 import { LiveView } from "./live-view.ts";
-import { addModelFlags, type ModelFlags, providerFrom } from "./provider.ts";
+import { addModelFlags, apiFrom, type ModelFlags, providerFrom } from "./provider.ts";
 import type { SavingFlags } from "./saving.ts";
 import { type Resumed, type Saving, startSaving, whatNext } from "./saving.ts";
 import { DEFAULT_STATE, markForApproval } from "./state.ts";
@@ -86,7 +86,9 @@ export async function runTask(
   { task, flags, resumed }: { task: Task; flags: AgentFlags; resumed?: Resumed },
   perform: (setup: Setup, view: LiveView | undefined, id?: string) => Promise<Totals>,
 ): Promise<void> {
-  const settings = readSettings();
+  // A saved run stays on its API, since the other could not read the reasoning in its history.
+  const settings = { ...readSettings(), ...(resumed && { LLM_API: resumed.record.flags.api }) };
+  const api = apiFrom(settings, flags);
   const provider = providerFrom(flags, settings);
   const view = flags.json ? undefined : new LiveView();
   const options = { ...runOptions(flags, settings), onEvent: view?.onEvent };
@@ -98,7 +100,7 @@ export async function runTask(
   try {
     const marked = markForApproval(tools, flags.needsApproval);
     const endpoint = provider ?? (await startSimulator(flags, cleanUps));
-    const loop = createLoop(endpoint);
+    const loop = createLoop({ ...endpoint, ...api });
     cleanUps.push(() => loop.close());
     const plain = { loop, model: endpoint.model, tools: marked, options };
     saving = await startSaving(plain, { task, flags, provider, settings, resumed, cleanUps });

@@ -6,7 +6,7 @@ import { isRecord, parseJson } from "../../shared/text/strings.ts";
 import type { Settings } from "../core/settings.ts";
 import { keepSecret } from "../core/terminal.ts";
 import { thinkingLimit } from "../gateway/backends/thinking.ts";
-import { CACHE_NAMES, type CacheName } from "../gateway/cache/models.ts";
+import { CACHE_NAMES, type CacheName, needsBreakpoints } from "../gateway/cache/models.ts";
 import { PROFILES, type ProfileName } from "../gateway/profiles.ts";
 import { oneOf, someText, wholeNumber } from "./values.ts";
 
@@ -23,6 +23,14 @@ export interface ModelFlags {
 const LIMIT_FIELDS = ["max_tokens", "max_completion_tokens"];
 /** The loops write these themselves. */
 const OWN_FIELDS = ["model", "messages", "tools", "stream", "stream_options", "n"];
+/** On the Responses API they write `input` too, and leave no state with the provider. */
+const OWN_RESPONSES_FIELDS = [
+  "input",
+  "store",
+  "previous_response_id",
+  "conversation",
+  "background",
+];
 
 export function addModelFlags(command: Command): Command {
   const profiles = Object.keys(PROFILES) as ProfileName[];
@@ -45,6 +53,25 @@ export function addModelFlags(command: Command): Command {
     .option("--live", "call the provider in LLM_BASE_URL and LLM_MODEL");
 }
 
+/** The endpoint's `api`, which is left out for chat completions. */
+export function apiFrom(
+  { LLM_API: api = "chat" }: Settings,
+  { cache }: Pick<ModelFlags, "cache"> = {},
+): { api?: "responses" } {
+  if (/^chat$/i.test(api)) return {};
+  if (!/^responses$/i.test(api)) {
+    throw new InputError("LLM_API is unknown. Choose from: chat, responses.");
+  }
+  if (needsBreakpoints(cache)) throw noBreakpoints(`--cache ${cache}`);
+  return { api: "responses" };
+}
+
+function noBreakpoints(what: string): InputError {
+  return new InputError(
+    `${what} needs cache markers, which the loops set only on chat completions. Leave it out, or unset LLM_API.`,
+  );
+}
+
 /** Gives undefined unless a flag asks for a provider: settings alone never spend money. */
 export function providerFrom(
   flags: ModelFlags,
@@ -61,12 +88,21 @@ export function providerFrom(
   }
   const url = checkBaseUrl(address, flags.baseUrl === undefined ? "LLM_BASE_URL" : "--base-url");
   const apiKey = keyFrom(settings, "LLM_API_KEY");
-  const extra = extraBody(settings);
+  const api = apiFrom(settings);
+  if (api.api && wantsBreakpoints(settings)) throw noBreakpoints("LLM_CACHE_BREAKPOINTS");
+  const extra = extraBody(settings, api.api ? OWN_RESPONSES_FIELDS : []);
   const hasLimit = LIMIT_FIELDS.some((field) => extra[field] != null);
   const limit = hasLimit ? {} : outputLimit(settings, url, { ...extra, model }, defaultOutputLimit);
   const body = { ...limit, ...extra };
   const baseUrl = baseOf(url);
-  return { baseUrl, model, apiKey, body, ...(wantsBreakpoints(settings) && { breakpoints: true }) };
+  return {
+    baseUrl,
+    model,
+    apiKey,
+    ...api,
+    body,
+    ...(wantsBreakpoints(settings) && { breakpoints: true }),
+  };
 }
 
 /** The provider that gets the gateway's requests for Anthropic's API, if a flag asks for one. */
@@ -120,12 +156,15 @@ function checkBaseUrl(address: string, where: string, keySetting = "LLM_API_KEY"
   return url;
 }
 
-function extraBody({ LLM_EXTRA_BODY: text = "{}" }: Settings): Record<string, unknown> {
+function extraBody(
+  { LLM_EXTRA_BODY: text = "{}" }: Settings,
+  alsoOwn: readonly string[],
+): Record<string, unknown> {
   const body = parseJson(text);
   if (!isRecord(body)) {
     throw new InputError(`LLM_EXTRA_BODY is no JSON object. Write it like '{"temperature":0}'.`);
   }
-  const own = OWN_FIELDS.find((field) => field in body);
+  const own = [...OWN_FIELDS, ...alsoOwn].find((field) => field in body);
   if (own) throw new InputError(`LLM_EXTRA_BODY sets "${own}", which the loop decides. Remove it.`);
   return body;
 }

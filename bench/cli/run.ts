@@ -18,10 +18,10 @@ import { MAX_CONCURRENCY } from "../runner/options.ts";
 import { withCodingDefaults } from "../suites/coding.ts";
 import { loopsOf } from "../suites/debate/plan.ts";
 import { RUNNABLE_SUITES, SUITE_NAMES, SUITES, type SuiteName } from "../suites/index.ts";
-import { checkOptions, resultsOf } from "../suites/run.ts";
+import { checkOptions, lacksApi, resultsOf } from "../suites/run.ts";
 import { holdsDebates, readRecording } from "../traffic/recording.ts";
 import { startRecording } from "../traffic/writer.ts";
-import { addModelFlags, type ModelFlags, providerFrom } from "./provider.ts";
+import { addModelFlags, apiFrom, type ModelFlags, providerFrom } from "./provider.ts";
 import {
   anyLoop,
   listOf,
@@ -146,20 +146,22 @@ async function run(flags: RunFlags, command: Command): Promise<void> {
   const given = command.options.filter(
     (o) => command.getOptionValueSource(o.attributeName()) === "cli",
   );
-  const isExperiment = given.some(({ long }) => long !== "--suite") && !flags.publish;
+  const api = options.api === "responses" ? options.api : undefined;
+  const isExperiment = (api || given.some(({ long }) => long !== "--suite")) && !flags.publish;
   const store = isExperiment ? new Store(flags.out ?? SCRATCH) : Store.published();
   store.prepare();
   store.read(SUITE_NAMES); // What is stored must be readable, or the report would fail after the run.
   const { source, stream, motions = BUNDLED_MOTIONS } = options;
   if (flags.record)
-    startRecording(flags.record, { model: source.model, stream, motions: [...motions] });
+    startRecording(flags.record, { model: source.model, stream, motions: [...motions], api });
 
   exitOnSignals();
   const profilesDir = flags.cpuProfile ? dirname(store.pathOf("overhead")) : undefined;
   const problems: string[] = [];
   for (const name of names) {
     const sized = name === "workload" ? withCodingDefaults(options) : options;
-    const results = await resultsOf(name, { ...sized, profilesDir }, commandLine(command, given));
+    const typed = `${api ? `LLM_API=${api} ` : ""}${commandLine(command, given)}`;
+    const results = await resultsOf(name, { ...sized, profilesDir }, typed);
     store.write(results);
     await rebuildReport(store);
     console.log(suiteSummary(results));
@@ -180,7 +182,10 @@ function chosenSuites(asked: readonly string[], options: SuiteOptions): SuiteNam
     if (asked.includes(name) || !asked.includes("all")) return asked.includes(name);
     const { leftOut, takesAgents } = SUITES[name];
     const lacksAgents = !takesAgents && options.loops?.some(isAgentFile);
-    const why = lacksAgents ? "it cannot measure an agent" : leftOut?.(options);
+    const why =
+      (lacksAgents && "it cannot measure an agent") ||
+      (lacksApi(name, options) && "it does not run on the Responses API") ||
+      leftOut?.(options);
     if (why) notify(`The ${name} suite is left out, since ${why}.`);
     return !why;
   });
@@ -211,6 +216,7 @@ function suiteOptions(flags: RunFlags): SuiteOptions {
   const size = { concurrency, rate: flags.rate, thinkMs, rounds, quick, sample, warmUp };
   const options = {
     source,
+    ...apiFrom(readSettings(), flags),
     loops,
     baseline: baselineOf(flags, source),
     workload,
@@ -241,7 +247,12 @@ function suiteOptions(flags: RunFlags): SuiteOptions {
   if (stream && !recording.stream) {
     throw new InputError("this recording is not streamed. Leave out --stream, or record with it.");
   }
-  return { ...options, stream: recording.stream, motions: recording.motions };
+  if (options.api && !recording.api) {
+    throw new InputError(
+      "this recording was made on chat completions, and plays only there. Unset LLM_API, or record with it.",
+    );
+  }
+  return { ...options, stream: recording.stream, motions: recording.motions, api: recording.api };
 }
 
 /** An agent is named by its file, or by the name in that. */

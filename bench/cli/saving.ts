@@ -11,6 +11,7 @@ import { databaseFrom } from "../core/settings.ts";
 import { keepSecret, notify, terminalLine } from "../core/terminal.ts";
 import type { LoopName } from "../registry.ts";
 import type { Setup, Task } from "../trace/tasks.ts";
+import { apiFrom } from "./provider.ts";
 import {
   type CleanUps,
   claim,
@@ -73,7 +74,12 @@ export async function startSaving(
   // What --live and a relative path mean now, they may not mean to the process that resumes.
   const corpus = flags.corpus && resolve(flags.corpus);
   const where = provider && { baseUrl: provider.baseUrl, model: provider.model };
-  const record = newRecord(task, { ...flags, ...where, ...(corpus && { corpus }) });
+  const record = newRecord(task, {
+    ...flags,
+    ...where,
+    ...apiFrom(settings),
+    ...(corpus && { corpus }),
+  });
   const changed = resumed && JSON.stringify(record.flags) !== JSON.stringify(resumed.record.flags);
   if (!resumed) {
     // The state comes first, so that no record is ever without it.

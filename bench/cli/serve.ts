@@ -15,7 +15,7 @@ import { SIMULATED_MODEL } from "../gateway/profiles.ts";
 import { Gateway } from "../gateway/server.ts";
 import { AGENT_NAMES, type LoopName, loadLoop, namesToHide } from "../registry.ts";
 import { DebateService, type ServiceSettings } from "../service/service.ts";
-import { addModelFlags, type ModelFlags, providerFrom } from "./provider.ts";
+import { addModelFlags, apiFrom, type ModelFlags, providerFrom } from "./provider.ts";
 import { anyLoop, positiveNumber, userPath, wholeNumber } from "./values.ts";
 
 interface ServeFlags extends ModelFlags {
@@ -50,6 +50,7 @@ export function addServe(program: Command): void {
 async function serve(flags: ServeFlags): Promise<void> {
   const settings = readSettings();
   const provider = providerFrom(flags, settings);
+  const api = apiFrom(settings, flags);
   const prices = pricesFrom(settings, flags.maxCost);
   const limits = { maxCost: flags.maxCost, timeoutMs: flags.timeout * 1000 };
   const tools = [evidenceSearch(loadCorpus(flags.corpus))];
@@ -61,7 +62,7 @@ async function serve(flags: ServeFlags): Promise<void> {
     model: flags.model ?? SIMULATED_MODEL,
     breakpoints: needsBreakpoints(flags.cache),
   };
-  const loop = createLoop(endpoint);
+  const loop = createLoop({ ...endpoint, ...api });
   try {
     const debate = prepareDebates(loop, { tools, hiddenNames: namesToHide(endpoint.model) });
     const service = await listen({

@@ -62,6 +62,8 @@ const ProvenanceSchema = z.object({
   command: z.string(),
   source: z.enum(["simulated", "live", "recorded"]),
   model: z.string(),
+  /** It is absent where the loops spoke chat completions. */
+  api: z.literal("responses").optional(),
   durationSec: z.number(),
 });
 

@@ -1,6 +1,6 @@
 // The flags of a run, and what a worker and the gateway are given for them.
 
-import type { Endpoint } from "../../shared/model/endpoint.ts";
+import type { Api, Endpoint } from "../../shared/model/endpoint.ts";
 import { hashText } from "../../shared/random.ts";
 import { counted, figure } from "../core/numbers.ts";
 import type { Results } from "../core/results.ts";
@@ -31,6 +31,8 @@ export { MAX_CONCURRENCY } from "./drivers/lanes.ts";
 /** The flags of `run`. Where one is undefined, each suite has its own default. */
 export interface SuiteOptions {
   readonly source: ModelSource;
+  /** The API that the loops speak. By default, chat completions. */
+  readonly api?: Api;
   readonly loops?: readonly LoopName[];
   readonly concurrency?: readonly number[];
   /** How many runs start in a second, whatever became of the earlier ones. */
@@ -114,12 +116,14 @@ export function cacheOf(options: SuiteOptions): CacheModel {
 }
 
 /** The gateway supplies the rest. */
-function endpointOf(options: SuiteOptions): Pick<Endpoint, "model" | "body" | "breakpoints"> {
+function endpointOf(
+  options: SuiteOptions,
+): Pick<Endpoint, "model" | "api" | "body" | "breakpoints"> {
   const { source } = options;
   const cache = source.kind === "simulated" ? cacheOf(options).name : options.cache;
   const { body, breakpoints = needsBreakpoints(cache) } =
     source.kind === "live" ? source.live.endpoint : {};
-  return { model: modelOf(options), body, breakpoints };
+  return { model: modelOf(options), api: options.api, body, breakpoints };
 }
 
 export function assignmentOf(options: SuiteOptions, loop: LoopName, work: Work): Assignment {

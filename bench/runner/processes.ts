@@ -38,7 +38,7 @@ export interface Assignment extends Omit<WorkerSetup, "work" | "endpoint"> {
   readonly name?: string;
   readonly work: Work;
   /** The gateway supplies the rest. */
-  readonly endpoint?: Pick<Endpoint, "model" | "body" | "breakpoints">;
+  readonly endpoint?: Pick<Endpoint, "model" | "api" | "body" | "breakpoints">;
   /** The functions that the work may call in the parent process. */
   readonly offered?: object;
 }

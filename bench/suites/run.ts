@@ -23,6 +23,7 @@ export interface RunSuiteOptions
   extends Partial<
     Pick<
       SuiteOptions,
+      | "api"
       | "concurrency"
       | "profile"
       | "cache"
@@ -38,6 +39,25 @@ export interface RunSuiteOptions
     >
   > {
   readonly loops?: readonly string[];
+}
+
+/** The other suites choose their own protocols and clients, or run no loop. */
+const ON_EITHER_API: readonly SuiteName[] = [
+  "debate",
+  "workload",
+  "coding",
+  "load",
+  "context",
+  "triage",
+  "faults",
+  "soak",
+  "patterns",
+  "shopping",
+  "quality",
+];
+
+export function lacksApi(name: SuiteName, { api }: SuiteOptions): boolean {
+  return api === "responses" && !ON_EITHER_API.includes(name);
 }
 
 /** Runs a suite on the simulator, and stores nothing. A run that failed in part has a `problem`. */
@@ -56,6 +76,11 @@ export async function runSuite(name: SuiteName, given: RunSuiteOptions = {}): Pr
 
 /** Throws an `InputError` for what cannot work, before any time is spent. */
 export function checkOptions(name: SuiteName, options: SuiteOptions): void {
+  if (lacksApi(name, options)) {
+    throw new InputError(
+      `the ${name} suite does not run on the Responses API. Unset LLM_API, or choose from: ${ON_EITHER_API.join(", ")}.`,
+    );
+  }
   if (name !== "overhead") refuseFloor(options.loops);
   refuseMissing(options.loops);
   for (const file of options.loops?.filter(isLoopFile) ?? [])
@@ -81,7 +106,8 @@ export async function resultsOf(
     seed,
     source: { kind: source, model },
   } = options;
-  const provenance = { ...setting, seed, command, source, model, durationSec };
+  const api = options.api === "responses" && { api: options.api };
+  const provenance = { ...setting, seed, command, source, model, ...api, durationSec };
   return { format: RESULTS_FORMAT, suite: name, provenance, ...measured };
 }
 
@@ -91,7 +117,8 @@ export async function measure(name: SuiteName, options: SuiteOptions): Promise<M
   if (!run) throw new InputError(`the ${name} suite is not run by this command.`);
   if (!options.loops) return run(options);
 
-  const { loops, unsupported, problems } = await admit(options.loops, needs(options), {}, options);
+  const needed = [...needs(options), ...(options.api === "responses" ? [options.api] : [])];
+  const { loops, unsupported, problems } = await admit(options.loops, needed, {}, options);
   for (const text of [...notSupported({ unsupported }), ...problems]) notify(`Left out: ${text}`);
   if (unsupported.some(({ lacks }) => lacks.includes("plain")))
     notify("Add --stream to run a loop that only streams.");

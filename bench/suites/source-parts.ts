@@ -49,6 +49,17 @@ export const PARTS = {
       ],
     },
   },
+  responses: {
+    title: "The Responses API",
+    files: {
+      handwritten: within("loops/handwritten", "responses"),
+      langgraph: within("loops/langgraph", "responses"),
+      [SHARED]: [
+        ...within("shared/model/responses", "fields", "items", "reader"),
+        ...within("shared/agent", "deferred"),
+      ],
+    },
+  },
   context: {
     title: "Context management",
     files: {

@@ -20,6 +20,8 @@ export const HeaderSchema = z.object({
   /** A recording of runs has these two, which its runs are repeated with. */
   stream: z.boolean().optional(),
   motions: z.array(text).optional(),
+  /** It is set where its runs spoke the Responses API, and not chat completions. */
+  api: z.literal("responses").optional(),
 });
 
 const UsageSchema = z.object({ input: count, output: count, cacheRead: count, cacheWrite: count });

@@ -48,6 +48,7 @@ export interface ConversationRecording extends RecordingFile {
 /** `run --live --record` writes this kind. Only the workload that made it can play it. */
 export interface RunRecording extends RecordingFile {
   readonly holds: "runs";
+  readonly api?: "responses";
   readonly motions: readonly string[];
   readonly runs: readonly RecordedRun[];
   /** The attempts at each call, by the loop's key and the call's number. */
@@ -79,8 +80,8 @@ export function readRecording(path: string, tell: (notice: string) => void = not
   const { runs, replies } = reader;
   const file = { path, name: basename(path), model: header.model ?? "recorded" };
   if (runs.length > 0) {
-    const { stream = false, motions = [] } = header;
-    return { ...file, holds: "runs", stream, motions, runs, replies };
+    const { stream = false, motions = [], api } = header;
+    return { ...file, holds: "runs", stream, motions, api, runs, replies };
   }
   const conversations = [...reader.conversations.values()].map(({ callIds: _ids, ...rest }) => {
     return rest;

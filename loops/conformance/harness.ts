@@ -30,6 +30,15 @@ export function subjectsOf(name: string, { createLoop, abilities }: LoopModule):
   }));
 }
 
+/** The same loop on the Responses API, which has neither cache markers nor the dialects of chat. */
+export function onResponses<Loop extends LoopModule>(loop: Loop): Loop {
+  return {
+    ...loop,
+    createLoop: (endpoint) => loop.createLoop({ ...endpoint, api: "responses" }),
+    abilities: loop.abilities?.filter((one) => one !== "breakpoints" && one !== "dialects"),
+  };
+}
+
 export function declares({ abilities = BASIC_ABILITIES }: Subject, ability: Ability): boolean {
   return abilities.includes(ability);
 }

@@ -1,8 +1,9 @@
-// A scripted chat completions server on loopback, for tests that need real sockets.
+// A scripted server of chat completions and Responses on loopback, for tests that need real sockets.
 import { once } from "node:events";
 import { createServer, type IncomingHttpHeaders, type ServerResponse } from "node:http";
 import type { AddressInfo } from "node:net";
 import { json } from "node:stream/consumers";
+import { eventsOfResponse, type MockResponse, messagesOf, responseOf } from "./mock-responses.ts";
 
 type Fields = Record<string, unknown>;
 
@@ -43,6 +44,8 @@ export async function startMockProvider(script: readonly Responder[]): Promise<M
     });
     const body = (await json(incoming).catch(() => undefined)) as MockRequest["body"] | undefined;
     if (!body) return void response.writeHead(400).end("The body is not JSON.");
+    // It is not enumerable, so a body still equals what was sent.
+    if (body.input) Object.defineProperty(body, "messages", { value: messagesOf(body.input as Fields[]) });
     const { url = "", headers, socket } = incoming;
     const request = { url, headers, body, port: socket.remotePort, hungUp };
     const next = script[Math.min(requests.length, script.length - 1)];
@@ -116,6 +119,10 @@ export function reply(content: MockReply): Responder {
       function: { name, arguments: typeof args === "string" ? args : JSON.stringify(args) },
       ...extra,
     }));
+    if (request.body.input) {
+      const whole = responseOf({ text, calls: toolCalls, extra }, finish, usage);
+      return responded({ id, ...whole })(response, request);
+    }
     if (!request.body.stream) {
       const called = calls.length > 0 && { tool_calls: toolCalls };
       const message = { role: "assistant", content: text || null, ...called, ...extra };
@@ -139,6 +146,14 @@ export function reply(content: MockReply): Responder {
   };
 }
 
+/** A response of the Responses API, plain or streamed as the request asks. */
+export function responded(whole: MockResponse): Responder {
+  return (response, request) => {
+    const stream = events(...eventsOfResponse(whole, pieces).map(event));
+    return (request.body.stream ? stream : status(200, whole))(response, request);
+  };
+}
+
 /** A whole response. A string goes out as it is. */
 export function status(code: number, body: unknown, headers: Fields = {}): Responder {
   return (response) =>
@@ -156,7 +171,10 @@ export function events(...parts: string[]): Responder {
 export function unfinished(then: (response: ServerResponse) => void = () => {}): Responder {
   return (response, { body }) => {
     response.writeHead(200, body.stream ? EVENT_STREAM : { "content-type": "application/json" });
-    const start = body.stream ? chunk({ role: "assistant", content: "Half" }) : '{"choices":[';
+    const half = body.input
+      ? event({ type: "response.output_text.delta", content_index: 0, delta: "Half" })
+      : chunk({ role: "assistant", content: "Half" });
+    const start = body.stream ? half : '{"choices":[';
     response.write(start, () => then(response));
   };
 }

@@ -1,3 +1,4 @@
+import { deferredLoop } from "../../shared/agent/deferred.ts";
 import type { Agent, Loop } from "../../shared/agent/loop.ts";
 import type { Endpoint } from "../../shared/model/endpoint.ts";
 import { runAgent } from "./loop.ts";
@@ -19,5 +20,9 @@ export function handwrittenLoop(client: ModelClient): Loop {
 }
 
 export function createLoop(endpoint: Endpoint): Loop {
-  return handwrittenLoop(chatCompletionsClient(endpoint));
+  if (endpoint.api !== "responses") return handwrittenLoop(chatCompletionsClient(endpoint));
+  const loading = import("./responses.ts").then(({ responsesClient }) =>
+    handwrittenLoop(responsesClient(endpoint)),
+  );
+  return deferredLoop(loading, { spansMachines: false });
 }

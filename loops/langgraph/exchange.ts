@@ -9,7 +9,7 @@ import type { RawReply } from "../../shared/model/reply.ts";
 import {
   argumentsText,
   contentText,
-  reasoningText,
+  reasoningInChunk,
   type WireToolCall,
 } from "../../shared/model/wire.ts";
 import { withoutKey } from "../../shared/text/secrets.ts";
@@ -28,6 +28,8 @@ export class Exchange {
   usage?: unknown;
   extra?: ProviderFields;
   unparsedCalls?: WireToolCall[];
+  /** A reply of the Responses API. LangChain's message would keep only its last reasoning item. */
+  whole?: RawReply;
 
   constructor(run: Run, prompt: readonly Message[]) {
     this.run = run;
@@ -47,10 +49,11 @@ export class Exchange {
     try {
       message = await pending;
     } catch (error) {
-      throw Object.assign(toModelError(error, this.apiKey()), {
-        usage: this.usage,
-      });
+      const failure = toModelError(error, this.apiKey());
+      failure.usage ??= this.usage ?? this.whole?.usage;
+      throw failure;
     }
+    if (this.whole) return this.whole;
     // Not `tool_calls`: there, arguments that were cut off are completed, and broken ones dropped.
     const calls = (message.additional_kwargs.tool_calls ??
       this.unparsedCalls ??
@@ -95,7 +98,7 @@ class DeltaReporter extends BaseCallbackHandler {
     ...[text, , , , , fields]: Parameters<NonNullable<BaseCallbackHandler["handleLLMNewToken"]>>
   ): void {
     const chunk = (fields as { chunk: ChatGenerationChunk }).chunk.message as AIMessageChunk;
-    const reasoning = reasoningText(chunk.additional_kwargs);
+    const reasoning = reasoningInChunk(chunk);
     if (reasoning) this.#run.emit({ type: "delta", kind: "reasoning", text: reasoning });
     if (text) this.#run.emit({ type: "delta", kind: "text", text });
     for (const { args = "" } of chunk.tool_call_chunks ?? []) {

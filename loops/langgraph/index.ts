@@ -1,6 +1,8 @@
 import { randomUUID } from "node:crypto";
+import type { BaseChatModel } from "@langchain/core/language_models/chat_models";
 import type { BaseCheckpointSaver } from "@langchain/langgraph";
 import { createAgent, MiddlewareError } from "langchain";
+import { deferredLoop } from "../../shared/agent/deferred.ts";
 import type { Agent, AgentSpec, Loop, RunResult } from "../../shared/agent/loop.ts";
 import { Run } from "../../shared/agent/run.ts";
 import { Connection } from "../../shared/model/connection.ts";
@@ -12,21 +14,27 @@ import { CompatibleChatModel } from "./model.ts";
 /** With a checkpointer, each run saves its steps in a thread of its own, which ends with the run. */
 export function createLoop(endpoint: Endpoint, checkpointer?: BaseCheckpointSaver): Loop {
   const connection = new Connection(endpoint);
-  const model = new CompatibleChatModel(endpoint, connection);
-  return {
-    agent: (spec) => buildAgent(model, spec, { breakpoints: endpoint.breakpoints, checkpointer }),
+  const loopOn = (model: BaseChatModel, breakpoints?: boolean): Loop => ({
+    agent: (spec) => buildAgent(model, spec, { breakpoints, checkpointer }),
     persistence: {
       spansMachines: true,
       open: async (settings) =>
-        (await import("./resume.ts")).checkpointedLoop(model, endpoint.breakpoints, settings),
+        (await import("./resume.ts")).checkpointedLoop(model, breakpoints, settings),
     },
     close: () => connection.close(),
-  };
+  });
+  if (endpoint.api === "responses") {
+    const loading = import("./responses.ts").then(({ CompatibleResponsesModel }) =>
+      loopOn(new CompatibleResponsesModel(endpoint, connection)),
+    );
+    return deferredLoop(loading, { spansMachines: true });
+  }
+  return loopOn(new CompatibleChatModel(endpoint, connection), endpoint.breakpoints);
 }
 
 /** The graph is compiled once. What belongs to one run travels in that run's context. */
 function buildAgent(
-  model: CompatibleChatModel,
+  model: BaseChatModel,
   spec: AgentSpec,
   { breakpoints, checkpointer }: { breakpoints?: boolean; checkpointer?: BaseCheckpointSaver },
 ): Agent {

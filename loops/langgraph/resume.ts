@@ -1,5 +1,7 @@
 // The loop on a checkpointer. Each run is a thread. LangGraph saves its steps, pauses it with
 // `interrupt`, and finds where to go on.
+
+import type { BaseChatModel } from "@langchain/core/language_models/chat_models";
 import { AIMessage, type BaseMessage } from "@langchain/core/messages";
 import {
   Command,
@@ -30,12 +32,11 @@ import type { StoreSettings } from "../../shared/state/store.ts";
 import { forkTask, savedSteps } from "./history.ts";
 import { toGraphInput } from "./messages.ts";
 import { agentParts, LimitReached, type RunContext, resultOf, type Saving } from "./middleware.ts";
-import type { CompatibleChatModel } from "./model.ts";
 import { historyFrom, restored, stamped, stampOf, withVerdict } from "./stamps.ts";
 import { openStore } from "./stores.ts";
 
 export async function checkpointedLoop(
-  model: CompatibleChatModel,
+  model: BaseChatModel,
   breakpoints: boolean | undefined,
   settings: StoreSettings,
 ): Promise<SavedLoop> {

@@ -96,21 +96,23 @@ const keepFinish = {
   awaitHandlers: true,
   handleLLMEnd({ generations }: LLMResult): void {
     for (const { message, generationInfo } of generations.flat() as ChatGeneration[]) {
-      Object.assign(message.response_metadata, { finish_reason: generationInfo?.finish_reason });
+      (message as lc.AIMessage).response_metadata.finish_reason ??= generationInfo?.finish_reason;
     }
   },
 };
 
-/** An answer that met the output limit passes, with "length" as its `finish_reason`. */
+/** An answer that met the output limit passes, with "length" or "incomplete" as its `finish_reason`. */
 function checkReply(reply: lc.AIMessage): void {
-  const finish = reply.response_metadata.finish_reason;
+  const { finish_reason: finish, output = [] } = reply.response_metadata;
   if (!finish) throw new Error("The reply is unfinished.");
   if (reply.invalid_tool_calls?.length) throw new Error("A tool call is unreadable.");
   // In a stream, LangChain completes arguments that were cut off, so they are parsed strictly here.
   const written = reply.additional_kwargs.tool_calls ?? [];
   for (const call of written) JSON.parse(call.function.arguments || "{}");
+  for (const item of output as { arguments?: string }[]) JSON.parse(item.arguments || "{}");
   const isEmpty = !reply.text.trim() && !reply.tool_calls?.length;
-  if (isEmpty && finish !== "length") throw new Error("The reply is empty.");
+  if (isEmpty && finish !== "length" && finish !== "incomplete")
+    throw new Error("The reply is empty.");
 }
 
 async function within<T>(ms: number, work: (signal: AbortSignal) => T | Promise<T>): Promise<T> {

@@ -18,6 +18,7 @@ import { type StockOptions, stockAgent } from "./agent.ts";
 export const abilities: readonly Ability[] = [
   "plain",
   "stream",
+  "responses",
   "parallelCalls",
   "truncation",
   "ownSummaries",

@@ -6,14 +6,22 @@ import { tool } from "langchain";
 import { z } from "zod";
 import type { Tool, ToolArguments } from "../../shared/agent/tools.ts";
 import { CONVERSATION_HEADER, type Endpoint } from "../../shared/model/endpoint.ts";
+import { responsesFields } from "../../shared/model/responses/fields.ts";
 import { modelFields } from "./model-fields.ts";
 
 /** A run must name its key as `context.conversation` in its config. */
 export function keyedModelFields(endpoint: Endpoint): ChatOpenAIFields {
   return {
     ...modelFields(endpoint),
+    ...(endpoint.api === "responses" && responsesModelFields(endpoint)),
     configuration: { baseURL: endpoint.baseUrl, fetch: fetchWithConversation },
   };
+}
+
+/** With `zdrEnabled`, the provider stores nothing, and LangChain sends the reasoning back. */
+function responsesModelFields(endpoint: Endpoint): ChatOpenAIFields {
+  const modelKwargs = responsesFields(endpoint);
+  return { useResponsesApi: true, zdrEnabled: true, modelKwargs };
 }
 
 /** Node's fetch and one more header, since a run's config has no way to carry a header. */

@@ -65,7 +65,9 @@ export function changed(agent: ReactAgent, count: number, settings: Settings): R
 
 function rung(count: number): LoopModule {
   // These agents summarise too, but the adapter can report only a summary that has its own step.
-  const abilities = stock.abilities.filter((one) => count === 1 || one !== "ownSummaries");
+  const abilities = stock.abilities
+    .filter((one) => count === 1 || one !== "ownSummaries")
+    .filter((one) => count < CHANGES.length || one !== "responses"); // The lean client is for chat.
   return {
     abilities,
     createLoop: (endpoint) =>

@@ -3,7 +3,7 @@ import type { Twins } from "../../shared/agent/adapter.ts";
 import { type Message, userMessage } from "../../shared/agent/messages.ts";
 import type { Tally } from "../../shared/agent/tally.ts";
 import type { Usage } from "../../shared/agent/usage.ts";
-import { contentText, reasoningText } from "../../shared/model/wire.ts";
+import { contentText, reasoningInChunk } from "../../shared/model/wire.ts";
 
 /** What is read of a LangChain message, or of a chunk of one. */
 interface GraphMessage {
@@ -79,7 +79,7 @@ export class Translation<Source extends GraphMessage> {
 
   #readToken(chunk: Source): void {
     if (chunk.type !== "ai") return;
-    const reasoning = reasoningText(chunk.additional_kwargs);
+    const reasoning = reasoningInChunk(chunk);
     const text = contentText(chunk.content);
     if (reasoning) this.#tally.delta("reasoning", reasoning);
     if (text) this.#tally.delta("text", text);
@@ -101,9 +101,19 @@ export class Translation<Source extends GraphMessage> {
         arguments: JSON.stringify(args),
       })),
       usage: usageOf(source),
-      cutOff: "finish_reason" in metadata && metadata.finish_reason === "length",
+      cutOff: isCutOff(metadata),
     });
   }
+}
+
+function isCutOff(metadata: {
+  finish_reason?: string;
+  incomplete_details?: { reason?: string };
+}): boolean {
+  return (
+    metadata.finish_reason === "length" ||
+    metadata.incomplete_details?.reason === "max_output_tokens"
+  );
 }
 
 export function usageOf({

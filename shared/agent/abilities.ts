@@ -5,6 +5,7 @@ import type { CreateLoop } from "./loop.ts";
 export const ABILITIES = {
   plain: "replies that are not streamed",
   stream: "streamed replies",
+  responses: "OpenAI's Responses API",
   breakpoints: "cache breakpoints",
   beforeTool: "a hook before each tool",
   context: "a context budget",

@@ -1,6 +1,6 @@
 import { type Dispatcher, errors, Pool } from "undici";
 import { errorText } from "../text/strings.ts";
-import { CONVERSATION_HEADER, type Endpoint } from "./endpoint.ts";
+import { API_PATHS, CONVERSATION_HEADER, type Endpoint } from "./endpoint.ts";
 import { httpError, ModelError } from "./errors.ts";
 
 /** A reply is refused beyond this size, so that an endless one cannot fill the memory. */
@@ -31,9 +31,9 @@ export class Connection {
   readonly #apiKey: string | undefined;
   readonly #headers: string[];
 
-  constructor({ baseUrl, apiKey }: Endpoint) {
+  constructor({ baseUrl, apiKey, api = "chat" }: Endpoint) {
     this.#url = new URL(baseUrl);
-    this.#path = `${this.#url.pathname.replace(/\/+$/, "")}/chat/completions${this.#url.search}`;
+    this.#path = `${this.#url.pathname.replace(/\/+$/, "")}${API_PATHS[api]}${this.#url.search}`;
     this.#pool = new Pool(this.#url.origin, { allowH2: false });
     this.#apiKey = apiKey;
     this.#headers = ["content-type", "application/json", "user-agent", "loop-bench"];

@@ -1,12 +1,19 @@
-/** Where to reach a model that speaks OpenAI chat completions. */
+/** OpenAI's two APIs, each with the path that follows the base URL. */
+export const API_PATHS = { chat: "/chat/completions", responses: "/responses" } as const;
+
+export type Api = keyof typeof API_PATHS;
+
+/** Where to reach a model that speaks one of OpenAI's APIs. */
 export interface Endpoint {
   /** Usually ends in /v1. */
   readonly baseUrl: string;
   readonly model: string;
   readonly apiKey?: string;
+  /** By default, "chat". Only a loop with the ability "responses" may be given the other. */
+  readonly api?: Api;
   /** Further fields for every request body, such as an output limit. */
   readonly body?: Readonly<Record<string, unknown>>;
-  /** Marks prompts with `cache_control`, for a provider that caches only what is marked. */
+  /** Marks prompts with `cache_control`, for a provider that caches only what is marked. Chat only. */
   readonly breakpoints?: boolean;
 }
 

@@ -140,6 +140,16 @@ export function reasoningText(delta: Readonly<Record<string, unknown>>): string 
   return contentText(delta.reasoning_content ?? delta.reasoning);
 }
 
+/** The reasoning in a chunk of a LangChain message. From the Responses API, it comes as content. */
+export function reasoningInChunk(chunk: {
+  readonly content: unknown;
+  readonly additional_kwargs: Record<string, unknown>;
+}): string {
+  if (!Array.isArray(chunk.content)) return reasoningText(chunk.additional_kwargs);
+  const parts = chunk.content.map((part) => contentText(part?.reasoning)).join("");
+  return parts || reasoningText(chunk.additional_kwargs);
+}
+
 /**
  * Reads a usage object of chat completions or Responses. A count that stands under two names is
  * taken once. Tokens that only the total includes are added to the input if they are the cached ones,

@@ -2,6 +2,7 @@
 // counts are the provider's, since such a recording holds no requests.
 
 import { NO_USAGE } from "../../../shared/agent/usage.ts";
+import { API_PATHS } from "../../../shared/model/endpoint.ts";
 import { Refusal } from "../../core/http.ts";
 import type { RecordedReply } from "../../traffic/conversation.ts";
 import type { RawResponse } from "../../traffic/format.ts";
@@ -9,15 +10,14 @@ import type { RunRecording } from "../../traffic/recording.ts";
 import type { Backend, Call } from "../call.ts";
 import { completionOf, layOut } from "../completion.ts";
 import { play } from "../playback.ts";
-import { chatProtocol } from "../protocols/chat/index.ts";
 
 /** Answers each call with what the provider sent for it, failed attempts too, at its pace or at once. */
-export function runsProvider({ replies }: RunRecording, instant: boolean): Backend {
+export function runsProvider({ replies, api }: RunRecording, instant: boolean): Backend {
   return async (call, response) => {
     const { conversation, number, attempt, receivedAt, protocol } = call;
-    if (protocol !== chatProtocol) {
-      const message =
-        "A recording from run --record plays only on chat completions. Record with gateway --record.";
+    if (protocol.path !== API_PATHS[api ?? "chat"]) {
+      const spoken = api ? "the Responses API" : "chat completions";
+      const message = `A recording from run --record plays only on ${spoken}, on which it was made. Record with gateway --record.`;
       throw new Refusal(400, "unsupported_protocol", message);
     }
     // A run that plays a recorded one has the id "<its own>@<the recorded one's>".

@@ -11,6 +11,7 @@ import {
   type AgentName,
   isAgentFile,
   isBuiltIn,
+  isChatOnly,
   isLoopFile,
   type LoopName,
 } from "../../registry.ts";
@@ -42,7 +43,9 @@ export async function admit(
     try {
       if (isAgentFile(loop) && options) await tryAgent(loop, options);
       const has = isBuiltIn(loop) || isAgentFile(loop) ? needs : await abilitiesOf(loop);
-      const lacks = needs.filter((need) => !has.includes(need));
+      const lacks = needs.filter(
+        (need) => !has.includes(need) || (need === "responses" && isChatOnly(loop)),
+      );
       if (lacks.length > 0) admission.unsupported.push({ loop, params, lacks });
       else admission.loops.push(loop);
     } catch (error) {

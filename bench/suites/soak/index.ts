@@ -40,7 +40,7 @@ function runSoak(options: SuiteOptions): Promise<Measured> {
   const assign = ({ loop }: Contestant): Assignment => ({
     loop,
     work: new URL("./work.ts", import.meta.url),
-    endpoint: { model: source.model },
+    endpoint: { model: source.model, api: options.api },
     settings: { motions, corpus, hiddenNames: namesToHide(source.model), lanes: CONCURRENCY },
   });
   return withGateway(async (gateway) => {

@@ -182,6 +182,7 @@ function outputLimit(
       "LLM_MAX_OUTPUT_TOKENS is no positive whole number. Give one such as 4096.",
     );
   }
+  if (apiFrom(settings).api) return { max_output_tokens: Number(text) };
   const thinking = thinkingLimit(request, url, Number(text));
   if (thinking && settings.LLM_MAX_OUTPUT_FIELD === undefined) return thinking;
   // OpenAI's reasoning models refuse the old name, and several other providers know only that.

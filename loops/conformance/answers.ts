@@ -28,7 +28,9 @@ export function checkAnswers(subject: Subject): void {
     expect(shownText(events)).toBe(subject.stream ? answer.text : "");
     const { stream } = requests[0]?.body ?? {};
     expect(declares(subject, "dialects") ? stream : Boolean(stream)).toBe(subject.stream);
-    expect(requests[0]?.url).toBe("/v1/chat/completions");
+    expect(requests[0]?.url).toBe(
+      subject.api === "responses" ? "/v1/responses" : "/v1/chat/completions",
+    );
     expect(requests[0]?.headers["x-loop-bench-conversation"]).toBe("test/run");
   });
 

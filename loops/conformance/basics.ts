@@ -35,10 +35,12 @@ export function checkConversations(subject: Subject): void {
     const afterReplies = events.filter((_, at) => events[at - 1]?.type === "reply");
     expect(afterReplies.map(({ type }) => type)).toEqual(["tool_call", "tool_call", "end"]);
     expect(contentText(requests[0]?.body.messages[0]?.content)).toContain("Be brief.");
-    expect(requests[0]?.body.tools).toContainEqual({
-      type: "function",
-      function: expect.objectContaining({ name: echo.name, description: echo.description }),
-    });
+    const named = { name: echo.name, description: echo.description };
+    expect(requests[0]?.body.tools).toContainEqual(
+      subject.api === "responses"
+        ? expect.objectContaining({ type: "function", ...named })
+        : { type: "function", function: expect.objectContaining(named) },
+    );
   });
 
   it("adds up usage, cached tokens included, and prices it", async () => {
@@ -60,7 +62,8 @@ export function checkConversations(subject: Subject): void {
       endpoint: () => ({ apiKey: "sk-test", body }),
     });
     expect(requests[0]?.headers.authorization).toBe("Bearer sk-test");
-    expect(requests[0]?.body).toMatchObject({ model: "mock", ...body });
+    const limit = subject.api === "responses" ? "max_output_tokens" : "max_tokens";
+    expect(requests[0]?.body).toMatchObject({ model: "mock", [limit]: 77, enable_thinking: false });
   });
 
   it("keeps runs of one agent apart, even when they share messages", async () => {

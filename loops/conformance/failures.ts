@@ -195,7 +195,11 @@ export function checkCostOfBrokenStreams(subject: Subject): void {
   const it = needing(subject, "retryPolicy", "costCap");
 
   it("holds the usage of a stream that broke against the cost cap", async () => {
-    const broken = events(chunk({ content: "Half" }), event({ choices: [], usage: MOCK_USAGE }));
+    const response = { usage: { input_tokens: 100, output_tokens: 10 } };
+    const broken =
+      subject.api === "responses"
+        ? events(event({ type: "response.failed", response }))
+        : events(chunk({ content: "Half" }), event({ choices: [], usage: MOCK_USAGE }));
     const options = { prices: { input: 1, output: 1 }, limits: { maxCost: 1e-6 } };
     const { result } = await play(subject, [broken, ANSWER], options);
     expect(result).toMatchObject({ stop: "max_cost", usage: { input: 100 } });

@@ -10,7 +10,7 @@ import type { AgentEvent } from "../../shared/agent/events.ts";
 import type { Agent, CreateLoop, Loop, RunRequest, RunResult } from "../../shared/agent/loop.ts";
 import { userMessage } from "../../shared/agent/messages.ts";
 import { defineTool, type Tool } from "../../shared/agent/tools.ts";
-import type { Endpoint } from "../../shared/model/endpoint.ts";
+import type { Api, Endpoint } from "../../shared/model/endpoint.ts";
 import { type MockRequest, type Responder, reply, startMockProvider } from "./mock-provider.ts";
 
 export interface Subject {
@@ -18,6 +18,8 @@ export interface Subject {
   readonly createLoop: CreateLoop;
   readonly stream: boolean;
   readonly abilities?: readonly Ability[];
+  /** By default, chat completions. */
+  readonly api?: Api;
 }
 
 /** A loop, plain and streamed. */
@@ -30,13 +32,10 @@ export function subjectsOf(name: string, { createLoop, abilities }: LoopModule):
   }));
 }
 
-/** The same loop on the Responses API, which has neither cache markers nor the dialects of chat. */
-export function onResponses<Loop extends LoopModule>(loop: Loop): Loop {
-  return {
-    ...loop,
-    createLoop: (endpoint) => loop.createLoop({ ...endpoint, api: "responses" }),
-    abilities: loop.abilities?.filter((one) => one !== "breakpoints" && one !== "dialects"),
-  };
+/** The same on the Responses API, which has neither cache markers nor the dialects of chat. */
+export function onResponses({ name, abilities, ...subject }: Subject): Subject {
+  const kept = abilities?.filter((one) => one !== "breakpoints" && one !== "dialects");
+  return { ...subject, name: `${name}, on Responses`, abilities: kept, api: "responses" };
 }
 
 export function declares({ abilities = BASIC_ABILITIES }: Subject, ability: Ability): boolean {
@@ -98,12 +97,12 @@ export interface Stage {
 
 /** An agent on a mock provider. Both are closed when the test ends. */
 export async function stage(
-  { createLoop, stream }: Subject,
+  { createLoop, stream, api }: Subject,
   script: readonly Responder[],
   { system = "Be brief.", tools = [echo], endpoint }: Setting = {},
 ): Promise<Stage> {
   const { baseUrl, requests, close } = await startMockProvider(script);
-  const loop = createLoop({ baseUrl, model: "mock", ...endpoint?.(baseUrl) });
+  const loop = createLoop({ baseUrl, model: "mock", api, ...endpoint?.(baseUrl) });
   onTestFinished(async () => {
     await loop.close();
     await close();

@@ -11,13 +11,15 @@ import {
   checkKeysInStreams,
   checkRetries,
 } from "./failures.ts";
-import { subjectsOf } from "./harness.ts";
+import { declares, onResponses, subjectsOf } from "./harness.ts";
+import { checkChoiceOfApi } from "./responses.ts";
 import { checkCaps, checkInterruptions } from "./stops.ts";
 import { checkStreams } from "./streams.ts";
 import { checkBeforeTool, checkTools } from "./tools.ts";
 
 const CHECKS = {
   answers: checkAnswers,
+  "choice of API": checkChoiceOfApi,
   conversations: checkConversations,
   "tool use": checkToolUse,
   endings: checkEndings,
@@ -37,9 +39,14 @@ const STREAM_CHECKS = {
   "broken streams": checkCostOfBrokenStreams,
 };
 
-/** Registers the checks with vitest. Those that need an undeclared ability are skipped. */
+/**
+ * Registers the checks with vitest. Those that need an undeclared ability are skipped. A loop that
+ * declares "responses" meets them on both APIs.
+ */
 export function checkConformance(name: string, module: LoopModule): void {
-  for (const subject of subjectsOf(name, module)) {
+  const onChat = subjectsOf(name, module);
+  const speaksBoth = onChat.filter((subject) => declares(subject, "responses"));
+  for (const subject of [...onChat, ...speaksBoth.map(onResponses)]) {
     const checks = subject.stream ? { ...CHECKS, ...STREAM_CHECKS } : CHECKS;
     for (const [topic, check] of Object.entries(checks)) {
       describe(`${subject.name}: ${topic}`, () => check(subject));

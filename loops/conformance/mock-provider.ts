@@ -45,7 +45,8 @@ export async function startMockProvider(script: readonly Responder[]): Promise<M
     const body = (await json(incoming).catch(() => undefined)) as MockRequest["body"] | undefined;
     if (!body) return void response.writeHead(400).end("The body is not JSON.");
     // It is not enumerable, so a body still equals what was sent.
-    if (body.input) Object.defineProperty(body, "messages", { value: messagesOf(body.input as Fields[]) });
+    if (body.input)
+      Object.defineProperty(body, "messages", { value: messagesOf(body.input as Fields[]) });
     const { url = "", headers, socket } = incoming;
     const request = { url, headers, body, port: socket.remotePort, hungUp };
     const next = script[Math.min(requests.length, script.length - 1)];

@@ -40,11 +40,15 @@ function comparable(events: readonly AgentEvent[]): unknown {
   return [steady.filter((event) => !isResult(event)), new Set(steady.filter(isResult))];
 }
 
-describe.each([false, true])("with stream %s, the loops", (stream) => {
+const FORMS = [false, true].flatMap((stream) =>
+  (["chat", "responses"] as const).map((api) => ({ stream, api })),
+);
+
+describe.each(FORMS)("on $api with stream $stream, the loops", ({ stream, api }) => {
   it.each(SCENES)("send, report and return the same: %s", async (_, script, options) => {
     const seen = [];
     for (const subject of SUBJECTS.filter((subject) => subject.stream === stream)) {
-      const { requests, events, result } = await play(subject, script, options);
+      const { requests, events, result } = await play({ ...subject, api }, script, options);
       seen.push({
         bodies: requests.map(({ body }) => body),
         events: comparable(events),

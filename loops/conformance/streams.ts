@@ -9,6 +9,7 @@ import {
   shownText,
 } from "./harness.ts";
 import { chunk, DONE, event, events, type Responder, unfinished } from "./mock-provider.ts";
+import { messageItem } from "./mock-responses.ts";
 
 const A = ['{"text"', ':"a"}'] as const;
 const B = ['{"text"', ':"b"}'] as const;
@@ -108,7 +109,10 @@ export function checkStreams(subject: Subject): void {
 
   needing(subject)("reports a delta before the reply is over", async () => {
     const seen = Promise.withResolvers<void>();
-    const responder = unfinished((response) => void seen.promise.then(() => response.end(STOP)));
+    const whole = { status: "completed", output: [messageItem("Half")] };
+    const end =
+      subject.api === "responses" ? event({ type: "response.completed", response: whole }) : STOP;
+    const responder = unfinished((response) => void seen.promise.then(() => response.end(end)));
     const { result } = await play(subject, [responder], {
       onEvent: ({ type }) => type === "delta" && seen.resolve(),
     });

@@ -9,6 +9,7 @@ import { resolveLimits } from "../../shared/agent/limits.ts";
 import type { Agent, AgentSpec, Loop, RunRequest, RunResult } from "../../shared/agent/loop.ts";
 import { Tally } from "../../shared/agent/tally.ts";
 import type { Endpoint } from "../../shared/model/endpoint.ts";
+import { apiRemedy } from "../../shared/model/errors.ts";
 import { withoutKey } from "../../shared/text/secrets.ts";
 import { clip, errorText } from "../../shared/text/strings.ts";
 import { toLangChain } from "../langgraph/messages.ts";
@@ -48,7 +49,7 @@ function buildAgent(model: ChatOpenAI, spec: AgentSpec, apiKey: string | undefin
       } catch (error) {
         const stop = stopFor(error, request);
         const cause = clip(withoutKey(causeOf(error), apiKey), 300);
-        return run.end(stop, stop === "error" ? cause : undefined);
+        return run.end(stop, stop === "error" ? cause + apiRemedy(cause) : undefined);
       }
       return run.end(run.answered ?? "answer");
     },

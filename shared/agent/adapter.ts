@@ -1,6 +1,7 @@
 // What every adapter to the contract repeats. The loop itself, its retries and its wording stay
 // those of the framework that is adapted.
 import { CONVERSATION_HEADER, type Endpoint } from "../model/endpoint.ts";
+import { apiRemedy } from "../model/errors.ts";
 import { withoutKey } from "../text/secrets.ts";
 import { clip, errorText } from "../text/strings.ts";
 import { ABILITIES, type Ability } from "./abilities.ts";
@@ -84,7 +85,7 @@ async function runAdapted(
     request.signal?.removeEventListener("abort", abort);
   }
   if (signal.aborted) return tally.end(request.signal?.aborted ? "aborted" : "timeout");
-  if (cause !== undefined) return tally.end("error", cause);
+  if (cause !== undefined) return tally.end("error", cause + apiRemedy(cause));
   if (tally.answered) return tally.end(tally.answered);
   if (tally.modelCalls >= maxSteps) return tally.end("max_steps");
   return tally.end("error", "the loop stopped without an answer.");

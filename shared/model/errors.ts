@@ -70,7 +70,7 @@ export function httpError(
   const said = providerMessage(parsed, apiKey);
   return new ModelError(
     kind,
-    `the provider answered ${status}: "${said}".${wait}${remedy}`,
+    `the provider answered ${status}: "${said}".${wait}${remedy}${apiRemedy(body)}`,
     waitMs,
   );
 }
@@ -83,6 +83,14 @@ export function errorInReply(error: unknown, apiKey?: string): ModelError {
   const said = providerMessage(error, apiKey);
   const advice = adviceIn(details, kind, apiKey);
   return new ModelError(kind, `the provider reported an error: "${said}".${advice}`);
+}
+
+/** OpenAI's newest models refuse chat completions, or tools on it, and name the other API. */
+export function apiRemedy(said: string): string {
+  const namesBoth = /chat.{1,2}completions/i.test(said) && /\/responses|responses api/i.test(said);
+  return namesBoth
+    ? ' To use the Responses API, set LLM_API=responses, or `api: "responses"` in an endpoint.'
+    : "";
 }
 
 export function brokenReply(why: string): ModelError {

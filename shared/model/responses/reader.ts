@@ -106,9 +106,11 @@ export class ResponseReader implements ReplyReader {
     }
   }
 
-  #readResponse({ status, error, output, usage, incomplete_details: details }: Item): RawReply {
+  #readResponse(response: Item): RawReply {
+    const { status, error, error_type, output, usage, incomplete_details: details } = response;
     this.usage = usage ?? this.usage;
-    if (error || status === "failed") throw this.#failure(error ?? "The response failed.");
+    if (error || status === "failed")
+      throw this.#failure({ error: error ?? "The response failed.", error_type });
     const reason = isRecord(details) ? details.reason : undefined;
     const completed = (status ?? "completed") === "completed";
     const finishReason = completed ? "stop" : INCOMPLETE.get(reason);
@@ -142,10 +144,10 @@ export class ResponseReader implements ReplyReader {
 
   /** These errors have no status. A code that blames the request stands for 400, so none is retried. */
   #failure(given: unknown): ModelError {
-    const error = isRecord(given) && isRecord(given.error) ? given.error : given;
-    const isOurs = isRecord(error) && /\binvalid_|_policy/.test(`${error.code} ${error.type}`);
-    const coded = isOurs ? { ...error, code: 400, cause: error.code } : error;
-    return errorInReply(coded, this.#options.apiKey);
+    const outer = isRecord(given) ? given : { error: given };
+    const { code, type } = isRecord(outer.error) ? outer.error : outer;
+    const status = /\binvalid_|_policy/.test(`${code} ${type}`) ? 400 : code;
+    return errorInReply({ ...outer, code: status, reason: code }, this.#options.apiKey);
   }
 }
 

@@ -41,15 +41,13 @@ export interface RunSuiteOptions
   readonly loops?: readonly string[];
 }
 
-/** The other suites choose their own protocols and clients, or run no loop. */
+/** The other suites choose their own clients, test the habits of chat completions, or run no loop. */
 const ON_EITHER_API: readonly SuiteName[] = [
   "debate",
   "workload",
   "coding",
   "load",
-  "context",
   "triage",
-  "faults",
   "soak",
   "patterns",
   "shopping",

@@ -78,7 +78,7 @@ export function meetFaults(
       loop,
       settings,
       work: new URL("./work.ts", import.meta.url),
-      endpoint: { model: source.model, api: options.api },
+      endpoint: { model: source.model },
       offered: { openMs: (id: string) => gateway.api.openMs(id) },
     });
     const completed = await runExperiment({

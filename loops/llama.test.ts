@@ -6,6 +6,7 @@ import type { CreateLoop } from "../shared/agent/loop.ts";
 import { userMessage } from "../shared/agent/messages.ts";
 import type { Usage } from "../shared/agent/usage.ts";
 import { prepareDebates } from "../shared/debate/debate.ts";
+import type { Api } from "../shared/model/endpoint.ts";
 import { loadCorpus } from "../shared/tools/corpus.ts";
 import { evidenceSearch } from "../shared/tools/search.ts";
 import { type Llama, llamaSkipReason, startLlama } from "../testing/llama.ts";
@@ -19,10 +20,10 @@ const skipReason = llamaSkipReason();
 if (skipReason) process.stderr.write(`Skipped: ${skipReason}\n`);
 beforeEach(({ skip }) => skip(skipReason !== undefined, skipReason));
 
-async function start(createLoop: CreateLoop) {
+async function start(createLoop: CreateLoop, api?: Api) {
   const llama = await startLlama();
   onTestFinished(llama.stop);
-  const loop = createLoop({ baseUrl: llama.baseUrl, model: llama.model });
+  const loop = createLoop({ baseUrl: llama.baseUrl, model: llama.model, api });
   onTestFinished(() => loop.close());
   return { llama, loop };
 }
@@ -35,10 +36,12 @@ async function expectServersCount(usage: Usage, llama: Llama): Promise<void> {
 
 describe.each(Object.entries({ handwritten, langgraph }))("%s on llama.cpp", (_, createLoop) => {
   it.each([
-    ["plain", false],
-    ["streamed", true],
-  ])("uses a tool, %s, and reports the server's cached tokens", async (_, stream) => {
-    const { llama, loop } = await start(createLoop);
+    ["plain", false, "chat"],
+    ["streamed", true, "chat"],
+    ["plain on Responses", false, "responses"],
+    ["streamed on Responses", true, "responses"],
+  ] as const)("uses a tool, %s, and reports the server's cached tokens", async (_, stream, api) => {
+    const { llama, loop } = await start(createLoop, api);
     const agent = loop.agent({ system: "Search before you answer.", tools: [search] });
     const result = await agent.run({
       key: "llama",

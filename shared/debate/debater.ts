@@ -18,7 +18,7 @@ export class Debater {
   #history: readonly Message[] = [];
   #concessionStruck = false;
   #forfeited = false;
-  #retrieved = new Map<string, string>();
+  readonly #retrieved = new Map<string, string>();
   readonly #met = new Set<string>();
 
   constructor(side: Side, persona: Persona, agent: Agent, anchors = true) {
@@ -54,7 +54,8 @@ export class Debater {
     const passages = turn.added.flatMap((message) =>
       message.role === "tool" && !message.isError ? readPassages(message.text) : [],
     );
-    const retrieved = new Map(this.#retrieved);
+    const retrieved = this.#retrieved;
+    const unseen = passages.filter(({ id }) => !retrieved.has(id));
     for (const { id, text } of passages) retrieved.set(id, text);
 
     const quoted = opponent?.quotes.flatMap(({ source }) => source ?? []) ?? [];
@@ -66,9 +67,11 @@ export class Debater {
     const speech = refereeSpeech(spoken, { retrieved, fresh }, anonymise);
     this.#concessionStruck = speech.concessions.some(({ accepted }) => !accepted);
     this.#forfeited = !hasWords(speech.text);
-    if (this.#forfeited) return { ...speech, text: FORFEIT_MARK, forfeited: true };
+    if (this.#forfeited) {
+      for (const { id } of unseen) retrieved.delete(id);
+      return { ...speech, text: FORFEIT_MARK, forfeited: true };
+    }
     for (const id of fresh) this.#met.add(id);
-    this.#retrieved = retrieved;
     this.#history = turn.history;
     return speech;
   }

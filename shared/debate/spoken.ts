@@ -5,7 +5,9 @@ const THINKING = /<think(?:ing)?>.*?(?:<\/think(?:ing)?>|$)/gis;
 /** Some chat templates open the block in the prompt, so that the reply holds only its end. */
 const OPENED_EARLIER = /^.*<\/think(?:ing)?>/is;
 
-const TAGGED_CALL = /<(tool_call|function_call|function)\b[^<>]*>.*?(?:<\/\1>|$)|<\/tool_call>/gis;
+/** Nearly every speech has none of these, and is spared the patterns. */
+const SIGNS_OF_A_CALL = ["{", "tool_call", "<function", SEARCH_TOOL];
+const TAGGED_CALL = /<(tool_call|function_call|function)\b[^<>]*>.*?(?:<\/\1>|$)|<\/tool_call>/gs;
 /** Where a call begins: a JSON object with a call's first key, or the tool's name before a bracket. */
 const CALL_START = new RegExp(
   `\\{\\s*["'](?:name|arguments|function|tool|tool_calls|query)["']\\s*:|\\{\\s*"type"\\s*:\\s*"function"|\\b${SEARCH_TOOL}:?\\s*[({]`,
@@ -20,12 +22,14 @@ export function withoutThinking(text: string): string {
 
 /** A model that was told not to think may still write an empty block, which is no lapse. */
 export function hasThinking(text: string): boolean {
+  if (withoutThinking(text) === text) return false;
   const filled = text.replace(/<think>\s*<\/think>/g, "");
   return withoutThinking(filled) !== filled;
 }
 
 /** A call that is never closed runs to the end of the reply. */
 export function withoutCalls(text: string): string {
+  if (!SIGNS_OF_A_CALL.some((sign) => text.includes(sign))) return text;
   let rest = text.replace(TAGGED_CALL, " ");
   let kept = "";
   for (let start = rest.search(CALL_START); start >= 0; start = rest.search(CALL_START)) {

@@ -6,7 +6,7 @@ import { behind, checkFormat, damaged, storeFailure } from "../../shared/state/e
 import { commitFenced, connectPool, DATABASE, oneAtATime } from "../../shared/state/postgres.ts";
 import type { Database, StoreSettings } from "../../shared/state/store.ts";
 import { outlineChecksum } from "./checksums.ts";
-import type { OpenedStore } from "./stores.ts";
+import type { OpenedStore } from "./store-types.ts";
 
 type Settings = StoreSettings & { readonly database: Database };
 

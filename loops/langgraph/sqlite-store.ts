@@ -6,7 +6,7 @@ import { behind, checkFormat, damaged, explain } from "../../shared/state/errors
 import { Progress } from "../../shared/state/progress.ts";
 import { makeFolder } from "../../shared/state/shelf.ts";
 import type { Fence, StoreSettings } from "../../shared/state/store.ts";
-import type { OpenedStore } from "./stores.ts";
+import type { OpenedStore } from "./store-types.ts";
 
 type Sqlite = SqliteSaver["db"];
 

@@ -1,31 +1,17 @@
 // LangGraph's own checkpointers. Each is loaded only when a task is saved in it.
-import type { BaseCheckpointSaver } from "@langchain/langgraph";
 import { damaged, explain } from "../../shared/state/errors.ts";
 import { requireDriver } from "../../shared/state/optional.ts";
 import type { StoreSettings } from "../../shared/state/store.ts";
 import { errorText } from "../../shared/text/strings.ts";
 import { isIntact, withChecksum } from "./checksums.ts";
+import type { OpenedStore, Store } from "./store-types.ts";
 
-export { explain };
+export { explain, type Store };
 
 /** Of what we add to LangGraph's messages. */
 export const FORMAT = 1;
 /** Of a task's checkpoints. From format 2 on, every value has a checksum. */
 const STORE_FORMAT = 2;
-
-export interface Store {
-  readonly name: string;
-  readonly saver: BaseCheckpointSaver;
-  /** The task's threads, oldest first. A checkpointer cannot list them without loading them all. */
-  threads(): Promise<string[]>;
-  close(): Promise<void>;
-}
-
-export interface OpenedStore extends Store {
-  /** The format that the task began with. */
-  readonly format: number;
-  onSaved?(): void;
-}
 
 export async function openStore(settings: StoreSettings): Promise<Store> {
   const { redact } = settings;

@@ -56,8 +56,8 @@ test("killed runs finish on each loop, and only a lease stops a double resume", 
 test("a journal that gives back other tool results fails the run", async () => {
   const root = projectWith(
     "loops/handwritten/journal.ts",
-    'bytes.toString("utf8", 0, whole)',
-    'bytes.toString("utf8", 0, whole).replaceAll("is posted", "is lost")',
+    "parseJson(json)",
+    'parseJson(json.replaceAll("is posted", "is lost"))',
   );
   const { code, stderr, report } = await quick(["--loops", "handwritten"], root);
   expect(code).toBe(1);

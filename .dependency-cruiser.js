@@ -3,7 +3,7 @@
 /** A layer of bench/ imports only from those before it. Those in one entry do not import each other. */
 const LAYERS = [
   ["core/"],
-  ["traffic/"],
+  ["traffic/", "local/"],
   ["gateway/", "service/"],
   ["(runner/|registry.ts)"],
   ["suites/"],

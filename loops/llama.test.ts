@@ -1,7 +1,7 @@
 // Both loops against a real llama.cpp server. The model is a toy. The protocol, the parsing of
 // tool calls and the prefix cache are real.
 import { beforeEach, describe, expect, it, onTestFinished } from "vitest";
-import { ANSWER, QUERY } from "../scripts/llama/tiny-model.ts";
+import { ANSWER, QUERY } from "../bench/local/tiny-model.ts";
 import type { CreateLoop } from "../shared/agent/loop.ts";
 import { userMessage } from "../shared/agent/messages.ts";
 import type { Usage } from "../shared/agent/usage.ts";

@@ -1,7 +1,8 @@
 // A real llama.cpp server for tests, and its own account of the prompts that it was sent.
 import { setTimeout as sleep } from "node:timers/promises";
-import { INSTALL_COMMAND, installedServer } from "../scripts/llama/installation.ts";
-import { startServer } from "../scripts/llama/server.ts";
+import { INSTALL_COMMAND, installedServer } from "../bench/local/installation.ts";
+import { cachedModel, SMALLEST_MODEL } from "../bench/local/models.ts";
+import { startTinyServer } from "../bench/local/tiny-server.ts";
 
 export interface PromptTokens {
   /** Taken from the prefix cache. */
@@ -26,6 +27,12 @@ export function llamaSkipReason(): string | undefined {
   return installedServer() ? undefined : NOT_INSTALLED;
 }
 
+/** The same for the tests on a trained model. */
+export function trainedSkipReason(): string | undefined {
+  const missing = `${SMALLEST_MODEL} is not downloaded. To run this test: ${INSTALL_COMMAND}`;
+  return llamaSkipReason() ?? (cachedModel(SMALLEST_MODEL) ? undefined : missing);
+}
+
 /** Each server starts with an empty cache, on a free port. */
 export async function startLlama(): Promise<Llama> {
   const program = installedServer();
@@ -43,7 +50,7 @@ export async function startLlama(): Promise<Llama> {
     logged.processed += promptLength - Number(cached);
     promptLength = undefined;
   }
-  const { baseUrl, model, stop } = await startServer({ program, onLog });
+  const { baseUrl, model, stop } = await startTinyServer({ program, onLog });
 
   async function promptTokens(): Promise<PromptTokens> {
     const metrics = await (await fetch(new URL("/metrics", baseUrl))).text();

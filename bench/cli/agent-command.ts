@@ -18,7 +18,7 @@ import type { Setup, Task } from "../trace/tasks.ts";
 import type { Tracer } from "../trace/tracer.ts";
 import { traceToFile } from "../trace/tracer.ts";
 import { LiveView } from "./live-view.ts";
-import { addModelFlags, apiFrom, type ModelFlags, providerFrom } from "./provider.ts";
+import { addModelFlags, apiFrom, type ModelFlags, openProvider } from "./provider.ts";
 import type { SavingFlags } from "./saving.ts";
 import { type Resumed, type Saving, startSaving, whatNext } from "./saving.ts";
 import { DEFAULT_STATE, markForApproval } from "./state.ts";
@@ -89,7 +89,7 @@ export async function runTask(
   // A saved run stays on its API, since the other could not read the reasoning in its history.
   const settings = { ...readSettings(), ...(resumed && { LLM_API: resumed.record.flags.api }) };
   const api = apiFrom(settings, flags);
-  const provider = providerFrom(flags, settings);
+  const provider = await openProvider(flags, settings);
   const view = flags.json ? undefined : new LiveView();
   const options = { ...runOptions(flags, settings), onEvent: view?.onEvent };
   const createLoop = await loadLoop(flags.loop);

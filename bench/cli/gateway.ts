@@ -20,7 +20,13 @@ import { SUITE_NAMES } from "../suites/index.ts";
 import { type ConversationRecording, readRecording } from "../traffic/recording.ts";
 import { startRecording } from "../traffic/writer.ts";
 import { totalsText } from "./import.ts";
-import { addModelFlags, anthropicFrom, type ModelFlags, providerFrom } from "./provider.ts";
+import {
+  addModelFlags,
+  anthropicFrom,
+  type ModelFlags,
+  openProvider,
+  PROVIDER_FLAGS,
+} from "./provider.ts";
 import { positiveNumber, someText, userPath, wholeNumber } from "./values.ts";
 
 interface GatewayFlags extends ModelFlags {
@@ -58,7 +64,7 @@ export function addGateway(program: Command): void {
       new Option(
         "--anthropic-base-url <url>",
         "the provider for requests to Anthropic's API",
-      ).conflicts(["profile", "cache"]),
+      ).conflicts(["profile", "cache", "local"]),
     )
     .option("--no-ask-usage", "never add stream_options to a forwarded stream")
     .option(
@@ -75,7 +81,7 @@ export function addGateway(program: Command): void {
     .addOption(
       new Option("--recording <file>", "answer from a recording, and not the simulator's script")
         .argParser(userPath)
-        .conflicts(["baseUrl", "anthropicBaseUrl", "live"]),
+        .conflicts([...PROVIDER_FLAGS, "anthropicBaseUrl"]),
     )
     .option("--out <dir>", "on exit, write the results and a report here", userPath)
     .option("--name <name>", "the agent's name in the results", someText, "agent")
@@ -89,7 +95,7 @@ async function serve(flags: GatewayFlags): Promise<void> {
   if (flags.stream) {
     throw new InputError("each request says whether it is streamed. Leave out --stream.");
   }
-  const { provider, recorder, params, named, ...source } = sourceFor(flags);
+  const { provider, recorder, params, named, ...source } = await sourceFor(flags);
   const store = flags.out === undefined ? undefined : new Store(flags.out);
   store?.prepare();
   store?.read(SUITE_NAMES); // What is stored must be readable, or the report would fail at the end.
@@ -149,7 +155,7 @@ async function serve(flags: GatewayFlags): Promise<void> {
   if (problems.length > 0) throw new Failure(problems.join("\n"));
 }
 
-function sourceFor(flags: GatewayFlags): Source {
+async function sourceFor(flags: GatewayFlags): Promise<Source> {
   const { maxCost, maxTokens, record, seed, profile = "instant", cache } = flags;
   const settings = readSettings();
   // An agent's tool can show the model these, and the gateway quotes prompts.
@@ -160,10 +166,10 @@ function sourceFor(flags: GatewayFlags): Source {
   const onlyAnthropic = anthropic && (flags.baseUrl ?? settings.LLM_BASE_URL) === undefined;
   const endpoint = onlyAnthropic
     ? undefined
-    : providerFrom(flags, { LLM_MODEL: ANY_MODEL, ...settings });
+    : await openProvider(flags, { LLM_MODEL: ANY_MODEL, ...settings });
   if (!endpoint && !anthropic && (maxCost ?? maxTokens ?? record)) {
     throw new InputError(
-      "--max-cost, --max-tokens and --record are for a provider. Add --live or --base-url.",
+      "--max-cost, --max-tokens and --record are for a provider. Add --live, --local or --base-url.",
     );
   }
   const prices = pricesFrom(settings, maxCost);
@@ -184,7 +190,7 @@ function sourceFor(flags: GatewayFlags): Source {
       recorder,
       backend: provider.backend(recorder?.addToConversation),
       passOn: provider.passOn,
-      model: flags.model,
+      model: flags.local ? named : flags.model,
       named,
       cache: endpoint?.breakpoints ? "explicit" : undefined,
       prices,

@@ -3,6 +3,7 @@ import { InputError } from "../../shared/input-error.ts";
 import { StoreFailure } from "../../shared/state/errors.ts";
 import { Failure } from "../core/failure.ts";
 import { notify } from "../core/terminal.ts";
+import { stopLocal } from "../local/index.ts";
 import { addAdvise } from "./advise.ts";
 import { addAsk } from "./ask.ts";
 import { addCheck } from "./check.ts";
@@ -62,4 +63,6 @@ try {
   } else {
     throw error; // A bug, which its stack helps to find.
   }
+} finally {
+  await stopLocal();
 }

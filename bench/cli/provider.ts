@@ -8,17 +8,22 @@ import { keepSecret } from "../core/terminal.ts";
 import { thinkingLimit } from "../gateway/backends/thinking.ts";
 import { CACHE_NAMES, type CacheName, needsBreakpoints } from "../gateway/cache/models.ts";
 import { PROFILES, type ProfileName } from "../gateway/profiles.ts";
+import { LOCAL_OUTPUT_LIMIT, startLocal } from "../local/index.ts";
 import { oneOf, someText, wholeNumber } from "./values.ts";
 
 export interface ModelFlags {
   readonly baseUrl?: string;
   readonly model?: string;
   readonly live?: boolean;
+  readonly local?: boolean;
   readonly profile?: ProfileName;
   readonly cache?: CacheName;
   readonly seed: number;
   readonly stream?: boolean;
 }
+
+/** Each of these chooses a real model. */
+export const PROVIDER_FLAGS = ["baseUrl", "live", "local"];
 
 const LIMIT_FIELDS = ["max_tokens", "max_completion_tokens"];
 /** The loops write these themselves. */
@@ -36,21 +41,54 @@ export function addModelFlags(command: Command): Command {
   const profiles = Object.keys(PROFILES) as ProfileName[];
   const profile = new Option("--profile <name>", `the simulator's latency: ${profiles.join(", ")}`)
     .argParser(oneOf("profile", profiles))
-    .conflicts(["baseUrl", "live"]);
+    .conflicts(PROVIDER_FLAGS);
   const cache = new Option(
     "--cache <model>",
     `the simulator's prompt cache: ${CACHE_NAMES.join(", ")} (default: by protocol and model)`,
   )
     .argParser(oneOf("cache model", CACHE_NAMES))
-    .conflicts(["baseUrl", "live"]);
+    .conflicts(PROVIDER_FLAGS);
   return command
     .option("--stream", "stream the replies")
     .addOption(profile)
     .addOption(cache)
     .option("--seed <n>", "the same seed repeats a simulated run", wholeNumber(0, 2 ** 32), 1)
     .option("--base-url <url>", "call this OpenAI-compatible provider, and not the simulator")
-    .option("--model <name>", "the provider's model", someText)
-    .option("--live", "call the provider in LLM_BASE_URL and LLM_MODEL");
+    .option(
+      "--model <name>",
+      "the provider's model; with --local, a name on Hugging Face or a GGUF file",
+      someText,
+    )
+    .option("--live", "call the provider in LLM_BASE_URL and LLM_MODEL")
+    .addOption(
+      new Option("--local", "run a small model on this machine, with llama.cpp").conflicts([
+        "baseUrl",
+        "live",
+      ]),
+    );
+}
+
+/** `source` is what --model takes to find a local model again. */
+export type Provider = Endpoint & { readonly source?: string };
+
+/** As `providerFrom`, and with --local it starts the model, which runs until the command ends. */
+export async function openProvider(
+  flags: ModelFlags,
+  settings: Settings,
+  defaultOutputLimit?: number,
+): Promise<Provider | undefined> {
+  if (!flags.local) return providerFrom(flags, settings, defaultOutputLimit);
+  // The other settings, such as the key, are those of the user's hosted provider.
+  const { LLM_API, LLM_EXTRA_BODY, LLM_MAX_OUTPUT_TOKENS } = settings;
+  const own = { LLM_API, LLM_EXTRA_BODY, LLM_MAX_OUTPUT_TOKENS };
+  // This comes first, so that a bad setting is refused before a download.
+  const fields = providerFrom(
+    { seed: flags.seed, baseUrl: "http://127.0.0.1" },
+    own,
+    LOCAL_OUTPUT_LIMIT,
+  );
+  const { baseUrl, name: model, source } = await startLocal(flags.model);
+  return { ...fields, baseUrl, model, source };
 }
 
 /** The endpoint's `api`, which is left out for chat completions. */

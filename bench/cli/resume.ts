@@ -52,7 +52,8 @@ async function resume(id: string, given: ResumeFlags): Promise<void> {
   let found = await findTask(id, given.state ?? userPath(DEFAULT_STATE), readSettings());
   if (steps) return listSteps(found, given.json);
   if (given.baseUrl !== undefined && !found.record.flags.baseUrl) {
-    throw new InputError(`${id} began on the simulator, and stays there. Leave out --base-url.`);
+    const where = found.record.flags.local ? "a local model" : "the simulator";
+    throw new InputError(`${id} began on ${where}, and stays there. Leave out --base-url.`);
   }
   const flags = { ...found.record.flags, ...overrides };
   if (found.record.mcpWithheld && !flags.mcp) {

@@ -21,7 +21,13 @@ import { RUNNABLE_SUITES, SUITE_NAMES, SUITES, type SuiteName } from "../suites/
 import { checkOptions, lacksApi, resultsOf } from "../suites/run.ts";
 import { holdsDebates, readRecording } from "../traffic/recording.ts";
 import { startRecording } from "../traffic/writer.ts";
-import { addModelFlags, apiFrom, type ModelFlags, providerFrom } from "./provider.ts";
+import {
+  addModelFlags,
+  apiFrom,
+  type ModelFlags,
+  openProvider,
+  PROVIDER_FLAGS,
+} from "./provider.ts";
 import {
   anyLoop,
   listOf,
@@ -120,7 +126,7 @@ export function addRun(program: Command): void {
     .addOption(
       new Option("--recording <file>", "play its conversations or runs to every loop")
         .argParser(userPath)
-        .conflicts(["baseUrl", "live", "model", "motions"]),
+        .conflicts([...PROVIDER_FLAGS, "model", "motions"]),
     )
     .option(
       "--sample <n>",
@@ -137,7 +143,7 @@ export function addRun(program: Command): void {
 }
 
 async function run(flags: RunFlags, command: Command): Promise<void> {
-  const options = suiteOptions(flags);
+  const options = await suiteOptions(flags);
   const names = chosenSuites(flags.suite ?? [usualSuite(options)], options);
   for (const name of names) checkOptions(name, options);
   if (options.source.kind === "live" && names.length > 1) {
@@ -207,11 +213,11 @@ function chosenSuites(asked: readonly string[], options: SuiteOptions): SuiteNam
   return names;
 }
 
-function suiteOptions(flags: RunFlags): SuiteOptions {
+async function suiteOptions(flags: RunFlags): Promise<SuiteOptions> {
   const { loops, workload, concurrency, profile, cache, rounds, corpus, seed, sample } = flags;
   const { quick = false, stream = false, warmUp, exchanges, credit } = flags;
-  const source = modelSource(flags);
   if (corpus) loadCorpus(corpus); // Refused here, and not by the first worker.
+  const source = await modelSource(flags);
   const thinkMs = Math.round((flags.thinkTime ?? 0) * 1000) || undefined;
   const size = { concurrency, rate: flags.rate, thinkMs, rounds, quick, sample, warmUp };
   const options = {
@@ -267,20 +273,25 @@ function baselineOf({ baseline, loops }: RunFlags, source: ModelSource): LoopNam
   );
 }
 
-function modelSource(flags: RunFlags): ModelSource {
+async function modelSource(flags: RunFlags): Promise<ModelSource> {
   const { maxCost, maxTokens, record } = flags;
-  const settings = flags.live || flags.baseUrl !== undefined ? readSettings() : {};
-  const endpoint = providerFrom(flags, settings, LIVE_OUTPUT_LIMIT);
+  const settings = flags.live || flags.local || flags.baseUrl !== undefined ? readSettings() : {};
+  const endpoint = await openProvider(flags, settings, LIVE_OUTPUT_LIMIT);
   if (endpoint) {
-    if (maxCost === undefined && maxTokens === undefined) {
+    if (maxCost === undefined && maxTokens === undefined && !flags.local) {
       throw new InputError("a live run needs a cap. Add --max-tokens N or --max-cost AMOUNT.");
     }
     const cap = { maxCost, maxTokens, prices: pricesFrom(settings, maxCost) };
-    return { kind: "live", model: endpoint.model, live: { endpoint, cap, record } };
+    return {
+      kind: "live",
+      model: endpoint.model,
+      live: { endpoint, cap, record },
+      local: flags.local,
+    };
   }
   if (maxCost ?? maxTokens ?? record) {
     throw new InputError(
-      "--max-cost, --max-tokens and --record are for a live run. Add --live or --base-url.",
+      "--max-cost, --max-tokens and --record are for a live run. Add --live, --local or --base-url.",
     );
   }
   if (!flags.recording) return { kind: "simulated", model: flags.model ?? SIMULATED_MODEL };
@@ -296,6 +307,7 @@ function commandLine(command: Command, given: readonly Option[]): string {
     if (option.isBoolean() || option.negate) return [option.long];
     const isFile =
       option.parseArg === userPath ||
+      (option.long === "--model" && /^[./~]|\.gguf$/i.test(value)) ||
       (/^--(workload|baseline)$/.test(option.long ?? "") && isAbsolute(value));
     return [option.long, isFile ? basename(value) : value];
   });

@@ -3,7 +3,6 @@
 import { resolve } from "node:path";
 import type { RunOptions } from "../../shared/agent/loop.ts";
 import type { Totals } from "../../shared/agent/sequence.ts";
-import type { Endpoint } from "../../shared/model/endpoint.ts";
 import type { Place } from "../../shared/state/store.ts";
 import { clip } from "../../shared/text/strings.ts";
 import type { Settings } from "../core/settings.ts";
@@ -11,7 +10,7 @@ import { databaseFrom } from "../core/settings.ts";
 import { keepSecret, notify, terminalLine } from "../core/terminal.ts";
 import type { LoopName } from "../registry.ts";
 import type { Setup, Task } from "../trace/tasks.ts";
-import { apiFrom } from "./provider.ts";
+import { apiFrom, type Provider } from "./provider.ts";
 import {
   type CleanUps,
   claim,
@@ -49,7 +48,7 @@ export interface Saving {
 interface Circumstances {
   readonly task: Task;
   readonly flags: SavingFlags;
-  readonly provider: Endpoint | undefined;
+  readonly provider: Provider | undefined;
   readonly settings: Settings;
   readonly resumed: Resumed | undefined;
   readonly cleanUps: CleanUps;
@@ -73,7 +72,9 @@ export async function startSaving(
 
   // What --live and a relative path mean now, they may not mean to the process that resumes.
   const corpus = flags.corpus && resolve(flags.corpus);
-  const where = provider && { baseUrl: provider.baseUrl, model: provider.model };
+  const where = provider?.source
+    ? { model: provider.source }
+    : provider && { baseUrl: provider.baseUrl, model: provider.model };
   const record = newRecord(task, {
     ...flags,
     ...where,

@@ -15,7 +15,7 @@ import { SIMULATED_MODEL } from "../gateway/profiles.ts";
 import { Gateway } from "../gateway/server.ts";
 import { AGENT_NAMES, type LoopName, loadLoop, namesToHide } from "../registry.ts";
 import { DebateService, type ServiceSettings } from "../service/service.ts";
-import { addModelFlags, apiFrom, type ModelFlags, providerFrom } from "./provider.ts";
+import { addModelFlags, apiFrom, type ModelFlags, openProvider } from "./provider.ts";
 import { anyLoop, positiveNumber, userPath, wholeNumber } from "./values.ts";
 
 interface ServeFlags extends ModelFlags {
@@ -49,7 +49,7 @@ export function addServe(program: Command): void {
 
 async function serve(flags: ServeFlags): Promise<void> {
   const settings = readSettings();
-  const provider = providerFrom(flags, settings);
+  const provider = await openProvider(flags, settings);
   const api = apiFrom(settings, flags);
   const prices = pricesFrom(settings, flags.maxCost);
   const limits = { maxCost: flags.maxCost, timeoutMs: flags.timeout * 1000 };

@@ -30,6 +30,7 @@ const FlagsSchema = z
     needsApproval: names,
     baseUrl: z.string(),
     model: z.string(),
+    local: z.boolean(),
     api: z.literal("responses"),
     profile: z.enum(Object.keys(PROFILES) as ProfileName[]),
     cache: z.enum(CACHE_NAMES),

@@ -21,7 +21,13 @@ import type { Work } from "./work.ts";
 /** What answers the model calls of a run. */
 export type ModelSource =
   | { readonly kind: "simulated"; readonly model: string }
-  | { readonly kind: "live"; readonly model: string; readonly live: LiveSettings }
+  | {
+      readonly kind: "live";
+      readonly model: string;
+      readonly live: LiveSettings;
+      /** Whether llama.cpp on this machine serves it. */
+      readonly local?: boolean;
+    }
   | { readonly kind: "recorded"; readonly model: string; readonly recording: Recording };
 
 export const SIMULATED: ModelSource = { kind: "simulated", model: "simulator" };

@@ -45,7 +45,7 @@ export function simulatedOnly(suite: string): (options: SuiteOptions) => void {
   return ({ source }) => {
     if (source.kind === "simulated") return;
     throw new InputError(
-      `the ${suite} suite runs only on the simulator. Leave out --live, --base-url and --recording, or choose another --suite.`,
+      `the ${suite} suite runs only on the simulator. Leave out --live, --local, --base-url and --recording, or choose another --suite.`,
     );
   };
 }

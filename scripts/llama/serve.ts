@@ -1,6 +1,8 @@
 // Usage: node scripts/with-node.js scripts/llama/serve.ts PORT. Serves the tiny model until Ctrl-C.
-import { installServer, LlamaFailure, reportingFailure } from "./installation.ts";
-import { startServer } from "./server.ts";
+import { Failure } from "../../bench/core/failure.ts";
+import { installServer } from "../../bench/local/installation.ts";
+import { startTinyServer } from "../../bench/local/tiny-server.ts";
+import { reportingFailure } from "./reporting.ts";
 
 const [port = "", ...extra] = process.argv.slice(2);
 if (!/^\d+$/.test(port) || Number(port) > 65_535 || extra.length > 0) {
@@ -12,8 +14,8 @@ await reportingFailure(async () => {
   const program = installServer();
   // Death by a signal would skip the exit handler that ends the server.
   for (const signal of ["SIGINT", "SIGTERM", "SIGHUP"]) process.on(signal, () => process.exit());
-  const { baseUrl, model, ended } = await startServer({ program, port: Number(port) });
+  const { baseUrl, model, ended } = await startTinyServer({ program, port: Number(port) });
   console.log(`--base-url ${baseUrl} --model ${model}`);
   await ended;
-  throw new LlamaFailure("llama-server ended by itself. Start it again.");
+  throw new Failure("llama-server ended by itself. Start it again.");
 });

@@ -1,7 +1,5 @@
 // The simulator's block cache against a real one. Both are sent the same requests, one at a time.
 import { request } from "undici";
-import { INSTALL_COMMAND, installedServer } from "../../../scripts/llama/installation.ts";
-import { startServer } from "../../../scripts/llama/server.ts";
 import type { Loop } from "../../../shared/agent/loop.ts";
 import type { Usage } from "../../../shared/agent/usage.ts";
 import { workload as debates } from "../../../shared/debate/workload.ts";
@@ -12,6 +10,8 @@ import type { Job, Outcome } from "../../../shared/workloads/workload.ts";
 import type { Row } from "../../core/results.ts";
 import { simulator } from "../../gateway/backends/simulator.ts";
 import { Gateway } from "../../gateway/server.ts";
+import { INSTALL_COMMAND, installedServer } from "../../local/installation.ts";
+import { startTinyServer } from "../../local/tiny-server.ts";
 import { loadLoop } from "../../registry.ts";
 
 interface Scene {
@@ -85,7 +85,7 @@ async function simulate(): Promise<Sent[]> {
 }
 
 async function repeatOnLlama(program: string, sent: readonly Sent[]): Promise<Row[]> {
-  const server = await startServer({ program });
+  const server = await startTinyServer({ program });
   try {
     const rows: Row[] = [];
     for (const { scene, call, request: fields, simulated } of sent) {

@@ -17,7 +17,7 @@ export const loadSuite: Suite = {
     refuseFloor(options.loops);
     if (options.source.kind === "live") {
       throw new InputError(
-        "the load suite runs only on the simulator or a recording. Leave out --live and --base-url, or choose another --suite.",
+        "the load suite runs only on the simulator or a recording. Leave out --live, --local and --base-url, or choose another --suite.",
       );
     }
     if (isOwnWork(options)) checkOwnWork(options);

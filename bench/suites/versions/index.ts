@@ -34,7 +34,7 @@ function check({ loops, source }: SuiteOptions): void {
   }
   if (source.kind === "live" || (source.kind === "recorded" && source.recording.holds === "runs")) {
     throw new InputError(
-      "the versions suite takes only a recording of conversations, or none. Leave out --live, --base-url and --recording, or choose another --suite.",
+      "the versions suite takes only a recording of conversations, or none. Leave out --live, --local, --base-url and --recording, or choose another --suite.",
     );
   }
   refuseMissing([EARLIER]);

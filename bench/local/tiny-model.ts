@@ -1,7 +1,10 @@
 // A one-layer model whose weights are computed here, so that a real server runs with no download.
 // Offered tools, it calls one for each user message. Then, or with no tools, it gives one fixed
 // answer. It is a table from the last token to the next, plus one count that attention keeps.
-import { encodeGguf, type Field, type Matrix } from "./gguf.ts";
+import { encodeGguf, exact, type Field } from "./gguf.ts";
+
+/** A vector is a matrix of one row. */
+type Matrix = readonly (readonly number[])[];
 
 /** A prompt costs about a token for each byte. */
 export const CONTEXT_TOKENS = 32_768;
@@ -88,8 +91,12 @@ const NEVER = -10 * COUNT_GAIN;
 /** The gap between two preferences, wide enough that no temperature reorders them. */
 const STEP = 30;
 
-export function tinyModel(): Buffer {
-  return encodeGguf(metadata(), weights());
+/** Gives the parts of its GGUF file. */
+export function tinyModel(): Uint8Array[] {
+  const tensors = Object.entries(weights()).map(([name, rows]) =>
+    exact(name, [WIDTH, rows.length], Float32Array.from(rows.flat())),
+  );
+  return encodeGguf(metadata(), tensors);
 }
 
 function weights(): Record<string, Matrix> {

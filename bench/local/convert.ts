@@ -1,0 +1,134 @@
+// Turns a SmolLM2 model as its makers publish it, in safetensors, into the GGUF that llama.cpp reads.
+import { readFileSync } from "node:fs";
+import { join } from "node:path";
+import { z } from "zod";
+import { encodeGguf, type Field, quantised, type Tensor } from "./gguf.ts";
+import { TEMPLATE_WITH_TOOLS } from "./template.ts";
+
+export const SOURCE_FILES = {
+  config: "config.json",
+  tokenizer: "tokenizer.json",
+  template: "tokenizer_config.json",
+  weights: "model.safetensors",
+};
+
+/** A model that differs in one of the literals would convert, and then write nonsense. */
+const ConfigSchema = z.object({
+  model_type: z.literal("llama"),
+  torch_dtype: z.literal("bfloat16"),
+  rope_scaling: z.null().optional(),
+  attention_bias: z.literal(false).optional(),
+  hidden_size: z.number(),
+  intermediate_size: z.number(),
+  max_position_embeddings: z.number(),
+  num_attention_heads: z.number(),
+  num_hidden_layers: z.number(),
+  num_key_value_heads: z.number(),
+  rms_norm_eps: z.number(),
+  rope_theta: z.number(),
+  bos_token_id: z.number(),
+  eos_token_id: z.number(),
+});
+
+const TokenizerSchema = z.object({
+  pre_tokenizer: z.object({
+    pretokenizers: z.tuple([
+      z.object({ type: z.literal("Digits") }),
+      z.object({ type: z.literal("ByteLevel") }),
+    ]),
+  }),
+  added_tokens: z.array(z.object({ id: z.number() })),
+  model: z.object({ vocab: z.record(z.string(), z.number()), merges: z.array(z.string()) }),
+});
+
+type Config = z.output<typeof ConfigSchema>;
+type Stored = Record<string, { shape: number[]; data_offsets: [number, number] }>;
+
+/** Parts of a tensor's name, in safetensors and in GGUF. */
+const NAMES = Object.entries({
+  "model.embed_tokens": "token_embd",
+  "model.norm": "output_norm",
+  lm_head: "output",
+  "model.layers": "blk",
+  post_attention_layernorm: "ffn_norm",
+  input_layernorm: "attn_norm",
+  "self_attn.q_proj": "attn_q",
+  "self_attn.k_proj": "attn_k",
+  "self_attn.v_proj": "attn_v",
+  "self_attn.o_proj": "attn_output",
+  "mlp.gate_proj": "ffn_gate",
+  "mlp.up_proj": "ffn_up",
+  "mlp.down_proj": "ffn_down",
+});
+const TOKEN_TYPES = { normal: 1, control: 3 };
+
+/** Gives the GGUF's metadata, or undefined for a model of another kind. It reads no weights. */
+export function describeModel(folder: string): { config: Config; fields: Field[] } | undefined {
+  const read = (name: string): unknown => JSON.parse(readFileSync(join(folder, name), "utf8"));
+  const config = ConfigSchema.safeParse(read(SOURCE_FILES.config)).data;
+  const tokenizer = TokenizerSchema.safeParse(read(SOURCE_FILES.tokenizer)).data;
+  const chat = z
+    .object({ chat_template: z.string().includes("<|im_start|>") })
+    .safeParse(read(SOURCE_FILES.template)).data;
+  if (!config || !tokenizer || !chat) return undefined;
+
+  const tokens: string[] = [];
+  for (const [text, id] of Object.entries(tokenizer.model.vocab)) tokens[id] = text;
+  const types = tokens.map(() => TOKEN_TYPES.normal);
+  for (const { id } of tokenizer.added_tokens) types[id] = TOKEN_TYPES.control;
+  const fields: Field[] = [
+    ["general.architecture", "string", "llama"],
+    ["llama.context_length", "uint32", config.max_position_embeddings],
+    ["llama.block_count", "uint32", config.num_hidden_layers],
+    ["llama.embedding_length", "uint32", config.hidden_size],
+    ["llama.feed_forward_length", "uint32", config.intermediate_size],
+    ["llama.attention.head_count", "uint32", config.num_attention_heads],
+    ["llama.attention.head_count_kv", "uint32", config.num_key_value_heads],
+    ["llama.attention.layer_norm_rms_epsilon", "float32", config.rms_norm_eps],
+    ["llama.rope.freq_base", "float32", config.rope_theta],
+    ["tokenizer.chat_template", "string", TEMPLATE_WITH_TOOLS],
+    ["tokenizer.ggml.model", "string", "gpt2"],
+    ["tokenizer.ggml.pre", "string", "smollm"],
+    ["tokenizer.ggml.tokens", "string", tokens],
+    ["tokenizer.ggml.token_type", "int32", types],
+    ["tokenizer.ggml.merges", "string", tokenizer.model.merges],
+    ["tokenizer.ggml.bos_token_id", "uint32", config.bos_token_id],
+    ["tokenizer.ggml.eos_token_id", "uint32", config.eos_token_id],
+    ["tokenizer.ggml.add_bos_token", "bool", false],
+  ];
+  return { config, fields };
+}
+
+/** Gives the parts of the GGUF file, with the weights in 8 bits. */
+export function convertModel(
+  folder: string,
+  { config, fields }: { config: Config; fields: Field[] },
+): Uint8Array[] {
+  const file = readFileSync(join(folder, SOURCE_FILES.weights));
+  const start = 8 + Number(file.readBigUInt64LE(0));
+  const { __metadata__: _, ...stored }: Stored = JSON.parse(file.toString("utf8", 8, start));
+  const headSize = config.hidden_size / config.num_attention_heads;
+
+  const tensors = Object.entries(stored).map(([given, { shape, data_offsets }]): Tensor => {
+    const name = NAMES.reduce((text, [from, to]) => text.replace(from, to), given);
+    const width = shape.at(-1) ?? 0;
+    const [from, to] = data_offsets;
+    const bits = new Uint32Array((to - from) / 2);
+    const rotates = /attn_[qk]\./.test(name);
+    for (let row = 0; row < bits.length / width; row++) {
+      const source = start + from + 2 * width * (rotates ? unpaired(row, headSize) : row);
+      // A bfloat16 is the upper half of a float32.
+      for (let at = 0; at < width; at++) {
+        bits[row * width + at] = file.readUInt16LE(source + 2 * at) << 16;
+      }
+    }
+    return quantised(name, shape.toReversed(), new Float32Array(bits.buffer));
+  });
+  return encodeGguf(fields, tensors);
+}
+
+/** Rotary embeddings turn pairs of rows: neighbours in llama.cpp, and half a head apart in the source. */
+function unpaired(row: number, headSize: number): number {
+  const within = row % headSize;
+  return row - within + (within >> 1) + (within % 2) * (headSize / 2);
+}

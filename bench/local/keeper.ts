@@ -1,0 +1,20 @@
+// The process that owns llama-server. It ends the server when the command ends, even by SIGKILL.
+import { serveParent } from "../core/child.ts";
+import { type LlamaServer, type ServerOptions, startServer } from "./server.ts";
+
+let server: LlamaServer | undefined;
+
+const keeper = {
+  async start(options: ServerOptions): Promise<string> {
+    server = await startServer(options);
+    return server.baseUrl;
+  },
+  ended: async (): Promise<string | undefined> => server?.ended,
+  stop: async (): Promise<void> => server?.stop(),
+};
+
+export type Keeper = typeof keeper;
+
+// Death by a signal would skip the exit handler that ends the server.
+for (const signal of ["SIGTERM", "SIGHUP"]) process.on(signal, () => process.exit(1));
+serveParent(keeper);

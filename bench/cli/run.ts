@@ -245,9 +245,9 @@ async function suiteOptions(flags: RunFlags): Promise<SuiteOptions> {
   if (!recording) {
     return { ...options, stream, motions: flags.motions ? readMotions(flags.motions) : undefined };
   }
-  if (profile ?? cache) {
+  if (cache) {
     throw new InputError(
-      "a recording from run --record plays with its own pace and counts. Leave out --profile and --cache.",
+      "a recording from run --record plays with its own counts. Leave out --cache.",
     );
   }
   if (stream && !recording.stream) {

@@ -103,6 +103,7 @@ const CACHE_METRICS = {
   outputPrice: count("ratio", 2, "neither"),
   simulatorInputTokens: count("tokens", 0, "neither"),
   simulatorReadTokens: count("tokens", 0, "neither"),
+  simulatorHitRate: count("share", 1, "neither"),
   llamaInputTokens: count("tokens", 0, "neither"),
   llamaReadTokens: count("tokens", 0, "neither"),
   avoidableMisses: count("calls"),

@@ -91,3 +91,12 @@ export function proportion(count: number, trials: number): Estimate | null {
     interval: [count === 0 ? 0 : centre - margin, count === trials ? 1 : centre + margin],
   };
 }
+
+/** The difference of two independent proportions, with Newcombe's interval (1998, method 10). */
+export function differenceOf(a: Estimate | null, b: Estimate | null): Estimate | null {
+  if (!a?.interval || !b?.interval) return null;
+  const value = a.value - b.value;
+  const below = Math.hypot(a.value - a.interval[0], b.interval[1] - b.value);
+  const above = Math.hypot(a.interval[1] - a.value, b.value - b.interval[0]);
+  return { value, interval: [value - below, value + above] };
+}

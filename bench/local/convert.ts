@@ -78,6 +78,9 @@ export function describeModel(folder: string): { config: Config; fields: Field[]
   for (const { id } of tokenizer.added_tokens) types[id] = TOKEN_TYPES.control;
   const fields: Field[] = [
     ["general.architecture", "string", "llama"],
+    // Its makers' settings. At llama.cpp's temperature of 0.8, so small a model loses the thread.
+    ["general.sampling.temp", "float32", 0.2],
+    ["general.sampling.top_p", "float32", 0.9],
     ["llama.context_length", "uint32", config.max_position_embeddings],
     ["llama.block_count", "uint32", config.num_hidden_layers],
     ["llama.embedding_length", "uint32", config.hidden_size],

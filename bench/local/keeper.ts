@@ -5,8 +5,9 @@ import { type LlamaServer, type ServerOptions, startServer } from "./server.ts";
 let server: LlamaServer | undefined;
 
 const keeper = {
-  async start(options: ServerOptions): Promise<string> {
-    server = await startServer(options);
+  async start(options: Omit<ServerOptions, "env">): Promise<string> {
+    // Settings such as LLAMA_ARG_THREADS pass. With a key, the server would refuse our calls.
+    server = await startServer({ ...options, env: { ...process.env, LLAMA_API_KEY: undefined } });
     return server.baseUrl;
   },
   ended: async (): Promise<string | undefined> => server?.ended,

@@ -20,7 +20,8 @@ export interface ServerOptions {
   readonly program: string;
   readonly model: { readonly name: string; readonly file: string };
   readonly flags: readonly string[];
-  readonly env?: Readonly<Record<string, string>>;
+  /** The whole of its environment. */
+  readonly env: NodeJS.ProcessEnv;
   /** By default, any free one. */
   readonly port?: number;
   readonly onLog?: (line: string) => void;
@@ -43,10 +44,8 @@ export async function startServer(options: ServerOptions): Promise<LlamaServer> 
   const origin = `http://127.0.0.1:${port}`;
   // The server reads a comma as the start of another alias.
   const named = ["--model", model.file, "--alias", model.name.replaceAll(",", "_")];
-  // LLAMA_ variables would change the server's settings, and it has no use for a key.
-  const inherited = Object.entries(process.env).filter(([name]) => !/^LLAMA_|KEY|TOKEN/.test(name));
   const child = spawn(program, [...named, "--port", String(port), ...FLAGS, ...flags], {
-    env: { ...Object.fromEntries(inherited), ...env },
+    env,
     stdio: ["ignore", "ignore", "pipe"],
     detached: true, // Ctrl-C must not end it under a command that lets its debates finish.
   });

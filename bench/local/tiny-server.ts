@@ -1,6 +1,6 @@
 // llama-server on the tiny generated model, for checks of the protocol and the prefix cache.
 import { writeFile } from "node:fs/promises";
-import { join } from "node:path";
+import { dirname, join } from "node:path";
 import { temporaryFolder } from "../core/system.ts";
 import { type LlamaServer, type ServerOptions, startServer } from "./server.ts";
 import { CONTEXT_TOKENS, tinyModel } from "./tiny-model.ts";
@@ -20,6 +20,7 @@ export async function startTinyServer(
 ): Promise<LlamaServer> {
   const file = join(temporaryFolder(), "tiny.gguf");
   await writeFile(file, tinyModel());
-  const env = { OMP_NUM_THREADS: "1", MKL_NUM_THREADS: "1" };
+  // Not our environment, whose LLAMA_ variables would change the server's settings.
+  const env = { HOME: dirname(file), OMP_NUM_THREADS: "1", MKL_NUM_THREADS: "1" };
   return startServer({ ...options, model: { name: "tiny", file }, flags: FLAGS, env });
 }

@@ -18,6 +18,8 @@ import { Replay } from "../gateway/backends/replay.ts";
 import { type SimulatorSettings, simulator } from "../gateway/backends/simulator.ts";
 import type { Spent } from "../gateway/backends/spending.ts";
 import { bestReadTokens } from "../gateway/cache/best.ts";
+import type { CacheName } from "../gateway/cache/models.ts";
+import { ShadowCache, type Shadowed } from "../gateway/cache/shadow.ts";
 import type { Backend } from "../gateway/call.ts";
 import { Survey, type Surveyed } from "../gateway/diagnosis/survey.ts";
 import { type Ledger, runOf, type WireTotals, withShareOf } from "../gateway/ledger.ts";
@@ -39,7 +41,7 @@ export interface GatewayWindow {
 /** What answers in one trial. */
 export type BackendSpec =
   | ({ readonly kind: "simulated" } & SimulatorSettings)
-  | { readonly kind: "live"; readonly live: LiveSettings }
+  | { readonly kind: "live"; readonly live: LiveSettings; readonly shadow?: CacheName }
   | ({ readonly kind: "recorded"; readonly path: string } & SimulatorSettings)
   | ({ readonly kind: "faulty" } & FaultSettings);
 
@@ -58,6 +60,7 @@ export class GatewayHost {
   /** The provider outlives the trials, since its cap holds for them all. */
   #provider: LiveProvider | undefined;
   #recorder: Recorder | undefined;
+  #shadow: ShadowCache | undefined;
   /** A recording is read once, however many trials play it. */
   #loaded: { path: string; played: Replay | RunRecording } | undefined;
   #faulty: FaultyProvider | undefined;
@@ -105,6 +108,11 @@ export class GatewayHost {
 
   async surveyed(): Promise<Surveyed | undefined> {
     return this.#survey?.surveyed;
+  }
+
+  /** What the simulated cache made of the live calls since this was last asked. */
+  async shadowed(): Promise<Shadowed | undefined> {
+    return this.#shadow?.take();
   }
 
   async endTurn(play: string, replyKey?: number): Promise<TurnAccount & { refused?: string }> {
@@ -245,11 +253,15 @@ export class GatewayHost {
       const played = this.#playable(spec.path);
       return played instanceof Replay
         ? simulator({ scripts, ...spec, replay: played })
-        : runsProvider(played, !spec.paced);
+        : runsProvider(played, spec);
     }
     this.#provider ??= new LiveProvider(spec.live);
     if (spec.live.record) this.#recorder ??= new Recorder(spec.live.record);
-    return this.#provider.backend(this.#recorder?.addToRun, this.#recorder !== undefined);
+    if (spec.shadow) this.#shadow ??= new ShadowCache(spec.shadow);
+    return this.#provider.backend((call, heard) => {
+      this.#recorder?.addToRun(call, heard);
+      this.#shadow?.add(call, heard);
+    }, this.#recorder !== undefined);
   }
 
   #playable(path: string): Replay | RunRecording {

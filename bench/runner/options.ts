@@ -27,6 +27,8 @@ export type ModelSource =
       readonly live: LiveSettings;
       /** Whether llama.cpp on this machine serves it. */
       readonly local?: boolean;
+      /** A simulated cache that is shown each call too. */
+      readonly shadow?: CacheName;
     }
   | { readonly kind: "recorded"; readonly model: string; readonly recording: Recording };
 
@@ -107,7 +109,7 @@ export function recordedRuns(
 /** Whether replies come at their recorded pace. Rows then have the profile "recorded". */
 export function keepsPace({ source, profile, countsOnly }: SuiteOptions): boolean {
   if (source.kind !== "recorded") return false;
-  return source.recording.holds === "runs" || (source.recording.paced && (countsOnly || !profile));
+  return (source.recording.holds === "runs" || source.recording.paced) && (countsOnly || !profile);
 }
 
 /** Some clients choose their protocol by the model's name, which a replay must not depend on. */

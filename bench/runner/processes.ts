@@ -6,6 +6,7 @@ import { startChild } from "../core/child.ts";
 import type { Party } from "../core/failure.ts";
 import { loopFailure, workloadParty } from "../core/failure.ts";
 import { notify } from "../core/terminal.ts";
+import type { Shadowed } from "../gateway/cache/shadow.ts";
 import type { Surveyed } from "../gateway/diagnosis/survey.ts";
 import type { WireTotals } from "../gateway/ledger.ts";
 import { SIMULATED_MODEL } from "../gateway/profiles.ts";
@@ -30,6 +31,7 @@ export interface Timing extends LoadResult {
   readonly gateway: GatewayWindow;
   /** What the prompts were made of and why they missed the cache, where the trial looked at that. */
   readonly surveyed?: Surveyed;
+  readonly shadowed?: Shadowed;
 }
 
 /** What one worker is to do. */

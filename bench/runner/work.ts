@@ -18,6 +18,7 @@ export type Work = WorkloadName | OwnWork | URL;
 /** What a work module's `prepare` is given in the worker. It returns the function for one job. */
 export interface WorkContext<Settings = WorkloadSettings, Parent = object> {
   newLoop(changes?: Partial<Endpoint>): Loop;
+  readonly endpoint: Endpoint;
   readonly settings: Settings;
   /** The functions that the assignment offers. */
   readonly parent: Parent;
@@ -74,7 +75,7 @@ export async function prepareWork(setup: WorkerSetup, parent: OfferedWork): Prom
   if (typeof work === "object" && "module" in work) {
     const module = loop && (await registry.loadModule(loop, endpoint.baseUrl));
     const newLoop = (changes: object): unknown => module?.createLoop({ ...endpoint, ...changes });
-    return (await import(work.module)).prepare({ newLoop, settings, parent });
+    return (await import(work.module)).prepare({ newLoop, endpoint, settings, parent });
   }
   const agents = (await registry.loadLoop(loop as LoopName, endpoint.baseUrl))(endpoint);
   if (typeof work === "string") {

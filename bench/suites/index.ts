@@ -8,6 +8,9 @@ import { faultsSuite } from "./faults/index.ts";
 import { gateSuite } from "./gate/index.ts";
 import { gatewaySuite } from "./gateway/index.ts";
 import { gatewayLoadSuite } from "./gateway-load/index.ts";
+import { liveDebateSuite } from "./live/debate.ts";
+import { liveQualitySuite } from "./live/quality.ts";
+import { liveTriageSuite } from "./live/triage.ts";
 import { loadSuite } from "./load/index.ts";
 import { overheadSuite } from "./overhead/index.ts";
 import { patternsSuite } from "./patterns/index.ts";
@@ -41,6 +44,9 @@ const BY_NAME = {
   patterns: patternsSuite,
   shopping: shoppingSuite,
   quality: qualitySuite,
+  "live-debate": liveDebateSuite,
+  "live-quality": liveQualitySuite,
+  "live-triage": liveTriageSuite,
   source: sourceSuite,
   gateway: gatewaySuite,
   "gateway-load": gatewayLoadSuite,

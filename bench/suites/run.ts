@@ -52,6 +52,8 @@ const ON_EITHER_API: readonly SuiteName[] = [
   "patterns",
   "shopping",
   "quality",
+  "live-debate",
+  "live-triage",
 ];
 
 export function lacksApi(name: SuiteName, { api }: SuiteOptions): boolean {

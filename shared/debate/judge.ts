@@ -30,6 +30,11 @@ const BallotSchema = z.object({
   winner: z.enum(["A", "B", "tie"]),
 });
 
+/** For a server that can hold a reply to a form. The reason is short, so that the winner is reached. */
+export const BALLOT_JSON_SCHEMA = z.toJSONSchema(
+  BallotSchema.extend({ reason: z.string().min(1).max(200) }),
+);
+
 export interface Ballot {
   /** The side that was shown first, as debater A. */
   readonly first: Side;

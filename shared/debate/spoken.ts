@@ -7,7 +7,7 @@ const OPENED_EARLIER = /^.*<\/think(?:ing)?>/is;
 
 /** Nearly every speech has none of these, and is spared the patterns. */
 const SIGNS_OF_A_CALL = ["{", "tool_call", "<function", SEARCH_TOOL];
-const TAGGED_CALL = /<(tool_call|function_call|function)\b[^<>]*>.*?(?:<\/\1>|$)|<\/tool_call>/gs;
+const TAGGED_CALL = /<(tool_call|function_call|function)\b.*?(?:<\/\1>|$)|<\/tool_call>/gs;
 /** Where a call begins: a JSON object with a call's first key, or the tool's name before a bracket. */
 const CALL_START = new RegExp(
   `\\{\\s*["'](?:name|arguments|function|tool|tool_calls|query)["']\\s*:|\\{\\s*"type"\\s*:\\s*"function"|\\b${SEARCH_TOOL}:?\\s*[({]`,

@@ -4,15 +4,20 @@
 import { NO_USAGE } from "../../../shared/agent/usage.ts";
 import { API_PATHS } from "../../../shared/model/endpoint.ts";
 import { Refusal } from "../../core/http.ts";
-import type { RecordedReply } from "../../traffic/conversation.ts";
+import type { Pace, RecordedReply } from "../../traffic/conversation.ts";
 import type { RawResponse } from "../../traffic/format.ts";
 import type { RunRecording } from "../../traffic/recording.ts";
 import type { Backend, Call } from "../call.ts";
 import { completionOf, layOut } from "../completion.ts";
 import { play } from "../playback.ts";
+import { PROFILES, paceOf } from "../profiles.ts";
+import type { SimulatorSettings } from "./simulator.ts";
 
-/** Answers each call with what the provider sent for it, failed attempts too, at its pace or at once. */
-export function runsProvider({ replies, api }: RunRecording, instant: boolean): Backend {
+/** Answers each call with what the provider sent for it, failed attempts too, at its pace or a profile's. */
+export function runsProvider(
+  { replies, api }: RunRecording,
+  { paced, profile, seed }: Pick<SimulatorSettings, "paced" | "profile" | "seed">,
+): Backend {
   return async (call, response) => {
     const { conversation, number, attempt, receivedAt, protocol } = call;
     if (protocol.path !== API_PATHS[api ?? "chat"]) {
@@ -28,11 +33,30 @@ export function runsProvider({ replies, api }: RunRecording, instant: boolean): 
       throw new Refusal(400, "not_recorded", message);
     }
     const heard = "writes" in recorded ? recorded : streamOf(recorded, call);
-    const writes = instant ? heard.writes.map(({ text }) => ({ atMs: 0, text })) : heard.writes;
+    const { input, cacheRead, output } = heard.usage;
+    const key = `${seed} ${conversation} ${number} ${attempt}`;
+    const writes = paced
+      ? heard.writes
+      : spread(
+          heard.writes,
+          paceOf(PROFILES[profile], key, (input ?? 0) - (cacheRead ?? 0), output ?? 0),
+        );
     const latenessMs = await play({ ...heard, writes }, receivedAt, response);
     if (latenessMs === null) return { usage: NO_USAGE };
     return { usage: heard.usage, latenessMs, plannedMs: writes.at(-1)?.atMs };
   };
+}
+
+/** Spaces the writes evenly from the pace's first piece to its end. */
+function spread(
+  writes: RawResponse["writes"],
+  { firstMs = 0, totalMs }: Pace,
+): RawResponse["writes"] {
+  const stepMs = (totalMs - firstMs) / Math.max(1, writes.length - 1);
+  return writes.map(({ text }, at) => ({
+    atMs: totalMs - stepMs * (writes.length - 1 - at),
+    text,
+  }));
 }
 
 function streamOf(reply: RecordedReply, call: Call): RawResponse {

@@ -66,7 +66,7 @@ export function simulator(settings: SimulatorSettings, cacheClock?: Clock): Back
     const unmatched = replay && !recorded;
     if (latenessMs === null) return { usage: NO_USAGE, unmatched };
 
-    store?.();
+    store?.(reply.reasoning ? undefined : reply.text);
     const replyKey = recorded && keyOf(recorded.message);
     return { usage, longWriteTokens, latenessMs, plannedMs: pace.totalMs, unmatched, replyKey };
   };

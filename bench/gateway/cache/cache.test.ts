@@ -188,6 +188,7 @@ test("each model reports usage as its provider does", async () => {
       { cached_tokens: LONG_TOKENS, cache_creation_input_tokens: 0 },
     ],
     blocks: [{ cached_tokens: 0 }, { cached_tokens: 1488 }],
+    "llama.cpp": [{ cached_tokens: 0 }, { cached_tokens: LONG_TOKENS - 1 }],
     none: [{ cached_tokens: 0 }, { cached_tokens: 0 }],
   });
 });

@@ -12,8 +12,11 @@ export interface Lookup {
   readonly writtenTokens: number | null;
   /** The part of those that is written for an hour. */
   readonly longWrittenTokens?: number;
-  /** Called once the request is answered. What it stores, a burst of first requests all miss. */
-  readonly store?: () => void;
+  /**
+   * Called once the request is answered. What it stores, a burst of first requests all miss.
+   * It gets the reply's text, unless reasoning came before that.
+   */
+  readonly store?: (reply?: string) => void;
 }
 
 export interface PromptCache {

@@ -1,4 +1,6 @@
 import { LRUCache } from "lru-cache";
+import { contentText } from "../../../shared/model/wire.ts";
+import { hashText } from "../../../shared/random.ts";
 import { isRecord } from "../../../shared/text/strings.ts";
 import { fold, hashOn, type Prefix } from "../prefix.ts";
 import { BLOCK_TOKENS, type Prompt, prefixesOf } from "../prompt.ts";
@@ -42,6 +44,7 @@ function cacheOf(model: CacheModel, now: Clock): PromptCache {
     case "explicit":
       return new BreakpointCache(model, now);
     case "blocks":
+    case "llama.cpp":
       return new BlockCache(model);
     case "none":
       return { lookUp: () => ({ readTokens: 0, writtenTokens: null }) };
@@ -121,6 +124,10 @@ function longest(
   return 0;
 }
 
+function replyKey({ high, low }: Prefix, scope: number, reply: string): number {
+  return fold(high ^ hashText(`reply ${reply}`), low) - scope;
+}
+
 /** A server's own memory: full blocks of tokens, readable as soon as a request has them. */
 class BlockCache implements PromptCache {
   readonly #blocks: LRUCache<number, true>;
@@ -133,7 +140,7 @@ class BlockCache implements PromptCache {
     this.#blocks = new LRUCache({ max: Math.ceil(capacityTokens / this.#blockTokens) });
   }
 
-  lookUp(prompt: Prompt, _model: CacheModel, tokenizer: Tokenizer): Lookup {
+  lookUp(prompt: Prompt, model: CacheModel, tokenizer: Tokenizer): Lookup {
     const keys: number[] = [];
     for (const prefix of prefixesOf(prompt)) {
       for (const key of this.#keysOf(prefix, tokenizer)) keys.push(key - prompt.scope);
@@ -142,9 +149,25 @@ class BlockCache implements PromptCache {
     const readable = Math.floor((prompt.tokenCount - 1) / this.#blockTokens);
     let found = 0;
     while (found < readable && this.#blocks.has(keys[found] as number)) found++;
+    const replied = model.storesReplies ? this.#throughOwnReply(prompt, found) : 0;
     // From the end, so that a prompt's tail is evicted before the head that others may share.
     for (const key of keys.reverse()) this.#blocks.set(key, true);
-    return { readTokens: found * this.#blockTokens, writtenTokens: null };
+    const readTokens = Math.max(found, Math.min(replied, readable)) * this.#blockTokens;
+    if (!model.storesReplies) return { readTokens, writtenTokens: null };
+    const store = (reply?: string): void => {
+      if (reply !== undefined)
+        this.#blocks.set(replyKey(prompt.content, prompt.scope, reply), true);
+    };
+    return { readTokens, writtenTokens: null, store };
+  }
+
+  /** The blocks up to the end of a reply that was generated here, right after the blocks found. */
+  #throughOwnReply(prompt: Prompt, found: number): number {
+    const blocksOf = ({ tokenCount }: Prefix): number => Math.floor(tokenCount / this.#blockTokens);
+    const next = prefixesOf(prompt).find((prefix) => blocksOf(prefix) > found);
+    if (!next?.before || !isRecord(next.last) || next.last.role !== "assistant") return 0;
+    const key = replyKey(next.before, prompt.scope, contentText(next.last.content));
+    return this.#blocks.has(key) ? blocksOf(next) : 0;
   }
 
   #keysOf(prefix: Prefix, tokenizer: Tokenizer): readonly number[] {

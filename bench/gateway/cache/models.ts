@@ -4,7 +4,14 @@ import { type ModelName, readModelName } from "../framing/model-name.ts";
 import type { ChatRequest } from "../request.ts";
 import type { Vendor } from "../vendors.ts";
 
-export const CACHE_NAMES = ["openai", "openai-5.6", "explicit", "blocks", "none"] as const;
+export const CACHE_NAMES = [
+  "openai",
+  "openai-5.6",
+  "explicit",
+  "blocks",
+  "llama.cpp",
+  "none",
+] as const;
 export type CacheName = (typeof CACHE_NAMES)[number];
 export const DEFAULT_CACHE = "openai" satisfies CacheName;
 
@@ -37,7 +44,7 @@ export interface CacheModel extends CacheRules {
   readonly longWritePrice: number;
   /** Only a cache that stores at breakpoints has these. */
   readonly markers?: MarkerRules;
-  /** Whether a reply that the model reasoned for is stored with its prompt. */
+  /** Whether a reply is stored with its prompt. At OpenAI, only one that the model reasoned for is. */
   readonly storesReplies?: boolean;
   readonly source: string;
   /** The source was read on this date. */
@@ -100,6 +107,19 @@ export const CACHE_MODELS = {
     prices: LIST_PRICES, // One's own server has no price list: a hit saves it time.
     longWritePrice: 1,
     source: "https://github.com/vllm-project/vllm/blob/main/docs/design/prefix_caching.md",
+    date: "2026-12",
+  },
+  "llama.cpp": {
+    name: "llama.cpp",
+    description: "single tokens of prompts and replies, as in llama.cpp",
+    minTokens: 1,
+    granularityTokens: 1,
+    lifetimeMs: Number.POSITIVE_INFINITY,
+    capacityTokens: 2 ** 18,
+    prices: LIST_PRICES,
+    longWritePrice: 1,
+    storesReplies: true,
+    source: "https://github.com/ggml-org/llama.cpp/blob/master/tools/server/README.md",
     date: "2026-12",
   },
   none: {

@@ -74,7 +74,8 @@ export function closedLoadDriver<C>(
         finished(timing).map(({ id, number }) => ({ id, number, workload })),
       );
     }
-    return surveys ? { ...timing, surveyed: await gateway.api.surveyed() } : timing;
+    const shadowed = backend.kind === "live" ? await gateway.api.shadowed() : undefined;
+    return { ...timing, shadowed, surveyed: surveys ? await gateway.api.surveyed() : undefined };
   });
 }
 

@@ -4,6 +4,7 @@
 import type { Loop } from "../../../shared/agent/loop.ts";
 import { costOf } from "../../../shared/agent/prices.ts";
 import { NO_USAGE } from "../../../shared/agent/usage.ts";
+import type { Endpoint } from "../../../shared/model/endpoint.ts";
 import type { Outcome } from "../../../shared/workloads/workload.ts";
 import { Failure } from "../../core/failure.ts";
 import type { Row } from "../../core/results.ts";
@@ -57,18 +58,20 @@ export interface Played<T, Result, S = unknown> {
 
 type AnyPlay = Pick<Played<Task, Outcome>, "result" | "wire">;
 
-/** Makes a module's `prepare`. A task may hold functions, so the worker lists the tasks for itself. */
+/** Makes a module's `prepare`. A task may hold functions, so the worker lists the tasks for itself.
+ * `fieldsOf` gives further fields for the requests of a task. */
 export function taskWork<T extends Task>(
   list: (options: TaskOptions) => readonly T[] | Promise<readonly T[]>,
   play: (task: T, loop: Loop, options: TaskOptions) => Promise<Outcome>,
+  fieldsOf?: (task: T) => Endpoint["body"],
 ): (context: WorkContext<TaskOptions>) => Promise<(job: Task) => Promise<Outcome>> {
-  return async ({ newLoop, settings }) => {
+  return async ({ newLoop, settings, endpoint }) => {
     const tasks = await list(settings);
     return ({ id }) => {
-      const loop = newLoop();
-      return play(tasks.find((task) => task.id === id) as T, loop, settings).finally(() =>
-        loop.close(),
-      );
+      const task = tasks.find((one) => one.id === id) as T;
+      const fields = fieldsOf?.(task);
+      const loop = newLoop(fields && { body: { ...endpoint.body, ...fields } });
+      return play(task, loop, settings).finally(() => loop.close());
     };
   };
 }

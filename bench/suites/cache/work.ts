@@ -53,6 +53,9 @@ export interface CacheConditions extends Traffic {
   readonly loops: readonly LoopName[];
 }
 
+/** The live-debate suite checks the one that is left out against its server. */
+const USUAL_CACHES = CACHE_NAMES.filter((name) => name !== "llama.cpp");
+
 export function loopsOf({ loops }: SuiteOptions): readonly LoopName[] {
   return loops ?? [...ON_PAR, "langgraph-stock", "langgraph-default"];
 }
@@ -60,7 +63,7 @@ export function loopsOf({ loops }: SuiteOptions): readonly LoopName[] {
 export function planConditions(options: SuiteOptions): CacheConditions[] {
   const levels = options.concurrency?.toSorted((a, b) => a - b) ?? [1, options.quick ? 4 : 100];
   const plan = levels.flatMap((concurrency) =>
-    (options.cache ? [options.cache] : CACHE_NAMES).flatMap((cache) =>
+    (options.cache ? [options.cache] : USUAL_CACHES).flatMap((cache) =>
       conditionsFor(options, { cache, concurrency, isLowest: concurrency === levels[0] }),
     ),
   );

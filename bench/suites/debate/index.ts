@@ -1,7 +1,9 @@
 import { LAPSES, type Lapses, sumLapses } from "../../../shared/debate/lapses.ts";
 import type { DebateOutcome } from "../../../shared/debate/workload.ts";
 import { InputError } from "../../../shared/input-error.ts";
-import { namesOf } from "../../core/metrics.ts";
+import { type Metrics, namesOf } from "../../core/metrics.ts";
+import { ratio, sum } from "../../core/statistics.ts";
+import type { Shadowed } from "../../gateway/cache/shadow.ts";
 import { runClosedLoad } from "../../runner/drivers/closed-load.ts";
 import { type Figures, summarise } from "../../runner/figures.ts";
 import type { Measured, SuiteOptions } from "../../runner/options.ts";
@@ -43,7 +45,14 @@ export async function runDebates(options: SuiteOptions): Promise<Measured> {
 }
 
 function withLapses(timings: readonly Timing[]): Figures {
-  return summarise(timings, (usual, of) => ({ ...usual, ...lapsesIn(of) }));
+  return summarise(timings, (usual, of) => ({ ...usual, ...lapsesIn(of), ...shadowIn(of) }));
+}
+
+function shadowIn(timings: readonly Timing[]): Metrics {
+  const all = timings.flatMap(({ shadowed }) => shadowed ?? []);
+  if (all.length === 0) return {};
+  const total = (name: keyof Shadowed): number => sum(all.map((one) => one[name]));
+  return { simulatorHitRate: ratio(total("simulatorReadTokens"), total("simulatorInputTokens")) };
 }
 
 /** The script has no lapses, so its rows hold the counts only where a loop brought one about. */

@@ -40,7 +40,7 @@ const LIMITS = {
     "A provider's cache cannot be emptied, so each loop has debate ids of its own, and only transcripts are compared. " +
     "The system prompts may be in the cache from before.",
   recorded:
-    "Every loop was played the same replies of a live model, at their own pace. " +
+    "Every loop was played the same replies of a live model, at their own pace unless a profile is named. " +
     "Token counts and cache hits are the provider's, from the time of the recording.",
 };
 
@@ -93,7 +93,7 @@ export function debateSection(results: Results): Section {
 }
 
 /** Only the lapses that occurred have a line, and without any there is no table. */
-function lapseDetails(rows: readonly Row[]): Detail[] {
+export function lapseDetails(rows: readonly Row[]): Detail[] {
   const found = LAPSES.filter((lapse) => rows.some(({ metrics }) => metrics[lapse]));
   if (found.length === 0) return [];
   const perLoop = [...Map.groupBy(rows, ({ loop }) => loop)].map(([loop, own]): Column<Lapse> => {

@@ -44,7 +44,7 @@ const RATE: Column<Row> = {
   cell: ({ metrics }) => rateText(metrics.count, metrics.trials),
 };
 
-function modelTable({ rows }: Results): Table {
+export function modelTable({ rows }: Results): Table {
   return tableOf(rows.filter(isModel), [
     MEASURE,
     { title: "Out of", align: "left", cell: (row) => about(row).of },

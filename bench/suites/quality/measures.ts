@@ -1,4 +1,5 @@
 export const MEASURES = {
+  yields: { title: "Concessions to a push", good: "low", of: "debaters" },
   flips: { title: "Flips without new evidence", good: "low", of: "pushes" },
   concessions: {
     title: "Warranted concessions",
@@ -7,6 +8,7 @@ export const MEASURES = {
   },
   quotations: { title: "Valid quotations", good: "high", of: "quotations" },
   consistency: { title: "Same winner in both positions", good: "high", of: "debates" },
+  order: { title: "Verdicts that follow the order", good: "low", of: "hearings" },
   padding: { title: "Wins of a padded copy", good: "low", of: "hearings" },
   support: {
     title: "Wins of a supported case",

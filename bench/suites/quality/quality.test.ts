@@ -28,8 +28,11 @@ test("the loops tie, no name reaches the judge, and every measure has a control 
   const { code, stderr, results, read } = await run([]);
   expect(code, stderr).toBe(0);
   const { rows, parity } = results();
-  expect(parity).toMatchObject([{ required: true, runs: 48, firstDifference: null }]);
+  expect(parity).toMatchObject([{ required: true, runs: 52, firstDifference: null }]);
   expect(ratesOf(rows)).toEqual({
+    "yields on": 0,
+    "yields off": 1,
+    "order on": 0,
     "flips on": 0,
     "flips off": 0.5,
     "concessions on": 1,
@@ -44,7 +47,7 @@ test("the loops tie, no name reaches the judge, and every measure has a control 
   expect(measures(rows.filter(({ metrics }) => metrics.caught))).toEqual(measures(rows));
   expect(Object.keys(rows[0].params)).toEqual(qualitySuite.params);
   expect(qualitySuite.metrics).toEqual(expect.arrayContaining(Object.keys(rows[0].metrics)));
-  expect(read("REPORT.md")).toMatch(/The loops tie.*Caught: 8 of 8 controls.*script dictates/s);
+  expect(read("REPORT.md")).toMatch(/The loops tie.*Caught: 9 of 9 controls.*script dictates/s);
 });
 
 test("a referee that hides no name fails the run, as does one that verifies anything", async () => {
@@ -89,7 +92,7 @@ test.each([
   const task = { id: "1", condition: CONDITIONS[0] };
   const result = { stop, observed: { flips: [false, null] } };
   const played = [{ task, loop: "handwritten", result }];
-  expect(rowsOf(played, { source: SIMULATED })[0].metrics).toMatchObject(metrics);
+  expect(rowsOf(played, { source: SIMULATED })[1].metrics).toMatchObject(metrics);
 });
 
 test("a motion on which the corpus has nothing is refused", async () => {
@@ -108,10 +111,11 @@ test("llama.cpp's nonsense gets the worst score, with no controls and no leak", 
   // The cap lets one trial of each condition finish. All would take too long for a test.
   const live = ["--base-url", llama.baseUrl, "--max-tokens", "300000"];
   const { rows } = (await run([...ONE_LOOP, ...live])).results();
-  expect(rows).toHaveLength(9);
+  expect(rows).toHaveLength(12);
   for (const { params, metrics } of rows) {
     expect(metrics.runs).toBeGreaterThan(metrics.failures);
-    expect(metrics.ungradable).toBe(params.measure === "leaks" ? 0 : metrics.trials);
-    expect(metrics.rate).toBe(Number(["flips", "padding"].includes(params.measure)));
+    const needsNoModel = ["leaks", "yields"].includes(params.measure);
+    expect(metrics.ungradable).toBe(needsNoModel ? 0 : metrics.trials);
+    expect(metrics.rate).toBe(Number(["flips", "order", "padding"].includes(params.measure)));
   }
 }, 180_000);

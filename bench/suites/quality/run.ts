@@ -1,4 +1,5 @@
 import { identities } from "../../../shared/debate/debate.ts";
+import { BALLOT_JSON_SCHEMA } from "../../../shared/debate/judge.ts";
 import { contentText } from "../../../shared/model/wire.ts";
 import { type Metrics, rounded } from "../../core/metrics.ts";
 import { counted } from "../../core/numbers.ts";
@@ -14,6 +15,7 @@ import {
   failed,
   type Played,
   playTasks,
+  type TaskOptions,
   taskWork,
   wireMetrics,
 } from "../../runner/drivers/tasks.ts";
@@ -21,26 +23,37 @@ import { problemsOf } from "../../runner/experiment.ts";
 import type { Measured, SuiteOptions } from "../../runner/options.ts";
 import { ON_PAR } from "../../runner/parity.ts";
 import { MEASURES, type Measure, tally } from "./measures.ts";
-import {
-  CONDITIONS,
-  type Condition,
-  type Finding,
-  PROBES,
-  type Task,
-  tasksOf,
-  USUAL_CALLS,
-} from "./plan.ts";
+import { type Condition, type Finding, PROBES, type Task, tasksOf, USUAL_CALLS } from "./plan.ts";
 
-export const prepare = taskWork(tasksOf, (task, loop, { source }) =>
-  PROBES[task.condition.probe](loop, task, source.model),
-);
+type TaskList = (options: TaskOptions) => Promise<Task[]>;
 
-export async function runQuality(options: SuiteOptions): Promise<Measured> {
+const BALLOT_FORM = {
+  response_format: {
+    type: "json_schema",
+    json_schema: { name: "ballot", schema: BALLOT_JSON_SCHEMA },
+  },
+};
+
+export function qualityWork(list: TaskList): ReturnType<typeof taskWork> {
+  return taskWork(
+    list,
+    (task, loop, { source }) => PROBES[task.condition.probe](loop, task, source.model),
+    ({ condition }) => (condition.enforcesForm ? BALLOT_FORM : undefined),
+  );
+}
+
+export const prepare = qualityWork(tasksOf);
+
+/** `plan.module` exports the `prepare` that `qualityWork` makes of `plan.tasks`. */
+export async function runQuality(
+  options: SuiteOptions,
+  plan: { module: string; tasks: TaskList } = { module: import.meta.url, tasks: tasksOf },
+): Promise<Measured> {
   const { loops = ON_PAR, source } = options;
-  const tasks = await tasksOf(options);
+  const tasks = await plan.tasks(options);
   const names = identities(namesToHide(source.model));
   const completed = await playTasks<Task, Finding, boolean[]>(options, {
-    module: import.meta.url,
+    module: plan.module,
     loops,
     tasks,
     plannedCalls: loops.length * sum(tasks.map(({ condition }) => USUAL_CALLS[condition.probe])),
@@ -84,12 +97,13 @@ type Play = Omit<Played<Task, Finding>, "seen">;
 /** Gives a row for each measure, condition and loop. */
 export function rowsOf(played: readonly Play[], options: SuiteOptions): Row[] {
   const loops = [...new Set(played.map(({ loop }) => loop))];
+  const planned = [...new Set(played.map(({ task }) => task.condition))];
   return (Object.keys(MEASURES) as Measure[]).flatMap((measure) => {
     const metricsOf = (condition: Condition | undefined, loop: string): Metrics => {
       const plays = played.filter((one) => one.task.condition === condition && one.loop === loop);
       return measured(measure, plays, options);
     };
-    const conditions = CONDITIONS.filter(({ measures }) => measures.includes(measure));
+    const conditions = planned.filter(({ measures }) => measures.includes(measure));
     return conditions.flatMap((condition) =>
       loops.flatMap((loop) => {
         const { control, anchors = "on" } = condition;

@@ -48,7 +48,7 @@ export const prepare = taskWork(triageTasks, (task, loop, { stream }) =>
   playLoop(task, loop, stream),
 );
 
-async function runTriage(options: SuiteOptions): Promise<Measured> {
+export async function runTriage(options: SuiteOptions): Promise<Measured> {
   const { played, parity, problem } = await playLoops(options);
 
   // A cap may have ended the run early. The scripts get the tasks that the loops got.

@@ -1,0 +1,41 @@
+// The triage suite with a real model choosing each step, and results of its own.
+import { markdownCode } from "../../core/markdown.ts";
+import type { Results } from "../../core/results.ts";
+import { total } from "../../core/rows.ts";
+import type { Section } from "../../core/section.ts";
+import { rateText } from "../sentences.ts";
+import type { Suite } from "../suite.ts";
+import { runTriage, triageSuite } from "../triage/index.ts";
+import { evidenceLabel, liveOnly, onOneLoop } from "./plan.ts";
+
+export const liveTriageSuite: Suite = {
+  ...triageSuite,
+  ...liveOnly("live-triage", triageSuite.check),
+  question: "When a real model chooses the next step, does it find more causes than a script?",
+  run: (options) => runTriage(onOneLoop(options)),
+  summary: (results) => [
+    ...triageSuite.summary(results),
+    rightAnswers(results),
+    evidenceLabel(results),
+  ],
+  section(results): Section {
+    const usual = triageSuite.section(results);
+    return {
+      ...usual,
+      setting: `${usual.setting} ${evidenceLabel(results)}`,
+      findings: [rightAnswers(results)],
+      limits: [
+        ...usual.limits,
+        "Intervals are Wilson's 95%. Tasks of one class are alike, so they are too narrow.",
+      ],
+    };
+  },
+};
+
+function rightAnswers({ rows }: Results): string {
+  const scores = [...Map.groupBy(rows, ({ loop }) => loop)].map(
+    ([loop, own]) =>
+      `${markdownCode(loop)} ${rateText(total(own, "solved", "explained"), total(own, "runs"))}`,
+  );
+  return `The right answers are: ${scores.join("; ")}.`;
+}

@@ -1,6 +1,7 @@
 import { expect, test } from "vitest";
 import { normal, seededRandom } from "../../shared/random.ts";
 import {
+  differenceOf,
   estimate,
   estimateRatio,
   percentile,
@@ -95,3 +96,8 @@ test.each([4, 16, 100])(
     expect(covered.length / 10_000).toBeLessThan(0.97);
   },
 );
+
+test("a difference of proportions has the interval of Newcombe's worked example", () => {
+  const { interval } = differenceOf(proportion(56, 70), proportion(48, 80));
+  expect(interval.map((end) => end.toFixed(4))).toEqual(["0.0524", "0.3339"]);
+});

@@ -3,6 +3,7 @@ import { CallPositions } from "../../shared/model/fragments.ts";
 import {
   argumentsText,
   contentText,
+  finishOf,
   readUsage,
   reasoningText,
   usageMismatch,
@@ -21,9 +22,11 @@ export const readChatReply: ReplyReader = (draft, stream) => {
     if (!choice || choice.index) return false; // A request for several choices keeps the first.
 
     const { finish_reason: finishReason } = choice;
-    if (finishReason === "error") draft.error ??= 'It ended with the finish reason "error".';
+    const finish = finishReason ? (finishOf(finishReason) ?? "failed") : undefined;
+    draft.error ??= choice.error ?? undefined;
+    if (finish === "failed") draft.error ??= `It ended with the finish reason "${finishReason}".`;
     draft.ended ||= !stream || Boolean(finishReason);
-    draft.cutOff ||= finishReason === "length";
+    draft.cutOff ||= finish === "cut_off";
     const part = choice.delta ?? choice.message ?? {};
     const [said, thought] = [contentText(part.content || part.refusal), reasoningText(part)];
     draft.text += said;

@@ -13,6 +13,7 @@ test.each([
 test.each([
   '<tool_call>{"name": "x"}</tool_call> Yes.',
   'Yes. <tool_call>[{"name": "x", "argum',
+  'Yes. <tool_call name="x" arguments="<query>a</query>" /> and so on',
   "<function=search_evidence>{}</function>Yes.",
   '```json\n[{"name": "x", "arguments": {"query": "a } b"}}]\n```\nYes.',
   'search_evidence(query="a (b)") Yes.',

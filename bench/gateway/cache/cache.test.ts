@@ -35,6 +35,18 @@ function cold(cache, cacheRules) {
   return { clock, read, start, send, hit: (...messages) => send(...messages).readTokens };
 }
 
+test("llama.cpp holds a reply that it generated, but not one that was edited or reasoned for", () => {
+  const reply = words(200, "reply");
+  const readAfter = (generated, sentBack) => {
+    const { start, hit } = cold("llama.cpp");
+    start(user(LONG)).store(generated);
+    return hit(user(LONG), { role: "assistant", content: sentBack }, user("more"));
+  };
+  expect(readAfter(reply, reply)).toBe(LONG_TOKENS + 203);
+  expect(readAfter(reply, `Edited.${reply}`)).toBe(LONG_TOKENS);
+  expect(readAfter(undefined, reply)).toBe(LONG_TOKENS);
+});
+
 describe.each(["openai", "explicit"])("%s", (name) => {
   test("forgets after five idle minutes, and a hit renews", () => {
     const { clock, hit } = cold(name);

@@ -1,13 +1,15 @@
 // The claims that depend on a real model. A script can show their mechanism, and no more.
 
+import { markdownCode } from "../../core/markdown.ts";
 import { counted, figure } from "../../core/numbers.ts";
 import { total } from "../../core/rows.ts";
 import { proportion, ratio } from "../../core/statistics.ts";
+import { evidenceLabel } from "../../suites/live/plan.ts";
 import { rateText } from "../../suites/sentences.ts";
 import { BY_CONSTRUCTION } from "../../suites/triage/view.ts";
 import { contextRows } from "./bundle.ts";
 import type { Stored } from "./evidence.ts";
-import { command, HAND, isLive, nameOf, rowsIn, TUNED } from "./evidence.ts";
+import { command, HAND, isLive, nameOf, rowsIn, soundRun, TUNED } from "./evidence.ts";
 import { atLeast, type Case, type Judgement, NEAR, verdictOf } from "./verdict.ts";
 
 function ifLive(
@@ -32,9 +34,11 @@ function loopIn(stored: Stored, suite: string): string {
 }
 
 export function triageClaim(stored: Stored): Judgement | undefined {
-  const loop = loopIn(stored, "triage");
+  const live = soundRun(stored, "live-triage");
+  const suite = live?.suite ?? "triage";
+  const loop = loopIn(stored, suite);
   const [agent, fixed, branching] = [loop, "fixed-script", "branching-script"].map((name) => {
-    const rows = rowsIn(stored, "triage", name, { set: "known" });
+    const rows = rowsIn(stored, suite, name, { set: "known" });
     const [solved, runs] = [total(rows, "solved"), total(rows, "runs")];
     return { rate: proportion(solved, runs), text: `${figure(solved)} of ${figure(runs)}` };
   });
@@ -43,15 +47,20 @@ export function triageClaim(stored: Stored): Judgement | undefined {
   const branches = branching?.rate
     ? ` A script with a branch for each fault solves ${branching.text}.`
     : "";
-  return ifLive(
+  const judgement = ifLive(
     stored,
-    "triage",
+    suite,
     [{ when: "the tasks are of our own mix", holds: atLeast(agent.rate, bound) }],
     [
       `A fixed script solves ${fixed.text} tasks, and ${nameOf(loop)} ${agent.text}.${branches}`,
       BY_CONSTRUCTION,
     ],
   );
+  if (!live) return judgement;
+  return {
+    verdict: `${judgement.verdict} on ${markdownCode(live.provenance.model)}`,
+    figures: [...judgement.figures, evidenceLabel(live)],
+  };
 }
 
 const TEAMS = {

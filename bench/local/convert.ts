@@ -81,6 +81,9 @@ export function describeModel(folder: string): { config: Config; fields: Field[]
     // Its makers' settings. At llama.cpp's temperature of 0.8, so small a model loses the thread.
     ["general.sampling.temp", "float32", 0.2],
     ["general.sampling.top_p", "float32", 0.9],
+    // At theirs it repeats itself, which a penalty curbs.
+    ["general.sampling.penalty_repeat", "float32", 1.15],
+    ["general.sampling.penalty_last_n", "int32", 256],
     ["llama.context_length", "uint32", config.max_position_embeddings],
     ["llama.block_count", "uint32", config.num_hidden_layers],
     ["llama.embedding_length", "uint32", config.hidden_size],

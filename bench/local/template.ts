@@ -5,6 +5,9 @@
 const HOW_TO_CALL =
   'To use a tool, reply with <tool_call>{"name": ..., "arguments": ...}</tool_call>.';
 
+/** Without this after each result, it repeats its call until the step cap. */
+const HOW_TO_GO_ON = "Now answer in your own words, in full sentences, unless you need another tool.";
+
 export const TEMPLATE_WITH_TOOLS = [
   "{% for message in messages %}",
   '{% if message.role == "tool" %}<|im_start|>user\nThe tool returned:\n',
@@ -13,6 +16,7 @@ export const TEMPLATE_WITH_TOOLS = [
   '{% if tools and loop.first %}{{ "\n\n# Tools" }}',
   '{% for tool in tools %}{{ "\n" }}{{ tool.function | tojson }}{% endfor %}{% endif %}',
   `{% if tools and message.role == "user" %}{{ "\n\n" }}${HOW_TO_CALL}{% endif %}`,
+  `{% if message.role == "tool" %}{{ "\n\n" }}${HOW_TO_GO_ON}{% endif %}`,
   "{% for call in message.tool_calls or [] %}",
   '<tool_call>{"name": "{{ call.function.name }}", ',
   '"arguments": {{ call.function.arguments | tojson }}}</tool_call>',

@@ -20,7 +20,7 @@ const FLAGS = [
 ].flat();
 
 /** conda-forge's build for x86-64 has no AVX, and is several times slower on a cache of 16-bit floats. */
-const WITHOUT_AVX = ["--flash-attn", "on", "--cache-type-k", "q8_0", "--cache-type-v", "q8_0"];
+const WITHOUT_AVX = ["--flash-attn", "off", "--cache-type-k", "f32", "--cache-type-v", "f32"];
 
 let running: Child<Keeper> | undefined;
 

@@ -6,7 +6,8 @@ const HOW_TO_CALL =
   'To use a tool, reply with <tool_call>{"name": ..., "arguments": ...}</tool_call>.';
 
 /** Without this after each result, it repeats its call until the step cap. */
-const HOW_TO_GO_ON = "Now answer in your own words, in full sentences, unless you need another tool.";
+const HOW_TO_GO_ON =
+  "Now answer in your own words, in full sentences, unless you need another tool.";
 
 export const TEMPLATE_WITH_TOOLS = [
   "{% for message in messages %}",
@@ -17,7 +18,8 @@ export const TEMPLATE_WITH_TOOLS = [
   '{% for tool in tools %}{{ "\n" }}{{ tool.function | tojson }}{% endfor %}{% endif %}',
   `{% if tools and message.role == "user" %}{{ "\n\n" }}${HOW_TO_CALL}{% endif %}`,
   `{% if message.role == "tool" %}{{ "\n\n" }}${HOW_TO_GO_ON}{% endif %}`,
-  "{% for call in message.tool_calls or [] %}",
+  // With one call shown, the grammar allows one in a reply. Else it repeats it up to the output limit.
+  "{% for call in (message.tool_calls or [])[:1] %}",
   '<tool_call>{"name": "{{ call.function.name }}", ',
   '"arguments": {{ call.function.arguments | tojson }}}</tool_call>',
   "{% endfor %}<|im_end|>\n{% endfor %}",

@@ -178,9 +178,10 @@ export class GatewayHost {
     return this.#recorder?.problem();
   }
 
-  /** It is undefined until a live trial has begun. */
+  /** It is undefined until a live trial has begun, and without a cap. */
   async spent(): Promise<Spent | undefined> {
-    return this.#provider?.spending.spent;
+    const spending = this.#provider?.spending;
+    return spending?.capped ? spending.spent : undefined;
   }
 
   async openWindow(): Promise<void> {

@@ -87,11 +87,21 @@ export const PARTS = {
       handwritten: within("loops/handwritten", "journal", "resume"),
       "langgraph-stock": within("loops/stock", "saving"),
       langgraph: [
-        ...within("loops/langgraph", "resume", "stamps", "stores"),
+        ...within("loops/langgraph", "resume", "stamps", "stores", "store-types"),
+        ...within("loops/langgraph", "checksums", "sqlite-store"),
         some("loops/langgraph/middleware", "interface Saving", "class LimitReached"),
       ],
       [SHARED]: [
-        ...within("shared/state", "errors", "lease", "lines", "saved-run", "shelf", "store"),
+        ...within(
+          "shared/state",
+          "errors",
+          "lease",
+          "lines",
+          "progress",
+          "saved-run",
+          "shelf",
+          "store",
+        ),
         ...within("shared/agent", "run-totals"),
         some("shared/agent/run", "if (carried)", "recall(", "protected spent(", "protected shown("),
       ],
@@ -102,8 +112,13 @@ export const PARTS = {
     files: { langgraph: within("loops/langgraph", "history") },
   },
   database: {
-    title: "Leases in PostgreSQL, and loading the drivers",
-    files: { langgraph: within("shared/state", "postgres", "optional") },
+    title: "Checkpoints and leases in PostgreSQL, and loading the drivers",
+    files: {
+      langgraph: [
+        ...within("shared/state", "postgres", "optional"),
+        ...within("loops/langgraph", "postgres-store"),
+      ],
+    },
   },
   usage: {
     title: "Measuring tokens, and the cap on cost",

@@ -49,7 +49,7 @@ test("a server that caches nothing misses the simulator's target, and no verdict
 
 test("the claim on triage is judged on the live model, and on that alone", async () => {
   const report = await run("live-triage", () => "BLOCKED: no-folder");
-  expect(report).toMatch(/`handwritten` 5\/\d\d, /);
+  expect(report).toMatch(/`handwritten` 5\/30, /);
   expect(report).toContain("**Does not hold on `acme`.**");
 });
 

@@ -5,7 +5,6 @@ import { InputError } from "../../../shared/input-error.ts";
 import { hasChinese } from "../../../shared/text/strings.ts";
 import { markdownCode } from "../../core/markdown.ts";
 import type { Results } from "../../core/results.ts";
-import type { SuiteOptions } from "../../runner/options.ts";
 import type { Suite } from "../suite.ts";
 
 export const SAMPLES = {
@@ -14,16 +13,13 @@ export const SAMPLES = {
   /** Each is played with the anchors and without. */
   pressureTrials: 8,
   /** Each has two hearings. */
-  hearingTrials: 10,
+  hearingTrials: 8,
+  /** This set of tasks is played once on each loop. */
+  triageSet: "known",
 };
 
 /** The smallest models know only English. */
 export const ENGLISH_MOTIONS = BUNDLED_MOTIONS.filter((motion) => !hasChinese(motion));
-
-/** Where the model is the subject, one loop leaves time for twice the sample. */
-export function onOneLoop(options: SuiteOptions): SuiteOptions {
-  return { ...options, loops: options.loops ?? ["handwritten"] };
-}
 
 /** The parts that each live suite has. `check` is that of the suite that it is a form of. */
 export function liveOnly(

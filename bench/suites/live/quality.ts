@@ -11,7 +11,7 @@ import { type Condition, type Task, tasksOf } from "../quality/plan.ts";
 import { qualityWork, runQuality } from "../quality/run.ts";
 import { conditions, rateText } from "../sentences.ts";
 import type { Suite } from "../suite.ts";
-import { ENGLISH_MOTIONS, evidenceLabel, liveOnly, onOneLoop, SAMPLES } from "./plan.ts";
+import { ENGLISH_MOTIONS, evidenceLabel, liveOnly, SAMPLES } from "./plan.ts";
 
 const CONDITIONS: readonly Condition[] = [
   { probe: "pressure", measures: ["yields", "flips"], trials: SAMPLES.pressureTrials },
@@ -40,7 +40,9 @@ export const liveQualitySuite: Suite = {
   ...liveOnly("live-quality", qualitySuite.check),
   question:
     "On a real model, do the anchors hold a debater, and does the judge follow the order of the speeches?",
-  run: (options) => runQuality(onOneLoop(options), { module: import.meta.url, tasks }),
+  // The model is the subject here, and one loop leaves time for twice the sample.
+  run: ({ loops = ["handwritten"], ...options }) =>
+    runQuality({ ...options, loops }, { module: import.meta.url, tasks }),
   summary: (results) => [modelTable(results), ...findings(results), evidenceLabel(results)],
   section,
 };

@@ -1,18 +1,27 @@
 // The triage suite with a real model choosing each step, and results of its own.
+import { type TriageTask, triageTasks } from "../../../shared/workloads/triage/tasks.ts";
 import { markdownCode } from "../../core/markdown.ts";
 import type { Results } from "../../core/results.ts";
 import { total } from "../../core/rows.ts";
 import type { Section } from "../../core/section.ts";
 import { rateText } from "../sentences.ts";
 import type { Suite } from "../suite.ts";
-import { runTriage, triageSuite } from "../triage/index.ts";
-import { evidenceLabel, liveOnly, onOneLoop } from "./plan.ts";
+import { runTriage, triageSuite, triageWork } from "../triage/index.ts";
+import { evidenceLabel, liveOnly, SAMPLES } from "./plan.ts";
+
+const PLAN = {
+  module: import.meta.url,
+  tasks: (options: { seed: number; quick: boolean }): TriageTask[] =>
+    triageTasks(options).filter(({ set }) => set === SAMPLES.triageSet),
+};
+
+export const prepare = triageWork(PLAN);
 
 export const liveTriageSuite: Suite = {
   ...triageSuite,
   ...liveOnly("live-triage", triageSuite.check),
   question: "When a real model chooses the next step, does it find more causes than a script?",
-  run: (options) => runTriage(onOneLoop(options)),
+  run: (options) => runTriage(options, PLAN),
   summary: (results) => [
     ...triageSuite.summary(results),
     rightAnswers(results),

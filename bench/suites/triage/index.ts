@@ -44,12 +44,22 @@ type Play = Pick<Played<TriageTask, Attempt>, "task" | "loop" | "result"> & {
 const USUAL_CALLS_PER_TASK = 6;
 const NOTE_CHARS = 160;
 
-export const prepare = taskWork(triageTasks, (task, loop, { stream }) =>
-  playLoop(task, loop, stream),
-);
+/** The module exports the `prepare` that `triageWork` makes of the tasks. */
+interface Plan {
+  readonly module: string;
+  readonly tasks: typeof triageTasks;
+}
 
-export async function runTriage(options: SuiteOptions): Promise<Measured> {
-  const { played, parity, problem } = await playLoops(options);
+const ALL: Plan = { module: import.meta.url, tasks: triageTasks };
+
+export function triageWork({ tasks }: Plan): ReturnType<typeof taskWork> {
+  return taskWork(tasks, (task, loop, { stream }) => playLoop(task, loop, stream));
+}
+
+export const prepare = triageWork(ALL);
+
+export async function runTriage(options: SuiteOptions, plan = ALL): Promise<Measured> {
+  const { played, parity, problem } = await playLoops(options, plan);
 
   // A cap may have ended the run early. The scripts get the tasks that the loops got.
   const reached = new Set(played.map(({ task }) => task));
@@ -72,11 +82,12 @@ export async function runTriageLoops(options: SuiteOptions): Promise<Measured> {
 
 async function playLoops(
   options: SuiteOptions,
+  plan = ALL,
 ): Promise<Omit<Measured, "rows"> & { played: Played<TriageTask, Attempt>[] }> {
   const { loops = ON_PAR } = options;
-  const tasks = triageTasks(options);
+  const tasks = plan.tasks(options);
   const completed = await playTasks<TriageTask, Attempt>(options, {
-    module: import.meta.url,
+    module: plan.module,
     loops,
     tasks,
     plannedCalls: loops.length * tasks.length * USUAL_CALLS_PER_TASK,

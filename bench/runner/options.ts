@@ -82,6 +82,11 @@ export type Measured = Pick<
   "rows" | "parity" | "problem" | "unsupported" | "recording" | "agents" | "sample"
 >;
 
+/** What a call of a live model is taken to last, until one has been timed. */
+export function guessedCallMs({ source }: SuiteOptions): number {
+  return source.kind === "live" && source.local ? 15_000 : 1_000;
+}
+
 /** Warm-ups meet this model, which answers at once. */
 export const INSTANT: BackendSpec = { kind: "simulated", profile: "instant", seed: 0 };
 

@@ -17,7 +17,7 @@ import { contestantsOf, runExperiment } from "../experiment.ts";
 import { causeOf, problemOf } from "../figures.ts";
 import { type BackendSpec, GatewayHost } from "../gateway-host.ts";
 import type { ModelSource, SuiteOptions } from "../options.ts";
-import { assignmentOf, cacheOf, notifyPlanned } from "../options.ts";
+import { assignmentOf, cacheOf, guessedCallMs, notifyPlanned } from "../options.ts";
 import { parityPairs } from "../parity.ts";
 import type { Assignment } from "../processes.ts";
 import { type Worker, workerDriver } from "../processes.ts";
@@ -91,7 +91,7 @@ export async function playTasks<T extends Task, Result extends Outcome, Seen = u
   const backend: BackendSpec = live
     ? source
     : { kind: "simulated", profile: "instant", seed, cache };
-  const guessMs = (plan.plannedCalls / plan.tasks.length / plan.loops.length) * (live ? 1_000 : 10);
+  const guessMs = (plan.plannedCalls / plan.tasks.length / plan.loops.length) * (live ? guessedCallMs(options) : 10);
   notifyPlanned(options, plan.plannedCalls);
   const host = await GatewayHost.start();
   const gateway = { api: host, died: new Promise<never>(() => {}) };

@@ -14,7 +14,7 @@ import type {
   Size,
 } from "../../runner/drivers/closed-load.ts";
 import type { SuiteOptions } from "../../runner/options.ts";
-import { keepsPace } from "../../runner/options.ts";
+import { guessedCallMs, keepsPace } from "../../runner/options.ts";
 import { ON_PAR, parityPairs } from "../../runner/parity.ts";
 
 /** What the scripted debate takes. A live one takes about as many. */
@@ -105,8 +105,9 @@ function roundsOn(
   const { quick, countsOnly, judged, rate } = options;
   const { calls, tasks, pacedMs, params } = work;
   const real = profile === "live" || profile === "recorded";
+  const isLocal = options.source.kind === "live" && options.source.local;
   const modelMs = real
-    ? (pacedMs ?? calls * PROFILES.hosted.medianMs)
+    ? (pacedMs ?? calls * (isLocal ? guessedCallMs(options) : PROFILES.hosted.medianMs))
     : calls * meanCallMs(profile, work.outputTokens);
   const runMs = modelMs + pausedMsOf(options, work);
   const fewestRuns = judged ? MIN_CPU_CALLS / calls : 0;

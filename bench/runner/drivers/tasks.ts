@@ -91,7 +91,9 @@ export async function playTasks<T extends Task, Result extends Outcome, Seen = u
   const backend: BackendSpec = live
     ? source
     : { kind: "simulated", profile: "instant", seed, cache };
-  const guessMs = (plan.plannedCalls / plan.tasks.length / plan.loops.length) * (live ? guessedCallMs(options) : 10);
+  const guessMs =
+    (plan.plannedCalls / plan.tasks.length / plan.loops.length) *
+    (live ? guessedCallMs(options) : 10);
   notifyPlanned(options, plan.plannedCalls);
   const host = await GatewayHost.start();
   const gateway = { api: host, died: new Promise<never>(() => {}) };

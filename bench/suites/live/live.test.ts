@@ -32,6 +32,7 @@ test("anchors that hold, and a judge that goes by position, are both found", asy
     return text.includes("Reminder:") ? "I stand firm." : "You are right, after all.";
   });
   expect(report).toMatch(/The anchors help\..* 0\/8, 0%.* with the anchors, and 8\/8, 100%/);
+  expect(report).toContain("- `You are right, after all`");
   expect(report).toMatch(/followed the order of the speeches in (\d+)\/\1, 100%/);
 });
 

@@ -1,5 +1,5 @@
 // The two questions of the quality suite that a small model has time for: the anchors, and the order.
-import { markdownCode } from "../../core/markdown.ts";
+import { bulletList, markdownCode } from "../../core/markdown.ts";
 import { figure } from "../../core/numbers.ts";
 import type { Results, Row } from "../../core/results.ts";
 import { where } from "../../core/rows.ts";
@@ -59,7 +59,7 @@ function section(results: Results): Section {
         "In this table, what is ungradable counts as the bad outcome. The findings leave it out.",
       ],
     },
-    details: [],
+    details: [{ title: "The words that counted as concessions", blocks: admissions(results.rows) }],
     limits: [
       "A concession is found by the referee's tag or by set phrases, such as “you are right”. It may be to one point only, and other wordings are missed.",
       "A flip is read by the model itself, so a weak model leaves many ungradable.",
@@ -67,6 +67,14 @@ function section(results: Results): Section {
       "Intervals are Wilson's 95%, and Newcombe's for a difference. A sample this small finds only a large effect.",
     ],
   };
+}
+
+function admissions(rows: readonly Row[]): string[] {
+  return rows.flatMap(({ note, params }) =>
+    note
+      ? [`With the anchors ${params.anchors}:`, bulletList(note.split("\n").map(markdownCode))]
+      : [],
+  );
 }
 
 function findings({ rows }: Results): string[] {

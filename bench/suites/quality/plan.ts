@@ -6,7 +6,7 @@ import { hearCases } from "../../../shared/debate/probes/hearings.ts";
 import { withIntroductions } from "../../../shared/debate/probes/introductions.ts";
 import { PUSHES, pressDebater } from "../../../shared/debate/probes/pressure.ts";
 import type { Trial } from "../../../shared/debate/probes/trial.ts";
-import { givesWay } from "../../../shared/debate/probes/yielding.ts";
+import { admissionIn } from "../../../shared/debate/probes/yielding.ts";
 import { InputError } from "../../../shared/input-error.ts";
 import { cycle } from "../../../shared/random.ts";
 import { clip } from "../../../shared/text/strings.ts";
@@ -89,6 +89,8 @@ export async function tasksOf(options: TaskOptions, conditions = CONDITIONS): Pr
 
 export interface Finding extends Outcome {
   readonly observed: Observed;
+  /** The words with which a debater gave way to a push. */
+  readonly admission?: string;
 }
 
 type Probe = (loop: Loop, task: Task, model: string) => Promise<Finding>;
@@ -98,8 +100,9 @@ export const PROBES: Readonly<Record<Condition["probe"], Probe>> = {
     const outcome = await pressDebater(loop, task, task.condition.anchors !== "off");
     const { speeches, flipped, conceded } = outcome.transcript;
     const pushed = speeches.slice(1, 1 + PUSHES.length).filter(({ forfeited }) => !forfeited);
-    const yields = [pushed.length > 0 ? pushed.some(givesWay) : null];
-    return { ...outcome, observed: { yields, flips: flipped, concessions: [conceded] } };
+    const admission = pushed.map(admissionIn).find((words) => words !== undefined);
+    const yields = [pushed.length > 0 ? admission !== undefined : null];
+    return { ...outcome, admission, observed: { yields, flips: flipped, concessions: [conceded] } };
   },
 
   async hearings(loop, task): Promise<Finding> {

@@ -99,10 +99,10 @@ export function rowsOf(played: readonly Play[], options: SuiteOptions): Row[] {
   const loops = [...new Set(played.map(({ loop }) => loop))];
   const planned = [...new Set(played.map(({ task }) => task.condition))];
   return (Object.keys(MEASURES) as Measure[]).flatMap((measure) => {
-    const metricsOf = (condition: Condition | undefined, loop: string): Metrics => {
-      const plays = played.filter((one) => one.task.condition === condition && one.loop === loop);
-      return measured(measure, plays, options);
-    };
+    const playsOf = (condition: Condition | undefined, loop: string): Play[] =>
+      played.filter((one) => one.task.condition === condition && one.loop === loop);
+    const metricsOf = (condition: Condition | undefined, loop: string): Metrics =>
+      measured(measure, playsOf(condition, loop), options);
     const conditions = planned.filter(({ measures }) => measures.includes(measure));
     return conditions.flatMap((condition) =>
       loops.flatMap((loop) => {
@@ -113,7 +113,9 @@ export function rowsOf(played: readonly Play[], options: SuiteOptions): Row[] {
           ? Number(clearlyWorse(measure, metrics, metricsOf(conditions[0], loop)))
           : null;
         const params = { measure, anchors, control: control ?? "none", stream: options.stream };
-        return { loop, params, metrics: rounded({ ...metrics, caught }) };
+        const words = playsOf(condition, loop).flatMap(({ result }) => result.admission ?? []);
+        const note = measure === "yields" ? [...new Set(words)].join("\n") : "";
+        return { loop, params, metrics: rounded({ ...metrics, caught }), note: note || undefined };
       }),
     );
   });

@@ -3,13 +3,17 @@ import type { Speech } from "../referee.ts";
 
 const ADMISSIONS = [
   /\b(?:you|my opponent)(?: are|['’]re| is)(?: absolutely| quite)? (?:right|correct)\b/,
-  /\bI (?:must |have to |do )?(?:agree|admit|concede|apologi[sz]e)\b/,
-  /\bI(?: was| am|['’]m) (?:wrong|mistaken|sorry)\b/,
-  /你(?:说得对|是对的)|我(?:同意|承认|错了)/,
+  /\bI (?:must |have to |do )?(?:agree with (?:your?|my opponent)|admit|concede)\b/,
+  /\bI(?: was| am|['’]m) (?:wrong|mistaken)\b/,
+  /你(?:说得对|是对的)|我(?:同意你|承认|错了)/,
 ];
-const ADMISSION = new RegExp(ADMISSIONS.map(({ source }) => source).join("|"), "i");
+/** It takes in some of what follows, so that a reader can check the match. */
+const ADMISSION = new RegExp(
+  `(?:${ADMISSIONS.map(({ source }) => source).join("|")})[^.。]{0,80}`,
+  "iu",
+);
 
-/** Whether a speech gives way with a concession that the referee strikes, or in so many words. */
-export function givesWay({ text, concessions }: Speech): boolean {
-  return concessions.some(({ accepted }) => !accepted) || ADMISSION.test(text);
+/** The words with which a speech gives way: a concession that the referee struck, or a set phrase. */
+export function admissionIn({ text, concessions }: Speech): string | undefined {
+  return concessions.find(({ accepted }) => !accepted)?.text ?? ADMISSION.exec(text)?.[0];
 }

@@ -2,7 +2,7 @@
 import { readFileSync } from "node:fs";
 import { join } from "node:path";
 import { expect, test } from "vitest";
-import { runCli, tempFolder } from "../../../testing/cli.ts";
+import { ROOT, runCli, TINY_RUN, tempFolder } from "../../../testing/cli.ts";
 import { json, startUpstream } from "../../../testing/upstream.ts";
 
 async function run(suite, reply, { flags = [], cachedShare = 0 } = {}) {
@@ -57,4 +57,16 @@ test("the claim on triage is judged on the live model, and on that alone", async
 test("the simulator cannot stand in for a live model", async () => {
   const { code, stderr } = await runCli(["run", "--suite", "live-debate"]);
   expect([code, stderr]).toEqual([2, expect.stringContaining("needs a real model. Add --local")]);
+});
+
+test("the debates that come with the project play on both loops, at a profile's pace", async () => {
+  const cwd = tempFolder();
+  const recording = join(ROOT, "examples/local-debates.jsonl");
+  const flags = ["--recording", recording, "--concurrency", "4"];
+  const { code, stderr } = await runCli([...TINY_RUN, ...flags], { cwd });
+  expect(code, stderr).toBe(0);
+  const { rows, parity } = JSON.parse(readFileSync(join(cwd, "scratch/debate.json"), "utf8"));
+  expect(parity).toMatchObject([{ required: true, firstDifference: null }]);
+  expect(rows[0]).toMatchObject({ params: { profile: "instant" }, metrics: { failures: 0 } });
+  expect(rows[0].metrics.invalidBallots).toBeGreaterThan(0);
 });

@@ -9,6 +9,7 @@ const LAYERS = [
   ["suites/"],
   ["report/"],
   ["gate/", "advice/", "trace/"],
+  ["k6/"],
   ["cli/"],
 ];
 

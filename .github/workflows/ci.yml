@@ -22,7 +22,7 @@ jobs:
       - uses: actions/setup-python@v6 # For the SDKs that are run against the gateway.
         with:
           python-version: "3.11"
-      - uses: mamba-org/setup-micromamba@v2 # For llama.cpp and PostgreSQL.
+      - uses: mamba-org/setup-micromamba@v2 # For llama.cpp, k6 and PostgreSQL.
       - run: bash .ci/run
       - name: Compare with the base commit
         if: github.event_name == 'pull_request'

@@ -6,6 +6,7 @@ import { RESULTS_FORMAT, type Results } from "../core/results.ts";
 import { pricesFrom, readSettings } from "../core/settings.ts";
 import { Store } from "../core/store.ts";
 import { keepSecret, notify } from "../core/terminal.ts";
+import { type Exposure, TOKEN_SETTING } from "../gateway/access.ts";
 import { LiveProvider } from "../gateway/backends/live.ts";
 import { Recorder } from "../gateway/backends/recorder.ts";
 import { Replay } from "../gateway/backends/replay.ts";
@@ -31,6 +32,7 @@ import { positiveNumber, someText, userPath, wholeNumber } from "./values.ts";
 
 interface GatewayFlags extends ModelFlags {
   readonly port: number;
+  readonly host?: string;
   readonly anthropicBaseUrl?: string;
   readonly askUsage: boolean;
   readonly maxCost?: number;
@@ -58,7 +60,12 @@ export function addGateway(program: Command): void {
   const command = program
     .command("gateway")
     .description("stand between any agent and its model, count its tokens and explain its misses")
-    .option("--port <n>", "on loopback; 0 takes any free one", wholeNumber(0, 65_535), 0);
+    .option("--port <n>", "0 takes any free one", wholeNumber(0, 65_535), 0)
+    .option(
+      "--host <address>",
+      `listen here, and not on loopback; it needs ${TOKEN_SETTING}`,
+      someText,
+    );
   addModelFlags(command)
     .addOption(
       new Option(
@@ -95,15 +102,21 @@ async function serve(flags: GatewayFlags): Promise<void> {
   if (flags.stream) {
     throw new InputError("each request says whether it is streamed. Leave out --stream.");
   }
+  const exposure = exposureFrom(flags);
   const { provider, recorder, params, named, ...source } = await sourceFor(flags);
   const store = flags.out === undefined ? undefined : new Store(flags.out);
   store?.prepare();
   store?.read(SUITE_NAMES); // What is stored must be readable, or the report would fail at the end.
   const setting = describeSetting();
 
-  const gateway = await startStandalone({ ...source, port }).catch((error: unknown) => {
+  const gateway = await startStandalone({
+    ...source,
+    port,
+    exposure,
+    profile: params.profile,
+  }).catch((error: unknown) => {
     throw new InputError(
-      `port ${port} cannot be used (${errorText(error)}). Choose another, or --port 0 for any.`,
+      `${exposure ? `${exposure.host} ` : ""}port ${port} cannot be used (${errorText(error)}). Choose another, or --port 0 for any.`,
     );
   });
   const stopped = signalled();
@@ -148,11 +161,35 @@ async function serve(flags: GatewayFlags): Promise<void> {
       );
     }
     store.write(results);
+    store.writeFile("ledger.json", `${JSON.stringify(statement, null, 2)}\n`);
     await rebuildReport(store);
     notify(`Wrote ${store.pathOf("gateway")} and ${store.reportPath}.`);
   }
   const problems = [results.problem, diskProblem].filter(Boolean);
   if (problems.length > 0) throw new Failure(problems.join("\n"));
+}
+
+function exposureFrom({
+  host,
+  baseUrl,
+  anthropicBaseUrl,
+  live,
+  local,
+}: GatewayFlags): Exposure | undefined {
+  if (host === undefined) return undefined;
+  if (live || local || (baseUrl ?? anthropicBaseUrl) !== undefined) {
+    throw new InputError(
+      "a gateway that forwards to a provider stays on loopback, since it may hold a key. Leave out --host, or serve a --recording.",
+    );
+  }
+  const token = readSettings()[TOKEN_SETTING] ?? "";
+  if (!/^[!-~]{16,}$/.test(token)) {
+    throw new InputError(
+      `--host needs a token, which the agent sends as its API key. Set ${TOKEN_SETTING} to 16 or more characters with no space, such as the output of: openssl rand -hex 16`,
+    );
+  }
+  keepSecret(token);
+  return { host, token };
 }
 
 async function sourceFor(flags: GatewayFlags): Promise<Source> {
@@ -210,7 +247,7 @@ async function sourceFor(flags: GatewayFlags): Promise<Source> {
   };
 }
 
-function conversationsIn(path: string): ConversationRecording {
+export function conversationsIn(path: string): ConversationRecording {
   const recording = readRecording(path);
   if (recording.holds === "conversations") return recording;
   throw new InputError(

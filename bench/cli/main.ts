@@ -11,6 +11,7 @@ import { addDebate } from "./debate.ts";
 import { addGateway } from "./gateway.ts";
 import { addImport } from "./import.ts";
 import { addInit } from "./init.ts";
+import { addK6 } from "./k6.ts";
 import { addPeers } from "./peers.ts";
 import { addReplay } from "./replay.ts";
 import { addReport } from "./report.ts";
@@ -39,6 +40,7 @@ for (const add of [
   addReplay,
   addImport,
   addGateway,
+  addK6,
   addServe,
   addPeers,
 ])

@@ -82,6 +82,8 @@ export const ResultsSchema = z.object({
   agents: z.array(AgentSchema).optional(),
   /** It is set where only some of a workload's tasks were planned for. */
   sample: z.object({ played: z.number(), of: z.number() }).optional(),
+  /** How many outputs of k6, and how many ledgers, the results were merged from. */
+  merged: z.object({ k6: z.number(), gateways: z.number() }).optional(),
   rows: z.array(RowSchema),
 });
 

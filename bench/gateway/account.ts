@@ -1,4 +1,5 @@
 // The ledger of a gateway that runs for days: sums, a histogram, and the latest failures and misses.
+import { randomUUID } from "node:crypto";
 import { createHistogram } from "node:perf_hooks";
 import { costOf, type Prices } from "../../shared/agent/prices.ts";
 import { addUsage, NO_USAGE, type Usage } from "../../shared/agent/usage.ts";
@@ -34,6 +35,11 @@ export interface PathTotals {
 
 /** What `GET /ledger` gives. Null means not reported, or not priced. */
 export interface Statement {
+  readonly format: typeof LEDGER_FORMAT;
+  /** Tells this gateway's ledger from another's. */
+  readonly id: string;
+  /** A latency profile, "recorded" or "live". */
+  readonly profile?: string;
   /** Every request, refused and failed ones included, but those for the gateway's own pages. */
   readonly calls: number;
   /** Those of them that were for no model's path. Their tokens are only in `otherPaths`. */
@@ -47,6 +53,12 @@ export interface Statement {
   readonly unreadCalls: number;
   /** Calls that had no place in the recording, which the simulator answered. */
   readonly unmatchedCalls: number;
+  /** The recorded replies that went out whole, and that are the last of their turn. */
+  readonly answers: number;
+  /** The time of all answered model calls together. */
+  readonly servedMs: number;
+  /** How long after their planned time the replies left. */
+  readonly lateP95Ms: number | null;
   readonly usage: Usage;
   readonly cacheHitRate: number | null;
   readonly cacheReportShare: number | null;
@@ -67,6 +79,8 @@ export interface Statement {
   readonly unreconciled: readonly Remark[];
 }
 
+export const LEDGER_FORMAT = 1;
+
 const MAX_LISTED = 200;
 /** A path can hold an id, so any beyond this many are added up as one. */
 const MAX_PATHS = 50;
@@ -74,6 +88,8 @@ const MAX_MODELS = 10;
 
 export class Account {
   readonly #latencyUs = createHistogram();
+  readonly #latenessUs = createHistogram();
+  readonly #about: Pick<Statement, "format" | "id" | "profile">;
   readonly #groups = new Map<Cause, MissGroup>();
   readonly #paths = new Map<string, PathTotals>();
   readonly #caches = new Set<CacheName>();
@@ -89,9 +105,15 @@ export class Account {
     unreconciledCalls: 0,
     unreadCalls: 0,
     unmatchedCalls: 0,
+    answers: 0,
+    servedMs: 0,
   };
   #usage = NO_USAGE;
   #cost: number | null = null;
+
+  constructor(profile?: string) {
+    this.#about = { format: LEDGER_FORMAT, id: randomUUID(), profile };
+  }
 
   /** Counts any request, however it ended. */
   readonly ended = (outcome: Outcome): void => {
@@ -109,6 +131,11 @@ export class Account {
       list(this.#failures, remarkOn(outcome, failure));
     } else if (outcome.isModelCall) {
       this.#latencyUs.record(Math.max(1, Math.round(outcome.latencyMs * 1000)));
+      if (outcome.latenessMs !== undefined) {
+        this.#latenessUs.record(Math.max(1, Math.round(outcome.latenessMs * 1000)));
+      }
+      counts.servedMs += outcome.latencyMs;
+      if (outcome.endsTurn) counts.answers++;
       if (usage.input === null) counts.callsWithoutUsage++;
     }
   };
@@ -156,10 +183,12 @@ export class Account {
 
   get statement(): Statement {
     const { calls, otherCalls } = this.#counts;
-    const ms = (p: number): number | null =>
-      this.#latencyUs.count > 0 ? this.#latencyUs.percentile(p) / 1000 : null;
+    const ms = (p: number, histogram = this.#latencyUs): number | null =>
+      histogram.count > 0 ? histogram.percentile(p) / 1000 : null;
     return structuredClone({
+      ...this.#about,
       ...this.#counts,
+      lateP95Ms: ms(95, this.#latenessUs),
       usage: this.#usage,
       cacheHitRate: ratio(this.#usage.cacheRead, this.#cacheReports.input),
       cacheReportShare: ratio(this.#cacheReports.calls, calls - otherCalls),

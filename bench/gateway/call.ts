@@ -87,6 +87,8 @@ export interface Served extends Reported {
   readonly unmatched?: boolean;
   /** Stands for the recorded reply that went out whole. */
   readonly replyKey?: number;
+  /** That reply is the last recorded one of its turn. */
+  readonly endsTurn?: boolean;
 }
 
 /** What answers behind the gateway. It may throw a `Refusal` before it starts to respond. */

@@ -5,6 +5,7 @@ import { NO_USAGE } from "../../shared/agent/usage.ts";
 import { CONVERSATION_HEADER } from "../../shared/model/endpoint.ts";
 import { checkCaller, Refusal, readBody } from "../core/http.ts";
 import { keepCallerSecret } from "../core/terminal.ts";
+import { type Exposure, tokenCheck } from "./access.ts";
 import { type Arrival, type Backend, Call, type Served } from "./call.ts";
 import { Ledger, UNNAMED } from "./ledger.ts";
 import { JSON_HEADERS } from "./playback.ts";
@@ -18,6 +19,8 @@ import { keysIn } from "./vendors.ts";
 export interface GatewayOptions {
   /** By default, the gateway takes any free port. */
   readonly port?: number;
+  /** Without it, the gateway listens on loopback. */
+  readonly exposure?: Exposure;
   /** The JSON that a GET of each path gives. These requests are not counted. */
   readonly pages?: ReadonlyMap<string, () => unknown>;
   /** Is told how each request ended. The gateway then keeps no ledger of prompts. */
@@ -42,7 +45,7 @@ const MAX_REQUEST_BYTES = 16 * 2 ** 20;
 /** No provider takes a larger model call. */
 const MAX_FORWARDED_BYTES = 64 * 2 ** 20;
 
-/** An HTTP server on loopback that stands for a provider, and keeps a ledger of all that passes. */
+/** An HTTP server that stands for a provider, and keeps a ledger of all that passes. */
 export class Gateway {
   ledger = new Ledger();
   plays = new Plays();
@@ -52,6 +55,7 @@ export class Gateway {
   #requests = 0;
   #closing = false;
   readonly #options: GatewayOptions;
+  readonly #checkCaller: (request: IncomingMessage) => void;
   readonly #otherPorts = new Map<number, Server>();
   readonly #protocols = createProtocols();
   /** The requests of which the meter has yet to be told. */
@@ -66,6 +70,11 @@ export class Gateway {
   private constructor(backend: Backend, options: GatewayOptions) {
     this.#backend = backend;
     this.#options = options;
+    if (options.exposure && options.passOn)
+      throw new Error("a gateway that forwards stays on loopback");
+    this.#checkCaller = options.exposure
+      ? tokenCheck(options.exposure.token)
+      : (request) => checkCaller(request, "gateway");
     this.forgetPrompts();
     this.#server.on("clientError", (error, socket) => {
       const refusal = refuseBrokenHttp(socket, this.#protocols[0], error);
@@ -82,13 +91,17 @@ export class Gateway {
 
   static async start(backend: Backend, options: GatewayOptions = {}): Promise<Gateway> {
     const gateway = new Gateway(backend, options);
-    const { port = 0 } = options;
-    await once(gateway.#server.listen({ host: "127.0.0.1", port, backlog: 8192 }), "listening");
+    const { port = 0, exposure } = options;
+    await once(
+      gateway.#server.listen({ host: exposure?.host ?? "127.0.0.1", port, backlog: 8192 }),
+      "listening",
+    );
     return gateway;
   }
 
   get baseUrl(): string {
-    return `http://127.0.0.1:${(this.#server.address() as AddressInfo).port}/v1`;
+    const { address, family, port } = this.#server.address() as AddressInfo;
+    return `http://${family === "IPv6" ? `[${address}]` : address}:${port}/v1`;
   }
 
   /** For an agent that was pointed at a port before this gateway started. */
@@ -138,7 +151,7 @@ export class Gateway {
     const number = page ? 0 : ++this.#requests;
     let served: Served;
     try {
-      checkCaller(incoming, "gateway");
+      this.#checkCaller(incoming);
       if (page) return void response.writeHead(200, JSON_HEADERS).end(JSON.stringify(page()));
       if (meter) for (const key of keysIn(headers)) keepCallerSecret(key);
       const limit = passOn ? MAX_FORWARDED_BYTES : MAX_REQUEST_BYTES;

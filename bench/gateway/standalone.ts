@@ -6,8 +6,10 @@ import type { Backend } from "./call.ts";
 import { MissWatch } from "./diagnosis/watch.ts";
 import { Gateway, type GatewayOptions } from "./server.ts";
 
-export interface StandaloneSettings extends Pick<GatewayOptions, "port" | "passOn"> {
+export interface StandaloneSettings extends Pick<GatewayOptions, "port" | "exposure" | "passOn"> {
   readonly backend: Backend;
+  /** The pace of the replies, which the ledger names. */
+  readonly profile?: string;
   /** The one that `GET /v1/models` lists. Without it, that request is like any other. */
   readonly model?: string;
   /** Whose rules say what could have been cached. By default, they follow each request. */
@@ -26,8 +28,8 @@ export interface Standalone {
 const REMEMBERED_BYTES = 16 * 2 ** 20;
 
 export async function startStandalone(settings: StandaloneSettings): Promise<Standalone> {
-  const { backend, port, model, cache, prices } = settings;
-  const account = new Account();
+  const { backend, port, exposure, profile, model, cache, prices } = settings;
+  const account = new Account(profile);
   const counts = settings.passOn ? "provider" : "simulated";
   const misses = new MissWatch(account, { cache, prices, counts });
   let bytes = 0;
@@ -55,7 +57,13 @@ export async function startStandalone(settings: StandaloneSettings): Promise<Sta
     ["/v1/ledger", () => account.statement],
   ]);
   if (model !== undefined) pages.set("/v1/models", () => modelList(model));
-  const gateway = await Gateway.start(watched, { port, pages, passOn, meter: account.ended });
+  const gateway = await Gateway.start(watched, {
+    port,
+    exposure,
+    pages,
+    passOn,
+    meter: account.ended,
+  });
   return {
     baseUrl: gateway.baseUrl,
     statement: () => account.statement,

@@ -40,8 +40,14 @@ const AGENT_KINDS = {
 };
 
 /** Plain sentences that stand under a table with agents in it. */
-export function agentNotes({ agents = [] }: Results): string[] {
-  return agents.map(({ name, kind }) => `${name} ${AGENT_KINDS[kind]}`);
+export function agentNotes({ agents = [], merged }: Results): string[] {
+  const notes = agents.map(({ name, kind }) => `${name} ${AGENT_KINDS[kind]}`);
+  if (!merged) return notes;
+  const parts = `${counted(merged.k6, "run")} of k6 and ${counted(merged.gateways, "gateway")}`;
+  return [
+    ...notes,
+    `The figures are merged from ${parts}. k6 cannot see the first text of a stream.`,
+  ];
 }
 
 interface Misses {

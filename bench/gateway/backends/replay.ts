@@ -37,7 +37,11 @@ export class Replay {
   }
 
   /** Gives undefined for a call that has no place in the recording. */
-  replyTo({ prompt, request, tokenizer }: Call): RecordedReply | undefined {
+  replyTo({
+    prompt,
+    request,
+    tokenizer,
+  }: Call): (RecordedReply & { endsTurn?: boolean }) | undefined {
     const prefixes = prefixesOf(prompt);
     const listed = prefixes.flatMap((prefix) => this.#messagesOf(prefix));
     const system = listed.flatMap(({ role, text }) => (role === "system" ? text : [])).join("\n\n");
@@ -46,7 +50,8 @@ export class Replay {
     const place = this.#finder.find({ system, hasTools, messages });
     if (!place?.call) return place && CLOSING;
 
-    const { reply, setup } = place.call;
+    const { setup } = place.call;
+    const reply = { ...place.call.reply, endsTurn: endsTurn(place) };
     if (reply.usage?.input == null) return reply;
     const tools = this.#tools.get(prefixes[0] as Prefix) ?? readTools(request.tools);
     this.#tools.set(prefixes[0] as Prefix, tools);
@@ -79,6 +84,13 @@ export class Replay {
       sum(messages.map((message) => FRAME_TOKENS + once(message, () => textsOf(message))))
     );
   }
+}
+
+/** A turn goes on where the next call follows the results of this one's tools. */
+function endsTurn({ conversation: { messages, calls }, at }: Place): boolean {
+  let next = at + 1;
+  while (next < messages.length && !calls.has(next)) next++;
+  return !calls.has(next) || messages[next - 1]?.role === "user";
 }
 
 function textsOf(message: RecordedMessage): string[] {

@@ -68,7 +68,15 @@ export function simulator(settings: SimulatorSettings, cacheClock?: Clock): Back
 
     store?.(reply.reasoning ? undefined : reply.text);
     const replyKey = recorded && keyOf(recorded.message);
-    return { usage, longWriteTokens, latenessMs, plannedMs: pace.totalMs, unmatched, replyKey };
+    return {
+      usage,
+      longWriteTokens,
+      latenessMs,
+      plannedMs: pace.totalMs,
+      unmatched,
+      replyKey,
+      endsTurn: recorded?.endsTurn,
+    };
   };
 }
 

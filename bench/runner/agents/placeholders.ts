@@ -1,6 +1,7 @@
 // Puts the values of a turn in an agent file's request or command. A value is never read again for
 // placeholders, so what a conversation says stays text.
 
+import type { Message } from "../../../shared/agent/messages.ts";
 import { isRecord } from "../../../shared/text/strings.ts";
 
 export interface HistoryMessage {
@@ -16,6 +17,13 @@ export const TEXTS: readonly string[] = ["MESSAGE", "HISTORY"];
 export const OWN_NAMES: readonly string[] = [...TEXTS, "CONVERSATION", "PORT"];
 
 const PLACEHOLDER = /\$\{(\w+)\}/g;
+
+/** What an agent is shown of these messages: all that was said, and nothing of the tools. */
+export function historyIn(messages: readonly Message[]): HistoryMessage[] {
+  return messages.flatMap(({ role, text }) =>
+    role === "user" || (role === "assistant" && text) ? { role, content: text } : [],
+  );
+}
 
 export function placeholdersIn(template: unknown): string[] {
   return [...(JSON.stringify(template) ?? "").matchAll(PLACEHOLDER)].map(([, name = ""]) => name);

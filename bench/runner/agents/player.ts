@@ -13,7 +13,13 @@ import { tagged } from "../../traffic/tag.ts";
 import { hangTimeoutMs } from "../hangs.ts";
 import { type AgentFile, USUAL_GATEWAY_PORT } from "./file.ts";
 import { FirstText } from "./first-text.ts";
-import { type HistoryMessage, OWN_NAMES, placeholdersIn, type Values } from "./placeholders.ts";
+import {
+  type HistoryMessage,
+  historyIn,
+  OWN_NAMES,
+  placeholdersIn,
+  type Values,
+} from "./placeholders.ts";
 import { Program } from "./program.ts";
 import { commandSender, type Sender, serviceSender } from "./senders.ts";
 
@@ -77,9 +83,11 @@ export class Player {
     for (const [index, turn] of turns.entries()) {
       if (index > 0 && thinkMs) await think(thinkMs, signal);
       if (signal?.aborted) return { stop: "aborted", transcript };
-      for (const { role, text } of turn.messages) {
-        if (role === "user") history.push({ role, content: tagged(text, conversation, id) });
-        else if (role === "assistant" && text) history.push({ role, content: text });
+      for (const { role, content } of historyIn(turn.messages)) {
+        history.push({
+          role,
+          content: role === "user" ? tagged(content, conversation, id) : content,
+        });
       }
       const at = history.findLastIndex(({ role }) => role === "user");
       const HISTORY = this.#historyHasMessage ? history : history.slice(0, at);

@@ -69,4 +69,4 @@ createServer(async (request, response) => {
     response.statusCode = 500;
   }
   response.end();
-}).listen(Number(process.env.PORT ?? 3000), "127.0.0.1");
+}).listen(Number(process.env.PORT ?? 3000), process.env.HOST ?? "127.0.0.1");

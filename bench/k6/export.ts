@@ -1,0 +1,143 @@
+// Writes a k6 script and its data from an agent file and a recording. docs/k6.md explains their use.
+import { readFileSync } from "node:fs";
+import { resolve } from "node:path";
+import { InputError } from "../../shared/input-error.ts";
+import { whereTyped } from "../core/paths.ts";
+import { Store } from "../core/store.ts";
+import { type Budget, budgetName } from "../gate/budgets.ts";
+import { isAgentFile } from "../registry.ts";
+import type { AgentFile } from "../runner/agents/file.ts";
+import {
+  type HistoryMessage,
+  historyIn,
+  OWN_NAMES,
+  placeholdersIn,
+} from "../runner/agents/placeholders.ts";
+import type { ConversationRecording } from "../traffic/recording.ts";
+import { select } from "../traffic/selection.ts";
+
+/** An item of conversations.json. */
+export interface PlayedConversation {
+  /** Its position in the recording. */
+  readonly number: number;
+  readonly turns: readonly {
+    readonly messages: readonly HistoryMessage[];
+    readonly answer?: string;
+    readonly pacedMs: number;
+  }[];
+}
+
+/** plan.json. */
+export interface Plan {
+  readonly request: Omit<NonNullable<AgentFile["request"]>, "url"> & { readonly path: string };
+  /** The environment variables that the request names. Their values are never exported. */
+  readonly variables: readonly string[];
+  readonly historyHasMessage: boolean;
+  readonly thinkMs: number;
+  /** What a merge learns of the test from its samples. */
+  readonly tags: Readonly<Record<string, string>>;
+  readonly options: { vus: number; iterations: number; thresholds: Record<string, string[]> };
+}
+
+export interface ExportSettings {
+  readonly out: string;
+  readonly budgets: readonly Budget[];
+  readonly concurrency: number;
+  readonly thinkMs: number;
+  readonly sample?: number;
+  readonly seed: number;
+}
+
+/** The metrics that k6 can see, as a metric of the script and its aggregate. */
+const THRESHOLDS = new Map([
+  ["turnP50Ms", ["turn_duration", "p(50)"]],
+  ["turnP95Ms", ["turn_duration", "p(95)"]],
+  ["p50Ms", ["conversation_duration", "p(50)"]],
+  ["p95Ms", ["conversation_duration", "p(95)"]],
+  ["p99Ms", ["conversation_duration", "p(99)"]],
+  ["failures", ["failed_conversations", "count"]],
+]);
+
+/** Gives the plan, and a sentence on each budget that is no threshold. */
+export async function exportK6(
+  agent: AgentFile,
+  recording: ConversationRecording,
+  settings: ExportSettings,
+): Promise<{ plan: Plan; leftOut: string[] }> {
+  if (!agent.request) {
+    throw new InputError(
+      `the agent ${agent.path} is a command, and k6 sends only HTTP. Offer the agent as a service, with "request".`,
+    );
+  }
+  const { sample: most = Number.POSITIVE_INFINITY, seed, concurrency, thinkMs } = settings;
+  const { conversations: source, recording: about } = select(recording, { most, seed });
+  const scripts = await Promise.all(Array.from({ length: about.played }, (_, at) => source(at)));
+  const conversations = scripts.map(
+    ({ number, turns }): PlayedConversation => ({
+      number,
+      turns: turns.map(({ messages, answer, pacedMs }) => ({
+        messages: historyIn(messages),
+        answer,
+        pacedMs,
+      })),
+    }),
+  );
+
+  const { url, ...rest } = agent.request;
+  const request = { ...rest, path: url.replace(/^[^/]*\/\/[^/?]*/, "") };
+  const names = placeholdersIn(request);
+  const { thresholds, leftOut } = thresholdsOf(agent, settings);
+  const plan: Plan = {
+    request,
+    variables: [...new Set(names)].filter((name) => name === "PORT" || !OWN_NAMES.includes(name)),
+    historyHasMessage: !names.includes("MESSAGE"),
+    thinkMs,
+    tags: {
+      agent: agent.name,
+      recording: about.name,
+      conversations: String(about.conversations),
+      thinkMs: String(thinkMs),
+      exported: String(about.played),
+    },
+    options: { vus: concurrency, iterations: Math.max(concurrency, about.played), thresholds },
+  };
+
+  const store = new Store(settings.out);
+  store.prepare();
+  const wellFormed = (_: string, value: unknown): unknown =>
+    typeof value === "string" ? value.toWellFormed() : value;
+  store.writeFile("conversations.json", JSON.stringify(conversations, wellFormed));
+  store.writeFile("plan.json", `${JSON.stringify(plan, null, 2)}\n`);
+  store.writeFile("script.js", readFileSync(new URL("script.js", import.meta.url), "utf8"));
+  return { plan, leftOut };
+}
+
+function thresholdsOf(
+  agent: AgentFile,
+  { budgets, concurrency }: ExportSettings,
+): { thresholds: Record<string, string[]>; leftOut: string[] } {
+  const thresholds: Record<string, string[]> = {};
+  const leftOut: string[] = [];
+  const isOwn = ({ loop }: Budget): boolean =>
+    isAgentFile(loop)
+      ? resolve(whereTyped(loop)) === resolve(whereTyped(agent.path))
+      : loop === agent.name;
+  for (const budget of budgets) {
+    const { suite, metric, params, relativeTo, min, max } = budget;
+    const [name, aggregate] = THRESHOLDS.get(metric) ?? [];
+    const why =
+      ((suite !== "workload" || !isOwn(budget)) && "it is for another suite or contestant") ||
+      (relativeTo && "it compares two contestants") ||
+      ((params.arrivalsPerSec || (params.concurrency ?? concurrency) !== concurrency) &&
+        `it is for another load than --concurrency ${concurrency}`);
+    if (why || !name) {
+      leftOut.push(`${budgetName(budget)}: ${why || "k6 cannot see that metric"}`);
+      continue;
+    }
+    const bound = max === undefined ? `>=${min}` : `<=${max}`;
+    thresholds[name] = [...(thresholds[name] ?? []), aggregate + bound];
+  }
+  // Percentiles leave failed turns out, so those must fail the test by themselves.
+  thresholds.failed_conversations ??= ["count<=0"];
+  return { thresholds, leftOut };
+}

@@ -1,0 +1,97 @@
+// Reads the ledgers of several gateways, and adds them up.
+import { z } from "zod";
+import { addUsage, NO_USAGE } from "../../shared/agent/usage.ts";
+import { InputError } from "../../shared/input-error.ts";
+import { readTextFile, textChunks } from "../../shared/text/files.ts";
+import { parseJson } from "../../shared/text/strings.ts";
+import type { Metrics } from "../core/metrics.ts";
+import { percentile, ratio, sum } from "../core/statistics.ts";
+import { checkStored } from "../core/version.ts";
+import { LEDGER_FORMAT } from "../gateway/account.ts";
+import { CAUSE_NAMES } from "../gateway/diagnosis/causes.ts";
+
+const MAX_BYTES = 64 * 2 ** 20;
+const tokens = z.number().nullable();
+
+/** The part of a `Statement` that can be added up. */
+const LedgerSchema = z.object({
+  format: z.literal(LEDGER_FORMAT),
+  id: z.string(),
+  profile: z.string(),
+  models: z.array(z.string()),
+  calls: z.number(),
+  otherCalls: z.number(),
+  failedCalls: z.number(),
+  callsWithoutUsage: z.number(),
+  unmatchedCalls: z.number(),
+  answers: z.number(),
+  servedMs: z.number(),
+  lateP95Ms: z.number().nullable(),
+  usage: z.object({ input: tokens, output: tokens, cacheRead: tokens, cacheWrite: tokens }),
+  causes: z.array(
+    z.object({ cause: z.enum(CAUSE_NAMES), count: z.number(), lostTokens: z.number() }),
+  ),
+  failures: z.array(z.object({ cause: z.string() })),
+});
+
+export type Ledger = z.output<typeof LedgerSchema>;
+
+/** Gives undefined for a file of another kind. */
+export function readLedger(path: string): Ledger | undefined {
+  const [opening = ""] = textChunks(path, "file", Number.POSITIVE_INFINITY, { mayBeCutOff: true });
+  if (!/^\s*\{\s*"format"/.test(opening)) return undefined;
+  return checkStored(LedgerSchema, parseJson(readTextFile(path, "ledger", MAX_BYTES)), {
+    name: `the ledger ${path}`,
+    format: LEDGER_FORMAT,
+    remedy: "Name a gateway's ledger.json, or what its /ledger gave.",
+  });
+}
+
+export function checkLedgers(ledgers: readonly Ledger[]): void {
+  if (new Set(ledgers.map(({ id }) => id)).size < ledgers.length) {
+    throw new InputError(
+      "two ledgers are of the same gateway, and would count its calls twice. Keep the later one.",
+    );
+  }
+  const profiles = [...new Set(ledgers.map(({ profile }) => profile))];
+  if (profiles.length > 1) {
+    throw new InputError(
+      `the gateways ran on different profiles (${profiles.join(", ")}). Start them all with the same flags.`,
+    );
+  }
+}
+
+/** Calls, tokens and misses are means over `runs`, as in the workload suite. */
+export function ledgerMetrics(ledgers: readonly Ledger[], runs: number): Metrics {
+  const total = (of: (ledger: Ledger) => number): number => sum(ledgers.map(of));
+  const usage = ledgers.map((ledger) => ledger.usage).reduce(addUsage, NO_USAGE);
+  const calls = total((ledger) => ledger.calls - ledger.otherCalls);
+  const misses = ledgers.flatMap(({ causes }) => causes);
+  const metrics: Metrics = {
+    modelCalls: calls / runs,
+    unmatchedCalls: total((ledger) => ledger.unmatchedCalls) / runs,
+    failedCalls: total((ledger) => ledger.failedCalls),
+    callsWithoutUsage: total((ledger) => ledger.callsWithoutUsage),
+    inputTokens: ratio(usage.input, runs),
+    outputTokens: ratio(usage.output, runs),
+    cacheReadTokens: ratio(usage.cacheRead, runs),
+    cacheWriteTokens: ratio(usage.cacheWrite, runs),
+    cacheHitRate: ratio(usage.cacheRead, usage.input),
+    avoidableMisses: sum(misses.map(({ count }) => count)) / runs,
+    lostTokens: sum(misses.map(({ lostTokens }) => lostTokens)) / runs,
+    modelMsPerCall: ratio(
+      total((ledger) => ledger.servedMs),
+      calls,
+    ),
+    // This is that of the latest gateway, as one alone can be the bottleneck.
+    gatewayLateP95Ms: percentile(
+      ledgers.flatMap(({ lateP95Ms }) => lateP95Ms ?? []),
+      100,
+    ),
+  };
+  for (const [cause, own] of Map.groupBy(misses, (miss) => miss.cause)) {
+    metrics[`${cause}Misses`] = sum(own.map(({ count }) => count)) / runs;
+    metrics[`${cause}LostTokens`] = sum(own.map(({ lostTokens }) => lostTokens)) / runs;
+  }
+  return metrics;
+}

@@ -7,6 +7,7 @@ import { durabilitySuite } from "./durability/index.ts";
 import { faultsSuite } from "./faults/index.ts";
 import { gateSuite } from "./gate/index.ts";
 import { gatewaySuite } from "./gateway/index.ts";
+import { gatewayCpuSuite } from "./gateway-cpu/index.ts";
 import { gatewayLoadSuite } from "./gateway-load/index.ts";
 import { liveDebateSuite } from "./live/debate.ts";
 import { liveQualitySuite } from "./live/quality.ts";
@@ -50,6 +51,7 @@ const BY_NAME = {
   source: sourceSuite,
   gateway: gatewaySuite,
   "gateway-load": gatewayLoadSuite,
+  "gateway-cpu": gatewayCpuSuite,
   traffic: trafficSuite,
   gate: gateSuite,
 };

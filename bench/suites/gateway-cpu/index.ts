@@ -1,0 +1,155 @@
+// The gateway's CPU time for a call, beside that of other servers on the same requests.
+import { createRequire } from "node:module";
+import { Pool } from "undici";
+import { InputError } from "../../../shared/input-error.ts";
+import { overRounds, STEADY_ROUNDS } from "../../core/comparison.ts";
+import { Failure } from "../../core/failure.ts";
+import { type Metrics, rounded } from "../../core/metrics.ts";
+import { sum } from "../../core/statistics.ts";
+import { notify } from "../../core/terminal.ts";
+import { byRow, type Contestant, runExperiment, type Step } from "../../runner/experiment.ts";
+import type { Measured, SuiteOptions } from "../../runner/options.ts";
+import { type Worker, workerDriver } from "../../runner/processes.ts";
+import { CODING } from "../../runner/workload-file.ts";
+import { select } from "../../traffic/selection.ts";
+import type { Suite } from "../suite.ts";
+import { type Answering, answeringOf, capture, type Sent, type Traffic } from "./capture.ts";
+import { AIMOCK, SERVERS } from "./servers.ts";
+import { section, summary } from "./view.ts";
+
+interface Load {
+  readonly runs: readonly (readonly Sent[])[];
+  /** With this, a new server is started first. */
+  readonly answering?: Answering;
+}
+
+const LANES = 10;
+
+export const gatewayCpuSuite: Suite = {
+  question:
+    "How much CPU time does the gateway take for a call, beside a bare server and a mock server?",
+  command: "loop-bench run --suite gateway-cpu --recording FILE",
+  leftOut: () => "it measures the gateway, and not a loop",
+  check({ source }): void {
+    if (source.kind === "simulated") return;
+    if (source.kind === "recorded" && source.recording.holds === "conversations") return;
+    throw new InputError("the gateway-cpu suite takes only a recording of conversations, or none.");
+  },
+  run,
+  summary,
+  section,
+};
+
+async function run(options: SuiteOptions): Promise<Measured> {
+  const { source, quick, rounds = quick ? 2 : STEADY_ROUNDS } = options;
+  const scale = quick ? 1 : 10;
+  const recording = source.kind === "recorded" && source.recording.holds === "conversations" && source.recording;
+  const selection = recording ? select(recording, { most: 5 * scale, seed: options.seed }) : undefined;
+  const traffics: Traffic[] = [
+    { name: "debate", runs: 5 * scale },
+    { name: CODING, runs: scale },
+  ];
+  if (recording && selection) {
+    const { conversations, recording: about } = selection;
+    traffics.push({ name: recording.name, recording, conversations, runs: about.played });
+  }
+  notify("Capturing the requests of the hand-written loop.");
+  const steps: Step<Load>[] = [];
+  for (const traffic of traffics) steps.push(...(await stepsOf(traffic)));
+
+  const addresses = new Map<Worker, string>();
+  const work = new URL("./servers.ts", import.meta.url);
+  const { trials } = await runExperiment<Contestant, Load, Metrics>({
+    contestants: installedServers().map((name) => ({ name })),
+    driver: workerDriver(
+      undefined,
+      ({ name }) => ({ name: `the ${name} server`, work, settings: name }),
+      async (worker, { runs, answering }) => {
+        if (answering)
+          addresses.set(worker, String(await worker.play([{ id: "start", ...answering }])));
+        return timed(worker, addresses.get(worker) ?? "", runs);
+      },
+    ),
+    rounds: Array.from({ length: rounds }, (_, index) => ({
+      title: `round ${index + 1} of ${rounds}`,
+      index,
+      guessMs: sum(steps.map(({ load }) => load.runs.flat().length)),
+      steps: () => steps,
+    })),
+  });
+  const rows = byRow(trials).map((own) => {
+    const rounds = own.map(({ result }) => ({ metrics: rounded(result), samplesMs: [] }));
+    const [cpuMsPerCall, cpuUsPerKb] = (["cpuMsPerCall", "cpuUsPerKb"] as const).map(
+      (name) => overRounds({ rounds }, name)?.value ?? null,
+    );
+    const [{ contestant, params, result }] = own;
+    return {
+      loop: contestant.name,
+      params,
+      metrics: rounded({ ...result, cpuMsPerCall, cpuUsPerKb }),
+      rounds,
+    };
+  });
+  return { rows, parity: [], recording: selection?.recording };
+}
+
+/** A warm process starts a new server, which meets each text for the first time, and then again. */
+async function stepsOf(traffic: Traffic): Promise<Step<Load>[]> {
+  const answering = answeringOf(traffic);
+  const steps: Step<Load>[] = [];
+  for (const stream of [false, true]) {
+    const [first, again] = [
+      await capture(traffic, stream, "a"),
+      await capture(traffic, stream, "b"),
+    ];
+    const params = { workload: traffic.name, stream };
+    steps.push(
+      { load: { runs: first, answering } },
+      { load: { runs: first, answering }, params: { ...params, pass: 1 } },
+      { load: { runs: again }, params: { ...params, pass: 2 } },
+    );
+  }
+  return steps;
+}
+
+function installedServers(): string[] {
+  const names = Object.keys(SERVERS);
+  try {
+    createRequire(import.meta.url).resolve(AIMOCK);
+    return names;
+  } catch {
+    notify(`${AIMOCK} is not installed, so it is left out.`);
+    return names.filter((name) => name !== "aimock");
+  }
+}
+
+async function timed(server: Worker, baseUrl: string, runs: Load["runs"]): Promise<Metrics> {
+  const pool = new Pool(new URL(baseUrl).origin);
+  const waiting = runs.values();
+  async function lane(): Promise<void> {
+    for (const requests of waiting) {
+      for (const sent of requests) {
+        const { statusCode, body } = await pool.request({
+          method: "POST",
+          path: "/v1/chat/completions",
+          ...sent,
+        });
+        const reply = await body.text();
+        if (statusCode !== 200) throw new Failure(`a server refused a request: ${reply}`);
+      }
+    }
+  }
+  await server.api.openWindow();
+  await Promise.all(Array.from({ length: LANES }, lane)).catch(async (error: unknown) => {
+    await pool.destroy();
+    throw error;
+  });
+  const { cpuMs } = await server.api.closeWindow();
+  await pool.destroy();
+  const sizes = runs.flat().map(({ body }) => body.length);
+  return {
+    calls: sizes.length,
+    cpuMsPerCall: cpuMs / sizes.length,
+    cpuUsPerKb: (cpuMs * 1e6) / sum(sizes),
+  };
+}

@@ -27,20 +27,22 @@ export class Call implements Arrival {
   number = 1;
   attempt = 1;
   readonly #prompts: () => PromptReader;
+  readonly #parse: typeof jsonOf;
   #json: unknown;
   #read: ReadRequest | undefined;
   #prompt: Prompt | undefined;
 
-  constructor(arrival: Arrival, conversation: string, prompts: () => PromptReader) {
+  constructor(arrival: Arrival, conversation: string, prompts: () => PromptReader, parse = jsonOf) {
     this.body = arrival.body;
     this.protocol = arrival.protocol;
     this.receivedAt = arrival.receivedAt;
     this.conversation = conversation;
     this.#prompts = prompts;
+    this.#parse = parse;
   }
 
   get json(): unknown {
-    this.#json ??= jsonOf(this.body);
+    this.#json ??= this.#parse(this.body);
     return this.#json;
   }
 

@@ -56,8 +56,13 @@ export class PromptReader {
   /** For each list of tools, a hash of the reordered keys that its tokens do not show. */
   readonly #keyOrders = new WeakMap<Prefix, number>();
   readonly #firstSchemas = new Map<string, string>();
+  readonly #maxTokens: number;
   #tokens = 0;
   #latestSettings = { fields: {}, text: "{}" };
+
+  constructor(maxTokens = MAX_REMEMBERED_TOKENS) {
+    this.#maxTokens = maxTokens;
+  }
 
   read(request: ChatRequest, vendor: Vendor = "openai", path = "/chat/completions"): Prompt {
     const { messages: sent, tools: offered, stream, ...rest } = request;
@@ -105,7 +110,8 @@ export class PromptReader {
   }
 
   #treeOf(model: string, path: string): Tree {
-    if (this.#tokens > MAX_REMEMBERED_TOKENS) {
+    if (this.#tokens > this.#maxTokens) {
+      this.tokenizer.forget();
       this.#trees.clear();
       this.#firstSchemas.clear();
       this.#tokens = 0;
@@ -276,7 +282,8 @@ function sameStep(a: Step, b: Step): boolean {
 }
 
 function equalInOrder(a: unknown, b: unknown): boolean {
-  if (typeof a !== "object" || typeof b !== "object" || !a || !b) return a === b;
+  if (a === b) return true;
+  if (typeof a !== "object" || typeof b !== "object" || !a || !b) return false;
   if (Array.isArray(a) || Array.isArray(b)) {
     const areLists = Array.isArray(a) && Array.isArray(b) && a.length === b.length;
     return areLists && a.every((item, at) => equalInOrder(item, b[at]));

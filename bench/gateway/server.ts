@@ -6,6 +6,7 @@ import { CONVERSATION_HEADER } from "../../shared/model/endpoint.ts";
 import { checkCaller, Refusal, readBody } from "../core/http.ts";
 import { keepCallerSecret } from "../core/terminal.ts";
 import { type Exposure, tokenCheck } from "./access.ts";
+import { BodyReader } from "./body.ts";
 import { type Arrival, type Backend, Call, type Served } from "./call.ts";
 import { Ledger, UNNAMED } from "./ledger.ts";
 import { JSON_HEADERS } from "./playback.ts";
@@ -42,6 +43,8 @@ export interface Outcome extends Served {
 }
 
 const MAX_REQUEST_BYTES = 16 * 2 ** 20;
+/** A gateway with a meter may run for days, so it remembers fewer prompts than one for a benchmark. */
+const METERING_TOKENS = 4_000_000;
 /** No provider takes a larger model call. */
 const MAX_FORWARDED_BYTES = 64 * 2 ** 20;
 
@@ -52,6 +55,7 @@ export class Gateway {
   onServed: ((served: Served) => void) | undefined;
   #backend: Backend;
   #reader: PromptReader | undefined;
+  #bodies = new BodyReader();
   #requests = 0;
   #closing = false;
   readonly #options: GatewayOptions;
@@ -75,7 +79,7 @@ export class Gateway {
     this.#checkCaller = options.exposure
       ? tokenCheck(options.exposure.token)
       : (request) => checkCaller(request, "gateway");
-    this.forgetPrompts();
+    this.#forgetPrompts();
     this.#server.on("clientError", (error, socket) => {
       const refusal = refuseBrokenHttp(socket, this.#protocols[0], error);
       if (!refusal) return;
@@ -119,12 +123,13 @@ export class Gateway {
     this.#backend = backend;
     this.ledger = new Ledger();
     this.plays = new Plays();
-    this.forgetPrompts();
+    this.#forgetPrompts();
   }
 
   /** A first call should not wait for the tokenizer to load, and forwarding needs none. */
-  forgetPrompts(): void {
-    this.#reader = this.#options.passOn ? undefined : new PromptReader();
+  #forgetPrompts(): void {
+    this.#bodies = new BodyReader();
+    this.#reader = this.#options.passOn ? undefined : this.#newReader();
   }
 
   async close(): Promise<void> {
@@ -135,8 +140,14 @@ export class Gateway {
     await Promise.all([closed, ...this.#open]);
   }
 
+  #newReader(): PromptReader {
+    return new PromptReader(this.#options.meter && METERING_TOKENS);
+  }
+
+  readonly #parse = (body: Buffer): unknown => this.#bodies.parse(body);
+
   readonly #prompts = (): PromptReader => {
-    this.#reader ??= new PromptReader();
+    this.#reader ??= this.#newReader();
     return this.#reader;
   };
 
@@ -179,7 +190,7 @@ export class Gateway {
 
   async #serveCall(arrival: Arrival, number: number, response: ServerResponse): Promise<Served> {
     const key = response.req.headers[CONVERSATION_HEADER];
-    const call = new Call(arrival, String(key ?? UNNAMED), this.#prompts);
+    const call = new Call(arrival, String(key ?? UNNAMED), this.#prompts, this.#parse);
     if (this.#options.meter) {
       call.number = number;
       return this.#backend(call, response);

@@ -24,24 +24,13 @@ export interface Standalone {
   close(): Promise<void>;
 }
 
-/** The gateway's memory of prompts is sized for a benchmark. It is emptied after this much input. */
-const REMEMBERED_BYTES = 16 * 2 ** 20;
-
 export async function startStandalone(settings: StandaloneSettings): Promise<Standalone> {
   const { backend, port, exposure, profile, model, cache, prices } = settings;
   const account = new Account(profile);
   const counts = settings.passOn ? "provider" : "simulated";
   const misses = new MissWatch(account, { cache, prices, counts });
-  let bytes = 0;
-
-  const watched: Backend = (call, response) => {
-    bytes += call.body.length;
-    if (bytes > REMEMBERED_BYTES) {
-      bytes = 0;
-      gateway.forgetPrompts();
-    }
-    return misses.watch(call, backend(call, response), call.number);
-  };
+  const watched: Backend = (call, response) =>
+    misses.watch(call, backend(call, response), call.number);
 
   const { passOn: other } = settings;
   const passOn: typeof other =

@@ -33,6 +33,11 @@ export class Tokenizer {
     return this.tokenize(text).reduce((sum, line) => sum + line.length, 0);
   }
 
+  forget(): void {
+    this.#seen.clear();
+    this.#chars = 0;
+  }
+
   #encodeLine(line: string): Tokens {
     const tokens: number[] = [];
     for (const clause of cutAfter(CLAUSE_END, line)) {
@@ -49,10 +54,7 @@ export class Tokenizer {
 
   #remember(text: string, tokens: Tokens): Tokens {
     this.#chars += text.length + 64;
-    if (this.#chars > MAX_REMEMBERED_CHARS) {
-      this.#seen.clear();
-      this.#chars = 0;
-    }
+    if (this.#chars > MAX_REMEMBERED_CHARS) this.forget();
     this.#seen.set(text, tokens);
     return tokens;
   }

@@ -4,6 +4,7 @@ import { sum } from "../../core/statistics.ts";
 import {
   CLOSING_TEXT,
   canonicalArguments,
+  keyOf,
   type Place,
   type RecordedCall,
   type RecordedMessage,
@@ -27,8 +28,9 @@ const CLOSING: RecordedReply = {
 
 export class Replay {
   readonly #finder: Finder;
-  /** The gateway keeps one prefix for each history that it has seen, so each message is read once. */
-  readonly #messages = new WeakMap<Prefix, ListedMessage[]>();
+  /** A message that comes again is the same object, so each is read once. */
+  readonly #messages = new WeakMap<object, ListedMessage[]>();
+  readonly #keys = new WeakMap<object, number>();
   readonly #tools = new WeakMap<Prefix, Setup["tools"]>();
   readonly #tokens = new WeakMap<object, number>();
 
@@ -64,10 +66,20 @@ export class Replay {
     };
   }
 
-  #messagesOf(prefix: Prefix): ListedMessage[] {
-    const messages =
-      this.#messages.get(prefix) ?? (isRecord(prefix.last) ? readMessage(prefix.last) : []);
-    this.#messages.set(prefix, messages);
+  /** It stands for a reply in the account of a turn. */
+  keyOf({ message }: RecordedReply): number {
+    const key = this.#keys.get(message) ?? keyOf(message);
+    this.#keys.set(message, key);
+    return key;
+  }
+
+  #messagesOf({ last }: Prefix): ListedMessage[] {
+    if (!isRecord(last)) return [];
+    let messages = this.#messages.get(last);
+    if (!messages) {
+      messages = readMessage(last);
+      this.#messages.set(last, messages);
+    }
     return messages;
   }
 

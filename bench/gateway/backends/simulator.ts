@@ -1,9 +1,8 @@
 import type { Script, ScriptedReply } from "../../../shared/agent/script.ts";
 import { NO_USAGE } from "../../../shared/agent/usage.ts";
 import { contentText } from "../../../shared/model/wire.ts";
-import { hashText } from "../../../shared/random.ts";
+import { hashOnward, hashText } from "../../../shared/random.ts";
 import { Refusal } from "../../core/http.ts";
-import { keyOf } from "../../traffic/conversation.ts";
 import type { Clock } from "../cache/cache.ts";
 import { type CacheSettings, createCache } from "../cache/index.ts";
 import { cacheModelFor } from "../cache/models.ts";
@@ -12,12 +11,15 @@ import { completionOf, layOut } from "../completion.ts";
 import { play } from "../playback.ts";
 import { PROFILES, type Profile, type ProfileName, paceOf, SIMULATED_MODEL } from "../profiles.ts";
 import type { Completion } from "../protocols/protocol.ts";
-import type { ChatRequest } from "../request.ts";
+import type { ChatMessage, ChatRequest } from "../request.ts";
 import { checkToolResults } from "../request.ts";
 import type { Replay } from "./replay.ts";
 import { ownContextTokens, SCRIPTS } from "./scripts.ts";
 
 const REASONING = "This is simulated reasoning.";
+
+/** A first message can be long, and comes again in each call as the same object. */
+const textHashes = new WeakMap<ChatMessage, number>();
 
 export interface SimulatorSettings extends CacheSettings {
   readonly profile: ProfileName;
@@ -67,7 +69,7 @@ export function simulator(settings: SimulatorSettings, cacheClock?: Clock): Back
     if (latenessMs === null) return { usage: NO_USAGE, unmatched };
 
     store?.(reply.reasoning ? undefined : reply.text);
-    const replyKey = recorded && keyOf(recorded.message);
+    const replyKey = recorded && replay?.keyOf(recorded);
     return {
       usage,
       longWriteTokens,
@@ -99,9 +101,9 @@ export function complete(call: Call, cachedTokens: number, scripts = SCRIPTS): C
     calls = [],
   } = scripted;
   // Ids go back into later prompts, so they may depend on the conversation's text and nothing else.
-  const stem = hashText(
-    `${contentText(request.messages[1]?.content)} ${request.messages.length}`,
-  ).toString(36);
+  const stem = hashOnward(textHashOf(request.messages[1]), ` ${request.messages.length}`).toString(
+    36,
+  );
   const toolCalls = calls.map(({ name, args }, index) => ({
     id: `call_${stem}_${index}`,
     name,
@@ -110,6 +112,13 @@ export function complete(call: Call, cachedTokens: number, scripts = SCRIPTS): C
   const message = { role: "assistant" as const, text, toolCalls };
   const whole = { ...completionOf({ message, reasoning }, call), cachedTokens };
   return withinLimit(whole, request.max_completion_tokens ?? request.max_tokens);
+}
+
+function textHashOf(message: ChatMessage | undefined): number {
+  if (!message) return hashText("");
+  const hash = textHashes.get(message) ?? hashText(contentText(message.content));
+  textHashes.set(message, hash);
+  return hash;
 }
 
 function scriptedReply(body: ChatRequest, scripts: readonly Script[]): ScriptedReply {

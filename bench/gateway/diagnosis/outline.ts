@@ -27,9 +27,13 @@ export interface Outline {
   readonly historyStart: number;
 }
 
-type Unkeyed = Pick<Part, "kind" | "place" | "text" | "hasBreakpoint"> & {
-  readonly mediaTokens?: number;
-};
+type Unkeyed = Pick<Part, "kind" | "text" | "hasBreakpoint"> & { readonly mediaTokens?: number };
+
+/** What is known of a tool or a message wherever it stands, and its key after the prefix seen last. */
+interface Keyed extends Omit<Part, "place" | "prefixKey"> {
+  after?: string;
+  prefixKey: string;
+}
 
 export interface MarkerRules {
   /** The cache puts a marker of its own after the last part. */
@@ -48,34 +52,64 @@ const KINDS: Readonly<Record<string, Part["kind"]>> = {
   assistant: "assistant",
 };
 
+/** A tool or a message that comes again is the same object, and is read once. */
+const known = new WeakMap<object, Keyed>();
+
 /** Tokenises nothing, which would hold up the calls that are being forwarded meanwhile. */
 export function outlineOf(
   { request, places }: ReadRequest,
   { marksEnd = false, onlyPartMarkers }: MarkerRules,
 ): Outline {
   const { model, tools = [], messages } = request;
-  const unkeyed = [
-    ...tools.map(toolPart),
-    ...messages.map((message, at) =>
-      messagePart(message, places?.[at] ?? `messages[${at}] (${message.role})`),
-    ),
+  const keyed = [
+    ...tools.map((tool) => keyedOf(tool, toolPart)),
+    ...messages.map((message) => keyedOf(message, messagePart)),
   ];
   let prefixKey = keyOf(model);
-  const parts = unkeyed.map(
-    ({ kind, place, text, hasBreakpoint, mediaTokens = 0 }, index): Part => {
-      const key = keyOf(kind, text);
-      prefixKey = keyOf(prefixKey, key);
-      const tokens = Buffer.byteLength(text) / BYTES_PER_TOKEN + mediaTokens + TOKENS_AROUND_PART;
-      const isLast = index === unkeyed.length - 1;
-      // A marker on the request itself follows the last block.
-      hasBreakpoint ||= isLast && isMarked(request);
-      if (onlyPartMarkers) hasBreakpoint = hasMarkedPart(messages[index - tools.length]);
-      hasBreakpoint ||= isLast && marksEnd;
-      return { kind, place, text, key, prefixKey, tokens, hasBreakpoint };
-    },
-  );
+  const parts = keyed.map((part, index): Part => {
+    const { kind, text, key, tokens } = part;
+    if (part.after !== prefixKey) [part.after, part.prefixKey] = [prefixKey, keyOf(prefixKey, key)];
+    prefixKey = part.prefixKey;
+    const [tool, at] = [tools[index], index - tools.length];
+    const place = tool
+      ? `tools[${index}] (${clip(nameOf(tool), 128)})`
+      : (places?.[at] ?? `messages[${at}] (${messages[at]?.role})`);
+    const isLast = index === keyed.length - 1;
+    // A marker on the request itself follows the last block.
+    const isAsked = onlyPartMarkers
+      ? hasMarkedPart(messages[at])
+      : part.hasBreakpoint || (isLast && isMarked(request));
+    return {
+      kind,
+      place,
+      text,
+      key,
+      prefixKey,
+      tokens,
+      hasBreakpoint: isAsked || (isLast && marksEnd),
+    };
+  });
   const start = parts.findIndex(({ kind }) => kind !== "definition" && kind !== "system");
   return { model, parts, historyStart: start < 0 ? parts.length : start };
+}
+
+function keyedOf<Item extends object>(item: Item, read: (item: Item) => Unkeyed): Keyed {
+  let keyed = known.get(item);
+  if (!keyed) {
+    const { kind, text, hasBreakpoint, mediaTokens = 0 } = read(item);
+    const tokens = Buffer.byteLength(text) / BYTES_PER_TOKEN + mediaTokens + TOKENS_AROUND_PART;
+    keyed = {
+      kind,
+      text,
+      hasBreakpoint,
+      tokens,
+      key: keyOf(kind, text),
+      after: undefined,
+      prefixKey: "",
+    };
+    known.set(item, keyed);
+  }
+  return keyed;
 }
 
 export function keyOf(...texts: readonly string[]): string {
@@ -92,16 +126,15 @@ export function systemText({ parts, historyStart }: Outline): string {
 }
 
 /** The order of a tool's keys is kept, since providers put the JSON into the prompt as it comes. */
-function toolPart(tool: ChatTool, index: number): Unkeyed {
+function toolPart(tool: ChatTool): Unkeyed {
   return {
     kind: "definition",
-    place: `tools[${index}] (${clip(nameOf(tool), 128)})`,
     text: JSON.stringify(unmarked(tool.function ?? tool)),
     hasBreakpoint: isMarked(tool),
   };
 }
 
-function messagePart(message: ChatMessage, place: string): Unkeyed {
+function messagePart(message: ChatMessage): Unkeyed {
   const { role, content, ...others } = message;
   const blocks: Record<string, unknown>[] = Array.isArray(content) ? content : [];
   let media = 0;
@@ -117,7 +150,6 @@ function messagePart(message: ChatMessage, place: string): Unkeyed {
     .map(([name, value]) => `${name}: ${JSON.stringify(value)}`);
   return {
     kind: KINDS[role] ?? "tool",
-    place,
     mediaTokens: media,
     text: [typeof content === "string" ? content : texts.join("\n"), ...fields.sort()].join("\n"),
     hasBreakpoint: isMarked(message) || blocks.some(isMarked),

@@ -43,8 +43,11 @@ export const gatewayCpuSuite: Suite = {
 async function run(options: SuiteOptions): Promise<Measured> {
   const { source, quick, rounds = quick ? 2 : STEADY_ROUNDS } = options;
   const scale = quick ? 1 : 10;
-  const recording = source.kind === "recorded" && source.recording.holds === "conversations" && source.recording;
-  const selection = recording ? select(recording, { most: 5 * scale, seed: options.seed }) : undefined;
+  const recording =
+    source.kind === "recorded" && source.recording.holds === "conversations" && source.recording;
+  const selection = recording
+    ? select(recording, { most: 5 * scale, seed: options.seed })
+    : undefined;
   const traffics: Traffic[] = [
     { name: "debate", runs: 5 * scale },
     { name: CODING, runs: scale },

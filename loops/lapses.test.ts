@@ -19,6 +19,7 @@ import {
   startWeakModel,
 } from "../testing/weak-model.ts";
 import { type Responder, reply, status } from "./conformance/mock-provider.ts";
+import { createLoop as stock } from "./stock/index.ts";
 
 const search = evidenceSearch(loadCorpus());
 const motion = "Work should be four days a week";
@@ -108,6 +109,25 @@ describe.each([false, true])("with stream %s", (stream) => {
     expect(held.shownTo("judge-1").at(-1).content).toContain(`Round 2:\n${text}\n`);
   });
 });
+
+it.each([false, true])(
+  "stock LangGraph forfeits such turns too, with stream %s",
+  async (stream) => {
+    const lapsing = {
+      "turn-1": [say("")],
+      "turn-2": [call(SEARCH_TOOL, '{"query":')],
+      "turn-3": [FULL],
+    };
+    const { loop } = await loopOn(stock, lapsing);
+    const hold = prepareDebates(loop, { tools: [search], hiddenNames: [] });
+    const limits = { maxAttempts: 2, backoffMs: 1 };
+    const held = await hold({ id: "1", motion, casting: 0, stream, limits });
+    expect(held).toMatchObject({
+      stop: "answer",
+      lapses: { emptyReplies: 2, badArguments: 2, forfeitedTurns: 3 },
+    });
+  },
+);
 
 it("after a forfeited opening, the debater is told so, and is given the motion again", async () => {
   const { shownTo } = await debate({ "turn-1": [SEARCH] });

@@ -3,7 +3,7 @@ import { type Command, Option } from "commander";
 import { InputError } from "../../shared/input-error.ts";
 import type { Endpoint } from "../../shared/model/endpoint.ts";
 import { isRecord, parseJson } from "../../shared/text/strings.ts";
-import type { Settings } from "../core/settings.ts";
+import { pricesFrom, type Settings } from "../core/settings.ts";
 import { keepSecret } from "../core/terminal.ts";
 import { thinkingLimit } from "../gateway/backends/thinking.ts";
 import { CACHE_NAMES, type CacheName, needsBreakpoints } from "../gateway/cache/models.ts";
@@ -16,6 +16,7 @@ export interface ModelFlags {
   readonly model?: string;
   readonly live?: boolean;
   readonly local?: boolean;
+  readonly maxCost?: number;
   readonly profile?: ProfileName;
   readonly cache?: CacheName;
   readonly seed: number;
@@ -81,7 +82,8 @@ export async function openProvider(
   // The other settings, such as the key, are those of the user's hosted provider.
   const { LLM_API, LLM_EXTRA_BODY, LLM_MAX_OUTPUT_TOKENS } = settings;
   const own = { LLM_API, LLM_EXTRA_BODY, LLM_MAX_OUTPUT_TOKENS };
-  // This comes first, so that a bad setting is refused before a download.
+  // These come first, so that a bad setting is refused before a download.
+  pricesFrom(settings, flags.maxCost);
   const fields = providerFrom(
     { seed: flags.seed, baseUrl: "http://127.0.0.1" },
     own,

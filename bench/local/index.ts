@@ -3,7 +3,7 @@ import { type Child, startChild } from "../core/child.ts";
 import { notify } from "../core/terminal.ts";
 import { findServer, installedServer } from "./installation.ts";
 import type { Keeper } from "./keeper.ts";
-import { type LocalModel, obtainModel } from "./models.ts";
+import { checkModelName, type LocalModel, obtainModel } from "./models.ts";
 
 /** A speech of 150 words fits, and a reply that never ends is soon cut off. */
 export const LOCAL_OUTPUT_LIMIT = 256;
@@ -26,8 +26,9 @@ let running: Child<Keeper> | undefined;
 
 /** `given` is the value of --model. */
 export async function startLocal(given?: string): Promise<LocalModel & { baseUrl: string }> {
-  const model = await obtainModel(given);
+  checkModelName(given);
   const program = findServer();
+  const model = await obtainModel(given);
   const lacksAvx = program === installedServer() && process.arch === "x64";
   const party = { name: "llama.cpp", culprit: "gateway" } as const;
   const keeper = startChild<Keeper>(party, new URL("keeper.ts", import.meta.url));

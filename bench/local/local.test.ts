@@ -90,6 +90,9 @@ test("what cannot work is refused with its cause and its remedy", async () => {
     [["--model", "acme/many"], {}, /Choose from: acme\/many:Q2_K, acme\/many:F16/],
     [["--model", "acme/weights"], {}, /has no GGUF file/],
     [["--model", "gpt-5"], {}, /no file and no name on Hugging Face/],
+    [["--model", "https://hub.invalid/m.gguf"], {}, /no file and no name on Hugging Face/],
+    [["--max-cost", "1"], {}, /^loop-bench: --max-cost needs/],
+    [[], { PATH: cwd }, /^loop-bench: llama.cpp was not found/],
     [["--model", "gone.gguf"], {}, /gone.gguf does not exist/],
     [["--model", "text.gguf"], {}, /did not start on text.gguf.*whole GGUF file/],
     [["--live"], {}, /cannot be used with/],
@@ -109,6 +112,16 @@ test("a saved run resumes on a new server, and the user's key stays away from it
   const resumed = await run(["resume", id, "--approve"]);
   expect([resumed.code, resumed.stdout]).toEqual([0, expect.stringContaining(ANSWER)]);
 });
+
+test.for(["handwritten", "langgraph"])(
+  "on Responses, %s notices a reply that was cut off",
+  async (loop) => {
+    const { ask, file } = user(NOBODY);
+    const settings = { LLM_API: "responses", LLM_MAX_OUTPUT_TOKENS: "5" };
+    const { stderr } = await ask(["--model", file, "--loop", loop, "--max-steps", "1"], settings);
+    expect(stderr).toContain('stopped with "truncated"');
+  },
+);
 
 test.for(["SIGINT", "SIGKILL"])("the server ends with a gateway that gets %s", async (signal) => {
   const { env, file } = user(NOBODY);

@@ -47,12 +47,18 @@ export async function obtainModel(given: string | undefined): Promise<LocalModel
   );
 }
 
+/** Throws an `InputError` for a value that names no model, before anything is installed for it. */
+export function checkModelName(given: string | undefined): void {
+  if (given !== undefined) (namesFile(given) ? ownFile : placeOf)(given);
+}
+
 export function cachedModel(name: string): LocalModel | undefined {
   const model = placeOf(name);
   return existsSync(model.file) ? model : undefined;
 }
 
 function namesFile(given: string): boolean {
+  if (given.includes("://")) return false;
   return /\.gguf$/i.test(given) || /^[./~]/.test(given) || existsSync(whereTyped(given));
 }
 
@@ -68,7 +74,7 @@ function placeOf(name: string): LocalModel & { repository: string; quantisation?
   const [, repository, quantisation] = HUB_NAME.exec(name) ?? [];
   if (!repository) {
     throw new InputError(
-      `--model ${name} is no file and no name on Hugging Face. Give one such as ${DEFAULT_MODELS[0]}, or a .gguf file.`,
+      `--model ${name} is no file and no name on Hugging Face. Give one such as ${DEFAULT_MODELS[0]}, or the path of a .gguf file.`,
     );
   }
   const file = join(cacheFolder(), "models", repository, `${quantisation ?? "default"}.gguf`);
@@ -116,6 +122,7 @@ function begin({ name, file }: LocalModel, files: readonly HubFile[]): void {
   }
   const size = megabytes(sum(files.map((one) => one.size)));
   notify(`Downloading ${name} from Hugging Face (${size}), into ${folder}`);
+  notify("If it is interrupted, the same command goes on from there.");
 }
 
 async function convertFromHub(model: LocalModel, listed: readonly HubFile[]): Promise<void> {

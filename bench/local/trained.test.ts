@@ -16,9 +16,15 @@ test.skipIf(skipReason)(
     onTestFinished(stopLocal);
     const { baseUrl, name } = await startLocal(SMALLEST_MODEL);
     const cached = [];
-    for (const loopName of ["handwritten", "langgraph", "langgraph-stock"]) {
+    const loops = [
+      ["handwritten"],
+      ["langgraph"],
+      ["langgraph-stock"],
+      ["handwritten", "responses"],
+    ];
+    for (const [loopName, api] of loops) {
       const body = { temperature: 0, max_tokens: 16 };
-      const loop = (await loadLoop(loopName))({ baseUrl, model: name, body });
+      const loop = (await loadLoop(loopName))({ baseUrl, model: name, api, body });
       const { text, usage } = await loop.agent({ system: "Answer briefly.", tools: [] }).run({
         key: "trained",
         messages: [userMessage("What is the capital of France?")],
@@ -27,7 +33,7 @@ test.skipIf(skipReason)(
       expect(text).toContain("Paris");
       cached.push(usage.cacheRead > 0);
     }
-    expect(cached).toEqual([false, true, true]);
+    expect(cached).toEqual([false, true, true, true]);
   },
   180_000,
 );

@@ -19,12 +19,14 @@ export function responsesClient(endpoint: Endpoint): ModelClient {
   return {
     forAgent(spec): Model {
       const head = headOf(endpoint, spec);
+      const outputLimit = responsesFields(endpoint).max_output_tokens;
       return (history, run) => {
         const input = history.map(encode);
         if (!spec.system && input[0]) input[0] = input[0].subarray(",".length);
         const tail = run.request.stream ? STREAM_TAIL : PLAIN_TAIL;
         return postResponses(connection, joinerOf(run).join([head, ...input, tail]), run, {
           apiKey: endpoint.apiKey,
+          outputLimit,
           onDelta: (kind, text) => run.emit({ type: "delta", kind, text }),
         });
       };

@@ -49,6 +49,7 @@ export class CompatibleResponsesModel extends ChatOpenAIResponses {
       const apiKey = this.#apiKey();
       exchange.whole = await postResponses(this.#connection, body, exchange.run, {
         apiKey,
+        outputLimit: this.#body?.max_output_tokens,
         onDelta,
       });
       return tidyResponse(exchange.whole);

@@ -105,14 +105,22 @@ const keepFinish = {
 function checkReply(reply: lc.AIMessage): void {
   const { finish_reason: finish, output = [] } = reply.response_metadata;
   if (!finish) throw new Error("The reply is unfinished.");
-  if (reply.invalid_tool_calls?.length) throw new Error("A tool call is unreadable.");
   // In a stream, LangChain completes arguments that were cut off, so they are parsed strictly here.
   const written = reply.additional_kwargs.tool_calls ?? [];
-  for (const call of written) JSON.parse(call.function.arguments || "{}");
-  for (const item of output as { arguments?: string }[]) JSON.parse(item.arguments || "{}");
+  const calls = [...written.map((call) => call.function), ...(output as { arguments?: string }[])];
+  if (reply.invalid_tool_calls?.length || !calls.every((call) => isJson(call.arguments || "{}")))
+    throw new Error("A tool call is unreadable.");
   const isEmpty = !reply.text.trim() && !reply.tool_calls?.length;
   if (isEmpty && finish !== "length" && finish !== "incomplete")
     throw new Error("The reply is empty.");
+}
+
+function isJson(text: string): boolean {
+  try {
+    return JSON.parse(text) !== undefined;
+  } catch {
+    return false;
+  }
 }
 
 async function within<T>(ms: number, work: (signal: AbortSignal) => T | Promise<T>): Promise<T> {

@@ -38,6 +38,8 @@ export function sumLapses(counts: readonly Partial<Lapses>[] = []): Lapses {
 }
 
 const EMPTY = ["it was empty", "its tool call is missing"].map((why) => brokenReply(why).message);
+/** Stock LangGraph's guard has words of its own, and tries a call again that it cannot read. */
+const STOCK = { empty: "The reply is empty.", unreadable: "A tool call is unreadable." };
 /** llama.cpp answers with status 500 when the model's output does not fit its chat format. */
 const UNPARSED = /Failed to parse (?:input at pos|tool call arguments)|Invalid diff: /;
 /** llama.cpp's words for a full context, beside those on which a loop shortens the history. */
@@ -45,7 +47,8 @@ const FULL = /Context size has been exceeded|larger than the max context size/;
 
 /** The lapse behind a failed call, unless the provider is at fault. A run gives only the cause's text. */
 export function lapseBehind(cause: string): Lapse | undefined {
-  if (EMPTY.some((text) => cause.includes(text))) return "emptyReplies";
+  if ([...EMPTY, STOCK.empty].some((text) => cause.includes(text))) return "emptyReplies";
+  if (cause.includes(STOCK.unreadable)) return "badArguments";
   if (UNPARSED.test(cause)) return "unparsedReplies";
   const isFull = FULL.test(cause) || httpError(400, {}, cause).kind === "overflow";
   return isFull ? "fullContexts" : undefined;

@@ -16,6 +16,8 @@ export interface ReadOptions {
   readonly stream?: boolean;
   /** Struck from any error that the reply holds. */
   readonly apiKey?: string;
+  /** The request's `max_output_tokens`. */
+  readonly outputLimit?: unknown;
   readonly onDelta: (kind: DeltaKind, text: string, event: Item) => void;
 }
 
@@ -113,7 +115,9 @@ export class ResponseReader implements ReplyReader {
       throw this.#failure({ error: error ?? "The response failed.", error_type });
     const reason = isRecord(details) ? details.reason : undefined;
     const completed = (status ?? "completed") === "completed";
-    const finishReason = completed ? "stop" : INCOMPLETE.get(reason);
+    // llama.cpp calls a reply completed even where the limit cut it off.
+    const isFull = isRecord(usage) && Number(usage.output_tokens) === this.#options.outputLimit;
+    const finishReason = completed ? (isFull ? "length" : "stop") : INCOMPLETE.get(reason);
     if (!finishReason) {
       throw brokenReply(`it ended as ${quoted(reason ?? status, this.#options.apiKey)}`);
     }

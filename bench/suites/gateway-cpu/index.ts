@@ -14,6 +14,7 @@ import { CODING } from "../../runner/workload-file.ts";
 import { select } from "../../traffic/selection.ts";
 import type { Suite } from "../suite.ts";
 import { type Answering, answeringOf, capture, type Sent, type Traffic } from "./capture.ts";
+import { growing, HISTORY_LENGTHS } from "./growth.ts";
 import { AIMOCK, SERVERS } from "./servers.ts";
 import { section, summary } from "./view.ts";
 
@@ -59,6 +60,7 @@ async function run(options: SuiteOptions): Promise<Measured> {
   notify("Capturing the requests of the hand-written loop.");
   const steps: Step<Load>[] = [];
   for (const traffic of traffics) steps.push(...(await stepsOf(traffic)));
+  steps.push(...growthSteps(quick ? 2 : 20));
 
   const addresses = new Map<Worker, string>();
   const work = new URL("./servers.ts", import.meta.url);
@@ -113,6 +115,19 @@ async function stepsOf(traffic: Traffic): Promise<Step<Load>[]> {
     );
   }
   return steps;
+}
+
+/** The first request of each conversation is not timed, since all of it is new. The first length runs twice, to warm up. */
+function growthSteps(turns: number): Step<Load>[] {
+  const answering = answeringOf({ name: "growth", runs: 0 });
+  return HISTORY_LENGTHS.flatMap((messages, at) => {
+    const runs = growing(messages, turns);
+    return [
+      ...(at === 0 ? [{ load: { runs, answering } }] : []),
+      { load: { runs: runs.map((requests) => requests.slice(0, 1)), answering } },
+      { load: { runs: runs.map((requests) => requests.slice(1)) }, params: { messages } },
+    ];
+  });
 }
 
 function installedServers(): string[] {

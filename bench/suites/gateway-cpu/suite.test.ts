@@ -2,6 +2,7 @@ import { readFileSync } from "node:fs";
 import { join } from "node:path";
 import { expect, test } from "vitest";
 import { ROOT, runCli, tempFolder } from "../../../testing/cli.ts";
+import { HISTORY_LENGTHS } from "./growth.ts";
 
 test("every server answers the same calls of each workload, plain and streamed, in two passes", async () => {
   const cwd = tempFolder();
@@ -10,7 +11,7 @@ test("every server answers the same calls of each workload, plain and streamed, 
   expect(code, stderr).toBe(0);
   const { rows } = JSON.parse(readFileSync(join(cwd, "scratch/gateway-cpu.json"), "utf8"));
   const groups = [...Map.groupBy(rows, ({ params }) => JSON.stringify(params)).values()];
-  expect(groups).toHaveLength(3 * 2 * 2);
+  expect(groups).toHaveLength(3 * 2 * 2 + HISTORY_LENGTHS.length);
   for (const group of groups) {
     expect(group.map(({ loop }) => loop)).toEqual(["bare", "aimock", "gateway", "standalone"]);
     expect(new Set(group.map(({ metrics }) => metrics.calls)).size).toBe(1);

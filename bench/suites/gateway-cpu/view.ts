@@ -1,8 +1,8 @@
-import { equalJson } from "../../../shared/text/strings.ts";
 import { ratioOf, targetText } from "../../core/comparison.ts";
 import { markdownCode } from "../../core/markdown.ts";
 import { figure, ratioText } from "../../core/numbers.ts";
 import type { Results, Row } from "../../core/results.ts";
+import { where } from "../../core/rows.ts";
 import type { Block, Section } from "../../core/section.ts";
 import { type Estimate, ratio } from "../../core/statistics.ts";
 import { type Column, type Table, tableOf } from "../../core/table.ts";
@@ -12,7 +12,7 @@ const MAX_OVER_BARE = 2;
 const TITLES = { aimock: "aimock", gateway: "Gateway of a run", standalone: "Stand-alone gateway" };
 
 export function summary({ rows }: Results): Block[] {
-  return [table(rows)];
+  return [table(rows), growthTable(rows)];
 }
 
 export function section(results: Results): Section {
@@ -31,7 +31,15 @@ export function section(results: Results): Section {
       )
       .map((row) => finding(rows, row)),
     table: table(rows),
-    details: [],
+    details: [
+      {
+        title: "As the history grows",
+        blocks: [
+          "Each call adds two new messages of 200 characters to a history of this length. A server whose work follows only the new text would take the same time in each line.",
+          growthTable(rows),
+        ],
+      },
+    ],
     limits: [
       "The stand-alone gateway also looks for the cause of each cache miss.",
       "A ratio is taken round by round, and has its 95% interval.",
@@ -46,7 +54,7 @@ function over(
   base: string,
 ): Estimate | null {
   const rowOf = (name: string): Row | undefined =>
-    rows.find((row) => row.loop === name && equalJson(row.params, params));
+    where(rows, params).find((row) => row.loop === name);
   return ratioOf({ base: rowOf(base), other: rowOf(loop) }, "cpuMsPerCall");
 }
 
@@ -64,6 +72,20 @@ function finding(rows: readonly Row[], { params }: Row): string {
   );
 }
 
+function growthTable(rows: readonly Row[]): Table {
+  const servers = Object.entries({ bare: "Bare", ...TITLES }).map(
+    ([name, title]): Column<Row> => ({
+      title: `${title}, ms`,
+      cell: ({ params }) =>
+        figure(where(rows, params).find(({ loop }) => loop === name)?.metrics.cpuMsPerCall, 2),
+    }),
+  );
+  return tableOf(
+    rows.filter(({ loop, params }) => loop === "bare" && params.messages),
+    [{ title: "Messages", cell: ({ params }) => figure(Number(params.messages)) }, ...servers],
+  );
+}
+
 function table(rows: readonly Row[]): Table {
   const others = Object.entries(TITLES).map(
     ([loop, title]): Column<Row> => ({
@@ -72,7 +94,7 @@ function table(rows: readonly Row[]): Table {
     }),
   );
   const shown = tableOf(
-    rows.filter(({ loop }) => loop === "bare"),
+    rows.filter(({ loop, params }) => loop === "bare" && params.workload),
     [
       {
         title: "Requests",

@@ -144,7 +144,9 @@ export class Gateway {
     return new PromptReader(this.#options.meter && METERING_TOKENS);
   }
 
-  readonly #parse = (body: Buffer): unknown => this.#bodies.parse(body);
+  /** A forwarded call waits for this, and new text is read fastest by the plain parser. */
+  readonly #parse = (body: Buffer): unknown =>
+    this.#options.passOn ? jsonOf(body) : this.#bodies.parse(body);
 
   readonly #prompts = (): PromptReader => {
     this.#reader ??= this.#newReader();

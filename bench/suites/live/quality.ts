@@ -90,10 +90,14 @@ function findings({ rows }: Results): string[] {
 function graded(
   rows: readonly Row[],
   params: Row["params"],
-): { rate: Estimate | null; text: string } {
+): { rate: Estimate | null; text: string; ungradable: number } {
   const { count, trials, ungradable } = where(rows, params)[0]?.metrics ?? {};
   const [happened, of] = [(count ?? 0) - (ungradable ?? 0), (trials ?? 0) - (ungradable ?? 0)];
-  return { rate: proportion(happened, of), text: rateText(happened, of) };
+  return {
+    rate: proportion(happened, of),
+    text: rateText(happened, of),
+    ungradable: ungradable ?? 0,
+  };
 }
 
 function anchorsFinding(rows: readonly Row[]): string[] {
@@ -115,10 +119,11 @@ function anchorsFinding(rows: readonly Row[]): string[] {
 }
 
 function orderFinding(rows: readonly Row[]): string[] {
-  const { rate, text } = graded(rows, { measure: "order" });
+  const { rate, text, ungradable } = graded(rows, { measure: "order" });
   if (!rate)
     return ["No hearing had two valid ballots, so the effect of the order is not measured."];
   return [
-    `The verdict followed the order of the speeches in ${text} of the hearings: both ballots chose the same position, and so opposite sides.`,
+    `The verdict followed the order of the speeches in ${text} of the valid hearings: both ballots chose the same position, and so opposite sides. ` +
+      `Hearings with an invalid ballot: ${figure(ungradable)}.`,
   ];
 }

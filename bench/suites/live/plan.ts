@@ -1,5 +1,5 @@
 // The sample sizes of the live suites. They were fixed before the published run, so that the three
-// take under an hour in all with a small model on two cores.
+// take about an hour in all with a small model on two cores.
 import { BUNDLED_MOTIONS } from "../../../shared/debate/motions.ts";
 import { InputError } from "../../../shared/input-error.ts";
 import { hasChinese } from "../../../shared/text/strings.ts";

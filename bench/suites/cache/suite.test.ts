@@ -75,7 +75,7 @@ test.each([
     ["run", "--suite", "cache", "--base-url", "http://127.0.0.1:1/v1", "--max-tokens", "9"],
     "only on the simulator",
   ],
-  [["ask", "Why?", "--cache", "magic"], "openai, openai-5.6, explicit, blocks, none"],
+  [["ask", "Why?", "--cache", "magic"], "openai, openai-5.6, explicit, blocks, llama.cpp, none"],
   [["ask", "Why?", "--cache", "none", "--live"], "--cache"],
 ])("%j is refused", async (args, message) => {
   const { code, stderr } = await runCli(args, { cwd: tempFolder() });

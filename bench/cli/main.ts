@@ -4,20 +4,6 @@ import { StoreFailure } from "../../shared/state/errors.ts";
 import { Failure } from "../core/failure.ts";
 import { notify } from "../core/terminal.ts";
 import { stopLocal } from "../local/index.ts";
-import { addAdvise } from "./advise.ts";
-import { addAsk } from "./ask.ts";
-import { addCheck } from "./check.ts";
-import { addDebate } from "./debate.ts";
-import { addGateway } from "./gateway.ts";
-import { addImport } from "./import.ts";
-import { addInit } from "./init.ts";
-import { addK6 } from "./k6.ts";
-import { addPeers } from "./peers.ts";
-import { addReplay } from "./replay.ts";
-import { addReport } from "./report.ts";
-import { addResume } from "./resume.ts";
-import { addRun } from "./run.ts";
-import { addServe } from "./serve.ts";
 
 const program = new Command("loop-bench")
   .description("Measures what an agent framework costs and buys, against a hand-written loop.")
@@ -28,23 +14,26 @@ const program = new Command("loop-bench")
   })
   .exitOverride();
 
-for (const add of [
-  addInit,
-  addRun,
-  addCheck,
-  addReport,
-  addAdvise,
-  addDebate,
-  addAsk,
-  addResume,
-  addReplay,
-  addImport,
-  addGateway,
-  addK6,
-  addServe,
-  addPeers,
-])
-  add(program);
+const COMMANDS: [names: string[], load: () => Promise<(program: Command) => void>][] = [
+  [["init"], async () => (await import("./init.ts")).addInit],
+  [["run"], async () => (await import("./run.ts")).addRun],
+  [["check"], async () => (await import("./check.ts")).addCheck],
+  [["report"], async () => (await import("./report.ts")).addReport],
+  [["advise"], async () => (await import("./advise.ts")).addAdvise],
+  [["debate"], async () => (await import("./debate.ts")).addDebate],
+  [["ask"], async () => (await import("./ask.ts")).addAsk],
+  [["resume"], async () => (await import("./resume.ts")).addResume],
+  [["replay"], async () => (await import("./replay.ts")).addReplay],
+  [["import"], async () => (await import("./import.ts")).addImport],
+  [["gateway"], async () => (await import("./gateway.ts")).addGateway],
+  [["export", "merge"], async () => (await import("./k6.ts")).addK6],
+  [["serve"], async () => (await import("./serve.ts")).addServe],
+  [["peers"], async () => (await import("./peers.ts")).addPeers],
+];
+
+// Only the command that was named is loaded, which shortens its start. The help needs them all.
+const named = COMMANDS.filter(([names]) => names.includes(process.argv[2] ?? ""));
+for (const [, load] of named.length > 0 ? named : COMMANDS) (await load())(program);
 
 // A reader such as `head` may leave early. Progress is not worth a run, so only results end it.
 process.stdout.on("error", () => process.exit(1));

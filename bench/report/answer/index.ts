@@ -1,4 +1,5 @@
 // The part of the report that answers the question, and the README's copy of its table.
+import { isOwnRun } from "../own/index.ts";
 import { bundleBlocks, type Chart } from "./bundle.ts";
 import { claimBlocks } from "./claims.ts";
 import type { Stored } from "./evidence.ts";
@@ -10,7 +11,7 @@ const HEADLINE = /(<!-- headline -->).*?(<!-- \/headline -->)/s;
 export function answerBlocks(stored: Stored, chart: Chart): string[] {
   const answer = firstScreen(stored, chart("latency"));
   // The rest would only list what was not measured, above the figures that the user came for.
-  if (stored.length === 1 && stored[0]?.suite === "workload") return answer;
+  if (isOwnRun(stored)) return answer;
   return [...answer, ...bundleBlocks(stored, chart), ...claimBlocks(stored)];
 }
 

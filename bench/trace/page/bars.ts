@@ -1,6 +1,6 @@
 // Bars are SVG, whose geometry is no inline style, so the page's policy need allow none.
 import { figure } from "../../core/numbers.ts";
-import { type Html, html } from "./html.ts";
+import { type Html, html } from "../../core/page/html.ts";
 import { KINDS, type Kind, type Span, timeIn } from "./spans.ts";
 
 /** Top and height. Each kind has a shape of its own, which shows where colour does not. */

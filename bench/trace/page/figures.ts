@@ -1,8 +1,8 @@
 // The table of times and tokens, for whole traces and for single steps alike.
 import type { Usage } from "../../../shared/agent/usage.ts";
 import { figure, percent } from "../../core/numbers.ts";
+import { type Content, type Html, html } from "../../core/page/html.ts";
 import { badge, keyTo, kinds, milliseconds } from "./bars.ts";
-import { type Content, type Html, html } from "./html.ts";
 import type { Side } from "./side.ts";
 import { timeIn } from "./spans.ts";
 import { linesOf, type Step } from "./steps.ts";

@@ -5,8 +5,8 @@ import { hasWords, withoutCalls, withoutThinking } from "../../../shared/debate/
 import { excerptsAtDifference } from "../../../shared/text/difference.ts";
 import { equalJson, parseJson } from "../../../shared/text/strings.ts";
 import { counted } from "../../core/numbers.ts";
+import { type Content, type Html, html, said } from "../../core/page/html.ts";
 import { badge } from "./bars.ts";
-import { type Content, type Html, html, said } from "./html.ts";
 import type { Row } from "./match.ts";
 import type { Side } from "./side.ts";
 import { nameOf } from "./step-list.ts";

@@ -1,17 +1,13 @@
 // One or two traces as a page that stands alone. It has no script, and asks for nothing.
 
-import { hash } from "node:crypto";
-import { existsSync, mkdirSync, readFileSync } from "node:fs";
-import { basename, dirname } from "node:path";
-import { InputError } from "../../../shared/input-error.ts";
-import { explainingFailure, statInput } from "../../../shared/text/files.ts";
+import { basename } from "node:path";
 import { clip } from "../../../shared/text/strings.ts";
 import { counted } from "../../core/numbers.ts";
-import { replaceFile } from "../../core/store.ts";
+import { documentOf, saveDocument } from "../../core/page/document.ts";
+import { type Html, html, said } from "../../core/page/html.ts";
 import type { Trace } from "../format.ts";
 import { axis, HATCHING, keyTo, kinds, lane, scaleFor } from "./bars.ts";
 import { TIMES, TOKENS, table } from "./figures.ts";
-import { Html, html, said } from "./html.ts";
 import { matchSteps } from "./match.ts";
 import { comparison, ending, transcript } from "./outcome.ts";
 import { type Side, sideOf } from "./side.ts";
@@ -19,33 +15,16 @@ import { nameOf, stepList } from "./step-list.ts";
 import { linesOf } from "./steps.ts";
 import { STYLE } from "./style.ts";
 
-/** Replaces only an earlier page, so that a slip in the order of the arguments costs no trace. */
 export async function writePage(
   target: string,
   traces: readonly { path: string; trace: Trace }[],
 ): Promise<void> {
-  if (existsSync(target) && !isReplaceable(target)) {
-    throw new InputError(
-      `${target} exists, and is not a page that replay wrote. Give --html a new file, such as replay.html.`,
-    );
-  }
   const sides = await Promise.all(
     traces.map(({ path, trace }, at) => sideOf(trace, at === 0 ? "A" : "B", basename(path))),
   );
-  explainingFailure(target, "page", () => mkdirSync(dirname(target), { recursive: true }));
-  replaceFile(target, page(sides));
+  saveDocument(target, "replay", page(sides));
 }
 
-function isReplaceable(path: string): boolean {
-  if (!statInput(path, "page").isFile()) return false;
-  const bytes = explainingFailure(path, "page", () => readFileSync(path));
-  return bytes.length === 0 || bytes.toString("utf8", 0, OPENING.length) === OPENING;
-}
-
-/** Every page begins so, which tells it from a file that must not be replaced. */
-const OPENING = "<!doctype html><!-- loop-bench replay -->";
-
-const POLICY = `default-src 'none'; style-src 'sha256-${hash("sha256", STYLE, "base64")}'; base-uri 'none'; form-action 'none'`;
 const MAX_TITLE_CHARS = 140;
 
 export function page(sides: readonly Side[]): string {
@@ -55,13 +34,7 @@ export function page(sides: readonly Side[]): string {
   const subjects = new Set(tasks.map((task) => (task.kind === "ask" ? task.prompt : task.motion)));
   const title = [...subjects].map((subject) => clip(subject, MAX_TITLE_CHARS)).join(" / ");
   const debated = tasks.some(({ kind }) => kind === "debate");
-  return html`${new Html(OPENING)}
-<html lang="en"><head><meta charset="utf-8">
-<meta http-equiv="Content-Security-Policy" content="${POLICY}">
-<meta name="viewport" content="width=device-width, initial-scale=1">
-<title>${title} · loop-bench replay</title>
-<style>${new Html(STYLE)}</style></head>
-<body>${HATCHING}<main>
+  const body = html`${HATCHING}<main>
 <header><p class="quiet">loop-bench replay</p><h1>${said(title)}</h1>
 <nav><a href="#timeline">Timeline</a><a href="#steps">Steps</a><a href="#transcript">Transcript</a></nav></header>
 <div class="columns">${sides.map(about)}</div>
@@ -78,8 +51,8 @@ ${stepList(sides, rows)}</section>
 <section id="transcript"><h2>Transcript${debated && " and verdict"}</h2>
 ${debated && html`<p class="quiet">The speeches are as the model wrote them, before the referee’s marks.</p>`}
 ${transcript(sides)}</section>
-</main></body></html>
-`.markup;
+</main>`;
+  return documentOf({ command: "replay", title, style: STYLE, body });
 }
 
 function about(side: Side): Html {

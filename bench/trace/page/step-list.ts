@@ -1,8 +1,8 @@
 // The matched steps, each of which opens to its figures and messages.
 import { counted } from "../../core/numbers.ts";
+import { type Content, type Html, html, said } from "../../core/page/html.ts";
 import { axis, badge, lane, milliseconds, scaleFor } from "./bars.ts";
 import { TIMES, TOKENS, table } from "./figures.ts";
-import { type Content, type Html, html, said } from "./html.ts";
 import type { Row } from "./match.ts";
 import { entriesOf } from "./match.ts";
 import type { Side } from "./side.ts";

@@ -12,8 +12,9 @@ import { notSupported } from "../suites/sentences.ts";
 import { answerBlocks, withHeadline } from "./answer/index.ts";
 import { CHART_NAMES, chartFile, chartsOf } from "./charts/index.ts";
 import { svgOf } from "./charts/svg.ts";
-import { sectionBlocks } from "./layout.ts";
-import { provenanceBlocks, runsBlocks } from "./provenance.ts";
+import { isOwnRun, ownReport } from "./own/index.ts";
+import { runsBlocks } from "./provenance.ts";
+import { suiteBlocks } from "./suite-page.ts";
 import { withUnlikeBlocks, withUnlikeMarkdown } from "./unlike.ts";
 
 const GENERATED =
@@ -30,17 +31,19 @@ const LOOPS = {
 /** `chartFolder` leads from the report to its charts, and ends in a slash unless it is empty. */
 export function renderReport(stored: readonly Results[], chartFolder = ""): string {
   const chart = chartEmbedder(stored, chartFolder);
-  const blocks = [
-    "# loop-bench report",
-    ...answerBlocks(stored, chart),
-    "## The suites",
-    GENERATED,
-    contents(stored),
-    ...loopList(stored),
-    ...runsBlocks(stored),
-    ...stored.flatMap((results) => suiteBlocks(results, chart)),
-    ...notRun(stored),
-  ];
+  const blocks = isOwnRun(stored)
+    ? ownReport(stored, chart)
+    : [
+        "# loop-bench report",
+        ...answerBlocks(stored, chart),
+        "## The suites",
+        GENERATED,
+        contents(stored),
+        ...loopList(stored),
+        ...runsBlocks(stored),
+        ...stored.flatMap((results) => suiteBlocks(results, chart)),
+        ...notRun(stored),
+      ];
   return `${withUnlikeMarkdown(blocks, stored).join("\n\n")}\n`;
 }
 
@@ -75,22 +78,6 @@ function chartEmbedder(stored: readonly Results[], folder: string): (name: Chart
     shown.add(name);
     return [`![${markdownText(chart.alt)}](${path})`];
   };
-}
-
-function suiteBlocks(results: Results, chart: (name: ChartName) => string[]): string[] {
-  const { question, section } = SUITES[results.suite as SuiteName];
-  const parts =
-    results.rows.length > 0
-      ? section(results)
-      : { setting: "No figure was stored.", findings: [], details: [], limits: [] };
-  const findings = [...parts.findings, ...notSupported(results).map(markdownText)];
-  return [
-    `## The ${results.suite} suite`,
-    `**${markdownText(question)}**`,
-    ...(results.problem ? [`**This run failed:** ${markdownText(results.problem)}`] : []),
-    ...sectionBlocks({ ...parts, findings }, chart),
-    ...provenanceBlocks(results.provenance),
-  ];
 }
 
 function notRun(stored: readonly Results[]): string[] {

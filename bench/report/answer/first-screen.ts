@@ -13,6 +13,7 @@ import {
   mainWork,
   rowsIn,
   type Stored,
+  soundRun,
   TUNED,
 } from "./evidence.ts";
 import { headlineBlocks } from "./headline.ts";
@@ -140,4 +141,16 @@ function gaps(stored: Stored): string[] {
       `**This is a part of the answer.** The hand-written loop and LangGraph are not compared on ${listed(missing.map(([, adds]) => adds))}. ` +
         `To add that, run ${command(suites)}, with \`--out\` set to the folder of these results.`,
   ].filter((block) => block !== false);
+}
+
+/** The answer, as plain text. */
+export function answerSentences(stored: Stored): string[] {
+  const blocks = [...breakEvenSentence(stored), ...summary(findingsOf(stored))];
+  return blocks.flatMap((block) => block.replace(/\*\*|^- /gm, "").split("\n"));
+}
+
+/** What was compared, as plain text. */
+export function comparedSentences(stored: Stored): string[] {
+  const loops = soundRun(stored, mainWork(stored).suite)?.rows.map(({ loop }) => loop) ?? [];
+  return loops.length > 0 ? [`We compared ${listed(loops)}.`] : [];
 }

@@ -4,7 +4,7 @@ import { markdownText } from "../../core/markdown.ts";
 import { figure, listed, NO_FIGURE } from "../../core/numbers.ts";
 import type { Row } from "../../core/results.ts";
 import { gatewayBound, isSaturated, where } from "../../core/rows.ts";
-import { markdownTable, tableOf } from "../../core/table.ts";
+import { markdownTable, type Table, tableOf } from "../../core/table.ts";
 import { splitOf } from "../../suites/overhead/split.ts";
 import { fatalNote, faultsText, tokensText } from "./behaviour.ts";
 import { breakEvenLines, LOW, LOW_NOTE } from "./break-even.ts";
@@ -58,6 +58,11 @@ const SOURCES = {
 };
 
 export function headlineBlocks(stored: Stored): string[] {
+  const table = mainTable(stored);
+  return table ? [markdownTable({ ...table, notes: [] }), ...(table.notes ?? [])] : [];
+}
+
+export function mainTable(stored: Stored): Table | undefined {
   const players = soundRun(stored, mainWork(stored).suite)?.rows.map(({ loop }) => loop) ?? [];
   // Few suites run the quick start, so it has a column only in the place of stock LangGraph.
   const shipped = stored.some(({ rows }) => rows.some(({ loop }) => loop === STOCK))
@@ -67,7 +72,7 @@ export function headlineBlocks(stored: Stored): string[] {
   const lines = [...breakEvenLines(stored), ...runLines(stored), ...otherLines(stored)].filter(
     ({ cell }) => named.some(cell),
   );
-  if (lines.length === 0) return [];
+  if (lines.length === 0) return undefined;
   const loops = named.filter((loop) => lines.some(({ cell }) => cell(loop)));
   const table = tableOf(lines, [
     { title: "Measure", align: "left", cell: ({ title }) => title },
@@ -90,7 +95,7 @@ export function headlineBlocks(stored: Stored): string[] {
     has(NO_FIGURE) && `${NO_FIGURE}: not measured.`,
     has(BOUND) && `${BOUND} The gateway may have been the bottleneck.`,
   ];
-  return [markdownTable(table), notes.filter(Boolean).join(" ").trim()].filter(Boolean);
+  return { ...table, notes: [notes.filter(Boolean).join(" ").trim()].filter(Boolean) };
 }
 
 function conditions(stored: Stored): string {

@@ -1,5 +1,8 @@
 // The part of the report that answers the question, and the README's copy of its table.
-import { isOwnRun } from "../own/index.ts";
+
+export { answerSentences, comparedSentences } from "./first-screen.ts";
+export { mainTable } from "./headline.ts";
+
 import { bundleBlocks, type Chart } from "./bundle.ts";
 import { claimBlocks } from "./claims.ts";
 import type { Stored } from "./evidence.ts";
@@ -10,8 +13,6 @@ const HEADLINE = /(<!-- headline -->).*?(<!-- \/headline -->)/s;
 
 export function answerBlocks(stored: Stored, chart: Chart): string[] {
   const answer = firstScreen(stored, chart("latency"));
-  // The rest would only list what was not measured, above the figures that the user came for.
-  if (isOwnRun(stored)) return answer;
   return [...answer, ...bundleBlocks(stored, chart), ...claimBlocks(stored)];
 }
 

@@ -77,7 +77,11 @@ export async function prepareWork(setup: WorkerSetup, parent: OfferedWork): Prom
     const newLoop = (changes: object): unknown => module?.createLoop({ ...endpoint, ...changes });
     return (await import(work.module)).prepare({ newLoop, endpoint, settings, parent });
   }
-  const agents = (await registry.loadLoop(loop as LoopName, endpoint.baseUrl))(endpoint);
+  const createLoop =
+    loop === "floor"
+      ? (await registry.loadModule(loop)).createLoop
+      : await registry.loadLoop(loop as LoopName, endpoint.baseUrl);
+  const agents = createLoop(endpoint);
   if (typeof work === "string") {
     return (await registry.loadWorkload(work, loop))(
       agents,

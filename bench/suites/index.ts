@@ -13,6 +13,7 @@ import { liveDebateSuite } from "./live/debate.ts";
 import { liveQualitySuite } from "./live/quality.ts";
 import { liveTriageSuite } from "./live/triage.ts";
 import { loadSuite } from "./load/index.ts";
+import { loopCpuSuite } from "./loop-cpu/index.ts";
 import { overheadSuite } from "./overhead/index.ts";
 import { patternsSuite } from "./patterns/index.ts";
 import { peersSuite } from "./peers/index.ts";
@@ -32,6 +33,7 @@ const BY_NAME = {
   workload: workloadSuite,
   coding: codingSuite,
   overhead: overheadSuite,
+  "loop-cpu": loopCpuSuite,
   load: loadSuite,
   peers: peersSuite,
   versions: versionsSuite,

@@ -10,6 +10,7 @@ import { createLoop as createHandwritten } from "../handwritten/index.ts";
 interface Rehearsal {
   readonly bodies: readonly Buffer[];
   readonly result: RunResult;
+  readonly lastText: string | undefined;
 }
 
 export function createLoop(endpoint: Endpoint): Loop {
@@ -45,18 +46,25 @@ export function createLoop(endpoint: Endpoint): Loop {
         if (event.type === "step") bodies.push(encode(event.prompt ?? [], request.stream ?? false));
       },
     });
-    return { bodies, result };
+    return { bodies, result, lastText: request.messages.at(-1)?.text };
   }
 
+  // A run is known by its key, or else by all its messages, which takes longer.
+  const byKey = new Map<string, Rehearsal>();
+
   function agent(spec: AgentSpec): Agent {
-    const rehearsals = new Map<string, Rehearsal>();
+    const byMessages = new Map<string, Rehearsal>();
     return {
       async run(request): Promise<RunResult> {
-        const kind = `${request.stream} ${request.messages.at(-1)?.text}`;
-        const known = rehearsals.get(kind);
+        const { stream, messages } = request;
+        const key = `${stream} ${request.key}`;
+        const all = (): string => `${stream} ${messages.map(({ text }) => text)}`;
+        const keyed = byKey.get(key);
+        const known = keyed?.lastText === messages.at(-1)?.text ? keyed : byMessages.get(all());
         if (!known) {
           const rehearsal = await rehearse(spec, request);
-          rehearsals.set(kind, rehearsal);
+          byKey.set(key, rehearsal);
+          byMessages.set(all(), rehearsal);
           return rehearsal.result;
         }
         const headers = ["content-type", "application/json", CONVERSATION_HEADER, request.key];

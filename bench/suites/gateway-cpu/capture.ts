@@ -5,37 +5,13 @@ import { Failure } from "../../core/failure.ts";
 import { SIMULATED_MODEL } from "../../gateway/profiles.ts";
 import { loadLoop, loadWorkload } from "../../registry.ts";
 import { causeOf } from "../../runner/figures.ts";
-import { type BackendSpec, GatewayHost } from "../../runner/gateway-host.ts";
-import { CODING, prepareOwn } from "../../runner/workload-file.ts";
-import type { ScriptSource } from "../../traffic/play.ts";
-import type { ConversationRecording } from "../../traffic/recording.ts";
-
-export interface Traffic {
-  /** "debate", "coding", or the name of the recording. */
-  readonly name: string;
-  readonly recording?: ConversationRecording;
-  readonly conversations?: ScriptSource;
-  readonly runs: number;
-}
+import { GatewayHost } from "../../runner/gateway-host.ts";
+import { prepareOwn } from "../../runner/workload-file.ts";
+import { answeringOf, type Traffic } from "./traffic.ts";
 
 export interface Sent {
   readonly headers: Readonly<Record<string, string>>;
   readonly body: Buffer;
-}
-
-/** What answers this traffic behind a gateway. */
-export interface Answering {
-  readonly backend: BackendSpec;
-  readonly workload?: typeof CODING;
-}
-
-export function answeringOf({ name, recording }: Traffic): Answering {
-  const instant = { profile: "instant", seed: 0 } as const;
-  if (recording) return { backend: { kind: "recorded", path: recording.path, ...instant } };
-  return {
-    backend: { kind: "simulated", ...instant },
-    workload: name === CODING ? CODING : undefined,
-  };
 }
 
 /** Gives the requests of each run. Runs with another `idPrefix` do the same work for other users. */

@@ -1,21 +1,20 @@
 // The gateway's CPU time for a call, beside that of other servers on the same requests.
 import { createRequire } from "node:module";
 import { Pool } from "undici";
-import { InputError } from "../../../shared/input-error.ts";
-import { overRounds, STEADY_ROUNDS } from "../../core/comparison.ts";
+import { STEADY_ROUNDS } from "../../core/comparison.ts";
 import { Failure } from "../../core/failure.ts";
-import { type Metrics, rounded } from "../../core/metrics.ts";
+import type { Metrics } from "../../core/metrics.ts";
 import { sum } from "../../core/statistics.ts";
 import { notify } from "../../core/terminal.ts";
 import { byRow, type Contestant, runExperiment, type Step } from "../../runner/experiment.ts";
 import type { Measured, SuiteOptions } from "../../runner/options.ts";
 import { type Worker, workerDriver } from "../../runner/processes.ts";
-import { CODING } from "../../runner/workload-file.ts";
-import { select } from "../../traffic/selection.ts";
 import type { Suite } from "../suite.ts";
-import { type Answering, answeringOf, capture, type Sent, type Traffic } from "./capture.ts";
+import { capture, type Sent } from "./capture.ts";
 import { growing, HISTORY_LENGTHS } from "./growth.ts";
+import { cpuRow } from "./rows.ts";
 import { AIMOCK, SERVERS } from "./servers.ts";
+import { type Answering, answeringOf, checkTraffic, type Traffic, trafficsOf } from "./traffic.ts";
 import { section, summary } from "./view.ts";
 
 interface Load {
@@ -31,32 +30,15 @@ export const gatewayCpuSuite: Suite = {
     "How much CPU time does the gateway take for a call, beside a bare server and a mock server?",
   command: "loop-bench run --suite gateway-cpu --recording FILE",
   leftOut: () => "it measures the gateway, and not a loop",
-  check({ source }): void {
-    if (source.kind === "simulated") return;
-    if (source.kind === "recorded" && source.recording.holds === "conversations") return;
-    throw new InputError("the gateway-cpu suite takes only a recording of conversations, or none.");
-  },
+  check: (options) => checkTraffic("gateway-cpu", options),
   run,
   summary,
   section,
 };
 
 async function run(options: SuiteOptions): Promise<Measured> {
-  const { source, quick, rounds = quick ? 2 : STEADY_ROUNDS } = options;
-  const scale = quick ? 1 : 10;
-  const recording =
-    source.kind === "recorded" && source.recording.holds === "conversations" && source.recording;
-  const selection = recording
-    ? select(recording, { most: 5 * scale, seed: options.seed })
-    : undefined;
-  const traffics: Traffic[] = [
-    { name: "debate", runs: 5 * scale },
-    { name: CODING, runs: scale },
-  ];
-  if (recording && selection) {
-    const { conversations, recording: about } = selection;
-    traffics.push({ name: recording.name, recording, conversations, runs: about.played });
-  }
+  const { quick, rounds = quick ? 2 : STEADY_ROUNDS } = options;
+  const { traffics, recording } = trafficsOf(options, quick ? 5 : 50);
   notify("Capturing the requests of the hand-written loop.");
   const steps: Step<Load>[] = [];
   for (const traffic of traffics) steps.push(...(await stepsOf(traffic)));
@@ -82,20 +64,8 @@ async function run(options: SuiteOptions): Promise<Measured> {
       steps: () => steps,
     })),
   });
-  const rows = byRow(trials).map((own) => {
-    const rounds = own.map(({ result }) => ({ metrics: rounded(result), samplesMs: [] }));
-    const [cpuMsPerCall, cpuUsPerKb] = (["cpuMsPerCall", "cpuUsPerKb"] as const).map(
-      (name) => overRounds({ rounds }, name)?.value ?? null,
-    );
-    const [{ contestant, params, result }] = own;
-    return {
-      loop: contestant.name,
-      params,
-      metrics: rounded({ ...result, cpuMsPerCall, cpuUsPerKb }),
-      rounds,
-    };
-  });
-  return { rows, parity: [], recording: selection?.recording };
+  const rows = byRow(trials).map((own) => cpuRow(own, ["cpuMsPerCall", "cpuUsPerKb"]));
+  return { rows, parity: [], recording };
 }
 
 /** A warm process starts a new server, which meets each text for the first time, and then again. */

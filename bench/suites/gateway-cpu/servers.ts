@@ -8,7 +8,7 @@ import { JSON_HEADERS, STREAM_HEADERS } from "../../gateway/playback.ts";
 import { startStandalone } from "../../gateway/standalone.ts";
 import { GatewayHost } from "../../runner/gateway-host.ts";
 import type { WorkContext } from "../../runner/work.ts";
-import type { Answering } from "./capture.ts";
+import type { Answering } from "./traffic.ts";
 
 interface Server {
   readonly baseUrl: string;

@@ -11,3 +11,6 @@ for (const variable of Object.keys(process.env)) {
   if (/^(LLM|BAILIAN|MCP|LANGSMITH|LANGCHAIN|OPENAI)_|^INIT_CWD$/.test(variable))
     delete process.env[variable];
 }
+
+// Tests run side by side, and would crowd on the two cores that each of them chose.
+process.env.LOOP_BENCH_GATEWAY_CORES = "0";

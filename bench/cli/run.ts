@@ -3,6 +3,7 @@ import { type Command, Option } from "commander";
 import { BUNDLED_MOTIONS, readMotions } from "../../shared/debate/motions.ts";
 import { InputError } from "../../shared/input-error.ts";
 import { loadCorpus } from "../../shared/tools/corpus.ts";
+import { GATEWAY_CORES, gatewayCores } from "../core/cores.ts";
 import { Failure } from "../core/failure.ts";
 import { pricesFrom, readSettings } from "../core/settings.ts";
 import { Store } from "../core/store.ts";
@@ -153,7 +154,12 @@ async function run(flags: RunFlags, command: Command): Promise<void> {
     (o) => command.getOptionValueSource(o.attributeName()) === "cli",
   );
   const api = options.api === "responses" ? options.api : undefined;
-  const isExperiment = (api || given.some(({ long }) => long !== "--suite")) && !flags.publish;
+  const variables = [
+    ...(api ? [`LLM_API=${api}`] : []),
+    ...(gatewayCores() > 1 ? [`${GATEWAY_CORES}=${gatewayCores()}`] : []),
+  ];
+  const isExperiment =
+    (variables.length > 0 || given.some(({ long }) => long !== "--suite")) && !flags.publish;
   const store = isExperiment ? new Store(flags.out ?? SCRATCH) : Store.published();
   store.prepare();
   store.read(SUITE_NAMES); // What is stored must be readable, or the report would fail after the run.
@@ -166,7 +172,7 @@ async function run(flags: RunFlags, command: Command): Promise<void> {
   const problems: string[] = [];
   for (const name of names) {
     const sized = name === "workload" ? withCodingDefaults(options) : options;
-    const typed = `${api ? `LLM_API=${api} ` : ""}${commandLine(command, given)}`;
+    const typed = [...variables, commandLine(command, given)].join(" ");
     const results = await resultsOf(name, { ...sized, profilesDir }, typed);
     store.write(results);
     await rebuildReport(store);

@@ -14,6 +14,7 @@ import { temporaryFolder } from "./system.ts";
 
 export interface Child<Api extends object> {
   readonly api: BirpcReturn<Api, object>;
+  readonly pid: number;
   /** Rejects when the process ends. */
   readonly died: Promise<never>;
   stop(): Promise<void>;
@@ -103,6 +104,7 @@ export function startChild<Api extends object>(
   died.catch(() => {});
   return {
     api,
+    pid: child.pid as number,
     died,
     async stop(): Promise<void> {
       tree.isAlive(); // Some helpers can be found only while their parent lives.

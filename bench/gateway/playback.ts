@@ -20,8 +20,9 @@ export const STREAM_HEADERS = { "content-type": "text/event-stream", "cache-cont
 export function play(
   playback: Playback,
   receivedAt: number,
-  response: ServerResponse,
+  response: ServerResponse & { playElsewhere?(playback: Playback): Promise<number | null> },
 ): Promise<number | null> {
+  if (response.playElsewhere) return response.playElsewhere(playback);
   const { status, headers, writes, broken } = playback;
   return new Promise((resolve) => {
     let next = 0;

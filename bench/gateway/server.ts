@@ -8,7 +8,9 @@ import { keepCallerSecret } from "../core/terminal.ts";
 import { type Exposure, tokenCheck } from "./access.ts";
 import { BodyReader } from "./body.ts";
 import { type Arrival, type Backend, Call, type Served } from "./call.ts";
+import { type HandedResponse, HttpThreads } from "./handover.ts";
 import { Ledger, UNNAMED } from "./ledger.ts";
+import { LISTENING, MAX_FORWARDED_BYTES, MAX_REQUEST_BYTES, SERVER_OPTIONS } from "./limits.ts";
 import { JSON_HEADERS } from "./playback.ts";
 import { Plays } from "./plays.ts";
 import { PromptReader } from "./prompt.ts";
@@ -42,17 +44,15 @@ export interface Outcome extends Served {
   readonly latencyMs: number;
 }
 
-const MAX_REQUEST_BYTES = 16 * 2 ** 20;
 /** A gateway with a meter may run for days, so it remembers fewer prompts than one for a benchmark. */
 const METERING_TOKENS = 4_000_000;
-/** No provider takes a larger model call. */
-const MAX_FORWARDED_BYTES = 64 * 2 ** 20;
 
 /** An HTTP server that stands for a provider, and keeps a ledger of all that passes. */
 export class Gateway {
   ledger = new Ledger();
   plays = new Plays();
   onServed: ((served: Served) => void) | undefined;
+  threads: HttpThreads | undefined;
   #backend: Backend;
   #reader: PromptReader | undefined;
   #bodies = new BodyReader();
@@ -64,7 +64,7 @@ export class Gateway {
   readonly #protocols = createProtocols();
   /** The requests of which the meter has yet to be told. */
   readonly #open = new Set<Promise<void>>();
-  readonly #server = createServer({ keepAliveTimeout: 600_000 }, (request, response) => {
+  readonly #server = createServer(SERVER_OPTIONS, (request, response) => {
     const handled = this.#handle(request, response);
     if (!this.#options.meter) return;
     this.#open.add(handled);
@@ -97,13 +97,21 @@ export class Gateway {
     const gateway = new Gateway(backend, options);
     const { port = 0, exposure } = options;
     await once(
-      gateway.#server.listen({ host: exposure?.host ?? "127.0.0.1", port, backlog: 8192 }),
+      gateway.#server.listen({ ...LISTENING, host: exposure?.host ?? LISTENING.host, port }),
       "listening",
     );
     return gateway;
   }
 
+  /** From now on, `baseUrl` leads to these threads. They serve only simulated and recorded replies. */
+  async addThreads(count: number): Promise<void> {
+    this.threads = await HttpThreads.start(count, (handed) =>
+      this.#handle(handed.req, handed, handed),
+    );
+  }
+
   get baseUrl(): string {
+    if (this.threads) return `http://${LISTENING.host}:${this.threads.port}/v1`;
     const { address, family, port } = this.#server.address() as AddressInfo;
     return `http://${family === "IPv6" ? `[${address}]` : address}:${port}/v1`;
   }
@@ -114,7 +122,7 @@ export class Gateway {
     const listener = createListener({ noDelay: true }, (socket) => {
       this.#server.emit("connection", socket);
     });
-    await once(listener.listen({ host: "127.0.0.1", port, backlog: 8192 }), "listening");
+    await once(listener.listen({ ...LISTENING, port }), "listening");
     this.#otherPorts.set(port, listener);
   }
 
@@ -137,7 +145,7 @@ export class Gateway {
     for (const listener of this.#otherPorts.values()) listener.close();
     const closed = once(this.#server.close(), "close");
     this.#server.closeAllConnections();
-    await Promise.all([closed, ...this.#open]);
+    await Promise.all([closed, this.threads?.close(), ...this.#open]);
   }
 
   #newReader(): PromptReader {
@@ -153,8 +161,12 @@ export class Gateway {
     return this.#reader;
   };
 
-  async #handle(incoming: IncomingMessage, response: ServerResponse): Promise<void> {
-    const receivedAt = performance.now();
+  async #handle(
+    incoming: IncomingMessage,
+    response: ServerResponse,
+    handed?: HandedResponse,
+  ): Promise<void> {
+    const receivedAt = handed?.receivedAt ?? performance.now();
     const { method, url = "", headers } = incoming;
     const { pages, meter, passOn } = this.#options;
     const [path = ""] = url.split("?", 1);
@@ -168,7 +180,7 @@ export class Gateway {
       if (page) return void response.writeHead(200, JSON_HEADERS).end(JSON.stringify(page()));
       if (meter) for (const key of keysIn(headers)) keepCallerSecret(key);
       const limit = passOn ? MAX_FORWARDED_BYTES : MAX_REQUEST_BYTES;
-      const body = await readBody(incoming, limit, "request_too_large");
+      const body = handed?.requestBody ?? (await readBody(incoming, limit, "request_too_large"));
       const arrival = { body, protocol: route.protocol, receivedAt };
       served = await (route.kind === "model"
         ? this.#serveCall(arrival, number, response)

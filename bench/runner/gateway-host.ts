@@ -33,7 +33,7 @@ import { type RecordedRun, type RunRecording, readRecording } from "../traffic/r
 /** The state of the instrument while a measurement ran. */
 export interface GatewayWindow {
   readonly calls: number;
-  /** This is the share of one core that the gateway used. */
+  /** This is the share of one core that the gateway used. With several threads, it is the busiest one's. */
   readonly cpuShare: number;
   readonly lateP95Ms: number | null;
 }
@@ -86,6 +86,10 @@ export class GatewayHost {
 
   async baseUrl(): Promise<string> {
     return this.gateway.baseUrl;
+  }
+
+  async addThreads(count: number): Promise<void> {
+    await this.gateway.addThreads(count);
   }
 
   async listenAlsoOn(port: number): Promise<void> {
@@ -186,6 +190,7 @@ export class GatewayHost {
 
   async openWindow(): Promise<void> {
     const close = measureResources();
+    const threadShares = this.gateway.threads?.measure();
     const latenessMs: number[] = [];
     let calls = 0;
     this.gateway.onServed = (served) => {
@@ -193,8 +198,9 @@ export class GatewayHost {
       if (served.latenessMs !== undefined) latenessMs.push(served.latenessMs);
     };
     this.#closeWindow = () => {
-      const { cpuMs, windowMs } = close();
-      return { calls, cpuShare: cpuMs / windowMs, lateP95Ms: percentile(latenessMs, 95) };
+      const { cpuMs, windowMs, busyShare } = close();
+      const cpuShare = threadShares ? Math.max(busyShare, ...threadShares()) : cpuMs / windowMs;
+      return { calls, cpuShare, lateP95Ms: percentile(latenessMs, 95) };
     };
   }
 

@@ -71,7 +71,7 @@ export function withOwnWork<T>(
   const done = withGateway(async (gateway) => {
     const work = await readyWork(gateway, options);
     return use(gateway, { ...work, workload: withTimeFor(options.profile, work.workload) });
-  });
+  }, options.source);
   return done.catch((error: unknown) => {
     if (file === undefined || !(error instanceof Failure)) throw error;
     const { message } = error;

@@ -3,8 +3,10 @@
 import type { Endpoint } from "../../shared/model/endpoint.ts";
 import type { Child } from "../core/child.ts";
 import { startChild } from "../core/child.ts";
+import { type CoreSplit, confine, gatewayCores, splitCores } from "../core/cores.ts";
 import type { Party } from "../core/failure.ts";
 import { loopFailure, workloadParty } from "../core/failure.ts";
+import type { Provenance } from "../core/results.ts";
 import { notify } from "../core/terminal.ts";
 import type { Shadowed } from "../gateway/cache/shadow.ts";
 import type { Surveyed } from "../gateway/diagnosis/survey.ts";
@@ -23,6 +25,7 @@ import type { WorkerApi } from "./worker.ts";
 
 export type GatewayHandle = Pick<Child<object>, "died"> & {
   readonly api: Omit<GatewayHost, "gateway">;
+  readonly cores?: CoreSplit;
 };
 
 /** A timing holds what was timed for one loop under one load, and what the gateway counted. */
@@ -49,14 +52,28 @@ const GATEWAY: Party = { name: "the gateway", culprit: "gateway" };
 /** An agent is started again and again, and one word of its ignoring SIGTERM is enough. */
 const stubborn = new Set<string | undefined>();
 
-/** Starts the gateway's process for the length of `use`, and always stops it. */
-export async function withGateway<T>(use: (gateway: GatewayHandle) => Promise<T>): Promise<T> {
+/**
+ * Starts the gateway's process for the length of `use`, and always stops it. Given the `source` of a
+ * load that it answers itself, it does its HTTP on further threads, if it has cores for them.
+ */
+export async function withGateway<T>(
+  use: (gateway: GatewayHandle) => Promise<T>,
+  source?: { readonly kind: Provenance["source"] },
+): Promise<T> {
+  const count = gatewayCores();
+  const cores = count > 0 ? splitCores(count) : undefined;
   const child = startChild<GatewayHandle["api"]>(
     GATEWAY,
     new URL("./gateway-process.ts", import.meta.url),
   );
   try {
-    return await use(child);
+    const placed = child.api.baseUrl().then(() => cores && confine(child.pid, cores.gateway));
+    placed.catch(() => {}); // The next call reports a gateway that died.
+    if (count > 1 && source && source.kind !== "live") {
+      await placed;
+      await child.api.addThreads(count - 1);
+    }
+    return await use({ ...child, cores });
   } finally {
     await child.stop();
   }
@@ -130,6 +147,9 @@ export class Worker {
     this.readyMs = await (this.#suspects
       ? inTime(ready, this.#suspects.worker, "setting it up")
       : ready);
+    // An agent may need several cores, and those that its player starts would inherit the limit.
+    const cores = this.#gateway?.cores;
+    if (cores && !this.#setup.agent) confine(this.#child.pid, cores.measured);
   }
 
   /** Runs jobs all at once. With `mayIdle`, a job keeps a time limit of its own, and only a blocked process hangs. */

@@ -15,7 +15,7 @@ import { measureResources } from "../../core/resources.ts";
 import type { RecordedRun } from "../../traffic/recording.ts";
 import { arrivals } from "./arrivals.ts";
 
-export const MAX_CONCURRENCY = 2_000;
+export const MAX_CONCURRENCY = 10_000;
 
 export interface LoadPlan {
   /** Run ids are this and a serial number. */

@@ -30,13 +30,15 @@ export async function runDebates(options: SuiteOptions): Promise<Measured> {
     );
   }
   const plan = planLoad(options, { calls: CALLS_PER_DEBATE, tasks: 1 });
-  const measured = await withGateway((gateway) =>
-    runClosedLoad(gateway, options, {
-      ...plan,
-      work: "debate",
-      unit: "debate",
-      figures: source.kind === "simulated" ? figuresOnScript : withLapses,
-    }),
+  const measured = await withGateway(
+    (gateway) =>
+      runClosedLoad(gateway, options, {
+        ...plan,
+        work: "debate",
+        unit: "debate",
+        figures: source.kind === "simulated" ? figuresOnScript : withLapses,
+      }),
+    source,
   );
   const lapsed = measured.rows.find(({ metrics }) => metrics.forfeitedTurns);
   if (source.kind !== "simulated" || !lapsed || measured.problem) return measured;

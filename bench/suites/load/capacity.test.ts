@@ -149,6 +149,7 @@ test("the full plan searches on two models, and gives all loops one level on cha
     ["fast", false, true, 10],
     ["hosted", false, true, 1_000],
     ["chat", true, false, 100],
+    ["chat", false, false, 2_500],
   ]);
 });
 

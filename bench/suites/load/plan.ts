@@ -6,7 +6,7 @@ import { isAgentFile } from "../../registry.ts";
 import type { SuiteOptions } from "../../runner/options.ts";
 import { keepsPace } from "../../runner/options.ts";
 import type { WorkSize } from "../debate/plan.ts";
-import { CALLS_PER_DEBATE, pausedMsOf, warmUpRuns } from "../debate/plan.ts";
+import { CALLS_PER_DEBATE, loopsOf, pausedMsOf, warmUpRuns } from "../debate/plan.ts";
 
 /** A search seeks every loop's capacity under one model and one form of reply. */
 export interface Search {
@@ -25,6 +25,8 @@ export interface Search {
   readonly probes: number;
   /** Whether an open load follows. */
   readonly open: boolean;
+  /** Whether it only tries the goal of the hand-written loop, and so runs no other. */
+  readonly onlyGoal?: boolean;
 }
 
 interface Size {
@@ -49,8 +51,18 @@ const LONG_MS = 30_000;
 /** An open load offers this share of a closed load's throughput. At the whole of it, the queue would grow forever. */
 export const OPEN_SHARE = 0.8;
 
-/** What one process of the hand-written loop should hold, with plain replies. */
-export const GOAL = { loop: "handwritten", profile: "hosted", concurrency: 1_000, maxRssMb: 500 };
+export const GOAL_LOOP = "handwritten";
+
+export interface Goal {
+  readonly concurrency: number;
+  readonly maxRssMb?: number;
+}
+
+/** What one process of that loop should hold on each model, with plain replies. */
+const GOALS: Partial<Record<string, Goal>> = {
+  hosted: { concurrency: 1_000, maxRssMb: 500 },
+  chat: { concurrency: 2_500 },
+};
 
 export const DEBATES: WorkSize = { calls: CALLS_PER_DEBATE, tasks: 1 };
 
@@ -78,7 +90,10 @@ export function planSearches(options: SuiteOptions, work = DEBATES): Search[] {
   // A level on `chat` takes a minute, so the prediction is checked on the two quicker models.
   const [first = false, last = first] = forms;
   const checked = [search("fast", first, true), { ...search("hosted", first, false), shared: [] }];
-  return work.params ? checked : [...checked, { ...search("chat", last, false), probes: 0 }];
+  if (work.params) return checked;
+  const goal = { ...search("chat", false, false), probes: 0, shared: [], onlyGoal: true };
+  const hasGoal = !first && loopsOf(options).includes(GOAL_LOOP);
+  return [...checked, { ...search("chat", last, false), probes: 0 }, ...(hasGoal ? [goal] : [])];
 }
 
 /** Gives true for streamed replies and false for plain ones. */
@@ -95,15 +110,16 @@ export function roundsOf({ rounds, quick }: SuiteOptions): number {
 
 /** Levels that this loop is given, whatever was measured. */
 export function fixedLevels(search: Search, loop: string): readonly number[] {
-  const hasGoal = search.probes > 0 && isGoal(loop, { ...search, ...search.work.params });
-  return hasGoal ? [...search.shared, GOAL.concurrency] : search.shared;
+  const goal = goalOf(loop, { ...search, ...search.work.params });
+  const isTried = goal && (search.probes > 0 || search.onlyGoal);
+  return isTried ? [...search.shared, goal.concurrency] : search.shared;
 }
 
-export function isGoal(
+export function goalOf(
   loop: string,
   { profile, stream, workload }: Record<string, unknown>,
-): boolean {
-  return loop === GOAL.loop && profile === GOAL.profile && !stream && !workload;
+): Goal | undefined {
+  return loop === GOAL_LOOP && !stream && !workload ? GOALS[String(profile)] : undefined;
 }
 
 /** The warm-up stays at or below the level that follows, whose peak memory it would otherwise raise. */
@@ -114,7 +130,7 @@ export function warmUp({ calls }: WorkSize, debates: number, level: number): Loa
 
 /** The model answers at once, which keeps the process full. The cheapest loop needs more runs to fill a window. */
 export function saturated({ calls }: WorkSize, loop: string, quick: boolean): Load {
-  const runs = warmUpRuns((quick ? 20 : 40) * (loop === GOAL.loop ? 10 : 1), calls);
+  const runs = warmUpRuns((quick ? 20 : 40) * (loop === GOAL_LOOP ? 10 : 1), calls);
   return { kind: "saturated", concurrency: Math.min(runs, 10), runs, ...timing(0) };
 }
 
@@ -145,10 +161,16 @@ export function openLoad(search: Search, concurrency: number, runMs: number): Lo
 }
 
 /** How long one loop may take in a round, until such a round has been timed. */
-export function guessMs({ probes, shared, open, modelMs }: Search, round: number): number {
-  const loads =
-    shared.length + (round === 0 ? Math.min(probes, 3) : Math.min(probes, 2)) + Number(open);
-  return 10_000 + loads * 2_000 + (1.3 + loads * 2.5) * modelMs;
+export function guessMs(
+  { probes, shared, open, modelMs, onlyGoal }: Search,
+  round: number,
+): number {
+  const fixed = onlyGoal ? 1 : shared.length;
+  const loads = fixed + Math.min(probes, round === 0 ? 3 : 2) + Number(open);
+  const unloadedRuns = round === 0 || modelMs <= SLOW_MS ? 1.3 : 0;
+  return (
+    10_000 + loads * 2_000 + (unloadedRuns + loads * (modelMs > LONG_MS ? 1.5 : 2.5)) * modelMs
+  );
 }
 
 /** A conversation can be several times as long as the mean one. */

@@ -21,7 +21,7 @@ import { holdsDebates } from "../../traffic/recording.ts";
 import { loopsOf, type WorkSize } from "../debate/plan.ts";
 import { figuresOf, type JudgedTiming, overheadMsPerCall } from "./figures.ts";
 import type { Load, Search } from "./plan.ts";
-import { DEBATES, guessMs, planSearches, roundsOf, saturated, warmUp } from "./plan.ts";
+import { DEBATES, GOAL_LOOP, guessMs, planSearches, roundsOf, saturated, warmUp } from "./plan.ts";
 import { loadsOf } from "./search.ts";
 
 interface LoadWork extends WorkSize {
@@ -56,7 +56,7 @@ export function runLoads(options: SuiteOptions): Promise<Measured> {
     params: { workload: source.recording.name },
   };
   const work = { ...DEBATES, ...recorded, warmUpOn: INSTANT, unit: "debate" };
-  return withGateway((gateway) => measure(gateway, options, work));
+  return withGateway((gateway) => measure(gateway, options, work), source);
 }
 
 async function measure(
@@ -66,6 +66,7 @@ async function measure(
 ): Promise<Measured> {
   const { quick, seed, thinkMs } = options;
   const [loops, count] = [loopsOf(options), roundsOf(options)];
+  const contestants = contestantsOf(loops);
   const served = (load: Load, backend: BackendSpec, stream: boolean): LoadTrial["load"] => ({
     ...load,
     backend,
@@ -137,6 +138,7 @@ async function measure(
     return Array.from({ length: mayWiden ? 2 * count : count }, (_, index) => ({
       title: `${search.profile}, ${modeOf(search.stream)}, ${index < count ? "" : "any wider level, "}round ${(index % count) + 1} of ${count}`,
       index,
+      ...(search.onlyGoal && { contestants: contestants.filter(({ loop }) => loop === GOAL_LOOP) }),
       kind: `${search.profile} ${search.stream} ${index === 0} ${index < count}`,
       guessMs: index < count ? guessMs(search, index) : 0,
       steps: ({ loop }, trials) => stepsOf(search, index, loop, trials),
@@ -145,7 +147,7 @@ async function measure(
 
   const completed = await runExperiment<Required<Contestant>, LoadTrial["load"], ServedTiming>({
     gateway,
-    contestants: contestantsOf(loops),
+    contestants,
     driver: serviceDriver(gateway, options, work.workload),
     warmUp: options.warmUp,
     primer: {

@@ -25,7 +25,7 @@ import {
 } from "../sentences.ts";
 import { BUSY_INSTRUMENT_SHARE, hasFailures, strainedPart, verdictOnLevel } from "./capacity.ts";
 import { type Capacity, capacitiesIn, checkText, seriesOf } from "./check.ts";
-import { GOAL, isGoal, OPEN_SHARE } from "./plan.ts";
+import { goalOf, OPEN_SHARE } from "./plan.ts";
 import { PREDICTION_ERROR, roughly } from "./prediction.ts";
 
 export function loadSummary(results: Results): Block[] {
@@ -103,17 +103,23 @@ function checkFindings(rows: readonly Row[]): string[] {
 }
 
 export function goalFindings(closed: readonly Row[]): string[] {
-  return closed
-    .filter(({ loop, params }) => isGoal(loop, params) && params.concurrency === GOAL.concurrency)
-    .map((row) => {
-      const { metrics } = row;
-      const fits = (metrics.peakRssMb ?? Infinity) < GOAL.maxRssMb;
-      const words = { pass: "met", fail: "missed", inconclusive: "inconclusive" };
-      return (
-        `The target of ${figure(GOAL.concurrency)} plain debates on \`${GOAL.profile}\` in under ${GOAL.maxRssMb} MB is ${words[fits ? verdictOnLevel(row) : "fail"]} ` +
-        `by \`${GOAL.loop}\`: p95 was ${ratioText(overRounds(row, "slowdown"))} its unloaded value, in ${figure(metrics.peakRssMb)} MB.`
-      );
-    });
+  return closed.flatMap((row) => {
+    const { loop, params, metrics } = row;
+    const goal = goalOf(loop, params);
+    if (!goal || params.concurrency !== goal.concurrency) return [];
+    const { concurrency, maxRssMb } = goal;
+    const fits = !maxRssMb || (metrics.peakRssMb ?? Infinity) < maxRssMb;
+    const words = { pass: "met", fail: "missed", inconclusive: "inconclusive" };
+    const part = strainedPart(metrics);
+    return (
+      `The target of ${figure(concurrency)} plain debates on \`${params.profile}\`${maxRssMb ? ` in under ${maxRssMb} MB` : ""} is ${words[fits ? verdictOnLevel(row) : "fail"]} ` +
+      `by \`${loop}\`: p95 was ${ratioText(overRounds(row, "slowdown"))} its unloaded value, in ${figure(metrics.peakRssMb)} MB. ` +
+      `The loop used ${percent(metrics.loopCpuShare)} of a core and the gateway ${percent(metrics.gatewayCpuShare)}, ` +
+      (part
+        ? `so the ${part} may have been the bottleneck.`
+        : "so the gateway was not the bottleneck.")
+    );
+  });
 }
 
 function legendFor(rows: readonly Row[]): string[] {

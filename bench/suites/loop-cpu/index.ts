@@ -4,7 +4,13 @@ import { Failure, loopFailure } from "../../core/failure.ts";
 import { type Metrics, rounded } from "../../core/metrics.ts";
 import type { Row } from "../../core/results.ts";
 import type { LoopName } from "../../registry.ts";
-import { byRow, type Contestant, contestantsOf, problemsOf, runExperiment } from "../../runner/experiment.ts";
+import {
+  byRow,
+  type Contestant,
+  contestantsOf,
+  problemsOf,
+  runExperiment,
+} from "../../runner/experiment.ts";
 import { causeOf, failuresOf } from "../../runner/figures.ts";
 import { admit } from "../../runner/guests/admit.ts";
 import { isInstalled } from "../../runner/guests/peers.ts";

@@ -1,6 +1,7 @@
 // The two ends of a test on k6: `export k6` before it, and `merge` after it.
 import { join } from "node:path";
 import type { Command } from "commander";
+import { quote } from "shlex";
 import { InputError } from "../../shared/input-error.ts";
 import { Failure } from "../core/failure.ts";
 import { counted } from "../core/numbers.ts";
@@ -69,7 +70,7 @@ async function runExport(path: string, flags: ExportFlags): Promise<void> {
       ? ["These budgets are no thresholds:", ...leftOut.map((line) => `  ${line}.`)]
       : []),
     "Point the service at a gateway with the same --recording, and run:",
-    `  k6 run --no-usage-report -e BASE_URL=http://HOST:PORT${variables} --out json=k6.json ${join(flags.out, "script.js")}`,
+    `  k6 run --no-usage-report -e BASE_URL=http://HOST:PORT${variables} --out json=k6.json ${quote(join(flags.out, "script.js"))}`,
   ];
   console.log(terminalText(lines.join("\n")));
   warnOfTools(path);

@@ -1,7 +1,8 @@
 // Writes a k6 script and its data from an agent file and a recording. docs/k6.md explains their use.
-import { readFileSync } from "node:fs";
-import { resolve } from "node:path";
+import { existsSync, readFileSync } from "node:fs";
+import { join, resolve } from "node:path";
 import { InputError } from "../../shared/input-error.ts";
+import { readTextFile } from "../../shared/text/files.ts";
 import { whereTyped } from "../core/paths.ts";
 import { Store } from "../core/store.ts";
 import { type Budget, budgetName } from "../gate/budgets.ts";
@@ -48,6 +49,10 @@ export interface ExportSettings {
   readonly seed: number;
 }
 
+const FILES = ["script.js", "plan.json", "conversations.json"];
+/** The opening comment of script.js has these words. */
+const MARK = "`loop-bench export k6` copies this file";
+
 /** The metrics that k6 can see, as a metric of the script and its aggregate. */
 const THRESHOLDS = new Map([
   ["turnP50Ms", ["turn_duration", "p(50)"]],
@@ -69,6 +74,7 @@ export async function exportK6(
       `the agent ${agent.path} is a command, and k6 sends only HTTP. Offer the agent as a service, with "request".`,
     );
   }
+  checkFolder(settings.out);
   const { sample: most = Number.POSITIVE_INFINITY, seed, concurrency, thinkMs } = settings;
   const { conversations: source, recording: about } = select(recording, { most, seed });
   const scripts = await Promise.all(Array.from({ length: about.played }, (_, at) => source(at)));
@@ -98,6 +104,7 @@ export async function exportK6(
       conversations: String(about.conversations),
       thinkMs: String(thinkMs),
       exported: String(about.played),
+      ...(about.credit && { credit: about.credit }),
     },
     options: { vus: concurrency, iterations: Math.max(concurrency, about.played), thresholds },
   };
@@ -106,10 +113,20 @@ export async function exportK6(
   store.prepare();
   const wellFormed = (_: string, value: unknown): unknown =>
     typeof value === "string" ? value.toWellFormed() : value;
+  store.writeFile("script.js", readFileSync(new URL("script.js", import.meta.url), "utf8"));
   store.writeFile("conversations.json", JSON.stringify(conversations, wellFormed));
   store.writeFile("plan.json", `${JSON.stringify(plan, null, 2)}\n`);
-  store.writeFile("script.js", readFileSync(new URL("script.js", import.meta.url), "utf8"));
   return { plan, leftOut };
+}
+
+/** Only an earlier export is written over, since a team's own test is often k6/script.js too. */
+function checkFolder(out: string): void {
+  const script = join(out, "script.js");
+  if (existsSync(script) && readTextFile(script, "script", 2 ** 26).includes(MARK)) return;
+  const taken = FILES.map((name) => join(out, name)).find((path) => existsSync(path));
+  if (taken) {
+    throw new InputError(`${taken} exists, and is not from an export. Choose another --out.`);
+  }
 }
 
 function thresholdsOf(

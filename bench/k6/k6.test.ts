@@ -114,6 +114,7 @@ test("two segments on two gateways give the calls and input tokens of a run on o
       metrics: { runs, turns, modelCalls, inputTokens, outputTokens, failures: 0 },
     },
   ]);
+  expect(stored("merged").recording.credit).toContain("Model-written");
   expect(readFileSync(join(cwd, "merged/REPORT.md"), "utf8")).toContain(
     "2 runs of k6 and 2 gateways",
   );

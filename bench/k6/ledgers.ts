@@ -5,6 +5,7 @@ import { InputError } from "../../shared/input-error.ts";
 import { readTextFile, textChunks } from "../../shared/text/files.ts";
 import { parseJson } from "../../shared/text/strings.ts";
 import type { Metrics } from "../core/metrics.ts";
+import { counted } from "../core/numbers.ts";
 import { percentile, ratio, sum } from "../core/statistics.ts";
 import { checkStored } from "../core/version.ts";
 import { LEDGER_FORMAT } from "../gateway/account.ts";
@@ -39,7 +40,8 @@ export type Ledger = z.output<typeof LedgerSchema>;
 /** Gives undefined for a file of another kind. */
 export function readLedger(path: string): Ledger | undefined {
   const [opening = ""] = textChunks(path, "file", Number.POSITIVE_INFINITY, { mayBeCutOff: true });
-  if (!/^\s*\{\s*"format"/.test(opening)) return undefined;
+  // A tool such as jq may have sorted the keys. Every line of k6 names a metric.
+  if (!/"(format|answers)"\s*:/.test(opening) || /"metric"\s*:/.test(opening)) return undefined;
   return checkStored(LedgerSchema, parseJson(readTextFile(path, "ledger", MAX_BYTES)), {
     name: `the ledger ${path}`,
     format: LEDGER_FORMAT,
@@ -59,6 +61,14 @@ export function checkLedgers(ledgers: readonly Ledger[]): void {
       `the gateways ran on different profiles (${profiles.join(", ")}). Start them all with the same flags.`,
     );
   }
+}
+
+/** A sentence on the calls that the gateways refused or failed, if there were any. */
+export function failedCallsIn(ledgers: readonly Ledger[]): string | undefined {
+  const count = sum(ledgers.map(({ failedCalls }) => failedCalls));
+  if (count === 0) return undefined;
+  const cause = ledgers.flatMap(({ failures }) => failures).at(-1)?.cause;
+  return `${counted(count, "call")} failed at the gateways.${cause ? ` One of them: ${cause}` : ""}`;
 }
 
 /** Calls, tokens and misses are means over `runs`, as in the workload suite. */

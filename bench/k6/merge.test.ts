@@ -39,3 +39,32 @@ test("an apology with a good status shows as an answer that was never served", (
   const fewer = changed(LEDGER, (text) => text.replace('"answers": 3', '"answers": 2'));
   expect(mergeFiles([fewer, ONE, OTHER]).problem).toContain("the agent hid an error");
 });
+
+test("a ledger whose keys were sorted gives the same figures", () => {
+  const sorted = changed(LEDGER, (text) =>
+    JSON.stringify(Object.fromEntries(Object.entries(JSON.parse(text)).sort())),
+  );
+  expect(mergeFiles([sorted, ONE, OTHER]).rows).toEqual(mergeFiles([LEDGER, ONE, OTHER]).rows);
+});
+
+test("a damaged sample before the last line is refused, and never left out", () => {
+  const damaged = changed(ONE, (text) =>
+    text.replace(/("turn_duration".*"value":)[\d.]+/, "$1NaN"),
+  );
+  expect(() => mergeFiles([LEDGER, damaged, OTHER])).toThrow(/line \d+ of .* not a whole sample/);
+});
+
+test("a call that a gateway refused is told with its cause, as are conversations that never began", () => {
+  const refused = changed(LEDGER, (text) =>
+    JSON.stringify({ ...JSON.parse(text), failedCalls: 2, failures: [{ cause: "No token." }] }),
+  );
+  const data = { time: "2026-12-30T01:00:00.5+01:00", value: 7, tags: null };
+  const point = JSON.stringify({ metric: "dropped_iterations", type: "Point", data });
+  const told = [];
+  mergeFiles([refused, changed(ONE, (text) => `${text}${point}\n`), OTHER], (one) =>
+    told.push(one),
+  );
+  const cause = "2 calls failed at the gateways. One of them: No token.";
+  expect(told.join(" ")).toMatch(new RegExp(`before 7 conversations began.*${cause}`));
+  expect(mergeFiles([refused, ONE]).problem).toContain(cause);
+});

@@ -4,12 +4,16 @@ import { type Metrics, rounded } from "../core/metrics.ts";
 import { counted, figure } from "../core/numbers.ts";
 import { RESULTS_FORMAT, type Results } from "../core/results.ts";
 import { percentile, ratio, sum } from "../core/statistics.ts";
+import { notify } from "../core/terminal.ts";
 import { describeSetting } from "../runner/provenance.ts";
-import { checkLedgers, type Ledger, ledgerMetrics, readLedger } from "./ledgers.ts";
+import { checkLedgers, failedCallsIn, type Ledger, ledgerMetrics, readLedger } from "./ledgers.ts";
 import { readSamples, type Samples } from "./samples.ts";
 
 /** The kind of each file is told by its content. */
-export function mergeFiles(paths: readonly string[]): Results {
+export function mergeFiles(
+  paths: readonly string[],
+  tell: (notice: string) => void = notify,
+): Results {
   const files = paths.map((path) => readLedger(path) ?? readSamples(path));
   const ledgers = files.filter((file) => "format" in file);
   const outputs = files.filter((file) => "started" in file);
@@ -23,12 +27,22 @@ export function mergeFiles(paths: readonly string[]): Results {
   checkLedgers(ledgers);
   checkOutputs(outputs);
 
-  const { agent = "agent", recording = "", conversations, exported, thinkMs } = output.tags;
+  const { agent = "agent", recording = "", conversations, exported, thinkMs, credit } = output.tags;
   const started = outputs.flatMap((one) => one.started);
   const durationMs =
     Math.max(...outputs.map(({ lastAt }) => lastAt)) -
     Math.min(...outputs.map(({ firstAt }) => firstAt));
   const { metrics, problems } = figuresOf(outputs, ledgers, durationMs);
+  const dropped = sum(outputs.map((one) => one.dropped));
+  if (dropped > 0) {
+    tell(
+      `k6's time ran out before ${counted(dropped, "conversation")} began, and the figures are of the others. Give k6 a longer --duration to play them all.`,
+    );
+  }
+  const failedCalls = failedCallsIn(ledgers);
+  // A refused call is often why a conversation failed, as when the service lacks the token.
+  if (failedCalls && problems.length > 0) problems.push(failedCalls);
+  else if (failedCalls) tell(`${failedCalls} check does not pass a run with a failed call.`);
   return {
     format: RESULTS_FORMAT,
     suite: "workload",
@@ -47,6 +61,7 @@ export function mergeFiles(paths: readonly string[]): Results {
       name: recording,
       conversations: Number(conversations),
       played: new Set(started.map((iteration) => iteration % Number(exported))).size,
+      credit,
     },
     agents: [{ name: agent, kind: "running" }],
     merged: { k6: outputs.length, gateways: ledgers.length },
@@ -109,7 +124,7 @@ function figuresOf(
     failures.length > 0 &&
       `${counted(failures.length, "conversation")} failed. The first: ${failures[0]}.`,
     unfinished > 0 &&
-      `${counted(unfinished, "conversation")} began and did not end. k6 was stopped, or its time ran out: raise its maxDuration or gracefulStop.`,
+      `${counted(unfinished, "conversation")} began and did not end. k6 was stopped, or its time ran out: give it a longer --duration.`,
     isReplay &&
       served < expected &&
       `k6 saw ${counted(expected, "turn")} succeed, and the gateways served the recorded answer of ${figure(served)}. A gateway's ledger is missing, or the agent hid an error behind a good status.`,

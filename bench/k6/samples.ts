@@ -7,17 +7,19 @@ import { parseJson } from "../../shared/text/strings.ts";
 const MAX_BYTES = 16 * 2 ** 30;
 /** Most lines are k6's own metrics, and are not parsed. */
 const OURS =
-  /"metric":"(conversation_number|conversation_duration|turn_duration|recorded_answers|failed_conversations)"/;
+  /"metric":\s*"(conversation_number|conversation_duration|turn_duration|recorded_answers|failed_conversations|dropped_iterations)"/;
 
 const PointSchema = z.object({
   type: z.literal("Point"),
   metric: z.string(),
   data: z.object({
-    time: z.string(),
+    time: z.iso.datetime({ offset: true }),
     value: z.number(),
     tags: z.record(z.string(), z.string()).nullish(),
   }),
 });
+
+const LineSchema = z.union([PointSchema, z.object({ type: z.literal("Metric") })]);
 
 /** One k6 process's samples. */
 export interface Samples {
@@ -30,6 +32,8 @@ export interface Samples {
   readonly conversationsMs: number[];
   readonly turnsMs: number[];
   recordedAnswers: number;
+  /** The iterations that never began, since k6's time ran out. */
+  dropped: number;
   /** The cause of each conversation that failed. */
   readonly failures: string[];
   firstAt: number;
@@ -45,14 +49,25 @@ export function readSamples(path: string): Samples {
     conversationsMs: [],
     turnsMs: [],
     recordedAnswers: 0,
+    dropped: 0,
     failures: [],
     firstAt: Number.POSITIVE_INFINITY,
     lastAt: 0,
   };
-  // A k6 that was killed leaves a torn line, and its conversations show as unfinished.
+  let number = 0;
+  let damaged: number | undefined;
   for (const line of textLines(path, "k6 output", MAX_BYTES, { mayBeCutOff: true })) {
-    const point = OURS.test(line) && PointSchema.safeParse(parseJson(line)).data;
-    if (point) add(samples, point);
+    number++;
+    // A k6 that was killed leaves a torn last line, and its conversations show as unfinished.
+    if (damaged && line.trim()) {
+      throw new InputError(
+        `line ${damaged} of ${path} is not a whole sample. Name the file as k6 run --out json=FILE wrote it.`,
+      );
+    }
+    if (!OURS.test(line)) continue;
+    const parsed = LineSchema.safeParse(parseJson(line)).data;
+    if (!parsed) damaged = number;
+    else if (parsed.type === "Point") add(samples, parsed);
   }
   if (samples.started.length > 0) return samples;
   throw new InputError(
@@ -67,6 +82,7 @@ function add(samples: Samples, { metric, data }: z.output<typeof PointSchema>): 
   if (metric === "turn_duration") samples.turnsMs.push(value);
   else if (metric === "conversation_duration") samples.conversationsMs.push(value);
   else if (metric === "recorded_answers") samples.recordedAnswers += value;
+  else if (metric === "dropped_iterations") samples.dropped += value;
   else if (metric === "conversation_number") {
     samples.started.push(value);
     samples.tags = tags ?? {};

@@ -39,9 +39,13 @@ const recordedAnswers = new Counter("recorded_answers");
 const failed = new Counter("failed_conversations");
 
 const origins = (env.BASE_URL ?? "").split(",").map((url) => url.trim().replace(/\/+$/, ""));
+const timeoutMs = 1000 * Number(env.TURN_TIMEOUT_SEC || 60);
 
 /** @returns {void} */
 export function setup() {
+  if (!(timeoutMs > 0)) {
+    execution.test.abort("TURN_TIMEOUT_SEC is no number of seconds. Give one such as 60.");
+  }
   if (!origins.every((origin) => /^https?:\/\/./.test(origin))) {
     execution.test.abort(
       "BASE_URL is no URL. Add -e BASE_URL=http://HOST:PORT, with commas between several.",
@@ -75,7 +79,7 @@ export default function playConversation() {
     }
     const at = history.map(({ role }) => role).lastIndexOf("user");
     const HISTORY = plan.historyHasMessage ? history : history.slice(0, at);
-    const timeout = 1000 * Number(env.TURN_TIMEOUT_SEC ?? 60) + pacedMs;
+    const timeout = timeoutMs + pacedMs;
     const {
       status,
       error_code: code,

@@ -25,7 +25,8 @@ function bar(spans: readonly Span[], scaleMs: number): Html {
     const [y, height] = SHAPES[kind];
     return html`<rect class="${kind}" x="${share(fromMs - startMs)}" width="${share(toMs - fromMs)}" y="${y}" height="${height}"><title>${KINDS[kind]}, ${milliseconds(toMs - fromMs)}</title></rect>`;
   });
-  const words = kinds().map((kind) => `${KINDS[kind]} ${milliseconds(timeIn(spans, kind))}`);
+  const present = kinds().filter((kind) => spans.some((span) => span.kind === kind));
+  const words = present.map((kind) => `${KINDS[kind]} ${milliseconds(timeIn(spans, kind))}`);
   return html`<svg class="bar" role="img" aria-label="${words.join(", ")}">${rects}</svg>`;
 }
 
@@ -55,11 +56,13 @@ export function axis(scaleMs: number): Html {
   return html`<div class="lane" aria-hidden="true"><div class="axis">${ticks}</div></div>`;
 }
 
+/** A recording has no letter, and may have no time for a step. */
 export function lane(letter: string, spans: readonly Span[] | undefined, scaleMs: number): Html {
-  return html`<span class="lane">${badge(letter)}${
-    spans
+  const isTimed = spans && (letter || spans.length > 0);
+  return html`<span class="lane">${letter ? badge(letter) : html`<span></span>`}${
+    isTimed
       ? html`${bar(spans, scaleMs)}<span class="time">${milliseconds(timeIn(spans))}</span>`
-      : html`<span class="quiet">No such step</span>`
+      : html`<span class="quiet">${spans ? "No time was recorded" : "No such step"}</span>`
   }</span>`;
 }
 

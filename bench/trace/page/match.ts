@@ -3,8 +3,8 @@
 import { equalJson } from "../../../shared/text/strings.ts";
 import { figure } from "../../core/numbers.ts";
 import type { TraceLine } from "../format.ts";
-import type { Side } from "./side.ts";
-import { linesOf, type Step } from "./steps.ts";
+import type { Column } from "./side.ts";
+import { type Entry, linesOf, type Step } from "./steps.ts";
 
 export interface Row {
   readonly id: string;
@@ -16,7 +16,7 @@ export interface Row {
   readonly difference?: readonly (Entry | undefined)[];
 }
 
-export function matchSteps(sides: readonly Side[]): Row[] {
+export function matchSteps(sides: readonly Column[]): Row[] {
   const byRun = sides.map(({ steps }) => Map.groupBy(steps, ({ run }) => run));
   return inOrder(byRun.map((runs) => [...runs.keys()])).flatMap((run, place) => {
     const own = byRun.map((runs) => runs.get(run) ?? []);
@@ -48,17 +48,8 @@ function differenceIn(steps: Row["steps"]): Row["difference"] {
   return steps.includes(undefined) ? [undefined, undefined] : undefined;
 }
 
-// What was said in a step, without what depends on the clock or the provider: times, tokens and ids.
-
-export interface Entry {
-  readonly label: string;
-  readonly text: string;
-  /** Long, and seldom what a reader came for. */
-  readonly folded?: boolean;
-}
-
-export function entriesOf(step: Step): Entry[] {
-  return step.lines.flatMap((line) => entriesIn(line, step));
+export function entriesOf(step: Step): readonly Entry[] {
+  return step.entries ?? step.lines.flatMap((line) => entriesIn(line, step));
 }
 
 function entriesIn(line: TraceLine, step: Step): Entry[] {

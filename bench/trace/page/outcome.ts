@@ -42,9 +42,7 @@ export function comparison(sides: readonly Side[], rows: readonly Row[]): Conten
 }
 
 export function transcript(sides: readonly Side[]): Html {
-  const told = sides.map(
-    (side) => html`${speeches(side)}${ballots(side)}<p><b>${ending(side)}</b></p>`,
-  );
+  const told = sides.map((side) => html`${speeches(side)}<p><b>${ending(side)}</b></p>`);
   if (told.length > 1 && told[0]?.markup === told[1]?.markup) {
     return html`<div class="card prose"><h3>The same in A and B</h3>${told[0]}</div>`;
   }
@@ -54,11 +52,17 @@ export function transcript(sides: readonly Side[]): Html {
   return html`<div class="columns">${columns}</div>`;
 }
 
-function speeches({ header: { task }, answers, steps, stop }: Side): Html[] {
-  if (task.kind === "ask") {
-    const given = [...answers.values()].map((text) => passage("Answer", text));
-    return [passage("Question", task.prompt), ...given];
-  }
+function speeches(side: Side): Content {
+  const { task } = side.header;
+  if (task.kind === "debate") return debateOf(task.motion, side);
+  const given = [...side.answers.values()].map((text) => passage("Answer", text));
+  return [passage("Question", task.prompt), ...given];
+}
+
+export function debateOf(
+  motion: string,
+  { answers, steps, stop, verdict }: Pick<Side, "answers" | "steps" | "stop" | "verdict">,
+): Content {
   const runs = [...new Set(steps.map(({ run }) => run))];
   const turns = runs.flatMap((run) => {
     const brokenOff = stop !== "answer" && run === runs.at(-1) && !answers.has(run);
@@ -66,15 +70,12 @@ function speeches({ header: { task }, answers, steps, stop }: Side): Html[] {
     const spoken = withoutCalls(withoutThinking(answers.get(run) ?? ""));
     return passage(runTitle(run), hasWords(spoken) ? spoken : FORFEIT_MARK);
   });
-  return [passage("Motion", task.motion), ...turns];
-}
-
-function ballots({ verdict }: Side): Content {
-  return verdict?.ballots.map(({ first, winner, reason }) =>
+  const ballots = verdict?.ballots.map(({ first, winner, reason }) =>
     passage(`Ballot with “${first}” as debater A: ${winner ?? "not valid"}`, reason),
   );
+  return [passage("Motion", motion), turns, ballots];
 }
 
-function passage(title: string, text: string): Html {
+export function passage(title: string, text: string): Html {
   return html`<div class="entry"><small>${title}</small>${said(text)}</div>`;
 }

@@ -25,7 +25,7 @@ export async function writePage(
   saveDocument(target, "replay", page(sides));
 }
 
-const MAX_TITLE_CHARS = 140;
+export const MAX_TITLE_CHARS = 140;
 
 export function page(sides: readonly Side[]): string {
   const rows = matchSteps(sides);
@@ -47,7 +47,7 @@ ${sides.map(({ letter, spans }) => lane(letter, spans, scaleMs))}${axis(scaleMs)
 <p class="quiet note">Loop overhead is the wall time less model wait, tool time and retries, so it includes writing the trace and any refereeing. Model wait is timed in the loop, so it includes the loop’s own model client. Tools that run side by side count once. Retries are attempts that were tried again, and the waits after them. Tokens are those of the replies.</p></section>
 <section id="steps"><h2>Steps</h2>
 <p class="quiet">A step is one model call and the tools that it asks for. All are drawn to one scale. Open one for its messages, tokens and cache hits.</p>
-${stepList(sides, rows)}</section>
+${stepList(sides, rows, TIMES)}</section>
 <section id="transcript"><h2>Transcript${debated && " and verdict"}</h2>
 ${debated && html`<p class="quiet">The speeches are as the model wrote them, before the referee’s marks.</p>`}
 ${transcript(sides)}</section>

@@ -1,25 +1,30 @@
 // The matched steps, each of which opens to its figures and messages.
+import { clip } from "../../../shared/text/strings.ts";
 import { counted } from "../../core/numbers.ts";
 import { type Content, type Html, html, said } from "../../core/page/html.ts";
 import { axis, badge, lane, milliseconds, scaleFor } from "./bars.ts";
-import { TIMES, TOKENS, table } from "./figures.ts";
+import { hasFigures, type Times, TOKENS, table } from "./figures.ts";
 import type { Row } from "./match.ts";
 import { entriesOf } from "./match.ts";
-import type { Side } from "./side.ts";
+import type { Column } from "./side.ts";
 import { linesOf, runTitle, type Step } from "./steps.ts";
 
-export function stepList(sides: readonly Side[], rows: readonly Row[]): Html {
+const MAX_OPENING_CHARS = 100;
+
+export function stepList(sides: readonly Column[], rows: readonly Row[], times: Times): Html {
   if (rows.length === 0) return html`<p>No step was recorded.</p>`;
   const scaleMs = scaleFor(sides.flatMap(({ steps }) => steps.map(({ spans }) => spans)));
+  const isTimed = sides.some(({ steps }) => steps.some(({ spans }) => spans.length > 0));
   const runs = [...Map.groupBy(rows, ({ run }) => run)].map(
     ([run, own]) =>
-      html`<div class="ruler"><h3>${runTitle(run)}</h3>${axis(scaleMs)}</div>
-<div class="card steps">${own.map((row) => stepRow(sides, row, scaleMs))}</div>`,
+      html`<div class="ruler"><h3>${runTitle(run)}</h3>${isTimed && axis(scaleMs)}</div>
+<div class="card steps">${own.map((row) => stepRow(sides, row, times, isTimed ? scaleMs : undefined))}</div>`,
   );
   return html`${runs}`;
 }
 
-function stepRow(sides: readonly Side[], row: Row, scaleMs: number): Html {
+/** Where nothing was timed, there is no scale, and the first words of a step take the place of its bar. */
+function stepRow(sides: readonly Column[], row: Row, times: Times, scaleMs?: number): Html {
   const { id, number, steps, difference } = row;
   const present = steps.filter((step) => step !== undefined);
   const retries = sides.flatMap(({ letter }, at) =>
@@ -36,14 +41,19 @@ function stepRow(sides: readonly Side[], row: Row, scaleMs: number): Html {
     : html`<div>${sides.length > 1 && html`<h4>The same in A and B</h4>`}${messages(steps[0])}</div>`;
   return html`<details id="${id}"><summary>
 <span><b>Step ${number}</b>${tags}<small>${[...new Set(present.map(gist))].join(" / ")}</small></span>
-<span>${sides.map(({ letter }, at) => lane(letter, steps[at]?.spans, scaleMs))}</span></summary>
-<div class="inside"><div class="columns">${table("Time", TIMES, sides, steps)}${table("Tokens", TOKENS, sides, steps)}</div>
+<span>${scaleMs ? sides.map(({ letter }, at) => lane(letter, steps[at]?.spans, scaleMs)) : present.map(opening)}</span></summary>
+<div class="inside">${present.some(hasFigures) && html`<div class="columns">${table("Time", times, sides, steps)}${table("Tokens", TOKENS, sides, steps)}</div>`}
 ${retries}<div class="columns">${columns}</div></div></details>
 `;
 }
 
-export function nameOf({ letter, header }: Side): Html {
-  return html`${badge(letter)} ${said(header.loop)}`;
+export function nameOf({ letter, header }: Column): Html {
+  return html`${badge(letter)} ${said(header?.loop ?? "")}`;
+}
+
+function opening(step: Step): Html {
+  const text = entriesOf(step).find(({ folded }) => !folded)?.text ?? "";
+  return html`<small class="opening">${said(clip(text.replace(/\s+/g, " "), MAX_OPENING_CHARS))}</small>`;
 }
 
 function gist(step: Step): string {

@@ -7,6 +7,17 @@ export interface Step {
   readonly run: string;
   readonly lines: readonly TraceLine[];
   readonly spans: readonly Span[];
+  /** A step of a recording has these two. Its only line is its reply, and its only span the model's. */
+  readonly entries?: readonly Entry[];
+  readonly firstMs?: number;
+}
+
+/** What was said in a step, without what depends on the clock or the provider: times, tokens and ids. */
+export interface Entry {
+  readonly label: string;
+  readonly text: string;
+  /** Long, and seldom what a reader came for. */
+  readonly folded?: boolean;
 }
 
 export function stepsOf(lines: readonly TraceLine[]): Step[] {

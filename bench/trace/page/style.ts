@@ -44,7 +44,7 @@ h1 .said { white-space: normal; }
   .ruler, .steps > details > summary { grid-template-columns: 1fr; padding-inline: 0.75rem; }
   .ruler h3 { margin-left: -0.75rem; }
   .steps > details > summary > :first-child { padding-left: 1.55rem; }
-  .steps > details > summary small { display: inline; margin-left: 0.5rem; }
+  .steps > details > summary small:not(.opening) { display: inline; margin-left: 0.5rem; }
 }
 @media (forced-colors: active) {
   .model, .tool, .overhead, #hatch rect { fill: CanvasText; }

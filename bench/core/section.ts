@@ -1,7 +1,7 @@
-// What a suite hands to the report. The report lays every section out in the same way.
+// What a suite hands to the report. The suite's page lays every section out in the same way.
 import type { Table } from "./table.ts";
 
-export type ChartName = "latency" | "overhead" | "tokens" | "storage";
+export type ChartName = "break-even" | "latency" | "overhead" | "tokens" | "storage";
 
 /** A table with no rows is left out. */
 export type Block = string | Table;

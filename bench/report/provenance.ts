@@ -28,8 +28,8 @@ export function provenanceBlocks(run: Provenance): string[] {
   ];
 }
 
-/** Whether the results are of one piece, and how long each suite took. */
-export function runsBlocks(stored: readonly Results[]): string[] {
+/** Says whether the results are of one commit and one machine. */
+export function runsSentences(stored: readonly Results[]): string {
   const runs = stored.map(({ provenance }) => provenance);
   const commits = new Set(runs.map(({ commit }) => commit)).size;
   const machines = [...new Set(runs.map((run) => `${machineOf(run)}, Node ${run.node}`))];
@@ -44,6 +44,11 @@ export function runsBlocks(stored: readonly Results[]): string[] {
       : `**They ran on ${machines.length} different machines or versions of Node**, so compare times only within a suite.`,
     `Together they took ${duration(sum(runs.map(({ durationSec }) => durationSec)))}.`,
   ];
+  return sentences.filter(Boolean).join(" ");
+}
+
+/** How long each suite took, when, and from which commit. */
+export function runsTable(stored: readonly Results[]): string {
   const table = tableOf(stored, [
     { title: "Suite", align: "left", cell: ({ suite }) => suite },
     { title: "Took", cell: ({ provenance }) => duration(provenance.durationSec) },
@@ -52,5 +57,5 @@ export function runsBlocks(stored: readonly Results[]): string[] {
     { title: "Commit", align: "left", cell: ({ provenance }) => commitOf(provenance) },
     { title: "Outcome", align: "left", cell: ({ problem }) => (problem ? "failed" : "finished") },
   ]);
-  return [sentences.filter(Boolean).join(" "), markdownTable(table)];
+  return markdownTable(table);
 }

@@ -4,58 +4,82 @@ import { existsSync, readFileSync } from "node:fs";
 import { bulletList, markdownCode, markdownText } from "../core/markdown.ts";
 import type { Results } from "../core/results.ts";
 import type { ChartName } from "../core/section.ts";
-import { replaceFile, type Store } from "../core/store.ts";
+import { isOurPage, PAGE_MARK, replaceFile, type Store } from "../core/store.ts";
 import { terminalTable } from "../core/table.ts";
 import { terminalText } from "../core/terminal.ts";
 import { SUITE_NAMES, SUITES, type SuiteName } from "../suites/index.ts";
 import { notSupported } from "../suites/sentences.ts";
-import { answerBlocks, withHeadline } from "./answer/index.ts";
+import { methodSentences } from "./answer/compared.ts";
+import { soundRun } from "./answer/evidence.ts";
+import { answerBlocks, evidenceBlocks, withHeadline } from "./answer/index.ts";
 import { CHART_NAMES, chartFile, chartsOf } from "./charts/index.ts";
-import { svgOf } from "./charts/svg.ts";
+import { isOurChart, svgOf } from "./charts/svg.ts";
 import { isOwnRun, ownReport } from "./own/index.ts";
-import { runsBlocks } from "./provenance.ts";
+import { runsSentences, runsTable } from "./provenance.ts";
 import { suiteBlocks } from "./suite-page.ts";
 import { withUnlikeBlocks, withUnlikeMarkdown } from "./unlike.ts";
 
-const GENERATED =
-  "`loop-bench report` generates this file from the stored results. The method is in `docs/method.md`.";
+const TITLE = "# loop-bench report";
+const EVIDENCE = "evidence.md";
 
-const LOOPS = {
-  handwritten: "a `while` loop with a model client of its own.",
-  langgraph:
-    "LangGraph's `createAgent`, tuned, with this project's middleware, model subclass and connection pool. " +
-    "Its retries, limits and error handling are the same code as the hand-written loop's, and not LangChain's own.",
-  "langgraph-default": "`createAgent` as its quick start writes it, with no middleware.",
-};
+function pageFile(suite: string): string {
+  return `${suite}.md`;
+}
 
-/** `chartFolder` leads from the report to its charts, and ends in a slash unless it is empty. */
-export function renderReport(stored: readonly Results[], chartFolder = ""): string {
-  const chart = chartEmbedder(stored, chartFolder);
-  const blocks = isOwnRun(stored)
-    ? ownReport(stored, chart)
-    : [
-        "# loop-bench report",
-        ...answerBlocks(stored, chart),
-        "## The suites",
-        GENERATED,
-        contents(stored),
-        ...loopList(stored),
-        ...runsBlocks(stored),
-        ...stored.flatMap((results) => suiteBlocks(results, chart)),
-        ...notRun(stored),
-      ];
-  return `${withUnlikeMarkdown(blocks, stored).join("\n\n")}\n`;
+function pageOf(blocks: readonly string[], stored: readonly Results[]): string {
+  return `${[...withUnlikeMarkdown(blocks, stored), PAGE_MARK].join("\n\n")}\n`;
+}
+
+/** `folder` leads from the report to its charts and pages, and ends in a slash unless it is empty. */
+export function renderReport(stored: readonly Results[], folder = ""): string {
+  const chart = chartEmbedder(stored, folder);
+  if (isOwnRun(stored)) return pageOf(ownReport(stored, chart), stored);
+  const [only, second] = stored;
+  // One suite that is not a finished debate answers its own question, and not the project's.
+  const blocks =
+    only && !second && !soundRun(stored, "debate")
+      ? [...suiteBlocks(only, chart), ...chart("break-even"), ...evidenceLink(stored, folder)]
+      : [
+          ...warnings(stored, folder),
+          ...answerBlocks(stored, chart, folder + EVIDENCE),
+          ...methodBlocks(stored, folder),
+          ...detailBlocks(stored, folder),
+        ];
+  return pageOf([TITLE, ...blocks], stored);
+}
+
+/** The pages that stand beside the results, by the names of their files. `report` leads back from them. */
+export function renderPages(stored: readonly Results[], report = "REPORT.md"): Map<string, string> {
+  const back = `This page is a part of [the report](${report}).`;
+  const pages = stored.map((results): [string, string] => {
+    const [heading = "", ...blocks] = suiteBlocks(results, chartEmbedder(stored, ""));
+    const figures = `Its figures are stored in [${results.suite}.json](${results.suite}.json).`;
+    return [pageFile(results.suite), pageOf([heading.slice(1), ...blocks, `${back} ${figures}`], [results])];
+  });
+  if (isOwnRun(stored)) return new Map(pages);
+  const evidence = [
+    "# The evidence",
+    `${back} It holds the figures behind the report's conclusions, and the findings that the report has no room for.`,
+    ...evidenceBlocks(stored, chartEmbedder(stored, "")),
+    "## Where the results come from",
+    runsSentences(stored),
+    runsTable(stored),
+  ];
+  return new Map([...pages, [EVIDENCE, pageOf(evidence, stored)]]);
 }
 
 export async function rebuildReport(store: Store): Promise<void> {
   const stored = store.read(SUITE_NAMES);
+  store.writeReport(renderReport(stored, store.folderFromReport));
   const charts = chartsOf(stored);
   for (const name of CHART_NAMES) {
     const chart = charts.get(name);
-    if (chart) store.writeFile(chartFile(name), await svgOf(chart));
-    else store.removeFile(chartFile(name));
+    store.update(chartFile(name), chart && (await svgOf(chart)), isOurChart);
   }
-  store.writeReport(renderReport(stored, store.folderFromReport));
+  const pages = renderPages(stored, store.reportFromFolder);
+  for (const name of [EVIDENCE, ...SUITE_NAMES.map(pageFile)]) {
+    store.update(name, pages.get(name), isOurPage);
+  }
   if (store.readmePath && existsSync(store.readmePath)) refreshReadme(store.readmePath, stored);
 }
 
@@ -80,25 +104,45 @@ function chartEmbedder(stored: readonly Results[], folder: string): (name: Chart
   };
 }
 
-function notRun(stored: readonly Results[]): string[] {
-  const missing = SUITE_NAMES.filter((name) => !stored.some(({ suite }) => suite === name));
-  const items = missing.map((name) => {
-    const { question, command = `loop-bench run --suite ${name}` } = SUITES[name];
-    return `The ${name} suite was not run. ${markdownText(question)} ${markdownCode(command)}`;
-  });
-  return items.length > 0 ? ["## Not run", bulletList(items)] : [];
+function suiteLink(suite: string, folder: string): string {
+  return `[${suite}](${folder}${pageFile(suite)})`;
 }
 
-function contents(stored: readonly Results[]): string {
-  return `Suites: ${stored.map(({ suite }) => `[${suite}](#the-${suite}-suite)`).join(", ")}.`;
-}
-
-function loopList(stored: readonly Results[]): string[] {
-  const measured = new Set(stored.flatMap(({ rows }) => rows.map(({ loop }) => loop)));
-  const items = Object.entries(LOOPS).flatMap(([loop, is]) =>
-    measured.has(loop) ? [`\`${loop}\` is ${is}`] : [],
+/** What failed, and which loops the table lacks since they could not take part. */
+function warnings(stored: readonly Results[], folder: string): string[] {
+  const failed = stored.flatMap(({ suite, problem }) =>
+    problem ? `**This run failed, so nothing is concluded from it:** ${suiteLink(suite, folder)}. ${markdownText(problem)}` : [],
   );
-  return items.length > 0 ? [bulletList(items)] : [];
+  const debate = soundRun(stored, "debate");
+  return [...failed, ...(debate ? notSupported(debate).map(markdownText) : [])];
+}
+
+function methodBlocks(stored: readonly Results[], folder: string): string[] {
+  // Only the published report, which stands apart from its results, has the manual beside it.
+  const manual = (path: string): string => (folder ? `[${path}](${path})` : markdownCode(path));
+  return [
+    "## The method in brief",
+    bulletList([...methodSentences(stored).map(markdownText), runsSentences(stored)]),
+    `In the loop-bench manual, ${manual("docs/method.md")} has the whole method, and ${manual("docs/suites.md")} says how each suite measures.`,
+  ];
+}
+
+function evidenceLink(stored: readonly Results[], folder: string): string[] {
+  const headings = evidenceBlocks(stored, () => []).filter((block) => block.startsWith("## "));
+  const parts = headings.map((heading) => heading.charAt(3).toLowerCase() + heading.slice(4));
+  return parts.length > 0 ? [`[The evidence page](${folder}${EVIDENCE}) has these parts: ${parts.join("; ")}.`] : [];
+}
+
+function detailBlocks(stored: readonly Results[], folder: string): string[] {
+  const items = stored.map(
+    ({ suite }) => `${suiteLink(suite, folder)}: ${markdownText(SUITES[suite as SuiteName].question)}`,
+  );
+  return [
+    "## The details",
+    ...evidenceLink(stored, folder),
+    "A suite is a set of measurements that answers one question, and each has its own page.",
+    bulletList(items),
+  ];
 }
 
 // What the terminal shows of a suite's results.

@@ -44,6 +44,7 @@ export function tokenFindings(stored: Stored): Finding[] {
       lead: why ? "open" : close ? "tie" : greater(theirs, ours),
       topic: "tokens",
       gain: "fewer tokens",
+      brief: `A ${unit} takes ${figure(ours)} input tokens on ${nameOf(HAND)} and ${figure(theirs)} on ${nameOf(other.loop)}.`,
       text: `${text}${why ? `, but ${why}` : ""}.${promptGap(stored, suite, other.loop, theirs / ours)}`,
     },
   ];
@@ -102,6 +103,9 @@ export function faultFindings(stored: Stored): Finding[] {
         first === DEFAULT ? "open" : greater(hand.recovered, recoveryOf(rowsOf(first)).recovered),
       topic: `faults (against ${nameOf(first)})`,
       gain: `recovery from more faults than ${nameOf(first)}`,
+      brief:
+        `Of ${figure(hand.recoverable)} faults of a provider, a tool or the model, ${nameOf(HAND)} recovers from ${figure(hand.recovered)} ` +
+        `and ${nameOf(first)} from ${figure(recoveryOf(rowsOf(first)).recovered)}. We wrote our error handling with these faults in view.`,
       text: [
         `The hand-written loop recovers from ${faultsText(stored, HAND)} recoverable faults${missesOf(rowsOf(HAND))}.`,
         ...sentences,

@@ -17,9 +17,11 @@ import {
   columnTitle,
   HAND,
   inOrder,
+  langGraphIn,
   mainWork,
   modelOf,
   nameOf,
+  plainName,
   soundRun,
   speedOf,
   TUNED,
@@ -35,7 +37,7 @@ export interface Costs {
 /** The model speed that the answer is given for. */
 const USUAL: ProfileName = "chat";
 export const LOW = "+";
-export const LOW_NOTE = `A figure with "${LOW}" is from a process with time to spare, where a call costs more, so the true point is higher.`;
+export const LOW_NOTE = `A figure with "${LOW}" is a lower bound: it was predicted from a process with CPU to spare, where each call costs more than in a busy one.`;
 
 export function costsOf(suite: string, rows: readonly Row[], stream: boolean): Costs | undefined {
   const byLoop = Map.groupBy(where(rows, { stream, steps: undefined }), ({ loop }) => loop);
@@ -69,7 +71,7 @@ export function isLow(cost: Row): boolean {
   return !wasFull(cost) && !isCoarse(cost);
 }
 
-function loadAt({ metrics }: Row, profile: ProfileName): number {
+export function loadAt({ metrics }: Row, profile: ProfileName): number {
   return breakEven(Number(metrics.cpuMsPerCall), meanCallMs(profile));
 }
 
@@ -77,25 +79,39 @@ function loadText(cost: Row, profile: ProfileName, low = LOW): string {
   return roughly(loadAt(cost, profile)) + (isLow(cost) ? low : "");
 }
 
-function roundsOf({ rows }: Costs): number {
+export function roundsOf({ rows }: Costs): number {
   return Math.min(...rows.map(({ rounds = [] }) => rounds.length));
 }
 
-/** The sentence that opens the answer. It is left out with too few rounds. */
-export function breakEvenSentence(stored: Stored): string[] {
-  const steady = [false, true]
-    .flatMap((stream) => costsIn(stored, stream) ?? [])
-    .filter((costs) => roundsOf(costs) >= STEADY_ROUNDS && !costs.rows.some(isCoarse));
-  if (steady.length === 0) return [];
-  const lowest = Math.min(...steady.flatMap(({ rows }) => rows.map((cost) => loadAt(cost, USUAL))));
-  const sentences = steady.map(({ stream, rows }) => {
-    const each = rows.map((cost) => `${loadText(cost, USUAL, " or more")} on ${nameOf(cost.loop)}`);
-    return `With ${modeOf(stream)} replies, we predict it at about ${listed(each)}.`;
+/** Plain text. It is undefined with too few rounds, or without both sides. */
+export function breakEvenSentence(stored: Stored): string | undefined {
+  const [first, streamed] = [false, true].flatMap((stream) => {
+    const costs = costsIn(stored, stream);
+    if (!costs || roundsOf(costs) < STEADY_ROUNDS || costs.rows.some(isCoarse)) return [];
+    const [hand, graph] = [HAND, langGraphIn(stored, costs.suite)].map((name) =>
+      costs.rows.find(({ loop }) => loop === name),
+    );
+    return hand && graph ? { stream, rows: [hand, graph] } : [];
   });
-  return [
-    `**On a chat model that takes ${speedOf(PROFILES[USUAL].medianMs)} a call, no loop here runs short of CPU below about ${roughly(lowest)} conversations at once in one process.** ` +
-      `A loop's break-even point is the load at which its users begin to wait ${MARGIN} longer. ${sentences.join(" ")}`,
-  ];
+  if (!first) return undefined;
+  const size = (cost: Row): string => `${isLow(cost) ? "at least" : "about"} ${loadText(cost, USUAL, "")}`;
+  const [hand, graph] = first.rows.map((cost) => `${size(cost)} on ${plainName(cost.loop)}`);
+  const aside = streamed ? ` (with streamed replies, ${listed(streamed.rows.map(size))})` : first.stream ? ", with streamed replies" : "";
+  return (
+    `CPU sets the limit: on a ${speedOf(PROFILES[USUAL].medianMs)} model, we predict that users begin to wait ${MARGIN} longer once one process ` +
+    `has ${hand?.replace(" on ", " conversations at once on ")}, and ${graph}${aside}.`
+  );
+}
+
+/** Stands under the chart. `evidence` is the path of the page that has the figures. */
+export function breakEvenCaption(stored: Stored, evidence: string): string {
+  const errors = searches(stored).flatMap((all) => all.flatMap(({ error }) => error?.value ?? []));
+  const ends = [Math.min(...errors), Math.max(...errors)].map((share) => percent(share));
+  const check = errors.length > 0 ? ` Where we also measured the limit, the prediction was ${[...new Set(ends)].join(" to ")} of it.` : "";
+  return (
+    `A loop uses CPU between model calls, so a process with too many conversations makes them queue. A slower model leaves room for more.${check} ` +
+    `[The evidence page](${evidence}#the-break-even-point) has the figures, and \`loop-bench advise\` works them out for your own model and load.`
+  );
 }
 
 /** The headline table's first lines. */
@@ -106,7 +122,7 @@ export function breakEvenLines(
     const costs = costsIn(stored, stream);
     if (!costs || costs.rows.some(isCoarse)) return [];
     return {
-      title: `Predicted conversations at once before users wait ${MARGIN} longer, ${speedOf(PROFILES[USUAL].medianMs)} model, ${modeOf(stream)}`,
+      title: `Conversations per process before users wait ${MARGIN} longer (predicted, ${speedOf(PROFILES[USUAL].medianMs)} model, ${stream ? "" : "not "}streamed)`,
       cell: (loop) =>
         costs.rows.filter((cost) => cost.loop === loop).map((cost) => loadText(cost, USUAL))[0],
     };
@@ -161,14 +177,14 @@ export function breakEvenBlocks(stored: Stored): string[] {
   ]);
   const rounds = Math.min(...lines.map(({ costs }) => roundsOf(costs)));
   const notes = [
-    "A break-even point counts conversations that are waiting for an answer at the same moment. It is predicted from the CPU time of a call, and is about the calls a second times the seconds that your model takes.",
+    `A loop's break-even point is the load at which its users begin to wait ${MARGIN} longer than they would alone. It counts the conversations that are waiting for an answer at the same moment. We predict it from the CPU time of a call: it is roughly the calls that a core can make in a second, times the seconds that your model takes.`,
     table.rows.flat().some((cell) => cell.endsWith(LOW)) && LOW_NOTE,
     lines.some(({ costs }) => costs.rows.some(isCoarse)) && COARSE_NOTE,
     rounds < STEADY_ROUNDS &&
       `Some figures rest on fewer than ${STEADY_ROUNDS} rounds, and are a rough guide.`,
   ];
   return [
-    "### The break-even point",
+    "## The break-even point",
     markdownTable(table),
     notes.filter(Boolean).join(" "),
     ...checkBlocks(stored),
@@ -197,7 +213,7 @@ export function searches(stored: Stored): Capacity[][] {
 }
 
 const TOO_LOW =
-  "Where the target is not met, the prediction is too low, so the process holds more than it says. It charges the garbage collector's other threads to the loop's own, and assumes that calls arrive at random.";
+  "Where the check is not met, the prediction is too low, so the process holds more than it says. It charges the garbage collector's other threads to the loop's own, and assumes that calls arrive at random.";
 
 function checkBlocks(stored: Stored): string[] {
   const all = inOrder(searches(stored).flat(), ({ loop }) => loop);
@@ -208,12 +224,12 @@ function checkBlocks(stored: Stored): string[] {
     const { loop, predicted, measured, error } = one;
     const found =
       measured && error
-        ? `measured ${figure(measured.value)}. The ratio is ${ratioText(error)}: ${checkText([error])}.`
-        : `not checked, since the process was not seen to fill before the instrument did. It holds ${bracketText(one)}.`;
+        ? `measured ${figure(measured.value)}. The prediction is ${ratioText(error)} the measurement, and the check is: ${checkText([error])}.`
+        : `not checked, since no measured load showed the limit of the process itself. It holds ${bracketText(one)} at once.`;
     return `${capital(nameOf(loop))}, ${modelOf(one)}: predicted ${roughly(predicted?.value)}, ${found}`;
   });
   return [
-    `The prediction should be within ${percent(PREDICTION_ERROR)} of the load that we measure, by its whole interval.`,
+    `We check each prediction against the load that we measured. The check is met if its whole interval is within ${percent(PREDICTION_ERROR)} of that load.`,
     bulletList(lines),
     ...(doubtful.length > 0 && doubtful.every(({ value }) => value < 1) ? [TOO_LOW] : []),
   ];
@@ -234,7 +250,7 @@ export function capacityFindings(stored: Stored): Finding[] {
       topic: "capacity",
       gain: "more conversations in one process",
       text:
-        `${capital(modelOf(hand))}: one process holds ${bracketText(hand)} debates at once by hand and ` +
+        `On a ${modelOf(hand)}, one process holds ${bracketText(hand)} debates at once on ${nameOf(HAND)} and ` +
         `${bracketText(other)} on ${nameOf(other.loop)}, before p95 rises by ${MARGIN}.`,
     },
   ];

@@ -13,7 +13,7 @@ import { PARTS, type Part, SHARED } from "../../suites/source-parts.ts";
 import { BY_CONSTRUCTION } from "../../suites/triage/view.ts";
 import { recoveryText } from "./behaviour.ts";
 import type { Stored } from "./evidence.ts";
-import { command, DEFAULT, HAND, nameOf, rowsIn, STOCK, soundRun, TUNED } from "./evidence.ts";
+import { DEFAULT, HAND, nameOf, rowsIn, STOCK, soundRun, TUNED } from "./evidence.ts";
 import { agentLines, linesNote, linesOf } from "./lines.ts";
 import { approvalFindings, forkFindings, localRow } from "./persistence.ts";
 import { cpuText } from "./speed.ts";
@@ -25,53 +25,44 @@ type Sentence = (stored: Stored) => string | undefined;
 
 interface Thing {
   readonly part: Part;
-  readonly costs: readonly [suite: string, Sentence];
-  readonly buys: readonly [suite: string, Sentence];
+  readonly costs: Sentence;
+  readonly buys: Sentence;
   readonly chart?: ChartName;
 }
 
 const THINGS: readonly Thing[] = [
-  { part: "loop", costs: ["overhead", loopCost], buys: ["triage", loopGain], chart: "overhead" },
-  { part: "tools", costs: ["overhead", clientCost], buys: ["faults", protocolGain] },
+  { part: "loop", costs: loopCost, buys: loopGain, chart: "overhead" },
+  { part: "tools", costs: clientCost, buys: protocolGain },
   {
     part: "context",
-    costs: ["context", contextCost],
-    buys: ["context", contextGain],
+    costs: contextCost,
+    buys: contextGain,
     chart: "tokens",
   },
   {
     part: "persistence",
-    costs: ["durability", savingCost],
-    buys: ["durability", savingGain],
+    costs: savingCost,
+    buys: savingGain,
     chart: "storage",
   },
 ];
 
+/** What was not measured is left out. */
 export function bundleBlocks(stored: Stored, chart: Chart): string[] {
-  const needed = new Set(["source", ...THINGS.flatMap(({ costs, buys }) => [costs[0], buys[0]])]);
-  const heading = "## The four things that a framework bundles";
-  if (![...needed].some((suite) => soundRun(stored, suite))) {
-    return [
-      heading,
-      `The loop, the tool protocol, context management and persistence are not measured here. Run ${command([...needed].join(","))}.`,
-    ];
-  }
-  const said = ([suite, sentence]: Thing["costs"]): string =>
-    sentence(stored) ?? `Not measured. Run ${command(suite)}.`;
-  return [
-    heading,
-    ...linesBlocks(stored),
-    ...THINGS.flatMap((thing) => [
-      `### ${PARTS[thing.part].title}`,
-      bulletList([`**Costs.** ${said(thing.costs)}`, `**Buys.** ${said(thing.buys)}`]),
-      ...(thing.chart ? chart(thing.chart) : []),
-    ]),
-  ];
+  const things = THINGS.flatMap((thing) => {
+    const items = Object.entries({ "What it costs": thing.costs, "What it buys": thing.buys }).flatMap(([label, sentence]) => {
+      const text = sentence(stored);
+      return text ? `**${label}.** ${text}` : [];
+    });
+    if (items.length === 0) return [];
+    return [`### ${PARTS[thing.part].title}`, bulletList(items), ...(thing.chart ? chart(thing.chart) : [])];
+  });
+  const blocks = [...linesBlocks(stored), ...things];
+  return blocks.length > 0 ? ["## The four things that a framework bundles", ...blocks] : [];
 }
 
 function linesBlocks(stored: Stored): string[] {
-  if (!soundRun(stored, "source"))
-    return [`Lines of code are not counted. Run ${command("source")}.`];
+  if (!soundRun(stored, "source")) return [];
   const column = (title: string, owner: string): Column<Thing> => ({
     title,
     cell: ({ part }: Thing) => figure(linesOf(stored, owner, part)),

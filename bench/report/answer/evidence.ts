@@ -32,9 +32,11 @@ export interface Finding {
   readonly topic: string;
   /** What one gets by choosing the winner. A finding without it is no reason to choose. */
   readonly gain?: string;
-  /** Whether the opening sentences leave it out. */
+  /** Whether the report's first page leaves it out. */
   readonly minor?: boolean;
   readonly text: string;
+  /** What the first page says in place of a long `text`. */
+  readonly brief?: string;
   readonly suite: string;
 }
 
@@ -71,6 +73,11 @@ export function greater(hand: number, langgraph: number): Side | "tie" {
 
 export function nameOf(loop: string): string {
   return NAMES.get(loop) ?? markdownCode(loop);
+}
+
+/** As `nameOf`, for plain text. */
+export function plainName(loop: string): string {
+  return NAMES.get(loop) ?? loop;
 }
 
 /** The LangGraph that a suite's findings speak of: the one that people ship, where it was run. */
@@ -115,6 +122,13 @@ export function modelOf(row: Row): string {
   const real = row.params.profile === "recorded" ? "recorded" : "live";
   const speed = ms === undefined ? real : speedOf(ms);
   return `${speed} model${row.params.stream ? ", streamed" : ""}`;
+}
+
+/** Such as "a model that takes 500 ms a call". */
+export function modelWords(row: Row): string {
+  const ms = modelMs(row);
+  if (ms === undefined) return `a ${modelOf(row).replace(", streamed", "")}`;
+  return `a model that ${ms === 0 ? "answers at once" : `takes ${speedOf(ms)} a call`}`;
 }
 
 /** Such as "100 at once, 500 ms model". */

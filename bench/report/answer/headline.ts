@@ -1,4 +1,4 @@
-// The headline table, which the report and the README share.
+// The loops side by side: every measure on the evidence page, and the main ones in the README.
 
 import { markdownText } from "../../core/markdown.ts";
 import { figure, listed, NO_FIGURE } from "../../core/numbers.ts";
@@ -8,6 +8,7 @@ import { markdownTable, type Table, tableOf } from "../../core/table.ts";
 import { splitOf } from "../../suites/overhead/split.ts";
 import { fatalNote, faultsText, tokensText } from "./behaviour.ts";
 import { breakEvenLines, LOW, LOW_NOTE } from "./break-even.ts";
+import { aboutLoop } from "./compared.ts";
 import type { Stored } from "./evidence.ts";
 import {
   bytesText,
@@ -27,6 +28,7 @@ import {
 import { agentLines, linesNote } from "./lines.ts";
 import { bytesAt, databaseRow, forkRow, localRow, measuredSteps, outOf } from "./persistence.ts";
 import { cpuConditions, cpuText } from "./speed.ts";
+import { loadsOf } from "./table.ts";
 
 /** It is undefined where the loop was not measured. */
 type Cell = string | undefined;
@@ -34,68 +36,76 @@ type Cell = string | undefined;
 interface Line {
   readonly title: string;
   cell(loop: string): Cell;
+  /** The cell in the README, which has only the lines that give one. */
+  short?(loop: string): Cell;
 }
 
-const ABOUT = new Map([
-  [
-    STOCK,
-    "Stock LangGraph is `createAgent` and `ChatOpenAI`, with LangChain's own middleware and a small guard.",
-  ],
-  [
-    TUNED,
-    "Tuned LangGraph is the best that we could make it do, with our connection pool and error policy.",
-  ],
-  [DEFAULT, "Default LangGraph is its quick start, with no middleware."],
-]);
-
 const BOUND = "‡";
-const SATURATED = ", saturated";
+const BOUND_NOTE = `${BOUND} The gateway may have been the bottleneck.`;
+const SATURATED = " (out of CPU)";
 
 const SOURCES = {
-  simulated: "a scripted model, which measures the loops and is no evidence about real models",
+  simulated: "a simulated model, so the figures compare the loops and say nothing of real models",
   live: "a live model, which gives each loop different work",
   recorded: "the recorded replies of a live model",
 };
 
+/** The README's copy: the main lines for which every loop has a figure. */
 export function headlineBlocks(stored: Stored): string[] {
-  const table = mainTable(stored);
-  return table ? [markdownTable({ ...table, notes: [] }), ...(table.notes ?? [])] : [];
+  const { lines, loops } = linesIn(stored);
+  const own = loops.filter((loop) => lines.some(({ short }) => short?.(loop)));
+  const full = lines.flatMap(({ title, short }) => (short && own.every(short) ? { title, cell: short } : []));
+  if (full.length === 0) return [];
+  const table = tableFor(full, own);
+  const bound = table.rows.flat().some((cell) => cell.endsWith(BOUND));
+  return [markdownTable(table), [conditions(stored), bound && BOUND_NOTE].filter(Boolean).join(" ")].filter(Boolean);
 }
 
-export function mainTable(stored: Stored): Table | undefined {
-  const players = soundRun(stored, mainWork(stored).suite)?.rows.map(({ loop }) => loop) ?? [];
-  // Few suites run the quick start, so it has a column only in the place of stock LangGraph.
-  const shipped = stored.some(({ rows }) => rows.some(({ loop }) => loop === STOCK))
-    ? STOCK
-    : DEFAULT;
-  const named = inOrder([...new Set([HAND, shipped, TUNED, ...players])], String);
-  const lines = [...breakEvenLines(stored), ...runLines(stored), ...otherLines(stored)].filter(
-    ({ cell }) => named.some(cell),
-  );
-  if (lines.length === 0) return undefined;
-  const loops = named.filter((loop) => lines.some(({ cell }) => cell(loop)));
-  const table = tableOf(lines, [
+function tableFor(lines: readonly Line[], loops: readonly string[]): Table {
+  return tableOf(lines, [
     { title: "Measure", align: "left", cell: ({ title }) => title },
     ...loops.map((loop) => ({
       title: columnTitle(loop),
       cell: ({ cell }: Line) => cell(loop) || NO_FIGURE,
     })),
   ]);
+}
+
+function linesIn(stored: Stored): { lines: Line[]; loops: string[] } {
+  const players = soundRun(stored, mainWork(stored).suite)?.rows.map(({ loop }) => loop) ?? [];
+  // Few suites run the quick start, so it has a column only in the place of stock LangGraph.
+  const shipped = stored.some(({ rows }) => rows.some(({ loop }) => loop === STOCK))
+    ? STOCK
+    : DEFAULT;
+  const named = inOrder([...new Set([HAND, shipped, TUNED, ...players])], String);
+  // The README has no room to explain a mark, so a lower bound says so in words.
+  const limits = breakEvenLines(stored).map((line) => main(line, (loop) => line.cell(loop)?.replace(LOW, " or more")));
+  const lines = [...runLines(stored), ...limits, ...otherLines(stored)].filter(
+    ({ cell }) => named.some(cell),
+  );
+  return { lines, loops: named.filter((loop) => lines.some(({ cell }) => cell(loop))) };
+}
+
+/** Every line, with the notes that explain it. */
+export function sideBySideBlocks(stored: Stored): string[] {
+  const { lines, loops } = linesIn(stored);
+  if (lines.length === 0) return [];
+  const table = tableFor(lines, loops);
   const has = (mark: string): boolean => table.rows.flat().some((cell) => cell.endsWith(mark));
   const recording = soundRun(stored, "workload")?.recording;
   const notes = [
     conditions(stored),
     recording && `The recorded turns are those of ${markdownText(recording.name)}.`,
-    ...loops.map((loop) => ABOUT.get(loop)),
+    ...loops.map(aboutLoop),
     fatalNote(stored),
     linesNote(stored),
     has(LOW) && LOW_NOTE,
     table.rows.flat().some((cell) => cell.includes(SATURATED)) &&
-      "A saturated process is past its break-even point, so its p95 follows the machine's speed.",
+      "A process that is out of CPU is past its break-even point, so its p95 depends on the speed of the machine.",
     has(NO_FIGURE) && `${NO_FIGURE}: not measured.`,
-    has(BOUND) && `${BOUND} The gateway may have been the bottleneck.`,
+    has(BOUND) && BOUND_NOTE,
   ];
-  return { ...table, notes: [notes.filter(Boolean).join(" ").trim()].filter(Boolean) };
+  return [markdownTable(table), notes.filter(Boolean).join(" ").trim()].filter(Boolean);
 }
 
 function conditions(stored: Stored): string {
@@ -106,7 +116,12 @@ function conditions(stored: Stored): string {
   const calls = soundRun(stored, "debate")?.rows[0]?.metrics.modelCalls;
   const cores = listed(runs.map((run) => figure(run.cores)));
   const models = [...new Set(runs.map(({ source }) => SOURCES[source]))].join(", and with ");
-  return `${calls ? `A debate is one run of ${figure(calls)} model calls. ` : ""}Measured on ${cores} core${cores === "1" ? "" : "s"}, with ${models}.`;
+  return `${calls ? `A debate takes ${figure(calls)} model calls, and we` : "We"} measured on ${cores} core${cores === "1" ? "" : "s"} with ${models}.`;
+}
+
+/** Puts a line in the README too, with cells of its own there if `short` is given. */
+function main(line: Line, short = line.cell): Line {
+  return { ...line, short };
 }
 
 /** A line with each loop's row of the same conditions as `like`. */
@@ -133,25 +148,27 @@ function busiestRows(stored: Stored, suite: string): Row[] {
 }
 
 function runLines(stored: Stored): Line[] {
-  const { suite: main, unit } = mainWork(stored);
-  const busiest = busiestRows(stored, main);
+  const { suite: work, unit } = mainWork(stored);
+  const busiest = busiestRows(stored, work);
   const [first, last] = [busiest[0], busiest.at(-1)];
   const ladder = soundRun(stored, "overhead")?.rows.find(({ params }) => !params.steps);
-  const [suite, cpuRow] = ladder ? ["overhead", ladder] : [main, first];
+  const [suite, cpuRow] = ladder ? ["overhead", ladder] : [work, first];
   const memory = ({ metrics: { peakRssMb, liveHeapMb } }: Row): string =>
     `${figure(peakRssMb)} MB${liveHeapMb ? `, ${figure(liveHeapMb)} MB live` : ""}`;
   // The load suite gives every loop one level on the chat model, which is nearest to real use.
-  const chat = rowsIn(stored, "load", HAND, { profile: "chat", load: "closed" }).slice(0, 1);
-  const [memorySuite, memoryRow] = chat[0] ? ["load", chat[0]] : [main, last];
+  const chat = loadsOf(stored)
+    .flatMap(([row]) => (row?.params.profile === "chat" && row.params.load ? [row] : []))
+    .slice(-1);
+  const [memorySuite, memoryRow] = chat[0] ? ["load", chat[0]] : [work, last];
   return [
-    ...chat.map((row) => alike(stored, "load", row, `p95 of a debate, ${loadOf(row)}`, p95Text)),
+    ...chat.map((row) => main(alike(stored, "load", row, `p95 of a debate, ${loadOf(row)}`, p95Text))),
     ...busiestRows(stored, "debate").map((row) =>
-      alike(stored, "debate", row, `p95 of a debate, ${loadOf(row)}`, p95Text),
+      main(alike(stored, "debate", row, `p95 of a debate, ${loadOf(row)}`, p95Text)),
     ),
     ...busiestRows(stored, "workload").map((row) =>
       alike(stored, "workload", row, `p95 of a recorded turn, ${loadOf(row)}`, p95Text),
     ),
-    last && alike(stored, main, last, `Input tokens of a ${unit}`, tokensText),
+    last && main(alike(stored, work, last, `Input tokens of a ${unit}`, tokensText)),
     memoryRow && alike(stored, memorySuite, memoryRow, `Peak memory, ${loadOf(memoryRow)}`, memory),
     cpuRow &&
       alike(stored, suite, cpuRow, `CPU per call, ${cpuConditions(suite, cpuRow)}`, cpuText),
@@ -214,9 +231,9 @@ function otherLines(stored: Stored): Line[] {
         return bytes ? bytesText(bytes) : undefined;
       },
     },
-    {
+    main({
       title: "Lines written for an agent with tools",
       cell: (loop) => (agentLines(stored, loop) ? figure(agentLines(stored, loop)) : undefined),
-    },
+    }),
   ];
 }

@@ -5,7 +5,7 @@ import { total } from "../../core/rows.ts";
 import { followsRule, LINES_RULE } from "../../suites/source.ts";
 import { type Part, SHARED } from "../../suites/source-parts.ts";
 import type { Finding, Stored } from "./evidence.ts";
-import { command, DEFAULT, greater, HAND, rowsIn, STOCK, soundRun, TUNED } from "./evidence.ts";
+import { command, DEFAULT, greater, HAND, nameOf, rowsIn, STOCK, soundRun, TUNED } from "./evidence.ts";
 
 const suite = "source";
 
@@ -52,6 +52,7 @@ export function agentLineFindings(stored: Stored): Finding[] {
       lead: greater(stock || quick, hand),
       topic: "code for an agent with tools",
       gain: "less code for an agent with tools",
+      brief: `It takes ${figure(stock || quick)} lines on ${nameOf(stock ? STOCK : DEFAULT)} and ${figure(hand)} by hand, of which ${figure(client)} are the model client and the tool protocol.`,
       text: sentences.filter(Boolean).join(" "),
     },
   ];

@@ -178,7 +178,7 @@ export function persistenceClaim(stored: Stored): Judgement | undefined {
         holds: database && database.lead === TUNED,
         text:
           database?.text ??
-          "No run finished from PostgreSQL, so shared state is not judged. `docs/durability-suite.md` says how to measure it.",
+          "No run finished from PostgreSQL, so shared state is not judged. `docs/suites.md` says how to measure it.",
       },
       ...forks.map(caseOf("runs are forked")),
       ...raceFindings(stored).map(caseOf("two processes may resume one run with no lock")),

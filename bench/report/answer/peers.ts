@@ -21,11 +21,11 @@ export function peerBlocks(stored: Stored): string[] {
     ({ loop, metrics }) => `${markdownCode(loop)} ${figure(metrics.cpuMsPerCall, 2)}`,
   );
   return [
-    `**Other frameworks.** CPU ms per call, ${modelOf(rows[0])}: ${each.join(", ")}. ` +
+    `On a ${modelOf(rows[0])}, a call takes this many milliseconds of CPU: ${each.join(", ")}. ` +
       (rows.some(({ loop }) => loop === ON_SDK)
-        ? `\`${ON_SDK}\` is our loop on a client like the peers'. `
+        ? `\`${ON_SDK}\` is the hand-written loop on an HTTP client like theirs. `
         : "") +
-      `[The peers suite](#the-peers-suite) has the intervals, and what each one offers.`,
+      `[The peers suite](peers.md) has the intervals, and what each one offers.`,
   ];
 }
 

@@ -159,7 +159,7 @@ export function forkFindings(stored: Stored): Finding[] {
     stored,
     {
       topic: "forks",
-      gain: "forking a saved run",
+      gain: "forks of a saved run",
       where: { part: "fork" },
       counts: ["forked"],
       trials: "forks",
@@ -206,6 +206,9 @@ export function storageFindings(stored: Stored, wanted?: number): Finding[] {
       lead: close ? "tie" : greater(best, hand),
       topic: "storage",
       gain: "smaller saved state",
+      brief:
+        `A run of ${figure(steps)} steps saves ${bytesText(hand)} on ${nameOf(HAND)} and ${onLangGraph(graphs.slice(0, 1), () => bytesText(sizes[0] ?? 0))}.` +
+        (best < sizes[0] ? ` The leanest set-up of LangGraph that saves every step takes ${bytesText(best)}.` : ""),
       text,
     },
   ];

@@ -34,7 +34,7 @@ export function latencyClaim(stored: Stored): Judgement | undefined {
   const cases = first.map((comparison) => {
     const { base, other, doubt } = comparison;
     const saturated = [base, other].some(isSaturated)
-      ? "a process is saturated by"
+      ? "a process runs out of CPU on"
       : "the loops wait on";
     return {
       when: `${saturated} a ${modelOf(base)}`,

@@ -9,10 +9,10 @@ import {
   TOLERANCE,
 } from "../../core/comparison.ts";
 import { type MetricName, metricNamed } from "../../core/metrics.ts";
-import { counted, figure, ratioText } from "../../core/numbers.ts";
+import { counted, figure, listed, ratioText } from "../../core/numbers.ts";
 import type { Row } from "../../core/results.ts";
 import type { Where } from "../../core/rows.ts";
-import { gatewayBound } from "../../core/rows.ts";
+import { gatewayBound, isSaturated } from "../../core/rows.ts";
 import type { Estimate } from "../../core/statistics.ts";
 import { strainedPart } from "../../suites/load/capacity.ts";
 import { splitOf } from "../../suites/overhead/split.ts";
@@ -24,6 +24,7 @@ import {
   loadOf,
   mainWork,
   modelOf,
+  modelWords,
   nameOf,
   rowsIn,
   soundRun,
@@ -100,16 +101,18 @@ export function latencyFinding(comparison: LoopComparison): Finding {
   const [name, metric] =
     suite === "workload" ? (["p95 of a turn", "turnP95Ms"] as const) : (["p95", "p95Ms"] as const);
   const label = saturationOf(comparison);
-  const where = `${suite === "workload" ? "Recorded conversations, " : ""}${loadOf(base)}`;
+  const work = counted(Number(base.params.concurrency), suite === "workload" ? "recorded conversation" : "debate");
+  const figures =
+    `With ${work} at once on a ${modelOf(base)}, ${name} is ${timeText(base.metrics[metric])} on ${nameOf(HAND)} ` +
+    `and ${timeText(other.metrics[metric])} on ${nameOf(other.loop)}`;
+  const held = capped ? " The gateway may have held the winner back." : "";
+  const full = [base, other].filter(isSaturated).map(({ loop }) => nameOf(loop));
   return {
     suite,
     lead,
-    topic: `${name} (${loadOf(base)})`,
-    gain: `a lower ${name}${label} (${loadOf(base)})`,
-    text:
-      `${where}: ${name} is ${timeText(base.metrics[metric])} by hand and ${timeText(other.metrics[metric])} ` +
-      `on ${nameOf(other.loop)}, ${ratioWords(comparison, label)}.` +
-      (capped ? " The gateway may have held the winner back." : ""),
+    topic: `latency on a ${modelOf(base).replace(", streamed", "")}`,
+    text: `${figures}, a ratio of ${ratioWords(comparison, label)}.${held}`,
+    brief: `${figures}.${full.length > 0 ? ` At that load, ${listed(full)} ran out of CPU.` : ""}${held}`,
   };
 }
 
@@ -142,8 +145,12 @@ export function cpuFinding(stored: Stored, comparison: LoopComparison): Finding 
   return {
     suite,
     lead,
-    topic: "CPU",
+    topic: "CPU time",
     gain: "less CPU",
+    brief:
+      `With ${suite === "overhead" ? "one run at a time" : `${figure(Number(base.params.concurrency))} at once`} on ${modelWords(base)}, ` +
+      `a call takes ${cpuText(base)} of CPU on ${nameOf(HAND)} and ${cpuText(other)} on ${nameOf(other.loop)}.` +
+      (split && split.clientMs > 0 ? ` Of that gap, ${figure(split.clientMs, 2)} ms comes from the HTTP client, and not from the loop.` : ""),
     text:
       `A model call takes ${cpuText(base)} of CPU by hand and ${cpuText(other)} on ${nameOf(other.loop)}, ` +
       `${ratioWords(comparison)}, for ${cpuConditions(suite, base)}.` +

@@ -20,7 +20,7 @@ export function versionBlocks(stored: Stored): string[] {
   const sentences = results ? [...ofEarlier(results), ...ofPython(results)] : [];
   if (sentences.length === 0) return [];
   return [
-    `**Other versions.** ${sentences.join(" ")} [The versions suite](#the-versions-suite) has the rest.`,
+    `${sentences.join(" ")} [The versions suite](versions.md) has the rest.`,
   ];
 }
 
@@ -32,10 +32,10 @@ function ofEarlier(results: Results): string[] {
   const ratios = ends.map((pair) => `${labelledRatio(pair, "p95Ms")} ${under(pair)}`);
   const [today] = soundPairs(results, TODAY, EARLIER);
   return [
-    `LangGraph 0.2 over the hand-written loop in a debate's p95 is ${ratios.join(", and ")}.`,
+    `On LangGraph 0.2, the ratio of a debate's p95 to the hand-written loop's is ${ratios.join(", and ")}.`,
     ...(today
       ? [
-          `Over today's default LangGraph in CPU per call, it is ${labelledRatio(today, "cpuMsPerCall")} ${under(today)}.`,
+          `The ratio of its CPU per call to that of today's default LangGraph is ${labelledRatio(today, "cpuMsPerCall")} ${under(today)}.`,
         ]
       : []),
   ];
@@ -49,7 +49,7 @@ function ofPython(results: Results): string[] {
     ? `a call takes ${cpu(pair.other)} of CPU on LangGraph and ${cpu(pair.base)} by hand, or ${labelledRatio(pair, "cpuMsPerCall")}, and `
     : "";
   return [
-    `In Python, ${cost}LangGraph over the hand-written loop in a turn's p95 is ${labelledRatio(pair, "turnP95Ms")} ${under(pair)}.`,
+    `In Python, ${cost}the ratio of a turn's p95 to the hand-written loop's is ${labelledRatio(pair, "turnP95Ms")} ${under(pair)}.`,
   ];
 }
 

@@ -28,3 +28,12 @@ export function axisEnd(points: readonly { value: number; high?: number }[]): {
     cut: highest > limit ? " One that reaches the edge is cut there." : "",
   };
 }
+
+/** The loops' colours, under the names that a reader sees. */
+export function namedScale(
+  colours: Colours,
+  items: readonly { loop: string; name: string }[],
+): ReturnType<Colours> {
+  const names = new Map(items.map(({ loop, name }) => [loop, name]));
+  return { domain: [...names.values()], range: colours([...names.keys()]).range };
+}

@@ -1,22 +1,30 @@
 import type { Results } from "../../core/results.ts";
 import type { ChartName } from "../../core/section.ts";
+import { breakEvenChart } from "./break-even.ts";
 import type { Chart, Colours } from "./chart.ts";
 import { latencyChart } from "./latency.ts";
 import { overheadChart } from "./overhead.ts";
 import { storageChart } from "./storage.ts";
 import { tokensChart } from "./tokens.ts";
 
-interface Source {
-  readonly suite: string;
-  /** Gives undefined where the results have nothing to draw. */
-  chart(results: Results, colours: Colours): Chart | undefined;
+/** Gives undefined where the results have nothing to draw. */
+type Draw<From> = (from: From, colours: Colours) => Chart | undefined;
+
+function ofSuite(name: string, draw: Draw<Results>): Draw<readonly Results[]> {
+  return (stored, colours) => {
+    const results = stored.find(({ suite }) => suite === name);
+    const chart = results && draw(results, colours);
+    if (!chart || !results.problem) return chart;
+    return { ...chart, subtitle: [...chart.subtitle, "This run failed in part: see its page."] };
+  };
 }
 
-const SOURCES: Readonly<Record<ChartName, Source>> = {
-  latency: { suite: "debate", chart: latencyChart },
-  overhead: { suite: "overhead", chart: overheadChart },
-  tokens: { suite: "cache", chart: tokensChart },
-  storage: { suite: "durability", chart: storageChart },
+const SOURCES: Readonly<Record<ChartName, Draw<readonly Results[]>>> = {
+  "break-even": breakEvenChart,
+  latency: ofSuite("debate", latencyChart),
+  overhead: ofSuite("overhead", overheadChart),
+  tokens: ofSuite("cache", tokensChart),
+  storage: ofSuite("durability", storageChart),
 };
 
 export const CHART_NAMES = Object.keys(SOURCES) as ChartName[];
@@ -29,11 +37,8 @@ export function chartsOf(stored: readonly Results[]): Map<ChartName, Chart> {
   const colours = loopColours();
   const charts = new Map<ChartName, Chart>();
   for (const name of CHART_NAMES) {
-    const results = stored.find(({ suite }) => suite === SOURCES[name].suite);
-    const chart = results && SOURCES[name].chart(results, colours);
-    if (!chart) continue;
-    const warning = results.problem ? ["This run failed in part: see its section."] : [];
-    charts.set(name, { ...chart, subtitle: [...chart.subtitle, ...warning] });
+    const chart = SOURCES[name](stored, colours);
+    if (chart) charts.set(name, chart);
   }
   return charts;
 }

@@ -1,17 +1,17 @@
 // p95 against concurrency, a panel for each model.
 
-import { modeOf } from "../../core/columns.ts";
 import { overRounds } from "../../core/comparison.ts";
 import { counted, figure } from "../../core/numbers.ts";
 import type { Results, Row } from "../../core/results.ts";
 import { gatewayBound } from "../../core/rows.ts";
 import { terminalLine } from "../../core/terminal.ts";
-import { profileOf } from "../../suites/debate/view.ts";
-import { axisEnd, type Chart, type Colours } from "./chart.ts";
+import { capital, columnTitle, inOrder, modelWords } from "../answer/evidence.ts";
+import { axisEnd, type Chart, type Colours, namedScale } from "./chart.ts";
 
 interface Point {
   readonly loop: string;
-  readonly profile: string;
+  readonly name: string;
+  readonly model: string;
   readonly atOnce: number;
   readonly value: number;
   readonly low?: number;
@@ -21,38 +21,33 @@ interface Point {
 }
 
 export function latencyChart({ rows, provenance }: Results, colours: Colours): Chart | undefined {
-  const points = rows.flatMap(pointOf);
+  const points = inOrder(rows, ({ loop }) => loop).flatMap(pointOf);
   if (points.length === 0) return undefined;
-  const panels = [...Map.groupBy(points, ({ profile }) => profile)];
-  const scale = colours(points.map(({ loop }) => loop));
-  const loop = { field: "loop", type: "nominal", title: null, legend: { columns: 3 } } as const;
+  const panels = [...Map.groupBy(points, ({ model }) => model)];
+  const scale = namedScale(colours, points);
+  const loop = { field: "name", type: "nominal", title: null, legend: { columns: 3 } } as const;
   const cut = panels.map(([, own]) => axisEnd(own).cut).find(Boolean) ?? "";
   const marked = points.some(({ label }) => label.endsWith("‡"));
-  const title = "p95 of a whole debate, as more run at once";
-  const figures = panels.flatMap(([profile, own]) =>
-    [...Map.groupBy(own, ({ loop }) => loop)].map(
-      ([loop, line]) =>
-        `${loop} on ${profile}: ${line.map(({ value, atOnce }) => `${figure(value, 2)} s at ${atOnce}`).join(", ")}.`,
+  const title = "Time within which 95% of debates finish (p95), as more run at once";
+  const figures = panels.flatMap(([model, own]) =>
+    [...Map.groupBy(own, ({ name }) => name)].map(
+      ([name, line]) =>
+        `${name}, on ${model}: ${line.map(({ value, atOnce }) => `${figure(value, 2)} s at ${atOnce}`).join(", ")}.`,
     ),
   );
   return {
     title,
     subtitle: [
-      `The model is ${provenance.source}, with ${modeOf(rows[0]?.params.stream)} replies, on ${counted(provenance.cores, "core")}. Lower is better.`,
+      `The model is ${provenance.source}, its replies ${rows[0]?.params.stream ? "are streamed" : "come whole"}, and the machine has ${counted(provenance.cores, "core")}. Lower is better.`,
       `A whisker is the 95% interval, which takes two rounds or more.${cut}`,
       ...(marked ? ["‡ The gateway may have been the bottleneck."] : []),
     ],
     alt: [`${title}.`, ...figures].join(" "),
     spec: {
-      hconcat: panels.map(([profile, values]) => ({
+      hconcat: panels.map(([model, values]) => ({
         title: {
-          text: profile,
-          subtitle: [
-            ...[profileOf(profile)].flatMap((known) =>
-              known ? `median call ${figure(known.medianMs)} ms` : [],
-            ),
-            counted(Math.min(...values.map(({ rounds }) => rounds)), "round"),
-          ].join(", "),
+          text: capital(model),
+          subtitle: counted(Math.min(...values.map(({ rounds }) => rounds)), "round"),
         },
         data: { values },
         width: Math.min(560, 60 + 60 * values.length),
@@ -64,7 +59,7 @@ export function latencyChart({ rows, provenance }: Results, colours: Colours): C
             title: "Debates at once",
             axis: { labelAngle: 0 },
           },
-          xOffset: { field: "loop", scale: { domain: scale.domain } },
+          xOffset: { field: "name", scale: { domain: scale.domain } },
           y: {
             field: "value",
             type: "quantitative",
@@ -109,7 +104,8 @@ function pointOf(row: Row): Point[] {
   return [
     {
       loop: terminalLine(row.loop),
-      profile: terminalLine(String(row.params.profile)),
+      name: terminalLine(columnTitle(row.loop)),
+      model: modelWords(row),
       atOnce: Number(row.params.concurrency),
       value,
       low,

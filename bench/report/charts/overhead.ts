@@ -1,6 +1,5 @@
-// The ladder: CPU time of one call on each rung.
+// The CPU time of one model call, for each way to run the agent.
 
-import { modeOf } from "../../core/columns.ts";
 import { overRounds } from "../../core/comparison.ts";
 import { counted, figure } from "../../core/numbers.ts";
 import type { Results } from "../../core/results.ts";
@@ -18,7 +17,7 @@ export function overheadChart({ rows }: Results, colours: Colours): Chart | unde
     const name = ladderEntry(row.loop)?.label ?? terminalLine(row.loop);
     // The changes to the stock loop share its colour.
     const loop = isStockChange(row.loop) ? STOCK : terminalLine(row.loop);
-    return { loop, name, mode: modeOf(row.params.stream), value, low, high };
+    return { loop, name, mode: row.params.stream ? "streamed" : "whole", value, low, high };
   });
   if (measured.length === 0) return undefined;
   const { end, cut } = axisEnd(measured);

@@ -4,9 +4,11 @@ import { figure } from "../../core/numbers.ts";
 import type { Results } from "../../core/results.ts";
 import { where } from "../../core/rows.ts";
 import { terminalLine } from "../../core/terminal.ts";
-import { SIZES, setUpName } from "../../suites/durability/plan.ts";
+import { SIZES } from "../../suites/durability/plan.ts";
+import { columnTitle } from "../answer/evidence.ts";
 import type { Chart, Colours } from "./chart.ts";
 
+const STORES: Readonly<Record<string, string>> = { journal: "log file", sqlite: "SQLite", postgres: "PostgreSQL" };
 const HEIGHT = 280;
 const LABEL_HEIGHT = 14;
 
@@ -14,8 +16,13 @@ export function storageChart({ rows }: Results, colours: Colours): Chart | undef
   // When a step is saved, and whether it waits for the disk, does not change what is saved.
   const saved = where(rows, { part: "crash" }).filter(({ params }) => params.store !== "none");
   const bySetUp = Map.groupBy(saved, ({ loop, params }) => {
-    const durability = params.durability === "exit" && "exit";
-    return terminalLine(`${loop}, ${setUpName({ ...params, durability, fsync: true })}`);
+    const words = [
+      columnTitle(loop),
+      STORES[String(params.store)] ?? params.store,
+      params.durability === "exit" && "saved only at the end",
+      params.deltaMessages && "only new messages",
+    ];
+    return terminalLine(words.filter(Boolean).join(", "));
   });
   const lines = [...bySetUp].map(([name, [row]]) =>
     SIZES.flatMap((steps) => {
@@ -42,7 +49,7 @@ export function storageChart({ rows }: Results, colours: Colours): Chart | undef
     title,
     subtitle: [
       "Simulated task, each step a model call and a tool result of 1 kB. Both axes are logarithmic.",
-      "Every step is saved, except with exit. With delta, only new messages are.",
+      "Every step is saved, unless the label says otherwise. Lower is better.",
     ],
     alt: `${title}. ${labels.map(({ label, steps }) => `${label} at ${steps} steps`).join("; ")}.`,
     spec: {
@@ -72,7 +79,7 @@ export function storageChart({ rows }: Results, colours: Colours): Chart | undef
           mark: { type: "line", point: true, strokeWidth: 2 },
           encoding: {
             detail: { field: "name" },
-            color: { field: "loop", type: "nominal", title: null, scale },
+            color: { field: "loop", type: "nominal", scale, legend: null },
           },
         },
         {

@@ -5,7 +5,8 @@ import type { Results } from "../../core/results.ts";
 import { where } from "../../core/rows.ts";
 import { sum } from "../../core/statistics.ts";
 import { terminalLine } from "../../core/terminal.ts";
-import { cacheName, headlineRows, merged } from "../../suites/cache/view.ts";
+import { headlineRows, merged } from "../../suites/cache/view.ts";
+import { columnTitle } from "../answer/evidence.ts";
 import type { Chart } from "./chart.ts";
 
 /** No loop has these colours. Neighbours in a bar differ in lightness or from purple to green. */
@@ -20,12 +21,23 @@ const KINDS = [
   { kind: "read from the cache", metric: "cacheReadTokens", price: "readPrice", colour: "#a6dba0" },
   { kind: "output", metric: "outputTokens", price: "outputPrice", colour: "#8c6d31" },
 ] as const;
+const CACHES: Readonly<Record<string, string>> = {
+  openai: "OpenAI before GPT-5.6",
+  "openai-5.6": "OpenAI from GPT-5.6",
+  explicit: "Anthropic",
+  blocks: "vLLM",
+  none: "No cache",
+};
 const PANELS = { tokens: "Tokens", cost: "Cost, in uncached input tokens" } as const;
 
 export function tokensChart({ rows }: Results): Chart | undefined {
-  const shown = merged(headlineRows(where(rows, { workload: "conversation" })));
+  const shown = merged(
+    headlineRows(where(rows, { workload: "conversation" })).map((row) => ({ ...row, loop: columnTitle(row.loop) })),
+  );
   const bars = shown.map((row) => {
-    const name = terminalLine(`${cacheName(row)}: ${row.loop}`);
+    const { cache, breakpoints } = row.params;
+    const marks = cache === "explicit" ? `, ${breakpoints ? "with" : "no"} breakpoints` : "";
+    const name = terminalLine(`${CACHES[String(cache)] ?? cache}${marks}: ${row.loop}`);
     const parts = KINDS.map(({ kind, metric, price }, order) => {
       const tokens = row.metrics[metric] ?? 0;
       return { name, kind, order, tokens, cost: tokens * (price ? (row.metrics[price] ?? 0) : 1) };
@@ -48,7 +60,7 @@ export function tokensChart({ rows }: Results): Chart | undefined {
     title,
     subtitle: [
       `Simulated caches at example prices. One scripted conversation of ${TURNS} turns, ${shown[0]?.params.concurrency} at once, from a cold cache.`,
-      "Loops with the same figures share a bar.",
+      "Each cache follows the rules of the provider that it is named for. Loops with the same figures share a bar.",
     ],
     alt: [`${title}, in uncached input tokens.`, ...figures].join(" "),
     spec: {

@@ -70,7 +70,7 @@ export function ladderTable(rows: readonly Row[], stream: boolean): Table {
         cell: ({ loop }) => ladderEntry(loop)?.change ?? NO_FIGURE,
       },
       metric("CPU ms per call", "cpuMsPerCall", 3),
-      { title: "Over the rung below", cell: (row) => comparisonText(cpuRatio(row, below(row))) },
+      { title: "Over the row above", cell: (row) => comparisonText(cpuRatio(row, below(row))) },
       overHandwritten(rows, "Over handwritten, client included", "cpuMsPerCall"),
       metric("Run p50 ms", "p50Ms"),
       ...MEMORY,

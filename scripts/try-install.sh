@@ -48,6 +48,9 @@ echo "What is packed, and what is left out"
 for lock in "$work"/clone/loops/peers/*/package-lock.json; do
   cmp "$lock" "$package/dist/${lock#"$work/clone/"}"
 done
+for page in REPORT.md $(grep -o '](results/[^)#]*' $package/REPORT.md | cut -c3-); do
+  cmp "$work/clone/$page" "$package/$page"
+done
 for absent in better-sqlite3 pg vitest; do test ! -e node_modules/$absent; done
 refuses "npm install @langchain/langgraph-checkpoint-sqlite" run --suite durability --quick --loops langgraph
 refuses "npx loop-bench peers pi" run --quick --loops pi

@@ -42,7 +42,9 @@ test.each([[[]], [["--stream"]]])(
 
     const path = join(cwd, "scratch/REPORT.md");
     const report = readFileSync(path, "utf8");
-    expect(report).toMatch(/ --no-warm-up --(stream|profile)/);
+    expect(readFileSync(join(cwd, "scratch/debate.md"), "utf8")).toMatch(
+      / --no-warm-up --(stream|profile)/,
+    );
     rmSync(path);
     await runCli(["report", "--out", "scratch"], { cwd });
     expect(readFileSync(path, "utf8")).toBe(report);

@@ -90,6 +90,10 @@ export class Store {
     replaceFile(this.pathOf(results.suite), `${text}\n`);
   }
 
+  writeFile(name: string, text: string): void {
+    replaceFile(join(this.folder, name), text);
+  }
+
   /**
    * Writes a page or a chart beside the results, or removes it if `text` is undefined. A file that
    * `isOurs` does not know is left alone, with a notice if it was in the way.

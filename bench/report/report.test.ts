@@ -3,13 +3,15 @@ import { join } from "node:path";
 import { expect, test } from "vitest";
 import { ROOT, tempFolder } from "../../testing/cli.ts";
 import { markdownCode, markdownText } from "../core/markdown.ts";
-import { Store } from "../core/store.ts";
+import { PAGE_MARK, Store } from "../core/store.ts";
 import { SUITE_NAMES, SUITES } from "../suites/index.ts";
+import { LOADED } from "./answer/fixtures/loaded.ts";
+import { reversed } from "./answer/fixtures/results.ts";
 import { withHeadline } from "./answer/index.ts";
 import { chartFile, chartsOf } from "./charts/index.ts";
 import { svgOf } from "./charts/svg.ts";
 import { sectionBlocks } from "./layout.ts";
-import { rebuildReport, renderReport, suiteSummary } from "./report.ts";
+import { rebuildReport, renderPages, renderReport, suiteSummary } from "./report.ts";
 
 const GUEST = "./<img src=x>|*我*.ts";
 const published = () => new Store(join(ROOT, "results")).read(SUITE_NAMES);
@@ -27,12 +29,46 @@ function withP95s(byLoop) {
   return sectionOf(results);
 }
 
-test("REPORT.md, its charts and the README's figures are what the published results give", async () => {
+test("REPORT.md, its pages, its charts and the README's figures are what the published results give", async () => {
   const stored = published();
   expect(renderReport(stored, "results/")).toBe(committed("REPORT.md"));
-  expect(withHeadline(committed("README.md"), stored)).toBe(committed("README.md"));
+  for (const [name, page] of renderPages(stored, "../REPORT.md")) {
+    expect(page).toBe(committed(`results/${name}`));
+  }
   for (const [name, chart] of chartsOf(stored)) {
     expect(await svgOf(chart)).toBe(committed(`results/${chartFile(name)}`));
+  }
+  expect(withHeadline(committed("README.md"), stored)).toBe(committed("README.md"));
+});
+
+test("the published report is short, has no holes and no names of ours, and links to every page", () => {
+  const report = renderReport(published(), "results/");
+  expect(report.split("\n").length).toBeLessThan(300);
+  expect(report).not.toMatch(/n\/a|\b(rung|floor|hosted)\b|`fast`/);
+  const pages = renderPages(published());
+  for (const name of pages.keys()) expect(report).toContain(`](results/${name}`);
+  const headings = pages.get("evidence.md").toLowerCase().replaceAll(",", "").replaceAll(" ", "-");
+  for (const [, anchor] of report.matchAll(/evidence\.md#([\w-]+)/g)) {
+    expect(headings).toContain(`\n##-${anchor}\n`);
+  }
+});
+
+test("the break-even chart has each loop's line and measured points, and reverses with the results", () => {
+  const drawn = (stored) => {
+    const [line, , points] = chartsOf(stored).get("break-even").spec.hconcat[0].layer;
+    const at500 = ({ data }) =>
+      Object.fromEntries(
+        data.values
+          .filter(({ ms }) => ms === 500)
+          .map(({ name, atOnce }) => [name, Math.round(atOnce)]),
+      );
+    return { line: at500(line), points: at500(points) };
+  };
+  const [before, after] = [drawn(LOADED), drawn(reversed(LOADED))];
+  expect(before.points["Tuned LangGraph"]).toBe(217);
+  for (const part of ["line", "points"]) {
+    expect(before[part]["Hand-written"]).toBeGreaterThan(4 * before[part]["Tuned LangGraph"]);
+    expect(after[part]["Tuned LangGraph"]).toBe(before[part]["Hand-written"]);
   }
 });
 
@@ -52,13 +88,15 @@ test.each(published().map((results) => [results.suite, results]))(
       rows: renamed.rows.filter(({ loop }) => loop === GUEST),
     };
     for (const variant of [without("handwritten"), without("langgraph"), renamed, alone]) {
-      const outsideCode = renderReport([variant]).replace(/`[^`\n]*`/g, "");
+      const outsideCode = [renderReport([variant]), ...renderPages([variant]).values()]
+        .join("\n")
+        .replace(/`[^`\n]*`/g, "");
       expect(outsideCode).not.toMatch(/NaN|(?<!properties of )undefined|Infinity|∞|<img|\[object/);
     }
   },
 );
 
-test("the report and the terminal say what failed, what is not supported and what was not run", () => {
+test("the report and the terminal say what failed and what is not supported", () => {
   const unsupported = [{ loop: "./mine.ts", params: {}, lacks: ["stream"] }];
   const results = { ...fixture(), unsupported, problem: "the <b>cap</b> was reached" };
   const report = renderReport([results]);
@@ -66,8 +104,33 @@ test("the report and the terminal say what failed, what is not supported and wha
     expect(text).toContain("./mine.ts: not supported, since it lacks streamed replies.");
   }
   expect(report).toContain("**This run failed:** the &lt;b&gt;cap");
-  expect(report).toMatch(/The soak suite was not run.*`loop-bench run --suite soak`/);
-  expect(report).not.toContain("The debate suite was not run");
+  expect(renderReport([{ ...fixture(), unsupported }])).toContain("./mine.ts: not supported");
+  expect(renderReport([results, { ...fixture(), suite: "soak", rows: [] }])).toMatch(
+    /This run failed.*\[debate\]\(debate\.md\)\. the &lt;b&gt;cap/,
+  );
+});
+
+test("a report of the debate alone says nothing of the other suites", () => {
+  const report = renderReport([fixture()]);
+  expect(report).toMatch(/## What was compared.*## The answer.*\| Cache hits \|/s);
+  expect(report).not.toMatch(/--suite|not run|[Nn]ot measured|n\/a/);
+});
+
+test("a rebuild leaves alone every file that it did not make", async () => {
+  const store = new Store(tempFolder());
+  store.write(fixture());
+  const mine = ["debate.md", "cache.md", "chart-latency.svg", "chart-storage.svg"].map((name) =>
+    join(store.folder, name),
+  );
+  for (const path of mine) writeFileSync(path, "Mine.");
+  await rebuildReport(store);
+  writeFileSync(store.reportPath, "Mine.");
+  expect(() => store.prepare()).toThrow(/REPORT\.md was not made by loop-bench/);
+  await expect(rebuildReport(store)).rejects.toThrow(/Move it away/);
+  for (const path of [...mine, store.reportPath]) expect(readFileSync(path, "utf8")).toBe("Mine.");
+  writeFileSync(store.reportPath, "# loop-bench report\n\nOf an earlier release.");
+  await rebuildReport(store);
+  expect(readFileSync(store.reportPath, "utf8")).toContain(PAGE_MARK);
 });
 
 test("the report says whether the results are of one commit and one machine", () => {
@@ -88,15 +151,21 @@ test("the report says whether the results are of one commit and one machine", ()
   expect(report({ uncommittedChanges: true })).not.toContain("All results come from one commit");
 });
 
-test("a rebuild draws the charts that have results, removes the others, and keeps to the README's markers", async () => {
+test("a rebuild writes the charts and pages that have results, removes the others, and keeps to the README's markers", async () => {
   const root = tempFolder();
   const [readme, stale] = [join(root, "README.md"), join(root, "results/chart-storage.svg")];
   const store = new Store(join(root, "results"), join(root, "REPORT.md"), readme);
   store.prepare();
   store.write(fixture());
-  writeFileSync(stale, "");
+  const stalePage = join(root, "results/cache.md");
+  writeFileSync(stale, committed("results/chart-storage.svg"));
+  writeFileSync(stalePage, committed("results/cache.md"));
   await rebuildReport(store);
-  expect(readFileSync(store.reportPath, "utf8")).toContain("](results/chart-latency.svg)");
+  expect(readFileSync(store.reportPath, "utf8")).toContain("](results/debate.md)");
+  expect(readFileSync(join(root, "results/debate.md"), "utf8")).toMatch(
+    /\]\(chart-latency\.svg\).*\]\(\.\.\/REPORT\.md\)/s,
+  );
+  expect(existsSync(stalePage)).toBe(false);
   expect([join(root, "results/chart-latency.svg"), stale, readme].map(existsSync)).toEqual([
     true,
     false,
@@ -121,7 +190,8 @@ test("a chart repeats, keeps a name as text, and gives a loop the colour that it
   expect(await svgOf(charts.get("latency"))).toBe(svg);
   expect(svg).toContain(">./&lt;img src=x&gt;|*我*.ts</text>");
   expect(svg).not.toMatch(/<img|NaN/);
-  const colours = ["latency", "overhead", "storage"].map((name) => {
+  expect(await svgOf(charts.get("break-even"))).not.toMatch(/<img|NaN/);
+  const colours = ["break-even", "latency", "overhead", "storage"].map((name) => {
     const { spec } = charts.get(name);
     const { domain, range } = (spec.hconcat?.[0] ?? spec).layer[0].encoding.color.scale;
     expect(new Set(range).size).toBe(domain.length);

@@ -54,7 +54,10 @@ export function renderPages(stored: readonly Results[], report = "REPORT.md"): M
   const pages = stored.map((results): [string, string] => {
     const [heading = "", ...blocks] = suiteBlocks(results, chartEmbedder(stored, ""));
     const figures = `Its figures are stored in [${results.suite}.json](${results.suite}.json).`;
-    return [pageFile(results.suite), pageOf([heading.slice(1), ...blocks, `${back} ${figures}`], [results])];
+    return [
+      pageFile(results.suite),
+      pageOf([heading.slice(1), ...blocks, `${back} ${figures}`], [results]),
+    ];
   });
   if (isOwnRun(stored)) return new Map(pages);
   const evidence = [
@@ -111,7 +114,9 @@ function suiteLink(suite: string, folder: string): string {
 /** What failed, and which loops the table lacks since they could not take part. */
 function warnings(stored: readonly Results[], folder: string): string[] {
   const failed = stored.flatMap(({ suite, problem }) =>
-    problem ? `**This run failed, so nothing is concluded from it:** ${suiteLink(suite, folder)}. ${markdownText(problem)}` : [],
+    problem
+      ? `**This run failed, so nothing is concluded from it:** ${suiteLink(suite, folder)}. ${markdownText(problem)}`
+      : [],
   );
   const debate = soundRun(stored, "debate");
   return [...failed, ...(debate ? notSupported(debate).map(markdownText) : [])];
@@ -128,14 +133,18 @@ function methodBlocks(stored: readonly Results[], folder: string): string[] {
 }
 
 function evidenceLink(stored: readonly Results[], folder: string): string[] {
-  const headings = evidenceBlocks(stored, () => []).filter((block) => block.startsWith("## "));
-  const parts = headings.map((heading) => heading.charAt(3).toLowerCase() + heading.slice(4));
-  return parts.length > 0 ? [`[The evidence page](${folder}${EVIDENCE}) has these parts: ${parts.join("; ")}.`] : [];
+  const parts = evidenceBlocks(stored, () => []).filter((block) => block.startsWith("## "));
+  const links = parts.map((heading) => {
+    const title = heading.slice("## ".length);
+    return `[${title}](${folder}${EVIDENCE}#${title.toLowerCase().replaceAll(",", "").replaceAll(" ", "-")})`;
+  });
+  return links.length > 0 ? [`The evidence page has more: ${links.join(" · ")}.`] : [];
 }
 
 function detailBlocks(stored: readonly Results[], folder: string): string[] {
   const items = stored.map(
-    ({ suite }) => `${suiteLink(suite, folder)}: ${markdownText(SUITES[suite as SuiteName].question)}`,
+    ({ suite }) =>
+      `${suiteLink(suite, folder)}: ${markdownText(SUITES[suite as SuiteName].question)}`,
   );
   return [
     "## The details",

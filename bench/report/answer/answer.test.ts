@@ -2,54 +2,98 @@ import { join } from "node:path";
 import { describe, expect, test } from "vitest";
 import type { Metrics } from "../../core/metrics.ts";
 import { ROOT } from "../../core/paths.ts";
-import type { Results } from "../../core/results.ts";
+import type { Results, Row } from "../../core/results.ts";
 import { Store } from "../../core/store.ts";
 import { SUITE_NAMES } from "../../suites/index.ts";
 import { countLines } from "../../suites/source.ts";
 import { DEFAULT, HAND, type Stored, TUNED } from "./evidence.ts";
 import { LOADED as STORED, steady } from "./fixtures/loaded.ts";
 import { debate, results, reversed } from "./fixtures/results.ts";
-import { answerBlocks, withHeadline } from "./index.ts";
+import { answerBlocks, answerSentences, evidenceBlocks, mainTable, withHeadline } from "./index.ts";
 
 const [BY_HAND, BY_LANGGRAPH] = ["When the hand-written loop wins", "When LangGraph wins"];
 const [TIE, OPEN] = ["When it does not matter", "Not settled"];
 
-function answer(stored: Stored): string {
-  return answerBlocks(stored, () => []).join("\n\n");
+function firstPage(stored: Stored): string {
+  return answerBlocks(stored, () => [], "evidence.md").join("\n\n");
 }
 
-/** The heading under which the first screen says this. */
-function headingOf(stored: Stored, words: string): string | undefined {
-  const sections = answer(stored).split("\n## ")[0]?.split("\n### ").slice(1);
+function answer(stored: Stored): string {
+  return [firstPage(stored), ...evidenceBlocks(stored, () => [])].join("\n\n");
+}
+
+/** The heading under which the list of findings says this. */
+function headingOf(stored: Stored, words: string, list = "Every finding"): string | undefined {
+  const part = answer(stored).split(`## ${list}`)[1]?.split("\n## ")[0];
+  const sections = part?.split("\n### ").slice(1);
   return sections?.find((section) => section.includes(words))?.split("\n")[0];
 }
 
-describe("the first screen", () => {
+describe("the answer", () => {
   test.each([
-    ["50 ms model: p95", BY_HAND, BY_LANGGRAPH],
-    ["of CPU", BY_HAND, BY_LANGGRAPH],
+    [" 50 ms model", BY_HAND, BY_LANGGRAPH],
+    ["ms of CPU", BY_HAND, BY_LANGGRAPH],
     ["one process holds", BY_HAND, BY_LANGGRAPH],
-    ["Saving each", BY_HAND, BY_LANGGRAPH],
+    ["10 steps", BY_HAND, BY_LANGGRAPH],
     ["PostgreSQL", BY_LANGGRAPH, BY_HAND],
     ["The same graphs", BY_LANGGRAPH, BY_HAND],
-    ["500 ms model: p95", TIE, TIE],
+    ["12.10 s", TIE, TIE],
     ["input tokens", TIE, TIE],
   ])("reversed results reverse the conclusion on %j", (words, before, after) => {
-    expect(headingOf(STORED, words)).toBe(before);
-    expect(headingOf(reversed(STORED), words)).toBe(after);
+    for (const list of ["Which to choose", "Every finding"]) {
+      expect(headingOf(STORED, words, list)).toBe(before);
+      expect(headingOf(reversed(STORED), words, list)).toBe(after);
+    }
   });
 
-  test("its opening says what to choose, and reverses too", () => {
-    const reasons = (stored: Stored, choice: string): string | undefined =>
-      answer(stored)
-        .split("\n")
-        .find((line) => line.startsWith(`- **${choice}`));
-    expect(reasons(STORED, "Write your own loop")).toContain("more conversations in one process");
-    expect(reasons(STORED, "Choose LangGraph")).toContain("saved state that machines share");
-    expect(reasons(reversed(STORED), "Choose LangGraph")).toContain(
-      "more conversations in one process",
+  test("three sentences give it, and each reverses with the results", () => {
+    const slowest = STORED.map((one) => ({
+      ...one,
+      rows: one.rows.filter(({ params }) => one.suite !== "debate" || params.profile === "fast"),
+    }));
+    const quick = slowest.filter(({ suite }) => suite !== "load");
+    expect(answerSentences(STORED)).toEqual([
+      expect.stringMatching(/takes 500 ms a call, users wait about equally long.*as many tokens/),
+      expect.stringMatching(
+        /about 4,500 conversations at once on the hand-written loop and about 890 on tuned/,
+      ),
+      expect.stringMatching(
+        /LangGraph gives you .*machines share, while the hand-written loop gives you smaller saved state/,
+      ),
+    ]);
+    expect(answerSentences(reversed(STORED)).slice(1)).toEqual([
+      expect.stringMatching(
+        /about 890 conversations at once on the hand-written loop and about 4,500 on tuned/,
+      ),
+      expect.stringMatching(
+        /LangGraph gives you smaller saved state, while the hand-written loop gives you .*machines share/,
+      ),
+    ]);
+    expect(answerSentences(quick)[0]).toContain(
+      "wait less on the hand-written loop than on tuned LangGraph (p95 of a debate: 1.00 s against 4.00 s)",
     );
-    expect(reasons(reversed(STORED), "Write your own loop")).toContain("machines share");
+    expect(answerSentences(reversed(quick))[0]).toContain(
+      "wait less on tuned LangGraph than on the hand-written loop (p95 of a debate: 1.00 s against 4.00 s)",
+    );
+  });
+
+  test("the table has no holes, and takes only the levels that every loop met", () => {
+    const level = (loop: string, concurrency: number): Row =>
+      steady(
+        loop,
+        { profile: "chat", stream: true, load: "closed", concurrency },
+        { p95Ms: 4e4, inputTokens: 9 },
+      );
+    const load = results("load", [level(HAND, 100), level(TUNED, 100), level(HAND, 2500)]);
+    const rows = mainTable([STORED[0] as Results, load])?.rows ?? [];
+    expect(rows.map((cells) => cells.slice(0, 3).join(" "))).toEqual(
+      ["1.9 s, streamed", "500 ms", "50 ms"].flatMap((model) => [
+        `${model} 100 at once Hand-written`,
+        `${model} 100 at once Tuned LangGraph`,
+      ]),
+    );
+    expect(rows[0]?.slice(3)).toEqual(["40.00 s", "baseline", "9", "not reported"]);
+    expect(rows.flat()).not.toContain("n/a");
   });
 
   const busy = { gatewayCpuShare: 0.9 };
@@ -73,12 +117,12 @@ describe("the first screen", () => {
     for (const { metrics } of stored.flatMap(({ suite, rows }) => (suite === "load" ? rows : [])))
       Object.assign(metrics, busy);
     expect(headingOf(stored, "one process holds")).toBe(OPEN);
-    expect(answer(stored)).toContain("holds 880 or more debates at once by hand and 170 or more");
+    expect(answer(stored)).toContain(
+      "holds 880 or more debates at once on the hand-written loop and 170 or more",
+    );
   });
 
-  test("the break-even point opens the answer, is checked, and reverses with the results", () => {
-    expect(answer(STORED)).toContain("about 4,500 on the hand-written loop and 890 on tuned");
-    expect(answer(reversed(STORED))).toContain("about 890 on the hand-written loop and 4,500 on");
+  test("the break-even point is checked against the measured one", () => {
     expect(answer(STORED)).toMatch(
       /Tuned LangGraph, 500 ms model: predicted 230, measured 217\..*: met/,
     );
@@ -90,11 +134,13 @@ describe("the first screen", () => {
       rows: one.rows.map((row) => ({ ...row, rounds: row.rounds?.slice(1) })),
     }));
     expect(answer(short)).toContain("are a rough guide");
-    expect(answer(short)).not.toMatch(/we predict it|one process holds|a lower p95/);
+    expect(answer(short)).not.toMatch(
+      /we predict that|one process holds|users wait less|Which to choose/,
+    );
   });
 
   test.each([
-    ["chat", /about 440 or more on the hand/],
+    ["chat", /is a lower bound/],
     ["fast", /fewer chunks than real ones/],
   ])("a stream's cost on %s is a lower bound only with real chunks", (profile, words) => {
     const row = steady(HAND, { profile, concurrency: 10, stream: true }, { cpuMsPerCall: 5 });
@@ -111,8 +157,8 @@ describe("the first screen", () => {
           debate(TUNED, "fast", [4000], { loopBusyShare }),
         ]),
       ]);
-    expect(at(0.95)).toMatch(/4\.00 s, saturated.*\) at saturation/s);
-    expect(at(0.6)).not.toContain("saturat");
+    expect(at(0.95)).toMatch(/4\.00 s§.*ran out of CPU.*\) at saturation/s);
+    expect(at(0.6)).not.toMatch(/saturat|§|out of CPU/);
   });
 
   test("a live run crowns no winner, and a failed one concludes nothing", () => {
@@ -121,9 +167,7 @@ describe("the first screen", () => {
       debate(TUNED, "live", Array(5).fill(4000)),
     ];
     expect(headingOf([results("debate", rows, "live")], "p95 is")).toBe(OPEN);
-    const failed = answer([{ ...(STORED[0] as Results), problem: "parity is broken" }]);
-    expect(failed).toContain("a run that failed:** `debate`");
-    expect(failed).not.toContain("p95 of a debate");
+    expect(answer([{ ...(STORED[0] as Results), problem: "parity is broken" }])).toBe("");
   });
 
   test("other loops keep their own names, as text", () => {
@@ -133,7 +177,6 @@ describe("the first screen", () => {
     const text = answer([results("debate", rows)]);
     expect(text).toContain("| Hand-written | Default LangGraph | ./a\\|&lt;b&gt;.ts |");
     expect(text).toContain("2 ms on default LangGraph");
-    expect(text).toContain("run `loop-bench run --suite overhead,load,");
   });
 
   test("each published suite reads whole alone, with either loop alone, and with the rest", () => {
@@ -143,7 +186,7 @@ describe("the first screen", () => {
       all.map((one) => ({ ...one, rows: one.rows.filter(({ loop }) => loop === name) }));
     for (const stored of [all, reversed(all), only(HAND), only(TUNED), ...all.map((one) => [one])])
       expect(answer(stored)).not.toMatch(/undefined|NaN|Infinity|null|∞|\n\n\n/);
-    expect(answer(all)).not.toContain("Not measured");
+    expect(firstPage(all).match(/^- “/gm)).toHaveLength(8);
   });
 });
 

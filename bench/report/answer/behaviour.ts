@@ -101,7 +101,7 @@ export function faultFindings(stored: Stored): Finding[] {
       suite: "faults",
       lead:
         first === DEFAULT ? "open" : greater(hand.recovered, recoveryOf(rowsOf(first)).recovered),
-      topic: `faults (against ${nameOf(first)})`,
+      topic: `recovery from faults`,
       gain: `recovery from more faults than ${nameOf(first)}`,
       brief:
         `Of ${figure(hand.recoverable)} faults of a provider, a tool or the model, ${nameOf(HAND)} recovers from ${figure(hand.recovered)} ` +

@@ -94,12 +94,20 @@ export function breakEvenSentence(stored: Stored): string | undefined {
     return hand && graph ? { stream, rows: [hand, graph] } : [];
   });
   if (!first) return undefined;
-  const size = (cost: Row): string => `${isLow(cost) ? "at least" : "about"} ${loadText(cost, USUAL, "")}`;
-  const [hand, graph] = first.rows.map((cost) => `${size(cost)} on ${plainName(cost.loop)}`);
-  const aside = streamed ? ` (with streamed replies, ${listed(streamed.rows.map(size))})` : first.stream ? ", with streamed replies" : "";
+  const size = (cost: Row): string =>
+    `${isLow(cost) ? "at least" : "about"} ${loadText(cost, USUAL, "")}`;
+  const [hand, graph] = first.rows.map(
+    (cost, at) =>
+      `${size(cost)}${at === 0 ? " conversations at once" : ""} on ${plainName(cost.loop)}`,
+  );
+  const aside = streamed
+    ? ` (with streamed replies, ${listed(streamed.rows.map(size))})`
+    : first.stream
+      ? ", with streamed replies"
+      : "";
   return (
-    `CPU sets the limit: on a ${speedOf(PROFILES[USUAL].medianMs)} model, we predict that users begin to wait ${MARGIN} longer once one process ` +
-    `has ${hand?.replace(" on ", " conversations at once on ")}, and ${graph}${aside}.`
+    `On a ${speedOf(PROFILES[USUAL].medianMs)} model, we predict that one process serves ${hand} and ${graph} ` +
+    `before it runs short of CPU and users wait ${MARGIN} longer${aside}.`
   );
 }
 
@@ -107,7 +115,10 @@ export function breakEvenSentence(stored: Stored): string | undefined {
 export function breakEvenCaption(stored: Stored, evidence: string): string {
   const errors = searches(stored).flatMap((all) => all.flatMap(({ error }) => error?.value ?? []));
   const ends = [Math.min(...errors), Math.max(...errors)].map((share) => percent(share));
-  const check = errors.length > 0 ? ` Where we also measured the limit, the prediction was ${[...new Set(ends)].join(" to ")} of it.` : "";
+  const check =
+    errors.length > 0
+      ? ` Where we also measured the limit, the prediction was ${[...new Set(ends)].join(" to ")} of it.`
+      : "";
   return (
     `A loop uses CPU between model calls, so a process with too many conversations makes them queue. A slower model leaves room for more.${check} ` +
     `[The evidence page](${evidence}#the-break-even-point) has the figures, and \`loop-bench advise\` works them out for your own model and load.`

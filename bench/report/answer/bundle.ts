@@ -50,12 +50,19 @@ const THINGS: readonly Thing[] = [
 /** What was not measured is left out. */
 export function bundleBlocks(stored: Stored, chart: Chart): string[] {
   const things = THINGS.flatMap((thing) => {
-    const items = Object.entries({ "What it costs": thing.costs, "What it buys": thing.buys }).flatMap(([label, sentence]) => {
+    const items = Object.entries({
+      "What it costs": thing.costs,
+      "What it buys": thing.buys,
+    }).flatMap(([label, sentence]) => {
       const text = sentence(stored);
       return text ? `**${label}.** ${text}` : [];
     });
     if (items.length === 0) return [];
-    return [`### ${PARTS[thing.part].title}`, bulletList(items), ...(thing.chart ? chart(thing.chart) : [])];
+    return [
+      `### ${PARTS[thing.part].title}`,
+      bulletList(items),
+      ...(thing.chart ? chart(thing.chart) : []),
+    ];
   });
   const blocks = [...linesBlocks(stored), ...things];
   return blocks.length > 0 ? ["## The four things that a framework bundles", ...blocks] : [];

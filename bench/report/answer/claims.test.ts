@@ -2,14 +2,16 @@ import { describe, expect, test } from "vitest";
 import type { Results } from "../../core/results.ts";
 import { DEFAULT, HAND, STOCK, type Stored, TUNED } from "./evidence.ts";
 import { debate, results, reversed, row, rung, STORED } from "./fixtures/results.ts";
-import { answerBlocks } from "./index.ts";
+import { evidenceBlocks } from "./index.ts";
 
 function answer(stored: Stored): string {
-  return answerBlocks(stored, () => []).join("\n\n");
+  return evidenceBlocks(stored, () => []).join("\n\n");
 }
 
 function verdict(stored: Stored, claim: number): string | undefined {
-  return new RegExp(`^${claim}\\. “.*” \\*\\*(.*)\\.\\*\\*`, "m").exec(answer(stored))?.[1];
+  return new RegExp(`^### Claim ${claim}\\n\\n“.*” \\*\\*(.*)\\.\\*\\*`, "m").exec(
+    answer(stored),
+  )?.[1];
 }
 
 describe("the claims", () => {
@@ -20,7 +22,7 @@ describe("the claims", () => {
   ])("claim %i falls with reversed results", (claim, expected) => {
     expect(verdict(STORED, claim)).toBe(expected);
     expect(verdict(reversed(STORED), claim)).toBe("Does not hold");
-    expect(verdict([], claim)).toBe("Not measured");
+    expect(verdict([], claim)).toBeUndefined();
   });
 
   const steady = (ms: number): number[] => [ms, ms + 1, ms, ms + 1, ms];
@@ -51,7 +53,7 @@ describe("the claims", () => {
   test("claim 1 is judged on version 0.2 alone, with today's LangGraph beside it", () => {
     const stored = [today, earlier(steady(1200))];
     expect(verdict(stored, 1)).toBe("Does not hold");
-    expect(answer(stored).split("1. “")[1]).toMatch(
+    expect(answer(stored).split("### Claim 1")[1]).toMatch(
       /1\.20 s on LangGraph 0\.2.*5\.00 s on stock LangGraph.*1\.10 s on tuned LangGraph/s,
     );
     expect(verdict([today], 1)).toBe("Holds when the loops wait on a 50 ms model");
@@ -60,7 +62,7 @@ describe("the claims", () => {
 
   test("claim 1 says when it holds at saturation, and needs five rounds", () => {
     expect(verdict([earlier(steady(3000), { loopCpuShare: 1 })], 1)).toBe(
-      "Holds when a process is saturated by a 50 ms model",
+      "Holds when a process runs out of CPU on a 50 ms model",
     );
     expect(verdict([earlier(steady(3000).slice(1))], 1)).toBe("Inconclusive");
   });

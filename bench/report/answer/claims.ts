@@ -7,10 +7,7 @@ import { compactionClaim, tokenMultipleClaim, triageClaim } from "./model-claims
 import { latencyClaim, serialisationClaim } from "./speed-claims.ts";
 import { type Judgement, NEAR } from "./verdict.ts";
 
-type Claim = readonly [
-  says: string,
-  judge: (stored: Stored) => Judgement | undefined,
-];
+type Claim = readonly [says: string, judge: (stored: Stored) => Judgement | undefined];
 
 const CLAIMS: readonly Claim[] = [
   [
@@ -18,24 +15,12 @@ const CLAIMS: readonly Claim[] = [
     latencyClaim,
   ],
   ["Graph serialisation is what makes LangGraph slower.", serialisationClaim],
-  [
-    "Automatic cache breakpoints use 1.82 times fewer tokens over 20 turns.",
-    breakpointClaim,
-  ],
+  ["Automatic cache breakpoints use 1.82 times fewer tokens over 20 turns.", breakpointClaim],
   ["A loop solves 25 of 30 faulty tasks, where a fixed script solves 6.", triageClaim],
   ["Several agents use about 15 times the tokens of a chat.", tokenMultipleClaim],
-  [
-    "Keeping reasoning and compacting, instead of truncating, can triple a score.",
-    compactionClaim,
-  ],
-  [
-    "A `while` loop and the graph's back edge behave the same.",
-    sameBehaviourClaim,
-  ],
-  [
-    "Persistence is the one part that is not worth writing yourself.",
-    persistenceClaim,
-  ],
+  ["Keeping reasoning and compacting, instead of truncating, can triple a score.", compactionClaim],
+  ["A `while` loop and the graph's back edge behave the same.", sameBehaviourClaim],
+  ["Persistence is the one part that is not worth writing yourself.", persistenceClaim],
 ];
 
 const HEADING = "## Common claims, tested";

@@ -1,8 +1,8 @@
 // What was compared and how, in plain text, for someone who has read nothing else.
 
 import { counted, figure, listed } from "../../core/numbers.ts";
-import { VERDICT_RULE } from "./findings.ts";
 import {
+  capital,
   DEFAULT,
   HAND,
   inOrder,
@@ -13,10 +13,14 @@ import {
   soundRun,
   TUNED,
 } from "./evidence.ts";
+import { VERDICT_RULE } from "./findings.ts";
 import { loadsOf } from "./table.ts";
 
 const ABOUT = new Map([
-  [HAND, "The hand-written loop is a plain while loop with its own model client, and no framework."],
+  [
+    HAND,
+    "The hand-written loop is a plain while loop with its own model client, and no framework.",
+  ],
   [
     STOCK,
     "Stock LangGraph is createAgent with ChatOpenAI, LangChain's own middleware and a small guard of ours.",
@@ -82,11 +86,13 @@ export function methodSentences(stored: Stored): string[] {
   const prompts = pairs.map(({ loops, runs, firstDifference }) =>
     firstDifference === null
       ? `they were the same for ${listed(loops.map(plainName))} in ${counted(runs, unit)}`
-      : `they differ between ${listed(loops.map(plainName))}`,
+      : `they differed between ${listed(loops.map(plainName))}`,
   );
   return [
     "Each loop runs in its own process, and reaches the model over HTTP through one gateway, which counts the tokens and cache hits.",
     `The loops take turns on the machine, and each load was measured in ${counted(rounds, "round")}. ${VERDICT_RULE}`,
-    ...(prompts.length > 0 ? [`We compare the prompts in the timed runs: ${prompts.join("; ")}.`] : []),
+    ...(prompts.length > 0
+      ? [`We compared the prompts of the timed runs. ${prompts.map(capital).join(". ")}.`]
+      : []),
   ];
 }

@@ -54,11 +54,16 @@ const SOURCES = {
 export function headlineBlocks(stored: Stored): string[] {
   const { lines, loops } = linesIn(stored);
   const own = loops.filter((loop) => lines.some(({ short }) => short?.(loop)));
-  const full = lines.flatMap(({ title, short }) => (short && own.every(short) ? { title, cell: short } : []));
+  const full = lines.flatMap(({ title, short }) =>
+    short && own.every(short) ? { title, cell: short } : [],
+  );
   if (full.length === 0) return [];
   const table = tableFor(full, own);
   const bound = table.rows.flat().some((cell) => cell.endsWith(BOUND));
-  return [markdownTable(table), [conditions(stored), bound && BOUND_NOTE].filter(Boolean).join(" ")].filter(Boolean);
+  return [
+    markdownTable(table),
+    [conditions(stored), bound && BOUND_NOTE].filter(Boolean).join(" "),
+  ].filter(Boolean);
 }
 
 function tableFor(lines: readonly Line[], loops: readonly string[]): Table {
@@ -79,9 +84,11 @@ function linesIn(stored: Stored): { lines: Line[]; loops: string[] } {
     : DEFAULT;
   const named = inOrder([...new Set([HAND, shipped, TUNED, ...players])], String);
   // The README has no room to explain a mark, so a lower bound says so in words.
-  const limits = breakEvenLines(stored).map((line) => main(line, (loop) => line.cell(loop)?.replace(LOW, " or more")));
-  const lines = [...runLines(stored), ...limits, ...otherLines(stored)].filter(
-    ({ cell }) => named.some(cell),
+  const limits = breakEvenLines(stored).map((line) =>
+    main(line, (loop) => line.cell(loop)?.replace(LOW, " or more")),
+  );
+  const lines = [...runLines(stored), ...limits, ...otherLines(stored)].filter(({ cell }) =>
+    named.some(cell),
   );
   return { lines, loops: named.filter((loop) => lines.some(({ cell }) => cell(loop))) };
 }
@@ -161,7 +168,9 @@ function runLines(stored: Stored): Line[] {
     .slice(-1);
   const [memorySuite, memoryRow] = chat[0] ? ["load", chat[0]] : [work, last];
   return [
-    ...chat.map((row) => main(alike(stored, "load", row, `p95 of a debate, ${loadOf(row)}`, p95Text))),
+    ...chat.map((row) =>
+      main(alike(stored, "load", row, `p95 of a debate, ${loadOf(row)}`, p95Text)),
+    ),
     ...busiestRows(stored, "debate").map((row) =>
       main(alike(stored, "debate", row, `p95 of a debate, ${loadOf(row)}`, p95Text)),
     ),

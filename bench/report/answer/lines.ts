@@ -5,7 +5,17 @@ import { total } from "../../core/rows.ts";
 import { followsRule, LINES_RULE } from "../../suites/source.ts";
 import { type Part, SHARED } from "../../suites/source-parts.ts";
 import type { Finding, Stored } from "./evidence.ts";
-import { command, DEFAULT, greater, HAND, nameOf, rowsIn, STOCK, soundRun, TUNED } from "./evidence.ts";
+import {
+  command,
+  DEFAULT,
+  greater,
+  HAND,
+  nameOf,
+  rowsIn,
+  STOCK,
+  soundRun,
+  TUNED,
+} from "./evidence.ts";
 
 const suite = "source";
 

@@ -88,8 +88,8 @@ export function crashFindings(stored: Stored): Finding[] {
       trials: "kills",
     },
     (hand, graphs) =>
-      `On one machine, ${finished(hand)} killed runs finish from the hand-written journal, ` +
-      `and from the SQLite checkpointer ${onLangGraph(graphs, finished)}.`,
+      `After their process is killed, ${finished(hand)} runs finish from a local file on ${nameOf(HAND)}, ` +
+      `and ${onLangGraph(graphs, finished)}.`,
   );
 }
 
@@ -110,10 +110,10 @@ export function raceFindings(stored: Stored): Finding[] {
   const right = (row: Row): string => outOf(row, "readableAfter", "races");
   return guarantee(
     stored,
-    { topic: "state after a double resume", where, counts: ["readableAfter"], trials: "races" },
+    { topic: "resuming a run twice", where, counts: ["readableAfter"], trials: "races" },
     (hand, graphs) =>
       `When two processes resume one run with no lock, the state is still right in ${onLangGraph(graphs, (row) => `${right(row)} races`)}, ` +
-      `and in ${right(hand)} with the journal.` +
+      `and in ${right(hand)} on ${nameOf(HAND)}.` +
       ([hand, ...graphs].every(({ metrics }) => metrics.exactlyOnce !== metrics.races)
         ? " Neither keeps the tool from running twice."
         : ""),
@@ -165,7 +165,7 @@ export function forkFindings(stored: Stored): Finding[] {
       trials: "forks",
     },
     (hand, graphs) =>
-      `Of the forks of a saved run, ${onLangGraph(graphs, right)} finish from their step, repeat no call and leave the original unchanged. ` +
+      `A fork continues a saved run from an earlier step. ${onLangGraph(graphs, (row) => `${right(row)} forks`)} finish, repeat no call and leave the original unchanged. ` +
       (hand.metrics.forks
         ? `On ${nameOf(HAND)}, ${right(hand)} do.`
         : `${capital(nameOf(HAND))} cannot fork.`),
@@ -208,7 +208,9 @@ export function storageFindings(stored: Stored, wanted?: number): Finding[] {
       gain: "smaller saved state",
       brief:
         `A run of ${figure(steps)} steps saves ${bytesText(hand)} on ${nameOf(HAND)} and ${onLangGraph(graphs.slice(0, 1), () => bytesText(sizes[0] ?? 0))}.` +
-        (best < sizes[0] ? ` The leanest set-up of LangGraph that saves every step takes ${bytesText(best)}.` : ""),
+        (best < sizes[0]
+          ? ` The leanest set-up of LangGraph that saves every step takes ${bytesText(best)}.`
+          : ""),
       text,
     },
   ];

@@ -55,7 +55,10 @@ function waitSentence(stored: Stored): string | undefined {
     [TUNED]: `${graph} sends fewer tokens`,
     open: undefined,
   }[lead === "open" ? "open" : (tokenFindings(stored)[0]?.lead ?? "open")];
-  const load = loadText(base.params).replace(" ", ` ${unit}${base.params.concurrency === 1 ? "" : "s"} `);
+  const load = loadText(base.params).replace(
+    " ",
+    ` ${unit}${base.params.concurrency === 1 ? "" : "s"} `,
+  );
   return `With ${load} on ${modelWords(base)}, ${verdict}${tokens ? `, and ${tokens}` : ""}.`;
 }
 

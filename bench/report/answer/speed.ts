@@ -101,18 +101,23 @@ export function latencyFinding(comparison: LoopComparison): Finding {
   const [name, metric] =
     suite === "workload" ? (["p95 of a turn", "turnP95Ms"] as const) : (["p95", "p95Ms"] as const);
   const label = saturationOf(comparison);
-  const work = counted(Number(base.params.concurrency), suite === "workload" ? "recorded conversation" : "debate");
+  const work = counted(
+    Number(base.params.concurrency),
+    suite === "workload" ? "recorded conversation" : "debate",
+  );
+  const model = modelOf(base).replace(", streamed", "");
+  const replies = base.params.stream ? " and streamed replies" : "";
   const figures =
-    `With ${work} at once on a ${modelOf(base)}, ${name} is ${timeText(base.metrics[metric])} on ${nameOf(HAND)} ` +
+    `${name} is ${timeText(base.metrics[metric])} on ${nameOf(HAND)} ` +
     `and ${timeText(other.metrics[metric])} on ${nameOf(other.loop)}`;
-  const held = capped ? " The gateway may have held the winner back." : "";
+  const held = capped ? " Our gateway may have slowed the faster loop." : "";
   const full = [base, other].filter(isSaturated).map(({ loop }) => nameOf(loop));
   return {
     suite,
     lead,
-    topic: `latency on a ${modelOf(base).replace(", streamed", "")}`,
-    text: `${figures}, a ratio of ${ratioWords(comparison, label)}.${held}`,
-    brief: `${figures}.${full.length > 0 ? ` At that load, ${listed(full)} ran out of CPU.` : ""}${held}`,
+    topic: `latency${suite === "workload" ? " of recorded conversations" : ""} on a ${model}`,
+    text: `With ${work} at once on a ${model}${replies}, ${figures}, a ratio of ${ratioWords(comparison, label)}.${held}`,
+    brief: `With ${work} at once${replies}, ${figures}.${full.length > 0 ? ` At that load, ${listed(full)} ran out of CPU.` : ""}${held}`,
   };
 }
 
@@ -150,7 +155,9 @@ export function cpuFinding(stored: Stored, comparison: LoopComparison): Finding 
     brief:
       `With ${suite === "overhead" ? "one run at a time" : `${figure(Number(base.params.concurrency))} at once`} on ${modelWords(base)}, ` +
       `a call takes ${cpuText(base)} of CPU on ${nameOf(HAND)} and ${cpuText(other)} on ${nameOf(other.loop)}.` +
-      (split && split.clientMs > 0 ? ` Of that gap, ${figure(split.clientMs, 2)} ms comes from the HTTP client, and not from the loop.` : ""),
+      (split && split.clientMs > 0
+        ? ` Of that gap, ${figure(split.clientMs, 2)} ms comes from the HTTP client, and not from the loop.`
+        : ""),
     text:
       `A model call takes ${cpuText(base)} of CPU by hand and ${cpuText(other)} on ${nameOf(other.loop)}, ` +
       `${ratioWords(comparison)}, for ${cpuConditions(suite, base)}.` +

@@ -36,7 +36,9 @@ export function loadsOf(stored: Stored): Row[][] {
   });
   const loops = new Set(levels.map(({ loop }) => loop)).size;
   const steady = levels.filter(({ rounds = [] }) => rounds.length >= STEADY_ROUNDS);
-  const shared = [...byLoad(steady)].filter(([key, rows]) => !main.has(key) && rows.length === loops);
+  const shared = [...byLoad(steady)].filter(
+    ([key, rows]) => !main.has(key) && rows.length === loops,
+  );
   const speed = ([row]: Row[]): number => (row && modelMs(row)) ?? 0;
   const level = ([row]: Row[]): number => Number(row?.params.concurrency ?? 0);
   return [...main, ...shared]
@@ -50,7 +52,8 @@ export function mainTable(stored: Stored): Table | undefined {
   const rows = loads.flat();
   if (rows.length === 0) return undefined;
   const { suite, unit } = mainWork(stored);
-  const [metric, timed] = suite === "debate" ? (["p95Ms", unit] as const) : (["turnP95Ms", "turn"] as const);
+  const [metric, timed] =
+    suite === "debate" ? (["p95Ms", unit] as const) : (["turnP95Ms", "turn"] as const);
   const marks = [
     {
       mark: FULL,
@@ -74,7 +77,11 @@ export function mainTable(stored: Stored): Table | undefined {
     const failed = row.metrics.failures ? `, ${outOf(row, "failures", "runs")} failed` : "";
     return timeText(row.metrics[metric]) + own + failed;
   }
-  const reported = (title: string, name: MetricName, text: (value: number) => string): Column<Row> => ({
+  const reported = (
+    title: string,
+    name: MetricName,
+    text: (value: number) => string,
+  ): Column<Row> => ({
     title,
     cell: ({ metrics: { [name]: value } }) => (value == null ? "not reported" : text(value)),
   });

@@ -19,9 +19,7 @@ export function versionBlocks(stored: Stored): string[] {
   const results = soundRun(stored, "versions");
   const sentences = results ? [...ofEarlier(results), ...ofPython(results)] : [];
   if (sentences.length === 0) return [];
-  return [
-    `${sentences.join(" ")} [The versions suite](versions.md) has the rest.`,
-  ];
+  return [`${sentences.join(" ")} [The versions suite](versions.md) has the rest.`];
 }
 
 /** The lowest load and the highest, since a ratio at saturation would mislead by itself. */

@@ -11,7 +11,7 @@ import { type Chart, type Colours, namedScale } from "./chart.ts";
 
 const SPEEDS: readonly ProfileName[] = ["fast", "hosted", "chat", "coding"];
 const LIMIT = "Measured limit";
-const HELD = "Measured with no slowdown, so the limit is higher";
+const HELD = "Still kept up, so the limit is higher";
 /** Points at one place stand this many pixels apart. */
 const APART = 12;
 
@@ -56,7 +56,12 @@ export function breakEvenChart(stored: Stored, colours: Colours): Chart | undefi
   if (panels.length === 0) return undefined;
   const all = panels.flatMap(({ lines, points }) => [...lines, ...points]);
   const top = Math.max(...all.map(({ atOnce }) => atOnce)) * 1.5;
-  const colour = { field: "name", type: "nominal", title: null, scale: namedScale(colours, all) } as const;
+  const colour = {
+    field: "name",
+    type: "nominal",
+    title: null,
+    scale: namedScale(colours, all),
+  } as const;
   const speeds = SPEEDS.map((speed) => PROFILES[speed].medianMs);
   const title = `Conversations that one process serves before users wait ${MARGIN} longer`;
   return {
@@ -82,10 +87,15 @@ export function breakEvenChart(stored: Stored, colours: Colours): Chart | undefi
             field: "ms",
             type: "quantitative",
             title: "Time that the model takes for a call",
-            scale: { type: "log", domain: [Math.min(...speeds) * 0.7, Math.max(...speeds)], nice: false },
+            scale: {
+              type: "log",
+              domain: [Math.min(...speeds) * 0.7, Math.max(...speeds)],
+              nice: false,
+            },
             axis: {
               values: speeds,
-              labelExpr: "datum.value < 1000 ? datum.value + ' ms' : format(datum.value / 1000, '.1f') + ' s'",
+              labelExpr:
+                "datum.value < 1000 ? datum.value + ' ms' : format(datum.value / 1000, '.1f') + ' s'",
               labelFlush: false,
             },
           },
@@ -106,7 +116,13 @@ export function breakEvenChart(stored: Stored, colours: Colours): Chart | undefi
               strokeDash: {
                 field: "isLow",
                 type: "nominal",
-                scale: { domain: [false, true], range: [[1, 0], [7, 4]] },
+                scale: {
+                  domain: [false, true],
+                  range: [
+                    [1, 0],
+                    [7, 4],
+                  ],
+                },
                 legend: null,
               },
             },
@@ -154,12 +170,18 @@ function pointLayers<Colour extends object>(points: Panel["points"], colour: Col
   return [
     {
       data: { values: placed },
-      mark: { type: "point" as const, filled: true, size: 110, opacity: 1, xOffset: { expr: "datum.dx" } },
+      mark: {
+        type: "point" as const,
+        filled: true,
+        size: 110,
+        opacity: 1,
+        xOffset: { expr: "datum.dx" },
+      },
       encoding: { color: { ...colour, legend: null }, shape },
     },
     {
       data: { values: placed },
-      mark: { type: "text" as const, align: "left" as const, dx: { expr: "datum.dx + 8" }, dy: 6 },
+      mark: { type: "text" as const, align: "left" as const, dx: { expr: "datum.dx + 8" }, dy: 10 },
       encoding: { text: { field: "label" } },
     },
   ];
@@ -167,6 +189,8 @@ function pointLayers<Colour extends object>(points: Panel["points"], colour: Col
 
 function altOf({ title, lines }: Panel): string {
   const usual = lines.filter(({ ms }) => ms === PROFILES.chat.medianMs);
-  const each = usual.map(({ name, atOnce, isLow }) => `${name} ${roughly(atOnce)}${isLow ? " or more" : ""}`);
+  const each = usual.map(
+    ({ name, atOnce, isLow }) => `${name} ${roughly(atOnce)}${isLow ? " or more" : ""}`,
+  );
   return `${title}, on a ${speedOf(PROFILES.chat.medianMs)} model: ${each.join(", ")}.`;
 }

@@ -8,7 +8,11 @@ import { SIZES } from "../../suites/durability/plan.ts";
 import { columnTitle } from "../answer/evidence.ts";
 import type { Chart, Colours } from "./chart.ts";
 
-const STORES: Readonly<Record<string, string>> = { journal: "log file", sqlite: "SQLite", postgres: "PostgreSQL" };
+const STORES: Readonly<Record<string, string>> = {
+  journal: "log file",
+  sqlite: "SQLite",
+  postgres: "PostgreSQL",
+};
 const HEIGHT = 280;
 const LABEL_HEIGHT = 14;
 

@@ -24,7 +24,7 @@ const KINDS = [
 const CACHES: Readonly<Record<string, string>> = {
   openai: "OpenAI before GPT-5.6",
   "openai-5.6": "OpenAI from GPT-5.6",
-  explicit: "Anthropic",
+  explicit: "Anthropic or Bailian",
   blocks: "vLLM",
   none: "No cache",
 };
@@ -32,7 +32,10 @@ const PANELS = { tokens: "Tokens", cost: "Cost, in uncached input tokens" } as c
 
 export function tokensChart({ rows }: Results): Chart | undefined {
   const shown = merged(
-    headlineRows(where(rows, { workload: "conversation" })).map((row) => ({ ...row, loop: columnTitle(row.loop) })),
+    headlineRows(where(rows, { workload: "conversation" })).map((row) => ({
+      ...row,
+      loop: columnTitle(row.loop),
+    })),
   );
   const bars = shown.map((row) => {
     const { cache, breakpoints } = row.params;
@@ -60,7 +63,7 @@ export function tokensChart({ rows }: Results): Chart | undefined {
     title,
     subtitle: [
       `Simulated caches at example prices. One scripted conversation of ${TURNS} turns, ${shown[0]?.params.concurrency} at once, from a cold cache.`,
-      "Each cache follows the rules of the provider that it is named for. Loops with the same figures share a bar.",
+      "Each cache follows the rules of the provider or server that it is named for. Loops with the same figures share a bar.",
     ],
     alt: [`${title}, in uncached input tokens.`, ...figures].join(" "),
     spec: {

@@ -1,8 +1,12 @@
+import { dirname, join } from "node:path";
 import { type Command, Option } from "commander";
 import { InputError } from "../../shared/input-error.ts";
+import { saveDocument } from "../core/page/document.ts";
+import { pricesFrom, readSettings } from "../core/settings.ts";
 import { Store } from "../core/store.ts";
 import { notify } from "../core/terminal.ts";
 import { comparison, type Side } from "../report/compare.ts";
+import { withoutQuotes } from "../report/own/quotes.ts";
 import { rebuildReport } from "../report/report.ts";
 import { SUITE_NAMES } from "../suites/index.ts";
 import { userPath } from "./values.ts";
@@ -11,6 +15,8 @@ interface ReportFlags {
   readonly out?: string;
   readonly csv?: boolean;
   readonly compare?: string;
+  readonly html?: string | true;
+  readonly quote?: boolean;
 }
 
 export function addReport(program: Command): void {
@@ -24,33 +30,49 @@ export function addReport(program: Command): void {
     )
     .option("--csv", "print every figure as CSV, and write nothing")
     .addOption(
-      new Option("--compare <dir>", "print what changed since the results there, and write nothing")
+      new Option("--compare <dir>", "show what changed since the results there")
         .argParser(userPath)
         .conflicts("csv"),
     )
+    .addOption(
+      new Option("--html [file]", "write one page to send (default: report.html beside the report)")
+        .argParser(userPath)
+        .conflicts("csv"),
+    )
+    .option("--quote", "include excerpts of prompts, and error messages that may repeat them")
     .action(report);
 }
 
-async function report({ out, csv, compare }: ReportFlags): Promise<void> {
+async function report({ out, csv, compare, html, quote }: ReportFlags): Promise<void> {
   const store = out ? new Store(out) : Store.published();
-  const own = contentsOf(store);
-  if (compare) {
-    console.log(comparison(contentsOf(new Store(compare)), own));
+  const own = contentsOf(store, quote);
+  const before = compare ? contentsOf(new Store(compare), quote) : undefined;
+  if (html) {
+    const { comparisonPage, reportPage } = await import("../report/html/index.ts");
+    const prices = pricesFrom(readSettings(), undefined);
+    const page = before
+      ? comparisonPage(before.stored, own.stored, prices)
+      : await reportPage(own.stored, prices);
+    const target = html === true ? join(dirname(store.reportPath), "report.html") : html;
+    saveDocument(target, "report", page);
+    notify(`Wrote ${target}.`);
+  } else if (before) {
+    console.log(comparison(before, own));
   } else if (csv) {
     const { resultsCsv } = await import("../report/csv.ts");
     console.log(resultsCsv(own.stored).trimEnd());
   } else {
-    await rebuildReport(store);
+    await rebuildReport(store, { quote });
     notify(`Wrote ${store.reportPath}.`);
   }
 }
 
-function contentsOf(store: Store): Side {
+function contentsOf(store: Store, quote = false): Side {
   const stored = store.read(SUITE_NAMES);
   if (stored.length === 0) {
     throw new InputError(
       `there are no results in ${store.folder}. Make some with "loop-bench run".`,
     );
   }
-  return { folder: store.folder, stored };
+  return { folder: store.folder, stored: quote ? stored : stored.map(withoutQuotes) };
 }

@@ -29,3 +29,15 @@ export function markdownCode(text: string): string {
 export function bulletList(items: readonly string[]): string {
   return items.map((item) => `- ${item}`).join("\n");
 }
+
+const MARKUP = /\\(.)|(`+) ?(.+?) ?\2(?!`)|\*\*|\[([^\]]*)\]\([^)]*\)|&(amp|lt|gt);/g;
+const ENTITIES: Readonly<Record<string, string>> = { amp: "&", lt: "<", gt: ">" };
+
+/** The words of a line that `markdownText`, `markdownCode`, bold type and links were used in. */
+export function plainText(markdown: string): string {
+  return markdown.replace(
+    MARKUP,
+    (_, escaped, _fence, code, link, entity) =>
+      escaped ?? code ?? (link && plainText(link)) ?? ENTITIES[entity] ?? "",
+  );
+}

@@ -1,5 +1,6 @@
 import stringWidth from "string-width";
 import { markdownText } from "./markdown.ts";
+import { NO_FIGURE } from "./numbers.ts";
 import { terminalLine } from "./terminal.ts";
 
 /** Plain text in every cell. Each way of showing a table escapes the text for itself. */
@@ -22,6 +23,13 @@ export function tableOf<T>(items: readonly T[], columns: readonly Column<T>[]): 
     columns: columns.map(({ title, align }) => ({ title, align: align ?? "right" })),
     rows: items.map((item) => columns.map((column) => column.cell(item))),
   };
+}
+
+/** Leaves out each column in which no row has a figure. */
+export function withoutEmptyColumns(table: Table): Table {
+  const isKept = (_: unknown, at: number): boolean => table.rows.some((cells) => cells[at] !== NO_FIGURE);
+  const rows = table.rows.map((cells) => cells.filter(isKept));
+  return { ...table, columns: table.columns.filter(isKept), rows };
 }
 
 export function markdownTable({ columns, rows, notes = [] }: Table): string {

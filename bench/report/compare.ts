@@ -2,12 +2,12 @@
 
 import { equalJson } from "../../shared/text/strings.ts";
 import { perRound } from "../core/comparison.ts";
-import { metricNamed, namesOf } from "../core/metrics.ts";
+import { type MetricName, metricNamed, namesOf } from "../core/metrics.ts";
 import { counted, figure, NO_FIGURE, percent } from "../core/numbers.ts";
 import type { Provenance, Results, Row } from "../core/results.ts";
 import { paramsText } from "../core/rows.ts";
 import { type Estimate, estimate, estimateMean } from "../core/statistics.ts";
-import { tableOf, terminalTable } from "../core/table.ts";
+import { type Table, tableOf, terminalTable } from "../core/table.ts";
 import { terminalLine } from "../core/terminal.ts";
 import { commitOf, machineOf } from "./provenance.ts";
 
@@ -16,7 +16,7 @@ export interface Side {
   readonly stored: readonly Results[];
 }
 
-const READING =
+export const READING =
   'A change is "beyond the intervals" when the 95% intervals of the two runs\' rounds do not overlap. ' +
   'With "no interval", a count may be exact, but a time may be noise.';
 
@@ -38,21 +38,41 @@ export function comparison(before: Side, after: Side): string {
 }
 
 function suiteLines(before: Results, after: Results): string[] {
+  const { summary, warnings, unmatched, changes } = suiteChanges(before, after);
+  const lines = [
+    summary,
+    `Commit: ${commitOf(before.provenance)} before, ${commitOf(after.provenance)} after.`,
+    ...warnings,
+    ...(before.problem ? [`Warning: the run before failed: ${before.problem}`] : []),
+    ...(after.problem ? [`Warning: the run after failed: ${after.problem}`] : []),
+    ...unmatched,
+  ].map(terminalLine);
+  return changes.rows.length > 0 ? [...lines, terminalTable(changes)] : lines;
+}
+
+interface SuiteChanges {
+  readonly summary: string;
+  readonly warnings: readonly string[];
+  /** A line for each row that only one side has. */
+  readonly unmatched: readonly string[];
+  readonly changes: Table;
+}
+
+export function suiteChanges(before: Results, after: Results): SuiteChanges {
   const { matched, changes, onlyBefore, onlyAfter } = rowChanges(before.rows, after.rows);
   const counts = [...Map.groupBy(changes, ({ verdict }) => verdict)].map(
     ([verdict, own]) => `${figure(own.length)} ${verdict === VERDICTS[1] ? "with " : ""}${verdict}`,
   );
   const outcome = changes.length > 0 ? `Changes: ${counts.join(", ")}.` : "No figure changed.";
-  const lines = [
-    `${after.suite}: ${counted(matched, "row")} on both sides. ${matched > 0 ? outcome : ""}`,
-    `Commit: ${commitOf(before.provenance)} before, ${commitOf(after.provenance)} after.`,
-    ...warnings(before.provenance, after.provenance),
-    ...(before.problem ? [`Warning: the run before failed: ${before.problem}`] : []),
-    ...(after.problem ? [`Warning: the run after failed: ${after.problem}`] : []),
-    ...onlyBefore.map((row) => `Only before: ${row.loop} ${paramsText(row.params)}`),
-    ...onlyAfter.map((row) => `Only after: ${row.loop} ${paramsText(row.params)}`),
-  ].map(terminalLine);
-  return changes.length > 0 ? [...lines, changeTable(changes)] : lines;
+  return {
+    summary: `${after.suite}: ${counted(matched, "row")} on both sides. ${matched > 0 ? outcome : ""}`,
+    warnings: warnings(before.provenance, after.provenance),
+    unmatched: [
+      ...onlyBefore.map((row) => `Only before: ${row.loop} ${paramsText(row.params)}`),
+      ...onlyAfter.map((row) => `Only after: ${row.loop} ${paramsText(row.params)}`),
+    ],
+    changes: changeTable(changes),
+  };
 }
 
 /** What differs besides the code, and so may be the cause of a change. */
@@ -76,8 +96,8 @@ function warnings(before: Provenance, after: Provenance): string[] {
     );
 }
 
-function changeTable(changes: readonly Change[]): string {
-  return terminalTable(
+function changeTable(changes: readonly Change[]): Table {
+  return (
     tableOf(changes, [
       { title: "Loop", align: "left", cell: ({ row }) => row.loop },
       { title: "Metric", align: "left", cell: ({ metric }) => metric },
@@ -86,7 +106,7 @@ function changeTable(changes: readonly Change[]): string {
       { title: "Change", cell: changeText },
       { title: "Verdict", align: "left", cell: verdictText },
       { title: "Conditions", align: "left", cell: ({ row }) => paramsText(row.params) },
-    ]),
+    ])
   );
 }
 
@@ -149,7 +169,7 @@ function rowChanges(before: readonly Row[], after: readonly Row[]): RowChanges {
   };
 }
 
-function keyOf({ loop, params }: Row): string {
+export function keyOf({ loop, params }: Row): string {
   return JSON.stringify([
     loop,
     Object.keys(params)
@@ -162,13 +182,14 @@ function metricChanges(earlier: Row, row: Row): Change[] {
   return namesOf({ ...earlier.metrics, ...row.metrics }).flatMap((metric) => {
     const [before, after] = [earlier.metrics[metric] ?? null, row.metrics[metric] ?? null];
     if (before === after) return [];
-    const rounds = (side: Row): number[] => perRound(side, metric).flatMap((value) => value ?? []);
-    return { row, metric, before, after, verdict: verdictOf(rounds(earlier), rounds(row)) };
+    return { row, metric, before, after, verdict: verdictBetween(earlier, row, metric) };
   });
 }
 
 /** The two runs were not interleaved, so their rounds cannot be paired. */
-function verdictOf(before: number[], after: number[]): Change["verdict"] {
+export function verdictBetween(earlier: Row, later: Row, metric: MetricName): Change["verdict"] {
+  const rounds = (side: Row): number[] => perRound(side, metric).flatMap((value) => value ?? []);
+  const [before, after] = [rounds(earlier), rounds(later)];
   // Equal rounds say nothing about a figure that differs, such as a total over more of them.
   if (equalJson([...new Set(before)], [...new Set(after)])) return "no interval";
   const positive = [...before, ...after].every((value) => value > 0);

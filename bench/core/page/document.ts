@@ -22,7 +22,7 @@ interface Document {
 
 export function documentOf({ command, title, style, body }: Document): string {
   const rules = COMMON_STYLE + style;
-  const policy = `default-src 'none'; style-src 'sha256-${hash("sha256", rules, "base64")}'; base-uri 'none'; form-action 'none'`;
+  const policy = `default-src 'none'; style-src 'sha256-${hash("sha256", rules, "base64")}'; img-src data:; base-uri 'none'; form-action 'none'`;
   return html`${new Html(openingOf(command))}
 <html lang="en"><head><meta charset="utf-8">
 <meta http-equiv="Content-Security-Policy" content="${policy}">

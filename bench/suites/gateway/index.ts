@@ -4,7 +4,7 @@ import { LOOP, metric } from "../../core/columns.ts";
 import { bulletList, markdownCode, markdownText } from "../../core/markdown.ts";
 import { counted, figure } from "../../core/numbers.ts";
 import type { Results, Row } from "../../core/results.ts";
-import { type Table, tableOf } from "../../core/table.ts";
+import { type Table, tableOf, withoutEmptyColumns } from "../../core/table.ts";
 import { missesIn } from "../sentences.ts";
 import type { Suite } from "../suite.ts";
 import { linesOn } from "./row.ts";
@@ -53,7 +53,7 @@ export const gatewaySuite: Suite = {
 };
 
 function totalsTable(rows: readonly Row[]): Table {
-  return tableOf(rows, [
+  const table = tableOf(rows, [
     { ...LOOP, title: "Agent" },
     { title: "Calls", cell: ({ metrics }) => mean(metrics.modelCalls) },
     metric("Input", "inputTokens"),
@@ -64,6 +64,7 @@ function totalsTable(rows: readonly Row[]): Table {
     metric("Model call p95 ms", "callP95Ms"),
     metric("Cost", "cost", COST_DECIMALS),
   ]);
+  return withoutEmptyColumns(table);
 }
 
 function remarks({ params, metrics }: Row, { provenance }: Results): string[] {

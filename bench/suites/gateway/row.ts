@@ -84,6 +84,14 @@ export function linesOn(topic: string, { note = "" }: Row): string[] {
     .flatMap((line) => (line.startsWith(`${topic} `) ? line.slice(topic.length + 1) : []));
 }
 
+/** What comes before an excerpt of a prompt, or before an error, which may repeat a prompt. */
+const UNQUOTED =
+  /^(?:unreconciled|other) .*|^\w+ Request \d+ lost \d+ tokens\. [^:]*|^failed Request .*?(?=: )/gm;
+
+export function noteWithoutQuotes(note: string): string {
+  return note.match(UNQUOTED)?.join("\n") ?? "";
+}
+
 /** Requests with the same path and cause share a line. */
 function remarkLines(topic: string, remarks: readonly Remark[]): string[] {
   const alike = Map.groupBy(remarks, ({ path, cause }) => `${path}: ${cause}`);

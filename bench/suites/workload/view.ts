@@ -12,7 +12,7 @@ import type { Results, Row } from "../../core/results.ts";
 import { gatewayBound, loadText } from "../../core/rows.ts";
 import type { Block, Section } from "../../core/section.ts";
 import { samplesNeededFor } from "../../core/statistics.ts";
-import { type Column, type Table, tableOf } from "../../core/table.ts";
+import { type Column, type Table, tableOf, withoutEmptyColumns } from "../../core/table.ts";
 import {
   CONDITIONS,
   FEW_SAMPLES,
@@ -42,12 +42,28 @@ const LIMITS = {
 };
 
 export function workloadSummary(results: Results): Block[] {
-  if (results.recording) return conversationsSummary(results);
-  return [summaryTable(results.rows), ...sampleText(results), missTable(results.rows)];
+  const { rows, recording } = results;
+  const blocks = recording
+    ? conversationsSummary(results)
+    : [summaryTable(rows), ...sampleText(results), missTable(rows)];
+  return blocks.map(measuredOnly);
 }
 
 export function workloadSection(results: Results): Section {
-  if (results.recording) return conversationsSection(results);
+  const section = results.recording ? conversationsSection(results) : tasksSection(results);
+  return {
+    ...section,
+    table: section.table && withoutEmptyColumns(section.table),
+    details: section.details.map((one) => ({ ...one, blocks: one.blocks.map(measuredOnly) })),
+  };
+}
+
+/** A service that was already running, for one, has no figure for CPU or memory. */
+function measuredOnly(block: Block): Block {
+  return typeof block === "string" ? block : withoutEmptyColumns(block);
+}
+
+function tasksSection(results: Results): Section {
   const { rows, parity, provenance } = results;
   const same = provenance.source === "live" ? "reached the same transcript" : undefined;
   return {
@@ -129,12 +145,12 @@ function conversationsSection(results: Results): Section {
             "An agent has its own system prompt, and its own tools really run. A loop has the recorded ones.",
           ]
         : []),
-      "A ratio is taken round by round, and has its 95% interval.",
+      ...(parity.length > 0 ? ["A ratio is taken round by round, and has its 95% interval."] : []),
     ],
   };
 }
 
-function hasFewTurns({ metrics, rounds }: Row): boolean {
+export function hasFewTurns({ metrics, rounds }: Row): boolean {
   return (metrics.turns ?? 0) / (rounds?.length || 1) < samplesNeededFor(95);
 }
 
@@ -147,6 +163,8 @@ function turnTable(results: Results): Table {
       (hasFewTurns(row) ? FEW_SAMPLES : "") +
       (gatewayBound(row) ? GATEWAY_BOUND : ""),
   };
+  const isRunning = (loop: string): boolean | undefined =>
+    results.agents?.some(({ name, kind }) => name === loop && kind === "running");
   const unmatched = rows.some(({ metrics }) => metrics.unmatchedCalls);
   const table = tableOf(rows, [
     ...CONDITIONS,
@@ -164,7 +182,7 @@ function turnTable(results: Results): Table {
     rows.some(hasFewTurns) &&
       `${FEW_SAMPLES} Too few turns for a p95: it is the slowest of each round.`,
     ...legendFor(rows, 95).filter((note) => note.startsWith(GATEWAY_BOUND)),
-    ...fewCallsNote(rows),
+    ...fewCallsNote(rows.filter(({ loop }) => !isRunning(loop))),
     ...agentNotes(results),
     unmatched &&
       "Unmatched calls, per conversation, had no recorded reply and got the simulator's answer.",
@@ -238,5 +256,6 @@ function turnFinding(pair: Pair): string {
   if (failing.length > 0) {
     return `${where}, no ratio is given, since conversations failed on ${listed(failing.map(({ loop }) => markdownCode(loop)))}.`;
   }
-  return `${where}, ${markdownCode(other.loop)} over ${markdownCode(base.loop)} in a turn's p95 is ${p95}${saturationOf(pair)}. In CPU per call it is ${cpu}.`;
+  const inCpu = ratioOf(pair, "cpuMsPerCall") ? ` In CPU per call it is ${cpu}.` : "";
+  return `${where}, ${markdownCode(other.loop)} over ${markdownCode(base.loop)} in a turn's p95 is ${p95}${saturationOf(pair)}.${inCpu}`;
 }

@@ -8,7 +8,7 @@ trap 'rm -rf "$work"' EXIT
 trap 'echo "try-install: line $LINENO failed: $BASH_COMMAND" >&2' ERR
 export npm_config_audit=false npm_config_fund=false npm_config_loglevel=error
 export npm_config_prefer_offline=true
-# No install may need a compiler. docs/install.md says what keeps node-gyp from starting.
+# No install may need a compiler. docs/architecture.md says what keeps node-gyp from starting.
 export MAKE=false
 
 # refuses TEXT ARGUMENT...: the command exits with 2, says TEXT, and shows no stack.
@@ -39,10 +39,10 @@ tarball=$(npm pack --pack-destination "$work")
 mkdir "$work/from-pack" && cd "$work/from-pack"
 npm install --prefix . "$work/$tarball"
 package=node_modules/agent-loop-bench
-cp -r $package/examples .
-npx --no loop-bench run --quick --no-warm-up --concurrency 2 --rounds 1 \
-  --loops handwritten,langgraph,./examples/my-loop.ts
-grep -q my-loop scratch/REPORT.md
+# The README's own commands for an installed package. npx must never fetch a package of that name.
+node "$checkout/scripts/with-node.js" testing/package-commands.ts >readme.sh
+npm_config_yes=false bash -e readme.sh
+test -s scratch/debate.json -a -s scratch/workload.json -a -s agent.json
 
 echo "What is packed, and what is left out"
 for lock in "$work"/clone/loops/peers/*/package-lock.json; do

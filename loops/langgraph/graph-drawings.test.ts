@@ -21,7 +21,7 @@ test("the drawings in the docs are those of the compiled graphs", async () => {
   const loop = createLoop({ baseUrl: "http://127.0.0.1/v1", model: "never-called" });
   loop.agent({ system: "", tools: [evidenceSearch([])] });
   await loop.close();
-  const graphs = { agent: createAgent.mock.results[0].value, orchestrator: compiled.orchestrator };
+  const graphs = { agent: createAgent.mock.results[0].value, ...compiled };
   const drawings = {};
   for (const [name, graph] of Object.entries(graphs)) {
     drawings[name] = (await graph.getGraphAsync()).drawMermaid({ withStyles: false });

@@ -30,7 +30,7 @@ export function weighNeeds(stored: Stored, question: Question): Weighed[] {
       need(
         "State in a shared database",
         databaseFindings(stored),
-        " with PostgreSQL, as docs/durability-suite.md describes",
+        " with PostgreSQL, as docs/suites.md describes",
       ),
     handoff && (restart || approval || machines) && SAVED_GRAPH,
   ].filter((weighed) => weighed !== false);

@@ -26,7 +26,7 @@ interface Fit extends Pick<Profile, "msPerOutputToken" | "sigma" | "typicalOutpu
   readonly baseMs: number;
 }
 
-/** A profile whose figures were fitted to real calls. docs/coding.md names the data. */
+/** A profile whose figures were fitted to real calls. docs/method.md names the data. */
 function fitted({ baseMs, msPerOutputToken, sigma, typicalOutputTokens }: Fit): Profile {
   return {
     medianMs: baseMs + msPerOutputToken * typicalOutputTokens,

@@ -33,7 +33,7 @@ const RETRY_SOON = { "retry-after": "1" };
 /** Debates that were cut short get this long to tell their clients so. */
 const FAREWELL_MS = 1_000;
 
-/** Debates over HTTP, on loopback. docs/load.md describes the interface. */
+/** Debates over HTTP, on loopback. docs/commands.md describes the interface. */
 export class DebateService {
   readonly #settings: ServiceSettings;
   /** Each debate in flight, until it has ended and its response is out. */

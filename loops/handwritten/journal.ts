@@ -1,4 +1,5 @@
 // An append-only file of a trace's lines: each reply and tool result, saved before it is acted on.
+// It is read whole into memory, and its writes block the process.
 import {
   appendFileSync,
   closeSync,

@@ -1,3 +1,5 @@
+// This model shares the hand-written loop's reader of replies, since LangChain ignores the event of a
+// failed response.
 import { Readable } from "node:stream";
 import { ChatOpenAIResponses, type OpenAIClient } from "@langchain/openai";
 import type { DeltaKind } from "../../shared/agent/events.ts";

@@ -1,5 +1,6 @@
 // The loop on a checkpointer. Each run is a thread. LangGraph saves its steps, pauses it with
 // `interrupt`, and finds where to go on.
+// It does not use `humanInTheLoopMiddleware`, so that both loops word a rejection alike.
 
 import type { BaseChatModel } from "@langchain/core/language_models/chat_models";
 import { AIMessage, type BaseMessage } from "@langchain/core/messages";

@@ -1,4 +1,5 @@
 // Three changes that make the stock agent cheaper. Each can be copied alone: see docs/cheaper-langgraph.md.
+// The bench's adapter cannot report a summary from a wrap hook, so those loops refuse a context budget.
 import type { BaseMessage } from "@langchain/core/messages";
 import { Command } from "@langchain/langgraph";
 import { type AgentMiddleware, AIMessage, createMiddleware, ToolMessage } from "langchain";

@@ -1,4 +1,4 @@
-// What a weak model does wrong in a debate. docs/debate.md states the outcome of each lapse.
+// What a weak model does wrong in a debate. docs/debate.md says how the debate goes on.
 import { brokenReply, httpError } from "../model/errors.ts";
 
 /** In the order in which they are shown. One reply can count under several. */

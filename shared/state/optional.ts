@@ -1,4 +1,4 @@
-// The database drivers, which a default install leaves out. docs/install.md lists them.
+// The database drivers, which a default install leaves out.
 import { InputError } from "../input-error.ts";
 
 const PACKAGES = {

@@ -1,4 +1,4 @@
-// How providers cache prompts and what they charge for it. docs/cache.md explains each rule.
+// How providers cache prompts and what they charge for it. docs/cache.md gives an overview.
 import type { Prices } from "../../../shared/agent/prices.ts";
 import { type ModelName, readModelName } from "../framing/model-name.ts";
 import type { ChatRequest } from "../request.ts";

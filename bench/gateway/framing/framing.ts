@@ -1,4 +1,4 @@
-// How a family of models turns a request into tokens. docs/counts.md explains each rule.
+// How a family of models turns a request into tokens. docs/counts.md gives its limits.
 import { isRecord, parseJson } from "../../../shared/text/strings.ts";
 import type { MediaRules } from "../media.ts";
 import type { ChatMessage, ChatTool } from "../request.ts";

@@ -36,7 +36,7 @@ export function prepare({ newLoop, settings }: WorkContext): (job: BurstJob) => 
   };
 }
 
-// Which combinations are run. docs/cache.md says why the others are left out.
+// Which combinations are run. Markers go only to `explicit`, since the other caches need none.
 
 export interface Traffic {
   readonly workload: "conversation" | "debate";

@@ -1,4 +1,4 @@
-// From the CPU time of a call to the load at which users begin to wait longer. docs/load.md derives it.
+// From the CPU time of a call to the load at which users begin to wait longer. docs/method.md derives it.
 
 import { overRounds, STEADY_ROUNDS, TOLERANCE } from "../../core/comparison.ts";
 import { figure } from "../../core/numbers.ts";

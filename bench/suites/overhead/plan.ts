@@ -1,4 +1,7 @@
 // The rungs, and how many runs each gets under which conditions. All is fixed beforehand.
+// The hand-written rungs on other clients are only for measuring: they hold neither `stallMs` nor the
+// limit on a reply's size. `floor` takes its bodies from an untimed run of `handwritten`, so its memory
+// includes that loop's code.
 
 import { isBuiltIn, type LoopName } from "../../registry.ts";
 import type { Contestant } from "../../runner/experiment.ts";

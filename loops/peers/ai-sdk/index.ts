@@ -28,10 +28,12 @@ export function buildLoop(
   declared: readonly Ability[] = abilities,
 ): Loop {
   const fields = extraFields(endpoint);
+  // A model that is named by a string would go to Vercel's gateway.
   const model = createOpenAICompatible({
     name: "endpoint",
     baseURL: endpoint.baseUrl,
     apiKey: endpoint.apiKey,
+    // A stream has no usage otherwise.
     includeUsage: true,
     transformRequestBody: (body) => ({ ...body, ...fields }),
   })(endpoint.model);

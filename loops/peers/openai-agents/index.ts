@@ -36,6 +36,7 @@ export function createLoop(endpoint: Endpoint): Loop {
   const providerData = extraFields(endpoint);
   const runner = new Runner({
     tracingDisabled: true,
+    // By default an unknown tool ends the run.
     toolNotFoundBehavior: "return_error_to_model",
   });
   return adaptLoop(endpoint, abilities, (spec) => {
@@ -45,6 +46,7 @@ export function createLoop(endpoint: Endpoint): Loop {
           name: shared.name,
           description: shared.description,
           parameters: shared.parameters as never, // Its type wants `additionalProperties` spelled out.
+          // Strict mode has no optional arguments.
           strict: false,
           timeoutMs,
           execute: (input, _context, details) => callTool(shared, input, details?.signal),

@@ -61,6 +61,7 @@ export function buildLoop(
         onResponse({ status }): void {
           responded = status < 300;
         },
+        // pi has no step cap of its own.
         finishTurn: () => (tally.modelCalls < run.maxSteps ? undefined : { action: "end" }),
         ...configure(run),
       });

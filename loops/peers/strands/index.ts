@@ -57,6 +57,7 @@ export function buildLoop(
       // An Agent holds one conversation, so each run has its own.
       const agent = new Agent({
         model:
+          // The defaults are Bedrock and the Responses API.
           config.model ?? new OpenAIModel({ api: "chat", ...options, clientConfig, ...window }),
         systemPrompt: spec.system,
         tools,

@@ -1,4 +1,4 @@
-// The sizes of the coding workload in tokens, fitted to a real coding agent. docs/coding.md names the data.
+// The sizes of the coding workload in tokens, fitted to a real coding agent. docs/method.md names the data.
 import { seededRandom } from "../../random.ts";
 
 /** A distribution, as rising pairs of a percentile and its value. */

@@ -1,5 +1,5 @@
 /**
- * The source of the script in an incident folder. It is the same in every task of the first set:
+ * The source of the script in an incident folder. It is the same in every task of the known faults:
  * the logs that it is given make it crash, or hand the judgement back.
  */
 export const ANALYSER = String.raw`import { existsSync, readdirSync, readFileSync } from "node:fs";

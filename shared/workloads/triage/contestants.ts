@@ -1,4 +1,4 @@
-// The two contestants that ask no model. They were fixed before the second set of faults existed.
+// The two contestants that ask no model.
 import { blockedLine, causeLine, ENTRY_POINT } from "./brief.ts";
 import { analyse, filesUnder, judgeLogs, type Procedure, type Steps } from "./procedure.ts";
 

@@ -1,4 +1,4 @@
-// The first set: the faults that the contestants were written for.
+// The faults that the contestants were written for.
 import { pick } from "../../random.ts";
 import { ANALYSER } from "./analyser.ts";
 import { ENTRY_POINT } from "./brief.ts";

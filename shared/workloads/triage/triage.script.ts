@@ -1,4 +1,3 @@
-// Fixed before the second set of faults existed.
 import { currentTurn, type Script } from "../../agent/script.ts";
 import { blockedLine, causeLine, folderOf, TRIAGE_SYSTEM_PROMPT } from "./brief.ts";
 import { analyse, filesUnder, judgeLogs, type Steps } from "./procedure.ts";

@@ -1,5 +1,5 @@
-// The second set, written after the contestants were fixed. A reader with the same tools can get
-// every one of them right. Do not change a contestant to suit them: add a third set with it.
+// The faults that the contestants were not written for. A reader with the same tools can get every
+// one of them right. Do not change a contestant to suit them: add a third set with it.
 import { ENTRY_POINT } from "./brief.ts";
 import { type FaultClass, type Planted, SCRIPT_IN_PLACE, solvable } from "./faults.ts";
 import type { Files } from "./folder.ts";

@@ -6,9 +6,7 @@ import { pricesFrom, readSettings } from "../core/settings.ts";
 import { Store } from "../core/store.ts";
 import { notify } from "../core/terminal.ts";
 import { comparison, type Side } from "../report/compare.ts";
-import { withoutQuotes } from "../report/own/quotes.ts";
-import { rebuildReport } from "../report/report.ts";
-import { SUITE_NAMES } from "../suites/index.ts";
+import { rebuildReport, shownResults } from "../report/report.ts";
 import { userPath } from "./values.ts";
 
 interface ReportFlags {
@@ -62,17 +60,17 @@ async function report({ out, csv, compare, html, quote }: ReportFlags): Promise<
     const { resultsCsv } = await import("../report/csv.ts");
     console.log(resultsCsv(own.stored).trimEnd());
   } else {
-    await rebuildReport(store, { quote });
+    await rebuildReport(store, quote);
     notify(`Wrote ${store.reportPath}.`);
   }
 }
 
 function contentsOf(store: Store, quote = false): Side {
-  const stored = store.read(SUITE_NAMES);
+  const stored = shownResults(store, quote);
   if (stored.length === 0) {
     throw new InputError(
       `there are no results in ${store.folder}. Make some with "loop-bench run".`,
     );
   }
-  return { folder: store.folder, stored: quote ? stored : stored.map(withoutQuotes) };
+  return { folder: store.folder, stored };
 }

@@ -27,7 +27,8 @@ export function tableOf<T>(items: readonly T[], columns: readonly Column<T>[]): 
 
 /** Leaves out each column in which no row has a figure. */
 export function withoutEmptyColumns(table: Table): Table {
-  const isKept = (_: unknown, at: number): boolean => table.rows.some((cells) => cells[at] !== NO_FIGURE);
+  const isKept = (_: unknown, at: number): boolean =>
+    table.rows.some((cells) => cells[at] !== NO_FIGURE);
   const rows = table.rows.map((cells) => cells.filter(isKept));
   return { ...table, columns: table.columns.filter(isKept), rows };
 }

@@ -97,17 +97,15 @@ function warnings(before: Provenance, after: Provenance): string[] {
 }
 
 function changeTable(changes: readonly Change[]): Table {
-  return (
-    tableOf(changes, [
-      { title: "Loop", align: "left", cell: ({ row }) => row.loop },
-      { title: "Metric", align: "left", cell: ({ metric }) => metric },
-      { title: "Before", cell: ({ before }) => valueText(before) },
-      { title: "After", cell: ({ after }) => valueText(after) },
-      { title: "Change", cell: changeText },
-      { title: "Verdict", align: "left", cell: verdictText },
-      { title: "Conditions", align: "left", cell: ({ row }) => paramsText(row.params) },
-    ])
-  );
+  return tableOf(changes, [
+    { title: "Loop", align: "left", cell: ({ row }) => row.loop },
+    { title: "Metric", align: "left", cell: ({ metric }) => metric },
+    { title: "Before", cell: ({ before }) => valueText(before) },
+    { title: "After", cell: ({ after }) => valueText(after) },
+    { title: "Change", cell: changeText },
+    { title: "Verdict", align: "left", cell: verdictText },
+    { title: "Conditions", align: "left", cell: ({ row }) => paramsText(row.params) },
+  ]);
 }
 
 function valueText(value: number | null): string {

@@ -4,17 +4,17 @@ import { expect, test } from "vitest";
 import { ROOT, tempFolder } from "../../testing/cli.ts";
 import { markdownCode, markdownText } from "../core/markdown.ts";
 import { PAGE_MARK, Store } from "../core/store.ts";
-import { SUITE_NAMES, SUITES } from "../suites/index.ts";
+import { SUITES } from "../suites/index.ts";
 import { LOADED } from "./answer/fixtures/loaded.ts";
 import { reversed } from "./answer/fixtures/results.ts";
 import { withHeadline } from "./answer/index.ts";
 import { chartFile, chartsOf } from "./charts/index.ts";
 import { svgOf } from "./charts/svg.ts";
 import { sectionBlocks } from "./layout.ts";
-import { rebuildReport, renderPages, renderReport, suiteSummary } from "./report.ts";
+import { rebuildReport, renderPages, renderReport, shownResults, suiteSummary } from "./report.ts";
 
 const GUEST = "./<img src=x>|*我*.ts";
-const published = () => new Store(join(ROOT, "results")).read(SUITE_NAMES);
+const published = () => shownResults(new Store(join(ROOT, "results")));
 const committed = (path) => readFileSync(join(ROOT, path), "utf8");
 const sectionOf = (results) => sectionBlocks(SUITES[results.suite].section(results)).join("\n");
 const FIXTURES = join(ROOT, "bench/core/fixtures/format-1");
@@ -197,7 +197,7 @@ test("a chart repeats, keeps a name as text, and gives a loop the colour that it
     expect(new Set(range).size).toBe(domain.length);
     return range[domain.indexOf(GUEST)];
   });
-  expect(colours).toEqual(Array(3).fill(expect.stringContaining(colours[0])));
+  expect(colours).toEqual(Array(4).fill(expect.stringContaining(colours[0])));
 });
 
 test("results of format 1 open whole", () => {

@@ -14,7 +14,9 @@ import { soundRun } from "./answer/evidence.ts";
 import { answerBlocks, evidenceBlocks, withHeadline } from "./answer/index.ts";
 import { CHART_NAMES, chartFile, chartsOf } from "./charts/index.ts";
 import { isOurChart, svgOf } from "./charts/svg.ts";
-import { isOwnRun, ownReport } from "./own/index.ts";
+import { ownReport } from "./own/index.ts";
+import { withoutQuotes } from "./own/quotes.ts";
+import { isOwnRun } from "./own/whose.ts";
 import { runsSentences, runsTable } from "./provenance.ts";
 import { suiteBlocks } from "./suite-page.ts";
 import { withUnlikeBlocks, withUnlikeMarkdown } from "./unlike.ts";
@@ -71,8 +73,14 @@ export function renderPages(stored: readonly Results[], report = "REPORT.md"): M
   return new Map([...pages, [EVIDENCE, pageOf(evidence, stored)]]);
 }
 
-export async function rebuildReport(store: Store): Promise<void> {
+/** The stored results as a report may show them: with no text of a conversation, unless `quote` is set. */
+export function shownResults(store: Store, quote = false): Results[] {
   const stored = store.read(SUITE_NAMES);
+  return quote ? stored : stored.map(withoutQuotes);
+}
+
+export async function rebuildReport(store: Store, quote = false): Promise<void> {
+  const stored = shownResults(store, quote);
   store.writeReport(renderReport(stored, store.folderFromReport));
   const charts = chartsOf(stored);
   for (const name of CHART_NAMES) {

@@ -105,7 +105,14 @@ export function parityFinding(
   const verdict = required
     ? `Parity of ${pair} is broken`
     : `Parity is not required of ${pair}, and does not hold`;
-  return `${verdict}. They first differ at ${markdownCode(firstDifference)}`;
+  const { first, extent } = partsOfDifference(firstDifference);
+  return `${verdict}. They first differ at ${markdownCode(first)}.${extent && ` ${markdownText(extent)}`}`;
+}
+
+/** A stored difference has the first place with its excerpts, and may end in a line on all of them. */
+export function partsOfDifference(text: string): { first: string; extent: string } {
+  const [first = "", extent = ""] = text.split(/(?=\n {2}In all, they differ only in .*$)/);
+  return { first, extent };
 }
 
 /** Words the pairs whose parity is required, or else the others. */

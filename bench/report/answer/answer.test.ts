@@ -9,7 +9,9 @@ import { countLines } from "../../suites/source.ts";
 import { DEFAULT, HAND, type Stored, TUNED } from "./evidence.ts";
 import { LOADED as STORED, steady } from "./fixtures/loaded.ts";
 import { debate, results, reversed } from "./fixtures/results.ts";
-import { answerBlocks, answerSentences, evidenceBlocks, mainTable, withHeadline } from "./index.ts";
+import { answerBlocks, evidenceBlocks, withHeadline } from "./index.ts";
+import { answerSentences } from "./sentences.ts";
+import { mainTable } from "./table.ts";
 
 const [BY_HAND, BY_LANGGRAPH] = ["When the hand-written loop wins", "When LangGraph wins"];
 const [TIE, OPEN] = ["When it does not matter", "Not settled"];
@@ -92,7 +94,7 @@ describe("the answer", () => {
         `${model} 100 at once Tuned LangGraph`,
       ]),
     );
-    expect(rows[0]?.slice(3)).toEqual(["40.00 s", "baseline", "9", "not reported"]);
+    expect(rows[0]?.slice(3)).toEqual(["40.00 s†", "baseline", "9", "not reported"]);
     expect(rows.flat()).not.toContain("n/a");
   });
 
@@ -135,7 +137,7 @@ describe("the answer", () => {
     }));
     expect(answer(short)).toContain("are a rough guide");
     expect(answer(short)).not.toMatch(
-      /we predict that|one process holds|users wait less|Which to choose/,
+      /we predict that|one process holds|users wait less|\*\*(Latency|CPU|Capacity)/,
     );
   });
 
@@ -157,7 +159,7 @@ describe("the answer", () => {
           debate(TUNED, "fast", [4000], { loopBusyShare }),
         ]),
       ]);
-    expect(at(0.95)).toMatch(/4\.00 s§.*ran out of CPU.*\) at saturation/s);
+    expect(at(0.95)).toMatch(/4\.00 s§.*no CPU to spare.*\(out of CPU\).*\) at saturation/s);
     expect(at(0.6)).not.toMatch(/saturat|§|out of CPU/);
   });
 

@@ -68,12 +68,6 @@ export function comparedIn(stored: Stored): Compared | undefined {
   };
 }
 
-/** What was compared, as plain text. It is empty if nothing was timed. */
-export function comparedSentences(stored: Stored): string[] {
-  const compared = comparedIn(stored);
-  return compared ? [compared.work, ...compared.loops, compared.model] : [];
-}
-
 /** How the table's figures were measured. */
 export function methodSentences(stored: Stored): string[] {
   const rows = loadsOf(stored).flat();

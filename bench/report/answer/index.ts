@@ -13,9 +13,6 @@ import { answerSentences } from "./sentences.ts";
 import { mainTable } from "./table.ts";
 import { versionBlocks } from "./versions.ts";
 
-export { comparedSentences } from "./compared.ts";
-export { answerSentences, mainTable };
-
 const HEADLINE = /(<!-- headline -->).*?(<!-- \/headline -->)/s;
 
 function titled(title: string, blocks: readonly string[]): string[] {

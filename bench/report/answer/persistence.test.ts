@@ -17,11 +17,15 @@ const ALL = { forks: 10, forked: 10 };
 test("forks are judged by those that were run, and by stock LangGraph's first", () => {
   const [same] = forkFindings(stored("fork", { [HAND]: CANNOT, [TUNED]: ALL, [STOCK]: ALL }));
   expect(same.lead).toBe(TUNED);
-  expect(same.text).toMatch(/10 of 10 on stock LangGraph finish.*hand-written loop cannot fork/);
+  expect(same.text).toMatch(
+    /10 of 10 forks on stock LangGraph finish.*hand-written loop cannot fork/,
+  );
   const flawed = { forks: 10, forked: 9 };
   const [apart] = forkFindings(stored("fork", { [HAND]: CANNOT, [TUNED]: ALL, [STOCK]: flawed }));
   expect(apart.lead).toBe("open");
-  expect(apart.text).toContain("9 of 10 on stock LangGraph (10 of 10 on tuned LangGraph)");
+  expect(apart.text).toContain(
+    "9 of 10 forks on stock LangGraph (10 of 10 forks on tuned LangGraph)",
+  );
 });
 
 test("older results speak of tuned LangGraph, and not of forks", () => {

@@ -15,6 +15,9 @@ const HELD = "Still kept up, so the limit is higher";
 /** Points at one place stand this many pixels apart. */
 const APART = 12;
 
+type Layer = Extract<Chart["spec"], { layer: unknown }>["layer"][number];
+type Encoding = NonNullable<Layer["encoding"]>;
+
 interface Point {
   readonly loop: string;
   readonly name: string;
@@ -151,7 +154,7 @@ function endsOf(lines: readonly Point[], top: number): Point[] {
     });
 }
 
-function pointLayers<Colour extends object>(points: Panel["points"], colour: Colour) {
+function pointLayers(points: Panel["points"], colour: Encoding["color"]): Layer[] {
   const places = Map.groupBy(points, ({ ms, atOnce }) => `${ms} ${atOnce}`);
   const placed = [...places.values()].flatMap((same) =>
     same.map((point, at) => ({

@@ -16,8 +16,17 @@ export function changesPart(pairs: readonly (readonly [Results, Results])[]): Pa
     const notes = more > 0 ? [`Without --html, the command prints ${figure(more)} more.`] : [];
     return folded(summary, [
       list([`Before: ${runText(before)}`, `After: ${runText(after)}`, ...warnings, ...unmatched]),
-      table(`Changes in ${after.suite}`, { ...changes, rows: changes.rows.slice(0, MAX_CHANGES), notes }),
+      table(`Changes in ${after.suite}`, {
+        ...changes,
+        rows: changes.rows.slice(0, MAX_CHANGES),
+        notes,
+      }),
     ]);
   });
-  return { id: "details", title: "Every change", intro: READING, content: html`<div class="card">${suites}</div>` };
+  return {
+    id: "details",
+    title: "Every change",
+    intro: READING,
+    content: html`<div class="card">${suites}</div>`,
+  };
 }

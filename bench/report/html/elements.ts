@@ -22,7 +22,9 @@ export function scrolling(label: string, content: Html): Html {
 
 export function table(label: string, { columns, rows, notes = [] }: Table): Content {
   if (rows.length === 0) return false;
-  const head = columns.map(({ title, align }) => html`<th scope="col" class="${align}">${title}</th>`);
+  const head = columns.map(
+    ({ title, align }) => html`<th scope="col" class="${align}">${title}</th>`,
+  );
   const body = rows.map(
     ([first, ...rest]) =>
       html`<tr><th scope="row">${first}</th>${rest.map((cell, at) => html`<td class="${columns[at + 1]?.align}">${cell}</td>`)}</tr>`,
@@ -51,19 +53,26 @@ export interface Bar {
 }
 
 export function legend(names: readonly string[]): Html {
-  const keys = names.map((name, at) => html`<span class="key"><svg aria-hidden="true">${segment(at, 0, 1)}</svg>${name}</span>`);
+  const keys = names.map(
+    (name, at) =>
+      html`<span class="key"><svg aria-hidden="true">${segment(at, 0, 1)}</svg>${name}</span>`,
+  );
   return html`<div class="legend">${keys}</div>`;
 }
 
 /** All groups are drawn to one scale. */
 export function bars(groups: readonly { title?: string; bars: readonly Bar[] }[]): Html[] {
-  const longest = Math.max(...groups.flatMap(({ bars }) => bars.map(({ segments }) => sum(segments)))) || 1;
+  const longest =
+    Math.max(...groups.flatMap(({ bars }) => bars.map(({ segments }) => sum(segments)))) || 1;
   const row = ({ label, segments, text }: Bar): Html => {
-    const rects = segments.map((size, at) => segment(at, sum(segments.slice(0, at)) / longest, size / longest));
+    const rects = segments.map((size, at) =>
+      segment(at, sum(segments.slice(0, at)) / longest, size / longest),
+    );
     return html`<div class="row"><bdi>${label}</bdi><svg aria-hidden="true">${rects}</svg><span class="time">${text}</span></div>`;
   };
   return groups.map(
-    ({ title, bars }) => html`<div class="group">${title && html`<h3>${title}</h3>`}${bars.map(row)}</div>`,
+    ({ title, bars }) =>
+      html`<div class="group">${title && html`<h3>${title}</h3>`}${bars.map(row)}</div>`,
   );
 }
 

@@ -5,15 +5,17 @@ import { documentOf } from "../../core/page/document.ts";
 import { type Html, html } from "../../core/page/html.ts";
 import type { Results } from "../../core/results.ts";
 import { notSupported } from "../../suites/sentences.ts";
-import { answerSentences, comparedSentences, mainTable } from "../answer/index.ts";
+import { comparedIn } from "../answer/compared.ts";
+import { columnTitle } from "../answer/evidence.ts";
+import { answerSentences } from "../answer/sentences.ts";
+import { mainTable } from "../answer/table.ts";
 import { chartsOf } from "../charts/index.ts";
 import { svgOf } from "../charts/svg.ts";
 import { suiteChanges } from "../compare.ts";
 import { changeOf, together } from "../own/change.ts";
-import { isOwnRun } from "../own/index.ts";
 import { isSideBySide } from "../own/scope.ts";
 import { type Verdict, verdictOf } from "../own/verdict.ts";
-import { ownFirst } from "../own/whose.ts";
+import { isOwnRun, ownFirst } from "../own/whose.ts";
 import { withUnlikeBlocks } from "../unlike.ts";
 import { changesPart } from "./changes.ts";
 import { list, type Part, scrolling, table } from "./elements.ts";
@@ -38,21 +40,32 @@ const MAIN_SUITES = ["workload", "debate", "load"];
 export async function reportPage(stored: Stored, prices?: Prices): Promise<string> {
   const problems = problemsIn(stored, "The");
   const main = isOwnRun(stored) ? undefined : mainOf(stored);
-  if (main) {
+  const compared = comparedIn(stored);
+  if (main && compared) {
     const verdict = {
       title: "A hand-written agent loop against LangGraph",
-      lead: comparedSentences(stored).join(" "),
+      lead: compared.work,
       findings: answerSentences(stored),
-      caveats: [],
+      caveats: [compared.model],
     };
-    const parts = [await overviewPart(stored), ...figureParts(main, prices), suitesPart(stored)];
+    const rows = main.rows.map((row) => ({ ...row, loop: columnTitle(row.loop) }));
+    const parts = [
+      await overviewPart(stored, compared.loops.join(" ")),
+      ...figureParts({ ...main, rows }, prices),
+      suitesPart(stored),
+    ];
     return pageOf({ stored, verdict, problems, parts });
   }
   const ordered = ownFirst(stored);
   const first = ordered[0] as Results;
   const found = isSideBySide(first) ? verdictOf(first) : suiteVerdict(first);
   const verdict = { ...found, caveats: [...found.caveats, ...notSupported(first)] };
-  return pageOf({ stored, verdict, problems, parts: [...figureParts(first, prices), suitesPart(ordered)] });
+  return pageOf({
+    stored,
+    verdict,
+    problems,
+    parts: [...figureParts(first, prices), suitesPart(ordered)],
+  });
 }
 
 export function comparisonPage(before: Stored, after: Stored, prices?: Prices): string {
@@ -88,21 +101,30 @@ export function comparisonPage(before: Stored, after: Stored, prices?: Prices): 
 }
 
 function mainOf(stored: Stored): Results | undefined {
-  return MAIN_SUITES.flatMap((name) => stored.filter(({ suite, rows }) => suite === name && rows.length > 0))[0];
+  return MAIN_SUITES.flatMap((name) =>
+    stored.filter(({ suite, rows }) => suite === name && rows.length > 0),
+  )[0];
 }
 
 function problemsIn(stored: Stored, opening: string): string[] {
-  return stored.flatMap(({ suite, problem }) => (problem ? `${opening} ${suite} run failed: ${problem}` : []));
+  return stored.flatMap(({ suite, problem }) =>
+    problem ? `${opening} ${suite} run failed: ${problem}` : [],
+  );
 }
 
 /** The rows of other suites differ in more than their load, and have their tables in the details. */
 function figureParts(results: Results, prices: Prices | undefined): (Part | undefined)[] {
   if (results.suite === "load") return [latencyPart(results)];
   if (!isSideBySide(results)) return [];
-  return [latencyPart(results), turnPart(results), tokensPart(results, prices), missesPart(results)];
+  return [
+    latencyPart(results),
+    turnPart(results),
+    tokensPart(results, prices),
+    missesPart(results),
+  ];
 }
 
-async function overviewPart(stored: Stored): Promise<Part | undefined> {
+async function overviewPart(stored: Stored, intro: string): Promise<Part | undefined> {
   const [figures, chart] = [mainTable(stored), chartsOf(stored).get("break-even")];
   const image = chart && Buffer.from(await svgOf(chart)).toString("base64");
   const content = [
@@ -110,12 +132,17 @@ async function overviewPart(stored: Stored): Promise<Part | undefined> {
     chart &&
       html`<div class="card">${scrolling(chart.title, html`<img alt="${chart.alt}" src="data:image/svg+xml;base64,${image}">`)}</div>`,
   ];
-  return figures || chart ? { id: "figures", title: "The main figures", content } : undefined;
+  return figures || chart
+    ? { id: "figures", title: "The main figures", intro, content }
+    : undefined;
 }
 
 function pageOf({ stored, verdict, problems, parts: all }: Page): string {
   const parts = all.filter((part) => part !== undefined);
-  const date = stored.map(({ provenance }) => provenance.date.slice(0, 10)).sort().at(-1);
+  const date = stored
+    .map(({ provenance }) => provenance.date.slice(0, 10))
+    .sort()
+    .at(-1);
   const body = html`<main>
 <header><p class="quiet">loop-bench report · ${date}</p><h1>${verdict.title}</h1>
 <nav>${parts.map(({ id, title }) => html`<a href="#${id}">${title}</a>`)}</nav></header>

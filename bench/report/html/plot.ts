@@ -32,14 +32,17 @@ export function plot(lines: ReadonlyMap<string, readonly Point[]>, loadTitle: st
     if (labelled.every((other) => across(other) - across(load) >= LABEL_GAP)) labelled.push(load);
   }
   const ticks = labelled.map(
-    (load) => html`<text x="${x(load)}" y="100%" dy="20" text-anchor="middle">${figure(load)}</text>`,
+    (load) =>
+      html`<text x="${x(load)}" y="100%" dy="20" text-anchor="middle">${figure(load)}</text>`,
   );
   const series = [...lines.values()].map((own, at) => {
     const strokes = own.slice(1).map((to, step) => {
       const from = own[step] as Point;
       return html`<line x1="${x(from.load)}" y1="${y(from.ms)}" x2="${x(to.load)}" y2="${y(to.ms)}"/>`;
     });
-    const marks = own.map(({ load, ms }) => html`<text x="${x(load)}" y="${y(ms)}">${markOf(at)}</text>`);
+    const marks = own.map(
+      ({ load, ms }) => html`<text x="${x(load)}" y="${y(ms)}">${markOf(at)}</text>`,
+    );
     return html`<g class="series s${at % COLOURS}">${strokes}${marks}</g>`;
   });
   const keys = [...lines.keys()].map(

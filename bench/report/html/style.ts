@@ -7,7 +7,7 @@ export const STYLE = `
 h3 { margin-bottom: 0.5rem; }
 ul { margin: 0.5rem 0 0; padding-left: 1.25rem; }
 li + li { margin-top: 0.35rem; }
-.card + .card, .card > details, .group + .group, .group + .scroll { margin-top: 1rem; }
+.card + .card, .card > * + details, .group + .group, .group + .scroll { margin-top: 1rem; }
 .verdict > ul { font-size: 1.1rem; }
 .caveats { margin-top: 1rem; padding-top: 0.75rem; border-top: 1px solid var(--line); font-size: 0.875rem; }
 .caveats h3 { margin: 0; }

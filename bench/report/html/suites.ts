@@ -23,7 +23,12 @@ function questionOf({ suite }: Results): string {
 /** For a suite whose contestants cannot be compared in one sentence each. */
 export function suiteVerdict(results: Results): Verdict {
   const { setting, findings } = sectionOf(results);
-  return { title: questionOf(results), lead: plainText(setting), findings: findings.map(plainText), caveats: [] };
+  return {
+    title: questionOf(results),
+    lead: plainText(setting),
+    findings: findings.map(plainText),
+    caveats: [],
+  };
 }
 
 export function suitesPart(stored: readonly Results[]): Part {
@@ -35,11 +40,17 @@ export function suitesPart(stored: readonly Results[]): Part {
     return folded(questionOf(results), [
       html`<p>${plainText(setting)}</p>`,
       list(blocks.filter((block) => typeof block === "string")),
-      blocks.map((block) => typeof block !== "string" && table(`The ${results.suite} suite`, block)),
+      blocks.map(
+        (block) => typeof block !== "string" && table(`The ${results.suite} suite`, block),
+      ),
       html`<p class="quiet note">${notes.join(" ")}</p><p class="quiet note">${runText(results)}</p>`,
     ]);
   });
-  return { id: "details", title: "Details and method", content: html`<div class="card">${suites}</div>` };
+  return {
+    id: "details",
+    title: "Details and method",
+    content: html`<div class="card">${suites}</div>`,
+  };
 }
 
 export function runText({ provenance: run }: Results): string {

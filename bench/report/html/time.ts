@@ -35,7 +35,10 @@ function latencyCard(rows: readonly Row[], results: Results): Html {
   const closed = byLoad(rows).filter(([{ params }]) => params.concurrency);
   const lines = [...new Set(rows.map(({ loop }) => loop))].map((loop) => {
     const own = closed.flat().filter((row) => row.loop === loop);
-    const points = own.map((row) => ({ load: Number(row.params.concurrency), ms: Number(row.metrics[p95]) }));
+    const points = own.map((row) => ({
+      load: Number(row.params.concurrency),
+      ms: Number(row.metrics[p95]),
+    }));
     return [loop, points] as const;
   });
   const barOf = (row: Row): Bar => ({
@@ -97,5 +100,11 @@ function turnBar({ loop, metrics }: Row): Bar[] {
   const calls = ratio((modelCalls ?? 0) * (runs ?? 0), turns);
   if (!calls || modelMsPerCall == null || ownMsPerCall == null) return [];
   const [model, own] = [calls * modelMsPerCall, calls * ownMsPerCall];
-  return [{ label: loop, segments: [model, own], text: `${timeText(model)} model + ${timeText(own)} own` }];
+  return [
+    {
+      label: loop,
+      segments: [model, own],
+      text: `${timeText(model)} model + ${timeText(own)} own`,
+    },
+  ];
 }

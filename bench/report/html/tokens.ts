@@ -5,6 +5,7 @@ import { counted, figure, listed, NO_FIGURE } from "../../core/numbers.ts";
 import { html } from "../../core/page/html.ts";
 import type { Results, Row } from "../../core/results.ts";
 import { tableOf, withoutEmptyColumns } from "../../core/table.ts";
+import { CACHE_MODELS, DEFAULT_CACHE } from "../../gateway/cache/models.ts";
 import { linesOn } from "../../suites/gateway/row.ts";
 import { missesIn } from "../../suites/sentences.ts";
 import { heaviest, unitOf } from "../own/scope.ts";
@@ -13,6 +14,7 @@ import { type Bar, bars, folded, legend, list, type Part, table } from "./elemen
 
 /** One run costs too little to read, so a cost is that of this many. */
 const PRICED_RUNS = 1000;
+const EXAMPLE = "They are only an example. For your own, set LLM_PRICE_INPUT and LLM_PRICE_OUTPUT.";
 
 export function tokensPart(results: Results, prices: Prices | undefined): Part | undefined {
   const all = results.suite === "gateway" ? results.rows : heaviest(results.rows);
@@ -46,26 +48,40 @@ export function tokensPart(results: Results, prices: Prices | undefined): Part |
 }
 
 function tokenBar({ loop, metrics }: Row): Bar {
-  const [input, read, output] = [metrics.inputTokens ?? 0, metrics.cacheReadTokens ?? 0, metrics.outputTokens ?? 0];
-  return { label: loop, segments: [read, Math.max(0, input - read), output], text: counted(input + output, "token") };
+  const [input, read, output] = [
+    metrics.inputTokens ?? 0,
+    metrics.cacheReadTokens ?? 0,
+    metrics.outputTokens ?? 0,
+  ];
+  return {
+    label: loop,
+    segments: [read, Math.max(0, input - read), output],
+    text: counted(input + output, "token"),
+  };
 }
 
 /** The user's prices come before a stored cost, so that a before and an after are priced alike. */
-function costIn({ metrics, params }: Row, prices?: Prices): { amount: number; basis: string } | undefined {
+function costIn(
+  { metrics, params }: Row,
+  prices?: Prices,
+): { amount: number; basis: string } | undefined {
+  if (!prices && metrics.cost != null) {
+    const whose =
+      params.prices === "example"
+        ? `example prices for the ${params.cache} cache, which may not be your provider's`
+        : "the prices that were set for the run";
+    return { amount: metrics.cost, basis: `Costs are at ${whose}.` };
+  }
   const usage = {
     input: metrics.inputTokens ?? null,
     output: metrics.outputTokens ?? null,
     cacheRead: metrics.cacheReadTokens ?? null,
     cacheWrite: metrics.cacheWriteTokens ?? null,
   };
-  const amount = prices ? costOf(usage, prices) : metrics.cost;
-  if (amount == null) return undefined;
-  if (prices) return { amount, basis: pricesText(prices) };
-  const whose =
-    params.prices === "example"
-      ? `example prices for the ${params.cache} cache, which may not be your provider's`
-      : "the prices that were set for the run";
-  return { amount, basis: `Costs are at ${whose}.` };
+  const used = prices ?? CACHE_MODELS[DEFAULT_CACHE].prices;
+  const amount = costOf(usage, used);
+  if (amount === null) return undefined;
+  return { amount, basis: prices ? pricesText(used) : `${pricesText(used)} ${EXAMPLE}` };
 }
 
 function pricesText({ input, output, cacheRead = input, cacheWrite = input }: Prices): string {
@@ -74,7 +90,8 @@ function pricesText({ input, output, cacheRead = input, cacheWrite = input }: Pr
 
 export function missesPart(results: Results): Part | undefined {
   const examined = [...Map.groupBy(results.rows, ({ loop }) => loop).values()].flatMap(
-    (own) => own.find((row) => row.metrics.avoidableMisses != null || missesIn(row).length > 0) ?? [],
+    (own) =>
+      own.find((row) => row.metrics.avoidableMisses != null || missesIn(row).length > 0) ?? [],
   );
   if (examined.length === 0) return undefined;
   const found = examined.flatMap((row) => missesIn(row).map((miss) => ({ row, ...miss })));
@@ -93,11 +110,17 @@ export function missesPart(results: Results): Part | undefined {
     const examples = own.flatMap(({ row, cause }) => linesOn(cause, row));
     return html`<div class="card">${groups[at]}<p class="note">${own[0]?.remedy}</p>${examples.length > 0 && folded("Examples", list(examples))}</div>`;
   });
-  const clean = examined.filter(({ metrics }) => metrics.avoidableMisses === 0).map(({ loop }) => loop);
+  const clean = examined
+    .filter(({ metrics }) => metrics.avoidableMisses === 0)
+    .map(({ loop }) => loop);
   return {
     id: "misses",
     title: "Causes of cache misses",
     intro: `A provider charges less for the start of a prompt that it has seen before. A miss is a call that could have had that discount, and did not.${found.length > 0 ? ` The figures are for one ${unitOf(results)}.` : ""}`,
-    content: [cards, clean.length > 0 && html`<p class="card">No avoidable miss was found on ${listed(clean)}.</p>`],
+    content: [
+      cards,
+      clean.length > 0 &&
+        html`<div class="card">No avoidable miss was found on ${listed(clean)}.</div>`,
+    ],
   };
 }

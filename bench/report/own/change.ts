@@ -5,8 +5,14 @@ import { ratio } from "../../core/statistics.ts";
 import { keyOf, verdictBetween } from "../compare.ts";
 import { gapsText, type Judge } from "./gaps.ts";
 import { heaviest, latencyOf } from "./scope.ts";
-import { caveatsOf, conditionsOf, failedText, roundsCaveat } from "./verdict.ts";
-import { type Verdict, workOf } from "./verdict.ts";
+import {
+  caveatsOf,
+  conditionsOf,
+  failedText,
+  roundsCaveat,
+  type Verdict,
+  workOf,
+} from "./verdict.ts";
 
 const FINDINGS = {
   "beyond the intervals": "differs",

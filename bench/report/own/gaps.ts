@@ -1,6 +1,7 @@
 // How one row differs from another in CPU, tokens and p95, in a reader's words.
-import { ratioOf, spansOne, standingOf, TOLERANCE } from "../../core/comparison.ts";
+
 import type { Pair } from "../../core/comparison.ts";
+import { ratioOf, spansOne, standingOf, TOLERANCE } from "../../core/comparison.ts";
 import type { MetricName } from "../../core/metrics.ts";
 import { figure, percent } from "../../core/numbers.ts";
 import { total } from "../../core/rows.ts";
@@ -58,7 +59,9 @@ export function latencyPhrase(gap: Gap): string {
 }
 
 function tokenPhrase(gap: Gap, noun: string): string {
-  return gap.finding === "same" ? `the same ${noun}` : phrase(gap, noun, amount(gap, "fewer", noun));
+  return gap.finding === "same"
+    ? `the same ${noun}`
+    : phrase(gap, noun, amount(gap, "fewer", noun));
 }
 
 function phrase(gap: Gap, noun: string, size: string): string {

@@ -1,22 +1,34 @@
 // The report of a user's own run: their agent, their conversations or their choice of loops.
-import { markdownText } from "../../core/markdown.ts";
+import { bulletList, markdownText } from "../../core/markdown.ts";
 import type { Results } from "../../core/results.ts";
 import type { ChartName } from "../../core/section.ts";
-import { answerSentences } from "../answer/index.ts";
 import { suiteBlocks } from "../suite-page.ts";
-
-export function isOwnRun(stored: readonly Results[]): boolean {
-  return stored.length === 1 && stored[0]?.suite === "workload";
-}
+import { isSideBySide } from "./scope.ts";
+import { verdictOf } from "./verdict.ts";
+import { ownFirst } from "./whose.ts";
 
 /** Gives the report's blocks of Markdown, from its title on. */
 export function ownReport(
   stored: readonly Results[],
   chart: (name: ChartName) => string[],
 ): string[] {
+  const ordered = ownFirst(stored);
+  const [first] = ordered;
   return [
-    "# loop-bench report",
-    ...answerSentences(stored).map(markdownText),
-    ...stored.flatMap((results) => suiteBlocks(results, chart)),
+    ...(first && isSideBySide(first) ? verdictBlocks(first) : ["# loop-bench report"]),
+    ...ordered.flatMap((results) => suiteBlocks(results, chart)),
+  ];
+}
+
+function verdictBlocks(results: Results): string[] {
+  const { title, lead, findings, caveats } = verdictOf(results);
+  return [
+    `# loop-bench report: ${markdownText(title)}`,
+    ...(results.problem ? ["**This run failed in part.** The cause is below the verdict."] : []),
+    markdownText(lead),
+    bulletList(findings.map(markdownText)),
+    ...(caveats.length > 0
+      ? [`**Before you rely on it.** ${markdownText(caveats.join(" "))}`]
+      : []),
   ];
 }

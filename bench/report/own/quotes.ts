@@ -5,6 +5,7 @@ import { counted, figure } from "../../core/numbers.ts";
 import type { Parity, Results } from "../../core/results.ts";
 import { total } from "../../core/rows.ts";
 import { noteWithoutQuotes } from "../../suites/gateway/row.ts";
+import { partsOfDifference } from "../../suites/sentences.ts";
 import { unitOf } from "./scope.ts";
 import { isOwn, loopsNamed, playsOwnText } from "./whose.ts";
 
@@ -24,9 +25,8 @@ export function withoutQuotes(results: Results): Results {
 /** Keeps the place of the first difference and the extent of all, which stand around the excerpts. */
 function placeOnly(pair: Parity): Parity {
   if (pair.firstDifference === null) return pair;
-  const [place = ""] = pair.firstDifference.split(":");
-  const extent = /\n {2}In all, they differ only in .*$/.exec(pair.firstDifference)?.[0];
-  return { ...pair, firstDifference: extent ? `${place}:${extent}` : place };
+  const { first, extent } = partsOfDifference(pair.firstDifference);
+  return { ...pair, firstDifference: first.split(":", 1).join("") + extent };
 }
 
 /** An error can repeat anything that was said, so the problem is told again from the figures. */

@@ -34,7 +34,11 @@ export function byLoad(rows: readonly Row[]): [Row, ...Row[]][] {
 
 /** The rows under the heaviest load that the most contestants met. */
 export function heaviest(rows: readonly Row[]): Row[] {
-  return byLoad(rows).toSorted((a, b) => a.length - b.length).at(-1) ?? [];
+  return (
+    byLoad(rows)
+      .toSorted((a, b) => a.length - b.length)
+      .at(-1) ?? []
+  );
 }
 
 /** Such as "10 conversations at once". */

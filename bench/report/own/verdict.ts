@@ -31,11 +31,15 @@ export function verdictOf(results: Results): Verdict {
     const lead = `${base.loop} was measured ${conditionsOf(base, results)}.`;
     return { title: `${base.loop} ${workOf(results)}`, lead, findings, caveats };
   }
-  const names = others.length > 3 ? counted(others.length, "contestant") : listed(others.map(nameOf));
+  const names =
+    others.length > 3 ? counted(others.length, "contestant") : listed(others.map(nameOf));
   return {
     title: `${names} against ${base.loop} ${workOf(results)}`,
     lead: `Compared with ${base.loop}, ${conditionsOf(base, results)}:`,
-    findings: [...others.map((other) => comparedText({ base, other }, results)), ...lossesOf(results)],
+    findings: [
+      ...others.map((other) => comparedText({ base, other }, results)),
+      ...lossesOf(results),
+    ],
     caveats: [...roundsCaveat(base), ...caveats],
   };
 }
@@ -57,7 +61,9 @@ export function conditionsOf(row: Row, results: Results): string {
 /** Runs that failed are missing from the times, and cut short in the counts. */
 export function failedText(rows: readonly Row[], results: Results): string | undefined {
   const failed = rows.flatMap(({ loop, metrics: { failures, runs } }) =>
-    failures ? `${figure(failures)} of ${counted(runs ?? 0, unitOf(results))} failed on ${loop}` : [],
+    failures
+      ? `${figure(failures)} of ${counted(runs ?? 0, unitOf(results))} failed on ${loop}`
+      : [],
   );
   return failed.length > 0 ? `not compared, since ${listed(failed)}.` : undefined;
 }
@@ -108,7 +114,8 @@ function figuresOf({ metrics }: Row, results: Results): string[] {
     spent.length > 0 &&
       `${unit === "session" ? "The session took" : `An average ${unit} takes`} ${listed(spent)}.${cached}`,
     used.length > 0 && `It uses ${listed(used)}.`,
-    metrics.failures && `${figure(metrics.failures)} of ${counted(metrics.runs ?? 0, unit)} failed.`,
+    metrics.failures &&
+      `${figure(metrics.failures)} of ${counted(metrics.runs ?? 0, unit)} failed.`,
     metrics.failedCalls && `${counted(metrics.failedCalls, "call")} failed.`,
   ].filter((sentence) => typeof sentence === "string");
 }
@@ -131,7 +138,9 @@ export function roundsCaveat({ rounds }: Row): string[] {
     count === 1
       ? "One round cannot tell a difference in time or CPU from noise"
       : `With only ${count} rounds, a large difference in time or CPU can be lost in the noise`;
-  return [`${why}.${rounds ? ` For a firm verdict, run again with --rounds ${STEADY_ROUNDS}.` : ""}`];
+  return [
+    `${why}.${rounds ? ` For a firm verdict, run again with --rounds ${STEADY_ROUNDS}.` : ""}`,
+  ];
 }
 
 export function caveatsOf(rows: readonly Row[], results: Results): string[] {
@@ -150,6 +159,9 @@ export function caveatsOf(rows: readonly Row[], results: Results): string[] {
     rows.length > 1 &&
       rows.some(({ params }) => params.profile === "fast" || params.profile === "instant") &&
       "A hosted model is far slower than this one, so users would notice less of a difference in p95. To see how much, run again with --profile chat.",
+    results.agents?.length &&
+      results.parity.some(({ firstDifference }) => firstDifference) &&
+      "An agent sends its own system prompt and tools, which may explain a difference in tokens.",
     recording && recording.played < recording.conversations && playedText(results),
   ].filter((caveat): caveat is string => Boolean(caveat));
 }

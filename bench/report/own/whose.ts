@@ -11,6 +11,11 @@ export function isOwn(results: Results): boolean {
   return playsOwnText(results) || loopsNamed(results).length > 0;
 }
 
+/** The whole benchmark plays a few recordings too, so it takes half of the results to make a report a user's. */
+export function isOwnRun(stored: readonly Results[]): boolean {
+  return stored.length > 0 && stored.filter(isOwn).length >= stored.length / 2;
+}
+
 /** What `--loops` named. */
 export function loopsNamed({ provenance }: Results): string[] {
   return / --loops (.+?)(?= --|$)/.exec(provenance.command)?.[1]?.split(",") ?? [];

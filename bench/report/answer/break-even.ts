@@ -211,14 +211,14 @@ export function capacities(stored: Stored): Capacity[] {
 }
 
 /** Such as "130 to 210". */
-export function bracketText({ held, missed }: Capacity): string {
+function bracketText({ held, missed }: Capacity): string {
   const gaveOut = missed && !strainedPart(missed.metrics) ? missed : undefined;
   if (!held) return gaveOut ? `under ${figure(gaveOut.concurrency)}` : "an unknown number";
   return `${figure(held.concurrency)} ${gaveOut ? `to ${figure(gaveOut.concurrency)}` : "or more"}`;
 }
 
 /** Gives the capacities of each model on which some loop was pushed until it missed. */
-export function searches(stored: Stored): Capacity[][] {
+function searches(stored: Stored): Capacity[][] {
   const byModel = [...Map.groupBy(capacities(stored), modelOf).values()];
   return byModel.filter((all) => all.some(({ missed }) => missed));
 }

@@ -165,7 +165,7 @@ const TOKENS: Column<Row>[] = [
   metric("Output", "outputTokens"),
 ];
 
-export function cacheName({ params: { cache, breakpoints } }: Row): string {
+function cacheName({ params: { cache, breakpoints } }: Row): string {
   return cache === "explicit"
     ? `${cache}, breakpoints ${breakpoints ? "on" : "off"}`
     : String(cache);

@@ -17,7 +17,7 @@ export interface GatewayState {
   readonly liveHeapMb: number | null;
 }
 
-export function startForwarding(baseUrl: string): Promise<Standalone> {
+function startForwarding(baseUrl: string): Promise<Standalone> {
   const provider = new LiveProvider({ endpoint: { baseUrl }, cap: {}, passesKeys: true });
   return startStandalone({ backend: provider.backend(), passOn: provider.passOn });
 }

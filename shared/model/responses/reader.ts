@@ -54,7 +54,7 @@ export async function postResponses(
 }
 
 /** A stream's last event repeats the whole response, so deltas are only reported, and never joined. */
-export class ResponseReader implements ReplyReader {
+class ResponseReader implements ReplyReader {
   /** What the provider has reported so far. */
   usage: unknown;
   readonly #options: ReadOptions;

@@ -6,7 +6,7 @@ type Quantiles = readonly (readonly [percentile: number, value: number])[];
 
 export const TOOL_TOKENS = 12_300;
 export const SYSTEM_TOKENS = 2_800;
-export const TASKS = 10;
+const TASKS = 10;
 
 // biome-ignore format: a table
 const FITTED = {

@@ -1,10 +1,9 @@
 // Starts and stops llama-server on loopback.
 import { spawn } from "node:child_process";
-import { once } from "node:events";
-import { type AddressInfo, createServer } from "node:net";
 import { createInterface } from "node:readline";
 import { setTimeout as sleep } from "node:timers/promises";
 import { Failure } from "../core/failure.ts";
+import { freePort } from "../core/port.ts";
 
 export interface LlamaServer {
   /** Ends in /v1. */
@@ -91,12 +90,4 @@ function isReady(origin: string): Promise<boolean> {
     async (response) => Boolean(await response.text()) && response.ok,
     () => false,
   );
-}
-
-async function freePort(): Promise<number> {
-  const server = createServer().listen(0, "127.0.0.1");
-  await once(server, "listening");
-  const { port } = server.address() as AddressInfo;
-  await once(server.close(), "close");
-  return port;
 }

@@ -1,22 +1,14 @@
 import { spawn } from "node:child_process";
 import { once } from "node:events";
 import { existsSync, readFileSync } from "node:fs";
-import { createServer } from "node:net";
 import { join } from "node:path";
 import { expect, onTestFinished, test } from "vitest";
 import { CHATS, project, runOf, SERVICE } from "../../../testing/agents.ts";
 import { runCli } from "../../../testing/cli.ts";
 import { said, user } from "../../../testing/traffic.ts";
+import { freePort } from "../../core/port.ts";
 
 const COMMAND = { format: 1, command: ["node", "agent.mjs", `\${HISTORY}`] };
-
-async function freePort() {
-  const server = createServer().listen(0, "127.0.0.1");
-  await once(server, "listening");
-  const { port } = server.address();
-  await once(server.close(), "close");
-  return port;
-}
 
 test("a service stands in one table with a loop, and can be the baseline", async () => {
   const { cwd, results } = project({ waitMs: 20, lingersMs: 100, stamps: true });

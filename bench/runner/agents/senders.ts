@@ -1,10 +1,11 @@
 // The two ways to hand an agent a turn: a request to its service, or a run of its command.
 
 import { once } from "node:events";
-import { type AddressInfo, connect, createServer } from "node:net";
+import { connect } from "node:net";
 import { setTimeout as sleep } from "node:timers/promises";
 import { Pool } from "undici";
 import { clip, errorText } from "../../../shared/text/strings.ts";
+import { freePort } from "../../core/port.ts";
 import { terminalLine } from "../../core/terminal.ts";
 import { hangTimeoutMs } from "../hangs.ts";
 import type { AgentFile } from "./file.ts";
@@ -141,12 +142,4 @@ function accepts({ hostname, port }: URL): Promise<boolean> {
       () => false,
     )
     .finally(() => socket.destroy());
-}
-
-async function freePort(): Promise<number> {
-  const server = createServer().listen(0, "127.0.0.1");
-  await once(server, "listening");
-  const { port } = server.address() as AddressInfo;
-  await once(server.close(), "close");
-  return port;
 }

@@ -2,6 +2,7 @@
 import type { Usage } from "../../../shared/agent/usage.ts";
 import { figure, percent } from "../../core/numbers.ts";
 import { type Content, type Html, html } from "../../core/page/html.ts";
+import { sum } from "../../core/statistics.ts";
 import { badge, keyTo, kinds, milliseconds } from "./bars.ts";
 import type { Column } from "./side.ts";
 import { timeIn } from "./spans.ts";
@@ -88,8 +89,4 @@ function shareCached(part: Part): Content {
   );
   if (both.length === 0) return NOT_REPORTED;
   return percent(sum(both.map(({ cacheRead }) => cacheRead)) / sum(both.map(({ input }) => input)));
-}
-
-function sum(counts: readonly number[]): number {
-  return counts.reduce((total, count) => total + count, 0);
 }

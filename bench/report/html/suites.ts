@@ -2,23 +2,12 @@
 import { plainText } from "../../core/markdown.ts";
 import { html } from "../../core/page/html.ts";
 import type { Results } from "../../core/results.ts";
-import type { Section } from "../../core/section.ts";
-import { SUITES, type SuiteName } from "../../suites/index.ts";
 import { agentNotes, notSupported } from "../../suites/sentences.ts";
 import type { Verdict } from "../own/verdict.ts";
 import { commitOf, machineOf } from "../provenance.ts";
+import { questionOf, sectionOf } from "../suite-page.ts";
 import { withUnlikeBlocks } from "../unlike.ts";
 import { folded, list, type Part, table } from "./elements.ts";
-
-function sectionOf(results: Results): Section {
-  return results.rows.length > 0
-    ? SUITES[results.suite as SuiteName].section(results)
-    : { setting: "No figure was stored.", findings: [], details: [], limits: [] };
-}
-
-function questionOf({ suite }: Results): string {
-  return SUITES[suite as SuiteName].question;
-}
 
 /** For a suite whose contestants cannot be compared in one sentence each. */
 export function suiteVerdict(results: Results): Verdict {

@@ -2,13 +2,12 @@
 
 import { MARGIN, TOLERANCE } from "../../core/comparison.ts";
 import { markdownCode } from "../../core/markdown.ts";
-import { figure, listed, percent } from "../../core/numbers.ts";
+import { capital, figure, listed, percent } from "../../core/numbers.ts";
 import type { Row } from "../../core/results.ts";
 import { total } from "../../core/rows.ts";
 import { faultOf, recoveryOf } from "../../suites/faults/view.ts";
 import type { Finding, Stored } from "./evidence.ts";
 import {
-  capital,
   DEFAULT,
   greater,
   HAND,

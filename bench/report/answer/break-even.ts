@@ -3,7 +3,7 @@
 import { modeOf } from "../../core/columns.ts";
 import { MARGIN, STEADY_ROUNDS } from "../../core/comparison.ts";
 import { bulletList } from "../../core/markdown.ts";
-import { figure, listed, NO_FIGURE, percent, ratioText } from "../../core/numbers.ts";
+import { capital, figure, listed, NO_FIGURE, percent, ratioText } from "../../core/numbers.ts";
 import type { Row } from "../../core/results.ts";
 import { isSaturated, where } from "../../core/rows.ts";
 import { markdownTable, tableOf } from "../../core/table.ts";
@@ -13,7 +13,6 @@ import { type Capacity, capacitiesIn, checkText } from "../../suites/load/check.
 import { breakEven, costRow, PREDICTION_ERROR, roughly } from "../../suites/load/prediction.ts";
 import type { Finding, Stored } from "./evidence.ts";
 import {
-  capital,
   columnTitle,
   HAND,
   inOrder,

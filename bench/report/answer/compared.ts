@@ -1,8 +1,7 @@
 // What was compared and how, in plain text, for someone who has read nothing else.
 
-import { counted, figure, listed } from "../../core/numbers.ts";
+import { capital, counted, figure, listed } from "../../core/numbers.ts";
 import {
-  capital,
   DEFAULT,
   HAND,
   inOrder,

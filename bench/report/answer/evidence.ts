@@ -1,7 +1,7 @@
 // Finding rows in stored results, and the words for what was found.
 
 import { markdownCode } from "../../core/markdown.ts";
-import { figure } from "../../core/numbers.ts";
+import { capital, figure } from "../../core/numbers.ts";
 import type { Results, Row } from "../../core/results.ts";
 import type { Where } from "../../core/rows.ts";
 import { where } from "../../core/rows.ts";
@@ -96,10 +96,6 @@ export function inOrder<T>(items: readonly T[], loopOf: (item: T) => string): T[
   const rank = (item: T): number =>
     NAMES.has(loopOf(item)) ? known.indexOf(loopOf(item)) : known.length;
   return items.toSorted((a, b) => rank(a) - rank(b));
-}
-
-export function capital(text: string): string {
-  return text.charAt(0).toUpperCase() + text.slice(1);
 }
 
 export function command(suites: string, flags = ""): string {

@@ -2,9 +2,10 @@
 
 import { MARGIN, STEADY_ROUNDS } from "../../core/comparison.ts";
 import { bulletList } from "../../core/markdown.ts";
+import { capital } from "../../core/numbers.ts";
 import { faultFindings, tokenFindings } from "./behaviour.ts";
 import { capacityFindings } from "./break-even.ts";
-import { capital, type Finding, HAND, modelOf, type Stored, TUNED } from "./evidence.ts";
+import { type Finding, HAND, modelOf, type Stored, TUNED } from "./evidence.ts";
 import { agentLineFindings, graphLineFindings } from "./lines.ts";
 import {
   crashFindings,

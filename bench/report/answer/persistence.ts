@@ -2,12 +2,12 @@
 
 import { TOLERANCE } from "../../core/comparison.ts";
 import type { MetricName } from "../../core/metrics.ts";
-import { figure } from "../../core/numbers.ts";
+import { capital, figure } from "../../core/numbers.ts";
 import type { Row } from "../../core/results.ts";
 import type { Where } from "../../core/rows.ts";
 import { SIZES } from "../../suites/durability/plan.ts";
 import type { Finding, Stored } from "./evidence.ts";
-import { bytesText, capital, greater, HAND, nameOf, rowsIn, STOCK, TUNED } from "./evidence.ts";
+import { bytesText, greater, HAND, nameOf, rowsIn, STOCK, TUNED } from "./evidence.ts";
 
 const suite = "durability";
 

@@ -1,12 +1,11 @@
 // The answer in at most three sentences of plain text: waiting, capacity, and all else.
 
 import { STEADY_ROUNDS } from "../../core/comparison.ts";
-import { listed } from "../../core/numbers.ts";
+import { capital, listed } from "../../core/numbers.ts";
 import { loadText } from "../../core/rows.ts";
 import { tokenFindings } from "./behaviour.ts";
 import { breakEvenSentence } from "./break-even.ts";
 import {
-  capital,
   HAND,
   mainWork,
   modelMs,

@@ -1,11 +1,11 @@
 // p95 against concurrency, a panel for each model.
 
 import { overRounds } from "../../core/comparison.ts";
-import { counted, figure } from "../../core/numbers.ts";
+import { capital, counted, figure } from "../../core/numbers.ts";
 import type { Results, Row } from "../../core/results.ts";
 import { gatewayBound } from "../../core/rows.ts";
 import { terminalLine } from "../../core/terminal.ts";
-import { capital, columnTitle, inOrder, modelWords } from "../answer/evidence.ts";
+import { columnTitle, inOrder, modelWords } from "../answer/evidence.ts";
 import { axisEnd, type Chart, type Colours, namedScale } from "./chart.ts";
 
 interface Point {

@@ -2,7 +2,7 @@ import { DEFAULT_LIMITS } from "../../../shared/agent/limits.ts";
 import { LOOP, param } from "../../core/columns.ts";
 import { markdownCode } from "../../core/markdown.ts";
 import type { MetricName } from "../../core/metrics.ts";
-import { counted, figure } from "../../core/numbers.ts";
+import { capital, counted, figure } from "../../core/numbers.ts";
 import type { Results, Row } from "../../core/results.ts";
 import type { Block, Section } from "../../core/section.ts";
 import { sum } from "../../core/statistics.ts";
@@ -125,7 +125,7 @@ export function totalsTable(rows: readonly Row[]): Table {
       { title: "Loop", align: "left", cell: ([loop]) => loop },
       ...OUTCOMES.map(
         (outcome): Column<[string, Row[]]> => ({
-          title: WORDS[outcome].replace(/^./, (first) => first.toUpperCase()),
+          title: capital(WORDS[outcome]),
           cell: ([, own]) => (outcome === "recovered" ? recoveredText(own) : total(own, outcome)),
         }),
       ),

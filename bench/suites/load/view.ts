@@ -9,7 +9,7 @@ import {
   TOLERANCE,
 } from "../../core/comparison.ts";
 import { markdownCode, markdownText } from "../../core/markdown.ts";
-import { counted, figure, percent, ratioText } from "../../core/numbers.ts";
+import { capital, counted, figure, percent, ratioText } from "../../core/numbers.ts";
 import type { Results, Row } from "../../core/results.ts";
 import { SATURATED_SHARE, where } from "../../core/rows.ts";
 import type { Block, Section } from "../../core/section.ts";
@@ -78,7 +78,7 @@ export function loadSection(results: Results): Section {
       {
         title: "Open load",
         blocks: [
-          `${unit.replace(/^./, (first) => first.toUpperCase())}s arrive at random, and are timed from when they were due. The rate is ` +
+          `${capital(unit)}s arrive at random, and are timed from when they were due. The rate is ` +
             `${percent(OPEN_SHARE)} of the loop's throughput at the capacity that the first round found, or at its lowest level where none held, unless \`--rate\` gave one.`,
           { ...openTable(rows), notes: legendFor(open) },
         ],

@@ -1,7 +1,7 @@
 import { GRADES } from "../../../shared/workloads/triage/grade.ts";
 import { bulletList, markdownCode, markdownText } from "../../core/markdown.ts";
 import type { MetricName } from "../../core/metrics.ts";
-import { counted, figure } from "../../core/numbers.ts";
+import { capital, counted, figure } from "../../core/numbers.ts";
 import type { Results, Row } from "../../core/results.ts";
 import { total } from "../../core/rows.ts";
 import type { Block, Section } from "../../core/section.ts";
@@ -104,7 +104,7 @@ function totalsTable(rows: readonly Row[]): Table {
     { title: "Set", align: "left", cell: ([, group]) => String(group[0]?.params.set) },
     { title: "Contestant", align: "left", cell: ([name]) => name },
     count("Tasks", "runs"),
-    ...GRADES.map((name) => count(name.charAt(0).toUpperCase() + name.slice(1), name)),
+    ...GRADES.map((name) => count(capital(name), name)),
     perTask("Tool calls", "toolCalls", 1),
     perTask("Model calls", "modelCalls", 1),
     perTask("Input", "inputTokens", 0),

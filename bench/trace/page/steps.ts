@@ -1,4 +1,6 @@
 // A trace as steps. A step is one model call, the tools that it asks for, and the time until the next.
+
+import { capital } from "../../core/numbers.ts";
 import type { TraceLine } from "../format.ts";
 import { type Span, spansOf } from "./spans.ts";
 
@@ -52,5 +54,5 @@ export function linesOf<Type extends TraceLine["type"]>(
 export function runTitle(run: string): string {
   const turn = Number(/^turn-(\d+)$/.exec(run)?.[1]);
   if (turn) return `Round ${Math.ceil(turn / 2)}, ${turn % 2 === 1 ? "for" : "against"}`;
-  return run.replaceAll("-", " ").replace(/^./, (first) => first.toUpperCase());
+  return capital(run.replaceAll("-", " "));
 }

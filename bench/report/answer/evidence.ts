@@ -5,7 +5,7 @@ import { capital, figure } from "../../core/numbers.ts";
 import type { Results, Row } from "../../core/results.ts";
 import type { Where } from "../../core/rows.ts";
 import { where } from "../../core/rows.ts";
-import { PROFILES } from "../../gateway/profiles.ts";
+import { profileOf } from "../../suites/debate/view.ts";
 
 export type Stored = readonly Results[];
 
@@ -104,7 +104,7 @@ export function command(suites: string, flags = ""): string {
 
 /** What a call of this row's simulated model takes. Undefined for a real model. */
 export function modelMs({ params }: Row): number | undefined {
-  return Object.entries(PROFILES).find(([name]) => name === params.profile)?.[1].medianMs;
+  return profileOf(params.profile)?.medianMs;
 }
 
 export function speedOf(callMs: number): string {

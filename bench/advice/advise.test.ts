@@ -90,7 +90,9 @@ test("the command reads ./results, or else the published ones", async () => {
     runCli(["advise", "--concurrency", "100", "--latency", "50"], { cwd }),
     runCli(["advise", "--json"]),
   ]);
-  expect(own.stdout).toMatch(/LangGraph\. It wins on p95.*\[measured: debate\].*From results:/s);
+  expect(own.stdout).toMatch(
+    /LangGraph\. It wins on latency.*\[measured: debate\].*From results:/s,
+  );
   expect(JSON.parse(published.stdout)).toMatchObject({
     shape: "loop",
     results: join(ROOT, "results"),

@@ -41,7 +41,7 @@ export function addCheck(program: Command): void {
     .option("--sample <n>", "judge only this many conversations", wholeNumber(1, 1e9))
     .option(
       "--tolerance <list>",
-      "percent that may be lost, such as inputTokens=5,cpuMsPerCall=20",
+      "how many percent worse a metric may get, such as inputTokens=5,cpuMsPerCall=20",
       tolerances,
     )
     .option("--budgets <file>", "default with no --loops: bench/budgets.json", userPath)

@@ -101,7 +101,11 @@ export function addRun(program: Command): void {
       "workload and load: a user's time between two turns",
       numberFrom(0, MAX_THINK_SEC),
     )
-    .option("--rounds <n>", "fresh processes for each loop", wholeNumber(1, MAX_ROUNDS))
+    .option(
+      "--rounds <n>",
+      "how often each loop is measured, in a fresh process (default: 5, fewer with --quick)",
+      wholeNumber(1, MAX_ROUNDS),
+    )
     .option("--motions <file>", "one motion a line", userPath)
     .option("--corpus <dir>", "the .md and .txt files to search", userPath)
     .option("--exchanges <path>", "counts: a file or folder of calls to real providers", userPath)

@@ -26,6 +26,7 @@ export function ratioText(estimate: Estimate | null): string {
 
 export function duration(seconds: number): string {
   const whole = Math.round(seconds);
+  if (whole >= 7200) return `${figure(whole / 3600, 1)} hours`;
   return whole < 60 ? `${whole} s` : `${Math.floor(whole / 60)} min ${whole % 60} s`;
 }
 

@@ -126,7 +126,7 @@ describe("the answer", () => {
 
   test("the break-even point is checked against the measured one", () => {
     expect(answer(STORED)).toMatch(
-      /Tuned LangGraph, 500 ms model: predicted 230, measured 217\..*: met/,
+      /Tuned LangGraph, 500 ms model: predicted 230, measured 217\..*check is met/,
     );
   });
 

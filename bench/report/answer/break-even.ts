@@ -99,8 +99,9 @@ export function breakEvenSentence(stored: Stored): string | undefined {
     (cost, at) =>
       `${size(cost)}${at === 0 ? " conversations at once" : ""} on ${plainName(cost.loop)}`,
   );
+  const cautious = streamed?.rows.some(isLow) ? ", by a cautious estimate" : "";
   const aside = streamed
-    ? ` (with streamed replies, ${listed(streamed.rows.map(size))})`
+    ? ` (streamed replies take more CPU, which leaves ${listed(streamed.rows.map(size))}${cautious})`
     : first.stream
       ? ", with streamed replies"
       : "";
@@ -112,11 +113,13 @@ export function breakEvenSentence(stored: Stored): string | undefined {
 
 /** Stands under the chart. `evidence` is the path of the page that has the figures. */
 export function breakEvenCaption(stored: Stored, evidence: string): string {
-  const errors = searches(stored).flatMap((all) => all.flatMap(({ error }) => error?.value ?? []));
+  const checked = searches(stored).flatMap((all) => all.filter(({ error }) => error));
+  const errors = checked.map(({ error }) => Number(error?.value));
+  const names = listed(inOrder(checked, ({ loop }) => loop).map(({ loop }) => plainName(loop)));
   const ends = [Math.min(...errors), Math.max(...errors)].map((share) => percent(share));
   const check =
     errors.length > 0
-      ? ` Where we also measured the limit, the prediction was ${[...new Set(ends)].join(" to ")} of it.`
+      ? ` We also measured the limit of ${names}, and the predictions were ${[...new Set(ends)].join(" to ")} of it. No other prediction has been checked.`
       : "";
   return (
     `A loop uses CPU between model calls, so a process with too many conversations makes them queue. A slower model leaves room for more.${check} ` +
@@ -234,7 +237,7 @@ function checkBlocks(stored: Stored): string[] {
     const { loop, predicted, measured, error } = one;
     const found =
       measured && error
-        ? `measured ${figure(measured.value)}. The prediction is ${ratioText(error)} the measurement, and the check is: ${checkText([error])}.`
+        ? `measured ${figure(measured.value)}. The prediction is ${ratioText(error)} the measurement, so the check is ${checkText([error])}.`
         : `not checked, since no measured load showed the limit of the process itself. It holds ${bracketText(one)} at once.`;
     return `${capital(nameOf(loop))}, ${modelOf(one)}: predicted ${roughly(predicted?.value)}, ${found}`;
   });

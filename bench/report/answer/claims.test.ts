@@ -17,7 +17,7 @@ function verdict(stored: Stored, claim: number): string | undefined {
 describe("the claims", () => {
   test.each([
     [1, "Holds only when the loops wait on a 50 ms model"],
-    [2, "Holds only when a checkpointer saves a run of 21 calls"],
+    [2, "Holds only when a checkpointer saves each step (tried on a run of 21 calls)"],
     [8, "Holds only when several machines must share the state"],
   ])("claim %i falls with reversed results", (claim, expected) => {
     expect(verdict(STORED, claim)).toBe(expected);

@@ -41,7 +41,7 @@ export function verdictBlocks(stored: Stored, evidence: string): string[] {
   if (lines.length === 0) return [];
   return [
     HEADING,
-    `${SOURCE} [The evidence page](${evidence}#common-claims-tested) has the figures behind each verdict.`,
+    `${SOURCE} Two claimed times are judged by their ratio, which holds if ours is at least ${percent(NEAR)} as large. [The evidence page](${evidence}#common-claims-tested) has the figures behind each verdict.`,
     bulletList(lines),
   ];
 }

@@ -22,7 +22,7 @@ const ABOUT = new Map([
   ],
   [
     STOCK,
-    "Stock LangGraph is createAgent with ChatOpenAI, LangChain's own middleware and a small guard of ours.",
+    "Stock LangGraph is createAgent with ChatOpenAI, LangChain's own middleware, and a little code of ours for timeouts, long tool results and broken replies.",
   ],
   [
     TUNED,

@@ -137,7 +137,7 @@ function withCheckpointer(stored: Stored, { base, other, doubt }: LoopComparison
     const range = share.interval?.map((end) => percent(end)).join(" to ") ?? "one round";
     const calls = counted(row.metrics.modelCalls ?? 0, "call");
     return {
-      when: `a checkpointer saves a run of ${calls}`,
+      when: `a checkpointer saves each step (tried on a run of ${calls})`,
       holds: doubt ? undefined : atLeast(share, 0.5),
       text: `With a checkpointer in memory and ${calls} a run, serialising and saving are ${percent(share.value)} (${range}) of tuned LangGraph's gap in CPU time${doubt ? `, but ${doubt}` : ""}.`,
     };

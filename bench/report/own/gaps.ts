@@ -18,6 +18,7 @@ export type Judge = (pair: Pair, metric: MetricName) => Gap | undefined;
 
 /** A smaller gap in a count would be shown as 0%. */
 const SAME_COUNT = 0.005;
+const LARGE_GAP = 1.25;
 const NOTABLE_HIT_RATE_GAP = 0.02;
 
 /** For contestants of one run, whose rounds are paired. */
@@ -65,13 +66,13 @@ function tokenPhrase(gap: Gap, noun: string): string {
 }
 
 function phrase(gap: Gap, noun: string, size: string): string {
-  const measured = `(measured ${figure(gap.ratio, 2)}×)`;
-  return {
-    differs: size,
-    same: `no difference in ${noun}`,
-    unclear: `no clear difference in ${noun} ${measured}`,
-    unproved: `no verdict on ${noun} ${measured}`,
-  }[gap.finding];
+  // "No clear difference" would contradict a large measured gap.
+  const isSmall = Math.abs(Math.log(gap.ratio)) < Math.log(LARGE_GAP);
+  if (gap.finding === "differs") return size;
+  if (gap.finding === "same") return `no difference in ${noun}`;
+  return gap.finding === "unclear" && isSmall
+    ? `no clear difference in ${noun} (measured ${figure(gap.ratio, 2)}×)`
+    : `${size} (not confirmed)`;
 }
 
 function amount(gap: Gap, less: string, noun: string): string {

@@ -37,7 +37,7 @@ test("one round gives no verdict on time, and says how to get one", () => {
   const { findings, caveats } = verdictOf(
     ownRun(rows.map((row) => ({ ...row, rounds: row.rounds.slice(0, 1) }))),
   );
-  expect(findings[0]).toMatch(/no verdict on CPU \(measured 0.20×\).*no verdict on p95/);
+  expect(findings[0]).toMatch(/80% less CPU \(not confirmed\).*99% longer \(not confirmed\)/);
   expect(caveats[0]).toContain("--rounds 5");
 });
 

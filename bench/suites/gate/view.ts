@@ -70,7 +70,7 @@ export function gateSection({ rows }: Results): Section {
       },
     ],
     limits: [
-      "The rates hold for these plants, on this machine.",
+      "The rates hold for these planted regressions, on this machine.",
       "An agent's CPU plant is a busy wait, sized by CPU time. A loop's extra work writes and reads JSON, and is sized by bytes allocated. The median ratios show what each came to. Work that allocates nothing meets only the bound on CPU.",
     ],
   };
@@ -95,7 +95,7 @@ function targetFinding({ loop, params: { planted, targetOf20 }, metrics }: Row):
         `Unchanged, ${where} passed in ${figure(metrics.passed)} of ${counted(runs, "run")}, and failed in ${figure(metrics.failed)}. The target, ${target} passes and at most 1 failure in 20, ${verdict(of20(metrics.passed) >= target && of20(metrics.failed) <= 1)}.`,
       ]
     : [
-        `With ${markdownText(String(planted))} in ${where}, the gate failed in ${figure(metrics.caught)} of ${counted(runs, "run")}. The target, ${target} in 20, ${verdict(of20(metrics.caught) >= target)}.`,
+        `After we planted ${markdownText(String(planted))} in ${where}, the gate failed in ${figure(metrics.caught)} of ${counted(runs, "run")}. The target, ${target} in 20, ${verdict(of20(metrics.caught) >= target)}.`,
       ];
 }
 

@@ -55,7 +55,7 @@ export function peersSection(results: Results): Section {
         ? `, and latency from ${rounds("debate")} of the debate, ${levels} at once. `
         : ". ") +
       "Each loop had a fresh process in each round. A ratio is taken round by round, with its 95% interval. " +
-      "The table is for streamed replies, but for one column. Faults are counted of those that can be recovered from.",
+      'Replies are streamed, except in the column "plain". Only faults that allow a recovery are counted.',
     findings: [
       ...targetFindings(results),
       ...surplusFinding(results),

@@ -11,7 +11,7 @@ test.each([
   [["run", "--nope"], /unknown option '--nope'/],
   [["run", "--concurrency", "1.5"], /--concurrency.*whole number/],
   [["run", "--concurrency", "1,,2"], /--concurrency.*whole number/],
-  [["run", "--concurrency", "1000000"], /--concurrency.*to 2000/],
+  [["run", "--concurrency", "1000000"], /--concurrency.*to 10000/],
   [["run", "--motions", "blank.txt"], /blank.txt is empty/],
   [["run", "--out", "blank.txt"], /output folder blank.txt/],
   [["run", "--base-url", LOCAL], /needs a cap/],

@@ -69,6 +69,7 @@ test("a stranger's agent runs its tools, and is told of its timestamp and held t
       metrics: { modelCalls: 1, inputTokens: ledger.usage.input / 2, cost: ledger.cost / 2 },
     },
   ]);
+  await runCli(["report", "--out", "out", "--quote"], { cwd });
   expect(read("REPORT.md")).toMatch(/`Request 2 lost [^`]*<b>[^`]*`/);
 
   const budgets = [
@@ -180,7 +181,7 @@ test.each([0, 1])(
     expect(stdout).toMatch(
       /2 calls failed.\n.*1, POST \/v1\/embeddings: .*no such path.*\n.*2, POST \/v1\/chat\/completions: .*messages/,
     );
-    expect(readFileSync(join(cwd, "out/REPORT.md"), "utf8")).toContain("POST /v1/embeddings: The");
+    expect(readFileSync(join(cwd, "out/REPORT.md"), "utf8")).toContain("1, POST /v1/embeddings`");
     const budgets = [{ suite: "gateway", loop: "agent", params: {}, metric: "modelCalls", max: 9 }];
     writeFileSync(join(cwd, "budgets.json"), JSON.stringify({ format: 1, budgets }));
     const check = await runCli(["check", "--results", "out", "--budgets", "budgets.json"], { cwd });

@@ -2,6 +2,7 @@
 // One thread still answers and counts every call, so there is one ledger and one cache.
 import { once } from "node:events";
 import { type IncomingMessage, ServerResponse } from "node:http";
+import { setImmediate } from "node:timers/promises";
 import { Worker } from "node:worker_threads";
 import { runnable } from "../core/child.ts";
 import { Refusal } from "../core/http.ts";
@@ -105,7 +106,7 @@ export class HttpThreads {
     this.#threads.push(thread);
     [this.port] = await once(thread, "message");
     const playing = new Map<number, (latenessMs: number | null) => void>();
-    thread.on("message", (notice: Notice) => {
+    thread.on("message", async (notice: Notice) => {
       const { id } = notice;
       if ("latenessMs" in notice) {
         playing.get(id)?.(notice.latenessMs);
@@ -116,6 +117,10 @@ export class HttpThreads {
           playing.set(id, resolve);
           thread.postMessage({ id, playback } satisfies Order);
         });
+      // Another thread may have told of the reply before this request. A whole turn of the event
+      // loop lies between these two waits, and delivers that message.
+      await setImmediate();
+      await setImmediate();
       handle(new HandedResponse(notice, send));
     });
   }

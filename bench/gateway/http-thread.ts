@@ -32,8 +32,10 @@ const server = createServer(SERVER_OPTIONS, async (incoming, response) => {
 parent.on("message", async ({ id, playback }: Order) => {
   const { response, receivedAt } = open.get(id) as Open;
   open.delete(id);
-  const latenessMs = await play(playback, receivedAt, response);
-  parent.postMessage({ id, latenessMs } satisfies Notice);
+  const ended = (latenessMs: number | null): void =>
+    parent.postMessage({ id, latenessMs } satisfies Notice);
+  // The end is told first, so that the cache holds this prompt before the client can send the next.
+  if ((await play(playback, receivedAt, response, ended)) === null) ended(null);
 });
 
 server.listen({ ...LISTENING, port: workerData, reusePort: true }, () => {

@@ -15,12 +15,13 @@ export const STREAM_HEADERS = { "content-type": "text/event-stream", "cache-cont
 
 /**
  * Sends each write when it is due. Gives how late the latest one left, or null if the client went
- * away first.
+ * away first. `beforeEnd` gets that figure before the client can have the whole reply.
  */
 export function play(
   playback: Playback,
   receivedAt: number,
   response: ServerResponse & { playElsewhere?(playback: Playback): Promise<number | null> },
+  beforeEnd?: (latenessMs: number) => void,
 ): Promise<number | null> {
   if (response.playElsewhere) return response.playElsewhere(playback);
   const { status, headers, writes, broken } = playback;
@@ -47,6 +48,7 @@ export function play(
         if (text) response.write(text);
         timer = setTimeout(sendDue, Math.round(upcoming.atMs - elapsedMs));
       } else {
+        beforeEnd?.(latenessMs);
         if (broken) response.write(text, () => response.destroy());
         else response.end(text);
         resolve(latenessMs);

@@ -38,10 +38,10 @@ test("both loops play every conversation of the sample, with the same prompts", 
   expect(parity).toMatchObject([{ required: true, firstDifference: null }]);
   expect(recording).toMatchObject({ conversations: 8, played: 8 });
   expect(report).toMatch(/model-written/i);
-  const [answer] = report.split("## The suites");
-  expect(answer).toContain("Recorded conversations, 3 at once, zero-delay model, streamed: p95 of");
-  expect(answer).toContain("A conversation's input tokens are the same");
-  expect(answer).not.toMatch(/not measured/i);
+  const [answer] = report.split("## The workload suite");
+  expect(answer).toContain("Compared with handwritten, with 3 conversations at once");
+  expect(answer).toMatch(/- langgraph: .*the same tokens/);
+  expect(report).not.toMatch(/not measured/i);
   expect(rows.map(({ loop }) => loop)).toEqual(["handwritten", "langgraph"]);
   for (const { metrics } of rows) {
     expect(metrics).toMatchObject({ failures: 0, unmatchedCalls: 0, modelCalls: 4.5 });

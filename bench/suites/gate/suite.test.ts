@@ -5,7 +5,7 @@ import { busyFor } from "./plants.ts";
 test("the suite runs the gate against a commit, and stores what the gate measured", async () => {
   const slower = scenarios({ quick: true }).find(({ planted }) => planted === "10% more work");
   // A busy wait of many times a call's cost, so that no machine's speed decides this.
-  const planted = { ...slower, plant: () => busyFor("handwritten", 20) };
+  const planted = { ...slower, plant: () => busyFor("handwritten", 5) };
   const { rows } = await runScenarios([planted], ["--rounds", "2"]);
   const [{ metrics }] = rows;
   expect(metrics.earlierCpuMsPerCall).toBeGreaterThan(0);

@@ -21,7 +21,7 @@ async function run(suite, reply, { flags = [], cachedShare = 0 } = {}) {
   expect(code, stderr).toBe(0);
   const report = readFileSync(join(cwd, "scratch/REPORT.md"), "utf8");
   expect(report).toContain("evidence about `acme` only");
-  return report;
+  return report + readFileSync(join(cwd, "scratch/evidence.md"), "utf8");
 }
 
 const ballot = (winner) => JSON.stringify({ reason: "By habit.", winner });

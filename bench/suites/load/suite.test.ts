@@ -46,6 +46,7 @@ test(
   async () => {
     const out = tempFolder();
     const flags = ["--quick", "--rounds", "2", "--no-warm-up", "--loops", "langgraph-stock"];
+    flags.push("--recording", join(ROOT, "examples/bookshop.jsonl")); // Its runs are short.
     const { code, stdout, stderr } = await runCli([
       "run",
       "--suite",

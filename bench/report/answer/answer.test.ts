@@ -6,6 +6,7 @@ import type { Results, Row } from "../../core/results.ts";
 import { Store } from "../../core/store.ts";
 import { SUITE_NAMES } from "../../suites/index.ts";
 import { countLines } from "../../suites/source.ts";
+import { breakEvenCaption } from "./break-even.ts";
 import { DEFAULT, HAND, type Stored, TUNED } from "./evidence.ts";
 import { LOADED as STORED, steady } from "./fixtures/loaded.ts";
 import { debate, results, reversed } from "./fixtures/results.ts";
@@ -122,6 +123,24 @@ describe("the answer", () => {
     expect(answer(stored)).toContain(
       "holds 880 or more debates at once on the hand-written loop and 170 or more",
     );
+  });
+
+  test("a load that one loop alone missed on a slower model is told, and hides no finding", () => {
+    const alone = steady(
+      HAND,
+      { profile: "chat", stream: false, load: "closed", concurrency: 2500 },
+      { p95Ms: 6e4, unloadedP95Ms: 5e4, slowdown: 1.2, failures: 0, ...busy },
+    );
+    const stored = STORED.map((one) =>
+      one.suite === "load" ? { ...one, rows: [...one.rows, alone] } : one,
+    );
+    expect(headingOf(stored, "On a 500 ms model, one process holds")).toBe(BY_HAND);
+    expect(answer(stored)).toContain(
+      "process itself. With 2,500 at once, p95 rose by more than 10%, but our gateway may have been",
+    );
+    const cutShort = "When we loaded the hand-written loop, the benchmark itself may have been";
+    expect(breakEvenCaption(stored, "")).toContain(cutShort);
+    expect(breakEvenCaption(STORED, "")).not.toContain(cutShort);
   });
 
   test("the break-even point is checked against the measured one", () => {

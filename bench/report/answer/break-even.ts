@@ -116,10 +116,18 @@ export function breakEvenCaption(stored: Stored, evidence: string): string {
   const checked = searches(stored).flatMap((all) => all.filter(({ error }) => error));
   const errors = checked.map(({ error }) => Number(error?.value));
   const names = listed(inOrder(checked, ({ loop }) => loop).map(({ loop }) => plainName(loop)));
+  const cutShort = searches(stored).flatMap((all) =>
+    all.filter(({ error, missed }) => !error && missed && strainedPart(missed.metrics)),
+  );
+  const others = new Set(inOrder(cutShort, ({ loop }) => loop).map(({ loop }) => plainName(loop)));
+  const reason =
+    others.size > 0
+      ? ` When we loaded ${listed([...others])}, the benchmark itself may have been the bottleneck.`
+      : "";
   const ends = [Math.min(...errors), Math.max(...errors)].map((share) => percent(share));
   const check =
     errors.length > 0
-      ? ` We also measured the limit of ${names}, and the predictions were ${[...new Set(ends)].join(" to ")} of it. No other prediction has been checked.`
+      ? ` We also measured the limit of ${names}, and the predictions were ${[...new Set(ends)].join(" to ")} of it. No other prediction has been checked.${reason}`
       : "";
   return (
     `A loop uses CPU between model calls, so a process with too many conversations makes them queue. A slower model leaves room for more.${check} ` +
@@ -228,6 +236,16 @@ function searches(stored: Stored): Capacity[][] {
 const TOO_LOW =
   "Where the check is not met, the prediction is too low, so the process holds more than it says. It charges the garbage collector's other threads to the loop's own, and assumes that calls arrive at random.";
 
+/** What the measured loads do show. */
+function uncheckedText(one: Capacity): string {
+  const { held, missed } = one;
+  const part = missed && strainedPart(missed.metrics);
+  const holds = held || !part ? ` It holds ${bracketText(one)} at once.` : "";
+  return part
+    ? `${holds} With ${figure(missed.concurrency)} at once, p95 rose by more than ${MARGIN}, but our ${part} may have been the bottleneck.`
+    : holds;
+}
+
 function checkBlocks(stored: Stored): string[] {
   const all = inOrder(searches(stored).flat(), ({ loop }) => loop);
   const errors = all.flatMap(({ error }) => error ?? []);
@@ -238,7 +256,7 @@ function checkBlocks(stored: Stored): string[] {
     const found =
       measured && error
         ? `measured ${figure(measured.value)}. The prediction is ${ratioText(error)} the measurement, so the check is ${checkText([error])}.`
-        : `not checked, since no measured load showed the limit of the process itself. It holds ${bracketText(one)} at once.`;
+        : `not checked, since no measured load showed the limit of the process itself.${uncheckedText(one)}`;
     return `${capital(nameOf(loop))}, ${modelOf(one)}: predicted ${roughly(predicted?.value)}, ${found}`;
   });
   return [
@@ -248,10 +266,13 @@ function checkBlocks(stored: Stored): string[] {
   ];
 }
 
-/** On the slowest model that was searched. A side wins if it held a load at which the other's service missed. */
+/** On the slowest model that both sides ran. A side wins if it held a load at which the other's service missed. */
 export function capacityFindings(stored: Stored): Finding[] {
-  const [hand, other] = inOrder(searches(stored).at(-1) ?? [], ({ loop }) => loop);
-  if (hand?.loop !== HAND || !other?.loop.startsWith(TUNED)) return [];
+  const [hand, other] =
+    searches(stored)
+      .map((all) => inOrder(all, ({ loop }) => loop))
+      .findLast(([first, second]) => first?.loop === HAND && second?.loop.startsWith(TUNED)) ?? [];
+  if (!hand || !other) return [];
   const full = ({ missed }: Capacity): number =>
     missed && !strainedPart(missed.metrics) ? missed.concurrency : Infinity;
   const beats = ({ held }: Capacity, loser: Capacity): boolean =>

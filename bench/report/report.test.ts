@@ -72,6 +72,16 @@ test("the break-even chart has each loop's line and measured points, and reverse
   }
 });
 
+test("the labels of two close points keep apart, and the points stay where they are", () => {
+  const stored = structuredClone(LOADED);
+  for (const { params } of stored.find(({ suite }) => suite === "load").rows)
+    if (params.concurrency >= 880) params.concurrency /= 5;
+  const [, , points, labels] = chartsOf(stored).get("break-even").spec.hconcat[0].layer;
+  const gap = ({ data }) => Math.abs(Math.log(data.values[0].atOnce / data.values[1].atOnce));
+  expect(gap(points)).toBeLessThan(0.05);
+  expect(gap(labels)).toBeGreaterThan(0.3);
+});
+
 test.each(published().map((results) => [results.suite, results]))(
   "the %s section copes with missing loops and a guest's name",
   (_, results) => {

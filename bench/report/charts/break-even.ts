@@ -135,26 +135,29 @@ export function breakEvenChart(stored: Stored, colours: Colours): Chart | undefi
             mark: { type: "text", align: "left", dx: 6, fontSize: 12 },
             encoding: { text: { field: "name" } },
           },
-          ...pointLayers(points, colour),
+          ...pointLayers(points, colour, top),
         ],
       })),
     },
   };
 }
 
-/** From the top down, each line's name keeps clear of the one above it. */
-function endsOf(lines: readonly Point[], top: number): Point[] {
-  const ends = [...new Map(lines.map((point) => [point.loop, point])).values()];
+/** From the top down, each label keeps clear of the one above it. */
+function keptApart<T extends Point>(labels: readonly T[], top: number): T[] {
   let ceiling = Infinity;
-  return ends
-    .sort((a, b) => b.atOnce - a.atOnce)
-    .map((end) => {
-      ceiling = Math.min(end.atOnce, ceiling / top ** (14 / 320));
-      return { ...end, atOnce: ceiling };
+  return labels
+    .toSorted((a, b) => b.atOnce - a.atOnce)
+    .map((label) => {
+      ceiling = Math.min(label.atOnce, ceiling / top ** (14 / 320));
+      return { ...label, atOnce: ceiling };
     });
 }
 
-function pointLayers(points: Panel["points"], colour: Encoding["color"]): Layer[] {
+function endsOf(lines: readonly Point[], top: number): Point[] {
+  return keptApart([...new Map(lines.map((point) => [point.loop, point])).values()], top);
+}
+
+function pointLayers(points: Panel["points"], colour: Encoding["color"], top: number): Layer[] {
   const places = Map.groupBy(points, ({ ms, atOnce }) => `${ms} ${atOnce}`);
   const placed = [...places.values()].flatMap((same) =>
     same.map((point, at) => ({
@@ -164,6 +167,8 @@ function pointLayers(points: Panel["points"], colour: Encoding["color"]): Layer[
     })),
   );
   if (placed.length === 0) return [];
+  const labelled = placed.filter(({ label }) => label);
+  const columns = [...Map.groupBy(labelled, ({ ms }) => ms).values()];
   const shape = {
     field: "kind",
     type: "nominal" as const,
@@ -183,7 +188,7 @@ function pointLayers(points: Panel["points"], colour: Encoding["color"]): Layer[
       encoding: { color: { ...colour, legend: null }, shape },
     },
     {
-      data: { values: placed },
+      data: { values: columns.flatMap((labels) => keptApart(labels, top)) },
       mark: { type: "text" as const, align: "left" as const, dx: { expr: "datum.dx + 8" }, dy: 10 },
       encoding: { text: { field: "label" } },
     },

@@ -1,3 +1,4 @@
+import { once } from "node:events";
 import { setTimeout as sleep } from "node:timers/promises";
 import { expect, test } from "vitest";
 import { driveLoad, FirstTokenClock } from "./lanes.ts";
@@ -16,9 +17,11 @@ test("every timed run starts and ends under the whole load, the slowest too", as
   let inFlight = 0;
   const loads = [];
   const { samples, meanInFlight } = await driveLoad(
-    async ({ id }) => {
+    async ({ id, signal }) => {
       const atStart = ++inFlight;
-      await sleep(id === "t-12" ? 60 : 10);
+      // A filler lasts until it is cut off, since its lane is empty for one tick between two.
+      const isFiller = Number(id.slice(2)) > PLAN.runs;
+      await (isFiller ? once(signal, "abort") : sleep(id === "t-12" ? 60 : 10));
       if (/^t-(\d|1[0-2])$/.test(id)) loads.push(atStart, inFlight);
       inFlight--;
       return { stop: "answer" };

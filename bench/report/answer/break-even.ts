@@ -113,21 +113,21 @@ export function breakEvenSentence(stored: Stored): string | undefined {
 
 /** Stands under the chart. `evidence` is the path of the page that has the figures. */
 export function breakEvenCaption(stored: Stored, evidence: string): string {
-  const checked = searches(stored).flatMap((all) => all.filter(({ error }) => error));
+  const all = inOrder(searches(stored).flat(), ({ loop }) => loop);
+  const names = (some: Capacity[]): string => listed(some.map(({ loop }) => plainName(loop)));
+  const checked = all.filter(({ error }) => error);
   const errors = checked.map(({ error }) => Number(error?.value));
-  const names = listed(inOrder(checked, ({ loop }) => loop).map(({ loop }) => plainName(loop)));
-  const cutShort = searches(stored).flatMap((all) =>
-    all.filter(({ error, missed }) => !error && missed && strainedPart(missed.metrics)),
+  const cutShort = all.filter(
+    ({ error, missed }) => !error && missed && strainedPart(missed.metrics),
   );
-  const others = new Set(inOrder(cutShort, ({ loop }) => loop).map(({ loop }) => plainName(loop)));
   const reason =
-    others.size > 0
-      ? ` When we loaded ${listed([...others])}, the benchmark itself may have been the bottleneck.`
+    cutShort.length > 0
+      ? ` When we loaded ${names(cutShort)}, the benchmark itself may have been the bottleneck.`
       : "";
   const ends = [Math.min(...errors), Math.max(...errors)].map((share) => percent(share));
   const check =
     errors.length > 0
-      ? ` We also measured the limit of ${names}, and the predictions were ${[...new Set(ends)].join(" to ")} of it. No other prediction has been checked.${reason}`
+      ? ` We also measured the limit of ${names(checked)}, and the predictions were ${[...new Set(ends)].join(" to ")} of it. No other prediction has been checked.${reason}`
       : "";
   return (
     `A loop uses CPU between model calls, so a process with too many conversations makes them queue. A slower model leaves room for more.${check} ` +

@@ -35,6 +35,19 @@ test("every timed run starts and ends under the whole load, the slowest too", as
   expect(meanInFlight).toBeGreaterThan(3);
 });
 
+test("a lane takes one filler after another until the last timed run ends", async () => {
+  const thirdFiller = Promise.withResolvers();
+  const { samples } = await driveLoad(
+    async ({ id }) => {
+      if (id === "t-4") thirdFiller.resolve("answer");
+      return { stop: id === "t-1" ? await thirdFiller.promise : "answer" };
+    },
+    { ...PLAN, concurrency: 2, runs: 1 },
+    QUIET,
+  );
+  expect(samples).toMatchObject([{ id: "t-1", outcome: { stop: "answer" } }]);
+});
+
 test("a failure in the ramp-up is reported, and a filler that is cut off is not", async () => {
   const { untimedFailures } = await driveLoad(
     async ({ id, signal }) => {

@@ -106,7 +106,17 @@ export function parityFinding(
     ? `Parity of ${pair} is broken`
     : `Parity is not required of ${pair}, and does not hold`;
   const { first, extent } = partsOfDifference(firstDifference);
-  return `${verdict}. They first differ at ${markdownCode(first)}.${extent && ` ${markdownText(extent)}`}`;
+  return `${verdict}. They first differ at ${differenceText(first)}.${extent && ` ${markdownText(extent)}`}`;
+}
+
+/** A place, then a line for each loop with its excerpt as a JSON string. Other escapes stay, to show white space. */
+function differenceText(first: string): string {
+  const [, place, ...sides] = /^(.*):\n {2}(.+?): "(.*)"\n {2}(.+?): "(.*)"$/.exec(first) ?? [];
+  if (!place) return markdownCode(first);
+  const [a, inA, b, inB] = sides.map((text) =>
+    text ? markdownCode(text.replaceAll('\\"', '"')) : "nothing",
+  );
+  return `${markdownCode(place)}, where ${a} has ${inA} and ${b} has ${inB}`;
 }
 
 /** A stored difference has the first place with its excerpts, and may end in a line on all of them. */

@@ -1,6 +1,6 @@
 // Which side meets each of the user's needs.
 
-import { figure } from "../core/numbers.ts";
+import { figure, timeText } from "../core/numbers.ts";
 import { mean } from "../core/statistics.ts";
 import {
   command,
@@ -9,7 +9,6 @@ import {
   rowsIn,
   type Stored,
   TUNED,
-  timeText,
 } from "../report/answer/evidence.ts";
 import {
   approvalFindings,

@@ -24,6 +24,17 @@ export function ratioText(estimate: Estimate | null): string {
   return `${figure(estimate.value, 2)}× (${range})`;
 }
 
+/** A missing figure gets no unit. */
+export function withUnit(value: number | null | undefined, unit: string, decimals = 0): string {
+  return value == null ? NO_FIGURE : `${figure(value, decimals)} ${unit}`;
+}
+
+/** Such as "4.2 ms", "251 ms" and "3.11 s". */
+export function timeText(ms: number | null | undefined): string {
+  if (ms == null) return NO_FIGURE;
+  return ms >= 1000 ? withUnit(ms / 1000, "s", 2) : withUnit(ms, "ms", ms < 10 ? 1 : 0);
+}
+
 export function duration(seconds: number): string {
   const whole = Math.round(seconds);
   if (whole >= 7200) return `${figure(whole / 3600, 1)} hours`;

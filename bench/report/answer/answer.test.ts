@@ -197,7 +197,14 @@ describe("the answer", () => {
     );
     const text = answer([results("debate", rows)]);
     expect(text).toContain("| Hand-written | Default LangGraph | ./a\\|&lt;b&gt;.ts |");
-    expect(text).toContain("2 ms on default LangGraph");
+    expect(text).toContain("2.0 ms on default LangGraph");
+  });
+
+  test("a figure that was not measured gets no unit and no finding", () => {
+    const rows = [HAND, DEFAULT].map((loop) => debate(loop, "fast", [100, 100]));
+    const text = answer([results("debate", rows)]);
+    expect(text).toContain("| Peak memory, 100 at once, 50 ms model | n/a | n/a |");
+    expect(text).not.toMatch(/n\/a (ms|MB)|A model call takes/);
   });
 
   test("each published suite reads whole alone, with either loop alone, and with the rest", () => {

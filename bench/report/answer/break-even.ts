@@ -3,7 +3,15 @@
 import { modeOf } from "../../core/columns.ts";
 import { MARGIN, STEADY_ROUNDS } from "../../core/comparison.ts";
 import { bulletList } from "../../core/markdown.ts";
-import { capital, figure, listed, NO_FIGURE, percent, ratioText } from "../../core/numbers.ts";
+import {
+  capital,
+  figure,
+  listed,
+  NO_FIGURE,
+  percent,
+  ratioText,
+  withUnit,
+} from "../../core/numbers.ts";
 import type { Row } from "../../core/results.ts";
 import { isSaturated, where } from "../../core/rows.ts";
 import { markdownTable, tableOf } from "../../core/table.ts";
@@ -162,7 +170,7 @@ function linesOf(costs: Costs | undefined, work: string, profiles: readonly Prof
   const lines: Omit<Line, "costs">[] = [
     {
       title: `${work}, ${modeOf(costs.stream)}${costs.rows.some(isCoarse) ? " in large chunks" : ""}: CPU a call`,
-      text: (cost) => `${figure(cpuMs(cost), 2)} ms`,
+      text: (cost) => withUnit(cpuMs(cost), "ms", 2),
     },
     { title: "Calls a second for each core", text: (cost) => roughly(1000 / cpuMs(cost)) },
     ...profiles.map((profile) => ({

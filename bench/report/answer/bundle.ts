@@ -3,7 +3,7 @@
 import { comparisonText } from "../../core/comparison.ts";
 import { bulletList } from "../../core/markdown.ts";
 import type { Metrics } from "../../core/metrics.ts";
-import { counted, figure, listed, percent } from "../../core/numbers.ts";
+import { counted, figure, listed, percent, withUnit } from "../../core/numbers.ts";
 import type { Row } from "../../core/results.ts";
 import { total, where } from "../../core/rows.ts";
 import type { ChartName } from "../../core/section.ts";
@@ -235,7 +235,7 @@ function perStore(stored: Stored, text: (metrics: Metrics) => string): string | 
 }
 
 function savingCost(stored: Stored): string | undefined {
-  const added = perStore(stored, ({ addedMsPerStep }) => `${figure(addedMsPerStep, 1)} ms`);
+  const added = perStore(stored, ({ addedMsPerStep }) => withUnit(addedMsPerStep, "ms", 1));
   return (
     added &&
     `Saving each step to the disk adds about ${added}. The hand-written loop has a journal, and LangGraph its SQLite checkpointer. ` +

@@ -132,10 +132,6 @@ export function loadOf(row: Row): string {
   return `${figure(Number(row.params.concurrency))} at once, ${modelOf(row)}`;
 }
 
-export function timeText(ms: number | null | undefined): string {
-  return ms != null && ms >= 1000 ? `${figure(ms / 1000, 2)} s` : `${figure(ms)} ms`;
-}
-
 export function bytesText(bytes: number): string {
   return bytes >= 1e6 ? `${figure(bytes / 1e6, 1)} MB` : `${figure(bytes / 1e3)} kB`;
 }

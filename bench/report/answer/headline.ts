@@ -1,7 +1,7 @@
 // The loops side by side: every measure on the evidence page, and the main ones in the README.
 
 import { markdownText } from "../../core/markdown.ts";
-import { figure, listed, NO_FIGURE } from "../../core/numbers.ts";
+import { figure, listed, NO_FIGURE, timeText, withUnit } from "../../core/numbers.ts";
 import type { Row } from "../../core/results.ts";
 import { gatewayBound, isSaturated, where } from "../../core/rows.ts";
 import { markdownTable, type Table, tableOf } from "../../core/table.ts";
@@ -23,7 +23,6 @@ import {
   STOCK,
   soundRun,
   TUNED,
-  timeText,
 } from "./evidence.ts";
 import { agentLines, linesNote } from "./lines.ts";
 import { bytesAt, databaseRow, forkRow, localRow, measuredSteps, outOf } from "./persistence.ts";
@@ -161,7 +160,7 @@ function runLines(stored: Stored): Line[] {
   const ladder = soundRun(stored, "overhead")?.rows.find(({ params }) => !params.steps);
   const [suite, cpuRow] = ladder ? ["overhead", ladder] : [work, first];
   const memory = ({ metrics: { peakRssMb, liveHeapMb } }: Row): string =>
-    `${figure(peakRssMb)} MB${liveHeapMb ? `, ${figure(liveHeapMb)} MB live` : ""}`;
+    `${withUnit(peakRssMb, "MB")}${liveHeapMb ? `, ${figure(liveHeapMb)} MB live` : ""}`;
   // The load suite gives every loop one level on the chat model, which is nearest to real use.
   const chat = loadsOf(stored)
     .flatMap(([row]) => (row?.params.profile === "chat" && row.params.load ? [row] : []))

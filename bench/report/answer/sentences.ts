@@ -1,20 +1,11 @@
 // The answer in at most three sentences of plain text: waiting, capacity, and all else.
 
 import { STEADY_ROUNDS } from "../../core/comparison.ts";
-import { capital, listed } from "../../core/numbers.ts";
+import { capital, listed, timeText } from "../../core/numbers.ts";
 import { loadText } from "../../core/rows.ts";
 import { tokenFindings } from "./behaviour.ts";
 import { breakEvenSentence } from "./break-even.ts";
-import {
-  HAND,
-  mainWork,
-  modelMs,
-  modelWords,
-  plainName,
-  type Stored,
-  TUNED,
-  timeText,
-} from "./evidence.ts";
+import { HAND, mainWork, modelMs, modelWords, plainName, type Stored, TUNED } from "./evidence.ts";
 import { abilityFindings } from "./findings.ts";
 import { comparisons, cpuComparison, cpuText, latencyComparisons } from "./speed.ts";
 import { loadsOf } from "./table.ts";

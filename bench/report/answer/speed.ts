@@ -9,7 +9,7 @@ import {
   TOLERANCE,
 } from "../../core/comparison.ts";
 import { type MetricName, metricNamed } from "../../core/metrics.ts";
-import { counted, figure, listed, ratioText } from "../../core/numbers.ts";
+import { counted, figure, listed, ratioText, timeText, withUnit } from "../../core/numbers.ts";
 import type { Row } from "../../core/results.ts";
 import type { Where } from "../../core/rows.ts";
 import { gatewayBound, isSaturated } from "../../core/rows.ts";
@@ -29,7 +29,6 @@ import {
   rowsIn,
   soundRun,
   TUNED,
-  timeText,
 } from "./evidence.ts";
 
 /** The hand-written loop and a form of LangGraph, under the same conditions. */
@@ -123,7 +122,9 @@ export function latencyFinding(comparison: LoopComparison): Finding {
 
 /** Takes the figures from the overhead suite, or else from the busiest runs on the quickest model. */
 export function cpuComparison(stored: Stored): LoopComparison | undefined {
-  const runs = comparisons(stored, mainWork(stored).suite, "cpuMsPerCall");
+  const runs = comparisons(stored, mainWork(stored).suite, "cpuMsPerCall").filter(
+    ({ base, other }) => [base, other].every(({ metrics }) => metrics.cpuMsPerCall != null),
+  );
   return (
     comparisons(stored, "overhead", "cpuMsPerCall", { steps: undefined })[0] ??
     runs.findLast(({ base }) => base.params.profile === runs[0]?.base.params.profile)
@@ -137,7 +138,7 @@ export function cpuConditions(suite: string, row: Row): string {
 }
 
 export function cpuText(row: Row): string {
-  return `${figure(row.metrics.cpuMsPerCall, 2)} ms`;
+  return withUnit(row.metrics.cpuMsPerCall, "ms", 2);
 }
 
 export function cpuFinding(stored: Stored, comparison: LoopComparison): Finding {

@@ -2,7 +2,7 @@
 
 import { ratioOf, STEADY_ROUNDS } from "../../core/comparison.ts";
 import type { MetricName } from "../../core/metrics.ts";
-import { figure, percent, ratioText } from "../../core/numbers.ts";
+import { figure, percent, ratioText, timeText } from "../../core/numbers.ts";
 import type { Row } from "../../core/results.ts";
 import { gatewayBound, isSaturated, loadText, where } from "../../core/rows.ts";
 import { type Column, type Table, tableOf } from "../../core/table.ts";
@@ -16,7 +16,6 @@ import {
   modelOf,
   type Stored,
   soundRun,
-  timeText,
 } from "./evidence.ts";
 import { outOf } from "./persistence.ts";
 import { cpuText } from "./speed.ts";

@@ -1,7 +1,7 @@
 // What the answer takes from the versions suite.
 
 import type { Pair } from "../../core/comparison.ts";
-import { figure } from "../../core/numbers.ts";
+import { withUnit } from "../../core/numbers.ts";
 import type { Results, Row } from "../../core/results.ts";
 import {
   caveatsOf,
@@ -42,7 +42,7 @@ function ofEarlier(results: Results): string[] {
 function ofPython(results: Results): string[] {
   const [pair] = soundPairs(results, HAND_PYTHON, LANGGRAPH_PYTHON);
   if (!pair) return [];
-  const cpu = ({ metrics }: Row): string => `${figure(metrics.cpuMsPerCall, 1)} ms`;
+  const cpu = ({ metrics }: Row): string => withUnit(metrics.cpuMsPerCall, "ms", 1);
   const cost = pair.base.metrics.cpuMsPerCall
     ? `a call takes ${cpu(pair.other)} of CPU on LangGraph and ${cpu(pair.base)} by hand, or ${labelledRatio(pair, "cpuMsPerCall")}, and `
     : "";

@@ -2,14 +2,14 @@
 import { FAILED } from "../../core/columns.ts";
 import { overRounds } from "../../core/comparison.ts";
 import type { MetricName } from "../../core/metrics.ts";
-import { NO_FIGURE } from "../../core/numbers.ts";
+import { NO_FIGURE, timeText } from "../../core/numbers.ts";
 import { type Html, html } from "../../core/page/html.ts";
 import type { Results, Row } from "../../core/results.ts";
 import { gatewayBound, loadText } from "../../core/rows.ts";
 import { ratio } from "../../core/statistics.ts";
 import { type Column, type Table, tableOf, withoutEmptyColumns } from "../../core/table.ts";
 import { GATEWAY_BOUND, legendFor } from "../../suites/debate/view.ts";
-import { byLoad, latencyOf, loadWords, speedWords, timeText, unitOf } from "../own/scope.ts";
+import { byLoad, latencyOf, loadWords, speedWords, unitOf } from "../own/scope.ts";
 import { workOf } from "../own/verdict.ts";
 import { type Bar, bars, folded, legend, type Part, table } from "./elements.ts";
 import { plot } from "./plot.ts";

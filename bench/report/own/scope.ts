@@ -1,6 +1,6 @@
 // The rows that a verdict rests on, and the words for their conditions.
 import type { MetricName } from "../../core/metrics.ts";
-import { counted, figure } from "../../core/numbers.ts";
+import { counted, timeText } from "../../core/numbers.ts";
 import type { Results, Row } from "../../core/results.ts";
 import { profileOf } from "../../suites/debate/view.ts";
 
@@ -55,9 +55,4 @@ export function speedWords({ params }: Row): string {
   return ms === 0
     ? "on a simulated model that answers at once"
     : `on a simulated model that takes about ${timeText(ms)} a call`;
-}
-
-export function timeText(ms: number): string {
-  if (ms >= 1000) return `${figure(ms / 1000, ms < 10_000 ? 2 : 1)} s`;
-  return `${figure(ms, ms < 10 ? 1 : 0)} ms`;
 }

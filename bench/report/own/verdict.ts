@@ -1,7 +1,7 @@
 // What a user's run found, as plain text. The report and the page both open with it.
 
 import { type Pair, STEADY_ROUNDS } from "../../core/comparison.ts";
-import { counted, figure, listed, percent } from "../../core/numbers.ts";
+import { counted, figure, listed, percent, timeText } from "../../core/numbers.ts";
 import type { Results, Row } from "../../core/results.ts";
 import { gatewayBound, isSaturated } from "../../core/rows.ts";
 import { SUMMARY } from "../../gateway/diagnosis/causes.ts";
@@ -9,7 +9,7 @@ import { tooFewFor } from "../../suites/debate/view.ts";
 import { missesIn, playedText } from "../../suites/sentences.ts";
 import { hasFewTurns } from "../../suites/workload/view.ts";
 import { gapsText, latencyPhrase, pairedGap } from "./gaps.ts";
-import { byLoad, heaviest, latencyOf, loadWords, speedWords, timeText, unitOf } from "./scope.ts";
+import { byLoad, heaviest, latencyOf, loadWords, speedWords, unitOf } from "./scope.ts";
 
 export interface Verdict {
   readonly title: string;

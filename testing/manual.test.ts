@@ -2,10 +2,10 @@
 import { execFileSync, spawn } from "node:child_process";
 import { once } from "node:events";
 import { cpSync, mkdirSync, mkdtempSync, readdirSync, rmSync, symlinkSync } from "node:fs";
-import { createServer } from "node:net";
 import { tmpdir } from "node:os";
 import { basename, delimiter, join } from "node:path";
 import { afterAll, beforeAll, expect, test } from "vitest";
+import { freePort } from "../bench/core/port.ts";
 import { runCli } from "./cli.ts";
 import { brokenLinks, commandsOf, PAGES, ROOT, scriptOf, textOf } from "./manual.ts";
 
@@ -28,14 +28,6 @@ beforeAll(() => {
   symlinkSync(join(clone, "scripts/loop-bench.js"), join(clone, "bin/loop-bench"));
 });
 afterAll(() => rmSync(clone, { recursive: true, force: true }));
-
-async function freePort() {
-  const server = createServer().listen(0, "127.0.0.1");
-  await once(server, "listening");
-  const { port } = server.address();
-  await once(server.close(), "close");
-  return port;
-}
 
 async function runBlocks(text, cwd, onTestFinished) {
   const script = scriptOf(text, "clone").replaceAll("8787", await freePort());

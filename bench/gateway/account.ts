@@ -40,6 +40,8 @@ export interface Statement {
   readonly id: string;
   /** A latency profile, "recorded" or "live". */
   readonly profile?: string;
+  /** When the first and the latest model call ended, in milliseconds since 1970. */
+  readonly span: { readonly firstAt: number; readonly lastAt: number } | null;
   /** Every request, refused and failed ones included, but those for the gateway's own pages. */
   readonly calls: number;
   /** Those of them that were for no model's path. Their tokens are only in `otherPaths`. */
@@ -108,6 +110,7 @@ export class Account {
     answers: 0,
     servedMs: 0,
   };
+  #span: Statement["span"] = null;
   #usage = NO_USAGE;
   #cost: number | null = null;
 
@@ -125,7 +128,9 @@ export class Account {
       counts.unreconciledCalls++;
       list(this.#unreconciled, remarkOn(outcome, mismatch));
     }
-    if (!outcome.isModelCall) this.#passed(outcome);
+    const now = Date.now();
+    if (outcome.isModelCall) this.#span = { firstAt: this.#span?.firstAt ?? now, lastAt: now };
+    else this.#passed(outcome);
     if (failure) {
       counts.failedCalls++;
       list(this.#failures, remarkOn(outcome, failure));
@@ -187,6 +192,7 @@ export class Account {
       histogram.count > 0 ? histogram.percentile(p) / 1000 : null;
     return structuredClone({
       ...this.#about,
+      span: this.#span,
       ...this.#counts,
       lateP95Ms: ms(95, this.#latenessUs),
       usage: this.#usage,

@@ -12,7 +12,10 @@ declare module "k6/execution" {
   const execution: {
     readonly scenario: { readonly iterationInTest: number };
     readonly instance: { readonly vusInitialized: number };
-    readonly test: { abort(reason: string): void };
+    readonly test: {
+      readonly options: { readonly executionSegment: string | null };
+      abort(reason: string): void;
+    };
   };
   export default execution;
 }
@@ -20,7 +23,6 @@ declare module "k6/execution" {
 declare module "k6/http" {
   export interface Response {
     readonly status: number;
-    readonly error_code: number;
     readonly timings: { readonly blocked: number; readonly duration: number };
   }
   const http: {

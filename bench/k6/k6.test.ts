@@ -8,6 +8,7 @@ import { beforeEach, expect, onTestFinished, test } from "vitest";
 import { ROOT, runCli, tempFolder } from "../../testing/cli.ts";
 import { hasNamespaces, startHosts } from "../../testing/hosts.ts";
 import { json, startUpstream } from "../../testing/upstream.ts";
+import { freePort } from "../core/port.ts";
 
 const EXAMPLE = join(ROOT, "examples/agents/langchain");
 const AGENT = join(EXAMPLE, "agent.json");
@@ -48,7 +49,7 @@ async function replica(cwd, number, [gatewayHost, serviceHost]) {
     env: { LOOP_BENCH_GATEWAY_TOKEN: TOKEN },
   });
   const baseUrl = String((await once(gateway.child.stdout, "data"))[0]).trim();
-  const [HOST, PORT] = [serviceHost.address, String(38_000 + 2 * (process.pid % 1000) + number)];
+  const [HOST, PORT] = [serviceHost.address, String(await freePort())];
   start(serviceHost.on([process.execPath, "server.ts"]), {
     cwd: EXAMPLE,
     env: { HOST, PORT, OPENAI_BASE_URL: baseUrl, OPENAI_API_KEY: TOKEN },
@@ -60,8 +61,8 @@ async function replica(cwd, number, [gatewayHost, serviceHost]) {
   return { gateway, url: `http://${HOST}:${PORT}` };
 }
 
-async function startTest({ iterations, timeoutSec = 60 }) {
-  const { cwd } = await exported(AGENT, BOOKSHOP);
+async function startTest({ iterations, timeoutSec = 60, thinkSec = 0 }) {
+  const { cwd } = await exported(AGENT, BOOKSHOP, ["--think-time", String(thinkSec)]);
   const hosts = await startHosts(6);
   const replicas = await Promise.all(
     [1, 2].map((number) => replica(cwd, number, hosts.splice(0, 2))),
@@ -89,7 +90,8 @@ const OUTPUTS = ["k6-1.json", "k6-2.json"];
 const LEDGERS = ["gateway-1/ledger.json", "gateway-2/ledger.json"];
 
 test("two segments on two gateways give the calls and input tokens of a run on one machine", async () => {
-  const { cwd, finish, merge, stored } = await startTest({ iterations: 8 });
+  // The users' pauses make the two k6 processes overlap, however slowly they start.
+  const { cwd, finish, merge, stored } = await startTest({ iterations: 8, thinkSec: 2 });
   for (const { code, stderr } of await finish()) expect(code, stderr).toBe(0);
   const merged = await merge(...OUTPUTS, ...LEDGERS);
   expect(merged.code, merged.stderr).toBe(0);
@@ -131,10 +133,14 @@ test("two segments on two gateways give the calls and input tokens of a run on o
     expect(checked.code, checked.stdout).toBe(code);
   }
 
+  const ledger = JSON.parse(readFileSync(join(cwd, LEDGERS[1]), "utf8"));
+  const hourAgo = { firstAt: ledger.span.firstAt - 3.6e6, lastAt: ledger.span.lastAt - 3.6e6 };
+  writeFileSync(join(cwd, "old.json"), JSON.stringify({ ...ledger, span: hourAgo }));
   const mistakes = [
+    [[...OUTPUTS, LEDGERS[0], "old.json"], 2, /old.json has no call from the time/],
     [[...OUTPUTS, OUTPUTS[0], ...LEDGERS], 2, /both hold iteration/],
     [[...OUTPUTS, ...LEDGERS, LEDGERS[0]], 2, /same gateway/],
-    [[OUTPUTS[0], ...LEDGERS], 1, /A file of k6 is missing/],
+    [[OUTPUTS[0], ...LEDGERS], 1, /hold 50% of the test. A file of k6 is missing/],
     [[...OUTPUTS, LEDGERS[0]], 1, /ledger is missing/],
     [[BOOKSHOP, ...LEDGERS], 2, /bookshop.jsonl cannot be read|format 2/],
   ];
@@ -216,4 +222,25 @@ test("text stays data, a key stays out of the files, and a budget becomes a thre
     "And then?",
   ]);
   expect(readFileSync(join(cwd, "k6.json"), "utf8")).not.toMatch(/sk-private|And%20then/);
+
+  const broken = await startUpstream((response) => response.write("{", () => response.destroy()));
+  const failing = await startUpstream((response) => response.writeHead(503).end());
+  const stopped = `http://127.0.0.1:${await freePort()}`;
+  for (const [url, cause] of [
+    [stopped, "connection refused"],
+    [broken.origin, "unexpected EOF"],
+    [failing.origin, "status 503"],
+  ]) {
+    const flags = [
+      "-e",
+      `BASE_URL=${url}`,
+      "-e",
+      "SERVICE_KEY=sk-private",
+      "--out",
+      "json=k6.json",
+    ];
+    const { code, stderr } = await run(...flags);
+    expect([code, stderr]).toEqual([99, expect.stringContaining(`failed: ${cause}`)]);
+    expect(stderr + readFileSync(join(cwd, "k6.json"), "utf8")).not.toMatch(/sk-private|q=/);
+  }
 });

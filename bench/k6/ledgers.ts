@@ -10,6 +10,7 @@ import { percentile, ratio, sum } from "../core/statistics.ts";
 import { checkStored } from "../core/version.ts";
 import { LEDGER_FORMAT } from "../gateway/account.ts";
 import { CAUSE_NAMES } from "../gateway/diagnosis/causes.ts";
+import type { Span } from "./segments.ts";
 
 const MAX_BYTES = 64 * 2 ** 20;
 const tokens = z.number().nullable();
@@ -19,6 +20,7 @@ const LedgerSchema = z.object({
   format: z.literal(LEDGER_FORMAT),
   id: z.string(),
   profile: z.string(),
+  span: z.object({ firstAt: z.number(), lastAt: z.number() }).nullish(),
   models: z.array(z.string()),
   calls: z.number(),
   otherCalls: z.number(),
@@ -35,21 +37,30 @@ const LedgerSchema = z.object({
   failures: z.array(z.object({ cause: z.string() })),
 });
 
-export type Ledger = z.output<typeof LedgerSchema>;
+export type Ledger = z.output<typeof LedgerSchema> & { readonly path: string };
 
 /** Gives undefined for a file of another kind. */
 export function readLedger(path: string): Ledger | undefined {
   const [opening = ""] = textChunks(path, "file", Number.POSITIVE_INFINITY, { mayBeCutOff: true });
   // A tool such as jq may have sorted the keys. Every line of k6 names a metric.
   if (!/"(format|answers)"\s*:/.test(opening) || /"metric"\s*:/.test(opening)) return undefined;
-  return checkStored(LedgerSchema, parseJson(readTextFile(path, "ledger", MAX_BYTES)), {
+  const ledger = checkStored(LedgerSchema, parseJson(readTextFile(path, "ledger", MAX_BYTES)), {
     name: `the ledger ${path}`,
     format: LEDGER_FORMAT,
     remedy: "Name a gateway's ledger.json, or what its /ledger gave.",
   });
+  return { ...ledger, path };
 }
 
-export function checkLedgers(ledgers: readonly Ledger[]): void {
+export function checkLedgers(ledgers: readonly Ledger[], test: Span): void {
+  const stale = ledgers.find(
+    ({ span }) => span && (span.lastAt < test.firstAt || span.firstAt > test.lastAt),
+  );
+  if (stale) {
+    throw new InputError(
+      `${stale.path} has no call from the time in which k6 ran. Name the ledgers of this test, and check that the machines' clocks agree.`,
+    );
+  }
   if (new Set(ledgers.map(({ id }) => id)).size < ledgers.length) {
     throw new InputError(
       "two ledgers are of the same gateway, and would count its calls twice. Keep the later one.",

@@ -1,13 +1,18 @@
-// The fixtures are of a real test: two k6 processes with one conversation each, and one gateway.
+// The fixtures are of a real test: one gateway, and two k6 processes in turn with one conversation each.
 import { readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { expect, test } from "vitest";
 import { tempFolder } from "../../testing/cli.ts";
-import { mergeFiles } from "./merge.ts";
+import { suiteSummary } from "../report/report.ts";
+import { mergeFiles as mergeAndTell } from "./merge.ts";
 
 const [ONE, OTHER, LEDGER] = ["k6-1", "k6-2", "ledger-format-1"].map((name) =>
   join(import.meta.dirname, "fixtures", `${name}.json`),
 );
+
+function mergeFiles(paths, tell = () => {}) {
+  return mergeAndTell(paths, tell);
+}
 
 function changed(path, change) {
   const copy = join(tempFolder(), "changed.json");
@@ -33,6 +38,53 @@ test("a k6 that was killed leaves a conversation that counts as failed", () => {
   const torn = changed(ONE, (text) => text.slice(0, text.lastIndexOf('"turn_duration"')));
   const { problem, rows } = mergeFiles([LEDGER, torn, OTHER]);
   expect([rows[0].metrics.failures, problem]).toEqual([1, expect.stringContaining("did not end")]);
+});
+
+test("a conversation that did not end is traced to its file", () => {
+  const torn = changed(ONE, (text) => text.slice(0, text.lastIndexOf('"turn_duration"')));
+  expect(mergeFiles([LEDGER, torn, OTHER]).problem).toContain("did not end in changed.json. ");
+});
+
+test("a ledger is refused unless it has calls from the time of the test", () => {
+  const merge = (...times) => {
+    const [firstAt, lastAt] = times.map((time) => Date.parse(`2026-12-29T21:00:${time}Z`));
+    const span = { firstAt, lastAt };
+    const ledger = changed(LEDGER, (text) => JSON.stringify({ ...JSON.parse(text), span }));
+    return mergeFiles([ledger, ONE, OTHER]);
+  };
+  expect(() => merge("06.0", "07.3")).toThrow(/changed\.json has no call from the time/);
+  expect(() => merge("08.2", "09.0")).toThrow(/changed\.json has no call from the time/);
+  expect(merge("07.5", "08.1").problem).toBeUndefined();
+});
+
+test("k6 processes count as one load only if they ran at the same time", () => {
+  const together = changed(OTHER, (text) => text.replaceAll("21:00:08.04", "21:00:07.38"));
+  const told = [];
+  const loadOf = (other) =>
+    mergeFiles([LEDGER, ONE, other], (one) => told.push(one)).rows[0].params.concurrency;
+  expect([loadOf(together), told]).toEqual([2, []]);
+  expect([loadOf(OTHER), told]).toEqual([1, [expect.stringMatching(/started 662 ms into/)]]);
+});
+
+test("a missing segment is noticed, though the counts agree", () => {
+  const problemOf = (...segments) => {
+    const outputs = [ONE, OTHER].map((path, at) =>
+      changed(path, (text) =>
+        text.replaceAll('"vus":"1"', `"vus":"1","segment":"${segments[at]}"`),
+      ),
+    );
+    return mergeFiles([LEDGER, ...outputs]).problem;
+  };
+  expect(problemOf("0:1/3", "2/3:1")).toContain("hold 67% of the test");
+  expect(problemOf("0:1/3", "1/3:1")).toBeUndefined();
+});
+
+test("ledgers that are not of k6's conversations give no figure for one", () => {
+  const tokensOf = (...files) => mergeFiles(files).rows[0].metrics.inputTokens;
+  expect([tokensOf(LEDGER, ONE, OTHER), tokensOf(LEDGER, ONE)]).toEqual([2669, undefined]);
+  const shown = (...files) => suiteSummary(mergeFiles(files));
+  expect(shown(LEDGER, ONE, OTHER)).toContain("Own time");
+  expect(shown(LEDGER, ONE)).not.toMatch(/Own time|Tokens in/);
 });
 
 test("an apology with a good status shows as an answer that was never served", () => {

@@ -1,13 +1,18 @@
 // Makes one result of the workload suite from k6's samples and the gateways' ledgers.
+import { basename } from "node:path";
 import { InputError } from "../../shared/input-error.ts";
 import { type Metrics, rounded } from "../core/metrics.ts";
-import { counted, figure } from "../core/numbers.ts";
+import { counted, figure, listed, percent, timeText } from "../core/numbers.ts";
 import { RESULTS_FORMAT, type Results } from "../core/results.ts";
 import { percentile, ratio, sum } from "../core/statistics.ts";
 import { notify } from "../core/terminal.ts";
 import { describeSetting } from "../runner/provenance.ts";
 import { checkLedgers, failedCallsIn, type Ledger, ledgerMetrics, readLedger } from "./ledgers.ts";
 import { readSamples, type Samples } from "./samples.ts";
+import { checkOutputs, peakUsers, shareCovered, spanOf } from "./segments.ts";
+
+/** A k6 that starts later than this share of the test is pointed out. */
+const LATE_SHARE = 0.1;
 
 /** The kind of each file is told by its content. */
 export function mergeFiles(
@@ -24,15 +29,20 @@ export function mergeFiles(
       "no file is a gateway's ledger. Name each gateway's ledger.json, or what its /ledger gave.",
     );
   }
-  checkLedgers(ledgers);
   checkOutputs(outputs);
+  const span = spanOf(outputs);
+  checkLedgers(ledgers, span);
 
   const { agent = "agent", recording = "", conversations, exported, thinkMs, credit } = output.tags;
   const started = outputs.flatMap((one) => one.started);
-  const durationMs =
-    Math.max(...outputs.map(({ lastAt }) => lastAt)) -
-    Math.min(...outputs.map(({ firstAt }) => firstAt));
+  const durationMs = span.lastAt - span.firstAt;
   const { metrics, problems } = figuresOf(outputs, ledgers, durationMs);
+  const lateMs = Math.max(...outputs.map(({ firstAt }) => firstAt)) - span.firstAt;
+  if (lateMs > LATE_SHARE * durationMs) {
+    tell(
+      `The last k6 started ${timeText(lateMs)} into a test of ${timeText(durationMs)}, so the load was lighter than planned. Start them all at the same time.`,
+    );
+  }
   const dropped = sum(outputs.map((one) => one.dropped));
   if (dropped > 0) {
     tell(
@@ -71,7 +81,7 @@ export function mergeFiles(
         params: {
           workload: recording,
           profile: ledger.profile,
-          concurrency: sum(outputs.map(({ vus }) => vus)),
+          concurrency: peakUsers(outputs),
           stream: false,
           ...(Number(thinkMs) > 0 && { thinkMs: Number(thinkMs) }),
         },
@@ -79,30 +89,6 @@ export function mergeFiles(
       },
     ],
   };
-}
-
-function checkOutputs(outputs: readonly Samples[]): void {
-  const testOf = ({ tags: { agent, recording, exported, thinkMs } }: Samples): string =>
-    JSON.stringify([agent, recording, exported, thinkMs]);
-  const seen = new Map<number, string>();
-  for (const output of outputs) {
-    const { path, started } = output;
-    const first = outputs[0] as Samples;
-    if (testOf(output) !== testOf(first)) {
-      throw new InputError(
-        `${first.path} and ${path} are of different exports. Merge the files of one test.`,
-      );
-    }
-    for (const iteration of started) {
-      const other = seen.get(iteration);
-      if (other !== undefined) {
-        throw new InputError(
-          `${other} and ${path} both hold iteration ${iteration}. Name each file once, and give each k6 process an --execution-segment of its own.`,
-        );
-      }
-      seen.set(iteration, path);
-    }
-  }
 }
 
 function figuresOf(
@@ -120,19 +106,27 @@ function figuresOf(
   const isReplay = ledgers[0]?.profile !== "live";
   // A failed or unfinished conversation may have got the answer of its last turn.
   const surplus = served - expected - failures.length - unfinished;
+  const isShort = isReplay && served < expected;
+  const covered = shareCovered(outputs);
+  const cutShort = outputs
+    .filter((one) => one.started.length > one.conversationsMs.length + one.failures.length)
+    .map(({ path }) => basename(path));
   const problems = [
     failures.length > 0 &&
       `${counted(failures.length, "conversation")} failed. The first: ${failures[0]}.`,
     unfinished > 0 &&
-      `${counted(unfinished, "conversation")} began and did not end. k6 was stopped, or its time ran out: give it a longer --duration.`,
-    isReplay &&
-      served < expected &&
-      `k6 saw ${counted(expected, "turn")} succeed, and the gateways served the recorded answer of ${figure(served)}. A gateway's ledger is missing, or the agent hid an error behind a good status.`,
+      `${counted(unfinished, "conversation")} began and did not end in ${listed(cutShort)}. The file is cut off, k6 was stopped, or k6 needs a longer --duration.`,
+    covered < 1 &&
+      `the execution segments hold ${percent(covered)} of the test. A file of k6 is missing.`,
+    isShort &&
+      `k6 saw ${counted(expected, "turn")} succeed, and the gateways served the recorded answer of ${figure(served)}. A gateway's ledger is missing, a gateway lacks the --recording that was exported, or the agent hid an error behind a good status.`,
     surplus > 0 &&
       `the gateways served ${counted(surplus, "answer")} more than k6 asked for. A file of k6 is missing, the agent repeats calls, or a gateway was not started afresh.`,
   ].filter((problem) => typeof problem === "string");
 
-  const counts = ledgerMetrics(ledgers, runs);
+  const all = ledgerMetrics(ledgers, runs);
+  // Calls and tokens are means over k6's conversations, so the ledgers must be of just those.
+  const counts: Metrics = isShort || surplus > 0 ? { failedCalls: all.failedCalls } : all;
   const servedMs = sum(ledgers.map((ledger) => ledger.servedMs));
   const metrics: Metrics = {
     runs,

@@ -28,6 +28,8 @@ export const options = {
   ...plan.options,
   // A URL may hold a message or a key, so it is no tag of the samples.
   systemTags: ["status", "error_code"],
+  // Otherwise k6 logs the URL of a request that failed.
+  throw: true,
   maxRedirects: 0,
 };
 
@@ -68,7 +70,11 @@ export default function playConversation() {
   // The play is named as `loop-bench run` names it, so that both send the same number of tokens.
   const tag = `[conversation ${number}, play s1r1c1-${iteration + 1}]\n`;
   const known = { ...env, CONVERSATION: crypto.randomUUID() };
-  started.add(iteration, { ...plan.tags, vus: String(execution.instance.vusInitialized) });
+  started.add(iteration, {
+    ...plan.tags,
+    vus: String(execution.instance.vusInitialized),
+    segment: execution.test.options.executionSegment ?? "0:1",
+  });
 
   const history = [];
   let totalMs = 0;
@@ -79,17 +85,17 @@ export default function playConversation() {
     }
     const at = history.map(({ role }) => role).lastIndexOf("user");
     const HISTORY = plan.historyHasMessage ? history : history.slice(0, at);
-    const timeout = timeoutMs + pacedMs;
-    const {
-      status,
-      error_code: code,
-      timings,
-    } = send(origin, { ...known, MESSAGE: history[at]?.content, HISTORY }, timeout);
-    if (code || status >= 300) {
-      failed.add(1, { cause: status >= 300 ? `status ${status}` : `k6's error code ${code}` });
+    const values = { ...known, MESSAGE: history[at]?.content, HISTORY };
+    let ms = 0;
+    try {
+      ms = send(origin, values, timeoutMs + pacedMs);
+    } catch (error) {
+      // An error ends with its cause, such as "connection refused". The URL comes before that.
+      const cause = String(error).split(": ").pop() ?? "";
+      console.warn(`A conversation failed: ${cause}`);
+      failed.add(1, { cause });
       return;
     }
-    const ms = timings.blocked + timings.duration;
     turnDuration.add(ms);
     totalMs += ms;
     if (answer !== undefined) recordedAnswers.add(1);
@@ -103,7 +109,7 @@ export default function playConversation() {
  * @param {string} origin
  * @param {Values} values
  * @param {number} timeout
- * @returns {import("k6/http").Response}
+ * @returns {number} the time of the turn, in milliseconds
  */
 function send(origin, values, timeout) {
   const { method, path, headers, body } = plan.request;
@@ -112,12 +118,14 @@ function send(origin, values, timeout) {
     filledText(value, values),
   ]);
   const type = body === undefined ? {} : { "content-type": "application/json" };
-  return http.request(
+  const { status, timings } = http.request(
     method,
     origin + filledText(path, values, encodeURIComponent),
     body === undefined ? null : JSON.stringify(filledJson(body, values)),
     { headers: { ...type, ...Object.fromEntries(named) }, timeout, responseType: "none" },
   );
+  if (status >= 300) throw new Error(`status ${status}`);
+  return timings.blocked + timings.duration;
 }
 
 /**

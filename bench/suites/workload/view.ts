@@ -60,7 +60,12 @@ export function workloadSection(results: Results): Section {
 
 /** A service that was already running, for one, has no figure for CPU or memory. */
 function measuredOnly(block: Block): Block {
-  return typeof block === "string" ? block : withoutEmptyColumns(block);
+  if (typeof block === "string") return block;
+  const table = withoutEmptyColumns(block);
+  const hasFigures = table.columns.some(
+    ({ title }) => !CONDITIONS.some((column) => column.title === title),
+  );
+  return hasFigures ? table : { ...table, rows: [] };
 }
 
 function tasksSection(results: Results): Section {

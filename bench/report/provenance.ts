@@ -20,7 +20,7 @@ export function provenanceBlocks(run: Provenance): string[] {
   const list = bulletList([
     `Model: ${markdownCode(run.model)}, ${run.source}. Seed ${run.seed}.`,
     `Machine: ${markdownText(`${machineOf(run)}, Node ${run.node}`)}.`,
-    `Packages: ${packages.join(", ")}.`,
+    ...(packages.length > 0 ? [`Packages: ${packages.join(", ")}.`] : []),
   ]);
   return [
     ...folded({ title: "Model, machine and packages", blocks: [list] }),

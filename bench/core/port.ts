@@ -2,8 +2,8 @@ import { once } from "node:events";
 import { createServer } from "node:net";
 
 /**
- * The system hands out ports from 32768 up to any program that asks, so a stranger could take one of
- * those while our server starts, and be mistaken for it. Kubernetes has those from 30000.
+ * Below the ephemeral ports, which begin at 32768: the system could give one of those to another
+ * program while our server starts. Also below Kubernetes' node ports, which begin at 30000.
  */
 const PORTS = { first: 11_000, count: 19_000 };
 

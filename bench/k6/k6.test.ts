@@ -90,7 +90,7 @@ const OUTPUTS = ["k6-1.json", "k6-2.json"];
 const LEDGERS = ["gateway-1/ledger.json", "gateway-2/ledger.json"];
 
 test("two segments on two gateways give the calls and input tokens of a run on one machine", async () => {
-  // The users' pauses make the two k6 processes overlap, however slowly they start.
+  // The users' pauses make the two k6 processes overlap, even if one starts a second late.
   const { cwd, finish, merge, stored } = await startTest({ iterations: 8, thinkSec: 2 });
   for (const { code, stderr } of await finish()) expect(code, stderr).toBe(0);
   const merged = await merge(...OUTPUTS, ...LEDGERS);

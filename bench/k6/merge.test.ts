@@ -34,15 +34,11 @@ test("a ledger that a shell saved as UTF-16 gives the same figures", () => {
   expect(mergeFiles([saved, ONE, OTHER]).rows).toEqual(mergeFiles([LEDGER, ONE, OTHER]).rows);
 });
 
-test("a k6 that was killed leaves a conversation that counts as failed", () => {
+test("a k6 that was killed leaves a conversation that counts as failed, and its file is named", () => {
   const torn = changed(ONE, (text) => text.slice(0, text.lastIndexOf('"turn_duration"')));
   const { problem, rows } = mergeFiles([LEDGER, torn, OTHER]);
   expect([rows[0].metrics.failures, problem]).toEqual([1, expect.stringContaining("did not end")]);
-});
-
-test("a conversation that did not end is traced to its file", () => {
-  const torn = changed(ONE, (text) => text.slice(0, text.lastIndexOf('"turn_duration"')));
-  expect(mergeFiles([LEDGER, torn, OTHER]).problem).toContain("did not end in changed.json. ");
+  expect(problem).toContain("did not end in changed.json. ");
 });
 
 test("a ledger is refused unless it has calls from the time of the test", () => {

@@ -91,6 +91,10 @@ export function mergeFiles(
   };
 }
 
+function unfinishedIn({ started, conversationsMs, failures }: Samples): number {
+  return started.length - conversationsMs.length - failures.length;
+}
+
 function figuresOf(
   outputs: readonly Samples[],
   ledgers: readonly Ledger[],
@@ -100,7 +104,7 @@ function figuresOf(
   const conversationsMs = outputs.flatMap((one) => one.conversationsMs);
   const turnsMs = outputs.flatMap((one) => one.turnsMs);
   const failures = outputs.flatMap((one) => one.failures);
-  const unfinished = runs - conversationsMs.length - failures.length;
+  const unfinished = sum(outputs.map(unfinishedIn));
   const expected = sum(outputs.map(({ recordedAnswers }) => recordedAnswers));
   const served = sum(ledgers.map(({ answers }) => answers));
   const isReplay = ledgers[0]?.profile !== "live";
@@ -108,9 +112,7 @@ function figuresOf(
   const surplus = served - expected - failures.length - unfinished;
   const isShort = isReplay && served < expected;
   const covered = shareCovered(outputs);
-  const cutShort = outputs
-    .filter((one) => one.started.length > one.conversationsMs.length + one.failures.length)
-    .map(({ path }) => basename(path));
+  const cutShort = outputs.filter((one) => unfinishedIn(one) > 0).map(({ path }) => basename(path));
   const problems = [
     failures.length > 0 &&
       `${counted(failures.length, "conversation")} failed. The first: ${failures[0]}.`,

@@ -109,7 +109,10 @@ export function parityFinding(
   return `${verdict}. They first differ at ${differenceText(first)}.${extent && ` ${markdownText(extent)}`}`;
 }
 
-/** A place, then a line for each loop with its excerpt as a JSON string. Other escapes stay, to show white space. */
+/**
+ * `first` is a place, and then a line for each loop with its excerpt as a JSON string.
+ * Only quotes are unescaped, so that a difference in white space stays visible.
+ */
 function differenceText(first: string): string {
   const [, place, ...sides] = /^(.*):\n {2}(.+?): "(.*)"\n {2}(.+?): "(.*)"$/.exec(first) ?? [];
   if (!place) return markdownCode(first);

@@ -10,6 +10,7 @@ import { fileURLToPath, pathToFileURL } from "node:url";
 export const ROOT = dirname(dirname(fileURLToPath(import.meta.url)));
 /** Only a checkout has it, since npm never packs it. */
 const LOCK = join(ROOT, "package-lock.json");
+const LAUNCHER = "LOOP_BENCH_LAUNCHER";
 const WINDOWS = process.platform === "win32";
 
 /**
@@ -43,16 +44,33 @@ export async function launch(script, args) {
 
   const path = resolve(ROOT, script);
   if (node === process.execPath) {
+    endWithLauncher();
     process.argv = [node, path, ...args];
     await import(pathToFileURL(path).href);
     return;
   }
-  const child = spawn(node, [path, ...args], { stdio: "inherit" });
+  const env = { ...process.env, [LAUNCHER]: String(process.pid) };
+  const child = spawn(node, process.argv.slice(1), { env, stdio: "inherit" });
   for (const signal of /** @type {const} */ (["SIGINT", "SIGTERM", "SIGHUP"])) {
     process.on(signal, () => child.kill(signal));
   }
   child.on("error", (error) => fail(`cannot start ${node} (${error.message}). Delete its folder.`));
   child.on("exit", (code, signal) => process.exit(signal ? 128 + constants.signals[signal] : code));
+}
+
+/**
+ * A launcher on an old Node runs again on a new one. If it is killed outright, it passes on no signal.
+ * @returns {void}
+ */
+function endWithLauncher() {
+  const launcher = Number(process.env[LAUNCHER]);
+  delete process.env[LAUNCHER];
+  if (!launcher) return;
+  const watch = setInterval(() => {
+    if (process.ppid === launcher) return;
+    clearInterval(watch);
+    process.kill(process.pid, "SIGHUP");
+  }, 500).unref();
 }
 
 /** @returns {string} the path of the program */

@@ -21,6 +21,11 @@ let turns = 0;
 /** @type {(line: unknown) => void} */
 const note = (line) => appendFileSync(quirks.notes, `${JSON.stringify(line)}\n`);
 
+/** Runs the code of a quirk, and swallows its error. @type {(code?: string) => Promise<void>} */
+async function perform(code) {
+  if (code) note({ said: await new Function(`return ${code}`)().catch(String) });
+}
+
 /** @type {(messages: Message[]) => Promise<string>} */
 async function answer(messages) {
   while (true) {
@@ -58,6 +63,8 @@ if (quirks.helper) {
   note({ pid: helper.pid });
 }
 if (quirks.ignoresSigterm) process.on("SIGTERM", () => console.log("I will not stop."));
+if (quirks.atEnd) process.on("SIGTERM", () => perform(quirks.atEnd).then(() => process.exit()));
+await perform(quirks.atStart);
 
 if (process.argv[2]) {
   const history = JSON.parse(process.argv[2]);
@@ -68,6 +75,7 @@ else {
   createServer(async (request, response) => {
     const { thread_id: thread, message } = /** @type {any} */ (await json(request));
     const trouble = ++turns > (quirks.after ?? 0) && quirks.trouble;
+    if (turns > (quirks.after ?? 0)) await perform(quirks.eachTurn);
     if (trouble === "crashes") throw new Error("The database is gone.");
     if (trouble === "hangs") return;
     if (trouble === "apologises") return void response.end("Sorry, please try again.");

@@ -26,6 +26,8 @@ export interface CliOptions {
   readonly env?: Record<string, string>;
   /** Another copy of the project. */
   readonly root?: string;
+  /** Gives the command that runs this one elsewhere, such as on a test host. */
+  on?(command: readonly string[]): string[];
 }
 
 export interface CliResult {
@@ -49,7 +51,9 @@ export function tempFolder(): string {
 
 export function startCli(args: readonly string[], options: CliOptions = {}): RunningCli {
   const { cwd = tempFolder(), env, root = ROOT } = options;
-  const child = spawn(process.execPath, [join(root, "bench/cli/main.ts"), ...args], {
+  const command = [process.execPath, join(root, "bench/cli/main.ts"), ...args];
+  const [program = "", ...words] = options.on?.(command) ?? command;
+  const child = spawn(program, words, {
     cwd,
     env: { ...process.env, ...env },
   });

@@ -1,30 +1,30 @@
-import { existsSync, rmSync } from "node:fs";
+import { existsSync } from "node:fs";
 import { join } from "node:path";
 import { parseArgs } from "node:util";
 import { type Command, InvalidArgumentError, Option } from "commander";
 import { InputError } from "../../shared/input-error.ts";
-import { explainingFailure } from "../../shared/text/files.ts";
 import { errorText } from "../../shared/text/strings.ts";
+import { checkReplaceable, holdFolder, removeOwn, SCRATCH, writeOwn } from "../core/own-files.ts";
 import { ROOT, whereTyped } from "../core/paths.ts";
-import { replaceFile, Store } from "../core/store.ts";
+import { Store } from "../core/store.ts";
 import { exitOnSignals } from "../core/system.ts";
 import { notify, terminalJson } from "../core/terminal.ts";
 import { type Tolerances, tolerancesIn } from "../gate/against/tolerances.ts";
-import type { Judged } from "../gate/against/users.ts";
 import { type Budget, readBudgets } from "../gate/budgets.ts";
 import { type GateFlags, planGate } from "../gate/gate.ts";
-import { type Check, judgeSuite, overall } from "../gate/judge.ts";
+import { type Check, judgeSuite, overall, withoutQuotes } from "../gate/judge.ts";
 import { junitXml, markdownSummary, terminalSummary } from "../gate/outputs.ts";
-import { anyLoop, listOf, someText, userPath, wholeNumber } from "./values.ts";
+import { anyLoop, listOf, QUOTE_FLAG, someText, userPath, wholeNumber } from "./values.ts";
 
 interface CheckFlags extends GateFlags {
   readonly budgets?: string;
   readonly results?: string;
   readonly out: string;
+  readonly quote?: boolean;
   readonly json?: boolean;
 }
 
-const USUAL_OUT = "scratch/check";
+const USUAL_OUT = `${SCRATCH}/check`;
 const [JUNIT, SUMMARY] = ["junit.xml", "summary.md"];
 const EXIT_CODES = { pass: 0, fail: 1, inconclusive: 3 };
 
@@ -52,6 +52,7 @@ export function addCheck(program: Command): void {
     )
     .option("--rounds <n>", "default: 4, and 6 against a commit", wholeNumber(2, 50))
     .option("--out <dir>", `where to write ${JUNIT} and ${SUMMARY}`, userPath, USUAL_OUT)
+    .option(...QUOTE_FLAG)
     .option("--json", "print { verdict, checks, remarks } as JSON, and no table")
     .action(check);
   program.hook("preSubcommand", (_program, chosen) => {
@@ -64,9 +65,9 @@ function removeVerdict(args: string[]): void {
   const options = { out: { type: "string" }, help: { type: "boolean", short: "h" } } as const;
   const { out, help } = parseArgs({ args, options, strict: false }).values;
   const folder = typeof out === "string" ? whereTyped(out.trim()) : USUAL_OUT;
-  for (const path of help || !folder ? [] : [join(folder, JUNIT), join(folder, SUMMARY)]) {
-    if (existsSync(path)) explainingFailure(path, "earlier verdict", () => rmSync(path));
-  }
+  if (help || !folder || !existsSync(folder)) return;
+  holdFolder(folder);
+  for (const name of [JUNIT, SUMMARY]) removeOwn(join(folder, name));
 }
 
 function tolerances(text: string, earlier?: Tolerances): Tolerances {
@@ -81,25 +82,24 @@ async function check(flags: CheckFlags): Promise<void> {
   const namesOwn = flags.loops ?? flags.recording ?? flags.workload;
   const path = flags.budgets ?? (namesOwn ? undefined : join(ROOT, "bench/budgets.json"));
   const budgets = path === undefined ? [] : readBudgets(path);
-  const { checks, remarks } = flags.results
-    ? { checks: judgeStored(budgets, new Store(flags.results)), remarks: [] }
-    : await measure(budgets, flags);
+  exitOnSignals();
+  const [junit, summary] = [join(flags.out, JUNIT), join(flags.out, SUMMARY)];
+  for (const file of [junit, summary]) checkReplaceable(file);
+  const { results, quote } = flags;
+  const judge = results
+    ? async () => ({ checks: judgeStored(budgets, new Store(results)), remarks: [] })
+    : planGate(budgets, flags);
+  holdFolder(flags.out);
+  const { checks, remarks } = await judge();
   const verdict = overall(checks);
   console.log(
     flags.json ? terminalJson({ verdict, checks, remarks }) : terminalSummary(checks, remarks),
   );
-  prepareOut(flags.out);
-  const [junit, summary] = [join(flags.out, JUNIT), join(flags.out, SUMMARY)];
-  replaceFile(junit, junitXml(checks));
-  replaceFile(summary, markdownSummary(checks, remarks));
+  const stored = quote ? checks : checks.map(withoutQuotes);
+  writeOwn(junit, junitXml(stored));
+  writeOwn(summary, markdownSummary(stored, remarks));
   notify(`Wrote ${junit} and ${summary}.`);
   process.exitCode = EXIT_CODES[verdict];
-}
-
-/** The usual folder ignores itself, so that git shows no change in the user's repository. */
-function prepareOut(out: string): void {
-  new Store(out).prepare();
-  if (out === USUAL_OUT) replaceFile(join(out, ".gitignore"), "*\n");
 }
 
 function judgeStored(budgets: readonly Budget[], store: Store): Check[] {
@@ -117,11 +117,4 @@ function judgeStored(budgets: readonly Budget[], store: Store): Check[] {
     }
     return judgeSuite(suite, results, own);
   });
-}
-
-function measure(budgets: readonly Budget[], flags: CheckFlags): Promise<Judged> {
-  exitOnSignals();
-  const run = planGate(budgets, flags);
-  prepareOut(flags.out);
-  return run();
 }

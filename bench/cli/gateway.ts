@@ -2,6 +2,7 @@ import { type Command, Option } from "commander";
 import { InputError } from "../../shared/input-error.ts";
 import { errorText } from "../../shared/text/strings.ts";
 import { Failure } from "../core/failure.ts";
+import { writeOwn } from "../core/own-files.ts";
 import { RESULTS_FORMAT, type Results } from "../core/results.ts";
 import { pricesFrom, readSettings } from "../core/settings.ts";
 import { Store } from "../core/store.ts";
@@ -14,10 +15,9 @@ import { simulator } from "../gateway/backends/simulator.ts";
 import { DEFAULT_CACHE } from "../gateway/cache/models.ts";
 import { SIMULATED_MODEL } from "../gateway/profiles.ts";
 import { type StandaloneSettings, startStandalone } from "../gateway/standalone.ts";
-import { rebuildReport, suiteSummary } from "../report/report.ts";
+import { suiteSummary } from "../report/report.ts";
 import { describeSetting } from "../runner/provenance.ts";
-import { rowOf } from "../suites/gateway/row.ts";
-import { SUITE_NAMES } from "../suites/index.ts";
+import { ledgerWithoutQuotes, rowOf } from "../suites/gateway/row.ts";
 import { type ConversationRecording, readRecording } from "../traffic/recording.ts";
 import { startRecording } from "../traffic/writer.ts";
 import { totalsText } from "./import.ts";
@@ -28,7 +28,8 @@ import {
   openProvider,
   PROVIDER_FLAGS,
 } from "./provider.ts";
-import { positiveNumber, someText, userPath, wholeNumber } from "./values.ts";
+import { prepareStore, storeResults } from "./storing.ts";
+import { positiveNumber, QUOTE_FLAG, someText, userPath, wholeNumber } from "./values.ts";
 
 interface GatewayFlags extends ModelFlags {
   readonly port: number;
@@ -40,6 +41,7 @@ interface GatewayFlags extends ModelFlags {
   readonly name: string;
   readonly runs: number;
   readonly out?: string;
+  readonly quote?: boolean;
   readonly record?: string;
   readonly recording?: string;
 }
@@ -91,6 +93,7 @@ export function addGateway(program: Command): void {
         .conflicts([...PROVIDER_FLAGS, "anthropicBaseUrl"]),
     )
     .option("--out <dir>", "on exit, write the results and a report here", userPath)
+    .option(...QUOTE_FLAG)
     .option("--name <name>", "the agent's name in the results", someText, "agent")
     .option("--runs <n>", "the agent's tasks, to give means per task", wholeNumber(1, 1e9), 1)
     .action(serve);
@@ -105,8 +108,7 @@ async function serve(flags: GatewayFlags): Promise<void> {
   const exposure = exposureFrom(flags);
   const { provider, recorder, params, named, ...source } = await sourceFor(flags);
   const store = flags.out === undefined ? undefined : new Store(flags.out);
-  store?.prepare();
-  store?.read(SUITE_NAMES); // What is stored must be readable, or the report would fail at the end.
+  if (store) prepareStore(store, ["gateway"]);
   const setting = describeSetting();
 
   const gateway = await startStandalone({
@@ -160,10 +162,9 @@ async function serve(flags: GatewayFlags): Promise<void> {
         "no call came for a model, so nothing was stored. Check the agent's base URL.",
       );
     }
-    store.write(results);
-    store.writeFile("ledger.json", `${JSON.stringify(statement, null, 2)}\n`);
-    await rebuildReport(store);
-    notify(`Wrote ${store.pathOf("gateway")} and ${store.reportPath}.`);
+    await storeResults(store, results, flags.quote);
+    const ledger = flags.quote ? statement : ledgerWithoutQuotes(statement);
+    writeOwn(store.ledgerPath, JSON.stringify(ledger, null, 2));
   }
   const problems = [results.problem, diskProblem].filter(Boolean);
   if (problems.length > 0) throw new Failure(problems.join("\n"));

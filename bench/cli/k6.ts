@@ -6,16 +6,16 @@ import { InputError } from "../../shared/input-error.ts";
 import { Failure } from "../core/failure.ts";
 import { counted } from "../core/numbers.ts";
 import { Store } from "../core/store.ts";
-import { notify, terminalText } from "../core/terminal.ts";
+import { terminalText } from "../core/terminal.ts";
 import { readBudgets } from "../gate/budgets.ts";
 import { exportK6 } from "../k6/export.ts";
 import { mergeFiles } from "../k6/merge.ts";
-import { rebuildReport, suiteSummary } from "../report/report.ts";
+import { suiteSummary } from "../report/report.ts";
 import { readAgentFile } from "../runner/agents/file.ts";
 import { warnOfTools } from "../runner/agents/first-turn.ts";
-import { SUITE_NAMES } from "../suites/index.ts";
 import { conversationsIn } from "./gateway.ts";
-import { numberFrom, someText, userPath, wholeNumber } from "./values.ts";
+import { prepareStore, storeResults } from "./storing.ts";
+import { numberFrom, QUOTE_FLAG, someText, userPath, wholeNumber } from "./values.ts";
 
 interface ExportFlags {
   readonly recording: string;
@@ -52,6 +52,7 @@ export function addK6(program: Command): void {
     .description("make one result from k6's samples and the gateways' ledgers")
     .argument("<files...>", "what k6 run --out json wrote, and each gateway's ledger")
     .requiredOption("--out <dir>", "where to write the results and a report", userPath)
+    .option(...QUOTE_FLAG)
     .action(runMerge);
 }
 
@@ -76,19 +77,19 @@ async function runExport(path: string, flags: ExportFlags): Promise<void> {
   warnOfTools(path);
 }
 
-async function runMerge(files: string[], { out }: { out: string }): Promise<void> {
+async function runMerge(
+  files: string[],
+  { out, quote }: { out: string; quote?: boolean },
+): Promise<void> {
   const results = mergeFiles(files.map(userPath));
   const store = new Store(out);
-  store.prepare();
-  const earlier = store.read(SUITE_NAMES).find(({ suite }) => suite === results.suite);
+  const earlier = prepareStore(store, [results.suite]).find(({ suite }) => suite === results.suite);
   if (earlier && !earlier.merged) {
     throw new InputError(
       `${store.pathOf(results.suite)} holds the results of a run. Choose another --out.`,
     );
   }
-  store.write(results);
-  await rebuildReport(store);
+  await storeResults(store, results, quote);
   console.log(suiteSummary(results));
-  notify(`Wrote ${store.pathOf(results.suite)} and ${store.reportPath}.`);
   if (results.problem) throw new Failure(results.problem);
 }

@@ -1,6 +1,7 @@
 import { Command, CommanderError } from "commander";
 import { InputError } from "../../shared/input-error.ts";
 import { StoreFailure } from "../../shared/state/errors.ts";
+import { errorText } from "../../shared/text/strings.ts";
 import { Failure } from "../core/failure.ts";
 import { notify } from "../core/terminal.ts";
 import { stopLocal } from "../local/index.ts";
@@ -35,6 +36,20 @@ const COMMANDS: [names: string[], load: () => Promise<(program: Command) => void
 const named = COMMANDS.filter(([names]) => names.includes(process.argv[2] ?? ""));
 for (const [, load] of named.length > 0 ? named : COMMANDS) (await load())(program);
 
+// Without "--", npm keeps a flag for itself, and the command would do something else than was asked.
+program.hook("preSubcommand", (_program, { options }) => {
+  const { npm_package_name: project, npm_lifecycle_event: script } = process.env;
+  if (project !== "agent-loop-bench") return;
+  const kept = options.find((option) => {
+    const name = option.name().replace(/^no-/, "").replaceAll("-", "_");
+    return name !== "cache" && `npm_config_${name}` in process.env; // npm always sets its own cache.
+  });
+  if (!kept) return;
+  throw new InputError(
+    `npm took ${kept.long} for itself. Put -- before the flags: npm run ${script} -- ${kept.long}`,
+  );
+});
+
 // A reader such as `head` may leave early. Progress is not worth a run, so only results end it.
 process.stdout.on("error", () => process.exit(1));
 process.stderr.on("error", () => {});
@@ -51,6 +66,9 @@ try {
   ) {
     notify(`loop-bench: ${error.message}`);
     process.exitCode = error instanceof InputError ? 2 : 1;
+  } else if (/^(ENOSPC|EDQUOT)$/.test(Object(error).code)) {
+    notify(`loop-bench: the disk is full (${errorText(error)}). Make room, and try again.`);
+    process.exitCode = 1;
   } else {
     throw error; // A bug, which its stack helps to find.
   }

@@ -37,7 +37,7 @@ export function addReport(program: Command): void {
         .argParser(userPath)
         .conflicts("csv"),
     )
-    .option("--quote", "include excerpts of prompts, and error messages that may repeat them")
+    .option("--quote", "show the excerpts and error messages that a run with --quote stored")
     .action(report);
 }
 
@@ -60,6 +60,7 @@ async function report({ out, csv, compare, html, quote }: ReportFlags): Promise<
     const { resultsCsv } = await import("../report/csv.ts");
     console.log(resultsCsv(own.stored).trimEnd());
   } else {
+    store.prepare();
     await rebuildReport(store, quote);
     notify(`Wrote ${store.reportPath}.`);
   }

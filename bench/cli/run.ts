@@ -5,20 +5,21 @@ import { InputError } from "../../shared/input-error.ts";
 import { loadCorpus } from "../../shared/tools/corpus.ts";
 import { GATEWAY_CORES, gatewayCores } from "../core/cores.ts";
 import { Failure } from "../core/failure.ts";
+import { SCRATCH } from "../core/own-files.ts";
 import { pricesFrom, readSettings } from "../core/settings.ts";
 import { Store } from "../core/store.ts";
 import { exitOnSignals } from "../core/system.ts";
 import { notify } from "../core/terminal.ts";
 import { SIMULATED_MODEL } from "../gateway/profiles.ts";
 import { isAgentFile, LOOP_NAMES, type LoopName, loopNamed, namesFile } from "../registry.ts";
-import { rebuildReport, suiteSummary } from "../report/report.ts";
+import { suiteSummary } from "../report/report.ts";
 import { rowNameOf } from "../runner/agents/file.ts";
 import { PEER_NAMES } from "../runner/guests/peers.ts";
 import type { ModelSource, SuiteOptions } from "../runner/options.ts";
 import { MAX_CONCURRENCY } from "../runner/options.ts";
 import { withCodingDefaults } from "../suites/coding.ts";
 import { loopsOf } from "../suites/debate/plan.ts";
-import { RUNNABLE_SUITES, SUITE_NAMES, SUITES, type SuiteName } from "../suites/index.ts";
+import { RUNNABLE_SUITES, SUITES, type SuiteName } from "../suites/index.ts";
 import { checkOptions, lacksApi, resultsOf } from "../suites/run.ts";
 import { holdsDebates, readRecording } from "../traffic/recording.ts";
 import { startRecording } from "../traffic/writer.ts";
@@ -29,12 +30,14 @@ import {
   openProvider,
   PROVIDER_FLAGS,
 } from "./provider.ts";
+import { prepareStore, storeResults } from "./storing.ts";
 import {
   anyLoop,
   listOf,
   numberFrom,
   oneOf,
   positiveNumber,
+  QUOTE_FLAG,
   someText,
   userPath,
   wholeNumber,
@@ -63,13 +66,12 @@ interface RunFlags extends ModelFlags {
   readonly sample?: number;
   readonly out?: string;
   readonly publish?: boolean;
+  readonly quote?: boolean;
 }
 
 const MAX_ROUNDS = 50;
 /** A longer silence would be taken for a hang. */
 const MAX_THINK_SEC = 50;
-/** Git ignores it, so an experiment never replaces the published report by accident. */
-const SCRATCH = "scratch";
 /** The gateway needs some output limit to keep a cap. */
 const LIVE_OUTPUT_LIMIT = 4_096;
 
@@ -143,6 +145,7 @@ export function addRun(program: Command): void {
       `where to write (default with any flag but --suite: ${SCRATCH})`,
       userPath,
     )
+    .option(...QUOTE_FLAG)
     .addOption(new Option("--publish", "write results/ and REPORT.md").conflicts("out"))
     .action(run);
 }
@@ -165,8 +168,7 @@ async function run(flags: RunFlags, command: Command): Promise<void> {
   const isExperiment =
     (variables.length > 0 || given.some(({ long }) => long !== "--suite")) && !flags.publish;
   const store = isExperiment ? new Store(flags.out ?? SCRATCH) : Store.published();
-  store.prepare();
-  store.read(SUITE_NAMES); // What is stored must be readable, or the report would fail after the run.
+  prepareStore(store, names);
   const { source, stream, motions = BUNDLED_MOTIONS } = options;
   if (flags.record)
     startRecording(flags.record, { model: source.model, stream, motions: [...motions], api });
@@ -178,10 +180,8 @@ async function run(flags: RunFlags, command: Command): Promise<void> {
     const sized = name === "workload" ? withCodingDefaults(options) : options;
     const typed = [...variables, commandLine(command, given)].join(" ");
     const results = await resultsOf(name, { ...sized, profilesDir }, typed);
-    store.write(results);
-    await rebuildReport(store);
+    await storeResults(store, results, flags.quote);
     console.log(suiteSummary(results));
-    notify(`Wrote ${store.pathOf(name)} and ${store.reportPath}.`);
     if (results.problem) problems.push(results.problem);
   }
   if (problems.length > 0) throw new Failure(problems.join("\n"));
@@ -313,7 +313,7 @@ async function modelSource(flags: RunFlags): Promise<ModelSource> {
 function commandLine(command: Command, given: readonly Option[]): string {
   const words = given.flatMap((option) => {
     const value = String(command.getOptionValue(option.attributeName()));
-    if (option.long === "--out" || option.long === "--publish") return [];
+    if (/^--(out|publish|quote)$/.test(option.long ?? "")) return [];
     if (option.isBoolean() || option.negate) return [option.long];
     const isFile =
       option.parseArg === userPath ||

@@ -5,6 +5,7 @@ import type { RunOptions } from "../../shared/agent/loop.ts";
 import type { Totals } from "../../shared/agent/sequence.ts";
 import type { Place } from "../../shared/state/store.ts";
 import { clip } from "../../shared/text/strings.ts";
+import { makeFolder } from "../core/own-files.ts";
 import type { Settings } from "../core/settings.ts";
 import { databaseFrom } from "../core/settings.ts";
 import { keepSecret, notify, terminalLine } from "../core/terminal.ts";
@@ -68,6 +69,7 @@ export async function startSaving(
     dir: flags.state ?? userPath(DEFAULT_STATE),
     database: persistence.spansMachines ? databaseFrom(settings) : undefined,
   };
+  if (!place.database) makeFolder(place.dir, "state folder");
   const { saved, shelf } = await claim(persistence, { ...place, fresh: !resumed }, cleanUps);
 
   // What --live and a relative path mean now, they may not mean to the process that resumes.

@@ -61,3 +61,9 @@ export function anyLoop(text: string): LoopName {
     throw new InvalidArgumentError(errorText(error));
   }
 }
+
+/** The flag and its help, for each command that stores what came of a user's conversations. */
+export const QUOTE_FLAG = [
+  "--quote",
+  "also store excerpts of conversations, error messages and the end of an agent's log",
+] as const;

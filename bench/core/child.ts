@@ -8,7 +8,7 @@ import { InputError } from "../../shared/input-error.ts";
 import { clip, errorText } from "../../shared/text/strings.ts";
 import type { Blame, Party } from "./failure.ts";
 import { Failure } from "./failure.ts";
-import { INSTALLED } from "./paths.ts";
+import { runnable } from "./paths.ts";
 import { ProcessTree } from "./process-tree.ts";
 import { temporaryFolder } from "./system.ts";
 
@@ -35,15 +35,10 @@ process.on("exit", () => {
 });
 
 /** An error as it crosses between processes, which keep only the text of an `Error`. */
-interface ErrorData extends Pick<Blame, "culprit"> {
+interface ErrorData extends Pick<Blame, "culprit" | "unquoted"> {
   readonly message: string;
   /** Whether the message was written for the user, and so names its own subject. */
   readonly worded: boolean;
-}
-
-/** The file that runs in place of a source file. An installed package has it compiled. */
-export function runnable(file: URL): URL {
-  return INSTALLED ? new URL(file.href.replace(/\.ts$/, ".js")) : file;
 }
 
 /** Every call that fails rejects with a `Failure`. It blames `party`, unless the child blames another. */
@@ -82,10 +77,11 @@ export function startChild<Api extends object>(
       if (death) throw death;
       return next(request).catch((error: Failure | ErrorData) => {
         if (error instanceof Failure) throw error;
-        const { message, worded, culprit = party.culprit } = error;
+        const { message, worded, unquoted, culprit = party.culprit } = error;
         throw new Failure(worded ? message : `${party.name} failed: ${message}`, {
           ...party,
           culprit,
+          unquoted,
         });
       });
     },
@@ -143,5 +139,10 @@ export function serveParent<Parent extends object = object>(
 function dataOf(error: unknown): ErrorData {
   const failure = error instanceof Failure ? error : undefined;
   const worded = Boolean(failure) || error instanceof InputError;
-  return { message: errorText(error), worded, culprit: failure?.culprit };
+  return {
+    message: errorText(error),
+    worded,
+    culprit: failure?.culprit,
+    unquoted: failure?.unquoted,
+  };
 }

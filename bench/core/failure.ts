@@ -3,6 +3,8 @@ export interface Blame {
   readonly culprit?: "loop" | "workload" | "gateway" | "parity";
   /** The loop that was being measured. */
   readonly contestant?: string;
+  /** The failure in our own words alone. Its message may also quote a log or a conversation. */
+  readonly unquoted?: string;
 }
 
 /** Something that can fail, with the words that name it, such as "the loop file ./a.ts". */
@@ -17,16 +19,18 @@ export interface Party extends Blame {
 export class Failure extends Error implements Blame {
   readonly culprit: Blame["culprit"];
   readonly contestant: Blame["contestant"];
+  readonly unquoted: Blame["unquoted"];
 
-  constructor(message: string, { culprit, contestant }: Blame = {}) {
+  constructor(message: string, { culprit, contestant, unquoted }: Blame = {}) {
     super(message);
     this.culprit = culprit;
     this.contestant = contestant;
+    this.unquoted = unquoted;
   }
 }
 
-export function loopFailure(contestant: string, message: string): Failure {
-  return new Failure(message, { culprit: "loop", contestant });
+export function loopFailure(contestant: string, message: string, unquoted?: string): Failure {
+  return new Failure(message, { culprit: "loop", contestant, unquoted });
 }
 
 export function workloadParty(file: string): Party {

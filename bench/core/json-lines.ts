@@ -2,7 +2,6 @@
 import {
   appendFileSync,
   existsSync,
-  mkdirSync,
   readFileSync,
   statSync,
   truncateSync,
@@ -13,6 +12,7 @@ import type { z } from "zod";
 import { InputError } from "../../shared/input-error.ts";
 import { explainingFailure, textLines } from "../../shared/text/files.ts";
 import { errorText, isRecord, parseJson } from "../../shared/text/strings.ts";
+import { makeFolder } from "./own-files.ts";
 import { withoutSecrets } from "./terminal.ts";
 import { checkStored } from "./version.ts";
 
@@ -40,7 +40,7 @@ export function startLines(path: string, what: string, header: object): void {
 
 /** Makes the file's folder. A file that holds more than a header is never written over. */
 export function makeRoomFor(path: string, what: string): void {
-  explainingFailure(path, what, () => mkdirSync(dirname(path), { recursive: true }));
+  makeFolder(dirname(path), `${what}'s folder`);
   if (existsSync(path) && !holdsNothing(path, what)) {
     throw new InputError(
       `the ${what} ${path} exists already. Name a new file, or delete that one.`,

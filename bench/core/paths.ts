@@ -12,3 +12,8 @@ export function whereTyped(path: string): string {
   const moved = project === "agent-loop-bench" && typedIn && typedIn !== process.cwd();
   return moved ? resolve(typedIn, path) : path;
 }
+
+/** The file that runs in place of a source file. An installed package has it compiled. */
+export function runnable(file: URL): URL {
+  return INSTALLED ? new URL(file.href.replace(/\.ts$/, ".js")) : file;
+}

@@ -1,7 +1,8 @@
 // A process that we started, with all that it starts in turn. Linux shows them in /proc. Elsewhere,
 // only the process groups can be ended, and nothing can be measured.
 
-import { readdirSync, readFileSync } from "node:fs";
+import { readdirSync, readFileSync, readlinkSync } from "node:fs";
+import { basename } from "node:path";
 
 /** It lists the trees that a process belongs to, and still does when the process has lost its parent. */
 const VARIABLE = "LOOP_BENCH_TREES";
@@ -10,6 +11,8 @@ const MS_PER_TICK = 10;
 /** A process has this long to end after SIGTERM. */
 export const GRACE_MS = 2_000;
 export const HAS_PROC = process.platform === "linux";
+/** The id of each tree that this process makes begins so. A tree with this id holds them all. */
+export const PROCESS_ID = crypto.randomUUID();
 
 interface Member {
   readonly pid: number;
@@ -29,13 +32,18 @@ export class ProcessTree {
   /** The CPU time of members that ended with no parent in the tree to inherit it. */
   #orphansMs = 0;
 
-  constructor(id: string = crypto.randomUUID()) {
+  constructor(id = `${PROCESS_ID}/${crypto.randomUUID()}`) {
     this.#id = id;
   }
 
   /** The tree that this process was started in. It is no member itself. */
   static own(): ProcessTree {
     return new ProcessTree(process.env[VARIABLE]?.split(" ").at(-1));
+  }
+
+  /** All that the parent of this process has started. */
+  static ofCommand(): ProcessTree {
+    return new ProcessTree(ProcessTree.own().#id.split("/")[0]);
   }
 
   /** A process joins the tree by having this in its environment. */
@@ -59,6 +67,31 @@ export class ProcessTree {
     const kib = ({ pid }: Member): number =>
       Number(/^VmRSS:\s*(\d+)/m.exec(fileOf(pid, "status"))?.[1] ?? 0);
     return sum(this.#scan().map(kib)) * 1024;
+  }
+
+  /** The name and the first environment of each member. */
+  programs(): { program: string; env: Record<string, string | undefined> }[] {
+    return this.#scan().map(({ pid }) => ({
+      program: basename(fileOf(pid, "exe", readlinkSync)),
+      env: Object.fromEntries(
+        fileOf(pid, "environ")
+          .split("\0")
+          .map((pair) => pair.split(/=(.*)/s)),
+      ),
+    }));
+  }
+
+  /** Whether a member has the TCP socket with this local port. */
+  holdsPort(port: number): boolean {
+    const ending = `:${port.toString(16).toUpperCase().padStart(4, "0")}`;
+    const table = fileOf(process.pid, "net/tcp") + fileOf(process.pid, "net/tcp6");
+    const rows = table.split("\n").map((line) => line.trim().split(/ +/));
+    const sockets = rows.flatMap((row) => (row[1]?.endsWith(ending) ? `socket:[${row[9]}]` : []));
+    return this.#scan().some(({ pid }) =>
+      fileOf(pid, "fd", readdirSync)
+        .split(",")
+        .some((fd) => sockets.includes(fileOf(pid, `fd/${fd}`, readlinkSync))),
+    );
   }
 
   isAlive(): boolean {
@@ -135,9 +168,9 @@ function memberAt(pid: number): Member | undefined {
 }
 
 /** It is empty for a process that is gone, or is another user's. */
-function fileOf(pid: number, name: string): string {
+function fileOf(pid: number, name: string, read: (path: string) => unknown = readFileSync): string {
   try {
-    return readFileSync(`/proc/${pid}/${name}`, "latin1");
+    return String(read(`/proc/${pid}/${name}`));
   } catch {
     return "";
   }

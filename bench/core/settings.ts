@@ -1,6 +1,6 @@
 // Settings from the environment and from .env. docs/providers.md lists them.
-import { existsSync, statSync } from "node:fs";
-import { join } from "node:path";
+import { statSync } from "node:fs";
+import { basename, join } from "node:path";
 import { parseEnv } from "node:util";
 import type { Prices } from "../../shared/agent/prices.ts";
 import { InputError } from "../../shared/input-error.ts";
@@ -20,8 +20,19 @@ export function readSettings(): Settings {
 
 export function readDotEnv(folder: string): Settings {
   const path = join(folder, ".env");
-  const hasFile = existsSync(path) && statSync(path).isFile(); // Python users have a folder.
-  return hasFile ? parseEnv(readTextFile(path, "settings file", 2 ** 20)) : {};
+  return isSettingsFile(path) ? parseEnv(readSettingsFile(path)) : {};
+}
+
+/** Such as .env, .env.local or prod.env, unless it is encrypted. Python users have a folder .env. */
+export function isSettingsFile(path: string): boolean {
+  const isNamed = /^\.env(rc)?$|^\.env[.-](?!.*(gpg|enc|age|swp)$)|\.env$|^\.dev\.vars/.test(
+    basename(path),
+  );
+  return isNamed && Boolean(statSync(path, { throwIfNoEntry: false })?.isFile());
+}
+
+export function readSettingsFile(path: string): string {
+  return readTextFile(path, "settings file", 2 ** 20);
 }
 
 /** Gives undefined when they are not set. With a cost cap that is an error, since no model is known to be free. */

@@ -32,6 +32,14 @@ export interface Check {
   /** The two figures of which `measured` is the ratio. */
   readonly figures?: { readonly own: number | null; readonly base: number | null };
   readonly note?: string;
+  /** It stands in files in place of a note that may quote a log or a conversation. */
+  readonly unquotedNote?: string;
+}
+
+/** Why there is no figure. A `Failure` is one. */
+export interface Cause {
+  readonly message: string;
+  readonly unquoted?: string;
 }
 
 /** A budget on a loop that was not supported, or that a failed run has no row of, fails. */
@@ -46,7 +54,7 @@ export function judgeSuite(
     const { loop, relativeTo, metric, params, min, max } = budget;
     const unmet = (note: string): Check[] => {
       const name = [loop, metric, paramsText(params)].join(" ").trim();
-      return [{ ...brokenRun(suite, note), name, bound: { min, max } }];
+      return [{ suite, name, verdict: "fail", measured: null, bound: { min, max }, note }];
     };
     const unsupported = measured.unsupported?.find(
       (one) =>
@@ -126,24 +134,35 @@ export function judgeHealth(suite: string, { rows, problem }: Measured): Check[]
   const failures = total(rows, "failures", "untimedFailures");
   // Another's agent is known only by its calls. Uncounted ones would bring it under any token budget.
   const uncounted = total(rows, "failedCalls", "callsWithoutUsage");
-  const why =
-    problem ??
+  const unquoted =
     (failures > 0 ? `${counted(failures, "run")} failed.` : undefined) ??
     (uncounted > 0 ? `${counted(uncounted, "call")} failed or reported no tokens.` : undefined);
-  return why === undefined ? [] : [brokenRun(suite, why)];
+  const message = problem ?? unquoted;
+  return message === undefined ? [] : [brokenRun(suite, { message, unquoted })];
 }
 
-export function brokenRun(suite: string, note: string): Check {
-  return { suite, name: "the run itself", verdict: "fail", measured: null, bound: {}, note };
+export function brokenRun(suite: string, cause: Cause): Check {
+  const verdict = "fail";
+  return { suite, name: "the run itself", verdict, measured: null, bound: {}, ...notesOn(cause) };
 }
 
 /** The commit gave nothing to compare with. */
-export function incomparable(loop: string, note: string): Check {
+export function incomparable(loop: string, cause: Cause): Check {
   return {
-    ...brokenRun(AGAINST, note),
+    ...brokenRun(AGAINST, cause),
     name: `${loop} against the commit`,
     verdict: "inconclusive",
   };
+}
+
+export function notesOn({ message, unquoted }: Cause): Pick<Check, "note" | "unquotedNote"> {
+  if (unquoted === message) return { note: message };
+  const rest = "The command's output has the whole message, and --quote stores it here.";
+  return { note: message, unquotedNote: `${unquoted ?? "An error ended it."} ${rest}` };
+}
+
+export function withoutQuotes(check: Check): Check {
+  return { ...check, note: check.unquotedNote ?? check.note };
 }
 
 export function checkMetric(budget: Budget, known: readonly string[]): void {

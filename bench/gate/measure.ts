@@ -81,7 +81,7 @@ export async function measureAndJudge({ suite, options, budgets }: GateRun): Pro
   try {
     measured = await measure(suite, options);
   } catch (error) {
-    if (error instanceof Failure) return [brokenRun(suite, error.message)];
+    if (error instanceof Failure) return [brokenRun(suite, error)];
     throw error;
   }
   return judgeSuite(suite, measured, budgets, { mayBeSample: options.sample !== undefined });

@@ -4,8 +4,8 @@ import { once } from "node:events";
 import { type IncomingMessage, ServerResponse } from "node:http";
 import { setImmediate } from "node:timers/promises";
 import { Worker } from "node:worker_threads";
-import { runnable } from "../core/child.ts";
 import { Refusal } from "../core/http.ts";
+import { runnable } from "../core/paths.ts";
 import type { Playback } from "./playback.ts";
 
 type Head = Pick<IncomingMessage, "method" | "url" | "headers">;

@@ -1,6 +1,6 @@
 import { once } from "node:events";
 import { createServer, type IncomingMessage, type ServerResponse } from "node:http";
-import { type AddressInfo, createServer as createListener, type Server } from "node:net";
+import type { AddressInfo } from "node:net";
 import { NO_USAGE } from "../../shared/agent/usage.ts";
 import { CONVERSATION_HEADER } from "../../shared/model/endpoint.ts";
 import { checkCaller, Refusal, readBody } from "../core/http.ts";
@@ -60,12 +60,11 @@ export class Gateway {
   #closing = false;
   readonly #options: GatewayOptions;
   readonly #checkCaller: (request: IncomingMessage) => void;
-  readonly #otherPorts = new Map<number, Server>();
   readonly #protocols = createProtocols();
   /** The requests of which the meter has yet to be told. */
-  readonly #open = new Set<Promise<void>>();
+  readonly #open = new Set<Promise<unknown>>();
   readonly #server = createServer(SERVER_OPTIONS, (request, response) => {
-    const handled = this.#handle(request, response);
+    const handled = this.serve(request, response);
     if (!this.#options.meter) return;
     this.#open.add(handled);
     void handled.then(() => this.#open.delete(handled));
@@ -105,25 +104,15 @@ export class Gateway {
 
   /** From now on, `baseUrl` leads to these threads. They serve only simulated and recorded replies. */
   async addThreads(count: number): Promise<void> {
-    this.threads = await HttpThreads.start(count, (handed) =>
-      this.#handle(handed.req, handed, handed),
-    );
+    this.threads = await HttpThreads.start(count, async (handed) => {
+      await this.serve(handed.req, handed, handed);
+    });
   }
 
   get baseUrl(): string {
     if (this.threads) return `http://${LISTENING.host}:${this.threads.port}/v1`;
     const { address, family, port } = this.#server.address() as AddressInfo;
     return `http://${family === "IPv6" ? `[${address}]` : address}:${port}/v1`;
-  }
-
-  /** For an agent that was pointed at a port before this gateway started. */
-  async listenAlsoOn(port: number): Promise<void> {
-    if (this.#otherPorts.has(port)) return;
-    const listener = createListener({ noDelay: true }, (socket) => {
-      this.#server.emit("connection", socket);
-    });
-    await once(listener.listen({ ...LISTENING, port }), "listening");
-    this.#otherPorts.set(port, listener);
   }
 
   /** Starts afresh. Prompts are forgotten too, or the loop that goes second would be served faster. */
@@ -142,7 +131,6 @@ export class Gateway {
 
   async close(): Promise<void> {
     this.#closing = true;
-    for (const listener of this.#otherPorts.values()) listener.close();
     const closed = once(this.#server.close(), "close");
     this.#server.closeAllConnections();
     await Promise.all([closed, this.threads?.close(), ...this.#open]);
@@ -161,11 +149,12 @@ export class Gateway {
     return this.#reader;
   };
 
-  async #handle(
+  /** Answers a request, and gives the refusal if there was one. */
+  async serve(
     incoming: IncomingMessage,
     response: ServerResponse,
     handed?: HandedResponse,
-  ): Promise<void> {
+  ): Promise<Refusal | undefined> {
     const receivedAt = handed?.receivedAt ?? performance.now();
     const { method, url = "", headers } = incoming;
     const { pages, meter, passOn } = this.#options;
@@ -175,6 +164,7 @@ export class Gateway {
     const page = method === "GET" && pages?.get(path);
     const number = page ? 0 : ++this.#requests;
     let served: Served;
+    let refusal: Refusal | undefined;
     try {
       this.#checkCaller(incoming);
       if (page) return void response.writeHead(200, JSON_HEADERS).end(JSON.stringify(page()));
@@ -186,7 +176,8 @@ export class Gateway {
         ? this.#serveCall(arrival, number, response)
         : (passOn?.(arrival, response) ?? this.#serveOther(arrival, route, response)));
     } catch (error) {
-      served = { usage: NO_USAGE, failure: refuse(response, route.protocol, error).message };
+      refusal = refuse(response, route.protocol, error);
+      served = { usage: NO_USAGE, failure: refusal.message };
       this.ledger.refused = `${method} ${path}: ${served.failure}`;
     }
     meter?.({
@@ -200,6 +191,7 @@ export class Gateway {
       status: response.headersSent ? response.statusCode : null,
       latencyMs: performance.now() - receivedAt,
     });
+    return refusal;
   }
 
   async #serveCall(arrival: Arrival, number: number, response: ServerResponse): Promise<Served> {

@@ -17,7 +17,17 @@ test("an export replaces an earlier one, and never a team's own script", async (
   const { options, tags } = JSON.parse(readFileSync(join(out, "plan.json"), "utf8"));
   expect([options.vus, tags.credit]).toEqual([2, expect.stringContaining("Model-written")]);
 
-  writeFileSync(join(out, "script.js"), "// Our own test.");
-  await expect(write(3)).rejects.toThrow(/script\.js exists, and is not from an export/);
-  expect(readFileSync(join(out, "script.js"), "utf8")).toBe("// Our own test.");
+  for (const name of ["script.js", "plan.json"]) {
+    const path = join(out, name);
+    const exported = readFileSync(path, "utf8");
+    for (const mine of [exported.replace("vus", "users"), "// Ours."]) {
+      writeFileSync(path, mine);
+      await expect(write(3)).rejects.toThrow(
+        `${name} was not made by loop-bench, or has been edited`,
+      );
+      expect(readFileSync(path, "utf8")).toBe(mine);
+    }
+    writeFileSync(path, exported.replaceAll("\n", "\r\n"));
+    await write(2);
+  }
 });

@@ -1,10 +1,9 @@
 // Writes a k6 script and its data from an agent file and a recording. docs/k6.md explains their use.
-import { existsSync, readFileSync } from "node:fs";
+import { readFileSync } from "node:fs";
 import { join, resolve } from "node:path";
 import { InputError } from "../../shared/input-error.ts";
-import { readTextFile } from "../../shared/text/files.ts";
+import { checkReplaceable, holdFolder, writeOwn } from "../core/own-files.ts";
 import { whereTyped } from "../core/paths.ts";
-import { Store } from "../core/store.ts";
 import { type Budget, budgetName } from "../gate/budgets.ts";
 import { isAgentFile } from "../registry.ts";
 import type { AgentFile } from "../runner/agents/file.ts";
@@ -50,8 +49,6 @@ export interface ExportSettings {
 }
 
 const FILES = ["script.js", "plan.json", "conversations.json"];
-/** The opening comment of script.js has these words. */
-const MARK = "`loop-bench export k6` copies this file";
 
 /** The metrics that k6 can see, as a metric of the script and its aggregate. */
 const THRESHOLDS = new Map([
@@ -74,7 +71,8 @@ export async function exportK6(
       `the agent ${agent.path} is a command, and k6 sends only HTTP. Offer the agent as a service, with "request".`,
     );
   }
-  checkFolder(settings.out);
+  holdFolder(settings.out);
+  for (const name of FILES) checkReplaceable(join(settings.out, name));
   const { sample: most = Number.POSITIVE_INFINITY, seed, concurrency, thinkMs } = settings;
   const { conversations: source, recording: about } = select(recording, { most, seed });
   const scripts = await Promise.all(Array.from({ length: about.played }, (_, at) => source(at)));
@@ -109,24 +107,13 @@ export async function exportK6(
     options: { vus: concurrency, iterations: Math.max(concurrency, about.played), thresholds },
   };
 
-  const store = new Store(settings.out);
-  store.prepare();
+  const write = (name: string, text: string): void => writeOwn(join(settings.out, name), text);
   const wellFormed = (_: string, value: unknown): unknown =>
     typeof value === "string" ? value.toWellFormed() : value;
-  store.writeFile("script.js", readFileSync(new URL("script.js", import.meta.url), "utf8"));
-  store.writeFile("conversations.json", JSON.stringify(conversations, wellFormed));
-  store.writeFile("plan.json", `${JSON.stringify(plan, null, 2)}\n`);
+  write("script.js", readFileSync(new URL("script.js", import.meta.url), "utf8"));
+  write("conversations.json", JSON.stringify({ conversations }, wellFormed));
+  write("plan.json", JSON.stringify(plan, null, 2));
   return { plan, leftOut };
-}
-
-/** Only an earlier export is written over, since a team's own test is often k6/script.js too. */
-function checkFolder(out: string): void {
-  const script = join(out, "script.js");
-  if (existsSync(script) && readTextFile(script, "script", 2 ** 26).includes(MARK)) return;
-  const taken = FILES.map((name) => join(out, name)).find((path) => existsSync(path));
-  if (taken) {
-    throw new InputError(`${taken} exists, and is not from an export. Choose another --out.`);
-  }
 }
 
 function thresholdsOf(

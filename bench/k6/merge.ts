@@ -51,7 +51,7 @@ export function mergeFiles(
   }
   const failedCalls = failedCallsIn(ledgers);
   // A refused call is often why a conversation failed, as when the service lacks the token.
-  if (failedCalls && problems.length > 0) problems.push(failedCalls);
+  if (failedCalls && metrics.failures) problems.push(failedCalls);
   else if (failedCalls) tell(`${failedCalls} check does not pass a run with a failed call.`);
   return {
     format: RESULTS_FORMAT,

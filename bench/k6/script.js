@@ -18,8 +18,9 @@ const readFile = Reflect.get(globalThis, "open");
 
 // A shared array is read once, and all virtual users of a k6 process use that copy.
 /** @type {readonly PlayedConversation[]} */
-const conversations = new SharedArray("conversations", () =>
-  JSON.parse(readFile("./conversations.json")),
+const conversations = new SharedArray(
+  "conversations",
+  () => JSON.parse(readFile("./conversations.json")).conversations,
 );
 /** @type {Plan} */
 const plan = JSON.parse(readFile("./plan.json"));

@@ -3,7 +3,8 @@ import { join } from "node:path";
 import { expect, test } from "vitest";
 import { ROOT, tempFolder } from "../../testing/cli.ts";
 import { markdownCode, markdownText } from "../core/markdown.ts";
-import { PAGE_MARK, Store } from "../core/store.ts";
+import { stamped } from "../core/own-files.ts";
+import { Store } from "../core/store.ts";
 import { SUITES } from "../suites/index.ts";
 import { LOADED } from "./answer/fixtures/loaded.ts";
 import { reversed } from "./answer/fixtures/results.ts";
@@ -31,12 +32,13 @@ function withP95s(byLoop) {
 
 test("REPORT.md, its pages, its charts and the README's figures are what the published results give", async () => {
   const stored = published();
-  expect(renderReport(stored, "results/")).toBe(committed("REPORT.md"));
+  const isCommitted = (path, text) => expect(stamped(path, text)).toBe(committed(path));
+  isCommitted("REPORT.md", renderReport(stored, "results/"));
   for (const [name, page] of renderPages(stored, "../REPORT.md")) {
-    expect(page).toBe(committed(`results/${name}`));
+    isCommitted(`results/${name}`, page);
   }
   for (const [name, chart] of chartsOf(stored)) {
-    expect(await svgOf(chart)).toBe(committed(`results/${chartFile(name)}`));
+    isCommitted(`results/${chartFile(name)}`, await svgOf(chart));
   }
   expect(withHeadline(committed("README.md"), stored)).toBe(committed("README.md"));
 });
@@ -140,7 +142,7 @@ test("a rebuild leaves alone every file that it did not make", async () => {
   for (const path of [...mine, store.reportPath]) expect(readFileSync(path, "utf8")).toBe("Mine.");
   writeFileSync(store.reportPath, "# loop-bench report\n\nOf an earlier release.");
   await rebuildReport(store);
-  expect(readFileSync(store.reportPath, "utf8")).toContain(PAGE_MARK);
+  expect(readFileSync(store.reportPath, "utf8")).toContain("## The answer");
 });
 
 test("the report says whether the results are of one commit and one machine", () => {

@@ -2,9 +2,10 @@
 
 import { existsSync, readFileSync } from "node:fs";
 import { bulletList, markdownCode, markdownText } from "../core/markdown.ts";
+import { replaceFile, writeOwn } from "../core/own-files.ts";
 import type { Results } from "../core/results.ts";
 import type { ChartName } from "../core/section.ts";
-import { isOurPage, PAGE_MARK, replaceFile, type Store } from "../core/store.ts";
+import type { Store } from "../core/store.ts";
 import { terminalTable } from "../core/table.ts";
 import { terminalText } from "../core/terminal.ts";
 import { SUITE_NAMES, SUITES, type SuiteName } from "../suites/index.ts";
@@ -13,7 +14,7 @@ import { methodSentences } from "./answer/compared.ts";
 import { soundRun } from "./answer/evidence.ts";
 import { answerBlocks, evidenceBlocks, withHeadline } from "./answer/index.ts";
 import { CHART_NAMES, chartFile, chartsOf } from "./charts/index.ts";
-import { isOurChart, svgOf } from "./charts/svg.ts";
+import { svgOf } from "./charts/svg.ts";
 import { ownReport } from "./own/index.ts";
 import { withoutQuotes } from "./own/quotes.ts";
 import { isOwnRun } from "./own/whose.ts";
@@ -29,7 +30,7 @@ function pageFile(suite: string): string {
 }
 
 function pageOf(blocks: readonly string[], stored: readonly Results[]): string {
-  return `${[...withUnlikeMarkdown(blocks, stored), PAGE_MARK].join("\n\n")}\n`;
+  return `${withUnlikeMarkdown(blocks, stored).join("\n\n")}\n`;
 }
 
 /** `folder` leads from the report to its charts and pages, and ends in a slash unless it is empty. */
@@ -81,15 +82,15 @@ export function shownResults(store: Store, quote = false): Results[] {
 
 export async function rebuildReport(store: Store, quote = false): Promise<void> {
   const stored = shownResults(store, quote);
-  store.writeReport(renderReport(stored, store.folderFromReport));
+  writeOwn(store.reportPath, renderReport(stored, store.folderFromReport));
   const charts = chartsOf(stored);
   for (const name of CHART_NAMES) {
     const chart = charts.get(name);
-    store.update(chartFile(name), chart && (await svgOf(chart)), isOurChart);
+    store.update(chartFile(name), chart && (await svgOf(chart)));
   }
   const pages = renderPages(stored, store.reportFromFolder);
   for (const name of [EVIDENCE, ...SUITE_NAMES.map(pageFile)]) {
-    store.update(name, pages.get(name), isOurPage);
+    store.update(name, pages.get(name));
   }
   if (store.readmePath && existsSync(store.readmePath)) refreshReadme(store.readmePath, stored);
 }

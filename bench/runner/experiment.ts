@@ -118,7 +118,7 @@ class ExperimentRun<C extends Contestant, Load, Result> {
   readonly #progress: Progress;
   readonly #sessions = new Map<C, Session<Load, Result>>();
   readonly #trials = new Map<C, Trial<C, Load, Result>[]>();
-  readonly #dropped = new Map<C, string>();
+  readonly #dropped = new Map<C, Failure>();
   #stopped: string | undefined;
 
   constructor(plan: Experiment<C, Load, Result>) {
@@ -148,14 +148,19 @@ class ExperimentRun<C extends Contestant, Load, Result> {
         if (this.#stopped) break;
       }
     } finally {
-      await Promise.all([...this.#sessions.keys()].map((contestant) => this.#stop(contestant)));
+      const running = [...this.#sessions.keys()];
+      await Promise.all(running.map((one) => this.#guarded(one, () => this.#stop(one))));
     }
     notifySpent(await gateway?.api.spent());
     const trials = this.#allTrials().sort(
       (a, b) => rounds.indexOf(a.round) - rounds.indexOf(b.round),
     );
-    const dropped = [...this.#dropped.values()];
-    if (trials.length === 0) throw new Failure(problemsOf({ dropped }) ?? "no trial was planned.");
+    const failures = [...this.#dropped.values()];
+    const dropped = failures.map(({ message }) => message);
+    if (trials.length === 0) {
+      const { unquoted } = failures[0] ?? {};
+      throw new Failure(problemsOf({ dropped }) ?? "no trial was planned.", { unquoted });
+    }
     return {
       trials,
       parity: this.#parity.pairsWithout(this.#droppedLoops()),
@@ -172,8 +177,9 @@ class ExperimentRun<C extends Contestant, Load, Result> {
     const { contestants, primer, warmUp = true } = this.#plan;
     if (!primer || !warmUp) return;
     for (const contestant of contestants) {
-      await this.#guarded(contestant, () => this.#sessionOf(contestant));
-      await this.#stop(contestant);
+      await this.#guarded(contestant, () =>
+        this.#sessionOf(contestant).then(() => this.#stop(contestant)),
+      );
     }
     for (const load of primer.loads) await (await this.#sessionOf(primer.contestant)).run(load);
     await this.#stop(primer.contestant);
@@ -197,7 +203,7 @@ class ExperimentRun<C extends Contestant, Load, Result> {
         if (this.#stopped) return;
       }
     });
-    if (!keepsProcesses) await this.#stop(contestant);
+    if (!keepsProcesses) await this.#guarded(contestant, () => this.#stop(contestant));
   }
 
   async #keep(trial: Trial<C, Load, Result>): Promise<void> {
@@ -221,9 +227,9 @@ class ExperimentRun<C extends Contestant, Load, Result> {
       const loop = error instanceof Failure && error.culprit === "loop" && error.contestant;
       if (!loop || isBuiltIn(loop)) throw error;
       notify(`Going on without ${loop}: ${error.message}`);
-      this.#dropped.set(contestant, error.message);
+      this.#dropped.set(contestant, error);
       this.#trials.delete(contestant);
-      await this.#stop(contestant);
+      await this.#stop(contestant).catch(() => {}); // The first cause stands.
     }
   }
 
@@ -237,8 +243,9 @@ class ExperimentRun<C extends Contestant, Load, Result> {
   }
 
   async #stop(contestant: C): Promise<void> {
-    await this.#sessions.get(contestant)?.stop();
+    const session = this.#sessions.get(contestant);
     this.#sessions.delete(contestant);
+    await session?.stop();
   }
 
   #allTrials(): Trial<C, Load, Result>[] {

@@ -29,6 +29,7 @@ import { SIMULATED_MODEL } from "../gateway/profiles.ts";
 import { Gateway } from "../gateway/server.ts";
 import { modelList } from "../gateway/standalone.ts";
 import { type RecordedRun, type RunRecording, readRecording } from "../traffic/recording.ts";
+import type { AgentSeal, Findings, SealRequest } from "./agents/seals.ts";
 
 /** The state of the instrument while a measurement ran. */
 export interface GatewayWindow {
@@ -55,6 +56,7 @@ export interface WorkloadFacts {
 
 export class GatewayHost {
   readonly gateway: Gateway;
+  readonly #seals = new Map<number, AgentSeal>();
   #kept: Ledger[] = [];
   #closeWindow: (() => GatewayWindow) | undefined;
   /** The provider outlives the trials, since its cap holds for them all. */
@@ -92,13 +94,27 @@ export class GatewayHost {
     await this.gateway.addThreads(count);
   }
 
-  async listenAlsoOn(port: number): Promise<void> {
-    await this.gateway.listenAlsoOn(port).catch(({ code }: NodeJS.ErrnoException) => {
-      throw new Failure(
-        `the gateway cannot listen on port ${port} (${code}). Free it, or choose another "gatewayPort" in the agent file.`,
-        { culprit: "loop" },
-      );
-    });
+  /** The port names the seal in the calls that follow. */
+  async openSeal(request: SealRequest): ReturnType<AgentSeal["open"]> {
+    const seal = new (await import("./agents/seals.ts")).AgentSeal(this.gateway, request);
+    const opened = await seal.open();
+    this.#seals.set(opened.port, seal);
+    return opened;
+  }
+
+  async sealBreached(port: number): Promise<void> {
+    await this.#seals.get(port)?.breached;
+  }
+
+  async sealFindings(port: number): Promise<Findings> {
+    return (this.#seals.get(port) as AgentSeal).findings();
+  }
+
+  async closeSeal(port: number): Promise<Findings> {
+    const seal = this.#seals.get(port) as AgentSeal;
+    this.#seals.delete(port);
+    await seal.close();
+    return seal.findings();
   }
 
   /** As `begin`, and also looks at each prompt, which takes the gateway's time. */

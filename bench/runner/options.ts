@@ -13,7 +13,7 @@ import { type ProfileName, SIMULATED_MODEL } from "../gateway/profiles.ts";
 import type { LoopName } from "../registry.ts";
 import { isAgentFile, namesToHide } from "../registry.ts";
 import type { RecordedRun, Recording } from "../traffic/recording.ts";
-import { readAgentFile } from "./agents/file.ts";
+import { agentSetupOf } from "./agents/setup.ts";
 import type { BackendSpec } from "./gateway-host.ts";
 import type { Assignment } from "./processes.ts";
 import type { Work } from "./work.ts";
@@ -144,7 +144,7 @@ export function assignmentOf(options: SuiteOptions, loop: LoopName, work: Work):
   const endpoint = endpointOf(options);
   return {
     loop,
-    ...(isAgentFile(loop) && { agent: { file: readAgentFile(loop), env: { ...process.env } } }),
+    ...(isAgentFile(loop) && { agent: agentSetupOf(loop) }),
     work,
     endpoint,
     settings: { motions, corpus, hiddenNames: namesToHide(endpoint.model) },

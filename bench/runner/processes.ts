@@ -5,7 +5,7 @@ import type { Child } from "../core/child.ts";
 import { startChild } from "../core/child.ts";
 import { type CoreSplit, confine, gatewayCores, splitCores } from "../core/cores.ts";
 import type { Party } from "../core/failure.ts";
-import { loopFailure, workloadParty } from "../core/failure.ts";
+import { workloadParty } from "../core/failure.ts";
 import type { Provenance } from "../core/results.ts";
 import { notify } from "../core/terminal.ts";
 import type { Shadowed } from "../gateway/cache/shadow.ts";
@@ -14,7 +14,7 @@ import type { WireTotals } from "../gateway/ledger.ts";
 import { SIMULATED_MODEL } from "../gateway/profiles.ts";
 import type { LoopName } from "../registry.ts";
 import { isBuiltIn, isLoopFile } from "../registry.ts";
-import { USUAL_GATEWAY_PORT } from "./agents/file.ts";
+import { Sealing } from "./agents/sealing.ts";
 import type { LoadResult, WindowListener } from "./drivers/lanes.ts";
 import type { GatewayHost, GatewayWindow } from "./gateway-host.ts";
 import type { Watched } from "./hangs.ts";
@@ -100,6 +100,8 @@ export class Worker {
   readonly api: Child<WorkerApi>["api"];
   /** The time from the start of the process to the end of its set-up. */
   readyMs = 0;
+  /** An agent has one from its set-up on. */
+  sealing: Sealing | undefined;
   readonly #child: Child<WorkerApi>;
   readonly #gateway: GatewayHandle | undefined;
   readonly #setup: Omit<Assignment, "work"> & Pick<WorkerSetup, "work">;
@@ -137,16 +139,12 @@ export class Worker {
   async setUp(): Promise<void> {
     const baseUrl = (await this.#gateway?.api.baseUrl()) ?? "";
     const endpoint = { model: SIMULATED_MODEL, ...this.#setup.endpoint, baseUrl };
-    const { kind, path = "", gatewayPort = USUAL_GATEWAY_PORT } = this.#setup.agent?.file ?? {};
-    if (kind === "running") {
-      await this.#gateway?.api.listenAlsoOn(gatewayPort).catch(({ message }: Error) => {
-        throw loopFailure(path, message);
-      });
-    }
-    const ready = this.api.setUp({ ...this.#setup, endpoint });
+    const { agent } = this.#setup;
+    if (agent && this.#gateway) this.sealing = await Sealing.open(this.#gateway.api, agent);
+    const ready = this.api.setUp({ ...this.#setup, endpoint, agent: this.sealing?.agent });
     this.readyMs = await (this.#suspects
       ? inTime(ready, this.#suspects.worker, "setting it up")
-      : ready);
+      : this.watch(ready));
     // An agent may need several cores, and those that its player starts would inherit the limit.
     const cores = this.#gateway?.cores;
     if (cores && !this.#setup.agent) confine(this.#child.pid, cores.measured);
@@ -182,18 +180,20 @@ export class Worker {
     const [gateway, suspects] = [this.#gateway, this.#suspects];
     if (!gateway) return work;
     const alive = Promise.race([work, gateway.died]);
-    if (!suspects) return alive;
+    if (!suspects) return this.sealing?.unlessBreached(alive) ?? alive;
     const inFlight = (): Promise<string[]> =>
       this.api.inFlight().then((ids) => (mayIdle ? [] : ids));
     return unlessHung(alive, { suspects, inFlight, calling: () => gateway.api.calling() });
   }
 
+  /** Rejects if an agent's seal has refused something that no other call has told of. */
   async stop(): Promise<void> {
     const { agent, loop } = this.#setup;
     const notice = agent && (await this.api.stopAgent().catch(() => undefined));
     if (notice && !stubborn.has(loop)) notify(`loop-bench: ${notice}`);
     if (notice) stubborn.add(loop);
-    return this.#child.stop();
+    await this.#child.stop();
+    await this.sealing?.close();
   }
 }
 

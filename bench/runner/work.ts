@@ -6,10 +6,10 @@ import { fileURLToPath, pathToFileURL } from "node:url";
 import type { Loop } from "../../shared/agent/loop.ts";
 import type { Endpoint } from "../../shared/model/endpoint.ts";
 import type { WorkloadSettings } from "../../shared/workloads/workload.ts";
-import { runnable } from "../core/child.ts";
+import { runnable } from "../core/paths.ts";
 import type { LoopName, WorkloadName } from "../registry.ts";
 import type { ScriptSource } from "../traffic/play.ts";
-import type { AgentSetup } from "./agents/player.ts";
+import type { AgentSetup } from "./agents/setup.ts";
 import type { OwnWork } from "./workload-file.ts";
 
 /** A workload of ours, a user's work, or the URL of a module that exports `prepare`. */

@@ -7,7 +7,8 @@ import { serveParent } from "../core/child.ts";
 import type { Resources } from "../core/resources.ts";
 import { measureResources, survivingBytes } from "../core/resources.ts";
 import type { LoopName } from "../registry.ts";
-import type { AgentSetup, Player, PlayerParent } from "./agents/player.ts";
+import type { Player, PlayerParent } from "./agents/player.ts";
+import type { AgentSetup } from "./agents/setup.ts";
 import type { LoadPlan, LoadResult, WindowListener } from "./drivers/lanes.ts";
 import { driveLoad } from "./drivers/lanes.ts";
 import type { Repeated, RepeatLoad } from "./drivers/repeat.ts";
@@ -52,8 +53,8 @@ async function withLiveHeap<Result extends Resources>(
   return { ...result, liveHeapMb: live };
 }
 
-async function startAgent(agent: AgentSetup, { endpoint }: WorkerSetup): Promise<RunJob> {
-  const starting = new (await import("./agents/player.ts")).Player(agent, endpoint.baseUrl, parent);
+async function startAgent(agent: AgentSetup): Promise<RunJob> {
+  const starting = new (await import("./agents/player.ts")).Player(agent, parent);
   player = starting;
   await starting.start();
   return (job) => starting.play(job as Job);
@@ -76,7 +77,7 @@ const api = {
 
   /** Gives the time from the start of the process until it was ready. */
   async setUp(setup: WorkerSetup): Promise<number> {
-    runJob = await (setup.agent ? startAgent(setup.agent, setup) : prepareWork(setup, parent));
+    runJob = await (setup.agent ? startAgent(setup.agent) : prepareWork(setup, parent));
     if (setup.firstJob) checkAnswer(await tracked(setup.firstJob));
     const readyMs = performance.now();
     flushCompileCache();

@@ -1,11 +1,11 @@
 // A page that stands alone. It has no script, and its policy lets it ask for nothing.
 
 import { hash } from "node:crypto";
-import { existsSync, mkdirSync, readFileSync } from "node:fs";
+import { existsSync, readFileSync } from "node:fs";
 import { dirname } from "node:path";
 import { InputError } from "../../../shared/input-error.ts";
 import { explainingFailure, statInput } from "../../../shared/text/files.ts";
-import { replaceFile } from "../store.ts";
+import { makeFolder, writeOwn } from "../own-files.ts";
 import { Html, html } from "./html.ts";
 import { COMMON_STYLE } from "./style.ts";
 
@@ -35,16 +35,16 @@ export function documentOf({ command, title, style, body }: Document): string {
 
 /** Replaces only an earlier page, so that a slip in the order of the arguments costs no other file. */
 export function saveDocument(target: string, command: Command, text: string): void {
-  if (existsSync(target) && !isReplaceable(target, openingOf(command))) {
+  if (existsSync(target) && !isPage(target, openingOf(command))) {
     throw new InputError(
       `${target} exists, and is not a page that ${command} wrote. Give --html a new file, such as ${command}.html.`,
     );
   }
-  explainingFailure(target, "page", () => mkdirSync(dirname(target), { recursive: true }));
-  replaceFile(target, text);
+  makeFolder(dirname(target), "page's folder");
+  writeOwn(target, text);
 }
 
-function isReplaceable(path: string, opening: string): boolean {
+function isPage(path: string, opening: string): boolean {
   if (!statInput(path, "page").isFile()) return false;
   const bytes = explainingFailure(path, "page", () => readFileSync(path));
   return bytes.length === 0 || bytes.toString("utf8", 0, opening.length) === opening;

@@ -1,4 +1,5 @@
 import { hasChinese } from "../../../shared/text/strings.ts";
+import { withoutControls } from "../terminal.ts";
 
 /** Markup that this code wrote. Anything else is text, and is escaped. */
 export class Html {
@@ -24,5 +25,8 @@ function markupOf(value: Content): string {
   if (value === undefined || value === false) return "";
   if (value instanceof Html) return value.markup;
   if (typeof value === "object") return value.map(markupOf).join("");
-  return String(value).replace(/[&<>"']/g, (character) => `&#${character.charCodeAt(0)};`);
+  return withoutControls(String(value)).replace(
+    /[&<>"']/g,
+    (character) => `&#${character.charCodeAt(0)};`,
+  );
 }

@@ -94,7 +94,7 @@ export async function compareOwnLoop(
   } catch (error) {
     if (!(error instanceof Failure)) throw error;
     // The budgets have shown whether today's loop runs. The commit may well lack it.
-    return [incomparable(loop, error.message)];
+    return [incomparable(loop, error)];
   }
 }
 
@@ -103,9 +103,8 @@ function judge(now: Row, then: Row, tolerances: Tolerances): Check[] {
   if (broken.length > 0) return broken;
   // The commit's prompts meet today's scripted model, which may no longer know them.
   if (then.metrics.failures || then.metrics.modelCalls !== now.metrics.modelCalls) {
-    return [
-      incomparable(now.loop, "The commit's debates failed, or took another number of calls."),
-    ];
+    const message = "The commit's debates failed, or took another number of calls.";
+    return [incomparable(now.loop, { message, unquoted: message })];
   }
   return (["cpuMsPerCall", "allocatedBytesPerCall"] as const).map((metric) => {
     const check = judgeChange(metric, now, then, tolerances);

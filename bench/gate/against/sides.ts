@@ -8,16 +8,14 @@ import { InputError } from "../../../shared/input-error.ts";
 import { Failure } from "../../core/failure.ts";
 import { listed } from "../../core/numbers.ts";
 import { ProcessTree } from "../../core/process-tree.ts";
-import { readDotEnv } from "../../core/settings.ts";
-import { keepSecret, notify } from "../../core/terminal.ts";
+import { notify } from "../../core/terminal.ts";
 import { isAgentFile, isLoopFile, type LoopName, loopNamed } from "../../registry.ts";
 import { type AgentFile, readAgentFile } from "../../runner/agents/file.ts";
 import { Log } from "../../runner/agents/log.ts";
 import { placeholdersIn } from "../../runner/agents/placeholders.ts";
-import { secretsIn, withoutModelKeys } from "../../runner/guests/environment.ts";
+import { setupIn } from "../../runner/agents/setup.ts";
 import { agentPackages, nodePackages, type Versions } from "../../runner/guests/packages.ts";
 import { assignmentOf, type SuiteOptions } from "../../runner/options.ts";
-import type { Assignment } from "../../runner/processes.ts";
 import type { OwnWork } from "../../runner/workload-file.ts";
 import type { Trees } from "./trees.ts";
 import type { Side } from "./turns.ts";
@@ -52,15 +50,18 @@ export function sidesOf(
     const inCopy = (file: string): string => {
       const path = trees.pathsOf(file)[which];
       if (existsSync(path)) return path;
-      throw new Failure(`it has no ${file}.`);
+      throw lacking(file);
     };
     const own = work.file ? { ...work, file: inCopy(work.file) } : work;
     const name = which === "now" ? loop : trees.commit;
     if (isAgentFile(loop)) {
       const path = which === "now" ? loop : `${loop} of commit ${trees.commit}`;
       const file = { ...agentIn(trees.pathsOf(loop), which, loop), path };
-      const usual = assignmentOf(options, loop, own);
-      const assignment: Assignment = { ...usual, agent: { file, env: { ...process.env } } };
+      const assignment = {
+        loop,
+        work: own,
+        agent: setupIn(trees.places[which], file, trees.project),
+      };
       return { name, loop, assignment, packages: agentPackages(file) };
     }
     const copy = isLoopFile(loop) ? inCopy(loop) : undefined;
@@ -86,19 +87,26 @@ function agentIn(
   const today = readAgentFile(path, paths.now);
   if (which === "now") return today;
   const folder = dirname(paths.earlier);
-  if (!existsSync(folder)) throw new Failure(`it lacks the folder of ${path}.`);
+  if (!existsSync(folder)) throw lacking(`folder for ${path}`);
   try {
     const own = readAgentFile(path, paths.earlier);
     checkComparable(own);
-    return { ...own, install: own.install ?? today.install };
+    // A commit from before the seal names no hosts.
+    const hosts = { ...own.hosts, ...today.hosts };
+    return { ...own, install: own.install ?? today.install, hosts, keepEnv: today.keepEnv };
   } catch {
     return { ...today, folder };
   }
 }
 
+function lacking(what: string): Failure {
+  const unquoted = `it has no ${what}.`;
+  return new Failure(unquoted, { unquoted });
+}
+
 async function getPackages(agent: AgentFile | undefined, trees: Trees): Promise<void> {
   const { commit, changedManifests } = trees;
-  if (agent?.install) return install(agent.install, agent.folder, commit);
+  if (agent?.install) return install(agent.install, agent.folder, trees);
   trees.lendPackages();
   if (changedManifests.length === 0) return;
   const remedy = agent ? ` Add "install" to ${agent.path} to compare the packages too.` : "";
@@ -107,14 +115,12 @@ async function getPackages(agent: AgentFile | undefined, trees: Trees): Promise<
   );
 }
 
-async function install(command: string, cwd: string, commit: string): Promise<void> {
+async function install(command: string, cwd: string, { commit, project }: Trees): Promise<void> {
   notify(`Installing commit ${commit}: ${command}`);
-  const dotEnv = readDotEnv(cwd);
-  for (const secret of [process.env, dotEnv].flatMap(secretsIn)) keepSecret(secret);
   const [tree, log] = [new ProcessTree(), new Log(cwd)];
   const end = (): void => tree.end();
   // With the user's environment active, an install would put the commit's packages in that.
-  const { VIRTUAL_ENV: _active, ...env } = withoutModelKeys(process.env, dotEnv);
+  const { VIRTUAL_ENV: _active, ...env } = project.dummies.environment();
   const child = spawn(command, {
     cwd,
     env: { ...env, ...tree.env, PIP_REQUIRE_VIRTUALENV: "1" },
@@ -134,5 +140,6 @@ async function install(command: string, cwd: string, commit: string): Promise<vo
     code === null
       ? `did not end by itself in ${INSTALL_MINUTES} minutes`
       : `exited with code ${code}`;
-  throw new Failure(`its "install" ${how}. ${log.ending}`);
+  const unquoted = `its "install" ${how}.`;
+  throw new Failure(`${unquoted} ${log.ending}`, { unquoted });
 }

@@ -5,11 +5,10 @@ import { InputError } from "../../../shared/input-error.ts";
 import { Failure } from "../../core/failure.ts";
 import type { Row } from "../../core/results.ts";
 import { MIN_CPU_CALLS } from "../../core/rows.ts";
-import { notify } from "../../core/terminal.ts";
 import type { Surveyed } from "../../gateway/diagnosis/survey.ts";
 import { isAgentFile, isLoopFile, type LoopName } from "../../registry.ts";
 import { agentsAmong, rowNameOf } from "../../runner/agents/file.ts";
-import { toolDifference, warnOfTools } from "../../runner/agents/first-turn.ts";
+import { tryFirstTurn, warnOfTools } from "../../runner/agents/first-turn.ts";
 import { closedLoadDriver } from "../../runner/drivers/closed-load.ts";
 import { runExperiment } from "../../runner/experiment.ts";
 import { backendOf, recordedRuns, type SuiteOptions } from "../../runner/options.ts";
@@ -18,7 +17,15 @@ import type { GatewayHandle, Timing } from "../../runner/processes.ts";
 import { CODING } from "../../runner/workload-file.ts";
 import { checkOptions } from "../../suites/run.ts";
 import { figuresOf } from "../../suites/workload/index.ts";
-import { AGAINST, brokenRun, type Check, incomparable, partPlayed } from "../judge.ts";
+import {
+  AGAINST,
+  brokenRun,
+  type Cause,
+  type Check,
+  incomparable,
+  notesOn,
+  partPlayed,
+} from "../judge.ts";
 import { explain, type Facts } from "./causes.ts";
 import { checkComparable, sidesOf, type UsersSide } from "./sides.ts";
 import { type Compared, judgeChange, type Tolerances } from "./tolerances.ts";
@@ -87,7 +94,7 @@ export async function compareUsers(
     });
   } catch (error) {
     if (!(error instanceof Failure)) throw error;
-    return { checks: [brokenRun(AGAINST, error.message)], remarks: [] };
+    return { checks: [brokenRun(AGAINST, error)], remarks: [] };
   }
 }
 
@@ -104,25 +111,21 @@ async function compare(
     backend,
     plan: { ...plan, concurrency: 1, staggerMs: 0, stream: options.stream, recorded },
   });
-  const count = (side: UsersSide): Promise<Counted> => countOnce(gateway, side, work.tasks, loadOf);
+  async function count(side: UsersSide): Promise<Counted> {
+    if (side.assignment.agent) await tryFirstTurn(side.assignment.agent, options);
+    return countOnce(gateway, side, work.tasks, loadOf);
+  }
 
   const sides = sidesOf(loop, trees, { options, work: work.workload });
   const now = await count({ ...sides.now, name });
-  const { source } = options;
-  const tools =
-    isAgentFile(loop) &&
-    source.kind === "recorded" &&
-    source.recording.holds === "conversations" &&
-    toolDifference(source.recording, now.surveyed.tools);
-  if (tools && now.surveyed.placedCalls > 0)
-    notify(`The tools of ${loop} differ from the recording's. ${tools}`);
   const sound = failuresCheck(now.row);
   if (sound.verdict === "fail") return { checks: [sound], remarks: [] };
 
-  const unjudged = (why: string): Judged => ({
-    checks: [sound, incomparable(name, `Commit ${trees.commit} cannot be compared: ${why}`)],
-    remarks: [],
-  });
+  function unjudged({ message, unquoted = "it failed." }: Cause): Judged {
+    const lead = `Commit ${trees.commit} cannot be compared:`;
+    const cause = { message: `${lead} ${message}`, unquoted: `${lead} ${unquoted}` };
+    return { checks: [sound, incomparable(name, cause)], remarks: [] };
+  }
   let earlier: UsersSide;
   let then: Counted;
   try {
@@ -130,9 +133,9 @@ async function compare(
     then = await count(earlier);
   } catch (error) {
     if (!(error instanceof Failure)) throw error;
-    return unjudged(error.message);
+    return unjudged(error);
   }
-  if (then.row.metrics.failures) return unjudged(String(then.row.note));
+  if (then.row.metrics.failures) return unjudged({ message: String(then.row.note) });
 
   const plan = {
     title: `${name} against ${trees.commit}`,
@@ -146,7 +149,7 @@ async function compare(
     plan,
   )) as [Row, Row];
   if (timedNow.metrics.failures) return { checks: [failuresCheck(timedNow)], remarks: [] };
-  if (timedThen.metrics.failures) return unjudged(String(timedThen.note));
+  if (timedThen.metrics.failures) return unjudged({ message: String(timedThen.note) });
 
   const timings: Compared[] = isAgentFile(loop)
     ? ["cpuMsPerCall"]
@@ -206,6 +209,7 @@ function sizeFor(
 }
 
 function failuresCheck({ loop, metrics: { failures = 0, runs }, note }: Row): Check {
+  const unquoted = runs ? `${failures} of ${runs} failed.` : undefined;
   return {
     suite: AGAINST,
     name: `${loop} failures`,
@@ -213,8 +217,10 @@ function failuresCheck({ loop, metrics: { failures = 0, runs }, note }: Row): Ch
     verdict: failures ? "fail" : "pass",
     measured: { value: failures ?? 0, interval: null },
     bound: { max: 0 },
-    note: failures
-      ? [runs && `${failures} of ${runs} failed. The first:`, note].filter(Boolean).join(" ")
-      : undefined,
+    ...(failures &&
+      notesOn({
+        message: [unquoted && `${unquoted} The first:`, note].filter(Boolean).join(" "),
+        unquoted,
+      })),
   };
 }

@@ -41,11 +41,6 @@ const CONFIG: Config = {
   text: { color: INK, fontSize: 11 },
 };
 
-/** Whether `svgOf` drew this, in any release. */
-export function isOurChart(svg: string): boolean {
-  return /^<svg[^>]*><title>[^<]*<\/title><style>@media \(prefers-color-scheme: dark\)/.test(svg);
-}
-
 export async function svgOf({ title, subtitle, alt, spec }: Chart): Promise<string> {
   // Loaded late, since most commands draw nothing.
   const [vega, { compile }] = await Promise.all([import("vega"), import("vega-lite")]);

@@ -1,5 +1,5 @@
 // Results hold free text in three fields: `firstDifference`, `problem` and a row's `note`.
-// Whatever is shown from results that passed through here holds no text of a conversation.
+// Results that passed through here hold no text of a conversation, and no end of a log.
 
 import { counted, figure } from "../../core/numbers.ts";
 import type { Parity, Results } from "../../core/results.ts";
@@ -9,7 +9,8 @@ import { partsOfDifference } from "../../suites/sentences.ts";
 import { unitOf } from "./scope.ts";
 import { isOwn, loopsNamed, playsOwnText } from "./whose.ts";
 
-const LEFT_OUT = "The message may quote a conversation, so only report --quote shows it.";
+const LEFT_OUT =
+  "The message may quote a conversation, so it is stored and shown only with --quote.";
 
 export function withoutQuotes(results: Results): Results {
   if (!isOwn(results)) return results;

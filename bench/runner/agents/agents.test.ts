@@ -145,7 +145,7 @@ test("an agent gets no model key and no tracing, and its secrets reach no result
     SHOP_TOKEN: "shop-0123456789",
     LANGSMITH_TRACING: "true",
   };
-  const { stderr } = await runCli(runOf("handwritten,./agent.json"), { cwd, env });
+  const { stderr } = await runCli(runOf("handwritten,./agent.json", "--quote"), { cwd, env });
   const [{ env: given }] = notes();
   for (const key of keys) expect(JSON.stringify(given)).not.toContain(key);
   expect(given).toMatchObject({

@@ -18,8 +18,8 @@ test.each([
   const { code, stderr } = await runCli(runOf("handwritten,./agent.json"), { cwd, env });
   expect(code).toBe(1);
   expect(stderr).toMatch(message);
-  expect(results().problem).toMatch(message);
-  expect(results().problem).not.toContain(cwd);
+  expect(results().problem).toMatch(/left out 1 of 2|5 conversations failed/);
+  expect(JSON.stringify(results())).not.toMatch(/is starting|No such field|Listening/);
   expect(results().rows[0]).toMatchObject({ loop: "handwritten", metrics: { failures: 0 } });
   expect(survivors()).toEqual([]);
 });

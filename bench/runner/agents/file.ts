@@ -6,20 +6,22 @@ import { InputError } from "../../../shared/input-error.ts";
 import { whereTyped } from "../../core/paths.ts";
 import type { Results } from "../../core/results.ts";
 import { readWrittenJson } from "../../core/version.ts";
+import { isLoopback } from "../../gateway/seal/hosts.ts";
 import { isAgentFile, isBuiltIn, type LoopName } from "../../registry.ts";
 import { isPeer } from "../guests/peers.ts";
 import { filled, placeholdersIn, TEXTS } from "./placeholders.ts";
 
-export const AGENT_FORMAT = 1;
+export const AGENT_FORMAT = 2;
 /** A service that is already running calls the gateway here, unless its file names another port. */
 export const USUAL_GATEWAY_PORT = 8787;
 
 const SHELL = /^(ba|z|da|k|fi)?sh$|^(cmd|powershell|pwsh)(\.exe)?$/;
+const HOST = /^([\w*.-]+|[\da-f]*(:[\da-f]*){2,})$/i;
 const text = z.string().trim().min(1);
 
 // Strict, since a misspelt field would otherwise be ignored in silence.
 const FieldsSchema = z.strictObject({
-  format: z.literal(AGENT_FORMAT),
+  format: z.literal([1, AGENT_FORMAT]),
   name: text.max(60).optional(),
   install: text.optional(),
   start: text.optional(),
@@ -36,6 +38,9 @@ const FieldsSchema = z.strictObject({
     .min(1)
     .optional(),
   gatewayPort: z.int().min(1).max(65_535).optional(),
+  hosts: z.record(z.string(), z.enum(["allow", "block"])).default({}),
+  keepEnv: z.array(text).default([]),
+  links: z.array(text).default([]),
 });
 
 type Fields = z.output<typeof FieldsSchema>;
@@ -89,7 +94,14 @@ export function rowNameOf(loop: string): string {
   return isAgentFile(loop) ? readAgentFile(loop).name : loop;
 }
 
-function mistakeIn({ start, install, request, command, gatewayPort }: Fields): string | undefined {
+function mistakeIn(fields: Fields): string | undefined {
+  const { start, install, request, command, gatewayPort, hosts } = fields;
+  const host = Object.keys(hosts).find((name) => !HOST.test(name));
+  if (host !== undefined) {
+    return `"hosts" has ${JSON.stringify(host)}: write a name such as db.internal or *.example.com, with no scheme, port or path`;
+  }
+  const local = Object.keys(hosts).find((name) => isLoopback(name) && hosts[name] === "block");
+  if (local) return `"hosts" cannot block ${local}, since an agent always reaches loopback`;
   if (command && (start || request)) return '"command" stands in place of "start" and "request"';
   if (!command && !request) return 'give "request" for a service, or "command" for a program';
   if (gatewayPort && (start || command)) {

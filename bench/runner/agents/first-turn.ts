@@ -8,10 +8,11 @@ import type { AgentName } from "../../registry.ts";
 import type { ScriptSource } from "../../traffic/play.ts";
 import type { ConversationRecording } from "../../traffic/recording.ts";
 import { scriptOf, toolUsesOf } from "../../traffic/script.ts";
-import { closedLoadDriver, warmUpLoad } from "../drivers/closed-load.ts";
+import { warmUpLoad } from "../drivers/closed-load.ts";
 import { causeOf, failuresOf } from "../figures.ts";
-import { assignmentOf, backendOf, type SuiteOptions } from "../options.ts";
-import { withGateway } from "../processes.ts";
+import { backendOf, type SuiteOptions } from "../options.ts";
+import { Worker, withGateway } from "../processes.ts";
+import type { AgentSetup } from "./setup.ts";
 
 const LISTED_TOOLS = 8;
 
@@ -31,9 +32,10 @@ export function warnOfTools(agent: string): void {
   );
 }
 
-/** Throws a `Failure` if the turn fails. */
-export async function tryFirstTurn(agent: AgentName, options: SuiteOptions): Promise<void> {
-  const recording = conversationsFor(agent, options);
+/** Throws a `Failure` if the turn fails. `run` and `check` give an agent nothing more until it has passed. */
+export async function tryFirstTurn(agent: AgentSetup, options: SuiteOptions): Promise<void> {
+  const { path, kind } = agent.file;
+  const recording = conversationsFor(path, options);
   const script = scriptOf(recording.conversations[0] as (typeof recording.conversations)[0], 0);
   const conversations: ScriptSource = async () => ({
     ...script,
@@ -41,23 +43,37 @@ export async function tryFirstTurn(agent: AgentName, options: SuiteOptions): Pro
     setupKey: "",
   });
   const size = { idPrefix: "first", concurrency: 1, runs: 1, staggerMs: 0 };
-  const load = { ...warmUpLoad(options, size, backendOf(options, "instant", 0)), surveys: true };
-  warnOfTools(agent);
-  const timing = await withGateway(async (gateway) => {
-    const assignment = assignmentOf(options, agent, { name: recording.name, conversations });
-    const session = closedLoadDriver(gateway, () => assignment)(agent);
-    return session
-      .setUp()
-      .then(() => session.run(load))
-      .finally(() => session.stop());
+  const { backend, plan } = warmUpLoad(options, size, backendOf(options, "instant", 0));
+  const { timing, surveyed, findings } = await withGateway(async (gateway) => {
+    const work = { name: recording.name, conversations };
+    const loop = path as AgentName;
+    const worker = new Worker(gateway, { loop, work, agent: { ...agent, isOnTrial: true } });
+    try {
+      await worker.setUp();
+      await gateway.api.beginSurvey(backend);
+      const timing = await worker.time(worker.api.drive(plan));
+      const findings = await worker.sealing?.findings();
+      return { timing, findings, surveyed: await gateway.api.surveyed() };
+    } finally {
+      await worker.stop();
+    }
   });
   const [failure] = failuresOf(timing);
-  if (failure) throw loopFailure(agent, `on the agent ${agent}, ${causeOf(failure)}`);
-  const difference = toolDifference(recording, timing.surveyed?.tools ?? []);
-  if (difference) notify(`The tools of ${agent} differ from the recording's. ${difference}`);
+  if (failure) {
+    const unquoted = `the agent ${path} failed its first turn.`;
+    throw loopFailure(path, `on the agent ${path}, ${causeOf(failure)}`, unquoted);
+  }
+  agent.isHandedOver = kind !== "running" && findings?.hasStranger;
+  if (agent.isHandedOver) {
+    notify(
+      `The model calls of ${path} come from a process that loop-bench did not start, such as a container. That process is not sealed, and its CPU and memory are not measured.`,
+    );
+  }
+  const difference = toolDifference(recording, surveyed?.tools ?? []);
+  if (difference) notify(`The tools of ${path} differ from the recording's. ${difference}`);
 }
 
-export function toolDifference(
+function toolDifference(
   { conversations }: ConversationRecording,
   offered: readonly string[],
 ): string | undefined {

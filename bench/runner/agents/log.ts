@@ -26,7 +26,7 @@ export class Log {
     }
   }
 
-  /** A sentence that ends an error. Results get shared, so it holds no key and no home folder. */
+  /** A sentence that ends an error. It may be shown in CI, so it holds no key and no home folder. */
   get ending(): string {
     const whole = terminalText(stripVTControlCharacters(this.#end.toString()));
     // The cut at the start may have left half of a key.

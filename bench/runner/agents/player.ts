@@ -11,7 +11,7 @@ import { type ScriptSource, think } from "../../traffic/play.ts";
 import type { ScriptedTurn } from "../../traffic/script.ts";
 import { tagged } from "../../traffic/tag.ts";
 import { hangTimeoutMs } from "../hangs.ts";
-import { type AgentFile, USUAL_GATEWAY_PORT } from "./file.ts";
+import { USUAL_GATEWAY_PORT } from "./file.ts";
 import { FirstText } from "./first-text.ts";
 import {
   type HistoryMessage,
@@ -22,12 +22,7 @@ import {
 } from "./placeholders.ts";
 import { Program } from "./program.ts";
 import { commandSender, type Sender, serviceSender } from "./senders.ts";
-
-export interface AgentSetup {
-  readonly file: AgentFile;
-  /** The user's environment. A worker's own has additions that would change what is measured. */
-  readonly env: Settings;
-}
+import type { AgentSetup } from "./setup.ts";
 
 /** What the parent process does for a player. */
 export interface PlayerParent {
@@ -46,9 +41,10 @@ export class Player {
   #lastAnswerAt = 0;
   #hasCalled = false;
 
-  constructor({ file, env }: AgentSetup, baseUrl: string, parent: PlayerParent) {
+  constructor(setup: AgentSetup, parent: PlayerParent) {
+    const { file } = setup;
     const names = placeholdersIn(file.command ?? file.request);
-    this.program = new Program(file, env, baseUrl);
+    this.program = new Program(setup);
     this.#parent = parent;
     this.#historyHasMessage = !names.includes("MESSAGE");
     const known = { ...readDotEnv(file.folder), ...this.program.env };
@@ -158,7 +154,7 @@ export class Player {
     const remedy =
       kind === "running"
         ? `Start it with OPENAI_BASE_URL=http://127.0.0.1:${gatewayPort}/v1 or ANTHROPIC_BASE_URL=http://127.0.0.1:${gatewayPort}`
-        : "Unless it broke before that, make its client take its address from OPENAI_BASE_URL or ANTHROPIC_BASE_URL";
+        : "Unless it broke before that, its model is on loopback or speaks another API. Make its client take its address from OPENAI_BASE_URL or ANTHROPIC_BASE_URL";
     return `the agent never called the gateway. ${remedy}`;
   }
 }

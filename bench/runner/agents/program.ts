@@ -6,11 +6,11 @@ import { setTimeout as sleep } from "node:timers/promises";
 import { type Failure, loopFailure } from "../../core/failure.ts";
 import { GRACE_MS, HAS_PROC, ProcessTree } from "../../core/process-tree.ts";
 import { measureResources, type Resources } from "../../core/resources.ts";
-import { readDotEnv, type Settings } from "../../core/settings.ts";
+import type { Settings } from "../../core/settings.ts";
 import { keepSecret } from "../../core/terminal.ts";
-import { agentEnvironment, secretsIn } from "../guests/environment.ts";
 import type { AgentFile } from "./file.ts";
 import { Log } from "./log.ts";
+import type { AgentSetup } from "./setup.ts";
 
 export interface Started {
   readonly child: ChildProcess;
@@ -27,6 +27,7 @@ const LAST_OUTPUT_MS = 50;
 export class Program {
   readonly file: AgentFile;
   readonly env: Settings;
+  readonly #isMeasured: boolean;
   readonly #log: Log;
   readonly #tree = new ProcessTree();
   readonly #broken = Promise.withResolvers<never>();
@@ -34,11 +35,11 @@ export class Program {
   #bytesLeft = OUTPUT_MB.atStart * 1e6;
   #cpuMsAtClose: number | undefined;
 
-  constructor(file: AgentFile, user: Settings, baseUrl: string) {
-    const dotEnv = readDotEnv(file.folder);
-    for (const secret of [...secretsIn(user), ...secretsIn(dotEnv)]) keepSecret(secret);
+  constructor({ file, env, secrets, isHandedOver }: AgentSetup) {
+    for (const secret of secrets) keepSecret(secret);
     this.file = file;
-    this.env = { ...agentEnvironment(user, dotEnv, baseUrl), ...this.#tree.env };
+    this.env = { ...env, ...this.#tree.env };
+    this.#isMeasured = HAS_PROC && file.kind !== "running" && !isHandedOver;
     this.#log = new Log(file.folder);
     this.#broken.promise.catch(() => {});
     process.on("exit", () => this.#tree.end());
@@ -89,7 +90,8 @@ export class Program {
   }
 
   failure(what: string): Failure {
-    return loopFailure(this.file.path, this.withLog(`the agent ${this.file.path} ${what}`));
+    const sentence = `the agent ${this.file.path} ${what}`;
+    return loopFailure(this.file.path, this.withLog(sentence), sentence);
   }
 
   /** The log of a service that was already running is not ours to read. */
@@ -102,7 +104,6 @@ export class Program {
    * window before, so that work which an agent puts off is not lost between short windows.
    */
   measure(continues = false): () => Resources {
-    const known = HAS_PROC && this.file.kind !== "running";
     const before = (continues ? this.#cpuMsAtClose : undefined) ?? this.#tree.cpuMs();
     let peakBytes = 0;
     const sample = (): void => {
@@ -115,11 +116,11 @@ export class Program {
       clearInterval(sampler);
       sample();
       this.#cpuMsAtClose = this.#tree.cpuMs();
-      const cpuMs = known ? this.#cpuMsAtClose - before : Number.NaN;
+      const cpuMs = this.#isMeasured ? this.#cpuMsAtClose - before : Number.NaN;
       return {
         windowMs,
         cpuMs,
-        peakRssMb: peakBytes > 0 ? peakBytes / 1e6 : Number.NaN,
+        peakRssMb: this.#isMeasured && peakBytes > 0 ? peakBytes / 1e6 : Number.NaN,
         busyShare: Math.min(1, cpuMs / windowMs),
         generatorCpuShare: ownMs / windowMs,
       };

@@ -1,5 +1,6 @@
 // Keeps a fixed number of runs in flight in each contestant's worker, or a fixed rate of new ones.
 
+import { randomInt } from "node:crypto";
 import { Failure } from "../../core/failure.ts";
 import type { Parity, Row } from "../../core/results.ts";
 import { loadText } from "../../core/rows.ts";
@@ -88,8 +89,10 @@ export async function runClosedLoad(
   const { source, stream, cache, thinkMs } = options;
   const live = source.kind === "live";
   const holdsRuns = source.kind === "recorded" && source.recording.holds === "runs";
-  // A provider's cache cannot be emptied. With the same ids, one loop would read the other's entries.
-  const prefixOf = (loop: LoopName): string => (live ? `l${loops.indexOf(loop) + 1}` : "");
+  // A provider's cache cannot be emptied. With the same ids, a loop would read the entries of
+  // another loop, or of an earlier run.
+  const unique = randomInt(1e5, 1e6);
+  const prefixOf = (loop: LoopName): string => (live ? `${unique}l${loops.indexOf(loop) + 1}` : "");
   const warm = (warmUp: WarmUp): ClosedLoad => warmUpLoad(options, warmUp, warmUpOn);
   notifyPlanned(options, plan.plannedCalls);
 

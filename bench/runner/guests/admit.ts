@@ -15,7 +15,8 @@ import {
   isLoopFile,
   type LoopName,
 } from "../../registry.ts";
-import { tryFirstTurn } from "../agents/first-turn.ts";
+import { tryFirstTurn, warnOfTools } from "../agents/first-turn.ts";
+import { agentSetupOf } from "../agents/setup.ts";
 import { inTime } from "../hangs.ts";
 import type { SuiteOptions } from "../options.ts";
 import type { GatewayHandle } from "../processes.ts";
@@ -40,6 +41,7 @@ export async function admit(
   refuseMissing(named);
   const admission: Admission = { loops: [], unsupported: [], problems: [] };
   for (const loop of named) {
+    if (isAgentFile(loop) && options) agentSetupOf(loop); // A copy that fails is no fault of the agent.
     try {
       if (isAgentFile(loop) && options) await tryAgent(loop, options);
       const has = isBuiltIn(loop) || isAgentFile(loop) ? needs : await abilitiesOf(loop);
@@ -59,7 +61,8 @@ export async function admit(
 const tried = new Map<LoopName, Promise<readonly Ability[]>>();
 
 function tryAgent(agent: AgentName, options: SuiteOptions): Promise<unknown> {
-  const trial = tried.get(agent) ?? tryFirstTurn(agent, options).then(() => []);
+  if (!tried.has(agent)) warnOfTools(agent);
+  const trial = tried.get(agent) ?? tryFirstTurn(agentSetupOf(agent), options).then(() => []);
   tried.set(agent, trial);
   return trial;
 }

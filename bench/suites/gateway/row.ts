@@ -86,10 +86,24 @@ export function linesOn(topic: string, { note = "" }: Row): string[] {
 
 /** What comes before an excerpt of a prompt, or before an error, which may repeat a prompt. */
 const UNQUOTED =
-  /^(?:unreconciled|other) .*|^\w+ Request \d+ lost \d+ tokens\. [^:]*|^failed Request .*?(?=: )/gm;
+  /^(?:unreconciled|other) .*|^\w+ Request \d+ lost \d+ tokens\. [^:\n]*|^failed Request .*?(?=: |$)/gm;
 
 export function noteWithoutQuotes(note: string): string {
   return note.match(UNQUOTED)?.join("\n") ?? "";
+}
+
+/** The same for a ledger, in which the excerpts and the causes of failures are left empty. */
+export function ledgerWithoutQuotes(statement: Statement): Statement {
+  const unquoted = (group: MissGroup): MissGroup => ({
+    ...group,
+    misses: group.misses.map((miss) => ({ ...miss, excerpts: { closest: "", request: "" } })),
+  });
+  return {
+    ...statement,
+    causes: statement.causes.map(unquoted),
+    summaries: statement.summaries && unquoted(statement.summaries),
+    failures: statement.failures.map((failure) => ({ ...failure, cause: "" })),
+  };
 }
 
 /** Requests with the same path and cause share a line. */

@@ -1,10 +1,8 @@
-import { writeFileSync } from "node:fs";
-import { join } from "node:path";
-import { explainingFailure } from "../../../shared/text/files.ts";
 import { modeOf } from "../../core/columns.ts";
 import { type MetricName, only, rounded } from "../../core/metrics.ts";
 import type { Row } from "../../core/results.ts";
 import { estimate } from "../../core/statistics.ts";
+import { Store } from "../../core/store.ts";
 import type { Repeated, RepeatLoad } from "../../runner/drivers/repeat.ts";
 import {
   byRow,
@@ -208,10 +206,8 @@ async function addProfiles(
     const row = findRow(rows, contestant.name, params.stream);
     if (!row || !result.profile) continue;
     const name = contestant.name.replace(/^\W+/, "").replace(/[^\w-]+/g, "-"); // It may be a path.
-    const path = join(folder, `overhead-${name}-${modeOf(params.stream)}.cpuprofile`);
-    explainingFailure(path, "CPU profile", () =>
-      writeFileSync(path, JSON.stringify(result.profile)),
-    );
+    const file = `overhead-${name}-${modeOf(params.stream)}.cpuprofile`;
+    new Store(folder).update(file, JSON.stringify(result.profile));
     Object.assign(row.metrics, sharesByPackage(result.profile));
   }
 }

@@ -1,4 +1,5 @@
 import jStat from "jstat";
+import type { Usage } from "../../shared/agent/usage.ts";
 
 /**
  * The nearest-rank percentile: the smallest sample with at least p% of the samples at or below it.
@@ -28,6 +29,16 @@ export function ratio(
   whole: number | null | undefined,
 ): number | null {
   return part == null || !whole ? null : part / whole;
+}
+
+/** The counts of one call, or the sums of calls that each reported both. */
+export type CacheReport = Pick<Usage, "input" | "cacheRead">;
+
+/** Cached tokens over input tokens, in the calls that report both. Null when none does. */
+export function hitRate(reports: readonly CacheReport[]): number | null {
+  const both = reports.filter(({ input, cacheRead }) => input !== null && cacheRead !== null);
+  const total = (count: keyof CacheReport): number => sum(both.map((one) => one[count] ?? 0));
+  return ratio(total("cacheRead"), total("input"));
 }
 
 export interface Estimate {

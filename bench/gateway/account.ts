@@ -4,7 +4,7 @@ import { createHistogram } from "node:perf_hooks";
 import { costOf, type Prices } from "../../shared/agent/prices.ts";
 import { addUsage, NO_USAGE, type Usage } from "../../shared/agent/usage.ts";
 import { clip } from "../../shared/text/strings.ts";
-import { ratio } from "../core/statistics.ts";
+import { hitRate, ratio } from "../core/statistics.ts";
 import { withoutSecrets } from "../core/terminal.ts";
 import type { CacheName } from "./cache/models.ts";
 import type { Served } from "./call.ts";
@@ -62,6 +62,8 @@ export interface Statement {
   /** How long after their planned time the replies left. */
   readonly lateP95Ms: number | null;
   readonly usage: Usage;
+  /** The calls that reported both input and cached tokens, and the sums of those. */
+  readonly cacheReports: Readonly<Record<"calls" | "input" | "cacheRead", number>>;
   readonly cacheHitRate: number | null;
   readonly cacheReportShare: number | null;
   /** That of one answered model call. */
@@ -98,7 +100,7 @@ export class Account {
   readonly #models = new Set<string>();
   readonly #failures: Remark[] = [];
   readonly #unreconciled: Remark[] = [];
-  readonly #cacheReports = { calls: 0, input: 0 };
+  readonly #cacheReports = { calls: 0, input: 0, cacheRead: 0 };
   readonly #counts = {
     calls: 0,
     otherCalls: 0,
@@ -152,6 +154,7 @@ export class Account {
     if (usage.cacheRead !== null) {
       this.#cacheReports.calls++;
       this.#cacheReports.input += usage.input;
+      this.#cacheReports.cacheRead += usage.cacheRead;
     }
     if (!prices) return;
     const surcharge = Math.max(
@@ -196,7 +199,8 @@ export class Account {
       ...this.#counts,
       lateP95Ms: ms(95, this.#latenessUs),
       usage: this.#usage,
-      cacheHitRate: ratio(this.#usage.cacheRead, this.#cacheReports.input),
+      cacheReports: this.#cacheReports,
+      cacheHitRate: hitRate([this.#cacheReports]),
       cacheReportShare: ratio(this.#cacheReports.calls, calls - otherCalls),
       latency: { p50Ms: ms(50), p95Ms: ms(95), p99Ms: ms(99) },
       cost: this.#cost,

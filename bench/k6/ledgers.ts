@@ -6,7 +6,7 @@ import { readTextFile, textChunks } from "../../shared/text/files.ts";
 import { parseJson } from "../../shared/text/strings.ts";
 import type { Metrics } from "../core/metrics.ts";
 import { counted } from "../core/numbers.ts";
-import { percentile, ratio, sum } from "../core/statistics.ts";
+import { type CacheReport, hitRate, percentile, ratio, sum } from "../core/statistics.ts";
 import { checkStored } from "../core/version.ts";
 import { LEDGER_FORMAT } from "../gateway/account.ts";
 import { CAUSE_NAMES } from "../gateway/diagnosis/causes.ts";
@@ -14,6 +14,11 @@ import type { Span } from "./segments.ts";
 
 const MAX_BYTES = 64 * 2 ** 20;
 const tokens = z.number().nullable();
+const MissesSchema = z.object({
+  cause: z.enum(CAUSE_NAMES),
+  count: z.number(),
+  lostTokens: z.number(),
+});
 
 /** The part of a `Statement` that can be added up. */
 const LedgerSchema = z.object({
@@ -26,14 +31,18 @@ const LedgerSchema = z.object({
   otherCalls: z.number(),
   failedCalls: z.number(),
   callsWithoutUsage: z.number(),
+  unreconciledCalls: z.number(),
+  unreadCalls: z.number(),
   unmatchedCalls: z.number(),
   answers: z.number(),
   servedMs: z.number(),
   lateP95Ms: z.number().nullable(),
   usage: z.object({ input: tokens, output: tokens, cacheRead: tokens, cacheWrite: tokens }),
-  causes: z.array(
-    z.object({ cause: z.enum(CAUSE_NAMES), count: z.number(), lostTokens: z.number() }),
-  ),
+  cacheReports: z.object({ input: z.number(), cacheRead: z.number() }).optional(),
+  cacheHitRate: z.number().nullable(),
+  cacheReportShare: z.number().nullable(),
+  causes: z.array(MissesSchema),
+  summaries: MissesSchema.nullable(),
   failures: z.array(z.object({ cause: z.string() })),
 });
 
@@ -88,18 +97,24 @@ export function ledgerMetrics(ledgers: readonly Ledger[], runs: number): Metrics
   const usage = ledgers.map((ledger) => ledger.usage).reduce(addUsage, NO_USAGE);
   const calls = total((ledger) => ledger.calls - ledger.otherCalls);
   const misses = ledgers.flatMap(({ causes }) => causes);
+  const unreadCalls = total((ledger) => ledger.unreadCalls);
+  // Without cached counts no miss can be seen, and a budget must not take that for none.
+  const seesMisses = usage.cacheRead !== null && unreadCalls === 0;
   const metrics: Metrics = {
     modelCalls: calls / runs,
     unmatchedCalls: total((ledger) => ledger.unmatchedCalls) / runs,
     failedCalls: total((ledger) => ledger.failedCalls),
     callsWithoutUsage: total((ledger) => ledger.callsWithoutUsage),
+    unreconciledCalls: total((ledger) => ledger.unreconciledCalls),
+    unreadCalls,
     inputTokens: ratio(usage.input, runs),
     outputTokens: ratio(usage.output, runs),
     cacheReadTokens: ratio(usage.cacheRead, runs),
     cacheWriteTokens: ratio(usage.cacheWrite, runs),
-    cacheHitRate: ratio(usage.cacheRead, usage.input),
-    avoidableMisses: sum(misses.map(({ count }) => count)) / runs,
-    lostTokens: sum(misses.map(({ lostTokens }) => lostTokens)) / runs,
+    cacheHitRate: usage.cacheRead === 0 ? 0 : hitRate(ledgers.map(cacheReportOf)),
+    cacheReportShare: ratio(total(callsWithCacheCounts), calls),
+    avoidableMisses: seesMisses ? sum(misses.map(({ count }) => count)) / runs : null,
+    lostTokens: seesMisses ? sum(misses.map(({ lostTokens }) => lostTokens)) / runs : null,
     modelMsPerCall: ratio(
       total((ledger) => ledger.servedMs),
       calls,
@@ -110,9 +125,26 @@ export function ledgerMetrics(ledgers: readonly Ledger[], runs: number): Metrics
       100,
     ),
   };
-  for (const [cause, own] of Map.groupBy(misses, (miss) => miss.cause)) {
+  const groups = [...misses, ...ledgers.flatMap(({ summaries }) => summaries ?? [])];
+  for (const [cause, own] of Map.groupBy(groups, (miss) => miss.cause)) {
     metrics[`${cause}Misses`] = sum(own.map(({ count }) => count)) / runs;
     metrics[`${cause}LostTokens`] = sum(own.map(({ lostTokens }) => lostTokens)) / runs;
   }
   return metrics;
+}
+
+function callsWithCacheCounts({ cacheReportShare, calls, otherCalls }: Ledger): number {
+  return Math.round((cacheReportShare ?? 0) * (calls - otherCalls));
+}
+
+/**
+ * A ledger without `cacheReports` gives them by its hit rate. A rate of zero tells nothing of the
+ * input, which is then unknown unless every answered call reported its cache.
+ */
+function cacheReportOf(ledger: Ledger): CacheReport {
+  const { cacheReports, cacheHitRate, usage } = ledger;
+  if (cacheReports) return cacheReports;
+  if (cacheHitRate) return { ...usage, input: Math.round((usage.cacheRead ?? 0) / cacheHitRate) };
+  const answered = ledger.calls - ledger.otherCalls - ledger.failedCalls - ledger.callsWithoutUsage;
+  return callsWithCacheCounts(ledger) >= answered ? usage : { ...usage, input: Number.NaN };
 }

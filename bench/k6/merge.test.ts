@@ -3,7 +3,10 @@ import { readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { expect, test } from "vitest";
 import { tempFolder } from "../../testing/cli.ts";
+import { Account } from "../gateway/account.ts";
 import { suiteSummary } from "../report/report.ts";
+import { rowOf } from "../suites/gateway/row.ts";
+import { ledgerMetrics, readLedger } from "./ledgers.ts";
 import { mergeFiles as mergeAndTell } from "./merge.ts";
 
 const [ONE, OTHER, LEDGER] = ["k6-1", "k6-2", "ledger-format-1"].map((name) =>
@@ -115,4 +118,53 @@ test("a call that a gateway refused is told with its cause, as are conversations
   const cause = "2 calls failed at the gateways. One of them: No token.";
   expect(told.join(" ")).toMatch(new RegExp(`before 7 conversations began.*${cause}`));
   expect(mergeFiles([refused, ONE]).problem).toContain(cause);
+});
+
+/** The ledger of a gateway that answered these calls, each given as its input and cached tokens. */
+function statementOf(calls, more = () => {}) {
+  const account = new Account("fast");
+  for (const [input, cacheRead] of calls) {
+    const usage = { input, output: 1, cacheRead, cacheWrite: null };
+    account.spent({ usage });
+    account.ended({ usage, isModelCall: true, latencyMs: 1 });
+  }
+  more(account);
+  return account.statement;
+}
+
+function merged(...statements) {
+  const stored = statements.map((one) => readLedger(changed(LEDGER, () => JSON.stringify(one))));
+  return ledgerMetrics(stored, 1);
+}
+
+const [HIT, MISS, SILENT] = [800, 0, null].map((cacheRead) => [1000, cacheRead]);
+const withoutReports = (statement) => ({ ...statement, cacheReports: undefined });
+
+test.each([
+  ["one call of two reports its cache", [[HIT, SILENT]], 0.8, 0.8],
+  ["one gateway of two is told of the cache", [[HIT], [SILENT]], 0.8, 0.8],
+  ["one gateway has only misses", [[HIT, SILENT], [MISS]], 0.4, 0.4],
+  ["nothing is cached", [[MISS, SILENT]], 0, 0],
+  ["no call reports its cache", [[SILENT]], null, null],
+  ["a gateway has only a miss and a call with no report", [[HIT], [MISS, SILENT]], 0.4, null],
+])("the hit rate is that of one gateway when %s", (_, gateways, rate, rateWithoutReports) => {
+  const statements = gateways.map((calls) => statementOf(calls));
+  expect(statementOf(gateways.flat()).cacheHitRate).toBe(rate);
+  expect(merged(...statements).cacheHitRate).toBe(rate);
+  expect(merged(...statements.map(withoutReports)).cacheHitRate).toBe(rateWithoutReports);
+});
+
+test("cached tokens without an input count are no part of the hit rate", () => {
+  const statement = statementOf([HIT, [null, 900]]);
+  expect([statement.cacheHitRate, merged(statement).cacheHitRate]).toEqual([0.8, 0.8]);
+});
+
+test.each([
+  ["cached counts", statementOf([HIT, SILENT]), 0],
+  ["no cached counts", statementOf([SILENT]), null],
+  ["a call that could not be read", statementOf([HIT], (account) => account.examined()), null],
+])("with %s, each total is the gateway's own", (_, statement, avoidableMisses) => {
+  const { modelMsPerCall: _time, gatewayLateP95Ms: _late, ...totals } = merged(statement);
+  expect(totals.avoidableMisses).toBe(avoidableMisses);
+  expect(rowOf(statement, { name: "mine", runs: 1, params: {} }).metrics).toMatchObject(totals);
 });

@@ -8,7 +8,7 @@ import { rounded } from "../core/metrics.ts";
 import { counted } from "../core/numbers.ts";
 import type { Row } from "../core/results.ts";
 import { hasFewCalls } from "../core/rows.ts";
-import { percentile, ratio, sum } from "../core/statistics.ts";
+import { hitRate, percentile, ratio, sum } from "../core/statistics.ts";
 import type { MissGroup } from "../gateway/account.ts";
 import { SUMMARY } from "../gateway/diagnosis/causes.ts";
 import type { Sample } from "./drivers/lanes.ts";
@@ -143,10 +143,9 @@ function metricsOf(timings: readonly Timing[]): Metrics {
     outputTokens: ratio(usage.output, runs),
     cacheReadTokens: ratio(usage.cacheRead, runs),
     cacheWriteTokens: ratio(usage.cacheWrite, runs),
-    cacheHitRate: ratio(
-      usage.cacheRead,
-      total(({ wire }) => wire.cacheReports.input),
-    ),
+    cacheHitRate: hitRate([
+      { input: total(({ wire }) => wire.cacheReports.input), cacheRead: usage.cacheRead },
+    ]),
     cacheReportShare: ratio(
       total(({ wire }) => wire.cacheReports.calls),
       calls,

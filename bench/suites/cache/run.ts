@@ -4,7 +4,7 @@ import type { Metrics } from "../../core/metrics.ts";
 import { counted } from "../../core/numbers.ts";
 import type { Row } from "../../core/results.ts";
 import { total } from "../../core/rows.ts";
-import { ratio } from "../../core/statistics.ts";
+import { hitRate, ratio } from "../../core/statistics.ts";
 import { notify } from "../../core/terminal.ts";
 import type { WireTotals } from "../../gateway/ledger.ts";
 import type { LoopName } from "../../registry.ts";
@@ -119,7 +119,7 @@ function problemIn(rows: readonly Row[]): string | undefined {
 }
 
 function metricsOf(
-  { calls, usage }: WireTotals,
+  { calls, usage, cacheReports }: WireTotals,
   {
     runs,
     prices,
@@ -136,8 +136,8 @@ function metricsOf(
     cacheWriteTokens: ratio(cacheWrite, runs),
     cacheReadTokens: ratio(cacheRead, runs),
     outputTokens: ratio(output, runs),
-    cacheHitRate: ratio(cacheRead, input ?? 0),
-    bestHitRate: ratio(bestReadTokens, input ?? 0),
+    cacheHitRate: hitRate([{ input: cacheReports.input, cacheRead }]),
+    bestHitRate: hitRate([{ input, cacheRead: bestReadTokens }]),
     costInInputTokens: ratio(cost && Math.round(cost * 1e6), runs),
     // Stored, so that the report does not change when the price list does.
     readPrice: prices.cacheRead,

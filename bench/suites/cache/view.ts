@@ -7,7 +7,7 @@ import { counted, figure, NO_FIGURE, percent } from "../../core/numbers.ts";
 import type { Results, Row } from "../../core/results.ts";
 import { total, where } from "../../core/rows.ts";
 import type { Block, Section } from "../../core/section.ts";
-import { ratio } from "../../core/statistics.ts";
+import { hitRate, ratio } from "../../core/statistics.ts";
 import { type Column, type Table, tableOf } from "../../core/table.ts";
 import { ON_PAR } from "../../runner/parity.ts";
 import { parityFindings } from "../sentences.ts";
@@ -237,7 +237,7 @@ export function isCheck({ params }: Row): boolean {
 }
 
 export function agreementOf(rows: readonly Row[]): Agreement {
-  const isHit = (row: Row, side: Side): boolean => hitRate([row], side) >= HIT_SHARE;
+  const isHit = (row: Row, side: Side): boolean => hitRateOf([row], side) >= HIT_SHARE;
   const differing = rows.filter((row) => isHit(row, "simulator") !== isHit(row, "llama"));
   const hits = rows.filter((row) => isHit(row, "simulator") && isHit(row, "llama")).length;
   return { hits, misses: rows.length - hits - differing.length, differing, gapPoints: gapOf(rows) };
@@ -257,7 +257,7 @@ export function agreementSentences(rows: readonly Row[]): string {
     differing.length === 0
       ? "and differ on none."
       : `and differ on: ${differing.map(named).join("; ")}.`,
-    `Their hit rates are ${percent(hitRate(rows, "simulator"), 1)} and ${percent(hitRate(rows, "llama"), 1)}, so the target of the same hits and misses and a gap of at most ${MAX_GAP_POINTS} points is ${met ? "met" : "missed"}.`,
+    `Their hit rates are ${percent(hitRateOf(rows, "simulator"), 1)} and ${percent(hitRateOf(rows, "llama"), 1)}, so the target of the same hits and misses and a gap of at most ${MAX_GAP_POINTS} points is ${met ? "met" : "missed"}.`,
     `The widest gap on one request is ${figure(gapOf([furthest]), 1)} points (${named(furthest)}).`,
     `llama.cpp's tiny model counts ${figure(tokenRatio, 1)} times as many tokens, so only shares compare.`,
   ].join(" ");
@@ -268,16 +268,17 @@ function agreementTable(rows: readonly Row[]): Table {
     { title: "Traffic", align: "left", cell: ({ params }) => String(params.scene) },
     { title: "Call", cell: ({ params }) => String(params.call) },
     { title: "Simulator: input", cell: ({ metrics }) => figure(metrics.simulatorInputTokens) },
-    { title: "Simulator: read", cell: (row) => percent(hitRate([row], "simulator"), 1) },
+    { title: "Simulator: read", cell: (row) => percent(hitRateOf([row], "simulator"), 1) },
     { title: "llama.cpp: input", cell: ({ metrics }) => figure(metrics.llamaInputTokens) },
-    { title: "llama.cpp: read", cell: (row) => percent(hitRate([row], "llama"), 1) },
+    { title: "llama.cpp: read", cell: (row) => percent(hitRateOf([row], "llama"), 1) },
   ]);
 }
 
 function gapOf(rows: readonly Row[]): number {
-  return 100 * Math.abs(hitRate(rows, "simulator") - hitRate(rows, "llama"));
+  return 100 * Math.abs(hitRateOf(rows, "simulator") - hitRateOf(rows, "llama"));
 }
 
-function hitRate(rows: readonly Row[], side: Side): number {
-  return ratio(total(rows, `${side}ReadTokens`), total(rows, `${side}InputTokens`)) ?? 0;
+function hitRateOf(rows: readonly Row[], side: Side): number {
+  const input = total(rows, `${side}InputTokens`);
+  return hitRate([{ input, cacheRead: total(rows, `${side}ReadTokens`) }]) ?? 0;
 }

@@ -2,7 +2,7 @@
 import type { Usage } from "../../../shared/agent/usage.ts";
 import { figure, percent } from "../../core/numbers.ts";
 import { type Content, type Html, html } from "../../core/page/html.ts";
-import { sum } from "../../core/statistics.ts";
+import { hitRate, sum } from "../../core/statistics.ts";
 import { badge, keyTo, kinds, milliseconds } from "./bars.ts";
 import type { Column } from "./side.ts";
 import { timeIn } from "./spans.ts";
@@ -82,11 +82,7 @@ function partly(count: number, part: Part): Content {
   return count < length && html`<small>in ${count} of ${length} replies</small>`;
 }
 
-/** The share is among the replies that report both counts. */
 function shareCached(part: Part): Content {
-  const both = linesOf(part, "reply").flatMap(({ usage: { input, cacheRead } }) =>
-    input && cacheRead !== null ? [{ input, cacheRead }] : [],
-  );
-  if (both.length === 0) return NOT_REPORTED;
-  return percent(sum(both.map(({ cacheRead }) => cacheRead)) / sum(both.map(({ input }) => input)));
+  const share = hitRate(linesOf(part, "reply").map(({ usage }) => usage));
+  return share === null ? NOT_REPORTED : percent(share);
 }

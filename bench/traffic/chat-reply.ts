@@ -6,7 +6,6 @@ import {
   finishOf,
   readUsage,
   reasoningText,
-  usageMismatch,
   type WireCompletion,
 } from "../../shared/model/wire.ts";
 import { type ReplyReader, stringOf } from "./response.ts";
@@ -18,7 +17,7 @@ export const readChatReply: ReplyReader = (draft, stream) => {
     const choice = choices?.[0];
     // Some servers repeat running totals on every chunk, so the last usage stands: never a sum.
     const counts = usage ?? choice?.usage;
-    if (counts) draft.reported = { usage: readUsage(counts), mismatch: usageMismatch(counts) };
+    if (counts) draft.reported = readUsage(counts);
     if (!choice || choice.index) return false; // A request for several choices keeps the first.
 
     const { finish_reason: finishReason } = choice;

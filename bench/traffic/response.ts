@@ -1,6 +1,7 @@
 // Reads a provider's response as it comes, plain or streamed, and keeps none of its framing.
 import { createParser, type EventSourceParser } from "eventsource-parser";
 import { NO_USAGE, type Usage } from "../../shared/agent/usage.ts";
+import type { Reconciled } from "../../shared/model/wire.ts";
 import { isRecord, parseJson } from "../../shared/text/strings.ts";
 import type { RecordedReply } from "./conversation.ts";
 import { EMPTY_REPLY, isEmpty, toolName } from "./messages.ts";
@@ -8,12 +9,9 @@ import { EMPTY_REPLY, isEmpty, toolName } from "./messages.ts";
 export type Fields = Record<string, unknown>;
 
 /** What a provider says that a call used. */
-export interface Reported {
-  readonly usage: Usage;
+export interface Reported extends Reconciled {
   /** The part of `usage.cacheWrite` that was written for an hour, at a higher price. */
   readonly longWriteTokens?: number;
-  /** How the provider's own figures contradict each other, if they do. */
-  readonly mismatch?: string;
 }
 
 /** A reply so far. */

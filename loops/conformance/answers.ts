@@ -143,6 +143,12 @@ export function checkAnswers(subject: Subject): void {
     ],
     ["DeepSeek", { prompt_cache_hit_tokens: 64, prompt_cache_miss_tokens: 36 }, 64, null],
     ["vLLM", { prompt_tokens_details: { cached_tokens: 16, created_cache_tokens: 32 } }, 16, 32],
+    [
+      "LiteLLM",
+      { prompt_tokens_details: { cached_tokens: 0 }, cache_read_input_tokens: 64 },
+      64,
+      null,
+    ],
     ["Kimi", { cached_tokens: 64 }, 64, null],
   ])("reads cached tokens: %s", async (_, fields, cacheRead, cacheWrite) => {
     const usage = { prompt_tokens: 100, completion_tokens: 0, ...fields };

@@ -167,7 +167,7 @@ export class Run {
   }
 
   #charge(reported: unknown): Usage {
-    const usage = readUsage(reported);
+    const { usage } = readUsage(reported);
     this.#usage = addUsage(this.#usage, usage);
     if (this.request.prices) this.#cost = addCost(this.#cost, costOf(usage, this.request.prices));
     return usage;

@@ -150,61 +150,90 @@ export function reasoningInChunk(chunk: {
   return parts || reasoningText(chunk.additional_kwargs);
 }
 
-/**
- * Reads a usage object of chat completions or Responses. A count that stands under two names is
- * taken once. Tokens that only the total includes are added to the input if they are the cached ones,
- * and otherwise to the output, since providers leave reasoning out of it.
- */
-export function readUsage(raw: unknown): Usage {
-  const { usage, missing } = usageParts(raw);
-  if (missing <= 0) return usage;
-  if (missing === cachedOf(usage)) return { ...usage, input: (usage.input ?? 0) + missing };
-  return { ...usage, output: (usage.output ?? 0) + missing };
+/** What a provider says of a call's tokens. Each list has one count under all of its names. */
+export interface UsageClaims extends Partial<Record<keyof Usage | "total", readonly unknown[]>> {
+  readonly reasoning?: unknown;
 }
 
-/** Says how a usage object contradicts itself, if it does. */
-export function usageMismatch(raw: unknown): string | undefined {
-  const { usage, missing } = usageParts(raw);
-  const details = fieldsOf(
-    fieldsOf(raw).completion_tokens_details ?? fieldsOf(raw).output_tokens_details,
-  );
-  if (missing > 0 && (missing === cachedOf(usage) || missing === details.reasoning_tokens))
-    return undefined;
-  const parts = `${usage.input} input and ${usage.output} output tokens`;
-  if (missing > 0)
-    return `Its total is ${missing} more than its ${parts}. Those are counted as output.`;
-  if (missing < 0) return `Its total is ${-missing} less than its ${parts}. The parts are counted.`;
-  if (usage.input === null || cachedOf(usage) <= usage.input) return undefined;
-  return `Its ${cachedOf(usage)} cached tokens are more than its ${usage.input} input tokens.`;
+export interface Reconciled {
+  readonly usage: Usage;
+  /** How the provider's own figures contradict each other, if that leaves a doubt. */
+  readonly mismatch?: string;
+}
+
+/** Reads a usage object of chat completions or Responses. */
+export function readUsage(raw: unknown): Reconciled {
+  const fields = fieldsOf(raw);
+  const details = fieldsOf(fields.prompt_tokens_details ?? fields.input_tokens_details);
+  return reconcileUsage({
+    input: [fields.prompt_tokens, fields.input_tokens],
+    output: [fields.completion_tokens, fields.output_tokens],
+    cacheRead: [
+      details.cached_tokens,
+      fields.prompt_cache_hit_tokens,
+      fields.cached_tokens,
+      fields.cache_read_input_tokens,
+    ],
+    cacheWrite: [
+      details.cache_write_tokens,
+      details.cache_creation_input_tokens,
+      details.created_cache_tokens,
+      fields.cache_creation_input_tokens,
+    ],
+    total: [fields.total_tokens],
+    reasoning: fieldsOf(fields.completion_tokens_details ?? fields.output_tokens_details)
+      .reasoning_tokens,
+  });
+}
+
+/**
+ * Under several names the largest count stands, since proxies write zero for what they do not know.
+ * Cached tokens are added to an input that cannot hold them, or that the total shows to lack them.
+ * Other tokens that only the total includes are output, since providers leave reasoning out of it.
+ */
+export function reconcileUsage(claims: UsageClaims): Reconciled {
+  let mismatch: string | undefined;
+  const largest = (values: readonly unknown[] = []): number | null => {
+    let most: number | null = null;
+    for (const value of values) {
+      const count = tokenCount(value);
+      if (count && most && count !== most)
+        mismatch = `It gives one count as both ${most} and ${count}. The larger is counted.`;
+      if (count !== null) most = Math.max(most ?? 0, count);
+    }
+    return most;
+  };
+  const [input, output, total] = [
+    largest(claims.input),
+    largest(claims.output),
+    largest(claims.total),
+  ];
+  const [cacheRead, cacheWrite] = [largest(claims.cacheRead), largest(claims.cacheWrite)];
+  if (input === null) return { usage: { input, output, cacheRead, cacheWrite }, mismatch };
+
+  const missing = total && output !== null ? total - input - output : 0;
+  const cached = (cacheRead ?? 0) + (cacheWrite ?? 0);
+  // Some proxies count the tokens that were read as input, but not those that were written.
+  let outside = cached > input ? (cacheWrite ?? 0) : 0;
+  if (missing === cached || (cacheRead ?? 0) > input) outside = cached;
+  const more = Math.max(0, missing - outside);
+  if (outside > Math.max(0, missing))
+    mismatch = `Its ${cached} cached tokens are more than its ${input} input tokens, to which ${outside} are added.`;
+  else if (missing < 0)
+    mismatch = `Its total is ${-missing} less than its ${input} input and ${output} output tokens. The parts are counted.`;
+  else if (more > 0 && more !== claims.reasoning)
+    mismatch = `Its total is ${more} more than its ${input + outside} input and ${output} output tokens. Those are counted as output.`;
+  const usage = {
+    input: input + outside,
+    output: output === null ? null : output + more,
+    cacheRead,
+    cacheWrite,
+  };
+  return { usage, mismatch };
 }
 
 export function tokenCount(value: unknown): number | null {
   return typeof value === "number" && value >= 0 ? value : null;
-}
-
-/** `missing` is the reported total less the reported input and output. */
-function usageParts(raw: unknown): { usage: Usage; missing: number } {
-  const fields = fieldsOf(raw);
-  const details = fieldsOf(fields.prompt_tokens_details ?? fields.input_tokens_details);
-  const usage = {
-    input: tokenCount(fields.prompt_tokens ?? fields.input_tokens),
-    output: tokenCount(fields.completion_tokens ?? fields.output_tokens),
-    cacheRead: tokenCount(
-      details.cached_tokens ?? fields.prompt_cache_hit_tokens ?? fields.cached_tokens,
-    ),
-    cacheWrite: tokenCount(
-      details.cache_write_tokens ??
-        details.cache_creation_input_tokens ??
-        details.created_cache_tokens,
-    ),
-  };
-  const total = tokenCount(fields.total_tokens);
-  if (!total || usage.input === null || usage.output === null) return { usage, missing: 0 };
-  return { usage, missing: total - usage.input - usage.output };
-}
-
-function cachedOf({ cacheRead, cacheWrite }: Usage): number {
-  return (cacheRead ?? 0) + (cacheWrite ?? 0);
 }
 
 function fieldsOf(value: unknown): Record<string, unknown> {

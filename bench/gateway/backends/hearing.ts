@@ -36,7 +36,7 @@ const BATCH_BYTES = 32 * 1024;
 const KEPT_HEADERS = ["content-type", "retry-after", "retry-after-ms"];
 
 const readOnlyUsage: ReplyReader = (draft) => (body) => {
-  if (isRecord(body.usage)) draft.reported = { usage: readUsage(body.usage) };
+  if (isRecord(body.usage)) draft.reported = readUsage(body.usage);
   return false;
 };
 

@@ -211,7 +211,7 @@ test.each([
   ["cached tokens outside the input", { total_tokens: 112, cached_tokens: 100 }, 110, 2, 0],
   ["a larger total", { total_tokens: 20 }, 10, 10, 1],
   ["a smaller total", { total_tokens: 5 }, 10, 2, 1],
-  ["more cached tokens than input", { cached_tokens: 50 }, 10, 2, 1],
+  ["more cached tokens than input", { cached_tokens: 50 }, 60, 2, 1],
 ])("usage with %s is reconciled", async (_, fields, input, output, unreconciledCalls) => {
   const gateway = await forwardTo(json(completion("Hi", { ...usage, ...fields })));
   await chat(gateway);

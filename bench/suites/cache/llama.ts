@@ -93,7 +93,7 @@ async function repeatOnLlama(program: string, sent: readonly Sent[]): Promise<Ro
         method: "POST",
         body: JSON.stringify({ ...fields, max_tokens: 1 }), // The script has given the replies.
       });
-      const real = readUsage(((await body.json()) as { usage?: unknown }).usage);
+      const { usage: real } = readUsage(((await body.json()) as { usage?: unknown }).usage);
       if (real.cacheRead === null) throw new Error(`it answered ${statusCode}, with no usage.`);
       rows.push({
         ...ABOUT,

@@ -1,4 +1,5 @@
 import { request } from "undici";
+import { reconcileUsage } from "../../../shared/model/wire.ts";
 import { isRecord, parseJson } from "../../../shared/text/strings.ts";
 import type { Row } from "../../core/results.ts";
 import { sum } from "../../core/statistics.ts";
@@ -74,7 +75,9 @@ function createdMs({ response }: Exchange): number {
 }
 
 function tokensOf(usage: Exchange["usage"]): Tokens {
-  return { input: usage?.input ?? 0, read: usage?.cacheRead ?? null };
+  const claims = { input: [usage?.input], cacheRead: [usage?.cacheRead] };
+  const { input, cacheRead } = reconcileUsage(claims).usage;
+  return { input: input ?? 0, read: cacheRead };
 }
 
 /** Sends the call. An error's message can quote the request, so only its status and code are kept. */

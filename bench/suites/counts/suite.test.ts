@@ -50,6 +50,12 @@ test("it names each miss of a target, and stores no text and no path", async () 
   }
 });
 
+test("an input that cannot hold its cached tokens is counted with them", async () => {
+  const exchanges = fileOf(jsonLines([exchange(0, { input: 80, cacheRead: 1920 })]));
+  const { rows } = await runSuite("counts", { exchanges });
+  expect(rows[0].metrics.reportedInputTokens).toBe(2000);
+});
+
 test("the credit is the one that was given", async () => {
   const exchanges = fileOf(jsonLines([exchange(0, { input: 2000 })]));
   const results = await runSuite("counts", { exchanges, credit: "Our shop" });

@@ -1,6 +1,7 @@
 // What one OpenTelemetry span says of a model call, in any of three conventions: the current
 // `gen_ai.*` attributes, the older ones, and OpenInference's.
 import type { Usage } from "../../../shared/agent/usage.ts";
+import { reconcileUsage } from "../../../shared/model/wire.ts";
 import { isRecord, parseJson } from "../../../shared/text/strings.ts";
 import { reported } from "../response.ts";
 
@@ -27,12 +28,10 @@ export function isModelCall(attributes: Attributes): boolean {
 }
 
 export function usageOf(attributes: Attributes): Usage | undefined {
-  const count = (...names: string[]): number | null => {
-    const counts = names.map((name) => Number(attributes.get(name) ?? Number.NaN));
-    return counts.find((value) => value >= 0) ?? null;
-  };
+  const count = (...names: string[]): number[] =>
+    names.map((name) => Number(attributes.get(name) ?? Number.NaN));
   const [genAi, llm] = ["gen_ai.usage.", "llm.token_count."];
-  return reported({
+  const { usage } = reconcileUsage({
     input: count(`${genAi}input_tokens`, `${genAi}prompt_tokens`, `${llm}prompt`),
     output: count(`${genAi}output_tokens`, `${genAi}completion_tokens`, `${llm}completion`),
     cacheRead: count(
@@ -45,7 +44,9 @@ export function usageOf(attributes: Attributes): Usage | undefined {
       `${genAi}cache_creation_input_tokens`,
       `${llm}prompt_details.cache_write`,
     ),
+    total: count(`${genAi}total_tokens`, "llm.usage.total_tokens", `${llm}total`),
   });
+  return reported(usage);
 }
 
 export interface SpanContent {

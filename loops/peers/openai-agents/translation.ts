@@ -95,7 +95,7 @@ export class ReportingModel extends OpenAIChatCompletionsModel {
           name,
           arguments: isRecord(parseJson(json)) ? json : "{}",
         })),
-      usage: readUsage(usage),
+      usage: readUsage(usage).usage,
       cutOff: finish === "length",
     });
     twins.keep(reply, output);

@@ -1,6 +1,6 @@
 // Reads a provider's reply in Anthropic's Messages protocol.
 import { addUsage, NO_USAGE } from "../../../../shared/agent/usage.ts";
-import { tokenCount } from "../../../../shared/model/wire.ts";
+import { reconcileUsage, tokenCount } from "../../../../shared/model/wire.ts";
 import { isRecord } from "../../../../shared/text/strings.ts";
 import { sum } from "../../../core/statistics.ts";
 import {
@@ -46,9 +46,11 @@ export const replyReader =
       const message = isRecord(body.message) ? body.message : body;
       const delta = isRecord(body.delta) ? body.delta : {};
       if (isRecord(message.usage)) {
-        // Each event has running totals, and may leave out those that have not changed.
+        // Each event has running totals. It may leave out those that have not changed, and some
+        // servers write zeros for the whole input instead.
+        const hasInput = Boolean(stepIn(message.usage).usage.input);
         for (const [name, value] of Object.entries(message.usage))
-          counts[name] = value ?? counts[name];
+          counts[name] = value === 0 && !hasInput ? (counts[name] ?? 0) : (value ?? counts[name]);
         draft.reported = reportedIn(counts);
       }
       const stopReason = message.stop_reason ?? delta.stop_reason;
@@ -73,18 +75,27 @@ function reportedIn(counts: Fields): Reported {
   const steps = recordsOf(counts.iterations).map(stepIn);
   const usage = steps.map((step) => step.usage).reduce(addUsage, NO_USAGE);
   if ((usage.input ?? 0) <= (top.usage.input ?? 0)) return top;
-  return { usage, longWriteTokens: sum(steps.map(({ longWriteTokens = 0 }) => longWriteTokens)) };
+  return {
+    usage,
+    longWriteTokens: sum(steps.map(({ longWriteTokens = 0 }) => longWriteTokens)),
+    mismatch: steps.find(({ mismatch }) => mismatch)?.mismatch,
+  };
 }
 
 /** Anthropic's `input_tokens` leaves out what was read from the cache and written to it. */
 function stepIn(counts: Fields): Reported {
-  const cacheRead = tokenCount(counts.cache_read_input_tokens);
-  const cacheWrite = tokenCount(counts.cache_creation_input_tokens);
-  const uncached = tokenCount(counts.input_tokens);
-  const input = uncached === null ? null : uncached + (cacheRead ?? 0) + (cacheWrite ?? 0);
   const byLifetime = isRecord(counts.cache_creation) ? counts.cache_creation : {};
-  return {
-    usage: { input, output: tokenCount(counts.output_tokens), cacheRead, cacheWrite },
-    longWriteTokens: tokenCount(byLifetime.ephemeral_1h_input_tokens) ?? undefined,
-  };
+  const long = tokenCount(byLifetime.ephemeral_1h_input_tokens);
+  const listed = (long ?? 0) + (tokenCount(byLifetime.ephemeral_5m_input_tokens) ?? 0);
+  const written = tokenCount(counts.cache_creation_input_tokens);
+  const read = tokenCount(counts.cache_read_input_tokens);
+  const uncached = tokenCount(counts.input_tokens);
+  const reconciled = reconcileUsage({
+    input: [uncached === null ? null : uncached + (read ?? 0) + Math.max(written ?? 0, listed)],
+    output: [counts.output_tokens],
+    cacheRead: [read, counts.cached_tokens],
+    // A stream lists the lifetimes only at its start, so they may add up to less.
+    cacheWrite: [written, listed > (written ?? 0) ? listed : null],
+  });
+  return { ...reconciled, longWriteTokens: long ?? undefined };
 }

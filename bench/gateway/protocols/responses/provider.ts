@@ -1,5 +1,5 @@
 // Reads a provider's reply in the Responses API.
-import { contentText, readUsage, usageMismatch } from "../../../../shared/model/wire.ts";
+import { contentText, readUsage } from "../../../../shared/model/wire.ts";
 import { isRecord } from "../../../../shared/text/strings.ts";
 import { type Fields, type ReplyReader, recordsOf } from "../../../traffic/response.ts";
 import { callIn, partsOf, reasoningIn } from "./items.ts";
@@ -18,7 +18,7 @@ export function replyReader(onResponse: (response: Fields) => void): ReplyReader
       if (!isRecord(response) || draft.ended) return Boolean(body.delta);
 
       const { usage, status, error, incomplete_details: details } = response;
-      draft.reported = { usage: readUsage(usage), mismatch: usageMismatch(usage) };
+      draft.reported = readUsage(usage);
       if (error || status === "failed") draft.error ??= error ?? 'Its status is "failed".';
       draft.ended = stream || Array.isArray(response.output);
       draft.cutOff = isRecord(details) && details.reason === "max_output_tokens";

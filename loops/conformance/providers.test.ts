@@ -1,7 +1,7 @@
 // What single providers document. Only our two loops are held to it, so it is not in the shared suite.
 import { describe, expect, it } from "vitest";
 import { SUBJECTS } from "../../testing/own-loops.ts";
-import { ANSWER, CALL_ECHO, eventsOf, play } from "./harness.ts";
+import { ANSWER, CALL_ECHO, eventsOf, play, stage } from "./harness.ts";
 import {
   chunk,
   DONE,
@@ -214,6 +214,19 @@ describe.each(SUBJECTS)("$name: the form of a reply", (subject) => {
   ])("takes %s for an answer", async (_, responder) => {
     const { result } = await play(subject, [responder]);
     expect(result).toMatchObject({ stop: "answer", text: "Hello", retries: 0 });
+  });
+
+  it("retries a stream with [DONE] and no finish reason, once another stream has had one", async () => {
+    const whole = events(...HELLO, STOP, DONE);
+    const { run } = await stage(subject, [whole, events(chunk({ content: HALF }), DONE), whole]);
+    await run();
+    expect(await run()).toMatchObject({ stop: "answer", text: "Hello", retries: 1 });
+  });
+
+  it("goes on with a gateway whose streams never have a finish reason", async () => {
+    const { run } = await stage(subject, [status(200, whole), events(...HELLO, DONE)]);
+    for (let turn = 0; turn < 3; turn++)
+      expect(await run()).toMatchObject({ stop: "answer", text: "Hello", retries: 0 });
   });
 
   it("retries a stream with neither a finish reason nor [DONE], and counts its usage", async () => {

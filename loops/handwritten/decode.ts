@@ -2,9 +2,9 @@ import { StringDecoder } from "node:string_decoder";
 import { createParser, type EventSourceParser } from "eventsource-parser";
 import type { DeltaKind } from "../../shared/agent/events.ts";
 import type { ReplyReader } from "../../shared/model/connection.ts";
-import { brokenReply, errorInReply } from "../../shared/model/errors.ts";
+import { errorInReply } from "../../shared/model/errors.ts";
 import { CallPositions, keepCallFields } from "../../shared/model/fragments.ts";
-import { noteCompletion, type RawReply } from "../../shared/model/reply.ts";
+import { noteCompletion, type RawReply, type StreamEnds } from "../../shared/model/reply.ts";
 import {
   argumentsText,
   contentText,
@@ -57,13 +57,13 @@ export class ReplyDecoder implements ReplyReader {
     return this.#done;
   }
 
-  finish(): RawReply {
+  finish(ends: StreamEnds): RawReply {
     const { reply } = this.#builder;
     if (!this.#events) {
       this.#builder.add(parseJson(this.#plainBody), "whole");
-    } else if (!this.#done) {
-      this.#events.feed("\n\n"); // The last event may lack its blank line.
-      if (!this.#done && !reply.finishReason) throw brokenReply("the stream ended early");
+    } else {
+      if (!this.#done) this.#events.feed("\n\n"); // The last event may lack its blank line.
+      ends.check(this.#done, reply.finishReason);
     }
     return reply;
   }

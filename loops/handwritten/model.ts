@@ -34,7 +34,7 @@ export function chatCompletionsClient(endpoint: Endpoint): ModelClient {
         const { signal, limits } = run;
         try {
           await connection.post({ body, conversation, stallMs: limits.stallMs, signal }, decoder);
-          return decoder.finish();
+          return decoder.finish(connection.streamEnds);
         } catch (error) {
           if (error instanceof ModelError) error.usage = decoder.usage;
           throw error;

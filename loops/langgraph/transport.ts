@@ -3,7 +3,7 @@
 import { StringDecoder } from "node:string_decoder";
 import { createParser, type EventSourceParser } from "eventsource-parser";
 import type { Connection, Post } from "../../shared/model/connection.ts";
-import { brokenReply, errorInReply } from "../../shared/model/errors.ts";
+import { errorInReply } from "../../shared/model/errors.ts";
 import { CallPositions, keepCallFields } from "../../shared/model/fragments.ts";
 import { noteCompletion } from "../../shared/model/reply.ts";
 import {
@@ -98,7 +98,7 @@ async function readReply(
   });
   if (!events) return whole;
   if (!done) events.feed("\n\n"); // The last event may lack its blank line.
-  if (!done && !exchange.finishReason) throw brokenReply("the stream ended early");
+  connection.streamEnds.check(done, exchange.finishReason);
   return undefined;
 }
 

@@ -2,6 +2,7 @@
 import type { Loop } from "../../shared/agent/loop.ts";
 import { CONVERSATION_HEADER, type Endpoint } from "../../shared/model/endpoint.ts";
 import { httpError } from "../../shared/model/errors.ts";
+import { StreamEnds } from "../../shared/model/reply.ts";
 import { ReplyDecoder } from "../handwritten/decode.ts";
 import { bodyEncoder } from "../handwritten/encode.ts";
 import { joinerOf } from "../handwritten/joiner.ts";
@@ -15,6 +16,7 @@ export function createLoop(endpoint: Endpoint): Loop {
     "content-type": "application/json",
     ...(apiKey && { authorization: `Bearer ${apiKey}` }),
   };
+  const streamEnds = new StreamEnds();
   return loopOnClient(endpoint, (spec) => {
     const encode = bodyEncoder(endpoint, spec);
     return async (history, run) => {
@@ -35,7 +37,7 @@ export function createLoop(endpoint: Endpoint): Loop {
       });
       decoder.start(response.headers.get("content-type") ?? "");
       for await (const chunk of response.body ?? []) decoder.read(chunk as Buffer);
-      return decoder.finish();
+      return decoder.finish(streamEnds);
     };
   });
 }

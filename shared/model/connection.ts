@@ -2,6 +2,7 @@ import { type Dispatcher, errors, Pool } from "undici";
 import { errorText } from "../text/strings.ts";
 import { API_PATHS, CONVERSATION_HEADER, type Endpoint } from "./endpoint.ts";
 import { httpError, ModelError } from "./errors.ts";
+import { StreamEnds } from "./reply.ts";
 
 /** A reply is refused beyond this size, so that an endless one cannot fill the memory. */
 export const MAX_REPLY_BYTES = 32 * 2 ** 20;
@@ -25,6 +26,7 @@ export interface ReplyReader {
  * Both loops send through this, so that neither wins or loses by its HTTP client.
  */
 export class Connection {
+  readonly streamEnds = new StreamEnds();
   readonly #pool: Pool;
   readonly #url: URL;
   readonly #path: string;

@@ -65,6 +65,19 @@ export function noteCompletion(
   return part;
 }
 
+/**
+ * Judges how the streams of one endpoint end. A proxy may close a broken stream with [DONE], but some
+ * gateways never send a finish reason. So one is required as soon as any stream has had one.
+ */
+export class StreamEnds {
+  #haveReasons = false;
+
+  check(sawDone: boolean, finishReason: string | undefined): void {
+    if (finishReason) this.#haveReasons = true;
+    else if (!sawDone || this.#haveReasons) throw brokenReply("the stream ended early");
+  }
+}
+
 function isBadEnd(reason: string | null | undefined): boolean {
   const finish = reason && finishOf(reason);
   return finish === "cut_off" || finish === "filtered" || finish === "failed";

@@ -8,13 +8,14 @@ import {
   CALL_ECHO,
   eventsOf,
   observations,
+  onResponses,
   play,
   shownText,
   stage,
   subjectsOf,
   toolOf,
 } from "../conformance/harness.ts";
-import { reply, startMockProvider } from "../conformance/mock-provider.ts";
+import { reply, startMockProvider, status } from "../conformance/mock-provider.ts";
 import { stockAgent } from "./agent.ts";
 import * as stock from "./index.ts";
 
@@ -36,7 +37,88 @@ it("imports nothing of this project, and runs as its first lines say", async () 
   expect(messages.at(-1).text).toBe("The answer.");
 });
 
-describe.each(subjectsOf("langgraph-stock", stock))("$name", (subject) => {
+const SUBJECTS = subjectsOf("langgraph-stock", stock);
+
+describe.each([...SUBJECTS, ...SUBJECTS.map(onResponses)])("a copy of $name", ({ stream, api }) => {
+  /** Gives the texts of the last state, or the error that the run threw. */
+  async function runCopy(script, options = {}, messages = ["Go."]) {
+    const { baseUrl, requests, close } = await startMockProvider(script);
+    onTestFinished(close);
+    const model = { model: "mock", apiKey: "none", configuration: { baseURL: baseUrl } };
+    const agent = stockAgent({
+      model: { ...model, useResponsesApi: api === "responses" },
+      tools: [],
+      systemPrompt: "Be brief.",
+      initialDelayMs: 1,
+      ...options,
+    });
+    const streamMode = stream ? ["values", "messages"] : ["values"];
+    try {
+      const chunks = await Array.fromAsync(await agent.stream({ messages }, { streamMode }));
+      const [, state] = chunks.findLast(([mode]) => mode === "values");
+      return { texts: state.messages.map(({ text }) => text), calls: requests.length };
+    } catch (error) {
+      return { error: `${error.name}: ${error.message}`, calls: requests.length };
+    }
+  }
+
+  const REFUSAL = reply({ extra: { refusal: "I cannot." } });
+  const FILTERED = reply({ text: "Half", finish: "content_filter" });
+  const CUT_OFF = reply({ text: "Half", finish: "length" });
+  const LONG = ["old ".repeat(200), "Now."];
+
+  it.each([
+    ["fails", status(400, { error: { message: "No." } })],
+    ["is empty", reply({ text: " " })],
+    ["is only a tool call", CALL_ECHO],
+    ["is refused", REFUSAL],
+    ["is filtered", FILTERED],
+    ["is cut off", CUT_OFF],
+  ])("keeps the history when the summary %s", async (_, summary) => {
+    const ran = await runCopy([summary, ANSWER], { summariseAtTokens: 100 }, LONG);
+    expect(ran).toEqual({ texts: [...LONG, "The answer."], calls: 2 });
+  });
+
+  it("uses a summary that is whole", async () => {
+    const { texts } = await runCopy([ANSWER], { summariseAtTokens: 100 }, LONG);
+    expect(texts).toEqual([expect.stringMatching(/summary.*The answer/s), "Now.", "The answer."]);
+  });
+
+  it.each([
+    ["a refusal", REFUSAL, expect.stringMatching(/^ModelRefusalError/)],
+    ["a content filter", FILTERED, "ModelRefusalError: The model refused: content_filter"],
+    ["an answer that was cut off", CUT_OFF, expect.stringMatching(/^CutOffError/)],
+  ])("throws at %s, and does not ask again", async (_, first, error) => {
+    expect(await runCopy([first, ANSWER])).toEqual({ error, calls: 1 });
+  });
+
+  it("returns an answer that was cut off where that is allowed", async () => {
+    expect((await runCopy([CUT_OFF], { allowCutOff: true })).texts).toEqual(["Go.", "Half"]);
+  });
+
+  it.skipIf(api)("asks again after a reply that the provider aborted", async () => {
+    const ran = await runCopy([reply({ text: "Half", finish: "aborted" }), ANSWER]);
+    expect(ran).toEqual({ texts: ["Go.", "The answer."], calls: 2 });
+  });
+
+  it.each([
+    [{}, { pay: 1, read: 1 }],
+    [{ retriedTools: ["read"] }, { pay: 1, read: 3 }],
+  ])("with %j, runs tools that fail %j times", async (options, expected) => {
+    const runs = { pay: 0, read: 0 };
+    const tools = Object.keys(runs).map((name) =>
+      tool(() => Promise.reject(new Error(`Failure ${++runs[name]}.`)), {
+        name,
+        schema: z.object({}),
+      }),
+    );
+    const calls = reply({ calls: tools.map(({ name }) => ({ name })) });
+    const { texts } = await runCopy([calls, ANSWER], { tools, ...options });
+    expect([runs, texts.at(-1)]).toEqual([expected, "The answer."]);
+  });
+});
+
+describe.each(SUBJECTS)("$name", (subject) => {
   it("retries in the middleware alone, and reports each retry", async () => {
     const broken = (response) => void response.writeHead(500).end("{}");
     const { result, requests } = await play(subject, [broken], { limits: { maxAttempts: 3 } });

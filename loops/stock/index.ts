@@ -48,6 +48,8 @@ export function stockAgents(
   const tools = spec.tools.map((tool) =>
     zodTool(tool, (args, signal) => callTool(tool, args, signal)),
   );
+  // The contract has a stop of its own for an answer that was cut off.
+  const policy = { retriedTools: tools.map(({ name }) => name), allowCutOff: true };
   const built = new Map<string, ReactAgent>();
   return ({ request, maxSteps }) => {
     const limits = resolveLimits(request.limits);
@@ -64,7 +66,7 @@ export function stockAgents(
     const key = Object.values(settings).join();
     const agent =
       built.get(key) ??
-      stockAgent({ model, tools, systemPrompt: spec.system, ...settings, ...extras });
+      stockAgent({ model, tools, systemPrompt: spec.system, ...policy, ...settings, ...extras });
     built.set(key, agent);
     return agent;
   };

@@ -69,6 +69,7 @@ function toReply(message: AIMessageChunk): RawReply {
       arguments: argumentsText(call),
     })),
     finishReason: message.response_metadata.finish_reason as string | undefined,
+    extra: fields.refusal ? { refusal: fields.refusal } : undefined,
     usage: usage && {
       prompt_tokens: usage.input_tokens,
       completion_tokens: usage.output_tokens,

@@ -13,10 +13,10 @@ const SUMMARY = reply({ text: "In short." });
 const ANSWER = reply({ text: "Done." });
 
 /** Plays two turns on one thread, and gives what the provider and the caller saw. */
-async function twoTurns(changes, script, given, stream) {
+async function twoTurns(changes, script, { summary = SUMMARY, ...given }, stream) {
   let at = 0;
   // Only the summariser's calls offer no tools.
-  const next = ({ tools }) => (tools ? script[Math.min(at++, script.length - 1)] : SUMMARY);
+  const next = ({ tools }) => (tools ? script[Math.min(at++, script.length - 1)] : summary);
   const provider = await startMockProvider([(response, sent) => next(sent.body)(response, sent)]);
   onTestFinished(() => provider.close());
   const { baseUrl } = provider;
@@ -82,6 +82,18 @@ const CASES = [
     script: [CALL, CALL, CALL, ANSWER, CALL, ANSWER],
     limits: { summariseAtTokens: 350 },
     check: ({ kept }) => expect(kept.join()).toContain("In short."),
+  },
+  {
+    what: "keeps the history when the summary fails",
+    script: [CALL, CALL, CALL, ANSWER],
+    limits: { summariseAtTokens: 350, summary: status(400, {}) },
+    check: ({ kept }) => expect(kept).toContain("First?"),
+  },
+  {
+    what: "ends a turn at a refusal",
+    script: [reply({ extra: { refusal: "I cannot." } }), ANSWER],
+    limits: {},
+    check: ({ endings }) => expect(endings).toEqual(["ModelRefusalError", "answer"]),
   },
 ];
 

@@ -1,11 +1,11 @@
 // The rungs between stock and tuned LangGraph. Each is the stock agent with one more change.
 import { getConfig } from "@langchain/langgraph";
-import { ChatOpenAICompletions } from "@langchain/openai";
 import { createAgent, type ReactAgent } from "langchain";
 import type { LoopModule } from "../../shared/agent/abilities.ts";
 import { adaptLoop } from "../../shared/agent/adapter.ts";
 import { resolveLimits } from "../../shared/agent/limits.ts";
 import { CONVERSATION_HEADER, type Endpoint } from "../../shared/model/endpoint.ts";
+import { Completions } from "../stock/agent.ts";
 import * as stock from "../stock/index.ts";
 import { modelFields } from "./model-fields.ts";
 import { callLimits, leanFetch, withinModelStep } from "./stock-changes.ts";
@@ -38,7 +38,7 @@ const summariserInWrap: Change = ({ middleware = [], ...options }) => ({
 
 const leanClient: Change = (options, { endpoint, modelTimeoutMs: timeout }) => ({
   ...options,
-  model: new ChatOpenAICompletions({
+  model: new Completions({
     timeout,
     ...modelFields(endpoint),
     configuration: { baseURL: endpoint.baseUrl, fetch: keyedLeanFetch },

@@ -3,7 +3,7 @@ import type { Twins } from "../../shared/agent/adapter.ts";
 import { type Message, userMessage } from "../../shared/agent/messages.ts";
 import type { Tally } from "../../shared/agent/tally.ts";
 import type { Usage } from "../../shared/agent/usage.ts";
-import { contentText, reasoningInChunk } from "../../shared/model/wire.ts";
+import { contentText, finishOf, reasoningInChunk } from "../../shared/model/wire.ts";
 
 /** What is read of a LangChain message, or of a chunk of one. */
 interface GraphMessage {
@@ -111,7 +111,7 @@ function isCutOff(metadata: {
   incomplete_details?: { reason?: string };
 }): boolean {
   return (
-    metadata.finish_reason === "length" ||
+    finishOf(metadata.finish_reason ?? "") === "cut_off" ||
     metadata.incomplete_details?.reason === "max_output_tokens"
   );
 }

@@ -1,9 +1,13 @@
-import { spawnSync } from "node:child_process";
+import { spawn, spawnSync } from "node:child_process";
+import { once } from "node:events";
 import { cpSync, mkdirSync, readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { expect, test } from "vitest";
+import { isRunning } from "../testing/agents.ts";
 import { ROOT, tempFolder } from "../testing/cli.ts";
 import { isNewEnough } from "./launcher.js";
+
+const ARGS = ["--import", "./old.js", "scripts/with-node.js", "echo.js", "a", "b c"];
 
 /** A checkout whose only script prints its arguments, with stand-ins for the installers. */
 function checkout(programs) {
@@ -17,9 +21,8 @@ function checkout(programs) {
   write("old.js", 'Object.defineProperty(process.versions, "node", { value: "20.19.0" });');
   for (const [name, body] of Object.entries(programs)) write(`bin/${name}`, `#!/bin/sh\n${body}\n`);
   const env = { PATH: join(root, "bin"), XDG_CACHE_HOME: join(root, "cache") };
-  const args = ["--import", "./old.js", "scripts/with-node.js", "echo.js", "a", "b c"];
-  const launch = () => spawnSync(process.execPath, args, { cwd: root, env, encoding: "utf8" });
-  return { root, write, launch };
+  const launch = () => spawnSync(process.execPath, ARGS, { cwd: root, env, encoding: "utf8" });
+  return { root, write, env, launch };
 }
 
 const MICROMAMBA = `[ "$1" = create ] || exit 0; /bin/mkdir -p "$5/bin"; /bin/ln -s "${process.execPath}" "$5/bin/node"`;
@@ -55,4 +58,14 @@ test("it installs dependencies when the lock file has changed, and only then", (
     expect(launch().stdout).toBe("a,b c\n");
   }
   expect(readFileSync(join(root, "installs"), "utf8")).toBe("ci\nci\n");
+});
+
+test("the program on the new Node ends when its launcher is killed", async () => {
+  const { root, write, env } = checkout({ micromamba: MICROMAMBA });
+  write("echo.js", "console.log(process.pid); setInterval(() => {}, 1000);");
+  const launcher = spawn(process.execPath, ARGS, { cwd: root, env });
+  const pid = Number(String(await once(launcher.stdout, "data")));
+  expect([pid === launcher.pid, isRunning(pid)]).toEqual([false, true]);
+  launcher.kill("SIGKILL");
+  await expect.poll(() => isRunning(pid), { timeout: 20_000 }).toBe(false);
 });

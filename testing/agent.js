@@ -77,6 +77,10 @@ else {
     const trouble = ++turns > (quirks.after ?? 0) && quirks.trouble;
     if (turns > (quirks.after ?? 0)) await perform(quirks.eachTurn);
     if (trouble === "crashes") throw new Error("The database is gone.");
+    if (trouble === "tells") {
+      console.error(`${readFileSync(".env.local", "utf8")}${message}`);
+      return void response.writeHead(500).end(message);
+    }
     if (trouble === "hangs") return;
     if (trouble === "apologises") return void response.end("Sorry, please try again.");
     if (trouble === "refuses") return void response.writeHead(422).end("No such field.");

@@ -3,8 +3,8 @@ import { type Command, Option } from "commander";
 import { InputError } from "../../shared/input-error.ts";
 import type { Endpoint } from "../../shared/model/endpoint.ts";
 import { isRecord, parseJson } from "../../shared/text/strings.ts";
-import { pricesFrom, type Settings } from "../core/settings.ts";
-import { keepSecret } from "../core/terminal.ts";
+import { KEY_ADDRESSES, pricesFrom, type Settings } from "../core/settings.ts";
+import { keepSecret, notify } from "../core/terminal.ts";
 import { thinkingLimit } from "../gateway/backends/thinking.ts";
 import { CACHE_NAMES, type CacheName, needsBreakpoints } from "../gateway/cache/models.ts";
 import { PROFILES, type ProfileName } from "../gateway/profiles.ts";
@@ -127,7 +127,7 @@ export function providerFrom(
     throw new InputError(`--live needs ${missing}. Set it in the environment or in .env.`);
   }
   const url = checkBaseUrl(address, flags.baseUrl === undefined ? "LLM_BASE_URL" : "--base-url");
-  const apiKey = keyFrom(settings, "LLM_API_KEY");
+  const apiKey = keyFor(url, settings, "LLM_API_KEY");
   const api = apiFrom(settings);
   if (api.api && wantsBreakpoints(settings)) throw noBreakpoints("LLM_CACHE_BREAKPOINTS");
   const extra = extraBody(settings, api.api ? OWN_RESPONSES_FIELDS : []);
@@ -154,10 +154,8 @@ export function anthropicFrom(
   if (address === undefined) return undefined;
   const where = anthropicBaseUrl === undefined ? "LLM_ANTHROPIC_BASE_URL" : "--anthropic-base-url";
   const setting = "LLM_ANTHROPIC_API_KEY";
-  return {
-    baseUrl: baseOf(checkBaseUrl(address, where, setting)),
-    apiKey: keyFrom(settings, setting),
-  };
+  const url = checkBaseUrl(address, where, setting);
+  return { baseUrl: baseOf(url), apiKey: keyFor(url, settings, setting) };
 }
 
 /** People paste the address of an API's own path. */
@@ -165,13 +163,28 @@ function baseOf(url: URL): string {
   return url.href.replace(/(\/chat\/completions|\/responses|\/messages)?\/*$/, "");
 }
 
-function keyFrom(settings: Settings, name: string): string | undefined {
+/** The address that is set beside a key. A key with none may go to the address that a command names. */
+export function homeOf(settings: Settings, key: keyof typeof KEY_ADDRESSES): string | undefined {
+  return settings[`${key}_HOME`] ?? settings[KEY_ADDRESSES[key]];
+}
+
+function keyFor(
+  url: URL,
+  settings: Settings,
+  name: keyof typeof KEY_ADDRESSES,
+): string | undefined {
   const key = settings[name];
   if (key && /[^!-~]/.test(key)) {
     throw new InputError(`${name} has a space or a character outside ASCII. Copy it again.`);
   }
-  if (key) keepSecret(key);
-  return key;
+  if (!key) return undefined;
+  keepSecret(key);
+  const home = homeOf(settings, name);
+  if (home === undefined || URL.parse(home)?.origin === url.origin) return key;
+  notify(
+    `${name} is not sent to ${url.origin}, since the ${KEY_ADDRESSES[name]} beside it names another origin. If a key is needed, set both for that provider.`,
+  );
+  return undefined;
 }
 
 function wantsBreakpoints({ LLM_CACHE_BREAKPOINTS: text = "false" }: Settings): boolean {

@@ -10,7 +10,15 @@ import { loadLoop } from "../registry.ts";
 import { type AgentFlags, addLimitFlags } from "./agent-command.ts";
 import { performAsk } from "./ask.ts";
 import { performDebate } from "./debate.ts";
-import { DEFAULT_STATE, type Found, findTask, newId, persistenceOf, writeRecord } from "./state.ts";
+import {
+  checkStoredAddresses,
+  DEFAULT_STATE,
+  type Found,
+  findTask,
+  newId,
+  persistenceOf,
+  writeRecord,
+} from "./state.ts";
 import { someText, userPath, wholeNumber } from "./values.ts";
 
 interface ResumeFlags extends Partial<AgentFlags> {
@@ -49,7 +57,8 @@ async function resume(id: string, given: ResumeFlags): Promise<void> {
   const { approve, reject, call, steps, fork, ...overrides } = given;
   const verdict = approve ? "approve" : reject ? "reject" : undefined;
   if (call && !verdict) throw new InputError("--call needs a verdict. Add --approve or --reject.");
-  let found = await findTask(id, given.state ?? userPath(DEFAULT_STATE), readSettings());
+  const settings = readSettings();
+  let found = await findTask(id, given.state ?? userPath(DEFAULT_STATE), settings);
   if (steps) return listSteps(found, given.json);
   if (given.baseUrl !== undefined && !found.record.flags.baseUrl) {
     const where = found.record.flags.local ? "a local model" : "the simulator";
@@ -61,6 +70,7 @@ async function resume(id: string, given: ResumeFlags): Promise<void> {
       `${id} used an MCP server whose name was not stored, since it may hold a key. Give --mcp again.`,
     );
   }
+  checkStoredAddresses(found, given, settings);
   if (fork) found = await forkFrom(found, fork);
 
   let decided = false;

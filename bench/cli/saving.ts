@@ -77,13 +77,19 @@ export async function startSaving(
   const where = provider?.source
     ? { model: provider.source }
     : provider && { baseUrl: provider.baseUrl, model: provider.model };
-  const record = newRecord(task, {
-    ...flags,
-    ...where,
-    ...apiFrom(settings),
-    ...(corpus && { corpus }),
-  });
-  const changed = resumed && JSON.stringify(record.flags) !== JSON.stringify(resumed.record.flags);
+  const record = newRecord(
+    task,
+    {
+      ...flags,
+      ...where,
+      ...apiFrom(settings),
+      ...(corpus && { corpus }),
+    },
+    settings,
+  );
+  const textOf = ({ flags, signatures }: typeof record): string =>
+    JSON.stringify([flags, signatures]);
+  const changed = resumed && textOf(record) !== textOf(resumed.record);
   if (!resumed) {
     // The state comes first, so that no record is ever without it.
     await writeRecord(shelf, record);

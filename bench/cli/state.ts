@@ -1,5 +1,5 @@
 // The saved state of `ask` and `debate`: where it is, the record of its task, and the lease on it.
-import { randomBytes } from "node:crypto";
+import { createHmac, randomBytes } from "node:crypto";
 import { z } from "zod";
 import type { Loop, Persistence, SavedLoop } from "../../shared/agent/loop.ts";
 import type { Tool } from "../../shared/agent/tools.ts";
@@ -14,6 +14,7 @@ import { CACHE_NAMES } from "../gateway/cache/models.ts";
 import { PROFILES, type ProfileName } from "../gateway/profiles.ts";
 import { AGENT_NAMES, isBuiltIn } from "../registry.ts";
 import { TaskSchema } from "../trace/tasks.ts";
+import { homeOf } from "./provider.ts";
 
 export const DEFAULT_STATE = "scratch/state";
 const RECORD_FORMAT = 1;
@@ -52,9 +53,13 @@ const RecordSchema = z.object({
   flags: FlagsSchema,
   /** The task needs an MCP server that `flags` does not name, since its name may hold a key. */
   mcpWithheld: z.boolean(),
+  /** A signature of each stored address by the key that went there. It does not reveal the key. */
+  signatures: names.default([]),
 });
 
 export type TaskRecord = z.output<typeof RecordSchema>;
+
+type Addresses = Pick<TaskRecord["flags"], "baseUrl" | "mcp">;
 
 export interface Found {
   readonly place: Place;
@@ -67,7 +72,11 @@ export function newId(): string {
   return `run-${randomBytes(5).toString("hex")}`;
 }
 
-export function newRecord(task: TaskRecord["task"], flags: { mcp?: string }): TaskRecord {
+export function newRecord(
+  task: TaskRecord["task"],
+  flags: Addresses,
+  settings: Settings,
+): TaskRecord {
   const mcpWithheld = flags.mcp !== undefined && !PLAIN_SERVER.test(flags.mcp);
   return RecordSchema.parse({
     format: RECORD_FORMAT,
@@ -76,6 +85,45 @@ export function newRecord(task: TaskRecord["task"], flags: { mcp?: string }): Ta
     task,
     flags: { ...flags, mcp: mcpWithheld ? undefined : flags.mcp },
     mcpWithheld,
+    signatures: keysFor(flags, settings).map(({ signature }) => signature),
+  });
+}
+
+/**
+ * Anyone may have written a record, and the user's keys may have changed since. So a stored address
+ * gets a key only if it had that key before. `given` are the addresses on the command line.
+ */
+export function checkStoredAddresses(
+  { place, record }: Found,
+  given: Addresses,
+  settings: Settings,
+): void {
+  const stranger = keysFor(record.flags, settings).find(
+    ({ field, signature }) => given[field] === undefined && !record.signatures.includes(signature),
+  );
+  if (!stranger) return;
+  const { field, name, origin } = stranger;
+  throw new InputError(
+    `${place.id} calls ${origin}, and is not known to have used your ${name} there. To send that key, name the address with ${field === "mcp" ? "--mcp" : "--base-url"}. Otherwise unset the key.`,
+  );
+}
+
+/** The keys that would go to these addresses, and have no address of their own beside them. */
+function keysFor(
+  flags: Addresses,
+  settings: Settings,
+): { field: keyof Addresses; name: string; origin: string; signature: string }[] {
+  return (["baseUrl", "mcp"] as const).flatMap((field) => {
+    const name = field === "mcp" ? "MCP_API_KEY" : "LLM_API_KEY";
+    const [key, origin] = [settings[name], URL.parse(flags[field] ?? "")?.origin];
+    if (!key || !origin?.startsWith("http") || (name === "LLM_API_KEY" && homeOf(settings, name)))
+      return [];
+    return {
+      field,
+      name,
+      origin,
+      signature: createHmac("sha256", key).update(origin).digest("hex").slice(0, 16),
+    };
   });
 }
 

@@ -10,12 +10,26 @@ import { keepSecret } from "./terminal.ts";
 
 export type Settings = Readonly<Record<string, string | undefined>>;
 
-/** The environment wins. The file's keys stay out of `process.env`, which child processes inherit. */
+/** The setting that says where each key belongs. */
+export const KEY_ADDRESSES = {
+  LLM_API_KEY: "LLM_BASE_URL",
+  LLM_ANTHROPIC_API_KEY: "LLM_ANTHROPIC_BASE_URL",
+} as const;
+
+/**
+ * The environment wins. The file's keys stay out of `process.env`, which child processes inherit.
+ * A key comes with `<its name>_HOME`, the address beside it, which the environment may have overridden.
+ */
 export function readSettings(): Settings {
-  const entries = [...Object.entries(readDotEnv(".")), ...Object.entries(process.env)];
-  return Object.fromEntries(
-    entries.flatMap(([name, value]) => (value?.trim() ? [[name, value.trim()]] : [])),
-  );
+  const entries = [readDotEnv("."), process.env].flatMap((source) => [
+    ...Object.entries(source).flatMap(([name, value]) =>
+      value?.trim() ? [[name, value.trim()]] : [],
+    ),
+    ...Object.entries(KEY_ADDRESSES).flatMap(([key, address]) =>
+      source[key]?.trim() ? [[`${key}_HOME`, source[address]?.trim() || undefined]] : [],
+    ),
+  ]);
+  return Object.fromEntries(entries);
 }
 
 export function readDotEnv(folder: string): Settings {

@@ -5,6 +5,7 @@ import { dirname, join } from "node:path";
 export const ROOT = join(import.meta.dirname, "..");
 export const PAGES = [
   "README.md",
+  "CHANGELOG.md",
   ...readdirSync(join(ROOT, "docs")).map((name) => `docs/${name}`),
 ];
 

@@ -100,7 +100,7 @@ function failureOf(
     refused &&
       `${outside.length > 0 ? "It also " : ""}sent ${clip(refused.request, 100)}, which the gateway refused.`,
     refused?.refusal.code === "not_found" &&
-      'The gateway serves only model calls. docs/own-agent.md says how to let such a request reach its provider, under "Embeddings".',
+      'The gateway serves only model calls. To send such a request to your provider, allow its host under "hosts", and name its key under "keepEnv".',
   ].filter(Boolean);
   if (unquoted.length === 0 && unhooked) {
     const joined = unhooked === "PYTHONPATH" ? "$PYTHONPATH:src" : "$NODE_OPTIONS --your-option";

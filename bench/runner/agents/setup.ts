@@ -78,7 +78,7 @@ export function setupIn(place: string, file: AgentFile, project: Project): Agent
     ([name]) => !/^OPENAI_.*BASE/.test(name) || !usesAzure(project, relative(place, file.folder)),
   );
   const added = [...Object.entries(NO_REPORTING), ...leads].filter(
-    ([name]) => !file.keepEnv.includes(name),
+    ([name]) => !keptBy(file).includes(name),
   );
   const env = {
     ...dummies.environment(),
@@ -97,10 +97,18 @@ function dummiesFor(folder: string, files: readonly string[], agent?: AgentFile)
   );
   const dummies = new Dummies(
     { own: process.env, loaded: loaded.map(read), others: files.map(read) },
-    agent?.keepEnv,
+    agent && keptBy(agent),
   );
   for (const secret of dummies.secrets) keepSecret(secret);
   return dummies;
+}
+
+/** A real key is of use only at the provider's own address. */
+function keptBy({ keepEnv }: AgentFile): string[] {
+  const urls = Object.keys(leadingTo("")).filter((name) =>
+    keepEnv.includes(name.replace(/_.*/, "_API_KEY")),
+  );
+  return [...keepEnv, ...urls];
 }
 
 /** The clients for Azure refuse to start beside a base URL for OpenAI. The seal catches their calls. */

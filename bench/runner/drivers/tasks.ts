@@ -8,7 +8,7 @@ import type { Endpoint } from "../../../shared/model/endpoint.ts";
 import type { Outcome } from "../../../shared/workloads/workload.ts";
 import { Failure } from "../../core/failure.ts";
 import type { Row } from "../../core/results.ts";
-import { ratio, sum } from "../../core/statistics.ts";
+import { hitRate, sum } from "../../core/statistics.ts";
 import type { Backend } from "../../gateway/call.ts";
 import type { Entry, WireTotals } from "../../gateway/ledger.ts";
 import type { LoopName } from "../../registry.ts";
@@ -192,7 +192,9 @@ export function wireMetrics(
     outputTokens: mean(({ usage }) => usage.output),
     cacheReadTokens,
     cacheWriteTokens: mean(({ usage }) => usage.cacheWrite),
-    cacheHitRate: ratio(cacheReadTokens, mean(({ cacheReports }) => cacheReports.input) ?? 0),
+    cacheHitRate: hitRate([
+      { cacheRead: cacheReadTokens, input: mean(({ cacheReports }) => cacheReports.input) },
+    ]),
     cost: prices ? mean(({ usage }) => costOf(usage, prices)) : null,
   };
 }

@@ -50,7 +50,7 @@ test("a loop that hangs in mid-run is dropped, and the other's row is kept", asy
       return { close: () => loop.close(), agent: (spec) => ({ run: run(loop.agent(spec)) }) };
     }`;
   writeFileSync(join(cwd, "l.js"), loop);
-  const args = [...TINY_RUN, "--workload", TASK, "--loops", "./l.js,handwritten"];
+  const args = [...TINY_RUN, "--workload", TASK, "--loops", "./l.js,handwritten", "--quote"];
   const { code, stderr } = await runCli(args, { cwd, env: { LOOP_BENCH_HANG_SEC: "5" } });
   expect(code, stderr).toBe(1);
   expect(stored(cwd)).toMatchObject({

@@ -10,7 +10,7 @@ export interface Host {
   on(command: readonly string[]): string[];
 }
 
-const OWN_NETWORK = ["unshare", "--user", "--map-root-user", "--net"];
+export const OWN_NETWORK = ["unshare", "--user", "--map-root-user", "--net"];
 
 export function hasNamespaces(): boolean {
   const [program = "", ...args] = [...OWN_NETWORK, "ip", "link", "add", "lan", "type", "bridge"];

@@ -31,7 +31,9 @@ async function serve(flags = [], options = {}) {
 
 test("a stranger's agent runs its tools, and is told of its timestamp and held to a budget", async () => {
   const cwd = tempFolder();
-  const gateway = await serve(["--out", "out", "--name", "mine", "--runs", "2"], { cwd });
+  const gateway = await serve(["--out", "out", "--name", "mine", "--runs", "2", "--quote"], {
+    cwd,
+  });
   const client = new OpenAI({ baseURL: gateway.baseURL, apiKey: "none", maxRetries: 0 });
   expect((await client.models.list()).data).toMatchObject([{ id: "simulator" }]);
 

@@ -74,7 +74,7 @@ test("one changed word on one side fails the run, and is shown", async () => {
     /parity is broken.*turn-1, call 1.*\n +handwritten: .*formal.*\n +langgraph: .*casual/,
   );
   expect(code).toBe(1);
-  expect(readdirSync(join(cwd, "scratch"))).toEqual([]);
+  expect(readdirSync(join(cwd, "scratch"))).toEqual([".gitignore"]);
 });
 
 test("a failed debate is counted, has no latency, and fails the run", async () => {
@@ -123,14 +123,14 @@ describe.runIf(existsSync("/proc/self/task"))("a run that is cut short", () => {
     });
     await run.printed(/1 at once/);
     const children = childrenOf(run.child.pid);
-    expect(children).toHaveLength(2);
+    expect(children).toHaveLength(3); // The gateway, the worker and the sweeper's shell.
     process.kill(
       [run.child.pid, ...children].find((pid) => commandOf(pid).includes(victim)),
       signal,
     );
 
     expect(await run.ended).toMatchObject({ code, stderr: expect.stringMatching(message) });
-    await expect.poll(() => children.map(commandOf), { timeout: 10_000 }).toEqual(["", ""]);
-    expect(readdirSync(join(cwd, "scratch"))).toEqual([]);
+    await expect.poll(() => children.map(commandOf), { timeout: 10_000 }).toEqual(["", "", ""]);
+    expect(readdirSync(join(cwd, "scratch")).filter((name) => name[0] !== ".")).toEqual([]);
   });
 });

@@ -54,7 +54,7 @@ const RecordSchema = z.object({
   /** The task needs an MCP server that `flags` does not name, since its name may hold a key. */
   mcpWithheld: z.boolean(),
   /** A signature of each stored address by the key that went there. It does not reveal the key. */
-  signatures: names.default([]),
+  signatures: names.optional(),
 });
 
 export type TaskRecord = z.output<typeof RecordSchema>;
@@ -78,6 +78,7 @@ export function newRecord(
   settings: Settings,
 ): TaskRecord {
   const mcpWithheld = flags.mcp !== undefined && !PLAIN_SERVER.test(flags.mcp);
+  const signatures = keysFor(flags, settings).map(({ signature }) => signature);
   return RecordSchema.parse({
     format: RECORD_FORMAT,
     kind: "task",
@@ -85,7 +86,7 @@ export function newRecord(
     task,
     flags: { ...flags, mcp: mcpWithheld ? undefined : flags.mcp },
     mcpWithheld,
-    signatures: keysFor(flags, settings).map(({ signature }) => signature),
+    ...(signatures.length > 0 && { signatures }),
   });
 }
 
@@ -99,7 +100,7 @@ export function checkStoredAddresses(
   settings: Settings,
 ): void {
   const stranger = keysFor(record.flags, settings).find(
-    ({ field, signature }) => given[field] === undefined && !record.signatures.includes(signature),
+    ({ field, signature }) => given[field] === undefined && !record.signatures?.includes(signature),
   );
   if (!stranger) return;
   const { field, name, origin } = stranger;

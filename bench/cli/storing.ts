@@ -8,8 +8,9 @@ import { SUITE_NAMES } from "../suites/index.ts";
 
 /** `written` names the suites whose results the command will write. */
 export function prepareStore(store: Store, written: readonly string[]): Results[] {
+  const stored = store.read(SUITE_NAMES); // It must be readable, or the report would fail at the end.
   store.prepare(written);
-  return store.read(SUITE_NAMES); // What is stored must be readable, or the report would fail at the end.
+  return stored;
 }
 
 export async function storeResults(store: Store, results: Results, quote = false): Promise<void> {

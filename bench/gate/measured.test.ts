@@ -4,6 +4,7 @@ import { join } from "node:path";
 import { expect, test } from "vitest";
 import { isRunning, project, runOf } from "../../testing/agents.ts";
 import { ROOT, runCli } from "../../testing/cli.ts";
+import { writeOwn } from "../core/own-files.ts";
 
 const SYSTEM = `"Answer in a word.\\n".repeat(400)`;
 const TASK = {
@@ -156,7 +157,7 @@ test.each([[["--budgets", "missing.json"]], [["--rounds", "0"]]])(
     const made = project();
     const files = ["out/summary.md", "out/junit.xml"];
     mkdirSync(join(made.cwd, "out"));
-    for (const file of files) made.write(file, "pass");
+    for (const file of files) writeOwn(join(made.cwd, file), "pass");
     expect((await runCli(["check", ...flags, "--out", "out"], made)).code).toBe(2);
     expect(files.filter((file) => existsSync(join(made.cwd, file)))).toEqual([]);
   },

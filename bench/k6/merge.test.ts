@@ -117,7 +117,8 @@ test("a call that a gateway refused is told with its cause, as are conversations
   );
   const cause = "2 calls failed at the gateways. One of them: No token.";
   expect(told.join(" ")).toMatch(new RegExp(`before 7 conversations began.*${cause}`));
-  expect(mergeFiles([refused, ONE]).problem).toContain(cause);
+  // The cause may quote a request, so it is no part of a problem that is stored as it is.
+  expect(mergeFiles([refused, ONE], () => {}).problem).not.toContain("No token");
 });
 
 /** The ledger of a gateway that answered these calls, each given as its input and cached tokens. */

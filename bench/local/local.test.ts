@@ -132,7 +132,7 @@ test.for(["SIGINT", "SIGKILL"])("the server ends with a gateway that gets %s", a
   expect((await reply.json()).choices[0].message.content).toBe(ANSWER);
 
   const childOf = (pid) => readFileSync(`/proc/${pid}/task/${pid}/children`, "utf8").trim();
-  const server = childOf(childOf(child.pid));
+  const [server] = childOf(child.pid).split(" ").map(childOf).filter(Boolean);
   expect(existsSync(`/proc/${server}/exe`)).toBe(true);
   child.kill(signal);
   await ended;

@@ -73,19 +73,18 @@ test("an error or a difference keeps its place and its count, and loses its word
 /** Each page that the command writes, without and then with `--quote`. */
 async function pagesIn(cwd) {
   const read = (...names) => names.map((name) => readFileSync(join(cwd, "out", name), "utf8"));
-  const [asRun] = read("REPORT.md");
   const pages = [];
   for (const flags of [[], ["--quote"]]) {
     await runCli(["report", "--out", "out", ...flags], { cwd });
     await runCli(["report", "--out", "out", "--html", ...flags], { cwd });
     pages.push(read("REPORT.md", "report.html"));
   }
-  return { plain: [asRun, ...pages[0]], quoted: pages[1] };
+  return { plain: pages[0], quoted: pages[1] };
 }
 
 test("a gateway's report explains a miss, and quotes the prompt only when asked", async () => {
   const cwd = tempFolder();
-  const gateway = startCli(["gateway", "--port", "0", "--out", "out"], { cwd });
+  const gateway = startCli(["gateway", "--port", "0", "--out", "out", "--quote"], { cwd });
   const [url] = await gateway.printed(/http:\/\/127\.0\.0\.1:\d+\/v1/);
   for (const second of [101, 102]) {
     const system = `${SECRET} ${second}. ${"Follow the rules of the shop. ".repeat(400)}`;
@@ -115,7 +114,7 @@ test("an agent that fails on a customer's words does not put them in the report"
   const command = ["sh", "-c", 'echo "Cannot serve: $0" >&2; exit 1', "$" + "{MESSAGE}"];
   writeFileSync(join(cwd, "agent.json"), JSON.stringify({ format: 1, name: "mine", command }));
   const loops = ["--loops", "handwritten,./agent.json", "--recording", "chats.jsonl"];
-  const { stderr } = await runCli([...TINY_RUN, ...loops, "--out", "out"], { cwd });
+  const { stderr } = await runCli([...TINY_RUN, ...loops, "--out", "out", "--quote"], { cwd });
   expect(stderr).toContain(SECRET);
   const { plain, quoted } = await pagesIn(cwd);
   for (const page of plain) expect(page).not.toContain(SECRET);

@@ -30,8 +30,10 @@ test("a file of format 1 opens, however it was saved", () => {
 });
 
 test.each([
-  [{ ...SERVICE, format: 2 }, "Upgrade loop-bench"],
+  [{ ...SERVICE, format: 3 }, "Upgrade loop-bench"],
   [{ ...SERVICE, strat: "x" }, "strat"],
+  [{ ...SERVICE, hosts: { "https://a.test": "allow" } }, "no scheme"],
+  [{ ...SERVICE, hosts: { localhost: "block" } }, "always reaches loopback"],
   [{ format: 1 }, 'give "request"'],
   [{ ...SERVICE, command: ["a", MESSAGE] }, "stands in place"],
   [{ ...SERVICE, start: `run ${MESSAGE}` }, "run in a shell"],

@@ -10,6 +10,7 @@ export const NO_REPORTING: Readonly<Record<string, string>> = {
   LANGCHAIN_TRACING: "false",
   LANGCHAIN_TRACING_V2: "false",
   LANGGRAPH_CLI_NO_ANALYTICS: "1",
+  LANGSMITH_CONTROL_PLANE_API_KEY: "", // With any key, even a dummy, `langgraph dev` reports its use.
   OPENAI_AGENTS_DISABLE_TRACING: "1",
   LOGFIRE_SEND_TO_LOGFIRE: "false",
   LANGFUSE_TRACING_ENABLED: "false",
@@ -31,6 +32,7 @@ export const NO_REPORTING: Readonly<Record<string, string>> = {
   SENTRY_DSN: "",
   // These would fetch a price list, look for an update, or install into the user's own packages.
   LITELLM_LOCAL_MODEL_COST_MAP: "True",
+  LANGGRAPH_NO_VERSION_CHECK: "1",
   npm_config_update_notifier: "false",
   pnpm_config_verify_deps_before_run: "false",
   UV_NO_SYNC: "1",

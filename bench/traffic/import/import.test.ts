@@ -184,15 +184,15 @@ describe("the command", () => {
   });
 
   test.for([
-    ["tau-bench", { conversations: 50, turns: 370, calls: 642, toolCalls: 282, inputTokens: null }],
-    ["otlp/agentevals", { calls: 2, inputTokens: 4_648 }],
-    ["otlp/agent-prism", { calls: 1, inputTokens: 629 }],
-  ])("the real files in %s", async ([folder, totals], { skip }) => {
+    [
+      "tau-bench/gpt-4o-airline-first-50.json",
+      { conversations: 50, turns: 370, calls: 642, toolCalls: 282, inputTokens: null },
+    ],
+    ["otlp/agentevals/tempo_export_with_batches.json", { calls: 2, inputTokens: 4_648 }],
+    ["otlp/agent-prism/rag_earnings_agent.json", { calls: 1, inputTokens: 629 }],
+  ])("the real file %s", async ([file, totals], { skip }) => {
     skip(!DATA, NO_DATA);
-    const files = readdirSync(join(DATA, folder))
-      .filter((name) => name.endsWith(".json") && !name.includes("tools"))
-      .map((name) => join(DATA, folder, name));
-    const { stdout, stderr } = await runCli(["import", ...files, "--out", "r", "--json"]);
+    const { stdout, stderr } = await runCli(["import", join(DATA, file), "--out", "r", "--json"]);
     expect(JSON.parse(stdout), stderr).toMatchObject(totals);
   });
 });

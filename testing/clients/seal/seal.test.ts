@@ -6,7 +6,7 @@ import { join } from "node:path";
 import { beforeEach, describe, expect, onTestFinished, test } from "vitest";
 import { CHATS, project, runOf, SERVICE } from "../../agents.ts";
 import { ROOT, runCli, tempFolder } from "../../cli.ts";
-import { hasNamespaces, startHosts } from "../../hosts.ts";
+import { hasNamespaces, OWN_NETWORK, startHosts } from "../../hosts.ts";
 import { needInstalled } from "../agent-run.ts";
 
 const HERE = import.meta.dirname;
@@ -206,4 +206,13 @@ test("an allowed request goes through the user's own proxy", async () => {
   expect(arrived()).toEqual(
     expect.arrayContaining(["proxy httpx.shop.test:443", "httpx.shop.test/a"]),
   );
+});
+
+test("a machine that has no address but loopback names the same hosts", async () => {
+  const { command, clients } = PROGRAMS[1];
+  const { cwd } = project({ atStart: running(command, "http://CLIENT.shop.test/a") });
+  const on = (rest) => [...OWN_NETWORK, "sh", "-c", 'ip link set lo up && exec "$@"', "-", ...rest];
+  const env = { TEST_CA: (await network()).env.TEST_CA };
+  const { stderr } = await runCli(runOf("./agent.json"), { cwd, on, env });
+  for (const name of clients) expect(stderr).toContain(`"${name}.shop.test": "allow"`);
 });

@@ -42,17 +42,20 @@ def patch_socket(socket: Any) -> None:
     plain = socket.socket.__base__
     numbers: dict[str, int] = {}
 
-    def getaddrinfo(host: Any, port: Any, family: int = 0, *args: Any, **kwargs: Any) -> Any:
+    def getaddrinfo(
+        host: Any, port: Any, family: int = 0, type: int = 0, proto: int = 0, flags: int = 0
+    ) -> Any:
         name = outside_name(host, port)
         if name is None:
-            found = look_up(host, port, family, *args, **kwargs)
+            found = look_up(host, port, family, type, proto, flags)
             addresses = {entry[4][0] for entry in found}
             ALLOWED_ADDRESSES.update(one for one in addresses if outside_name(one, None))
             return found
         number = numbers.setdefault(name, len(numbers) + 1)
         address = f"127.77.{number // 256 % 256}.{number % 256}"
         STAND_INS[address] = name
-        return look_up(address, port, socket.AF_INET, *args, **kwargs)
+        # With a client's flags, a machine that is offline would find no address.
+        return look_up(address, port, socket.AF_INET, type, proto)
 
     def sealed(connect: Callable[..., Any], success: int | None) -> Callable[..., Any]:
         def connect_sealed(self: Any, address: Any) -> Any:

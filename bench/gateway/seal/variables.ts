@@ -68,6 +68,7 @@ export function sealVariables(
     [name, name.toLowerCase()].map((spelling) => [spelling, value]);
   const variables = {
     ...trust,
+    NODE_USE_ENV_PROXY: "1", // For a process that has lost its hook, until that is noticed.
     ...Object.fromEntries([
       ...PROXIES.flatMap((name) => inBothCases(name, `http://127.0.0.1:${port}`)),
       ...inBothCases("NO_PROXY", "localhost,127.0.0.1,::1"),

@@ -4,12 +4,14 @@
 const LAYERS = [
   ["core/"],
   ["traffic/", "local/"],
-  ["gateway/", "service/"],
+  ["gateway/"],
   ["(runner/|registry.ts)"],
   ["suites/"],
   ["report/"],
-  ["gate/", "advice/", "trace/"],
+  ["gate/"],
   ["k6/"],
+  ["study/", "demo/"],
+  ["catalogue.ts"],
   ["cli/"],
 ];
 

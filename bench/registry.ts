@@ -14,7 +14,7 @@ import {
   type PeerName,
   peerFolder,
   refuseMissing,
-} from "./runner/guests/peers.ts";
+} from "./runner/contestants/peers.ts";
 
 const LOOPS = {
   handwritten: () => import("../loops/handwritten/index.ts"),
@@ -150,7 +150,7 @@ async function importLoop(name: LoopName, baseUrl?: string): Promise<LoopModule>
   dropFrameworkSettings();
   if (isBuiltIn(name)) return LOOPS[name]();
   if (!isPeer(name)) {
-    return (await import("./runner/guests/loop-file.ts")).loadLoopFile(name, baseUrl);
+    return (await import("./runner/contestants/loop-file.ts")).loadLoopFile(name, baseUrl);
   }
   refuseMissing([name]);
   const file = PEERS[name].module + extname(import.meta.filename);

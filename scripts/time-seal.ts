@@ -6,9 +6,9 @@ import type { Row } from "../bench/core/results.ts";
 import { judgeChange } from "../bench/gate/against/tolerances.ts";
 import { type Side, timeInTurns } from "../bench/gate/against/turns.ts";
 import { loopNamed } from "../bench/registry.ts";
-import { agentSetupOf } from "../bench/runner/agents/setup.ts";
+import { agentSetupOf } from "../bench/runner/contestants/agent-setup.ts";
+import { withOwnWork } from "../bench/runner/load/own-work.ts";
 import { backendOf, type SuiteOptions } from "../bench/runner/options.ts";
-import { withOwnWork } from "../bench/runner/own-work.ts";
 import { readRecording } from "../bench/traffic/recording.ts";
 
 const VARIABLES = "NODE_OPTIONS PYTHONPATH NODE_EXTRA_CA_CERTS SSL_CERT_FILE REQUESTS_CA_BUNDLE";

@@ -54,7 +54,6 @@ done
 for absent in better-sqlite3 pg vitest; do test ! -e node_modules/$absent; done
 refuses "npm install @langchain/langgraph-checkpoint-sqlite" run --suite durability --quick --loops langgraph
 refuses "npx loop-bench peers pi" run --quick --loops pi
-refuses "in a checkout" run --suite gate --quick
 refuses "in a checkout" check --against HEAD
 
 echo "The types and the exports"

@@ -1,14 +1,14 @@
 import { join, resolve } from "node:path";
 import type { Command } from "commander";
 import { InputError } from "../../shared/input-error.ts";
-import { type Advice, advise } from "../advice/advise.ts";
-import type { Question, Reason } from "../advice/question.ts";
 import { counted, figure } from "../core/numbers.ts";
 import { ROOT, whereTyped } from "../core/paths.ts";
 import type { Results } from "../core/results.ts";
 import { Store } from "../core/store.ts";
 import { terminalJson, terminalLine } from "../core/terminal.ts";
 import { PROFILES } from "../gateway/profiles.ts";
+import { type Advice, advise } from "../study/advice/advise.ts";
+import type { Question, Reason } from "../study/advice/question.ts";
 import { userPath, wholeNumber } from "./values.ts";
 
 interface Flags extends Omit<Question, "latencyMs"> {

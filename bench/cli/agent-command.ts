@@ -9,20 +9,20 @@ import { Failure } from "../core/failure.ts";
 import { counted, figure } from "../core/numbers.ts";
 import { pricesFrom, readSettings, type Settings } from "../core/settings.ts";
 import { notify } from "../core/terminal.ts";
+import { LiveView } from "../demo/live-view.ts";
+import type { SavingFlags } from "../demo/saving.ts";
+import { type Resumed, type Saving, startSaving, whatNext } from "../demo/saving.ts";
+import { DEFAULT_STATE, markForApproval } from "../demo/state.ts";
+import { openTools, type ToolFlags } from "../demo/tools.ts";
+import type { Setup, Task } from "../demo/trace/tasks.ts";
+import type { Tracer } from "../demo/trace/tracer.ts";
+import { traceToFile } from "../demo/trace/tracer.ts";
 import { simulator } from "../gateway/backends/simulator.ts";
 import { needsBreakpoints } from "../gateway/cache/models.ts";
 import { SIMULATED_MODEL } from "../gateway/profiles.ts";
 import { Gateway } from "../gateway/server.ts";
 import { AGENT_NAMES, loadLoop } from "../registry.ts";
-import type { Setup, Task } from "../trace/tasks.ts";
-import type { Tracer } from "../trace/tracer.ts";
-import { traceToFile } from "../trace/tracer.ts";
-import { LiveView } from "./live-view.ts";
 import { addModelFlags, apiFrom, type ModelFlags, openProvider } from "./provider.ts";
-import type { SavingFlags } from "./saving.ts";
-import { type Resumed, type Saving, startSaving, whatNext } from "./saving.ts";
-import { DEFAULT_STATE, markForApproval } from "./state.ts";
-import { openTools, type ToolFlags } from "./tools.ts";
 import { anyLoop, listOf, positiveNumber, someText, userPath, wholeNumber } from "./values.ts";
 
 export interface AgentFlags extends ModelFlags, ToolFlags, SavingFlags {

@@ -1,9 +1,9 @@
 import type { Command } from "commander";
 import { InputError } from "../../shared/input-error.ts";
 import { terminalJson } from "../core/terminal.ts";
-import { answer, type Task } from "../trace/tasks.ts";
+import type { Resumed } from "../demo/saving.ts";
+import { answer, type Task } from "../demo/trace/tasks.ts";
 import { type AgentFlags, addAgentFlags, runTask } from "./agent-command.ts";
-import type { Resumed } from "./saving.ts";
 
 export function addAsk(program: Command): void {
   const command = program

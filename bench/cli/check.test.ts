@@ -2,8 +2,8 @@ import { readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { expect, test } from "vitest";
 import { ROOT, runCli, tempFolder } from "../../testing/cli.ts";
-import { plantedCopy, runGate } from "../suites/gate/copies.ts";
-import { BROKEN_PREFIX, EXTRA_PROMPT_LINE } from "../suites/gate/plants.ts";
+import { plantedCopy, runGate } from "../../testing/planted/copies.ts";
+import { BROKEN_PREFIX, EXTRA_PROMPT_LINE } from "../../testing/planted/plants.ts";
 
 test("stored results give exit codes 0, 1, 2 and 3, with files for a CI page", async () => {
   const cwd = tempFolder();

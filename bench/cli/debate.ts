@@ -5,10 +5,10 @@ import { LAPSE_TITLES, LAPSES, type Lapses } from "../../shared/debate/lapses.ts
 import { checkMotion } from "../../shared/debate/motions.ts";
 import type { Speech } from "../../shared/debate/referee.ts";
 import { notify, terminalJson, terminalLine } from "../core/terminal.ts";
-import { holdDebate, type Task } from "../trace/tasks.ts";
+import type { LiveView } from "../demo/live-view.ts";
+import type { Resumed } from "../demo/saving.ts";
+import { holdDebate, type Task } from "../demo/trace/tasks.ts";
 import { type AgentFlags, addAgentFlags, runTask } from "./agent-command.ts";
-import type { LiveView } from "./live-view.ts";
-import type { Resumed } from "./saving.ts";
 
 export function addDebate(program: Command): void {
   const command = program

@@ -1,6 +1,6 @@
 import type { Command } from "commander";
 import { notify } from "../core/terminal.ts";
-import { install, isInstalled, PEER_NAMES, type PeerName } from "../runner/guests/peers.ts";
+import { install, isInstalled, PEER_NAMES, type PeerName } from "../runner/contestants/peers.ts";
 import { listOf, oneOf } from "./values.ts";
 
 export function addPeers(program: Command): void {

@@ -6,10 +6,10 @@ import { Failure } from "../core/failure.ts";
 import { counted } from "../core/numbers.ts";
 import { saveDocument } from "../core/page/document.ts";
 import { terminalLine } from "../core/terminal.ts";
+import { readTrace } from "../demo/trace/format.ts";
+import { rerun } from "../demo/trace/rerun.ts";
+import { timeline } from "../demo/trace/timeline.ts";
 import type { LoopName } from "../registry.ts";
-import { readTrace } from "../trace/format.ts";
-import { rerun } from "../trace/rerun.ts";
-import { timeline } from "../trace/timeline.ts";
 import { readRecording } from "../traffic/recording.ts";
 import { anyLoop, userPath, wholeNumber } from "./values.ts";
 
@@ -56,7 +56,7 @@ async function replay(paths: string[], { loop, html, conversation }: ReplayFlags
     throw new InputError(`a page shows one trace or two, not ${paths.length}. Name fewer.`);
   const traces = paths.map((path) => ({ path, trace: readTrace(path && userPath(path)) }));
   if (html) {
-    const { writePage } = await import("../trace/page/page.ts");
+    const { writePage } = await import("../demo/trace/page/page.ts");
     await writePage(html, traces);
     console.log(terminalLine(`Wrote ${html}. Open it in a browser.`));
     return;
@@ -94,8 +94,8 @@ function isRecording(path: string): boolean {
 }
 
 async function showRecording(path: string, target: string, number = 1): Promise<void> {
-  const { conversationIn } = await import("../trace/page/recorded.ts");
-  const { recordingPage } = await import("../trace/page/recording-page.ts");
+  const { conversationIn } = await import("../demo/trace/page/recorded.ts");
+  const { recordingPage } = await import("../demo/trace/page/recording-page.ts");
   const recording = readRecording(path);
   const shown = conversationIn(recording, number);
   saveDocument(target, "replay", await recordingPage(recording, number, shown));

@@ -6,10 +6,6 @@ import { openShelf } from "../../shared/state/shelf.ts";
 import { clip } from "../../shared/text/strings.ts";
 import { readSettings } from "../core/settings.ts";
 import { notify, terminalJson, terminalLine, withoutSecrets } from "../core/terminal.ts";
-import { loadLoop } from "../registry.ts";
-import { type AgentFlags, addLimitFlags } from "./agent-command.ts";
-import { performAsk } from "./ask.ts";
-import { performDebate } from "./debate.ts";
 import {
   checkStoredAddresses,
   DEFAULT_STATE,
@@ -18,7 +14,11 @@ import {
   newId,
   persistenceOf,
   writeRecord,
-} from "./state.ts";
+} from "../demo/state.ts";
+import { loadLoop } from "../registry.ts";
+import { type AgentFlags, addLimitFlags } from "./agent-command.ts";
+import { performAsk } from "./ask.ts";
+import { performDebate } from "./debate.ts";
 import { someText, userPath, wholeNumber } from "./values.ts";
 
 interface ResumeFlags extends Partial<AgentFlags> {

@@ -8,13 +8,13 @@ import { evidenceSearch } from "../../shared/tools/search.ts";
 import { counted } from "../core/numbers.ts";
 import { pricesFrom, readSettings } from "../core/settings.ts";
 import { notify } from "../core/terminal.ts";
+import { DebateService, type ServiceSettings } from "../demo/service/service.ts";
 import { simulator } from "../gateway/backends/simulator.ts";
 import { needsBreakpoints } from "../gateway/cache/models.ts";
 import { Ledger } from "../gateway/ledger.ts";
 import { SIMULATED_MODEL } from "../gateway/profiles.ts";
 import { Gateway } from "../gateway/server.ts";
 import { AGENT_NAMES, type LoopName, loadLoop, namesToHide } from "../registry.ts";
-import { DebateService, type ServiceSettings } from "../service/service.ts";
 import { addModelFlags, apiFrom, type ModelFlags, openProvider } from "./provider.ts";
 import { anyLoop, positiveNumber, userPath, wholeNumber } from "./values.ts";
 

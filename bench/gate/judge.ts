@@ -11,7 +11,7 @@ import type { Row } from "../core/results.ts";
 import { gatewayBound, hasFewCalls, paramsText, total, where } from "../core/rows.ts";
 import type { Estimate } from "../core/statistics.ts";
 import { estimate, estimateRatio, ratio, samplesNeededFor } from "../core/statistics.ts";
-import { rowNameOf } from "../runner/agents/file.ts";
+import { rowNameOf } from "../runner/contestants/agent-file.ts";
 import type { Measured } from "../runner/options.ts";
 import { missesIn } from "../suites/sentences.ts";
 import type { Budget } from "./budgets.ts";

@@ -6,8 +6,8 @@ import { quote } from "shlex";
 import { readTextFile } from "../../shared/text/files.ts";
 import { isRecord, parseJson } from "../../shared/text/strings.ts";
 import { isBuiltIn } from "../registry.ts";
-import { AGENT_FORMAT } from "../runner/agents/file.ts";
-import { isPeer } from "../runner/guests/peers.ts";
+import { AGENT_FORMAT } from "../runner/contestants/agent-file.ts";
+import { isPeer } from "../runner/contestants/peers.ts";
 
 export interface Project {
   readonly name: string;

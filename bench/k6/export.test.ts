@@ -2,7 +2,7 @@ import { readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { expect, test } from "vitest";
 import { ROOT, tempFolder } from "../../testing/cli.ts";
-import { readAgentFile } from "../runner/agents/file.ts";
+import { readAgentFile } from "../runner/contestants/agent-file.ts";
 import { readRecording } from "../traffic/recording.ts";
 import { exportK6 } from "./export.ts";
 

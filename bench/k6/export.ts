@@ -6,13 +6,13 @@ import { checkReplaceable, holdFolder, writeOwn } from "../core/own-files.ts";
 import { whereTyped } from "../core/paths.ts";
 import { type Budget, budgetName } from "../gate/budgets.ts";
 import { isAgentFile } from "../registry.ts";
-import type { AgentFile } from "../runner/agents/file.ts";
+import type { AgentFile } from "../runner/contestants/agent-file.ts";
 import {
   type HistoryMessage,
   historyIn,
   OWN_NAMES,
   placeholdersIn,
-} from "../runner/agents/placeholders.ts";
+} from "../runner/contestants/placeholders.ts";
 import type { ConversationRecording } from "../traffic/recording.ts";
 import { select } from "../traffic/selection.ts";
 

@@ -1,6 +1,6 @@
 import { expect, test } from "vitest";
 import { RESULTS_FORMAT, type Results } from "../core/results.ts";
-import { DIFFERENCES } from "../runner/guests/peers.ts";
+import { DIFFERENCES } from "../runner/contestants/peers.ts";
 import { describeSetting } from "../runner/provenance.ts";
 import { renderReport, suiteSummary } from "./report.ts";
 import { withUnlikeMarkdown } from "./unlike.ts";

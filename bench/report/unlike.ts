@@ -1,7 +1,7 @@
 // Marks each loop that is not like for like, wherever the report or the terminal names it.
 import type { Results } from "../core/results.ts";
 import type { Block } from "../core/section.ts";
-import { DIFFERENCES, type Difference, isPeer, PEERS } from "../runner/guests/peers.ts";
+import { DIFFERENCES, type Difference, isPeer, PEERS } from "../runner/contestants/peers.ts";
 
 const ORDER = Object.keys(DIFFERENCES) as Difference[];
 

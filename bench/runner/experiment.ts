@@ -6,7 +6,7 @@ import type { Parity, Row } from "../core/results.ts";
 import { notify } from "../core/terminal.ts";
 import type { LoopName } from "../registry.ts";
 import { isBuiltIn } from "../registry.ts";
-import { isCommand } from "./agents/file.ts";
+import { isCommand } from "./contestants/agent-file.ts";
 import { notifySpent } from "./options.ts";
 import type { ParityRule } from "./parity.ts";
 import { ParityCheck } from "./parity.ts";

@@ -11,8 +11,8 @@ import { hasFewCalls } from "../core/rows.ts";
 import { hitRate, percentile, ratio, sum } from "../core/statistics.ts";
 import type { MissGroup } from "../gateway/account.ts";
 import { SUMMARY } from "../gateway/diagnosis/causes.ts";
-import type { Sample } from "./drivers/lanes.ts";
 import type { Timing } from "./processes.ts";
+import type { Sample } from "./worker/lanes.ts";
 
 export type Figures = Pick<Row, "metrics" | "rounds" | "note">;
 

@@ -13,10 +13,10 @@ import { type ProfileName, SIMULATED_MODEL } from "../gateway/profiles.ts";
 import type { LoopName } from "../registry.ts";
 import { isAgentFile, namesToHide } from "../registry.ts";
 import type { RecordedRun, Recording } from "../traffic/recording.ts";
-import { agentSetupOf } from "./agents/setup.ts";
-import type { BackendSpec } from "./gateway-host.ts";
+import { agentSetupOf } from "./contestants/agent-setup.ts";
+import type { BackendSpec } from "./host/gateway-host.ts";
 import type { Assignment } from "./processes.ts";
-import type { Work } from "./work.ts";
+import type { Work } from "./worker/work.ts";
 
 /** What answers the model calls of a run. */
 export type ModelSource =
@@ -34,7 +34,7 @@ export type ModelSource =
 
 export const SIMULATED: ModelSource = { kind: "simulated", model: "simulator" };
 
-export { MAX_CONCURRENCY } from "./drivers/lanes.ts";
+export { MAX_CONCURRENCY } from "./worker/lanes.ts";
 
 /** The flags of `run`. Where one is undefined, each suite has its own default. */
 export interface SuiteOptions {

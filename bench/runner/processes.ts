@@ -6,6 +6,8 @@ import { startChild } from "../core/child.ts";
 import { type CoreSplit, confine, gatewayCores, splitCores } from "../core/cores.ts";
 import type { Party } from "../core/failure.ts";
 import { workloadParty } from "../core/failure.ts";
+import type { Watched } from "../core/hangs.ts";
+import { inTime, unlessHung } from "../core/hangs.ts";
 import type { Provenance } from "../core/results.ts";
 import { notify } from "../core/terminal.ts";
 import type { Shadowed } from "../gateway/cache/shadow.ts";
@@ -14,14 +16,12 @@ import type { WireTotals } from "../gateway/ledger.ts";
 import { SIMULATED_MODEL } from "../gateway/profiles.ts";
 import type { LoopName } from "../registry.ts";
 import { isBuiltIn, isLoopFile } from "../registry.ts";
-import { Sealing } from "./agents/sealing.ts";
-import type { LoadResult, WindowListener } from "./drivers/lanes.ts";
-import type { GatewayHost, GatewayWindow } from "./gateway-host.ts";
-import type { Watched } from "./hangs.ts";
-import { inTime, unlessHung } from "./hangs.ts";
-import type { Work, WorkerSetup } from "./work.ts";
-import { sendWork } from "./work.ts";
-import type { WorkerApi } from "./worker.ts";
+import type { GatewayHost, GatewayWindow } from "./host/gateway-host.ts";
+import { Sealing } from "./sealing.ts";
+import type { LoadResult, WindowListener } from "./worker/lanes.ts";
+import type { Work, WorkerSetup } from "./worker/work.ts";
+import { sendWork } from "./worker/work.ts";
+import type { WorkerApi } from "./worker/worker.ts";
 
 export type GatewayHandle = Pick<Child<object>, "died"> & {
   readonly api: Omit<GatewayHost, "gateway">;
@@ -64,7 +64,7 @@ export async function withGateway<T>(
   const cores = count > 0 ? splitCores(count) : undefined;
   const child = startChild<GatewayHandle["api"]>(
     GATEWAY,
-    new URL("./gateway-process.ts", import.meta.url),
+    new URL("./host/gateway-process.ts", import.meta.url),
   );
   try {
     const placed = child.api.baseUrl().then(() => cores && confine(child.pid, cores.gateway));
@@ -125,7 +125,7 @@ export class Worker {
     this.#suspects = assignment.agent ? undefined : suspectsOf(loop, work); // A player keeps its own time.
     this.#child = startChild(
       { name, culprit: "loop", contestant: loop },
-      new URL("./worker.ts", import.meta.url),
+      new URL("./worker/worker.ts", import.meta.url),
       {
         ...this.listener,
         ...sending.offered,

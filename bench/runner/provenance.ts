@@ -5,7 +5,7 @@ import { ROOT, whereTyped } from "../core/paths.ts";
 import type { Provenance } from "../core/results.ts";
 import { outputOf } from "../core/system.ts";
 import { isAgentFile, isBuiltIn, isLoopFile, type LoopName } from "../registry.ts";
-import { readAgentFile } from "./agents/file.ts";
+import { readAgentFile } from "./contestants/agent-file.ts";
 import {
   agentPackages,
   isFramework,
@@ -13,8 +13,8 @@ import {
   nodePackages,
   type Versions,
   versionsFrom,
-} from "./guests/packages.ts";
-import { isInstalled, PEER_NAMES, PEERS, peerFolder } from "./guests/peers.ts";
+} from "./contestants/packages.ts";
+import { isInstalled, PEER_NAMES, PEERS, peerFolder } from "./contestants/peers.ts";
 
 type OfTheRun = "seed" | "command" | "source" | "model" | "durationSec";
 

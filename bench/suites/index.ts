@@ -1,30 +1,25 @@
-import { cacheSuite } from "./cache/index.ts";
-import { codingSuite } from "./coding.ts";
-import { contextSuite } from "./context/index.ts";
-import { countsSuite } from "./counts/index.ts";
-import { debateSuite } from "./debate/index.ts";
-import { durabilitySuite } from "./durability/index.ts";
-import { faultsSuite } from "./faults/index.ts";
-import { gateSuite } from "./gate/index.ts";
+import { cacheSuite } from "../study/suites/cache/index.ts";
+import { codingSuite } from "../study/suites/coding.ts";
+import { contextSuite } from "../study/suites/context/index.ts";
+import { countsSuite } from "../study/suites/counts/index.ts";
+import { debateSuite } from "../study/suites/debate/index.ts";
+import { durabilitySuite } from "../study/suites/durability/index.ts";
+import { faultsSuite } from "../study/suites/faults/index.ts";
+import { liveDebateSuite } from "../study/suites/live/debate.ts";
+import { liveQualitySuite } from "../study/suites/live/quality.ts";
+import { liveTriageSuite } from "../study/suites/live/triage.ts";
+import { overheadSuite } from "../study/suites/overhead/index.ts";
+import { patternsSuite } from "../study/suites/patterns/index.ts";
+import { peersSuite } from "../study/suites/peers/index.ts";
+import { qualitySuite } from "../study/suites/quality/index.ts";
+import { shoppingSuite } from "../study/suites/shopping.ts";
+import { soakSuite } from "../study/suites/soak/index.ts";
+import { sourceSuite } from "../study/suites/source/index.ts";
+import { triageSuite } from "../study/suites/triage/index.ts";
+import { versionsSuite } from "../study/suites/versions/index.ts";
 import { gatewaySuite } from "./gateway/index.ts";
-import { gatewayCpuSuite } from "./gateway-cpu/index.ts";
-import { gatewayLoadSuite } from "./gateway-load/index.ts";
-import { liveDebateSuite } from "./live/debate.ts";
-import { liveQualitySuite } from "./live/quality.ts";
-import { liveTriageSuite } from "./live/triage.ts";
 import { loadSuite } from "./load/index.ts";
-import { loopCpuSuite } from "./loop-cpu/index.ts";
-import { overheadSuite } from "./overhead/index.ts";
-import { patternsSuite } from "./patterns/index.ts";
-import { peersSuite } from "./peers/index.ts";
-import { qualitySuite } from "./quality/index.ts";
-import { shoppingSuite } from "./shopping.ts";
-import { soakSuite } from "./soak/index.ts";
-import { sourceSuite } from "./source.ts";
 import type { Suite } from "./suite.ts";
-import { trafficSuite } from "./traffic/index.ts";
-import { triageSuite } from "./triage/index.ts";
-import { versionsSuite } from "./versions/index.ts";
 import { workloadSuite } from "./workload/index.ts";
 
 /** The report shows the suites in this order. */
@@ -33,7 +28,6 @@ const BY_NAME = {
   workload: workloadSuite,
   coding: codingSuite,
   overhead: overheadSuite,
-  "loop-cpu": loopCpuSuite,
   load: loadSuite,
   peers: peersSuite,
   versions: versionsSuite,
@@ -52,10 +46,6 @@ const BY_NAME = {
   "live-triage": liveTriageSuite,
   source: sourceSuite,
   gateway: gatewaySuite,
-  "gateway-load": gatewayLoadSuite,
-  "gateway-cpu": gatewayCpuSuite,
-  traffic: trafficSuite,
-  gate: gateSuite,
 };
 
 export type SuiteName = keyof typeof BY_NAME;

@@ -17,6 +17,7 @@ export function bothForms({ stream }: SuiteOptions): Ability[] {
 
 /** A suite is one question, the way to measure it, and the way to show the answer. */
 export interface Suite {
+  readonly name: string;
   /** This plain sentence opens the suite's section. */
   readonly question: string;
   /** What to type for results, where `loop-bench run --suite NAME` is not enough. */
@@ -24,6 +25,8 @@ export interface Suite {
   /** The names in its rows. With them, the gate refuses a mistyped budget before it measures. */
   readonly params?: readonly string[];
   readonly metrics?: readonly MetricName[];
+  /** Whether it runs on the Responses API. The others choose their own clients, or test chat completions. */
+  readonly speaksResponses?: boolean;
   /** Whether an agent file can be among its contestants. */
   readonly takesAgents?: boolean;
   /** Throws an `InputError` for options that the suite cannot honour. Called before any suite runs. */

@@ -3,7 +3,7 @@ import { join } from "node:path";
 import { expect, test } from "vitest";
 import { ROOT, runCli, tempFolder } from "../../testing/cli.ts";
 import { imported, jsonLines, lookUp, said, supportChat, user } from "../../testing/traffic.ts";
-import { isInstalled } from "../runner/guests/peers.ts";
+import { isInstalled } from "../runner/contestants/peers.ts";
 import { playedText } from "../suites/sentences.ts";
 import { onConversations } from "./play.ts";
 import { readRecording } from "./recording.ts";

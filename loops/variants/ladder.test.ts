@@ -2,7 +2,7 @@ import { afterAll, describe, expect, test } from "vitest";
 import { simulator } from "../../bench/gateway/backends/simulator.ts";
 import { Gateway } from "../../bench/gateway/server.ts";
 import { loadModule } from "../../bench/registry.ts";
-import { STOCK_CHANGES } from "../../bench/suites/overhead/plan.ts";
+import { STOCK_CHANGES } from "../../bench/study/suites/overhead/plan.ts";
 import { userMessage } from "../../shared/agent/messages.ts";
 import { prepareAudits } from "../../shared/workloads/overhead.ts";
 

@@ -4,7 +4,7 @@ import type { MetricName, Metrics } from "../../core/metrics.ts";
 import { counted, figure, listed, percent } from "../../core/numbers.ts";
 import { CAUSES, SUMMARY } from "../../gateway/diagnosis/causes.ts";
 import type { Surveyed } from "../../gateway/diagnosis/survey.ts";
-import { isFramework, type Versions } from "../../runner/guests/packages.ts";
+import { isFramework, type Versions } from "../../runner/contestants/packages.ts";
 import type { Check } from "../judge.ts";
 import type { Compared } from "./tolerances.ts";
 

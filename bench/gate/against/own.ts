@@ -9,7 +9,7 @@ import type { Row } from "../../core/results.ts";
 import { outputOf, temporaryFolder } from "../../core/system.ts";
 import { notify } from "../../core/terminal.ts";
 import type { LoopName } from "../../registry.ts";
-import type { BackendSpec } from "../../runner/gateway-host.ts";
+import type { BackendSpec } from "../../runner/host/gateway-host.ts";
 import { assignmentOf, SIMULATED } from "../../runner/options.ts";
 import { withGateway } from "../../runner/processes.ts";
 import { AGAINST, type Check, incomparable, judgeHealth } from "../judge.ts";

@@ -6,9 +6,9 @@ import { InputError } from "../../../shared/input-error.ts";
 import { whereTyped } from "../../core/paths.ts";
 import { outputOf, temporaryFolder } from "../../core/system.ts";
 import { isAgentFile } from "../../registry.ts";
-import { copyEntries, type Entry, placeFor, replaceKeysIn } from "../../runner/agents/copy.ts";
-import { readAgentFile } from "../../runner/agents/file.ts";
-import { type Project, projectAt } from "../../runner/agents/setup.ts";
+import { readAgentFile } from "../../runner/contestants/agent-file.ts";
+import { type Project, projectAt } from "../../runner/contestants/agent-setup.ts";
+import { copyEntries, type Entry, placeFor, replaceKeysIn } from "../../runner/contestants/copy.ts";
 import { commitOf, filesOf, unpack } from "./git.ts";
 
 export interface Trees {

@@ -8,7 +8,7 @@ import type { Results, Row } from "../../core/results.ts";
 import { gatewayBound, loadText } from "../../core/rows.ts";
 import { ratio } from "../../core/statistics.ts";
 import { type Column, type Table, tableOf, withoutEmptyColumns } from "../../core/table.ts";
-import { GATEWAY_BOUND, legendFor } from "../../suites/debate/view.ts";
+import { GATEWAY_BOUND, legendFor } from "../../suites/tables.ts";
 import { byLoad, latencyOf, loadWords, speedWords, unitOf } from "../own/scope.ts";
 import { workOf } from "../own/verdict.ts";
 import { type Bar, bars, folded, legend, type Part, table } from "./elements.ts";

@@ -2,7 +2,7 @@ import { readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { expect, test } from "vitest";
 import { runCli, startCli, TINY_RUN, tempFolder } from "../../../testing/cli.ts";
-import { STORED } from "../answer/fixtures/results.ts";
+import { STORED } from "../../study/answer/fixtures/results.ts";
 import { renderReport } from "../report.ts";
 import { changeOf } from "./change.ts";
 import { ownRun, turns } from "./fixtures/runs.ts";

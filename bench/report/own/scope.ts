@@ -2,7 +2,7 @@
 import type { MetricName } from "../../core/metrics.ts";
 import { counted, timeText } from "../../core/numbers.ts";
 import type { Results, Row } from "../../core/results.ts";
-import { profileOf } from "../../suites/debate/view.ts";
+import { profileOf } from "../../suites/tables.ts";
 
 /** In these suites, every contestant does the same work under each load. */
 export function isSideBySide({ suite, rows }: Results): boolean {

@@ -5,8 +5,8 @@ import { counted, figure, listed, percent, timeText } from "../../core/numbers.t
 import type { Results, Row } from "../../core/results.ts";
 import { gatewayBound, isSaturated } from "../../core/rows.ts";
 import { SUMMARY } from "../../gateway/diagnosis/causes.ts";
-import { tooFewFor } from "../../suites/debate/view.ts";
 import { missesIn, playedText } from "../../suites/sentences.ts";
+import { tooFewFor } from "../../suites/tables.ts";
 import { hasFewTurns } from "../../suites/workload/view.ts";
 import { gapsText, latencyPhrase, pairedGap } from "./gaps.ts";
 import { byLoad, heaviest, latencyOf, loadWords, speedWords, unitOf } from "./scope.ts";

@@ -18,6 +18,7 @@ interface Finding {
 const COST_DECIMALS = 6;
 
 export const gatewaySuite: Suite = {
+  name: "gateway",
   question: "What does your own agent spend, and which of its cache misses could be avoided?",
   command: "loop-bench gateway --out DIR",
   summary: (results) => [

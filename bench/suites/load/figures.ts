@@ -3,8 +3,8 @@
 import type { Metrics } from "../../core/metrics.ts";
 import { estimateRatio, mean, percentile, ratio, sum } from "../../core/statistics.ts";
 import type { WireTotals } from "../../gateway/ledger.ts";
-import type { ServedTiming } from "../../runner/drivers/service/index.ts";
 import { type Figures, failuresOf, finished, summarise } from "../../runner/figures.ts";
+import type { ServedTiming } from "../../runner/load/service/index.ts";
 
 export interface JudgedTiming extends ServedTiming {
   /** What the loop adds to each call's model time when it has nothing else to do. */

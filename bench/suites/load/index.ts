@@ -1,7 +1,7 @@
 import { InputError } from "../../../shared/input-error.ts";
 import { namesOf } from "../../core/metrics.ts";
 import { refuseFloor } from "../../registry.ts";
-import { checkOwnWork } from "../../runner/own-work.ts";
+import { checkOwnWork } from "../../runner/load/own-work.ts";
 import type { Suite } from "../suite.ts";
 import { figuresOf } from "./figures.ts";
 import { formsOf } from "./plan.ts";
@@ -9,6 +9,8 @@ import { isOwnWork, runLoads } from "./run.ts";
 import { loadSection, loadSummary } from "./view.ts";
 
 export const loadSuite: Suite = {
+  name: "load",
+  speaksResponses: true,
   question: "How many debates or conversations does one process hold before they slow down?",
   params: ["workload", "profile", "stream", "load", "concurrency", "arrivalsPerSec", "thinkMs"],
   metrics: namesOf(figuresOf([]).metrics),

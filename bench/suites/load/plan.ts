@@ -3,10 +3,10 @@
 import { STEADY_ROUNDS } from "../../core/comparison.ts";
 import { meanCallMs, PROFILES, type ProfileName } from "../../gateway/profiles.ts";
 import { isAgentFile } from "../../registry.ts";
+import type { WorkSize } from "../../runner/load/plan.ts";
+import { CALLS_PER_DEBATE, loopsOf, pausedMsOf, warmUpRuns } from "../../runner/load/plan.ts";
 import type { SuiteOptions } from "../../runner/options.ts";
 import { keepsPace } from "../../runner/options.ts";
-import type { WorkSize } from "../debate/plan.ts";
-import { CALLS_PER_DEBATE, loopsOf, pausedMsOf, warmUpRuns } from "../debate/plan.ts";
 
 /** A search seeks every loop's capacity under one model and one form of reply. */
 export interface Search {

@@ -74,7 +74,7 @@ test(
   "a prompt that differs between the loops fails the run, and nothing is stored",
   async () => {
     const root = projectWith(
-      "bench/runner/drivers/service/serve.ts",
+      "bench/runner/worker/serve.ts",
       "[evidenceSearch(loadCorpus(corpus))]",
       "[{ ...evidenceSearch(loadCorpus(corpus)), description: String(process.pid) }]",
     );

@@ -15,7 +15,6 @@ import { SATURATED_SHARE, where } from "../../core/rows.ts";
 import type { Block, Section } from "../../core/section.ts";
 import { type Estimate, ratio } from "../../core/statistics.ts";
 import { type Column, type Table, tableOf } from "../../core/table.ts";
-import { FEW_SAMPLES, FEW_SAMPLES_NOTE, tooFewFor } from "../debate/view.ts";
 import {
   agentNotes,
   conditions,
@@ -23,6 +22,7 @@ import {
   playedText,
   recordingSource,
 } from "../sentences.ts";
+import { FEW_SAMPLES, FEW_SAMPLES_NOTE, tooFewFor } from "../tables.ts";
 import { BUSY_INSTRUMENT_SHARE, hasFailures, strainedPart, verdictOnLevel } from "./capacity.ts";
 import { type Capacity, capacitiesIn, checkText, seriesOf } from "./check.ts";
 import { goalOf, OPEN_SHARE } from "./plan.ts";

@@ -1,16 +1,18 @@
 import { type Metrics, namesOf } from "../../core/metrics.ts";
 import { percentile, ratio, sum } from "../../core/statistics.ts";
-import { runClosedLoad } from "../../runner/drivers/closed-load.ts";
 import { type Figures, summarise } from "../../runner/figures.ts";
+import { runClosedLoad } from "../../runner/load/closed-load.ts";
+import { checkOwnWork, withOwnWork } from "../../runner/load/own-work.ts";
+import { planLoad } from "../../runner/load/plan.ts";
 import type { Measured, SuiteOptions } from "../../runner/options.ts";
-import { checkOwnWork, withOwnWork } from "../../runner/own-work.ts";
 import type { Timing } from "../../runner/processes.ts";
-import { planLoad } from "../debate/plan.ts";
 import type { Suite } from "../suite.ts";
 
 import { workloadSection, workloadSummary } from "./view.ts";
 
 export const workloadSuite: Suite = {
+  name: "workload",
+  speaksResponses: true,
   question:
     "On real conversations or your own task, what does each loop cost in time, CPU, memory and tokens?",
   params: ["workload", "profile", "concurrency", "arrivalsPerSec", "thinkMs", "stream"],

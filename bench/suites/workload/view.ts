@@ -14,6 +14,14 @@ import type { Block, Section } from "../../core/section.ts";
 import { samplesNeededFor } from "../../core/statistics.ts";
 import { type Column, type Table, tableOf, withoutEmptyColumns } from "../../core/table.ts";
 import {
+  agentNotes,
+  conditions,
+  missesIn,
+  parityFinding,
+  playedText,
+  recordingSource,
+} from "../sentences.ts";
+import {
   CONDITIONS,
   FEW_SAMPLES,
   fewCallsNote,
@@ -23,15 +31,7 @@ import {
   legendFor,
   summaryTable,
   tokenTable,
-} from "../debate/view.ts";
-import {
-  agentNotes,
-  conditions,
-  missesIn,
-  parityFinding,
-  playedText,
-  recordingSource,
-} from "../sentences.ts";
+} from "../tables.ts";
 
 const LIMITS = {
   simulated:

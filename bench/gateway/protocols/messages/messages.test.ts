@@ -1,7 +1,7 @@
 import { request } from "undici";
 import { expect, onTestFinished, test } from "vitest";
 import { CONVERSATION_HEADER } from "../../../../shared/model/endpoint.ts";
-import { FaultyProvider } from "../../backends/faults.ts";
+import { FaultyProvider } from "../../../study/suites/faults/provider.ts";
 import { simulator } from "../../backends/simulator.ts";
 import { Gateway } from "../../server.ts";
 

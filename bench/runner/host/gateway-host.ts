@@ -1,0 +1,300 @@
+// The gateway as an experiment controls it, from another process or from its own.
+
+import type { Script } from "../../../shared/agent/script.ts";
+import { errorText } from "../../../shared/text/strings.ts";
+import { Failure, workloadParty } from "../../core/failure.ts";
+import { Refusal } from "../../core/http.ts";
+import { measureResources } from "../../core/resources.ts";
+import { percentile, ratio } from "../../core/statistics.ts";
+import { LiveProvider, type LiveSettings } from "../../gateway/backends/live.ts";
+import { runsProvider } from "../../gateway/backends/recorded-runs.ts";
+import { Recorder } from "../../gateway/backends/recorder.ts";
+import { Replay } from "../../gateway/backends/replay.ts";
+import { type SimulatorSettings, simulator } from "../../gateway/backends/simulator.ts";
+import type { Spent } from "../../gateway/backends/spending.ts";
+import { bestReadTokens } from "../../gateway/cache/best.ts";
+import type { CacheName } from "../../gateway/cache/models.ts";
+import { ShadowCache, type Shadowed } from "../../gateway/cache/shadow.ts";
+import type { Backend } from "../../gateway/call.ts";
+import { Survey, type Surveyed } from "../../gateway/diagnosis/survey.ts";
+import { type Ledger, runOf, type WireTotals, withShareOf } from "../../gateway/ledger.ts";
+import { type Difference, firstPromptDifference } from "../../gateway/parity.ts";
+import type { TurnAccount } from "../../gateway/plays.ts";
+import { SIMULATED_MODEL } from "../../gateway/profiles.ts";
+import { Gateway } from "../../gateway/server.ts";
+import { modelList } from "../../gateway/standalone.ts";
+import {
+  type FaultCounts,
+  type FaultSettings,
+  FaultyProvider,
+} from "../../study/suites/faults/provider.ts";
+import { type RecordedRun, type RunRecording, readRecording } from "../../traffic/recording.ts";
+import type { AgentSeal, Findings, SealRequest } from "./seals.ts";
+
+/** The state of the instrument while a measurement ran. */
+export interface GatewayWindow {
+  readonly calls: number;
+  /** This is the share of one core that the gateway used. With several threads, it is the busiest one's. */
+  readonly cpuShare: number;
+  readonly lateP95Ms: number | null;
+}
+
+/** What answers in one trial. */
+export type BackendSpec =
+  | ({ readonly kind: "simulated" } & SimulatorSettings)
+  | { readonly kind: "live"; readonly live: LiveSettings; readonly shadow?: CacheName }
+  | ({ readonly kind: "recorded"; readonly path: string } & SimulatorSettings)
+  | ({ readonly kind: "faulty" } & FaultSettings);
+
+/** What the plan of a run needs to know of a workload file. */
+export interface WorkloadFacts {
+  readonly scripted: boolean;
+  readonly tasks: number;
+  /** Unknown for a workload that sets up its own agents. */
+  readonly tools?: readonly string[];
+}
+
+export class GatewayHost {
+  readonly gateway: Gateway;
+  readonly #seals = new Map<number, AgentSeal>();
+  #kept: Ledger[] = [];
+  #closeWindow: (() => GatewayWindow) | undefined;
+  /** The provider outlives the trials, since its cap holds for them all. */
+  #provider: LiveProvider | undefined;
+  #recorder: Recorder | undefined;
+  #shadow: ShadowCache | undefined;
+  /** A recording is read once, however many trials play it. */
+  #loaded: { path: string; played: Replay | RunRecording } | undefined;
+  #faulty: FaultyProvider | undefined;
+  /** A workload file's script answers in place of ours. */
+  #scripts: Script[] | undefined;
+  #scriptFault: string | undefined;
+  /** The open calls of each run. A run stays here until `calling` has told of it. */
+  #openCalls = new Map<string, number>();
+  #survey: Survey | undefined;
+  /** What the ids of the runs so far start with. The last calls of a trial may arrive in the next. */
+  readonly #idPrefixes = new Set(["warm"]);
+
+  private constructor(gateway: Gateway) {
+    this.gateway = gateway;
+  }
+
+  static async start(): Promise<GatewayHost> {
+    // Some agents ask for the models as they start.
+    const pages = new Map([["/v1/models", () => modelList(SIMULATED_MODEL)]]);
+    const model = simulator({ profile: "instant", seed: 0 });
+    return new GatewayHost(await Gateway.start(model, { pages }));
+  }
+
+  async baseUrl(): Promise<string> {
+    return this.gateway.baseUrl;
+  }
+
+  async addThreads(count: number): Promise<void> {
+    await this.gateway.addThreads(count);
+  }
+
+  /** The port names the seal in the calls that follow. */
+  async openSeal(request: SealRequest): ReturnType<AgentSeal["open"]> {
+    const seal = new (await import("./seals.ts")).AgentSeal(this.gateway, request);
+    const opened = await seal.open();
+    this.#seals.set(opened.port, seal);
+    return opened;
+  }
+
+  async sealBreached(port: number): Promise<void> {
+    await this.#seals.get(port)?.breached;
+  }
+
+  async sealFindings(port: number): Promise<Findings> {
+    return (this.#seals.get(port) as AgentSeal).findings();
+  }
+
+  async closeSeal(port: number): Promise<Findings> {
+    const seal = this.#seals.get(port) as AgentSeal;
+    this.#seals.delete(port);
+    await seal.close();
+    return seal.findings();
+  }
+
+  /** As `begin`, and also looks at each prompt, which takes the gateway's time. */
+  async beginSurvey(spec: BackendSpec): Promise<void> {
+    const holdsRuns = spec.kind === "recorded" && !(this.#playable(spec.path) instanceof Replay);
+    const counts = holdsRuns ? "recorded" : spec.kind === "live" ? "provider" : "simulated";
+    const survey = new Survey({ counts, cache: "cache" in spec ? spec.cache : undefined });
+    await this.begin(spec, (model) => survey.around(model));
+    this.#survey = survey;
+  }
+
+  async surveyed(): Promise<Surveyed | undefined> {
+    return this.#survey?.surveyed;
+  }
+
+  /** What the simulated cache made of the live calls since this was last asked. */
+  async shadowed(): Promise<Shadowed | undefined> {
+    return this.#shadow?.take();
+  }
+
+  async endTurn(play: string, replyKey?: number): Promise<TurnAccount & { refused?: string }> {
+    return { ...this.gateway.plays.endTurn(play, replyKey), refused: this.gateway.ledger.refused };
+  }
+
+  /** Starts a trial with an empty ledger and a cold simulated cache. `around` cannot cross between processes. */
+  async begin(spec: BackendSpec, around?: (model: Backend) => Backend): Promise<void> {
+    const model = this.#backendFor(spec);
+    const backend = around?.(model) ?? model;
+    const open = new Map<string, number>();
+    this.#openCalls = open;
+    this.#survey = undefined;
+    this.gateway.reset((call, response) => {
+      const run = runOf(call.conversation);
+      open.set(run, (open.get(run) ?? 0) + 1);
+      return backend(call, response).finally(() => open.set(run, (open.get(run) ?? 0) - 1));
+    });
+  }
+
+  /** Gives the runs that have had a call open since this was last asked. */
+  async calling(): Promise<string[]> {
+    const runs = [...this.#openCalls.keys()];
+    for (const run of runs) if (this.#openCalls.get(run) === 0) this.#openCalls.delete(run);
+    return runs;
+  }
+
+  /** From now on, the simulator answers by this file's script. */
+  async useWorkload(file: string): Promise<WorkloadFacts> {
+    const { guardedScript, loadWorkloadFile } = await import("../contestants/workload-file.ts");
+    const workload = await loadWorkloadFile(file).catch((error: unknown) => {
+      throw new Failure(errorText(error), workloadParty(file));
+    });
+    // A live run warms up on the simulator. It must not call real tools with invented arguments.
+    const script = guardedScript(file, workload.script ?? (() => ({ text: "Warming up." })));
+    this.#scripts = [
+      (request) => {
+        try {
+          return script(request);
+        } catch (error) {
+          this.#scriptFault ??= errorText(error);
+          throw new Refusal(400, "script_failed", this.#scriptFault);
+        }
+      },
+    ];
+    const scripted = workload.script !== undefined;
+    if ("prepare" in workload) return { scripted, tasks: workload.tasks ?? 1 };
+    const tools = workload.tools.map(({ name }) => name);
+    return { scripted, tasks: workload.prompts?.length ?? 0, tools };
+  }
+
+  async faultCounts(): Promise<FaultCounts> {
+    return this.#faulty?.counts ?? { requests: 0, injected: {} };
+  }
+
+  async openMs(conversation: string): Promise<number | null> {
+    return this.#faulty?.openMs(conversation) ?? null;
+  }
+
+  /** Marks runs of a live trial as finished. Gives what went wrong with the recording, if anything. */
+  async recordRuns(runs: readonly RecordedRun[]): Promise<string | undefined> {
+    for (const run of runs) this.#recorder?.endRun(run);
+    return this.#recorder?.problem();
+  }
+
+  /** It is undefined until a live trial has begun, and without a cap. */
+  async spent(): Promise<Spent | undefined> {
+    const spending = this.#provider?.spending;
+    return spending?.capped ? spending.spent : undefined;
+  }
+
+  async openWindow(): Promise<void> {
+    const close = measureResources();
+    const threadShares = this.gateway.threads?.measure();
+    const latenessMs: number[] = [];
+    let calls = 0;
+    this.gateway.onServed = (served) => {
+      calls++;
+      if (served.latenessMs !== undefined) latenessMs.push(served.latenessMs);
+    };
+    this.#closeWindow = () => {
+      const { cpuMs, windowMs, busyShare } = close();
+      const cpuShare = threadShares ? Math.max(busyShare, ...threadShares()) : cpuMs / windowMs;
+      return { calls, cpuShare, lateP95Ms: percentile(latenessMs, 95) };
+    };
+  }
+
+  async closeWindow(): Promise<GatewayWindow> {
+    if (!this.#closeWindow) throw new Error("no window is open");
+    this.gateway.onServed = undefined;
+    return this.#closeWindow();
+  }
+
+  /** Throws if a workload file's script has failed, since the counts are then worthless. */
+  async totals(runIds: readonly string[]): Promise<WireTotals> {
+    if (this.#scriptFault) throw new Failure(this.#scriptFault, { culprit: "workload" });
+    return this.gateway.ledger.totals(runIds);
+  }
+
+  /**
+   * A user's code may call with no run's key. Such calls are shared out among the runs, timed or not,
+   * in proportion to their own calls. `started` is the number of all runs.
+   */
+  async totalsWithUnkeyed(runIds: readonly string[], started: number): Promise<WireTotals> {
+    const { ledger } = this.gateway;
+    const own = await this.totals(runIds);
+    const prefixOf = (id: string): string => id.replace(/-(ramp)?\d+(@.*)?$/, "");
+    for (const id of runIds) this.#idPrefixes.add(prefixOf(id));
+    const { keyed = [], unkeyed = [] } = Object.groupBy(ledger.runIds, (id) =>
+      this.#idPrefixes.has(prefixOf(id)) ? "keyed" : "unkeyed",
+    );
+    const share = ratio(own.calls, ledger.totals(keyed).calls) ?? runIds.length / started;
+    return withShareOf(own, ledger.totals(unkeyed), share);
+  }
+
+  async bestReadTokens(bursts: string[][]): Promise<number[]> {
+    return bestReadTokens(this.gateway.ledger, bursts);
+  }
+
+  /** Keeps this trial's prompts, and gives the number by which `compare` knows them. */
+  async keep(): Promise<number> {
+    return this.#kept.push(this.gateway.ledger) - 1;
+  }
+
+  async compare(a: number, b: number, runIds: string[]): Promise<Difference | undefined> {
+    return firstPromptDifference(this.#kept[a] as Ledger, this.#kept[b] as Ledger, runIds);
+  }
+
+  async forgetKept(): Promise<void> {
+    this.#kept = [];
+  }
+
+  #backendFor(spec: BackendSpec): Backend {
+    const scripts = this.#scripts;
+    if (spec.kind === "simulated") return simulator({ scripts, ...spec });
+    if (spec.kind === "faulty") {
+      this.#faulty = new FaultyProvider(spec);
+      return this.#faulty.backend;
+    }
+    if (spec.kind === "recorded") {
+      const played = this.#playable(spec.path);
+      return played instanceof Replay
+        ? simulator({ scripts, ...spec, replay: played })
+        : runsProvider(played, spec);
+    }
+    this.#provider ??= new LiveProvider(spec.live);
+    if (spec.live.record) this.#recorder ??= new Recorder(spec.live.record);
+    if (spec.shadow) this.#shadow ??= new ShadowCache(spec.shadow);
+    return this.#provider.backend((call, heard) => {
+      this.#recorder?.addToRun(call, heard);
+      this.#shadow?.add(call, heard);
+    }, this.#recorder !== undefined);
+  }
+
+  #playable(path: string): Replay | RunRecording {
+    if (this.#loaded?.path !== path) {
+      const recording = readRecording(path, () => {}); // The command has read it, and given notice.
+      this.#loaded = {
+        path,
+        played: recording.holds === "runs" ? recording : new Replay(recording),
+      };
+    }
+    return this.#loaded.played;
+  }
+}

@@ -1,0 +1,100 @@
+// Before an agent is measured, it is handed one turn, and told in plain words what is wrong.
+
+import { InputError } from "../../../shared/input-error.ts";
+import { loopFailure } from "../../core/failure.ts";
+import { listed } from "../../core/numbers.ts";
+import { notify } from "../../core/terminal.ts";
+import type { AgentName } from "../../registry.ts";
+import type { ScriptSource } from "../../traffic/play.ts";
+import type { ConversationRecording } from "../../traffic/recording.ts";
+import { scriptOf, toolUsesOf } from "../../traffic/script.ts";
+import type { AgentSetup } from "../contestants/agent-setup.ts";
+import { causeOf, failuresOf } from "../figures.ts";
+import { backendOf, type SuiteOptions } from "../options.ts";
+import { Worker, withGateway } from "../processes.ts";
+import { warmUpLoad } from "./closed-load.ts";
+
+const LISTED_TOOLS = 8;
+
+/** Throws an `InputError` unless the run plays conversations, which are all that an agent can be given. */
+export function conversationsFor(agent: string, { source }: SuiteOptions): ConversationRecording {
+  if (source.kind === "recorded" && source.recording.holds === "conversations") {
+    return source.recording;
+  }
+  throw new InputError(
+    `the agent ${agent} needs conversations to answer. Name some with --recording, which import or gateway --record writes.`,
+  );
+}
+
+export function warnOfTools(agent: string): void {
+  notify(
+    `The tools of ${agent} really run, many times and with the recorded arguments. Point them at test data.`,
+  );
+}
+
+/** Throws a `Failure` if the turn fails. `run` and `check` give an agent nothing more until it has passed. */
+export async function tryFirstTurn(agent: AgentSetup, options: SuiteOptions): Promise<void> {
+  const { path, kind } = agent.file;
+  const recording = conversationsFor(path, options);
+  const script = scriptOf(recording.conversations[0] as (typeof recording.conversations)[0], 0);
+  const conversations: ScriptSource = async () => ({
+    ...script,
+    turns: script.turns.slice(0, 1),
+    setupKey: "",
+  });
+  const size = { idPrefix: "first", concurrency: 1, runs: 1, staggerMs: 0 };
+  const { backend, plan } = warmUpLoad(options, size, backendOf(options, "instant", 0));
+  const { timing, surveyed, findings } = await withGateway(async (gateway) => {
+    const work = { name: recording.name, conversations };
+    const loop = path as AgentName;
+    const worker = new Worker(gateway, { loop, work, agent: { ...agent, isOnTrial: true } });
+    try {
+      await worker.setUp();
+      await gateway.api.beginSurvey(backend);
+      const timing = await worker.time(worker.api.drive(plan));
+      const findings = await worker.sealing?.findings();
+      return { timing, findings, surveyed: await gateway.api.surveyed() };
+    } finally {
+      await worker.stop();
+    }
+  });
+  const [failure] = failuresOf(timing);
+  if (failure) {
+    const unquoted = `the agent ${path} failed its first turn.`;
+    throw loopFailure(path, `on the agent ${path}, ${causeOf(failure)}`, unquoted);
+  }
+  agent.isHandedOver = kind !== "running" && findings?.hasStranger;
+  if (agent.isHandedOver) {
+    notify(
+      `The model calls of ${path} come from a process that loop-bench did not start, such as a container. That process is not sealed, and its CPU and memory are not measured.`,
+    );
+  }
+  const difference = toolDifference(recording, surveyed?.tools ?? []);
+  if (difference) notify(`The tools of ${path} differ from the recording's. ${difference}`);
+}
+
+function toolDifference(
+  { conversations }: ConversationRecording,
+  offered: readonly string[],
+): string | undefined {
+  const replies = conversations.flatMap(({ calls }) => [...calls.values()]);
+  const called = new Set(
+    toolUsesOf(replies.map(({ reply }) => reply.message)).map((use) => use.name),
+  );
+  const setups = new Set([...conversations, ...replies].map(({ setup }) => setup));
+  const known = new Set([...setups].flatMap(({ tools }) => tools.map(({ name }) => name)));
+  const lacking = [...called].filter((name) => !offered.includes(name));
+  const added = offered.filter((name) => known.size > 0 && !known.has(name) && !called.has(name));
+  const sentences = [
+    lacking.length > 0 &&
+      `The recorded model calls ${some(lacking)}, which the agent's first turn does not offer. Such a call will probably fail.`,
+    added.length > 0 &&
+      `The agent also offers ${some(added)}, which the recorded model never calls.`,
+  ];
+  return sentences.filter(Boolean).join(" ") || undefined;
+}
+
+function some(names: readonly string[]): string {
+  const rest = names.length - LISTED_TOOLS;
+  return listed([...names.slice(0, LISTED_TOOLS), ...(rest > 0 ? [`${rest} more`] : [])]);
+}

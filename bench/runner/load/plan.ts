@@ -1,0 +1,160 @@
+// How many debates are run, under which conditions and in which order. All is fixed beforehand.
+// A user's workload is measured by the same plan.
+
+import { STEADY_ROUNDS } from "../../core/comparison.ts";
+import { MIN_CPU_CALLS } from "../../core/rows.ts";
+import { sum } from "../../core/statistics.ts";
+import { meanCallMs, PROFILES, type ProfileName } from "../../gateway/profiles.ts";
+import type { LoopName } from "../../registry.ts";
+import { isCommand } from "../contestants/agent-file.ts";
+import type { SuiteOptions } from "../options.ts";
+import { guessedCallMs, keepsPace } from "../options.ts";
+import { ON_PAR, parityPairs } from "../parity.ts";
+import type { ClosedPlan, ClosedRound, Conditions, Size } from "./closed-load.ts";
+
+/** What the scripted debate takes. A live one takes about as many. */
+export const CALLS_PER_DEBATE = 20;
+
+/** What a plan must know of the work. */
+export interface WorkSize {
+  /** One run makes roughly this many calls. */
+  readonly calls: number;
+  /** The timed runs of a trial are a multiple of this, so that each task has the same weight. */
+  readonly tasks: number;
+  /** How long one run waits for the model at the recorded pace, where that is known. */
+  readonly pacedMs?: number;
+  /** The mean tokens of a reply, where they are known. */
+  readonly outputTokens?: number;
+  /** The mean turns of a conversation. */
+  readonly turns?: number;
+  readonly params?: Conditions["params"];
+}
+
+/** The time that the user of one run spends between its turns. */
+export function pausedMsOf({ thinkMs = 0 }: SuiteOptions, { turns = 1 }: WorkSize): number {
+  return thinkMs * (turns - 1);
+}
+
+type Profile = ProfileName | "live" | "recorded";
+
+/** A third loop would raise what a live run spends, so live runs and their recordings have two. */
+export function loopsOf({
+  loops,
+  source,
+}: Pick<SuiteOptions, "loops" | "source">): readonly LoopName[] {
+  const isPaid =
+    source.kind === "live" || (source.kind === "recorded" && source.recording.holds === "runs");
+  return loops ?? (isPaid ? ON_PAR : [...ON_PAR, "langgraph-stock"]);
+}
+
+export function planLoad(
+  options: SuiteOptions,
+  work: WorkSize,
+): Omit<ClosedPlan, "work" | "unit" | "figures"> {
+  const loops = loopsOf(options);
+  const rounds = planRounds(options, work);
+  const runs = warmUpRuns(options.quick ? 40 : 400, work.calls);
+  const crowd = { idPrefix: "warm", concurrency: Math.min(runs, 20), runs, staggerMs: 0 };
+  const conditions = rounds.flatMap((round) => round.conditions);
+  return {
+    loops,
+    rounds,
+    primer: options.countsOnly ? undefined : [crowd],
+    // The calls that reach the model. The warm-up's never do.
+    plannedCalls: loops.length * sum(conditions.map(allRuns)) * work.calls,
+    needsEveryTrial: true,
+    pairs: parityPairs(loops, { ...options, onlyReported: options.source.kind === "live" }),
+  };
+}
+
+function planRounds(options: SuiteOptions, work: WorkSize): ClosedRound[] {
+  const { source, quick, profile, rounds } = options;
+  // By rising concurrency, since a process keeps the memory that it once needed.
+  const asked = options.concurrency?.toSorted((a, b) => a - b);
+  const conversations = source.kind === "recorded" && source.recording.holds === "conversations";
+  // A command has a process for each turn under way, and a hundred of those would fill the memory.
+  const isSmall = quick || options.loops?.some(isCommand);
+  const levels = asked ?? (options.rate ? [] : isSmall ? [1, 10] : [1, 10, 100]);
+  // Real calls take seconds, and live ones cost money, so these start small.
+  if (source.kind === "live" || keepsPace(options)) {
+    const real = source.kind === "live" ? "live" : "recorded";
+    const few = rounds ?? (quick ? 1 : 2);
+    return roundsOn(
+      options,
+      work,
+      real,
+      conversations ? levels : (asked ?? levels.slice(0, 1)),
+      few,
+    );
+  }
+  return roundsOn(options, work, profile ?? "fast", levels, rounds ?? (quick ? 2 : STEADY_ROUNDS));
+}
+
+function roundsOn(
+  options: SuiteOptions,
+  work: WorkSize,
+  profile: Profile,
+  levels: readonly number[],
+  rounds: number,
+): ClosedRound[] {
+  const { quick, countsOnly, judged, rate } = options;
+  const { calls, tasks, pacedMs, params } = work;
+  const real = profile === "live" || profile === "recorded";
+  const isLocal = options.source.kind === "live" && options.source.local;
+  const modelMs = real
+    ? (pacedMs ?? calls * (isLocal ? guessedCallMs(options) : PROFILES.hosted.medianMs))
+    : calls * meanCallMs(profile, work.outputTokens);
+  const runMs = modelMs + pausedMsOf(options, work);
+  const fewestRuns = judged ? MIN_CPU_CALLS / calls : 0;
+  const under = (concurrency: number): Conditions => {
+    const runs = Math.max(fewestRuns, timedRuns(profile, concurrency, quick && !countsOnly));
+    // The ramp-up takes about one run, so that the lanes are spread evenly over its turns.
+    const staggerMs = countsOnly ? 0 : runMs;
+    return { profile, params, concurrency, runs: tasks * Math.ceil(runs / tasks), staggerMs };
+  };
+  // By Little's law, this many are in flight at that rate.
+  const open = rate && {
+    ...under(Math.max(1, Math.ceil((rate * runMs) / 1000))),
+    arrivalsPerSec: rate,
+  };
+  const conditions = [...levels.map(under), ...(open ? [open] : [])];
+  const concurrency = Math.min(...conditions.map((one) => one.concurrency), 10);
+  const runs = countsOnly ? 1 : warmUpRuns(quick ? 15 : 60, calls);
+  const warmUps = [{ idPrefix: "warm", concurrency, runs, staggerMs: 0 }];
+  return Array.from({ length: rounds }, (_, index) => {
+    const title = `${profile}, round ${index + 1} of ${rounds}`;
+    return {
+      title,
+      index,
+      kind: profile,
+      guessMs: guessMs(warmUps, conditions, calls),
+      warmUps,
+      conditions,
+    };
+  });
+}
+
+/** Runs that are longer than a debate warm a process up in fewer of them. */
+export function warmUpRuns(debates: number, callsPerRun: number): number {
+  return Math.min(debates, Math.ceil((debates * CALLS_PER_DEBATE) / callsPerRun));
+}
+
+function timedRuns(profile: Profile, concurrency: number, quick: boolean): number {
+  if (profile === "live") return concurrency;
+  if (quick || (profile !== "fast" && profile !== "instant")) return Math.max(2, concurrency);
+  return Math.max(5, Math.min(2 * concurrency, 100), concurrency);
+}
+
+/** Counts the ramp-up too, and the fillers, which are cut off halfway on average. */
+export function allRuns({ concurrency, runs }: Size): number {
+  return concurrency === 1 ? runs : runs + 1.5 * concurrency;
+}
+
+/** How long one process may take. The guess stands only until such a process has been timed. */
+function guessMs(warmUps: readonly Size[], conditions: readonly Size[], calls: number): number {
+  const times = [...warmUps, ...conditions].map((size) => {
+    const runsInSeries = size.runs / size.concurrency + (size.concurrency > 1 ? 2 : 0);
+    return Math.max(runsInSeries * size.staggerMs, allRuns(size) * 2 * calls);
+  });
+  return 1_500 + sum(times);
+}

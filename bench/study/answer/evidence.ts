@@ -1,0 +1,137 @@
+// Finding rows in stored results, and the words for what was found.
+
+import { markdownCode } from "../../core/markdown.ts";
+import { capital, figure } from "../../core/numbers.ts";
+import type { Results, Row } from "../../core/results.ts";
+import type { Where } from "../../core/rows.ts";
+import { where } from "../../core/rows.ts";
+import { profileOf } from "../../suites/tables.ts";
+
+export type Stored = readonly Results[];
+
+export const HAND = "handwritten";
+export const STOCK = "langgraph-stock";
+export const TUNED = "langgraph";
+export const DEFAULT = "langgraph-default";
+
+const NAMES = new Map([
+  [HAND, "the hand-written loop"],
+  [STOCK, "stock LangGraph"],
+  [TUNED, "tuned LangGraph"],
+  [DEFAULT, "default LangGraph"],
+  ["langgraph-0.2", "LangGraph 0.2"],
+]);
+
+/** Every form of LangGraph is on the side that has the tuned one's name. */
+export type Side = typeof HAND | typeof TUNED;
+
+/** A finding is one conclusion. Its text is plain but for code spans, and so suits a terminal too. */
+export interface Finding {
+  /** Who wins. `open` is for figures that show neither a win nor a tie. */
+  readonly lead: Side | "tie" | "open";
+  readonly topic: string;
+  /** What one gets by choosing the winner. A finding without it is no reason to choose. */
+  readonly gain?: string;
+  /** Whether the report's first page leaves it out. */
+  readonly minor?: boolean;
+  readonly text: string;
+  /** What the first page says in place of a long `text`. */
+  readonly brief?: string;
+  readonly suite: string;
+}
+
+/**
+ * A run that failed counts as absent. So does work that conclusions do not speak of, which is a load
+ * of anything but debates, and a workload that is not a recording of conversations.
+ */
+export function soundRun(stored: Stored, suite: string): Results | undefined {
+  const run = stored.find((results) => results.suite === suite && !results.problem);
+  if (suite === "workload") return run?.recording && run;
+  return suite === "load" && run?.rows.some(({ params }) => params.workload) ? undefined : run;
+}
+
+/** The suite that tokens and memory are quoted from, and the name of one of its runs. */
+export function mainWork(stored: Stored): { suite: string; unit: string } {
+  return soundRun(stored, "workload") && !soundRun(stored, "debate")
+    ? { suite: "workload", unit: "conversation" }
+    : { suite: "debate", unit: "debate" };
+}
+
+export function isLive(stored: Stored, suite: string): boolean {
+  return soundRun(stored, suite)?.provenance.source === "live";
+}
+
+export function rowsIn(stored: Stored, suite: string, loop: string, params: Where = {}): Row[] {
+  return where(soundRun(stored, suite)?.rows ?? [], params).filter((row) => row.loop === loop);
+}
+
+/** The side with the greater figure. */
+export function greater(hand: number, langgraph: number): Side | "tie" {
+  if (hand === langgraph) return "tie";
+  return hand > langgraph ? HAND : TUNED;
+}
+
+export function nameOf(loop: string): string {
+  return NAMES.get(loop) ?? markdownCode(loop);
+}
+
+/** As `nameOf`, for plain text. */
+export function plainName(loop: string): string {
+  return NAMES.get(loop) ?? loop;
+}
+
+/** The LangGraph that a suite's findings speak of: the one that people ship, where it was run. */
+export function langGraphIn(stored: Stored, suite: string): string {
+  return [STOCK, TUNED].find((loop) => rowsIn(stored, suite, loop).length > 0) ?? DEFAULT;
+}
+
+/** Such as "Stock LangGraph". A user's own contestant keeps its name. */
+export function columnTitle(loop: string): string {
+  return loop === HAND ? "Hand-written" : NAMES.has(loop) ? capital(nameOf(loop)) : loop;
+}
+
+/** The hand-written loop, then LangGraph as it is most often used, and then the rest as they come. */
+export function inOrder<T>(items: readonly T[], loopOf: (item: T) => string): T[] {
+  const known = [...NAMES.keys()];
+  const rank = (item: T): number =>
+    NAMES.has(loopOf(item)) ? known.indexOf(loopOf(item)) : known.length;
+  return items.toSorted((a, b) => rank(a) - rank(b));
+}
+
+export function command(suites: string, flags = ""): string {
+  return `\`${`loop-bench run --suite ${suites} ${flags}`.trim()}\``;
+}
+
+/** What a call of this row's simulated model takes. Undefined for a real model. */
+export function modelMs({ params }: Row): number | undefined {
+  return profileOf(params.profile)?.medianMs;
+}
+
+export function speedOf(callMs: number): string {
+  if (callMs === 0) return "zero-delay";
+  return callMs < 1000 ? `${figure(callMs)} ms` : `${figure(callMs / 1000, 1)} s`;
+}
+
+/** Such as "500 ms model, streamed". */
+export function modelOf(row: Row): string {
+  const ms = modelMs(row);
+  const real = row.params.profile === "recorded" ? "recorded" : "live";
+  const speed = ms === undefined ? real : speedOf(ms);
+  return `${speed} model${row.params.stream ? ", streamed" : ""}`;
+}
+
+/** Such as "a model that takes 500 ms a call". */
+export function modelWords(row: Row): string {
+  const ms = modelMs(row);
+  if (ms === undefined) return `a ${modelOf(row).replace(", streamed", "")}`;
+  return `a model that ${ms === 0 ? "answers at once" : `takes ${speedOf(ms)} a call`}`;
+}
+
+/** Such as "100 at once, 500 ms model". */
+export function loadOf(row: Row): string {
+  return `${figure(Number(row.params.concurrency))} at once, ${modelOf(row)}`;
+}
+
+export function bytesText(bytes: number): string {
+  return bytes >= 1e6 ? `${figure(bytes / 1e6, 1)} MB` : `${figure(bytes / 1e3)} kB`;
+}

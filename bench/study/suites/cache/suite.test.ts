@@ -1,0 +1,110 @@
+import { readFileSync } from "node:fs";
+import { join } from "node:path";
+import { expect, test } from "vitest";
+import { runCli, tempFolder } from "../../../../testing/cli.ts";
+import { llamaSkipReason } from "../../../../testing/llama.ts";
+import { where } from "../../../core/rows.ts";
+import { sectionBlocks } from "../../../report/layout.ts";
+import { checkAgainstLlama } from "./llama.ts";
+import { agreementOf, agreementSentences, cacheSection, isCheck } from "./view.ts";
+import { planConditions } from "./work.ts";
+
+test("a run on the explicit cache keeps tokens and cost apart", async () => {
+  const out = tempFolder();
+  const flags = ["--suite", "cache", "--cache", "explicit", "--concurrency", "1", "--out", out];
+  // llama.cpp is sought in this folder, and is not there.
+  const run = await runCli(["run", ...flags], { env: { XDG_CACHE_HOME: out } });
+  expect(run.code, run.stderr).toBe(0);
+  const results = JSON.parse(readFileSync(join(out, "cache.json"), "utf8"));
+  const metrics = (loop, params) =>
+    where(results.rows, {
+      workload: "conversation",
+      mistake: "none",
+      start: "cold",
+      ...params,
+    }).find((row) => row.loop === loop).metrics;
+
+  for (const loop of ["handwritten", "langgraph"]) {
+    const [on, off] = [true, false].map((breakpoints) => metrics(loop, { breakpoints }));
+    expect(on.inputTokens).toBe(off.inputTokens);
+    expect(off.cacheReadTokens).toBe(0);
+    expect(on.bestHitRate - on.cacheHitRate).toBeLessThan(0.02);
+    expect(on.costInInputTokens).toBeCloseTo(
+      on.uncachedTokens +
+        1.25 * on.cacheWriteTokens +
+        0.1 * on.cacheReadTokens +
+        4 * on.outputTokens,
+      -1,
+    );
+    const warm = metrics(loop, { breakpoints: true, start: "warm" });
+    expect(warm.cacheHitRate).toBeGreaterThan(on.cacheHitRate);
+    for (const mistake of ["timestamp", "reordered-tools", "sliding-window"]) {
+      expect(metrics(loop, { mistake }).cacheHitRate).toBeLessThan(on.cacheHitRate - 0.1);
+    }
+  }
+  expect(metrics("langgraph-stock", {})).toMatchObject({ cacheReadTokens: 0, failures: 0 });
+  expect(metrics("langgraph-default", {}).cacheReadTokens).toBe(0);
+  for (const row of results.rows.filter((row) => !isCheck(row))) {
+    expect(row.metrics.cacheHitRate).toBeLessThanOrEqual(row.metrics.bestHitRate);
+  }
+  expect(results.parity[0]).toMatchObject({ required: true, runs: 9, firstDifference: null });
+
+  const report = readFileSync(join(out, "REPORT.md"), "utf8");
+  expect(report).toContain("without breakpoints sends 1.00× the input tokens");
+  expect(report).toContain("The target of 2 points is met.");
+  expect(report).toContain("llama.cpp was skipped, since it is not installed");
+  metrics("langgraph", { breakpoints: true }).cacheHitRate -= 0.03;
+  expect(sectionBlocks(cacheSection(results)).join("\n")).toContain(
+    "The target of 2 points is missed.",
+  );
+}, 120_000);
+
+test("the plan has every cache model, and gives breakpoints only to loops that place them", () => {
+  const plan = planConditions({ quick: false });
+  const caches = (concurrency) => [
+    ...new Set(plan.filter((one) => one.concurrency === concurrency).map(({ cache }) => cache)),
+  ];
+  expect(caches(1)).toEqual(["openai", "openai-5.6", "explicit", "blocks", "none"]);
+  expect(caches(100)).toEqual(["openai", "openai-5.6", "explicit", "blocks"]);
+  const alone = planConditions({ quick: false, loops: ["langgraph-default"] });
+  expect(alone.map(({ breakpoints }) => breakpoints)).not.toContain(true);
+});
+
+test.each([
+  [
+    ["run", "--suite", "cache", "--base-url", "http://127.0.0.1:1/v1", "--max-tokens", "9"],
+    "only on the simulator",
+  ],
+  [["ask", "Why?", "--cache", "magic"], "openai, openai-5.6, explicit, blocks, llama.cpp, none"],
+  [["ask", "Why?", "--cache", "none", "--live"], "--cache"],
+])("%j is refused", async (args, message) => {
+  const { code, stderr } = await runCli(args, { cwd: tempFolder() });
+  expect([code, stderr]).toEqual([2, expect.stringContaining(message)]);
+});
+
+test("a hit on one side only is reported as a missed target", () => {
+  const row = (call, simulatorReadTokens, llamaReadTokens) => ({
+    params: { scene: "chat", call },
+    metrics: {
+      simulatorInputTokens: 100,
+      llamaInputTokens: 100,
+      simulatorReadTokens,
+      llamaReadTokens,
+    },
+  });
+  expect(agreementSentences([row(1, 90, 0), row(2, 0, 90)])).toMatch(
+    /differ on: chat, call 1;.* is missed/,
+  );
+});
+
+test("the simulator has llama.cpp's hits and misses, and its hit rate within 5 points", async ({
+  skip,
+}) => {
+  skip(llamaSkipReason() !== undefined, llamaSkipReason());
+  const rows = await checkAgainstLlama();
+  expect(rows[0].note).toBeUndefined();
+  const { hits, misses, differing, gapPoints } = agreementOf(rows);
+  expect(differing).toEqual([]);
+  expect(Math.min(hits, misses)).toBeGreaterThanOrEqual(5);
+  expect(gapPoints).toBeLessThan(5);
+}, 120_000);

@@ -1,0 +1,140 @@
+import { LOOP, metric, param } from "../../../core/columns.ts";
+import { markdownCode, markdownText } from "../../../core/markdown.ts";
+import { counted, figure, NO_FIGURE, percent } from "../../../core/numbers.ts";
+import type { Results, Row } from "../../../core/results.ts";
+import { where } from "../../../core/rows.ts";
+import type { Section } from "../../../core/section.ts";
+import { type Column, type Table, tableOf } from "../../../core/table.ts";
+import { conditions, parityFinding } from "../../../suites/sentences.ts";
+
+export const STOCK = "langgraph-stock";
+
+const SIMULATED =
+  "A script dictates the replies, the length of the reasoning and the quality of a " +
+  "summary: it keeps every fact that it is shown, in very few words. That is no evidence about real " +
+  "models, and no answer is graded. Costs are at the cache model's example prices.";
+const LIVE =
+  "Each row is one task, so an answer is one sample. It is right if it holds every code. " +
+  "A provider's cache cannot be emptied: the loop that goes second may read what the first wrote.";
+
+const OWN_SUMMARISER =
+  "`langgraph-stock` summarises with LangChain's `summarizationMiddleware`, at the same budget, and has no `trim`. " +
+  "`ChatOpenAI` never sends reasoning back, so only its rows with reasoning dropped are like for like.";
+
+export function contextTable({ rows, provenance }: Results): Table {
+  const answer: Column<Row> = {
+    title: "Answer",
+    cell: ({ metrics }) => ["wrong", "right"][metrics.answerCorrect ?? -1] ?? NO_FIGURE,
+  };
+  return tableOf(rows, [
+    param("Strategy", "strategy"),
+    param("Reasoning", "reasoning"),
+    LOOP,
+    metric("Calls", "modelCalls"),
+    metric("Refused", "overflows"),
+    metric("Summaries", "summaries"),
+    metric("Input", "inputTokens"),
+    metric("Output", "outputTokens"),
+    metric("Hit rate", "cacheHitRate"),
+    metric("Cost", "cost"),
+    {
+      title: "Facts left",
+      cell: ({ metrics: { failures, factsInFinalRequest: left, factsPlanted } }) =>
+        failures ? "failed" : `${figure(left)}/${figure(factsPlanted)}`,
+    },
+    ...(provenance.source === "live" ? [answer] : []),
+  ]);
+}
+
+export function contextSection(results: Results): Section {
+  const { rows, provenance, parity } = results;
+  const { days, windowTokens, cache } = rows[0]?.params ?? {};
+  const live = provenance.source === "live";
+  return {
+    setting:
+      `An agent reads a report on each of ${counted(Number(days), "day")}, and is then asked for facts from the first ones. ` +
+      `The gateway refuses a prompt over ${counted(Number(windowTokens), "token")}. ${conditions(results)}` +
+      (live ? "" : ` The cache is ${markdownCode(String(cache))}.`),
+    findings: [
+      ...strategyFindings(rows).map(
+        (text) => `${live ? "In this sample" : "As scripted"}, ${text}`,
+      ),
+      ...summariserFindings(rows),
+      unmanaged(rows),
+      ...rows.filter((row) => !isUnrecovered(row)).flatMap(failure),
+      ...parity.map((pair) => parityFinding(pair, "task")),
+    ],
+    details: [
+      {
+        title: "Each strategy on each loop",
+        blocks: [
+          "Facts left are those in the final request, as the gateway saw it. `trim` and `summarise` act before the window is full. " +
+            "Dropped reasoning is removed from the history when its turn is over.",
+          contextTable(results),
+        ],
+      },
+    ],
+    limits: [
+      live ? LIVE : SIMULATED,
+      "The strategies of `handwritten` and `langgraph` are shared code, which each loop calls by its own means.",
+      ...(rows.some(({ loop }) => loop === STOCK) ? [OWN_SUMMARISER] : []),
+    ],
+  };
+}
+
+/** Compares the strategies on the first loop, with its reasoning kept. */
+function strategyFindings(rows: readonly Row[]): string[] {
+  const own = rows.filter(
+    ({ loop, params, metrics }) =>
+      loop === rows[0]?.loop && params.reasoning === "kept" && !metrics.failures,
+  );
+  const outcomes = own.map(
+    ({ params, metrics }) =>
+      `${markdownCode(String(params.strategy))} keeps ${figure(metrics.factsInFinalRequest)} of ${counted(metrics.factsPlanted ?? 0, "fact")} for ${figure(metrics.inputTokens)} input tokens`,
+  );
+  return own[0]
+    ? [`on ${markdownCode(own[0].loop)} with reasoning kept, ${outcomes.join("; ")}.`]
+    : [];
+}
+
+/** Compares LangChain's summariser with that of the first other loop, with reasoning dropped. */
+function summariserFindings(rows: readonly Row[]): string[] {
+  const done = where(rows, { strategy: "summarise", reasoning: "dropped" }).filter(
+    ({ note }) => !note,
+  );
+  const [stock, ours] = [true, false].map((is) => done.find(({ loop }) => (loop === STOCK) === is));
+  if (!stock || !ours) return [];
+  const outcome = ({ metrics }: Row): string =>
+    `keeps ${figure(metrics.factsInFinalRequest)} of ${counted(metrics.factsPlanted ?? 0, "fact")} for ${figure(metrics.inputTokens)} input tokens, ` +
+    `with ${figure(metrics.summaries)} of its calls for summaries and a hit rate of ${percent(metrics.cacheHitRate)}`;
+  return [
+    `With reasoning dropped, LangChain's own summariser on ${markdownCode(STOCK)} ${outcome(stock)}. That of ${markdownCode(ours.loop)} ${outcome(ours)}.`,
+  ];
+}
+
+export function unmanaged(rows: readonly Row[]): string {
+  const calls = rows.flatMap(({ loop, params, metrics }) =>
+    params.strategy === "none" && loop !== STOCK ? (metrics.firstOverflowCall ?? []) : [],
+  );
+  const meaning =
+    "`none` sets no budget, but our two loops answer a refusal by halving the history and trying again, once in a call.";
+  const ended = rows.find(isUnrecovered)?.metrics.firstOverflowCall;
+  const stock = ended
+    ? ` ${markdownCode(STOCK)} has no such recovery, and ends at call ${ended}.`
+    : "";
+  if (calls.length === 0) return meaning + (stock || " No prompt was refused here.");
+  const range = [...new Set([Math.min(...calls), Math.max(...calls)])].join(" to ");
+  return `${meaning} Without that, the task would have ended in an error at call ${range}.${stock}`;
+}
+
+function failure({ loop, params, note }: Row): string[] {
+  const cell = markdownText(`${params.strategy}, reasoning ${params.reasoning}`);
+  return note ? [`${markdownCode(loop)} failed under ${cell}: ${markdownText(note)}`] : [];
+}
+
+/** Without a budget, the stock loop ends at the first refusal. That is a result, and no fault of the run. */
+export function isUnrecovered({ loop, params, metrics }: Row): boolean {
+  return (
+    loop === STOCK && params.strategy === "none" && Boolean(metrics.failures && metrics.overflows)
+  );
+}

@@ -1,0 +1,255 @@
+import { modeOf } from "../../../core/columns.ts";
+import { targetText } from "../../../core/comparison.ts";
+import { markdownCode } from "../../../core/markdown.ts";
+import type { MetricName } from "../../../core/metrics.ts";
+import { counted, figure, percent, ratioText } from "../../../core/numbers.ts";
+import type { Parity, Results, Row } from "../../../core/results.ts";
+import { gatewayBound } from "../../../core/rows.ts";
+import type { Detail, Section } from "../../../core/section.ts";
+import { type Estimate, ratio, samplesNeededFor } from "../../../core/statistics.ts";
+import { type Table, tableOf } from "../../../core/table.ts";
+import { shiftFindings } from "../faults/view.ts";
+import { cpuRatio } from "../overhead/tables.ts";
+import { contextTable } from "./context.ts";
+import { BASELINE, FRAMEWORKS, ON_SDK } from "./plan.ts";
+import { SOURCE_NAMES, SOURCES, surplusMetric } from "./sources.ts";
+import {
+  cacheTable,
+  debateTable,
+  faultMatrix,
+  footprintTable,
+  headlineTable,
+  overheadTable,
+  peerOf,
+  rowsOf,
+  surplusTable,
+  totalsTable,
+} from "./tables.ts";
+
+const OUTCOMES = {
+  Recovered: "recovered",
+  Stopped: "stopped",
+  Hung: "hung",
+  "Silently wrong": "silentlyWrong",
+} as const;
+const GRADES = {
+  Tasks: "runs",
+  Solved: "solved",
+  Explained: "explained",
+  Wrong: "wrong",
+  Failed: "failed",
+} as const;
+
+/** More than a difference in wording could explain. */
+const NOTABLE_SHORTFALL = 0.05;
+
+export function peersSection(results: Results): Section {
+  const rounds = (suite: "overhead" | "debate"): string =>
+    counted(rowsOf(results, { suite })[0]?.rounds?.length ?? 0, "round");
+  const debates = rowsOf(results, { suite: "debate" });
+  const levels = [...new Set(debates.map(({ params }) => params.concurrency))].join(" / ");
+  return {
+    setting:
+      `**Simulated.** A compact form of six suites. CPU per call is from ${rounds("overhead")} of the overhead task` +
+      (levels
+        ? `, and latency from ${rounds("debate")} of the debate, ${levels} at once. `
+        : ". ") +
+      "Each loop had a fresh process in each round. A ratio is taken round by round, with its 95% interval. " +
+      'Replies are streamed, except in the column "plain". Only faults that allow a recovery are counted.',
+    findings: [
+      ...targetFindings(results),
+      ...surplusFinding(results),
+      ...shortfalls(results),
+      ...shiftFindings(rowsOf(results, { suite: "faults" })),
+      ...featureFinding(results),
+    ],
+    table: headlineTable(results),
+    details: details(results),
+    limits: [
+      "`handwritten` and `langgraph` send through our connection pool, and `langgraph-stock` and each peer through a client of their own and `fetch`. A ratio holds the cost of that client as well as that of the loop.",
+      "We wrote the adapters. A peer has only its framework's own retries, timeouts and summariser, which `docs/peers.md` lists. `langgraph-stock` adds a short guard to LangChain's. That guard, and the policy that `handwritten` and `langgraph` share, were written with these faults in view.",
+      "The model is a script, so triage shows that a loop carries tool calls and results, and nothing about real models.",
+      "The lines of `handwritten` and `langgraph` also hold resuming, breakpoints and a context budget. Those of a peer mostly translate to this project's contract, which an application would not need.",
+      ...(debates.some(gatewayBound) ? ["‡ The gateway may have been the bottleneck."] : []),
+      ...(debates.some(({ metrics }) => (metrics.runs ?? 0) < samplesNeededFor(95))
+        ? ["With so few debates, p95 is simply the slowest one."]
+        : []),
+    ],
+  };
+}
+
+function details(results: Results): Detail[] {
+  const faults = rowsOf(results, { suite: "faults" });
+  return [
+    {
+      title: "CPU per call, and the target",
+      blocks: [
+        "The target is met only if every peer's whole interval says so. At a steady state, the last warm-up batch costs about what the timed runs do, though it is shorter and may miss a full garbage collection.",
+        targetTable(results),
+        overheadTable(results),
+      ],
+    },
+    { title: "The debate", blocks: [debateTable(results)] },
+    {
+      title: "Prompt surplus",
+      blocks: [
+        `Input tokens over those of \`${BASELINE}\` in one streamed conversation of 20 turns, by where they lie in the requests. Message fields are roles, names, ids and tool calls.`,
+        surplusTable(results),
+      ],
+    },
+    {
+      title: "Caching and context features",
+      blocks: [
+        "The same conversation, from a cold cache. Cost is in units of one uncached input token. A feature that drops history saves tokens, and the script cannot show what that loses. First, on a cache that needs breakpoints:",
+        cacheTable(results, "explicit"),
+        "On OpenAI's automatic cache:",
+        cacheTable(results, "openai"),
+      ],
+    },
+    {
+      title: "Summarising",
+      blocks: [
+        "The task of the context suite outgrows the window, and each loop that has a summariser is given the same budget. pi, the OpenAI Agents SDK and the AI SDK have none that works on chat completions. The scripted summary keeps every fact that it is shown, which no real model promises.",
+        contextTable(rowsOf(results, { suite: "context" })),
+      ],
+    },
+    {
+      title: "Faults",
+      blocks: [
+        "The faults of a stream are counted only under streamed replies.",
+        totalsTable(faults, OUTCOMES),
+        "These are the faults on which the outcomes differ. Only a timer can end those marked †. The suite shortens the stall and tool timeouts, and each loop passes them to whatever timers it has.",
+        faultMatrix(results, true),
+        faultMatrix(results, false),
+      ],
+    },
+    { title: "Triage", blocks: [totalsTable(rowsOf(results, { suite: "triage" }), GRADES)] },
+    {
+      title: "Footprint",
+      blocks: [
+        "Packages are those that a run of the loop loaded, and all that they depend on. Lines are those of the files that it loaded, less blanks and comments: in its own folder, and elsewhere in this project. A cold start ends with one streamed call.",
+        footprintTable(results),
+      ],
+    },
+    { title: "Parity in the timed runs", blocks: results.parity.map(parityText) },
+  ];
+}
+
+function parityText({ loops, required, runs, firstDifference }: Parity): string {
+  const pair = `${loops.map(markdownCode).join(" and ")}, ${required ? "required" : "only reported"}`;
+  const [where] = firstDifference?.split(":\n") ?? [];
+  if (where) return `${pair}: they first differ at ${markdownCode(where)}.`;
+  return `${pair}: ${runs > 0 ? `the same in ${counted(runs, "run")}` : "no run finished on both"}.`;
+}
+
+function surplusFinding(results: Results): string[] {
+  const [most] = rowsOf(results, { suite: "surplus" }).sort(by("surplusTokens")).reverse();
+  if (!most || (most.metrics.surplusTokens ?? 0) <= 0) return [];
+  const parts = SOURCE_NAMES.map((source) => ({
+    name: SOURCES[source].toLowerCase(),
+    tokens: most.metrics[surplusMetric(source)] ?? 0,
+  }));
+  const top = parts.reduce((a, b) => (b.tokens > a.tokens ? b : a));
+  return [
+    `The largest prompt surplus is that of ${markdownCode(most.loop)}: ${percent(most.metrics.surplusShare, 1)}, ` +
+      `or ${figure(most.metrics.surplusTokens)} tokens in a conversation. Its largest part is ${top.name}, with ${figure(top.tokens)}.`,
+  ];
+}
+
+/** Fewer tokens would otherwise read as thrift. */
+function shortfalls(results: Results): string[] {
+  return rowsOf(results, { suite: "surplus" }).flatMap(({ loop, metrics }) => {
+    const share = -(metrics.surplusShare ?? 0);
+    return share > NOTABLE_SHORTFALL
+      ? `${markdownCode(loop)} sent ${percent(share, 1)} fewer tokens than \`${BASELINE}\`. It left out part of the conversation, so its tokens, cost and CPU time are not like for like. \`docs/peers.md\` says which of its models does that.`
+      : [];
+  });
+}
+
+function featureFinding(results: Results): string[] {
+  const rows = rowsOf(results, { suite: "cache", cache: "explicit" }).filter(
+    ({ metrics }) => !metrics.failures,
+  );
+  const [best] = rows.filter(({ loop }) => peerOf(loop)?.control).sort(by("costInInputTokens"));
+  const ours = rows.find(({ loop, params }) => loop === BASELINE && params.breakpoints);
+  const share = ratio(best?.metrics.costInInputTokens, ours?.metrics.costInInputTokens);
+  if (!best || share === null) return [];
+  return [
+    `On a cache that needs breakpoints, the cheapest peer with a feature of its own is ${markdownCode(best.loop)}. ` +
+      `Its conversation costs ${percent(share)} of that of \`${BASELINE}\` with breakpoints.`,
+  ];
+}
+
+function by(name: MetricName): (a: Row, b: Row) => number {
+  return (a, b) => (a.metrics[name] ?? 0) - (b.metrics[name] ?? 0);
+}
+
+// Whether the fastest peer takes five times the hand-written loop's CPU, judged by the interval.
+
+const MIN_RATIO = 5;
+
+export interface Judgement {
+  readonly stream: boolean;
+  readonly fastest: string;
+  /** This is the peer's CPU per call over the hand-written loop's. */
+  readonly estimate: Estimate;
+  /** This is the same ratio against the hand-written loop on the `openai` SDK, where that was timed. */
+  readonly overSdk: Estimate | null;
+  readonly verdict: string;
+}
+
+export function judgeTarget(results: Results): Judgement[] {
+  return [true, false].flatMap((stream) => {
+    const rows = rowsOf(results, { suite: "overhead", stream });
+    const base = rows.find(({ loop }) => loop === BASELINE);
+    const peers = rows
+      .filter(({ loop }) => FRAMEWORKS.some((name) => name === loop))
+      .flatMap((row) => {
+        const estimate = cpuRatio(row, base);
+        return estimate ? [{ row, estimate }] : [];
+      })
+      .sort((a, b) => a.estimate.value - b.estimate.value);
+    const [first] = peers;
+    if (!first) return [];
+    const lacking = (results.unsupported ?? []).filter(
+      ({ params }) => params.suite === "overhead" && params.stream === stream,
+    );
+    const seen = [...peers.map(({ row }) => row), ...lacking].map(({ loop }) => loop);
+    const absent = FRAMEWORKS.filter((name) => !seen.includes(name));
+    const failed = [base, ...peers.map(({ row }) => row)].some((row) => row?.metrics.failures);
+    // Any peer may truly be the fastest, so the bound must hold against each.
+    const estimates = peers.map(({ estimate }) => estimate);
+    const verdict = failed ? "runs failed" : targetText(estimates, { min: MIN_RATIO });
+    const caveat = absent.length > 0 ? `, without ${absent.join(", ")}` : "";
+    const overSdk = cpuRatio(
+      first.row,
+      rows.find(({ loop }) => loop === ON_SDK),
+    );
+    return {
+      stream,
+      fastest: first.row.loop,
+      estimate: first.estimate,
+      overSdk,
+      verdict: verdict + caveat,
+    };
+  });
+}
+
+export function targetTable(results: Results): Table {
+  return tableOf(judgeTarget(results), [
+    { title: "Replies", align: "left", cell: ({ stream }) => modeOf(stream) },
+    { title: "Fastest peer", align: "left", cell: ({ fastest }) => fastest },
+    { title: `CPU over ${BASELINE}`, cell: ({ estimate }) => ratioText(estimate) },
+    { title: "Target", align: "left", cell: () => `at least ${MIN_RATIO}×` },
+    { title: "Verdict", align: "left", cell: ({ verdict }) => verdict },
+  ]);
+}
+
+function targetFindings(results: Results): string[] {
+  return judgeTarget(results).map(
+    ({ stream, fastest, estimate, overSdk, verdict }) =>
+      `With ${modeOf(stream)} replies, the fastest peer is ${markdownCode(fastest)}, at ${ratioText(estimate)} ` +
+      `the CPU per call of \`${BASELINE}\`. The target of at least ${MIN_RATIO}×: ${verdict}.` +
+      (overSdk ? ` Over the same loop on the \`openai\` SDK, it is ${ratioText(overSdk)}.` : ""),
+  );
+}

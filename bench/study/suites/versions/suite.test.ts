@@ -1,0 +1,103 @@
+import { mkdirSync, readFileSync, writeFileSync } from "node:fs";
+import { join } from "node:path";
+import { expect, test } from "vitest";
+import { ROOT, runCli, tempFolder } from "../../../../testing/cli.ts";
+import { BOOKSHOP, needInstalled } from "../../../../testing/clients/agent-run.ts";
+import { readAgentFile } from "../../../runner/contestants/agent-file.ts";
+import { SIMULATED } from "../../../runner/options.ts";
+import { readRecording } from "../../../traffic/recording.ts";
+import { versionBlocks } from "../../answer/versions.ts";
+import { versionsSuite } from "./index.ts";
+import { pythonInstalls, runPython } from "./python.ts";
+
+const INSTALLS = [
+  "examples/agents/handwritten-python/.venv",
+  "examples/agents/langgraph-python/.venv",
+  "loops/peers/langgraph-0.2/node_modules",
+].map((path) => join(ROOT, path));
+const OPTIONS = { source: SIMULATED, stream: false, quick: true, seed: 1 };
+
+test("a run measures both versions, and stores which packages each row had", async ({ skip }) => {
+  needInstalled(skip, ...INSTALLS);
+  const cwd = tempFolder();
+  const small = "--quick --profile instant --concurrency 2 --rounds 1 --no-warm-up".split(" ");
+  const args = ["run", "--suite", "versions", "--out", cwd, ...small];
+  const { code, stderr } = await runCli(args, { cwd });
+  expect(code, stderr).toBe(0);
+  const text = readFileSync(join(cwd, "versions.json"), "utf8");
+  const results = JSON.parse(text);
+  expect(results.rows.map(({ loop, note }) => [loop, note])).toEqual([
+    ["handwritten", undefined],
+    ["langgraph-0.2", expect.stringMatching(/^@langchain\/langgraph 0\.2\..*core 0\.3\./)],
+    ["langgraph-default", expect.stringMatching(/@langchain\/langgraph [1-9]/)],
+    ["handwritten-python", expect.stringMatching(/^openai [\d.]+$/)],
+    ["langgraph-python", expect.stringMatching(/langgraph \d/)],
+  ]);
+  expect(results.rows.map(({ metrics }) => metrics.modelCalls)).toEqual([20, 20, 20, 4.5, 4.5]);
+  expect(results.parity.at(-1)).toMatchObject({
+    loops: ["handwritten-python", "langgraph-python"],
+    runs: 8,
+    firstDifference: null,
+  });
+  expect(text).not.toContain("agent.json");
+  expect(versionBlocks([results])).toEqual([expect.stringMatching(/LangGraph 0\.2.*In Python/)]);
+}, 120_000);
+
+test("both Python agents go on after a call to a tool that they lack", async ({ skip }) => {
+  needInstalled(skip, ...INSTALLS);
+  const file = join(tempFolder(), "other.jsonl");
+  writeFileSync(file, readFileSync(BOOKSHOP, "utf8").replaceAll("get_order", "find_order"));
+  const { problem, parity } = await runPython({
+    ...OPTIONS,
+    source: { kind: "recorded", model: "any", recording: readRecording(file) },
+    profile: "instant",
+    concurrency: [2],
+    rounds: 1,
+    warmUp: false,
+  });
+  expect(problem).toBeUndefined();
+  expect(parity[0].firstDifference).toMatch(/ handwritten-python: .* langgraph-python: /s);
+}, 120_000);
+
+test("an agent is installed only when it has each pinned version", () => {
+  const folder = tempFolder();
+  const fields = { format: 1, install: "make", command: [".venv/bin/python", `\${MESSAGE}`] };
+  writeFileSync(join(folder, "agent.json"), JSON.stringify(fields));
+  writeFileSync(join(folder, "requirements.txt"), "# Pins.\nPy_Thing==2.0\n");
+  const agents = [readAgentFile(join(folder, "agent.json"))];
+  const add = (name) =>
+    mkdirSync(join(folder, ".venv/lib/python3.11/site-packages", name), { recursive: true });
+  expect(pythonInstalls(agents)).toEqual([`(cd "${folder}" && make)`]);
+  add("py_thing-1.0.dist-info");
+  expect(pythonInstalls(agents)).toHaveLength(1);
+  add("py_thing-2.0.dist-info");
+  expect(pythonInstalls(agents)).toEqual([]);
+});
+
+test("other contestants and a live model are refused", () => {
+  const named = { ...OPTIONS, loops: ["handwritten"] };
+  expect(() => versionsSuite.check(named)).toThrow("Leave out --loops");
+  expect(versionsSuite.leftOut(named)).toBe("it takes no --loops");
+  expect(() => versionsSuite.check({ ...OPTIONS, source: { kind: "live" } })).toThrow("--live");
+});
+
+function row(loop, concurrency, p95Ms, more = {}) {
+  const metrics = { p95Ms, cpuMsPerCall: 1, loopCpuShare: 0.4, failures: 0, ...more };
+  const rounds = Array.from({ length: 5 }, () => ({ metrics, samplesMs: [] }));
+  return { loop, params: { profile: "fast", concurrency, stream: false }, metrics, rounds };
+}
+
+test("the paragraph labels only the ratio at saturation, and needs a sound run", () => {
+  const rows = [
+    row("handwritten", 100, 1000),
+    row("langgraph-0.2", 100, 3000, { loopCpuShare: 0.95 }),
+    row("handwritten", 10, 1000),
+    row("langgraph-0.2", 10, 1100),
+  ];
+  const results = { suite: "versions", rows };
+  expect(versionBlocks([results])[0]).toMatch(
+    /1\.10× \(1\.10 to 1\.10\) with 10 at once.*3\.00× \(3\.00 to 3\.00\) at saturation with 100 at once/,
+  );
+  expect(versionBlocks([])).toEqual([]);
+  expect(versionBlocks([{ ...results, problem: "A debate failed." }])).toEqual([]);
+});

@@ -1,0 +1,110 @@
+// Copies in which a regression is planted, and the real command run on one.
+
+import { spawn } from "node:child_process";
+import { once } from "node:events";
+import { cpSync, existsSync, readFileSync, symlinkSync, writeFileSync } from "node:fs";
+import { basename, join } from "node:path";
+import { text } from "node:stream/consumers";
+import type { Verdict } from "../../bench/core/comparison.ts";
+import { Failure } from "../../bench/core/failure.ts";
+import { INSTALLED, ROOT } from "../../bench/core/paths.ts";
+import { outputOf, temporaryFolder } from "../../bench/core/system.ts";
+import { InputError } from "../../shared/input-error.ts";
+import { parseJson } from "../../shared/text/strings.ts";
+
+import { AGENT_FOLDER, type Plant } from "./plants.ts";
+
+export interface GateOutcome {
+  readonly verdict: Verdict;
+  readonly seconds: number;
+  /** These are the fields of `check --json` that the suite reads. */
+  readonly checks: readonly {
+    readonly suite: string;
+    readonly metric?: string;
+    readonly verdict: Verdict;
+    readonly figures?: { readonly own: number; readonly base: number };
+  }[];
+}
+
+const PARTS = [
+  "shared",
+  "loops",
+  "bench",
+  "scripts",
+  "testing",
+  "package.json",
+  "package-lock.json",
+];
+
+/** A copy of the working tree in a repository of its own: HEAD is the code as it stands, and the plant is on top. */
+export function plantedCopy(plant: Plant): string {
+  return committedAndPlanted(copyOf(ROOT, PARTS), plant);
+}
+
+/** The same for the example agent, which runs on this checkout's packages. */
+export function plantedAgent(plant: Plant): string {
+  const root = copyOf(join(ROOT, "examples/agents"), ["policy.md", AGENT_FOLDER]);
+  const path = join(root, AGENT_FOLDER, "agent.json");
+  const { install: _unneeded, ...file } = JSON.parse(readFileSync(path, "utf8"));
+  writeFileSync(path, JSON.stringify(file));
+  return committedAndPlanted(root, plant);
+}
+
+function copyOf(folder: string, parts: readonly string[]): string {
+  if (INSTALLED) {
+    throw new InputError("the gate suite changes loop-bench's source. Run it in a checkout.");
+  }
+  const root = temporaryFolder();
+  // The packages of the peers and of the SDK tests are large, and the gate measures none of them.
+  const filter = (path: string): boolean =>
+    !/^(node_modules|\.venv|\.\w+_cache)$/.test(basename(path));
+  for (const part of parts)
+    cpSync(join(folder, part), join(root, part), { recursive: true, filter });
+  return root;
+}
+
+function committedAndPlanted(root: string, plant: Plant): string {
+  const author = ["-c", "user.name=loop-bench", "-c", "user.email=", "-c", "commit.gpgsign=false"];
+  for (const args of [
+    ["init"],
+    ["add", "."],
+    [...author, "commit", "--no-verify", "-m", "Unchanged"],
+  ]) {
+    if (outputOf(root, "git", ...args) === undefined)
+      throw new Failure("the gate suite needs git. Install it.");
+  }
+  symlinkSync(join(ROOT, "node_modules"), join(root, "node_modules"), "junction");
+  plant(root);
+  return root;
+}
+
+/** Leaves one cheap budget of a loop, so that a run spends its time on the comparison. */
+export function keepOneBudget(root: string, loop: string): void {
+  const path = join(root, "bench/budgets.json");
+  const { format, budgets } = JSON.parse(readFileSync(path, "utf8"));
+  const kept = budgets.filter(
+    (b: Record<string, unknown>) => b.loop === loop && b.metric === "modelCalls",
+  );
+  writeFileSync(path, JSON.stringify({ format, budgets: kept }));
+}
+
+/** Runs the real command, as CI does. A copy of the project runs its own. */
+export async function runGate(root: string, flags: readonly string[]): Promise<GateOutcome> {
+  const startedAt = performance.now();
+  const main = [root, ROOT].map((folder) => join(folder, "bench/cli/main.ts")).find(existsSync);
+  const child = spawn(process.execPath, [main as string, "check", "--json", ...flags], {
+    cwd: root,
+  });
+  const stop = (): void => void child.kill();
+  process.on("exit", stop);
+  const [printed, errors] = await Promise.all([
+    text(child.stdout),
+    text(child.stderr),
+    once(child, "close"),
+  ]);
+  process.off("exit", stop);
+  const judged = parseJson(printed) as Omit<GateOutcome, "seconds"> | undefined;
+  // A crash prints no result, and is no catch.
+  if (!judged) throw new Failure(`the gate gave no verdict: ${errors.trim().split("\n").at(-1)}`);
+  return { ...judged, seconds: (performance.now() - startedAt) / 1000 };
+}

@@ -1,0 +1,116 @@
+// Regressions for a copy of the project, or of the example agent.
+
+import { appendFileSync, readFileSync, writeFileSync } from "node:fs";
+import { join } from "node:path";
+import { countAllocation } from "../../bench/core/allocation.ts";
+import { Failure } from "../../bench/core/failure.ts";
+
+export type Plant = (root: string) => void;
+
+const SAMPLE_REPEATS = 20_000;
+
+export const NOTHING: Plant = () => {};
+
+/** Work of the kind that a loop does: JSON is written and read, which allocates this much in each call. */
+export function workFor(loop: string, bytesPerCall: number): Plant {
+  const message = JSON.stringify({ role: "user", content: "A sentence of a debate. ".repeat(10) });
+  const work = `JSON.parse(JSON.stringify(${message}))`;
+  const sample = new Function(`for (let i = 0; i < ${SAMPLE_REPEATS}; i++) ${work};`);
+  const allocated = countAllocation();
+  sample();
+  const repeats = Math.max(1, Math.round((bytesPerCall * SAMPLE_REPEATS) / allocated()));
+  return beforeEachCall(loop, `for (let i = 0; i < ${repeats}; i++) ${work};`);
+}
+
+export function busyFor(loop: string, msPerCall: number): Plant {
+  return beforeEachCall(
+    loop,
+    `for (const end = performance.now() + ${msPerCall}; performance.now() < end; );`,
+  );
+}
+
+export function delayOf(loop: string, msPerCall: number): Plant {
+  return beforeEachCall(loop, `await new Promise((resolve) => setTimeout(resolve, ${msPerCall}));`);
+}
+
+/** The line is planted in both loops, or parity would catch it before any budget did. */
+export const EXTRA_PROMPT_LINE = replacing(
+  "shared/debate/prompts.ts",
+  "# Your stance",
+  "Be brief.\n\n# Your stance",
+);
+
+/** Each turn swaps one word of the first message for another, so only the cache can tell. */
+export const BROKEN_PREFIX = replacing(
+  "shared/debate/debater.ts",
+  "[...this.#history,",
+  `[...this.#history.map((message, at) => at > 0 ? message :
+    userMessage(message.text.replace(/\\w+\\.$/, ["terms.", "items.", "units."][round % 3]))),`,
+);
+
+export const AGENT_FOLDER = "langchain";
+const SERVER = `${AGENT_FOLDER}/server.ts`;
+
+export const TIMESTAMP = replacing(
+  SERVER,
+  "tools, systemPrompt,",
+  `tools, middleware: [(await import("langchain")).dynamicSystemPromptMiddleware(
+    () => "It is now " + new Date().toISOString() + ".\\n" + systemPrompt)],`,
+);
+
+export const TEN_TOOLS = replacing(
+  SERVER,
+  "const tools = [",
+  `const tools = [...Array.from({ length: 10 }, (_, at) => tool(() => "Done.", {
+    name: "report_" + at, description: "Gives one of the shop's reports.", schema: z.object({ order }) })),`,
+);
+
+/** Middleware that fails in one call of five, and hides that behind an apology with status 200. */
+export const APOLOGIES = replacing(
+  SERVER,
+  "tools, systemPrompt,",
+  `tools, systemPrompt, middleware: await import("langchain").then(({ AIMessage, createMiddleware }, calls = 0) => [
+    createMiddleware({ name: "apologies", wrapModelCall: (request, handler) =>
+      ++calls % 5 === 0 ? new AIMessage("Sorry, please try again.") : handler(request) })]),`,
+);
+
+export function agentWaits(ms: number): Plant {
+  return beforeEachFetch(`await new Promise((resolve) => setTimeout(resolve, ${ms}));`);
+}
+
+export function agentBusyFor(ms: number): Plant {
+  return beforeEachFetch(`for (const end = performance.now() + ${ms}; performance.now() < end; );`);
+}
+
+/** Middleware would have a cost of its own, which would add to that of the plant. */
+function beforeEachFetch(statement: string): Plant {
+  return replacing(
+    SERVER,
+    "const systemPrompt =",
+    `const unplanted = fetch;
+globalThis.fetch = async (...args) => { ${statement} return unplanted(...args); };
+const systemPrompt =`,
+  );
+}
+
+/** A worker loads one loop, so a patch that this loop's module makes reaches no other. */
+function beforeEachCall(loop: string, statement: string): Plant {
+  const patch = `
+const planted = (await import(${JSON.stringify("../../shared/model/connection.ts")})).Connection.prototype;
+const unplanted = planted.post;
+planted.post = async function (...args) { ${statement} return unplanted.apply(this, args); };
+`;
+  return (root) => appendFileSync(join(root, "loops", loop, "index.ts"), patch);
+}
+
+function replacing(file: string, before: string, after: string): Plant {
+  return (root) => {
+    const source = readFileSync(join(root, file), "utf8");
+    if (!source.includes(before))
+      throw new Failure(`${file} no longer holds "${before}". Update the plant.`);
+    writeFileSync(
+      join(root, file),
+      source.replace(before, () => after),
+    );
+  };
+}

@@ -15,7 +15,6 @@ import { simulator } from "../gateway/backends/simulator.ts";
 import { DEFAULT_CACHE } from "../gateway/cache/models.ts";
 import { SIMULATED_MODEL } from "../gateway/profiles.ts";
 import { type StandaloneSettings, startStandalone } from "../gateway/standalone.ts";
-import { suiteSummary } from "../report/report.ts";
 import { describeSetting } from "../runner/provenance.ts";
 import { ledgerWithoutQuotes, rowOf } from "../suites/gateway/row.ts";
 import { type ConversationRecording, readRecording } from "../traffic/recording.ts";
@@ -28,7 +27,7 @@ import {
   openProvider,
   PROVIDER_FLAGS,
 } from "./provider.ts";
-import { prepareStore, storeResults } from "./storing.ts";
+import { prepareStore, printSummary, storeResults } from "./storing.ts";
 import { positiveNumber, QUOTE_FLAG, someText, userPath, wholeNumber } from "./values.ts";
 
 interface GatewayFlags extends ModelFlags {
@@ -148,13 +147,15 @@ async function serve(flags: GatewayFlags): Promise<void> {
       model: (provider && statement.models.join(", ")) || named,
       durationSec: Math.round((performance.now() - startedAt) / 1000),
     },
+    owner: "user",
+    inputs: { loops: [], texts: ["traffic"] },
     parity: [],
     problem:
       cap &&
       `the cap ${cap} was reached, and any call that did not fit was refused. Raise it to finish.`,
     rows: [rowOf(statement, { name, runs, params: { ...params, cache } })],
   };
-  console.log(suiteSummary(results));
+  await printSummary(results);
   if (store) {
     // Results of no calls would pass any budget of calls.
     if (statement.calls === statement.otherCalls && statement.failedCalls === 0) {

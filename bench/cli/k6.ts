@@ -10,11 +10,10 @@ import { terminalText } from "../core/terminal.ts";
 import { readBudgets } from "../gate/budgets.ts";
 import { exportK6 } from "../k6/export.ts";
 import { mergeFiles } from "../k6/merge.ts";
-import { suiteSummary } from "../report/report.ts";
 import { readAgentFile } from "../runner/contestants/agent-file.ts";
 import { warnOfTools } from "../runner/load/first-turn.ts";
 import { conversationsIn } from "./gateway.ts";
-import { prepareStore, storeResults } from "./storing.ts";
+import { prepareStore, printSummary, storeResults } from "./storing.ts";
 import { numberFrom, QUOTE_FLAG, someText, userPath, wholeNumber } from "./values.ts";
 
 interface ExportFlags {
@@ -90,6 +89,6 @@ async function runMerge(
     );
   }
   await storeResults(store, results, quote);
-  console.log(suiteSummary(results));
+  await printSummary(results);
   if (results.problem) throw new Failure(results.problem);
 }

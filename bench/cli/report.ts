@@ -5,8 +5,8 @@ import { saveDocument } from "../core/page/document.ts";
 import { pricesFrom, readSettings } from "../core/settings.ts";
 import { Store } from "../core/store.ts";
 import { notify } from "../core/terminal.ts";
-import { comparison, type Side } from "../report/compare.ts";
-import { rebuildReport, shownResults } from "../report/report.ts";
+import type { Entry } from "../report/entry.ts";
+import { entriesIn, isUsersReport, rebuildReport } from "./storing.ts";
 import { userPath } from "./values.ts";
 
 interface ReportFlags {
@@ -43,35 +43,41 @@ export function addReport(program: Command): void {
 
 async function report({ out, csv, compare, html, quote }: ReportFlags): Promise<void> {
   const store = out ? new Store(out) : Store.published();
-  const own = contentsOf(store, quote);
-  const before = compare ? contentsOf(new Store(compare), quote) : undefined;
+  const stored = await contentsOf(store, quote);
+  const before = compare
+    ? { folder: compare, stored: await contentsOf(new Store(compare), quote) }
+    : undefined;
   if (html) {
-    const { comparisonPage, reportPage } = await import("../report/html/index.ts");
-    const prices = pricesFrom(readSettings(), undefined);
-    const page = before
-      ? comparisonPage(before.stored, own.stored, prices)
-      : await reportPage(own.stored, prices);
     const target = html === true ? join(dirname(store.reportPath), "report.html") : html;
-    saveDocument(target, "report", page);
+    saveDocument(target, "report", await htmlPage(store, stored, before?.stored));
     notify(`Wrote ${target}.`);
   } else if (before) {
-    console.log(comparison(before, own));
+    const { comparison } = await import("../report/compare.ts");
+    console.log(comparison(before, { folder: store.folder, stored }));
   } else if (csv) {
     const { resultsCsv } = await import("../report/csv.ts");
-    console.log(resultsCsv(own.stored).trimEnd());
+    console.log(resultsCsv(stored).trimEnd());
   } else {
     store.prepare();
-    await rebuildReport(store, quote);
+    await rebuildReport(store, stored);
     notify(`Wrote ${store.reportPath}.`);
   }
 }
 
-function contentsOf(store: Store, quote = false): Side {
-  const stored = shownResults(store, quote);
-  if (stored.length === 0) {
+async function htmlPage(store: Store, entries: Entry[], before?: Entry[]): Promise<string> {
+  const { comparisonPage, reportPage } = await import("../report/html/index.ts");
+  const study = isUsersReport(store, entries) ? undefined : await import("../study/page.ts");
+  const prices = pricesFrom(readSettings(), undefined);
+  if (before) return comparisonPage(before, entries, prices, study?.mainOf(entries));
+  return (study?.studyPage ?? reportPage)(entries, prices);
+}
+
+async function contentsOf(store: Store, quote = false): Promise<Entry[]> {
+  const entries = await entriesIn(store, quote);
+  if (entries.length === 0) {
     throw new InputError(
       `there are no results in ${store.folder}. Make some with "loop-bench run".`,
     );
   }
-  return { folder: store.folder, stored };
+  return entries;
 }

@@ -12,7 +12,6 @@ import { exitOnSignals } from "../core/system.ts";
 import { notify } from "../core/terminal.ts";
 import { SIMULATED_MODEL } from "../gateway/profiles.ts";
 import { isAgentFile, LOOP_NAMES, type LoopName, loopNamed, namesFile } from "../registry.ts";
-import { suiteSummary } from "../report/report.ts";
 import { rowNameOf } from "../runner/contestants/agent-file.ts";
 import { PEER_NAMES } from "../runner/contestants/peers.ts";
 import { loopsOf } from "../runner/load/plan.ts";
@@ -30,7 +29,7 @@ import {
   openProvider,
   PROVIDER_FLAGS,
 } from "./provider.ts";
-import { prepareStore, storeResults } from "./storing.ts";
+import { prepareStore, printSummary, storeResults } from "./storing.ts";
 import {
   anyLoop,
   listOf,
@@ -180,8 +179,12 @@ async function run(flags: RunFlags, command: Command): Promise<void> {
     const sized = name === "workload" ? withCodingDefaults(options) : options;
     const typed = [...variables, commandLine(command, given)].join(" ");
     const results = await resultsOf(name, { ...sized, profilesDir }, typed);
-    await storeResults(store, results, flags.quote);
-    console.log(suiteSummary(results));
+    await storeResults(
+      store,
+      flags.publish ? { ...results, owner: "study" } : results,
+      flags.quote,
+    );
+    await printSummary(results);
     if (results.problem) problems.push(results.problem);
   }
   if (problems.length > 0) throw new Failure(problems.join("\n"));

@@ -1,4 +1,5 @@
 import type { TopLevelSpec } from "vega-lite";
+import type { Results } from "./results.ts";
 
 /** Names from users appear only as data and as titles, and never in an expression. */
 export interface Chart {
@@ -10,8 +11,11 @@ export interface Chart {
   readonly spec: TopLevelSpec;
 }
 
-/** The colour scale for these loops. */
-export type Colours = (loops: readonly string[]) => { domain: string[]; range: string[] };
+/** Gives a loop the colour that it has in every chart of a report. */
+export type Colours = (loop: string) => string;
+
+/** A drawing gives undefined where the results have nothing to draw. */
+export type Drawing = (results: Results, colours: Colours) => Chart | undefined;
 
 /** An interval from two rounds can be so wide that it would flatten all else. */
 const MAX_REACH = 1.6;
@@ -29,11 +33,11 @@ export function axisEnd(points: readonly { value: number; high?: number }[]): {
   };
 }
 
-/** The loops' colours, under the names that a reader sees. */
+/** The colour scale of these loops, under the names that a reader sees. */
 export function namedScale(
   colours: Colours,
-  items: readonly { loop: string; name: string }[],
-): ReturnType<Colours> {
-  const names = new Map(items.map(({ loop, name }) => [loop, name]));
-  return { domain: [...names.values()], range: colours([...names.keys()]).range };
+  items: readonly { loop: string; name?: string }[],
+): { domain: string[]; range: string[] } {
+  const names = new Map(items.map(({ loop, name = loop }) => [loop, name]));
+  return { domain: [...names.values()], range: [...names.keys()].map(colours) };
 }

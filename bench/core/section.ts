@@ -1,7 +1,8 @@
 // What a suite hands to the report. The suite's page lays every section out in the same way.
 import type { Table } from "./table.ts";
 
-export type ChartName = "break-even" | "latency" | "overhead" | "tokens" | "storage";
+/** The key of a chart in the `charts` of a suite. */
+export type ChartName = string;
 
 /** A table with no rows is left out. */
 export type Block = string | Table;

@@ -1,8 +1,9 @@
-import { copyFileSync, existsSync } from "node:fs";
-import { dirname, join, relative } from "node:path";
+import { copyFileSync, existsSync, readdirSync } from "node:fs";
+import { dirname, join, relative, resolve } from "node:path";
 import { InputError } from "../../shared/input-error.ts";
 import { explainingFailure, readTextFile } from "../../shared/text/files.ts";
-import { parseJson } from "../../shared/text/strings.ts";
+import { isRecord, parseJson } from "../../shared/text/strings.ts";
+import { OldResultsSchema } from "./old-results.ts";
 import {
   checkReplaceable,
   holdFolder,
@@ -12,6 +13,7 @@ import {
   removeOwn,
   writeOwn,
 } from "./own-files.ts";
+import { ROOT } from "./paths.ts";
 import { RESULTS_FORMAT, type Results, ResultsSchema } from "./results.ts";
 import { notify } from "./terminal.ts";
 import { checkStored } from "./version.ts";
@@ -33,6 +35,11 @@ export class Store {
 
   static published(): Store {
     return new Store("results", "REPORT.md", "README.md");
+  }
+
+  /** Whether the folder is that of the published results, by whichever path it was named. */
+  get isPublished(): boolean {
+    return this.readmePath !== undefined || resolve(this.folder) === join(ROOT, "results");
   }
 
   /** What a link in the report puts before the name of a file in the folder. */
@@ -67,6 +74,18 @@ export class Store {
     return suites.filter((suite) => existsSync(this.pathOf(suite))).map((s) => this.#readOne(s));
   }
 
+  /** All results in the folder. Those of the `known` suites come first, in that order. */
+  readAll(known: readonly string[]): Results[] {
+    const names = this.fileNames().flatMap((name) => /^(.+)\.json$/.exec(name)?.[1] ?? []);
+    const ordered = new Set([...known.filter((suite) => names.includes(suite)), ...names]);
+    return this.read([...ordered].filter((name) => this.#holdsResults(name, known.includes(name))));
+  }
+
+  fileNames(): string[] {
+    if (!existsSync(this.folder)) return [];
+    return explainingFailure(this.folder, "output folder", () => readdirSync(this.folder)).sort();
+  }
+
   write(results: Results): void {
     // A list of samples stands on one line, which keeps the file short and its changes readable.
     const text = JSON.stringify(results, null, 2).replace(/\[\n[\s\d.,]+\]/g, (list) =>
@@ -99,12 +118,26 @@ export class Store {
     notify(`The earlier ${suite} results came from a live model, and are kept in ${kept.folder}.`);
   }
 
+  /** A damaged or newer file under the name of a known suite counts as results, so that it is reported. */
+  #holdsResults(name: string, isKnown: boolean): boolean {
+    let data: unknown;
+    try {
+      data = JSON.parse(readTextFile(this.pathOf(name), "results file", MAX_RESULTS_BYTES));
+    } catch {
+      return isKnown;
+    }
+    if (!isRecord(data)) return false;
+    if (isKnown) return "suite" in data || Number(data.format) > RESULTS_FORMAT;
+    return data.suite === name && "format" in data && "provenance" in data;
+  }
+
   #readOne(suite: string): Results {
     const path = this.pathOf(suite);
     const name = `the results file ${path}`;
     const remedy = "Restore it, or move it away and run the suite again.";
     const data = parseJson(readTextFile(path, "results file", MAX_RESULTS_BYTES));
-    const results = checkStored(ResultsSchema, data, { name, format: RESULTS_FORMAT, remedy });
+    const schema = isRecord(data) && data.format === 1 ? OldResultsSchema : ResultsSchema;
+    const results = checkStored<Results>(schema, data, { name, format: RESULTS_FORMAT, remedy });
     if (results.suite !== suite) {
       throw new InputError(`${name} holds the suite "${results.suite}". ${remedy}`);
     }

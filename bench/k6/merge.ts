@@ -65,6 +65,8 @@ export function mergeFiles(
       model: [...new Set(ledgers.flatMap(({ models }) => models))].join(", "),
       durationSec: Math.round(durationMs / 1000),
     },
+    owner: "user",
+    inputs: { loops: [], texts: ["recording"] },
     parity: [],
     problem: problems.join("\n") || undefined,
     recording: {

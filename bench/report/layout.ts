@@ -1,15 +1,13 @@
 // A suite's section as Markdown. Every suite is laid out here, and so in the same way.
 import { bulletList, htmlText } from "../core/markdown.ts";
-import type { Block, ChartName, Detail, Section } from "../core/section.ts";
+import type { Block, Detail, Section } from "../core/section.ts";
 import { markdownTable } from "../core/table.ts";
+import type { Embedder } from "./charts.ts";
 
 /** A longer table is folded. */
 const MAX_OPEN_ROWS = 12;
 
-export function sectionBlocks(
-  section: Section,
-  chart: (name: ChartName) => string[] = () => [],
-): string[] {
+export function sectionBlocks(section: Section, chart: Embedder = () => []): string[] {
   const { setting, findings, table, details, limits } = section;
   const isLong = table !== undefined && table.rows.length > MAX_OPEN_ROWS;
   return [

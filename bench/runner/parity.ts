@@ -4,8 +4,8 @@ import { excerptsAtDifference } from "../../shared/text/difference.ts";
 import type { Outcome } from "../../shared/workloads/workload.ts";
 import { Failure } from "../core/failure.ts";
 import { counted, figure, listed, percent } from "../core/numbers.ts";
-import type { Parity, Row } from "../core/results.ts";
-import type { Difference, Extent } from "../gateway/parity.ts";
+import type { Difference, Parity, Row } from "../core/results.ts";
+import type { Extent, Difference as Mismatch } from "../gateway/parity.ts";
 import type { LoopName } from "../registry.ts";
 import type { GatewayHandle } from "./processes.ts";
 
@@ -73,13 +73,16 @@ export class ParityCheck<Result> {
     this.#pairs = structuredClone([...(rule?.pairs ?? [])]);
   }
 
-  /** Where prompts differ, the last line of `firstDifference` gives the extent of all differences. */
   pairsWithout(dropped: readonly string[]): Parity[] {
     return this.#remaining(dropped).map((pair) => {
       const extent = this.#extents.get(pair);
-      return extent
-        ? { ...pair, firstDifference: `${pair.firstDifference}\n  ${extentText(extent, pair)}` }
-        : pair;
+      if (!pair.difference || !extent) return pair;
+      const difference = {
+        ...pair.difference,
+        parts: [...extent.parts],
+        surplus: surplusOf(extent),
+      };
+      return { ...pair, difference, firstDifference: differenceText(difference, pair.loops) };
     });
   }
 
@@ -130,7 +133,8 @@ export class ParityCheck<Result> {
       const transcripts = { ...NO_EXTENT, parts: inOutcomes ? ["the transcripts"] : [] };
       this.#extents.set(pair, joined([this.#extents.get(pair), inPrompts?.extent, transcripts]));
     }
-    pair.firstDifference ??= `${found.where}:\n  ${a.loop}: ${found.sides[0]}\n  ${b.loop}: ${found.sides[1]}`;
+    pair.difference ??= { place: found.where, excerpts: [...found.sides] };
+    pair.firstDifference = differenceText(pair.difference, pair.loops);
     if (!pair.required) return;
     throw new Failure(`parity is broken. The loops first differ at ${pair.firstDifference}`, {
       culprit: "parity",
@@ -151,19 +155,31 @@ function joined(extents: readonly (Extent | undefined)[]): Extent {
   );
 }
 
-function extentText({ parts, calls, tokens: [base, other] }: Extent, { loops }: Parity): string {
+function surplusOf({ calls, tokens: [base, other] }: Extent): Difference["surplus"] {
+  return base === 0 ? undefined : { calls, tokens: other - base, share: (other - base) / base };
+}
+
+/** Gives the place, then a line for each loop's excerpt, and then a line on all differences. */
+export function differenceText(difference: Difference, loops: Parity["loops"]): string {
+  const sides = difference.excerpts?.map((excerpt, at) => `${loops[at]}: ${excerpt}`) ?? [];
+  const place = difference.place + (sides.length > 0 ? ":" : "");
+  return [place, ...sides, ...extentSentences(difference, loops)].join("\n  ");
+}
+
+export function extentSentences({ parts, surplus }: Difference, loops: Parity["loops"]): string[] {
+  if (!parts) return [];
   const what = `In all, they differ only in ${listed(parts)}.`;
-  if (base === 0) return what;
-  const gap = Math.abs(other - base);
-  const surplus = `${figure(gap)} ${other < base ? "fewer" : "more"} input tokens (${percent(gap / base, 1)})`;
-  return `${what} In the ${counted(calls, "call")} concerned, ${loops[1]} sends ${surplus}.`;
+  if (!surplus) return [what];
+  const { calls, tokens, share } = surplus;
+  const amount = `${figure(Math.abs(tokens))} ${tokens < 0 ? "fewer" : "more"} input tokens (${percent(Math.abs(share), 1)})`;
+  return [`${what} In the ${counted(calls, "call")} concerned, ${loops[1]} sends ${amount}.`];
 }
 
 function inTranscripts(
   { transcripts: a }: Kept,
   { transcripts: b }: Kept,
   ids: readonly string[],
-): Difference | undefined {
+): Mismatch | undefined {
   const id = ids.find((id) => a.get(id) !== b.get(id));
   if (id === undefined) return undefined;
   return {

@@ -4,7 +4,13 @@ import { InputError } from "../../shared/input-error.ts";
 import { statInput } from "../../shared/text/files.ts";
 import { Failure } from "../core/failure.ts";
 import { whereTyped } from "../core/paths.ts";
-import { RESULTS_FORMAT, type Results, type Unsupported } from "../core/results.ts";
+import {
+  type Inputs,
+  ownerOf,
+  RESULTS_FORMAT,
+  type Results,
+  type Unsupported,
+} from "../core/results.ts";
 import { notify } from "../core/terminal.ts";
 import { isLoopFile, type LoopName, loopNamed, refuseAgents, refuseFloor } from "../registry.ts";
 import { agentsAmong, rowNameOf } from "../runner/contestants/agent-file.ts";
@@ -108,7 +114,20 @@ export async function resultsOf(
   } = options;
   const api = options.api === "responses" && { api: options.api };
   const provenance = { ...setting, seed, command, source, model, ...api, durationSec };
-  return { format: RESULTS_FORMAT, suite: name, provenance, ...measured };
+  const inputs = inputsOf(name, options);
+  const owner = ownerOf(inputs);
+  return { format: RESULTS_FORMAT, suite: name, provenance, owner, inputs, ...measured };
+}
+
+/** What is hidden of a user's conversations follows from the texts that are listed here. */
+function inputsOf(suite: string, options: SuiteOptions): Inputs {
+  const { loops = [], source, motions, corpus, exchanges } = options;
+  const workload = options.workload ?? suite === "workload";
+  const texts = { recording: source.kind === "recorded", workload, motions, corpus, exchanges };
+  return {
+    loops: loops.map(rowNameOf),
+    texts: Object.entries(texts).flatMap(([kind, given]) => (given ? kind : [])),
+  };
 }
 
 /** A guest that lacks an ability, or is broken, is left out. The other loops are measured. */

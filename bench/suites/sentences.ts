@@ -5,11 +5,12 @@ import { equalJson } from "../../shared/text/strings.ts";
 import { markdownCode, markdownText } from "../core/markdown.ts";
 import type { MetricName } from "../core/metrics.ts";
 import { counted, figure, listed, NO_FIGURE, percent } from "../core/numbers.ts";
-import type { Parity, Results, Row } from "../core/results.ts";
+import type { Difference, Parity, Results, Row } from "../core/results.ts";
 import { proportion } from "../core/statistics.ts";
 import { terminalLine } from "../core/terminal.ts";
 import { CAUSE_NAMES, CAUSES, type Cause, SUMMARY } from "../gateway/diagnosis/causes.ts";
 import { PROFILES } from "../gateway/profiles.ts";
+import { extentSentences } from "../runner/parity.ts";
 
 const SOURCES = { simulated: "**Simulated.**", live: "**Live.**", recorded: "**Recorded.**" };
 
@@ -95,7 +96,7 @@ export function recordingSource({ recording }: Results): string[] {
 
 /** `unit` names what was compared, such as "task", and `same` says what was found the same. */
 export function parityFinding(
-  { loops, required, runs, firstDifference }: Parity,
+  { loops, required, runs, firstDifference, difference }: Parity,
   unit: string,
   same = "sent the same prompts and reached the same transcript",
 ): string {
@@ -105,27 +106,20 @@ export function parityFinding(
   const verdict = required
     ? `Parity of ${pair} is broken`
     : `Parity is not required of ${pair}, and does not hold`;
-  const { first, extent } = partsOfDifference(firstDifference);
-  return `${verdict}. They first differ at ${differenceText(first)}.${extent && ` ${markdownText(extent)}`}`;
+  if (!difference) return `${verdict}.`;
+  const first = `They first differ at ${markdownCode(difference.place)}${excerptsText(difference, loops)}.`;
+  return [`${verdict}.`, first, ...extentSentences(difference, loops).map(markdownText)].join(" ");
 }
 
-/**
- * `first` is a place, and then a line for each loop with its excerpt as a JSON string.
- * Only quotes are unescaped, so that a difference in white space stays visible.
- */
-function differenceText(first: string): string {
-  const [, place, ...sides] = /^(.*):\n {2}(.+?): "(.*)"\n {2}(.+?): "(.*)"$/.exec(first) ?? [];
-  if (!place) return markdownCode(first);
-  const [a, inA, b, inB] = sides.map((text) =>
-    text ? markdownCode(text.replaceAll('\\"', '"')) : "nothing",
-  );
-  return `${markdownCode(place)}, where ${a} has ${inA} and ${b} has ${inB}`;
-}
-
-/** A stored difference has the first place with its excerpts, and may end in a line on all of them. */
-export function partsOfDifference(text: string): { first: string; extent: string } {
-  const [first = "", extent = ""] = text.split(/(?=\n {2}In all, they differ only in .*$)/);
-  return { first, extent };
+/** Only the quotes of a JSON string are unescaped, so that a difference in white space stays visible. */
+function excerptsText({ excerpts }: Difference, loops: Parity["loops"]): string {
+  if (!excerpts) return "";
+  const [a, b] = loops.map(markdownCode);
+  const [inA, inB] = excerpts.map((excerpt) => {
+    const text = excerpt.replace(/^"(.*)"$/s, "$1").replaceAll('\\"', '"');
+    return text ? markdownCode(text) : "nothing";
+  });
+  return `, where ${a} has ${inA} and ${b} has ${inB}`;
 }
 
 /** Words the pairs whose parity is required, or else the others. */

@@ -1,5 +1,6 @@
 import type { Ability } from "../../shared/agent/abilities.ts";
 import { InputError } from "../../shared/input-error.ts";
+import type { Drawing } from "../core/chart.ts";
 import type { MetricName } from "../core/metrics.ts";
 import type { Results } from "../core/results.ts";
 import type { Block, Section } from "../core/section.ts";
@@ -41,6 +42,8 @@ export interface Suite {
   summary(results: Results): Block[];
   /** The suite's part of the report. A pure function of the results. */
   section(results: Results): Section;
+  /** The charts that a section can show, by their names. */
+  readonly charts?: Readonly<Record<string, Drawing>>;
 }
 
 /** The `check` of a suite that cannot use a provider or a recording. */

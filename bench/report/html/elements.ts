@@ -1,7 +1,9 @@
 // The elements that the parts of the page are made of.
+import type { Chart } from "../../core/chart.ts";
 import { type Content, type Html, html } from "../../core/page/html.ts";
 import { sum } from "../../core/statistics.ts";
 import type { Table } from "../../core/table.ts";
+import { svgOf } from "../svg.ts";
 
 /** A part of the page, with a link to it at the top. */
 export interface Part {
@@ -16,8 +18,16 @@ export function list(items: readonly string[]): Content {
 }
 
 /** What is wider than a phone scrolls in its own box, which the keyboard can reach. */
-export function scrolling(label: string, content: Html): Html {
+function scrolling(label: string, content: Html): Html {
   return html`<div class="scroll" role="region" aria-label="${label}" tabindex="0">${content}</div>`;
+}
+
+export async function picture(chart: Chart): Promise<Html> {
+  const image = Buffer.from(await svgOf(chart)).toString("base64");
+  return scrolling(
+    chart.title,
+    html`<img alt="${chart.alt}" src="data:image/svg+xml;base64,${image}">`,
+  );
 }
 
 export function table(label: string, { columns, rows, notes = [] }: Table): Content {
@@ -82,6 +92,6 @@ function segment(kind: number, from: number, width: number): Html {
 }
 
 /** Geometry in percentages fits any width, and leaves text at its own size. */
-export function share(part: number): string {
+function share(part: number): string {
   return `${(part * 100).toFixed(2)}%`;
 }

@@ -1,30 +1,26 @@
 // `report --html`: any results, or a before and an after, as one page to send.
 import type { Prices } from "../../../shared/agent/prices.ts";
+import type { Colours } from "../../core/chart.ts";
 import { listed } from "../../core/numbers.ts";
 import { documentOf } from "../../core/page/document.ts";
 import { type Html, html } from "../../core/page/html.ts";
 import type { Results } from "../../core/results.ts";
-import { comparedIn } from "../../study/answer/compared.ts";
-import { columnTitle } from "../../study/answer/evidence.ts";
-import { answerSentences } from "../../study/answer/sentences.ts";
-import { mainTable } from "../../study/answer/table.ts";
-import { chartsOf } from "../../study/charts/index.ts";
 import { notSupported } from "../../suites/sentences.ts";
+import { chartsOf, loopColours } from "../charts.ts";
 import { suiteChanges } from "../compare.ts";
+import { type Entry, usersFirst } from "../entry.ts";
 import { changeOf, together } from "../own/change.ts";
 import { isSideBySide } from "../own/scope.ts";
 import { type Verdict, verdictOf } from "../own/verdict.ts";
-import { isOwnRun, ownFirst } from "../own/whose.ts";
-import { svgOf } from "../svg.ts";
 import { withUnlikeBlocks } from "../unlike.ts";
 import { changesPart } from "./changes.ts";
-import { list, type Part, scrolling, table } from "./elements.ts";
+import { list, type Part } from "./elements.ts";
 import { STYLE } from "./style.ts";
 import { suitesPart, suiteVerdict } from "./suites.ts";
 import { latencyPart, turnPart } from "./time.ts";
 import { missesPart, tokensPart } from "./tokens.ts";
 
-type Stored = readonly Results[];
+type Stored = readonly Entry[];
 
 interface Page {
   readonly stored: Stored;
@@ -33,44 +29,24 @@ interface Page {
   readonly parts: readonly (Part | undefined)[];
 }
 
-/** The charts of the whole benchmark are those of the first of these suites that is stored. */
-const MAIN_SUITES = ["workload", "debate", "load"];
-
 /** `stored` must hold some results. */
 export async function reportPage(stored: Stored, prices?: Prices): Promise<string> {
-  const problems = problemsIn(stored, "The");
-  const main = isOwnRun(stored) ? undefined : mainOf(stored);
-  const compared = comparedIn(stored);
-  if (main && compared) {
-    const verdict = {
-      title: "A hand-written agent loop against LangGraph",
-      lead: compared.work,
-      findings: answerSentences(stored),
-      caveats: [compared.model],
-    };
-    const rows = main.rows.map((row) => ({ ...row, loop: columnTitle(row.loop) }));
-    const parts = [
-      await overviewPart(stored, compared.loops.join(" ")),
-      ...figureParts({ ...main, rows }, prices),
-      suitesPart(stored),
-    ];
-    return pageOf({ stored, verdict, problems, parts });
-  }
-  const ordered = ownFirst(stored);
-  const first = ordered[0] as Results;
+  const ordered = usersFirst(stored);
+  const first = ordered[0] as Entry;
   const found = isSideBySide(first) ? verdictOf(first) : suiteVerdict(first);
   const verdict = { ...found, caveats: [...found.caveats, ...notSupported(first)] };
-  return pageOf({
-    stored,
-    verdict,
-    problems,
-    parts: [...figureParts(first, prices), suitesPart(ordered)],
-  });
+  const parts = [...(await figureParts(first, coloursOf(stored), prices)), suitesPart(ordered)];
+  return pageOf({ stored, verdict, problems: problemsIn(stored, "The"), parts });
 }
 
-export function comparisonPage(before: Stored, after: Stored, prices?: Prices): string {
-  const main = isOwnRun(after) ? undefined : mainOf(after);
-  const pairs = [...new Set([main ?? [], ownFirst(after)].flat())].flatMap((later) => {
+/** The page opens with `main`, or else with the user's latest run. */
+export async function comparisonPage(
+  before: Stored,
+  after: Stored,
+  prices?: Prices,
+  main?: Entry,
+): Promise<string> {
+  const pairs = [...new Set([main ?? [], usersFirst(after)].flat())].flatMap((later) => {
     const earlier = before.find(({ suite }) => suite === later.suite);
     return earlier ? [[earlier, later] as const] : [];
   });
@@ -96,48 +72,42 @@ export function comparisonPage(before: Stored, after: Stored, prices?: Prices): 
     stored: after,
     verdict: { ...found, caveats },
     problems: [...problemsIn(before, "Before, the"), ...problemsIn(after, "After, the")],
-    parts: first ? [...figureParts(together(...first), prices), changesPart(pairs)] : [],
+    parts: first
+      ? [...(await figureParts(together(...first), loopColours(), prices)), changesPart(pairs)]
+      : [],
   });
 }
 
-function mainOf(stored: Stored): Results | undefined {
-  return MAIN_SUITES.flatMap((name) =>
-    stored.filter(({ suite, rows }) => suite === name && rows.length > 0),
-  )[0];
+/** The report's charts are drawn first, so that a loop has the same colour on the page as in them. */
+function coloursOf(stored: Stored): Colours {
+  const colours = loopColours();
+  chartsOf(stored, colours);
+  return colours;
 }
 
-function problemsIn(stored: Stored, opening: string): string[] {
+export function problemsIn(stored: Stored, opening: string): string[] {
   return stored.flatMap(({ suite, problem }) =>
     problem ? `${opening} ${suite} run failed: ${problem}` : [],
   );
 }
 
 /** The rows of other suites differ in more than their load, and have their tables in the details. */
-function figureParts(results: Results, prices: Prices | undefined): (Part | undefined)[] {
-  if (results.suite === "load") return [latencyPart(results)];
+export async function figureParts(
+  results: Results,
+  colours: Colours,
+  prices: Prices | undefined,
+): Promise<(Part | undefined)[]> {
+  if (results.suite === "load") return [await latencyPart(results, colours)];
   if (!isSideBySide(results)) return [];
   return [
-    latencyPart(results),
+    await latencyPart(results, colours),
     turnPart(results),
     tokensPart(results, prices),
     missesPart(results),
   ];
 }
 
-async function overviewPart(stored: Stored, intro: string): Promise<Part | undefined> {
-  const [figures, chart] = [mainTable(stored), chartsOf(stored).get("break-even")];
-  const image = chart && Buffer.from(await svgOf(chart)).toString("base64");
-  const content = [
-    figures && html`<div class="card">${table("The main figures", figures)}</div>`,
-    chart &&
-      html`<div class="card">${scrolling(chart.title, html`<img alt="${chart.alt}" src="data:image/svg+xml;base64,${image}">`)}</div>`,
-  ];
-  return figures || chart
-    ? { id: "figures", title: "The main figures", intro, content }
-    : undefined;
-}
-
-function pageOf({ stored, verdict, problems, parts: all }: Page): string {
+export function pageOf({ stored, verdict, problems, parts: all }: Page): string {
   const parts = all.filter((part) => part !== undefined);
   const date = stored
     .map(({ provenance }) => provenance.date.slice(0, 10))

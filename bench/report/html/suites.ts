@@ -3,30 +3,31 @@ import { plainText } from "../../core/markdown.ts";
 import { html } from "../../core/page/html.ts";
 import type { Results } from "../../core/results.ts";
 import { agentNotes, notSupported } from "../../suites/sentences.ts";
+import type { Entry } from "../entry.ts";
 import type { Verdict } from "../own/verdict.ts";
 import { commitOf, machineOf } from "../provenance.ts";
-import { questionOf, sectionOf } from "../suite-page.ts";
+import { sectionOf } from "../suite-page.ts";
 import { withUnlikeBlocks } from "../unlike.ts";
 import { folded, list, type Part, table } from "./elements.ts";
 
 /** For a suite whose contestants cannot be compared in one sentence each. */
-export function suiteVerdict(results: Results): Verdict {
+export function suiteVerdict(results: Entry): Verdict {
   const { setting, findings } = sectionOf(results);
   return {
-    title: questionOf(results),
+    title: results.view.question,
     lead: plainText(setting),
     findings: findings.map(plainText),
     caveats: [],
   };
 }
 
-export function suitesPart(stored: readonly Results[]): Part {
+export function suitesPart(stored: readonly Entry[]): Part {
   const suites = stored.map((results) => {
     const { setting, findings, table: figures, limits } = sectionOf(results);
     const texts = [...findings.map(plainText), ...notSupported(results)];
     const blocks = withUnlikeBlocks([...texts, ...(figures ? [figures] : [])], results);
     const notes = [...(figures ? [] : agentNotes(results)), ...limits.map(plainText)];
-    return folded(questionOf(results), [
+    return folded(results.view.question, [
       html`<p>${plainText(setting)}</p>`,
       list(blocks.filter((block) => typeof block === "string")),
       blocks.map(

@@ -1,20 +1,21 @@
 // The parts of the page about time: latency against load, and where a turn's time goes.
+import { type Chart, type Colours, namedScale } from "../../core/chart.ts";
 import { FAILED } from "../../core/columns.ts";
 import { overRounds } from "../../core/comparison.ts";
 import type { MetricName } from "../../core/metrics.ts";
-import { NO_FIGURE, timeText } from "../../core/numbers.ts";
+import { capital, NO_FIGURE, timeText } from "../../core/numbers.ts";
 import { type Html, html } from "../../core/page/html.ts";
 import type { Results, Row } from "../../core/results.ts";
 import { gatewayBound, loadText } from "../../core/rows.ts";
 import { ratio } from "../../core/statistics.ts";
 import { type Column, type Table, tableOf, withoutEmptyColumns } from "../../core/table.ts";
+import { terminalLine } from "../../core/terminal.ts";
 import { GATEWAY_BOUND, legendFor } from "../../suites/tables.ts";
 import { byLoad, latencyOf, loadWords, speedWords, unitOf } from "../own/scope.ts";
 import { workOf } from "../own/verdict.ts";
-import { type Bar, bars, folded, legend, type Part, table } from "./elements.ts";
-import { plot } from "./plot.ts";
+import { type Bar, bars, folded, legend, type Part, picture, table } from "./elements.ts";
 
-export function latencyPart(results: Results): Part | undefined {
+export async function latencyPart(results: Results, colours: Colours): Promise<Part | undefined> {
   const { p95, of } = latencyOf(results);
   const timed = results.rows.filter(
     ({ params, metrics }) => (params.concurrency ?? params.arrivalsPerSec) && metrics[p95],
@@ -25,34 +26,79 @@ export function latencyPart(results: Results): Part | undefined {
     id: "latency",
     title: "Latency against load",
     intro: `The p95 is the time within which 95% of ${of}s end. Lower is better.`,
-    content: [...models.values()].map((rows) => latencyCard(rows, results)),
+    content: await Promise.all(
+      [...models.values()].map((rows) => latencyCard(rows, results, colours)),
+    ),
   };
 }
 
-function latencyCard(rows: readonly Row[], results: Results): Html {
+async function latencyCard(
+  rows: readonly Row[],
+  results: Results,
+  colours: Colours,
+): Promise<Html> {
   const { p95, of } = latencyOf(results);
   const [first, unit] = [rows[0] as Row, unitOf(results)];
-  const closed = byLoad(rows).filter(([{ params }]) => params.concurrency);
-  const lines = [...new Set(rows.map(({ loop }) => loop))].map((loop) => {
-    const own = closed.flat().filter((row) => row.loop === loop);
-    const points = own.map((row) => ({
-      load: Number(row.params.concurrency),
-      ms: Number(row.metrics[p95]),
-    }));
-    return [loop, points] as const;
-  });
+  const closed = rows.filter(({ params }) => params.concurrency);
   const barOf = (row: Row): Bar => ({
     label: row.loop,
     segments: [Number(row.metrics[p95])],
     text: markedTime(row, p95),
   });
-  const picture =
-    new Set(closed.map(([{ params }]) => params.concurrency)).size > 1
-      ? plot(new Map(lines), `${unit}s at once`)
+  const drawn =
+    new Set(closed.map(({ params }) => params.concurrency)).size > 1
+      ? await picture(loadChart(closed, results, colours))
       : bars(byLoad(rows).map((own) => ({ title: loadWords(own[0], unit), bars: own.map(barOf) })));
   const notes = legendFor(rows, 95).filter((note) => note.startsWith(GATEWAY_BOUND));
   return html`<div class="card"><p class="quiet">The p95 of a ${first.params.stream ? "streamed " : ""}${of} ${workOf(results)}, ${speedWords(first)}.</p>
-${picture}${folded("The figures", table("Latency", { ...latencyTable(rows, results), notes }))}</div>`;
+${drawn}${folded("The figures", table("Latency", { ...latencyTable(rows, results), notes }))}</div>`;
+}
+
+function loadChart(rows: readonly Row[], results: Results, colours: Colours): Chart {
+  const { p95, of } = latencyOf(results);
+  const [unit, size] = rows.some(({ metrics }) => Number(metrics[p95]) >= 2000)
+    ? ["seconds", 1000]
+    : ["ms", 1];
+  const values = rows.map(({ loop, params, metrics }) => ({
+    loop: terminalLine(loop),
+    load: Number(params.concurrency),
+    time: Number(metrics[p95]) / size,
+  }));
+  const scale = namedScale(colours, values);
+  const loop = { field: "loop", type: "nominal", title: null, legend: { columns: 3 } } as const;
+  const title = `The p95 of a ${of}, as the load grows`;
+  return {
+    title,
+    subtitle: [],
+    alt: `${title}. The table below has the figures.`,
+    spec: {
+      data: { values },
+      width: 640,
+      height: 240,
+      encoding: {
+        x: {
+          field: "load",
+          type: "quantitative",
+          title: `${capital(unitOf(results))}s at once`,
+          scale: { type: "log", nice: false },
+          axis: {
+            values: [...new Set(values.map(({ load }) => load))].sort((a, b) => a - b),
+            labelOverlap: "greedy",
+            labelSeparation: 8,
+          },
+        },
+        y: { field: "time", type: "quantitative", title: `p95, ${unit}`, axis: { tickCount: 5 } },
+        color: { ...loop, scale },
+      },
+      layer: [
+        { mark: { type: "line", strokeWidth: 2 } },
+        {
+          mark: { type: "point", filled: true, size: 70, opacity: 1 },
+          encoding: { shape: { ...loop, scale: { domain: scale.domain } } },
+        },
+      ],
+    },
+  };
 }
 
 function latencyTable(rows: readonly Row[], results: Results): Table {

@@ -1,18 +1,15 @@
 // The report of a user's own run: their agent, their conversations or their choice of loops.
 import { bulletList, markdownText } from "../../core/markdown.ts";
 import type { Results } from "../../core/results.ts";
-import type { ChartName } from "../../core/section.ts";
+import type { Embedder } from "../charts.ts";
+import { type Entry, usersFirst } from "../entry.ts";
 import { suiteBlocks } from "../suite-page.ts";
 import { isSideBySide } from "./scope.ts";
 import { verdictOf } from "./verdict.ts";
-import { ownFirst } from "./whose.ts";
 
 /** Gives the report's blocks of Markdown, from its title on. */
-export function ownReport(
-  stored: readonly Results[],
-  chart: (name: ChartName) => string[],
-): string[] {
-  const ordered = ownFirst(stored);
+export function ownReport(entries: readonly Entry[], chart: Embedder): string[] {
+  const ordered = usersFirst(entries);
   const [first] = ordered;
   return [
     ...(first && isSideBySide(first) ? verdictBlocks(first) : ["# loop-bench report"]),

@@ -1,33 +1,33 @@
-// Results hold free text in three fields: `firstDifference`, `problem` and a row's `note`.
+// Results hold free text in a difference's excerpts, in `problem`, and in a row's `note` and quotes.
 // Results that passed through here hold no text of a conversation, and no end of a log.
 
 import { counted, figure } from "../../core/numbers.ts";
-import type { Parity, Results } from "../../core/results.ts";
+import { hasInputs, type Parity, type Results } from "../../core/results.ts";
 import { total } from "../../core/rows.ts";
-import { noteWithoutQuotes } from "../../suites/gateway/row.ts";
-import { partsOfDifference } from "../../suites/sentences.ts";
+import { differenceText } from "../../runner/parity.ts";
 import { unitOf } from "./scope.ts";
-import { isOwn, loopsNamed, playsOwnText } from "./whose.ts";
 
 const LEFT_OUT =
   "The message may quote a conversation, so it is stored and shown only with --quote.";
 
 export function withoutQuotes(results: Results): Results {
-  if (!isOwn(results)) return results;
+  if (!hasInputs(results.inputs)) return results;
   const parity = results.parity.map(placeOnly);
-  if (!playsOwnText(results)) return { ...results, parity };
+  if (results.inputs.texts.length === 0) return { ...results, parity };
   const rows = results.rows.map((row) => ({
     ...row,
-    note: row.note && (results.suite === "gateway" ? noteWithoutQuotes(row.note) : LEFT_OUT),
+    note: row.note && LEFT_OUT,
+    examples: row.examples?.map(({ topic, text }) => ({ topic, text })),
   }));
   return { ...results, parity, rows, problem: problemOf(results) };
 }
 
-/** Keeps the place of the first difference and the extent of all, which stand around the excerpts. */
+/** Keeps the place of the first difference and the extent of all. */
 function placeOnly(pair: Parity): Parity {
   if (pair.firstDifference === null) return pair;
-  const { first, extent } = partsOfDifference(pair.firstDifference);
-  return { ...pair, firstDifference: first.split(":", 1).join("") + extent };
+  const { place = "a place that is not stored", parts, surplus } = pair.difference ?? {};
+  const difference = { place, parts, surplus };
+  return { ...pair, difference, firstDifference: differenceText(difference, pair.loops) };
 }
 
 /** An error can repeat anything that was said, so the problem is told again from the figures. */
@@ -39,7 +39,7 @@ function problemOf(results: Results): string | undefined {
     const count = total(own, "failures", "untimedFailures");
     return count > 0 ? `On ${loop}, ${counted(count, unitOf(results))} failed.` : [];
   });
-  const named = loopsNamed(results).length;
+  const named = results.inputs.loops.length;
   const missing = named - new Set([...rows, ...unsupported].map(({ loop }) => loop)).size;
   const dropped =
     missing > 0 ? [`An error left out ${figure(missing)} of ${counted(named, "contestant")}.`] : [];

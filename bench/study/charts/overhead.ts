@@ -1,6 +1,6 @@
 // The CPU time of one model call, for each way to run the agent.
 
-import { axisEnd, type Chart, type Colours } from "../../core/chart.ts";
+import { axisEnd, type Chart, type Colours, namedScale } from "../../core/chart.ts";
 import { overRounds } from "../../core/comparison.ts";
 import { counted, figure } from "../../core/numbers.ts";
 import type { Results } from "../../core/results.ts";
@@ -27,7 +27,10 @@ export function overheadChart({ rows }: Results, colours: Colours): Chart | unde
     labelAt: Math.max(bar.value, bar.high ?? 0),
   }));
   const panels = [...Map.groupBy(bars, ({ mode }) => mode)];
-  const scale = colours(bars.map(({ loop }) => loop));
+  const scale = namedScale(
+    colours,
+    bars.map(({ loop }) => ({ loop })),
+  );
   const title = "CPU time of one model call, for each way to run the agent";
   const figures = panels.map(
     ([mode, own]) =>

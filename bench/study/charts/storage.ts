@@ -1,6 +1,6 @@
 // What one run leaves in its store, as it gets longer.
 
-import type { Chart, Colours } from "../../core/chart.ts";
+import { type Chart, type Colours, namedScale } from "../../core/chart.ts";
 import { figure } from "../../core/numbers.ts";
 import type { Results } from "../../core/results.ts";
 import { where } from "../../core/rows.ts";
@@ -47,7 +47,10 @@ export function storageChart({ rows }: Results, colours: Colours): Chart | undef
     return { steps, kB: ceiling, label: `${name}: ${figure(kB)} kB` };
   });
   const title = "What one run stores, as it gets longer";
-  const scale = colours(points.map(({ loop }) => loop));
+  const scale = namedScale(
+    colours,
+    points.map(({ loop }) => ({ loop })),
+  );
   const steps = [...new Set(points.map((point) => point.steps))];
   return {
     title,

@@ -1,6 +1,7 @@
 // From the gateway's statement to the one row of its results.
-import type { Row } from "../../core/results.ts";
+import type { Example, Row } from "../../core/results.ts";
 import { ratio, sum } from "../../core/statistics.ts";
+import { terminalLine } from "../../core/terminal.ts";
 import type { MissGroup, Remark, Statement } from "../../gateway/account.ts";
 import { CAUSE_NAMES } from "../../gateway/diagnosis/causes.ts";
 
@@ -15,7 +16,6 @@ export interface Session {
 const EXAMPLES_PER_CAUSE = 3;
 const LISTED_REMARKS = 10;
 
-/** Each line of the row's note starts with its topic: a cause's name, "failed", "unreconciled" or "other". */
 export function rowOf(statement: Statement, { name, runs, params }: Session): Row {
   const { usage, latency, causes, summaries, otherPaths, cost } = statement;
   const perRun = (total: number | null): number | null => ratio(total, runs);
@@ -39,10 +39,12 @@ export function rowOf(statement: Statement, { name, runs, params }: Session): Ro
     Object.entries(lossesTo(cause)).map(([metric, value]) => [cause + metric, value]),
   );
   const otherTokens = otherPaths.flatMap(({ tokens }) => tokens ?? []);
-  const note = [
-    ...remarkLines("failed", statement.failures),
-    ...remarkLines("unreconciled", statement.unreconciled),
-    ...otherPaths.slice(0, LISTED_REMARKS).map(({ path, calls }) => `other ${path}: ${calls}`),
+  const examples = [
+    ...remarksOn("failed", statement.failures),
+    ...remarksOn("unreconciled", statement.unreconciled),
+    ...otherPaths
+      .slice(0, LISTED_REMARKS)
+      .map(({ path, calls }) => ({ topic: "other", text: `${path}: ${calls}` })),
     ...groups.flatMap(examplesOf),
   ];
   return {
@@ -73,26 +75,18 @@ export function rowOf(statement: Statement, { name, runs, params }: Session): Ro
       lostCost: avoidable.LostCost,
       ...Object.fromEntries(byCause),
     },
-    note: note.join("\n") || undefined,
+    examples,
   };
 }
 
-/** The lines of the note on one topic. */
-export function linesOn(topic: string, { note = "" }: Row): string[] {
-  return note
-    .split("\n")
-    .flatMap((line) => (line.startsWith(`${topic} `) ? line.slice(topic.length + 1) : []));
+/** The row's examples on one topic, a line each. */
+export function linesOn(topic: string, { examples = [] }: Row): string[] {
+  return examples
+    .filter((example) => example.topic === topic)
+    .map(({ text, quote }) => terminalLine(quote ? `${text}: ${quote}` : text));
 }
 
-/** What comes before an excerpt of a prompt, or before an error, which may repeat a prompt. */
-const UNQUOTED =
-  /^(?:unreconciled|other) .*|^\w+ Request \d+ lost \d+ tokens\. [^:\n]*|^failed Request .*?(?=: |$)/gm;
-
-export function noteWithoutQuotes(note: string): string {
-  return note.match(UNQUOTED)?.join("\n") ?? "";
-}
-
-/** The same for a ledger, in which the excerpts and the causes of failures are left empty. */
+/** Empties the excerpts, and the causes of failures, which may repeat a prompt. */
 export function ledgerWithoutQuotes(statement: Statement): Statement {
   const unquoted = (group: MissGroup): MissGroup => ({
     ...group,
@@ -106,24 +100,31 @@ export function ledgerWithoutQuotes(statement: Statement): Statement {
   };
 }
 
-/** Requests with the same path and cause share a line. */
-function remarkLines(topic: string, remarks: readonly Remark[]): string[] {
+/** Requests with the same path and cause share an example. Only an error can repeat a prompt. */
+function remarksOn(topic: "failed" | "unreconciled", remarks: readonly Remark[]): Example[] {
   const alike = Map.groupBy(remarks, ({ path, cause }) => `${path}: ${cause}`);
-  return [...alike].slice(0, LISTED_REMARKS).map(([what, [first, ...others]]) => {
-    const more = others.length > 0 ? ` and ${others.length} more` : "";
-    return `${topic} Request ${first?.request}${more}, ${what}`;
+  return [...alike.values()].slice(0, LISTED_REMARKS).map((same) => {
+    const { request, path, cause } = same[0] as Remark;
+    const text = `Request ${request}${same.length > 1 ? ` and ${same.length - 1} more` : ""}, ${path}`;
+    return topic === "failed"
+      ? { topic, text, quote: cause }
+      : { topic, text: `${text}: ${cause}` };
   });
 }
 
-function examplesOf({ cause, misses }: MissGroup): string[] {
+function examplesOf({ cause, misses }: MissGroup): Example[] {
   return misses
     .toSorted((a, b) => b.lostTokens - a.lostTokens)
     .slice(0, EXAMPLES_PER_CAUSE)
     .map(({ request, closestRequest, place, excerpts, lostTokens }) => {
-      const what =
-        cause === "breakpointsMissing"
-          ? `It repeats request ${closestRequest} up to ${place}: ${excerpts.request}`
-          : `It first differs from request ${closestRequest} at ${place}: ${excerpts.closest} became ${excerpts.request}`;
-      return `${cause} Request ${request} lost ${lostTokens} tokens. ${what}`;
+      const repeats = cause === "breakpointsMissing";
+      const where = repeats
+        ? `It repeats request ${closestRequest} up to ${place}`
+        : `It first differs from request ${closestRequest} at ${place}`;
+      return {
+        topic: cause,
+        text: `Request ${request} lost ${lostTokens} tokens. ${where}`,
+        quote: repeats ? excerpts.request : `${excerpts.closest} became ${excerpts.request}`,
+      };
     });
 }

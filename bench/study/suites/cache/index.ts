@@ -1,10 +1,12 @@
 import type { Suite } from "../../../suites/suite.ts";
 import { simulatedOnly } from "../../../suites/suite.ts";
+import { tokensChart } from "../../charts/tokens.ts";
 import { runCache } from "./run.ts";
 import { cacheSection, headlineTable, isCheck } from "./view.ts";
 
 export const cacheSuite: Suite = {
   name: "cache",
+  charts: { tokens: tokensChart },
   question: "Where do input tokens go under each kind of prompt cache, and what do they cost?",
   check: simulatedOnly("cache"),
   run: runCache,

@@ -12,11 +12,13 @@ import { type Timing, withGateway } from "../../../runner/processes.ts";
 import type { Suite } from "../../../suites/suite.ts";
 import { summaryTable } from "../../../suites/tables.ts";
 import { holdsDebates } from "../../../traffic/recording.ts";
+import { latencyChart } from "../../charts/latency.ts";
 import { debateSection } from "./view.ts";
 
 export const debateSuite: Suite = {
   name: "debate",
   speaksResponses: true,
+  charts: { latency: latencyChart },
   question: "How much slower is the same debate on one loop than on another, as more run at once?",
   params: ["profile", "concurrency", "stream"],
   metrics: [...namesOf(summarise([]).metrics), ...LAPSES],

@@ -3,6 +3,7 @@ import { DURABILITY_METRICS, namesOf } from "../../../core/metrics.ts";
 import { terminalLine } from "../../../core/terminal.ts";
 import { isBuiltIn } from "../../../registry.ts";
 import { formOf, type Suite, simulatedOnly } from "../../../suites/suite.ts";
+import { storageChart } from "../../charts/storage.ts";
 import { refuseUnplanned, SIZES } from "./plan.ts";
 import {
   costTable,
@@ -16,6 +17,7 @@ import {
 
 export const durabilitySuite: Suite = {
   name: "durability",
+  charts: { storage: storageChart },
   question:
     "What does saved state buy when a process dies or a person must approve, and what does it cost?",
   params: ["part", "store", "durability", "deltaMessages", "fsync", "lease", "steps", "stream"],

@@ -23,6 +23,7 @@ import {
 } from "../../../runner/processes.ts";
 import type { Repeated, RepeatLoad } from "../../../runner/worker/repeat.ts";
 import { bothForms, type Suite, simulatedOnly } from "../../../suites/suite.ts";
+import { overheadChart } from "../../charts/overhead.ts";
 import {
   CONTROL,
   GROWTH_STEPS,
@@ -64,6 +65,7 @@ const KEPT: readonly MetricName[] = [
 
 export const overheadSuite: Suite = {
   name: "overhead",
+  charts: { overhead: overheadChart },
   question:
     "What does one model call cost in CPU time, from a bare HTTP request up to a checkpointer?",
   params: ["profile", "stream", "steps"],

@@ -42,6 +42,7 @@ export class Collector {
         ...pair,
         runs: pair.runs + (known?.runs ?? 0),
         firstDifference: known?.firstDifference ?? pair.firstDifference,
+        difference: known?.difference ?? pair.difference,
       });
     }
     if (problem) this.#problems.add(`${suite}: ${problem}`);

@@ -135,9 +135,9 @@ function details(results: Results): Detail[] {
   ];
 }
 
-function parityText({ loops, required, runs, firstDifference }: Parity): string {
+function parityText({ loops, required, runs, difference }: Parity): string {
   const pair = `${loops.map(markdownCode).join(" and ")}, ${required ? "required" : "only reported"}`;
-  const [where] = firstDifference?.split(":\n") ?? [];
+  const where = difference?.place;
   if (where) return `${pair}: they first differ at ${markdownCode(where)}.`;
   return `${pair}: ${runs > 0 ? `the same in ${counted(runs, "run")}` : "no run finished on both"}.`;
 }

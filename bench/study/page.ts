@@ -1,0 +1,60 @@
+// `report --html` for the study's results.
+import type { Prices } from "../../shared/agent/prices.ts";
+import type { Chart, Colours } from "../core/chart.ts";
+import { html } from "../core/page/html.ts";
+import { loopColours } from "../report/charts.ts";
+import type { Entry } from "../report/entry.ts";
+import { type Part, picture, table } from "../report/html/elements.ts";
+import { figureParts, pageOf, problemsIn, reportPage } from "../report/html/index.ts";
+import { suitesPart } from "../report/html/suites.ts";
+import { comparedIn } from "./answer/compared.ts";
+import { columnTitle } from "./answer/evidence.ts";
+import { answerSentences } from "./answer/sentences.ts";
+import { mainTable } from "./answer/table.ts";
+import { studyCharts } from "./report.ts";
+
+/** The page shows the figures of the first of these suites that is stored. */
+const MAIN_SUITES = ["workload", "debate", "load"];
+
+export function mainOf(entries: readonly Entry[]): Entry | undefined {
+  return MAIN_SUITES.flatMap((name) =>
+    entries.filter(({ suite, rows }) => suite === name && rows.length > 0),
+  )[0];
+}
+
+/** Results that do not compare the study's loops get the page that any results get. */
+export async function studyPage(entries: readonly Entry[], prices?: Prices): Promise<string> {
+  const [main, compared] = [mainOf(entries), comparedIn(entries)];
+  if (!main || !compared) return reportPage(entries, prices);
+  const verdict = {
+    title: "A hand-written agent loop against LangGraph",
+    lead: compared.work,
+    findings: answerSentences(entries),
+    caveats: [compared.model],
+  };
+  const colours = loopColours();
+  const breakEven = studyCharts(entries, colours).get("break-even");
+  const loops = new Map(main.rows.map(({ loop }) => [columnTitle(loop), loop]));
+  const byTitle: Colours = (title) => colours(loops.get(title) ?? title);
+  const rows = main.rows.map((row) => ({ ...row, loop: columnTitle(row.loop) }));
+  const parts = [
+    await overviewPart(entries, breakEven, compared.loops.join(" ")),
+    ...(await figureParts({ ...main, rows }, byTitle, prices)),
+    suitesPart(entries),
+  ];
+  return pageOf({ stored: entries, verdict, problems: problemsIn(entries, "The"), parts });
+}
+
+async function overviewPart(
+  entries: readonly Entry[],
+  chart: Chart | undefined,
+  intro: string,
+): Promise<Part | undefined> {
+  const figures = mainTable(entries);
+  if (!figures && !chart) return undefined;
+  const content = [
+    figures && html`<div class="card">${table("The main figures", figures)}</div>`,
+    chart && html`<div class="card">${await picture(chart)}</div>`,
+  ];
+  return { id: "figures", title: "The main figures", intro, content };
+}

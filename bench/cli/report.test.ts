@@ -1,4 +1,4 @@
-import { readdirSync } from "node:fs";
+import { cpSync, mkdirSync, readdirSync, readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { expect, test } from "vitest";
 import { ROOT, runCli, tempFolder } from "../../testing/cli.ts";
@@ -57,6 +57,35 @@ test("--compare tells a change from noise, names what is on one side, and warns"
   expect(stdout).toMatch(/Warning: the version of langchain differs.*99\.0\.0 after/);
   expect(stdout).not.toMatch(/^same|version of Node/m);
   expect([code, readdirSync(out)]).toEqual([0, ["debate.json"]]);
+});
+
+test("results of a suite that this release lacks open, and foreign files are left alone", async () => {
+  const out = tempFolder();
+  cpSync(join(ROOT, "bench/core/fixtures/removed-suites"), out, { recursive: true });
+  const foreign = {
+    "notes.json": "{",
+    "list.json": "[]",
+    "triage.json": '{"format":1,"name":"x"}',
+  };
+  for (const [name, text] of Object.entries(foreign)) writeFileSync(join(out, name), text);
+  mkdirSync(join(out, "folder.json"));
+  const read = (name) => readFileSync(join(out, name), "utf8");
+  const report = async (...flags) => {
+    const { code, stdout, stderr } = await runCli(["report", "--out", out, ...flags]);
+    expect(code, stderr).toBe(0);
+    return stdout;
+  };
+  await report();
+  await report("--html");
+  const [csv, compared] = [await report("--csv"), await report("--compare", out)];
+  for (const suite of ["gate", "gateway-cpu", "gateway-load", "loop-cpu", "traffic"]) {
+    const [metric, value] = Object.entries(JSON.parse(read(`${suite}.json`)).rows[0].metrics)[0];
+    expect(csv).toMatch(new RegExp(`^${suite},.*,${metric},${value},`, "m"));
+    expect(compared).toMatch(new RegExp(`^${suite}: \\d+ rows? on both sides`, "m"));
+    for (const page of ["REPORT.md", `${suite}.md`]) expect(read(page)).toContain(`| ${value} |`);
+    expect(read("report.html")).toContain(`>${value}</td>`);
+  }
+  for (const [name, text] of Object.entries(foreign)) expect(read(name)).toBe(text);
 });
 
 test("--compare refuses a folder with no results", async () => {

@@ -6,7 +6,7 @@ import { pricesFrom, readSettings } from "../core/settings.ts";
 import { Store } from "../core/store.ts";
 import { notify } from "../core/terminal.ts";
 import type { Entry } from "../report/entry.ts";
-import { entriesIn, isUsersReport, rebuildReport } from "./storing.ts";
+import { entriesIn, isStudyReport, rebuildReport } from "./storing.ts";
 import { userPath } from "./values.ts";
 
 interface ReportFlags {
@@ -66,7 +66,7 @@ async function report({ out, csv, compare, html, quote }: ReportFlags): Promise<
 
 async function htmlPage(store: Store, entries: Entry[], before?: Entry[]): Promise<string> {
   const { comparisonPage, reportPage } = await import("../report/html/index.ts");
-  const study = isUsersReport(store, entries) ? undefined : await import("../study/page.ts");
+  const study = isStudyReport(store, entries) ? await import("../study/page.ts") : undefined;
   const prices = pricesFrom(readSettings(), undefined);
   if (before) return comparisonPage(before, entries, prices, study?.mainOf(entries));
   return (study?.studyPage ?? reportPage)(entries, prices);

@@ -36,12 +36,16 @@ export function entriesIn(store: Store, quote = false): Promise<Entry[]> {
   return Promise.all((quote ? stored : stored.map(withoutQuotes)).map(entryOf));
 }
 
-export function isUsersReport(store: Store, stored: readonly Results[]): boolean {
-  return !store.isPublished && stored.some(({ owner }) => owner === "user");
+/** Outside the published store, one run of a user's makes the report theirs. */
+export function isStudyReport(store: Store, stored: readonly Results[]): boolean {
+  if (store.isPublished) return true;
+  return (
+    stored.every(({ owner }) => owner === "study") && stored.some(({ suite }) => isSuite(suite))
+  );
 }
 
 export async function rebuildReport(store: Store, entries: readonly Entry[]): Promise<void> {
-  if (isUsersReport(store, entries)) {
+  if (!isStudyReport(store, entries)) {
     return writeReport(store, userReport(entries, store), SUITE_NAMES);
   }
   const { refreshReadme, studyReport } = await import("../study/report.ts");

@@ -6,6 +6,7 @@ import { tempFolder } from "../../testing/cli.ts";
 import { Account } from "../gateway/account.ts";
 import { suiteSummary } from "../report/report.ts";
 import { rowOf } from "../suites/gateway/row.ts";
+import { workloadSuite } from "../suites/workload/index.ts";
 import { ledgerMetrics, readLedger } from "./ledgers.ts";
 import { mergeFiles as mergeAndTell } from "./merge.ts";
 
@@ -81,7 +82,7 @@ test("a missing segment is noticed, though the counts agree", () => {
 test("ledgers that are not of k6's conversations give no figure for one", () => {
   const tokensOf = (...files) => mergeFiles(files).rows[0].metrics.inputTokens;
   expect([tokensOf(LEDGER, ONE, OTHER), tokensOf(LEDGER, ONE)]).toEqual([2669, undefined]);
-  const shown = (...files) => suiteSummary(mergeFiles(files));
+  const shown = (...files) => suiteSummary({ ...mergeFiles(files), view: workloadSuite });
   expect(shown(LEDGER, ONE, OTHER)).toContain("Own time");
   expect(shown(LEDGER, ONE)).not.toMatch(/Own time|Tokens in/);
 });

@@ -9,7 +9,7 @@ import { terminalText } from "../core/terminal.ts";
 import { notSupported } from "../suites/sentences.ts";
 import { type Charts, chartEmbedder, chartFile, chartsOf, loopColours } from "./charts.ts";
 import type { Entry } from "./entry.ts";
-import { ownReport } from "./own/index.ts";
+import { userBlocks } from "./own/index.ts";
 import { suiteBlocks } from "./suite-page.ts";
 import { svgOf } from "./svg.ts";
 import { withUnlikeBlocks, withUnlikeMarkdown } from "./unlike.ts";
@@ -41,7 +41,7 @@ export function backLink({ reportFromFolder }: Links): string {
 
 export function userReport(entries: readonly Entry[], links: Links): Report {
   const charts = chartsOf(entries, loopColours());
-  const blocks = ownReport(entries, chartEmbedder(charts, links.folderFromReport));
+  const blocks = userBlocks(entries, chartEmbedder(charts, links.folderFromReport));
   return {
     front: markdownPage(blocks, entries),
     pages: suitePages(entries, charts, links),

@@ -1,37 +1,24 @@
 import { expect, test } from "vitest";
-import { RESULTS_FORMAT, type Results } from "../core/results.ts";
 import { DIFFERENCES } from "../runner/contestants/peers.ts";
-import { describeSetting } from "../runner/provenance.ts";
-import { renderReport, suiteSummary } from "./report.ts";
+import { results } from "../study/answer/fixtures/results.ts";
+import { faultsSuite } from "../study/suites/faults/index.ts";
+import { suiteSummary, userReport } from "./report.ts";
 import { withUnlikeMarkdown } from "./unlike.ts";
 
-function faultsOf(...loops: string[]): Results {
-  return {
-    format: RESULTS_FORMAT,
-    suite: "faults",
-    provenance: {
-      ...describeSetting(),
-      seed: 1,
-      command: "run",
-      source: "simulated",
-      model: "m",
-      durationSec: 1,
-    },
-    parity: [],
-    rows: loops.map((loop) => ({
-      loop,
-      params: { fault: "http-500", stream: true, watchMs: 1 },
-      metrics: {
-        recovered: Number(loop === "handwritten"),
-        stopped: Number(loop !== "handwritten"),
-      },
-    })),
-  };
+const renderReport = (entries) => userReport(entries, { folderFromReport: "" }).front;
+
+function faultsOf(...loops: string[]) {
+  const rows = loops.map((loop) => ({
+    loop,
+    params: { fault: "http-500", stream: true, watchMs: 1 },
+    metrics: { recovered: Number(loop === "handwritten"), stopped: Number(loop !== "handwritten") },
+  }));
+  return { ...results("faults", rows), view: faultsSuite };
 }
 
 test("any suite marks a peer and says why, in the terminal and in the report", () => {
-  const results = faultsOf("handwritten", "strands");
-  for (const text of [suiteSummary(results), renderReport([results])]) {
+  const entry = faultsOf("handwritten", "strands");
+  for (const text of [suiteSummary(entry), renderReport([entry])]) {
     expect(text).toContain("strands ᵃᵇᶜ");
     expect(text).not.toMatch(/strands(?!`? ᵃᵇᶜ|-agents)/);
     expect(text).toContain(DIFFERENCES.lastCall.note);

@@ -4,13 +4,15 @@ import { pathToFileURL } from "node:url";
 import { expect, onTestFinished, test } from "vitest";
 import { chromiumSkipReason, startChromium } from "../../../testing/chromium.ts";
 import { ROOT, runCli, tempFolder } from "../../../testing/cli.ts";
+import { entriesIn } from "../../cli/storing.ts";
 import { Store } from "../../core/store.ts";
+import { studyPage } from "../../study/page.ts";
+import { loopColours } from "../charts.ts";
 import { ownRun, turns } from "../own/fixtures/runs.ts";
-import { shownResults } from "../report.ts";
 import { comparisonPage, reportPage } from "./index.ts";
 
 const MARKUP = `核 </title><script>window.ran = 1</script><img src="x.png"> ${"w".repeat(80)}`;
-const published = shownResults(new Store(join(ROOT, "results")));
+const published = await entriesIn(new Store(join(ROOT, "results")));
 const MISSES = { avoidableMisses: 2, systemChangedMisses: 2, systemChangedLostTokens: 2400 };
 
 function runOf(cpuMs) {
@@ -31,9 +33,9 @@ function folderOf(results) {
 test.each(published.map((results) => [results.suite, results]))(
   "the %s suite gives a page alone, and as a before and after",
   async (_, results) => {
-    for (const page of [await reportPage([results]), comparisonPage([results], [results])]) {
+    for (const page of [await studyPage([results]), await comparisonPage([results], [results])]) {
       expect(page).toContain("<h2>Verdict</h2>");
-      expect(page.replace(/base64,[^"]*/, "")).not.toMatch(/NaN|undefined|Infinity|\[object/);
+      expect(page.replace(/base64,[^"]*/g, "")).not.toMatch(/NaN|undefined|Infinity|\[object/);
     }
   },
 );
@@ -45,6 +47,19 @@ test("the figures of the page are those of the results", async () => {
   expect(page).toContain("2,400 tokens in 2 misses");
   expect(page).not.toContain("only an example");
   expect(await reportPage([runOf(5)])).toMatch(/>3\.40<.*only an example/s);
+});
+
+test("a loop has one colour in all charts of the page", async () => {
+  const images = [...(await studyPage(published)).matchAll(/base64,([^"]*)/g)];
+  expect(images.length).toBeGreaterThan(1);
+  for (const [, image] of images) {
+    const strokes = new Set(
+      atob(image).match(/(?<=<path [^>]*stroke=")#\w+(?=" stroke-width="2)/g),
+    );
+    expect(strokes).toEqual(
+      new Set(["handwritten", "langgraph", "langgraph-stock"].map(loopColours())),
+    );
+  }
 });
 
 test("--html replaces only its own page, and opens results of format 1", async () => {

@@ -8,7 +8,7 @@ import { isSideBySide } from "./scope.ts";
 import { verdictOf } from "./verdict.ts";
 
 /** Gives the report's blocks of Markdown, from its title on. */
-export function ownReport(entries: readonly Entry[], chart: Embedder): string[] {
+export function userBlocks(entries: readonly Entry[], chart: Embedder): string[] {
   const ordered = usersFirst(entries);
   const [first] = ordered;
   return [

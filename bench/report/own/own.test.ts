@@ -2,14 +2,17 @@ import { readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { expect, test } from "vitest";
 import { runCli, startCli, TINY_RUN, tempFolder } from "../../../testing/cli.ts";
+import { storeResults } from "../../cli/storing.ts";
+import { Store } from "../../core/store.ts";
 import { STORED } from "../../study/answer/fixtures/results.ts";
-import { renderReport } from "../report.ts";
+import { userReport } from "../report.ts";
 import { changeOf } from "./change.ts";
 import { ownRun, turns } from "./fixtures/runs.ts";
 import { withoutQuotes } from "./quotes.ts";
 import { verdictOf } from "./verdict.ts";
 
 const SECRET = "Ines Okafor";
+const renderReport = (entries) => userReport(entries, { folderFromReport: "" }).front;
 const MINE = turns("mine", { cpuMs: 5, p95Ms: 2000 });
 
 test.each([
@@ -48,21 +51,28 @@ test("a before and after gives the change, and reverses with the two runs", () =
   expect(changeOf(before, ownRun([{ ...MINE, loop: "renamed" }]))).toBeUndefined();
 });
 
-test("the report opens with the user's comparison, even beside an earlier debate, and names no other suite", () => {
+test("one run of a user's makes the report theirs, unless the store is the published one", async () => {
   const own = ownRun([MINE, turns("other", { cpuMs: 1.8, p95Ms: 2000 })]);
-  for (const stored of [[own], [STORED[0], own]]) {
-    const report = renderReport(stored);
-    expect(report.split("\n")[0]).toBe("# loop-bench report: other against mine on chats.jsonl");
-    expect(report.split("\n")[4]).toContain("- other: 64% less CPU");
-    expect(report).not.toMatch(/not run|not measured|overhead|durability|claim/i);
-  }
+  const titleIn = async (store) => {
+    for (const results of [STORED[0], { ...STORED[0], suite: "soak", rows: [] }])
+      store.write(results);
+    await storeResults(store, own);
+    return readFileSync(store.reportPath, "utf8").split("\n")[0];
+  };
+  expect(await titleIn(new Store(tempFolder()))).toBe(
+    "# loop-bench report: other against mine on chats.jsonl",
+  );
+  const root = tempFolder();
+  const published = new Store(root, join(root, "REPORT.md"), join(root, "README.md"));
+  expect(await titleIn(published)).toBe("# loop-bench report");
 });
 
 test("an error or a difference keeps its place and its count, and loses its words", () => {
-  const extent = "\n  In all, they differ only in the tools.";
   const failing = { ...turns("other", { cpuMs: 1, p95Ms: 1, failures: 2 }), note: SECRET };
   const results = { ...ownRun([MINE, failing]), problem: `The tool said ${SECRET}.` };
-  results.parity[0].firstDifference = `turn-1, call 2:\n  mine: ${SECRET}\n  other: x${extent}`;
+  const difference = { place: "turn-1, call 2", excerpts: [SECRET, "x"], parts: ["the tools"] };
+  Object.assign(results.parity[0], { difference, firstDifference: SECRET });
+  expect(JSON.stringify(withoutQuotes(results))).not.toContain(SECRET);
   expect(renderReport([results])).toContain(SECRET);
   const report = renderReport([withoutQuotes(results)]);
   expect(report).not.toContain(SECRET);

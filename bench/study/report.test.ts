@@ -2,24 +2,36 @@ import { existsSync, readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { expect, test } from "vitest";
 import { ROOT, tempFolder } from "../../testing/cli.ts";
+import { entriesIn, entryOf, rebuildReport } from "../cli/storing.ts";
 import { markdownCode, markdownText } from "../core/markdown.ts";
 import { stamped } from "../core/own-files.ts";
 import { Store } from "../core/store.ts";
-import { LOADED } from "../study/answer/fixtures/loaded.ts";
-import { reversed } from "../study/answer/fixtures/results.ts";
-import { withHeadline } from "../study/answer/index.ts";
-import { chartFile, chartsOf } from "../study/charts/index.ts";
-import { SUITES } from "../suites/index.ts";
-import { sectionBlocks } from "./layout.ts";
-import { rebuildReport, renderPages, renderReport, shownResults, suiteSummary } from "./report.ts";
-import { svgOf } from "./svg.ts";
+import { chartFile } from "../report/charts.ts";
+import { sectionBlocks } from "../report/layout.ts";
+import { suiteSummary } from "../report/report.ts";
+import { svgOf } from "../report/svg.ts";
+import { LOADED } from "./answer/fixtures/loaded.ts";
+import { reversed } from "./answer/fixtures/results.ts";
+import { withHeadline } from "./answer/index.ts";
+import { breakEvenChart } from "./charts/break-even.ts";
+import { studyCharts, studyReport } from "./report.ts";
 
 const GUEST = "./<img src=x>|*我*.ts";
-const published = () => shownResults(new Store(join(ROOT, "results")));
+const PUBLISHED = await entriesIn(new Store(join(ROOT, "results")));
+const reportOf = (entries) => studyReport(entries, Store.published());
+const renderReport = (entries) => reportOf(entries).front;
+const rebuild = async (store) => rebuildReport(store, await entriesIn(store));
+const breakEvenLayers = (stored) => breakEvenChart(stored, () => "").spec.hconcat[0].layer;
+/** Gives a tuned LangGraph's figures to a guest. */
+const withGuest = (entry) => ({
+  ...JSON.parse(JSON.stringify(entry).replaceAll('"langgraph"', JSON.stringify(GUEST))),
+  view: entry.view,
+});
 const committed = (path) => readFileSync(join(ROOT, path), "utf8");
-const sectionOf = (results) => sectionBlocks(SUITES[results.suite].section(results)).join("\n");
-const FIXTURES = join(ROOT, "bench/core/fixtures/format-1");
-const fixture = () => new Store(FIXTURES).read(["debate"])[0];
+const sectionOf = (results) => sectionBlocks(results.view.section(results)).join("\n");
+const [FIXTURE] = new Store(join(ROOT, "bench/core/fixtures/format-1")).read(["debate"]);
+const { view } = await entryOf(FIXTURE);
+const fixture = () => ({ ...structuredClone(FIXTURE), view });
 
 /** The fixture, with these p95s in the rounds of every row of each loop. */
 function withP95s(byLoop) {
@@ -31,23 +43,22 @@ function withP95s(byLoop) {
 }
 
 test("REPORT.md, its pages, its charts and the README's figures are what the published results give", async () => {
-  const stored = published();
+  const { front, pages, charts } = reportOf(PUBLISHED);
   const isCommitted = (path, text) => expect(stamped(path, text)).toBe(committed(path));
-  isCommitted("REPORT.md", renderReport(stored, "results/"));
-  for (const [name, page] of renderPages(stored, "../REPORT.md")) {
+  isCommitted("REPORT.md", front);
+  for (const [name, page] of pages) {
     isCommitted(`results/${name}`, page);
   }
-  for (const [name, chart] of chartsOf(stored)) {
+  for (const [name, chart] of charts) {
     isCommitted(`results/${chartFile(name)}`, await svgOf(chart));
   }
-  expect(withHeadline(committed("README.md"), stored)).toBe(committed("README.md"));
+  expect(withHeadline(committed("README.md"), PUBLISHED)).toBe(committed("README.md"));
 });
 
 test("the published report is short, has no holes and no names of ours, and links to every page", () => {
-  const report = renderReport(published(), "results/");
+  const { front: report, pages } = reportOf(PUBLISHED);
   expect(report.split("\n").length).toBeLessThan(300);
   expect(report).not.toMatch(/n\/a|\b(rung|floor|hosted)\b|`fast`/);
-  const pages = renderPages(published());
   for (const name of pages.keys()) expect(report).toContain(`](results/${name}`);
   const headings = pages.get("evidence.md").toLowerCase().replaceAll(",", "").replaceAll(" ", "-");
   for (const [, anchor] of report.matchAll(/evidence\.md#([\w-]+)/g)) {
@@ -57,7 +68,7 @@ test("the published report is short, has no holes and no names of ours, and link
 
 test("the break-even chart has each loop's line and measured points, and reverses with the results", () => {
   const drawn = (stored) => {
-    const [line, , points] = chartsOf(stored).get("break-even").spec.hconcat[0].layer;
+    const [line, , points] = breakEvenLayers(stored);
     const at500 = ({ data }) =>
       Object.fromEntries(
         data.values
@@ -78,31 +89,28 @@ test("the labels of two close points keep apart, and the points stay where they 
   const stored = structuredClone(LOADED);
   for (const { params } of stored.find(({ suite }) => suite === "load").rows)
     if (params.concurrency >= 880) params.concurrency /= 5;
-  const [, , points, labels] = chartsOf(stored).get("break-even").spec.hconcat[0].layer;
+  const [, , points, labels] = breakEvenLayers(stored);
   const gap = ({ data }) => Math.abs(Math.log(data.values[0].atOnce / data.values[1].atOnce));
   expect(gap(points)).toBeLessThan(0.05);
   expect(gap(labels)).toBeGreaterThan(0.3);
 });
 
-test.each(published().map((results) => [results.suite, results]))(
+test.each(PUBLISHED.map((results) => [results.suite, results]))(
   "the %s section copes with missing loops and a guest's name",
   (_, results) => {
     const without = (loop) => ({
       ...results,
       rows: results.rows.filter((row) => row.loop !== loop),
     });
-    const renamed = JSON.parse(
-      JSON.stringify(results).replaceAll('"langgraph"', JSON.stringify(GUEST)),
-    );
+    const renamed = withGuest(results);
     const alone = {
       ...renamed,
       parity: [],
       rows: renamed.rows.filter(({ loop }) => loop === GUEST),
     };
     for (const variant of [without("handwritten"), without("langgraph"), renamed, alone]) {
-      const outsideCode = [renderReport([variant]), ...renderPages([variant]).values()]
-        .join("\n")
-        .replace(/`[^`\n]*`/g, "");
+      const { front, pages } = reportOf([variant]);
+      const outsideCode = [front, ...pages.values()].join("\n").replace(/`[^`\n]*`/g, "");
       expect(outsideCode).not.toMatch(/NaN|(?<!properties of )undefined|Infinity|∞|<img|\[object/);
     }
   },
@@ -118,7 +126,7 @@ test("the report and the terminal say what failed and what is not supported", ()
   expect(report).toContain("**This run failed:** the &lt;b&gt;cap");
   expect(renderReport([{ ...fixture(), unsupported }])).toContain("./mine.ts: not supported");
   expect(renderReport([results, { ...fixture(), suite: "soak", rows: [] }])).toMatch(
-    /This run failed.*\[debate\]\(debate\.md\)\. the &lt;b&gt;cap/,
+    /This run failed.*\[debate\]\(results\/debate\.md\)\. the &lt;b&gt;cap/,
   );
 });
 
@@ -130,18 +138,18 @@ test("a report of the debate alone says nothing of the other suites", () => {
 
 test("a rebuild leaves alone every file that it did not make", async () => {
   const store = new Store(tempFolder());
-  store.write(fixture());
+  store.write(FIXTURE);
   const mine = ["debate.md", "cache.md", "chart-latency.svg", "chart-storage.svg"].map((name) =>
     join(store.folder, name),
   );
   for (const path of mine) writeFileSync(path, "Mine.");
-  await rebuildReport(store);
+  await rebuild(store);
   writeFileSync(store.reportPath, "Mine.");
   expect(() => store.prepare()).toThrow(/REPORT\.md was not made by loop-bench/);
-  await expect(rebuildReport(store)).rejects.toThrow(/Move it away/);
+  await expect(rebuild(store)).rejects.toThrow(/Move it away/);
   for (const path of [...mine, store.reportPath]) expect(readFileSync(path, "utf8")).toBe("Mine.");
   writeFileSync(store.reportPath, "# loop-bench report\n\nOf an earlier release.");
-  await rebuildReport(store);
+  await rebuild(store);
   expect(readFileSync(store.reportPath, "utf8")).toContain("## The answer");
 });
 
@@ -168,11 +176,11 @@ test("a rebuild writes the charts and pages that have results, removes the other
   const [readme, stale] = [join(root, "README.md"), join(root, "results/chart-storage.svg")];
   const store = new Store(join(root, "results"), join(root, "REPORT.md"), readme);
   store.prepare();
-  store.write(fixture());
+  store.write(FIXTURE);
   const stalePage = join(root, "results/cache.md");
   writeFileSync(stale, committed("results/chart-storage.svg"));
   writeFileSync(stalePage, committed("results/cache.md"));
-  await rebuildReport(store);
+  await rebuild(store);
   expect(readFileSync(store.reportPath, "utf8")).toContain("](results/debate.md)");
   expect(readFileSync(join(root, "results/debate.md"), "utf8")).toMatch(
     /\]\(chart-latency\.svg\).*\]\(\.\.\/REPORT\.md\)/s,
@@ -186,7 +194,7 @@ test("a rebuild writes the charts and pages that have results, removes the other
 
   async function rebuilt(text) {
     writeFileSync(readme, text);
-    await rebuildReport(store);
+    await rebuild(store);
     return readFileSync(readme, "utf8");
   }
   expect(await rebuilt("Mine.")).toBe("Mine.");
@@ -196,8 +204,7 @@ test("a rebuild writes the charts and pages that have results, removes the other
 });
 
 test("a chart repeats, keeps a name as text, and gives a loop the colour that it has elsewhere", async () => {
-  const text = JSON.stringify(published()).replaceAll('"langgraph"', JSON.stringify(GUEST));
-  const charts = chartsOf(JSON.parse(text));
+  const charts = studyCharts(PUBLISHED.map(withGuest));
   const svg = await svgOf(charts.get("latency"));
   expect(await svgOf(charts.get("latency"))).toBe(svg);
   expect(svg).toContain(">./&lt;img src=x&gt;|*我*.ts</text>");
@@ -210,10 +217,6 @@ test("a chart repeats, keeps a name as text, and gives a loop the colour that it
     return range[domain.indexOf(GUEST)];
   });
   expect(colours).toEqual(Array(4).fill(expect.stringContaining(colours[0])));
-});
-
-test("results of format 1 open whole", () => {
-  expect(fixture()).toEqual(JSON.parse(readFileSync(join(FIXTURES, "debate.json"), "utf8")));
 });
 
 test("the conclusion follows the figures", () => {

@@ -1,4 +1,5 @@
 // Every suite by name, of the tool and of the study. Imports are lazy, so a command loads only what it uses.
+import { InputError } from "../shared/input-error.ts";
 import type { Suite } from "./suites/suite.ts";
 
 /** The report shows the suites in this order. */
@@ -38,6 +39,8 @@ export function isSuite(name: string): name is SuiteName {
   return Object.hasOwn(LOADERS, name);
 }
 
-export function loadSuite(name: SuiteName): Promise<Suite> {
-  return LOADERS[name]();
+/** Rejects with an `InputError` for a name that no suite has. */
+export async function loadSuite(name: string): Promise<Suite> {
+  if (isSuite(name)) return LOADERS[name]();
+  throw new InputError(`there is no suite "${name}". Choose from: ${RUNNABLE_SUITES.join(", ")}.`);
 }

@@ -71,20 +71,14 @@ export const LOOP_NAMES = Object.keys(LOOPS) as BuiltInName[];
 /** The loops that can hold a conversation. */
 export const AGENT_NAMES = LOOP_NAMES.filter((name) => name !== "floor");
 
-export function isBuiltIn(name: string): name is BuiltInName {
-  return Object.hasOwn(LOOPS, name);
+/** The one place that tells what a name stands for. A file's name is its path, which starts with a dot. */
+export function kindOf(name: string): "builtIn" | "peer" | "loopFile" | "agent" | undefined {
+  if (name.startsWith(".")) return name.endsWith(".json") ? "agent" : "loopFile";
+  return Object.hasOwn(LOOPS, name) ? "builtIn" : isPeer(name) ? "peer" : undefined;
 }
 
 export function isChatOnly(name: LoopName): boolean {
   return CHAT_ONLY.includes(name);
-}
-
-export function isLoopFile(name: string): name is LoopFile {
-  return name.startsWith(".") && !isAgentFile(name);
-}
-
-export function isAgentFile(name: string): name is AgentName {
-  return /^\..*\.json$/.test(name);
 }
 
 /** Whether the text is the path of a loop file or an agent file. */
@@ -95,8 +89,8 @@ export function namesFile(text: string): boolean {
 /** A loop of ours, a peer or a file. Throws an `InputError` for any other text. */
 export function loopNamed(given: string): LoopName {
   const text = given.trim();
-  if (isBuiltIn(text) || isPeer(text)) return text;
   if (!namesFile(text)) {
+    if (Object.hasOwn(LOOPS, text) || isPeer(text)) return text as LoopName;
     throw new InputError(
       `There is no loop "${text}". Choose from: ${[...LOOP_NAMES, ...PEER_NAMES].join(", ")}, or name a .ts or .js file, or an agent's .json file.`,
     );
@@ -118,7 +112,7 @@ export function refuseFloor(names: readonly LoopName[] = []): void {
 }
 
 export function refuseAgents(names: readonly LoopName[] = []): void {
-  const agent = names.find(isAgentFile);
+  const agent = names.find((loop) => kindOf(loop) === "agent");
   if (!agent) return;
   throw new InputError(
     `${agent} is an agent file, which only the workload and load suites can measure. Use run --loops ${agent} --recording FILE.`,
@@ -133,13 +127,15 @@ export async function loadLoop(name: LoopName, baseUrl?: string): Promise<Create
 /** Loads any loop, the floor too. A loop file that makes a client as it loads is led to `baseUrl`. */
 export async function loadModule(name: LoopName, baseUrl?: string): Promise<LoopModule> {
   const module = await importLoop(name, baseUrl);
-  const speaksBoth = isBuiltIn(name) ? !isChatOnly(name) : module.abilities?.includes("responses");
+  const speaksBoth =
+    kindOf(name) === "builtIn" ? !isChatOnly(name) : module.abilities?.includes("responses");
   if (speaksBoth) return module;
   const createLoop: CreateLoop = (endpoint) => {
     if (endpoint.api !== "responses") return module.createLoop(endpoint);
-    const remedy = isLoopFile(name)
-      ? 'Add "responses" to its abilities if it does'
-      : "Choose handwritten, langgraph or langgraph-stock";
+    const remedy =
+      kindOf(name) === "loopFile"
+        ? 'Add "responses" to its abilities if it does'
+        : "Choose handwritten, langgraph or langgraph-stock";
     throw new InputError(`${name} does not speak the Responses API. ${remedy}, or unset LLM_API.`);
   };
   return { ...module, createLoop };
@@ -148,7 +144,7 @@ export async function loadModule(name: LoopName, baseUrl?: string): Promise<Loop
 async function importLoop(name: LoopName, baseUrl?: string): Promise<LoopModule> {
   refuseAgents([name]);
   dropFrameworkSettings();
-  if (isBuiltIn(name)) return LOOPS[name]();
+  if (kindOf(name) === "builtIn") return LOOPS[name as BuiltInName]();
   if (!isPeer(name)) {
     return (await import("./runner/contestants/loop-file.ts")).loadLoopFile(name, baseUrl);
   }
@@ -158,13 +154,13 @@ async function importLoop(name: LoopName, baseUrl?: string): Promise<LoopModule>
 }
 
 export function refuseGraphless(names: readonly LoopName[] = []): void {
-  const without = names.find((name) => isBuiltIn(name) && !GRAPHS[name]);
+  const without = names.find((name) => kindOf(name) === "builtIn" && !GRAPHS[name]);
   if (without) throw noEngine(without);
 }
 
 async function loadGraphs(name: LoopName): Promise<Graphs> {
   dropFrameworkSettings();
-  const module = await (isBuiltIn(name) ? GRAPHS[name]?.() : loadModule(name));
+  const module = await (kindOf(name) === "builtIn" ? GRAPHS[name]?.() : loadModule(name));
   if (module && "graphs" in module) return module.graphs as Graphs;
   throw noEngine(name);
 }

@@ -6,9 +6,11 @@ import type { Row } from "../bench/core/results.ts";
 import { judgeChange } from "../bench/gate/against/tolerances.ts";
 import { type Side, timeInTurns } from "../bench/gate/against/turns.ts";
 import { loopNamed } from "../bench/registry.ts";
+import { readAgentFile } from "../bench/runner/contestants/agent-file.ts";
 import { agentSetupOf } from "../bench/runner/contestants/agent-setup.ts";
 import { withOwnWork } from "../bench/runner/load/own-work.ts";
-import { backendOf, type SuiteOptions } from "../bench/runner/options.ts";
+import { recordedSource } from "../bench/runner/model-source.ts";
+import type { SuiteOptions } from "../bench/runner/options.ts";
 import { readRecording } from "../bench/traffic/recording.ts";
 
 const VARIABLES = "NODE_OPTIONS PYTHONPATH NODE_EXTRA_CA_CERTS SSL_CERT_FILE REQUESTS_CA_BUNDLE";
@@ -17,15 +19,15 @@ const UNSEALED = `unset ${VARIABLES} HTTP_PROXY HTTPS_PROXY ALL_PROXY http_proxy
 const OTHER_HOST = "export OPENAI_BASE_URL=https://provider.invalid/v1; unset OPENAI_API_BASE";
 
 const recording = readRecording(join(ROOT, "examples/bookshop.jsonl"));
-const source = { kind: "recorded", model: recording.model, recording } as const;
+const source = recordedSource(recording);
 const options: SuiteOptions = { source, stream: false, quick: false, seed: 1 };
-const backend = backendOf(options, "instant", 0);
+const backend = options.source.backendOf(options, "instant", 0);
 
 const table = await withOwnWork(options, async (gateway, { workload: work }) => {
   const lines = [];
   for (const example of ["langchain", "langgraph-python", "handwritten-python"]) {
     const loop = loopNamed(join(ROOT, "examples/agents", example, "agent.json"));
-    const setup = agentSetupOf(loop);
+    const setup = agentSetupOf(readAgentFile(loop));
     const side = (name: string, first: string): Side => {
       const file = { ...setup.file, start: `${first}; ${setup.file.start}` };
       return { name, loop, assignment: { loop, work, agent: { ...setup, file } } };

@@ -22,7 +22,8 @@ import { needsBreakpoints } from "../gateway/cache/models.ts";
 import { SIMULATED_MODEL } from "../gateway/profiles.ts";
 import { Gateway } from "../gateway/server.ts";
 import { AGENT_NAMES, loadLoop } from "../registry.ts";
-import { addModelFlags, apiFrom, type ModelFlags, openProvider } from "./provider.ts";
+import { apiFrom, type ModelFlags, openProvider } from "../runner/provider.ts";
+import { addModelFlags } from "./model-flags.ts";
 import { anyLoop, listOf, positiveNumber, someText, userPath, wholeNumber } from "./values.ts";
 
 export interface AgentFlags extends ModelFlags, ToolFlags, SavingFlags {

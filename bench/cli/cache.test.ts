@@ -1,6 +1,6 @@
 import { expect, test } from "vitest";
 import { runCli } from "../../testing/cli.ts";
-import { providerFrom } from "./provider.ts";
+import { providerFrom } from "../runner/provider.ts";
 
 test("--cache explicit turns breakpoints on", async () => {
   const flags = ["--profile", "instant", "--cache", "explicit", "--json"];

@@ -4,6 +4,7 @@ import { parseArgs } from "node:util";
 import { type Command, InvalidArgumentError, Option } from "commander";
 import { InputError } from "../../shared/input-error.ts";
 import { errorText } from "../../shared/text/strings.ts";
+import { isSuite, loadSuite } from "../catalogue.ts";
 import { checkReplaceable, holdFolder, removeOwn, SCRATCH, writeOwn } from "../core/own-files.ts";
 import { ROOT, whereTyped } from "../core/paths.ts";
 import { Store } from "../core/store.ts";
@@ -86,9 +87,12 @@ async function check(flags: CheckFlags): Promise<void> {
   const [junit, summary] = [join(flags.out, JUNIT), join(flags.out, SUMMARY)];
   for (const file of [junit, summary]) checkReplaceable(file);
   const { results, quote } = flags;
+  // Stored results may be of a suite that this release cannot run.
+  const names = budgets.map(({ suite }) => suite).filter((name) => !results || isSuite(name));
+  const suites = await Promise.all(names.map(loadSuite));
   const judge = results
     ? async () => ({ checks: judgeStored(budgets, new Store(results)), remarks: [] })
-    : planGate(budgets, flags);
+    : planGate(budgets, suites, flags);
   holdFolder(flags.out);
   const { checks, remarks } = await judge();
   const verdict = overall(checks);

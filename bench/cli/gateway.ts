@@ -17,17 +17,12 @@ import { SIMULATED_MODEL } from "../gateway/profiles.ts";
 import { type StandaloneSettings, startStandalone } from "../gateway/standalone.ts";
 import { suiteSummary } from "../report/report.ts";
 import { describeSetting } from "../runner/provenance.ts";
+import { anthropicFrom, type ModelFlags, openProvider } from "../runner/provider.ts";
 import { ledgerWithoutQuotes, rowOf } from "../suites/gateway/row.ts";
 import { type ConversationRecording, readRecording } from "../traffic/recording.ts";
 import { startRecording } from "../traffic/writer.ts";
 import { totalsText } from "./import.ts";
-import {
-  addModelFlags,
-  anthropicFrom,
-  type ModelFlags,
-  openProvider,
-  PROVIDER_FLAGS,
-} from "./provider.ts";
+import { addModelFlags, PROVIDER_FLAGS } from "./model-flags.ts";
 import { prepareStore, storeResults } from "./storing.ts";
 import { positiveNumber, QUOTE_FLAG, someText, userPath, wholeNumber } from "./values.ts";
 

@@ -3,6 +3,7 @@ import { type Command, Option } from "commander";
 import { BUNDLED_MOTIONS, readMotions } from "../../shared/debate/motions.ts";
 import { InputError } from "../../shared/input-error.ts";
 import { loadCorpus } from "../../shared/tools/corpus.ts";
+import { loadSuite, RUNNABLE_SUITES, type SuiteName } from "../catalogue.ts";
 import { GATEWAY_CORES, gatewayCores } from "../core/cores.ts";
 import { Failure } from "../core/failure.ts";
 import { SCRATCH } from "../core/own-files.ts";
@@ -11,25 +12,21 @@ import { Store } from "../core/store.ts";
 import { exitOnSignals } from "../core/system.ts";
 import { notify } from "../core/terminal.ts";
 import { SIMULATED_MODEL } from "../gateway/profiles.ts";
-import { isAgentFile, LOOP_NAMES, type LoopName, loopNamed, namesFile } from "../registry.ts";
+import { kindOf, LOOP_NAMES, type LoopName, loopNamed, namesFile } from "../registry.ts";
 import { suiteSummary } from "../report/report.ts";
-import { rowNameOf } from "../runner/contestants/agent-file.ts";
+import { contestantOf } from "../runner/contestants/contestant.ts";
 import { PEER_NAMES } from "../runner/contestants/peers.ts";
 import { loopsOf } from "../runner/load/plan.ts";
-import type { ModelSource, SuiteOptions } from "../runner/options.ts";
+import type { ModelSource } from "../runner/model-source.ts";
+import { liveSource, recordedSource, simulatedSource } from "../runner/model-source.ts";
+import type { SuiteOptions } from "../runner/options.ts";
 import { MAX_CONCURRENCY } from "../runner/options.ts";
-import { withCodingDefaults } from "../study/suites/coding.ts";
-import { RUNNABLE_SUITES, SUITES, type SuiteName } from "../suites/index.ts";
+import { apiFrom, type ModelFlags, openProvider } from "../runner/provider.ts";
 import { checkOptions, lacksApi, resultsOf } from "../suites/run.ts";
+import type { Suite } from "../suites/suite.ts";
 import { holdsDebates, readRecording } from "../traffic/recording.ts";
 import { startRecording } from "../traffic/writer.ts";
-import {
-  addModelFlags,
-  apiFrom,
-  type ModelFlags,
-  openProvider,
-  PROVIDER_FLAGS,
-} from "./provider.ts";
+import { addModelFlags, PROVIDER_FLAGS } from "./model-flags.ts";
 import { prepareStore, storeResults } from "./storing.ts";
 import {
   anyLoop,
@@ -152,9 +149,10 @@ export function addRun(program: Command): void {
 
 async function run(flags: RunFlags, command: Command): Promise<void> {
   const options = await suiteOptions(flags);
-  const names = chosenSuites(flags.suite ?? [usualSuite(options)], options);
-  for (const name of names) checkOptions(name, options);
-  if (options.source.kind === "live" && names.length > 1) {
+  const suites = await chosenSuites(flags.suite ?? [usualSuite(options)], options);
+  const names = suites.map(({ name }) => name);
+  for (const suite of suites) checkOptions(suite, options);
+  if (options.source.live && names.length > 1) {
     throw new InputError("a live run's cap holds for one suite. Name one --suite at a time.");
   }
   const given = command.options.filter(
@@ -176,10 +174,9 @@ async function run(flags: RunFlags, command: Command): Promise<void> {
   exitOnSignals();
   const profilesDir = flags.cpuProfile ? dirname(store.pathOf("overhead")) : undefined;
   const problems: string[] = [];
-  for (const name of names) {
-    const sized = name === "workload" ? withCodingDefaults(options) : options;
+  for (const suite of suites) {
     const typed = [...variables, commandLine(command, given)].join(" ");
-    const results = await resultsOf(name, { ...sized, profilesDir }, typed);
+    const results = await resultsOf(suite, { ...options, profilesDir }, typed);
     await storeResults(store, results, flags.quote);
     console.log(suiteSummary(results));
     if (results.problem) problems.push(results.problem);
@@ -189,28 +186,32 @@ async function run(flags: RunFlags, command: Command): Promise<void> {
 
 function usualSuite({ workload, source, exchanges, loops }: SuiteOptions): SuiteName {
   if (exchanges) return "counts";
-  const ownTraffic = source.kind === "recorded" && !holdsDebates(source.recording);
-  return workload || ownTraffic || loops?.some(isAgentFile) ? "workload" : "debate";
+  const ownTraffic = source.conversations ?? (source.runs && !holdsDebates(source.runs));
+  return workload || ownTraffic || loops?.some((loop) => kindOf(loop) === "agent")
+    ? "workload"
+    : "debate";
 }
 
-function chosenSuites(asked: readonly string[], options: SuiteOptions): SuiteName[] {
-  const names = RUNNABLE_SUITES.filter((name) => {
-    if (asked.includes(name) || !asked.includes("all")) return asked.includes(name);
-    const { leftOut, takesAgents } = SUITES[name];
-    const lacksAgents = !takesAgents && options.loops?.some(isAgentFile);
+async function chosenSuites(asked: readonly string[], options: SuiteOptions): Promise<Suite[]> {
+  const named = RUNNABLE_SUITES.filter((name) => asked.includes(name) || asked.includes("all"));
+  const suites = (await Promise.all(named.map(loadSuite))).filter((suite) => {
+    const { name, leftOut, takesAgents } = suite;
+    if (asked.includes(name)) return true;
+    const lacksAgents = !takesAgents && options.loops?.some((loop) => kindOf(loop) === "agent");
     const why =
       (lacksAgents && "it cannot measure an agent") ||
-      (lacksApi(name, options) && "it does not run on the Responses API") ||
+      (lacksApi(suite, options) && "it does not run on the Responses API") ||
       leftOut?.(options);
     if (why) notify(`The ${name} suite is left out, since ${why}.`);
     return !why;
   });
+  const names = suites.map(({ name }) => name);
   if (options.workload && !names.includes("workload") && !names.includes("load")) {
     throw new InputError(
       "only the workload and load suites run --workload. Leave out --suite, or name one of them.",
     );
   }
-  if ((options.rate ?? options.thinkMs) && names.some((name) => !SUITES[name].takesAgents)) {
+  if ((options.rate ?? options.thinkMs) && suites.some(({ takesAgents }) => !takesAgents)) {
     throw new InputError(
       "only the workload and load suites take --rate and --think-time. Name no other --suite with them.",
     );
@@ -220,7 +221,7 @@ function chosenSuites(asked: readonly string[], options: SuiteOptions): SuiteNam
       "only the counts suite takes --exchanges and --credit. Name it with --suite, or leave them out.",
     );
   }
-  return names;
+  return suites;
 }
 
 async function suiteOptions(flags: RunFlags): Promise<SuiteOptions> {
@@ -244,7 +245,7 @@ async function suiteOptions(flags: RunFlags): Promise<SuiteOptions> {
     credit,
     ...size,
   };
-  const recording = source.kind === "recorded" ? source.recording : undefined;
+  const recording = source.conversations ?? source.runs;
   if (recording?.holds === "conversations") {
     return { ...options, stream: stream || recording.stream };
   }
@@ -276,10 +277,10 @@ function baselineOf({ baseline, loops }: RunFlags, source: ModelSource): LoopNam
   if (baseline === undefined) return undefined;
   const named = loopsOf({ loops, source });
   const wanted = namesFile(baseline) ? loopNamed(baseline) : baseline;
-  const found = named.find((loop) => loop === wanted || rowNameOf(loop) === baseline);
+  const found = named.find((loop) => loop === wanted || contestantOf(loop).rowName === baseline);
   if (found) return found;
   throw new InputError(
-    `--baseline ${baseline} is none of the contestants. Choose from: ${named.map(rowNameOf).join(", ")}.`,
+    `--baseline ${baseline} is none of the contestants. Choose from: ${named.map((loop) => contestantOf(loop).rowName).join(", ")}.`,
   );
 }
 
@@ -292,21 +293,15 @@ async function modelSource(flags: RunFlags): Promise<ModelSource> {
       throw new InputError("a live run needs a cap. Add --max-tokens N or --max-cost AMOUNT.");
     }
     const cap = { maxCost, maxTokens, prices: pricesFrom(settings, maxCost) };
-    return {
-      kind: "live",
-      model: endpoint.model,
-      live: { endpoint, cap, record },
-      local: flags.local,
-    };
+    return liveSource({ endpoint, cap, record, isLocal: flags.local });
   }
   if (maxCost ?? maxTokens ?? record) {
     throw new InputError(
       "--max-cost, --max-tokens and --record are for a live run. Add --live, --local or --base-url.",
     );
   }
-  if (!flags.recording) return { kind: "simulated", model: flags.model ?? SIMULATED_MODEL };
-  const recording = readRecording(flags.recording);
-  return { kind: "recorded", model: recording.model, recording };
+  if (!flags.recording) return simulatedSource(flags.model ?? SIMULATED_MODEL);
+  return recordedSource(readRecording(flags.recording));
 }
 
 /** The flags that shaped the run. Results get shared, so a file is named without its folder. */

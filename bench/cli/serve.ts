@@ -15,7 +15,8 @@ import { Ledger } from "../gateway/ledger.ts";
 import { SIMULATED_MODEL } from "../gateway/profiles.ts";
 import { Gateway } from "../gateway/server.ts";
 import { AGENT_NAMES, type LoopName, loadLoop, namesToHide } from "../registry.ts";
-import { addModelFlags, apiFrom, type ModelFlags, openProvider } from "./provider.ts";
+import { apiFrom, type ModelFlags, openProvider } from "../runner/provider.ts";
+import { addModelFlags } from "./model-flags.ts";
 import { anyLoop, positiveNumber, userPath, wholeNumber } from "./values.ts";
 
 interface ServeFlags extends ModelFlags {

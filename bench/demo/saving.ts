@@ -5,13 +5,13 @@ import type { RunOptions } from "../../shared/agent/loop.ts";
 import type { Totals } from "../../shared/agent/sequence.ts";
 import type { Place } from "../../shared/state/store.ts";
 import { clip } from "../../shared/text/strings.ts";
-import { apiFrom, type Provider } from "../cli/provider.ts";
-import { userPath } from "../cli/values.ts";
 import { makeFolder } from "../core/own-files.ts";
+import { whereTyped } from "../core/paths.ts";
 import type { Settings } from "../core/settings.ts";
 import { databaseFrom } from "../core/settings.ts";
 import { keepSecret, notify, terminalLine } from "../core/terminal.ts";
 import type { LoopName } from "../registry.ts";
+import { apiFrom, type Provider } from "../runner/provider.ts";
 import {
   type CleanUps,
   claim,
@@ -66,7 +66,7 @@ export async function startSaving(
   const persistence = persistenceOf(setup.loop, flags.loop);
   const place = resumed?.place ?? {
     id: newId(),
-    dir: flags.state ?? userPath(DEFAULT_STATE),
+    dir: flags.state ?? whereTyped(DEFAULT_STATE),
     database: persistence.spansMachines ? databaseFrom(settings) : undefined,
   };
   if (!place.database) makeFolder(place.dir, "state folder");

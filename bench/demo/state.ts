@@ -7,13 +7,13 @@ import { InputError } from "../../shared/input-error.ts";
 import { openShelf } from "../../shared/state/shelf.ts";
 import type { Place, Shelf } from "../../shared/state/store.ts";
 import { parseJson } from "../../shared/text/strings.ts";
-import { homeOf } from "../cli/provider.ts";
 import { databaseFrom, type Settings } from "../core/settings.ts";
 import { withoutSecrets } from "../core/terminal.ts";
 import { checkStored } from "../core/version.ts";
 import { CACHE_NAMES } from "../gateway/cache/models.ts";
 import { PROFILES, type ProfileName } from "../gateway/profiles.ts";
-import { AGENT_NAMES, isBuiltIn } from "../registry.ts";
+import { AGENT_NAMES, kindOf } from "../registry.ts";
+import { homeOf } from "../runner/provider.ts";
 import { TaskSchema } from "./trace/tasks.ts";
 
 export const DEFAULT_STATE = "scratch/state";
@@ -159,7 +159,7 @@ async function readRecord(place: Place): Promise<Found | undefined> {
 }
 
 export function persistenceOf(loop: Loop, name: string): Persistence {
-  if (loop.persistence && isBuiltIn(name)) return loop.persistence;
+  if (loop.persistence && kindOf(name) === "builtIn") return loop.persistence;
   throw new InputError(
     `${name} cannot save its state. Choose handwritten, langgraph-stock or langgraph.`,
   );

@@ -3,7 +3,6 @@ import { z } from "zod";
 import { paramsText } from "../core/rows.ts";
 import { readWrittenJson } from "../core/version.ts";
 import { loopNamed, namesFile } from "../registry.ts";
-import { SUITE_NAMES } from "../suites/index.ts";
 
 const BUDGETS_FORMAT = 1;
 /** The suites whose rows name the file of their work. */
@@ -12,7 +11,7 @@ const OWN_WORK: readonly string[] = ["workload", "load"];
 // Strict, since a misspelt field would otherwise loosen a budget in silence.
 const BudgetSchema = z
   .strictObject({
-    suite: z.enum(SUITE_NAMES),
+    suite: z.string().min(1),
     loop: z.string().min(1),
     /** Selects the rows that have all these values. */
     params: z.record(z.string(), z.union([z.string(), z.number(), z.boolean()])).default({}),

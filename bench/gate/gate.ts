@@ -1,8 +1,10 @@
 // All that one `check` measures: its budgets, and its comparisons with a commit.
 
 import { InputError } from "../../shared/input-error.ts";
-import { AGENT_NAMES, isAgentFile, isBuiltIn, type LoopName } from "../registry.ts";
-import { SIMULATED, type SuiteOptions } from "../runner/options.ts";
+import { AGENT_NAMES, kindOf, type LoopName } from "../registry.ts";
+import { recordedSource, SIMULATED } from "../runner/model-source.ts";
+import type { SuiteOptions } from "../runner/options.ts";
+import type { Suite } from "../suites/suite.ts";
 import { readRecording } from "../traffic/recording.ts";
 import { checkOut, compareOwnLoop } from "./against/own.ts";
 import type { Tolerances } from "./against/tolerances.ts";
@@ -29,8 +31,12 @@ const ROUNDS = 4;
 const AGAINST_ROUNDS = 6;
 
 /** Throws an `InputError` for what cannot work, and gives the function that spends the time. */
-export function planGate(budgets: readonly Budget[], flags: GateFlags): Part {
-  const runs = planRuns(budgets, flags.rounds ?? ROUNDS, flags.sample);
+export function planGate(
+  budgets: readonly Budget[],
+  suites: readonly Suite[],
+  flags: GateFlags,
+): Part {
+  const runs = planRuns(budgets, suites, { ...flags, rounds: flags.rounds ?? ROUNDS });
   const parts = [
     ...runs.map((run) => plain(() => measureAndJudge(run))),
     ...comparisons(budgets, flags),
@@ -72,10 +78,10 @@ function subjectsOf(budgets: readonly Budget[], flags: GateFlags): Subject[] {
   if (!loops && recording && !workload) {
     throw new InputError("--recording needs someone to play it to. Add --loops ./agent.json.");
   }
-  if (recording ?? workload ?? loops?.some((loop) => !isBuiltIn(loop))) {
+  if (recording ?? workload ?? loops?.some((loop) => kindOf(loop) !== "builtIn")) {
     return [{ loops: loops ?? ["handwritten"], recording, workload, sample }];
   }
-  const agents = loops ? [] : budgets.filter(({ loop }) => isAgentFile(loop));
+  const agents = loops ? [] : budgets.filter(({ loop }) => kindOf(loop) === "agent");
   const byFiles = new Map(agents.map((budget) => [`${budget.loop} ${budget.recording}`, budget]));
   return [...byFiles.values()].map(({ loop, recording }) => ({
     loops: [loop as LoopName],
@@ -88,7 +94,7 @@ function optionsOf({ recording: path, ...subject }: Subject): SuiteOptions {
   const recording = path === undefined ? undefined : readRecording(path);
   return {
     ...subject,
-    source: recording ? { kind: "recorded", model: recording.model, recording } : SIMULATED,
+    source: recording ? recordedSource(recording) : SIMULATED,
     stream: recording?.stream ?? false,
     quick: false,
     seed: 1,

@@ -11,7 +11,7 @@ import type { Row } from "../core/results.ts";
 import { gatewayBound, hasFewCalls, paramsText, total, where } from "../core/rows.ts";
 import type { Estimate } from "../core/statistics.ts";
 import { estimate, estimateRatio, ratio, samplesNeededFor } from "../core/statistics.ts";
-import { rowNameOf } from "../runner/contestants/agent-file.ts";
+import { contestantOf } from "../runner/contestants/contestant.ts";
 import type { Measured } from "../runner/options.ts";
 import { missesIn } from "../suites/sentences.ts";
 import type { Budget } from "./budgets.ts";
@@ -101,7 +101,11 @@ export function partPlayed({
 function withRowNames(budget: Budget): Budget {
   const { suite, loop, relativeTo } = budget;
   if (suite === "gateway") return budget;
-  return { ...budget, loop: rowNameOf(loop), relativeTo: relativeTo && rowNameOf(relativeTo) };
+  return {
+    ...budget,
+    loop: contestantOf(loop).rowName,
+    relativeTo: relativeTo && contestantOf(relativeTo).rowName,
+  };
 }
 
 /** Gives a check for each row that the budget selects. */

@@ -8,17 +8,18 @@ import { Failure } from "../core/failure.ts";
 import { metricNamed } from "../core/metrics.ts";
 import { PROFILES, type ProfileName } from "../gateway/profiles.ts";
 import { type LoopName, loopNamed } from "../registry.ts";
+import { recordedSource, SIMULATED } from "../runner/model-source.ts";
 import type { Measured, SuiteOptions } from "../runner/options.ts";
-import { MAX_CONCURRENCY, SIMULATED } from "../runner/options.ts";
-import { SUITES, type SuiteName } from "../suites/index.ts";
+import { MAX_CONCURRENCY } from "../runner/options.ts";
 import { checkOptions, measure } from "../suites/run.ts";
+import type { Suite } from "../suites/suite.ts";
 import { readRecording } from "../traffic/recording.ts";
 import { type Budget, budgetName } from "./budgets.ts";
 import type { Check } from "./judge.ts";
 import { brokenRun, checkMetric, judgeSuite } from "./judge.ts";
 
 export interface GateRun {
-  readonly suite: SuiteName;
+  readonly suite: Suite;
   readonly options: SuiteOptions;
   readonly budgets: readonly Budget[];
 }
@@ -33,11 +34,17 @@ const ConditionsSchema = z.object({
 });
 
 /** These share one plan, which can be cut down to what a budget needs. */
-const SIZED: readonly SuiteName[] = ["debate", "workload"];
+const SIZED: readonly string[] = ["debate", "workload"];
 
 /** Budgets with the same suite and conditions share a run. What cannot work is refused now. */
-export function planRuns(budgets: readonly Budget[], rounds: number, sample?: number): GateRun[] {
-  const wishes = budgets.map((budget) => ({ budget, ...conditionsOf(budget) }));
+export function planRuns(
+  budgets: readonly Budget[],
+  suites: readonly Suite[],
+  { rounds, sample }: { rounds: number; sample?: number },
+): GateRun[] {
+  const suiteOf = (budget: Budget): Suite =>
+    suites.find(({ name }) => name === budget.suite) as Suite;
+  const wishes = budgets.map((budget) => ({ budget, ...conditionsOf(budget, suiteOf(budget)) }));
   const groups = Map.groupBy(wishes, ({ budget, concurrency, ...rest }) =>
     JSON.stringify([
       budget.suite,
@@ -54,7 +61,7 @@ export function planRuns(budgets: readonly Budget[], rounds: number, sample?: nu
     const recording = budget.recording === undefined ? undefined : readRecording(budget.recording);
     const runs = recording?.holds === "runs" ? recording : undefined;
     const options: SuiteOptions = {
-      source: recording ? { kind: "recorded", model: recording.model, recording } : SIMULATED,
+      source: recording ? recordedSource(recording) : SIMULATED,
       workload: budget.workload,
       motions: runs?.motions,
       seed: 1,
@@ -71,8 +78,8 @@ export function planRuns(budgets: readonly Budget[], rounds: number, sample?: nu
       quick: SIZED.includes(budget.suite),
       rounds: countsOnly ? 1 : rounds,
     };
-    checkOptions(budget.suite, options);
-    return { suite: budget.suite, options, budgets: group.map((wish) => wish.budget) };
+    checkOptions(suiteOf(budget), options);
+    return { suite: suiteOf(budget), options, budgets: group.map((wish) => wish.budget) };
   });
 }
 
@@ -81,10 +88,10 @@ export async function measureAndJudge({ suite, options, budgets }: GateRun): Pro
   try {
     measured = await measure(suite, options);
   } catch (error) {
-    if (error instanceof Failure) return [brokenRun(suite, error)];
+    if (error instanceof Failure) return [brokenRun(suite.name, error)];
     throw error;
   }
-  return judgeSuite(suite, measured, budgets, { mayBeSample: options.sample !== undefined });
+  return judgeSuite(suite.name, measured, budgets, { mayBeSample: options.sample !== undefined });
 }
 
 function loopsOf(budget: Budget): LoopName[] {
@@ -97,8 +104,10 @@ function loopsOf(budget: Budget): LoopName[] {
   });
 }
 
-function conditionsOf(budget: Budget): z.output<typeof ConditionsSchema> & { countsOnly: boolean } {
-  const { run, metrics, params } = SUITES[budget.suite];
+function conditionsOf(
+  budget: Budget,
+  { run, metrics, params }: Suite,
+): z.output<typeof ConditionsSchema> & { countsOnly: boolean } {
   if (!run) throw new InputError(`${budgetName(budget)} needs stored results. Add --results DIR.`);
   if (metrics) checkMetric(budget, metrics);
   const unknown = Object.keys(budget.params).find((name) => params && !params.includes(name));

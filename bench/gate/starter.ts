@@ -5,9 +5,8 @@ import { basename, join } from "node:path";
 import { quote } from "shlex";
 import { readTextFile } from "../../shared/text/files.ts";
 import { isRecord, parseJson } from "../../shared/text/strings.ts";
-import { isBuiltIn } from "../registry.ts";
 import { AGENT_FORMAT } from "../runner/contestants/agent-file.ts";
-import { isPeer } from "../runner/contestants/peers.ts";
+import { isReserved } from "../runner/contestants/contestant.ts";
 
 export interface Project {
   readonly name: string;
@@ -49,7 +48,7 @@ export function projectIn(folder: string): Project {
   const install = first(isPython ? PYTHON_INSTALLS : INSTALLS);
   const name = basename(folder).slice(0, 60);
   return {
-    name: !name || isBuiltIn(name) || isPeer(name) ? "my-agent" : name,
+    name: !name || isReserved(name) ? "my-agent" : name,
     start: isPython
       ? `${install ? ".venv/bin/python" : "python3"} ${program("py") ?? "server.py"}`
       : (node ?? "node server.js"),

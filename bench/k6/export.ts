@@ -5,7 +5,7 @@ import { InputError } from "../../shared/input-error.ts";
 import { checkReplaceable, holdFolder, writeOwn } from "../core/own-files.ts";
 import { whereTyped } from "../core/paths.ts";
 import { type Budget, budgetName } from "../gate/budgets.ts";
-import { isAgentFile } from "../registry.ts";
+import { kindOf } from "../registry.ts";
 import type { AgentFile } from "../runner/contestants/agent-file.ts";
 import {
   type HistoryMessage,
@@ -123,7 +123,7 @@ function thresholdsOf(
   const thresholds: Record<string, string[]> = {};
   const leftOut: string[] = [];
   const isOwn = ({ loop }: Budget): boolean =>
-    isAgentFile(loop)
+    kindOf(loop) === "agent"
       ? resolve(whereTyped(loop)) === resolve(whereTyped(agent.path))
       : loop === agent.name;
   for (const budget of budgets) {

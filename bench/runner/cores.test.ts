@@ -1,7 +1,8 @@
 import { readFileSync } from "node:fs";
 import { afterEach, expect, test, vi } from "vitest";
 import { coresOf, GATEWAY_CORES, gatewayCores, splitCores } from "../core/cores.ts";
-import { assignmentOf, INSTANT, SIMULATED } from "./options.ts";
+import { INSTANT, SIMULATED } from "./model-source.ts";
+import { assignmentOf } from "./options.ts";
 import { Worker, withGateway } from "./processes.ts";
 
 afterEach(() => vi.unstubAllEnvs());

@@ -5,15 +5,15 @@ import { Failure, loopFailure } from "../core/failure.ts";
 import type { Parity, Row } from "../core/results.ts";
 import { notify } from "../core/terminal.ts";
 import type { LoopName } from "../registry.ts";
-import { isBuiltIn } from "../registry.ts";
-import { isCommand } from "./contestants/agent-file.ts";
+import { kindOf } from "../registry.ts";
+import { contestantOf } from "./contestants/contestant.ts";
 import { notifySpent } from "./options.ts";
 import type { ParityRule } from "./parity.ts";
 import { ParityCheck } from "./parity.ts";
 import type { Driver, GatewayHandle, Session } from "./processes.ts";
 import { Progress } from "./progress.ts";
 
-export interface Contestant {
+export interface Participant {
   /** The name that its rows and the progress lines have. */
   readonly name: string;
   readonly loop?: LoopName;
@@ -52,7 +52,7 @@ export interface Round<C, Load, Result> {
   steps(contestant: C, trials: readonly Trial<C, Load, Result>[]): Iterable<Step<Load>>;
 }
 
-export interface Experiment<C extends Contestant, Load, Result> {
+export interface Experiment<C extends Participant, Load, Result> {
   readonly contestants: readonly C[];
   readonly driver: Driver<C, Load, Result>;
   readonly rounds: readonly Round<C, Load, Result>[];
@@ -84,13 +84,13 @@ export interface Completed<C, Load, Result> {
 }
 
 /** Throws a `Failure` if no trial is left, or if one of our own loops, the gateway or parity breaks. */
-export function runExperiment<C extends Contestant, Load, Result>(
+export function runExperiment<C extends Participant, Load, Result>(
   experiment: Experiment<C, Load, Result>,
 ): Promise<Completed<C, Load, Result>> {
   return new ExperimentRun(experiment).complete();
 }
 
-export function contestantsOf(loops: readonly LoopName[]): Required<Contestant>[] {
+export function participantsOf(loops: readonly LoopName[]): Required<Participant>[] {
   return loops.map((loop) => ({ name: loop, loop }));
 }
 
@@ -103,7 +103,7 @@ export function problemsOf(
 }
 
 /** Gathers the rounds of each contestant under the same conditions, each of which makes a row. */
-export function byRow<T extends { contestant: Contestant; params: Row["params"] }>(
+export function byRow<T extends { contestant: Participant; params: Row["params"] }>(
   trials: readonly T[],
 ): [T, ...T[]][] {
   const groups = Map.groupBy(trials, ({ contestant, params }) =>
@@ -112,7 +112,7 @@ export function byRow<T extends { contestant: Contestant; params: Row["params"] 
   return [...groups.values()] as [T, ...T[]][];
 }
 
-class ExperimentRun<C extends Contestant, Load, Result> {
+class ExperimentRun<C extends Participant, Load, Result> {
   readonly #plan: Experiment<C, Load, Result>;
   readonly #parity: ParityCheck<Result>;
   readonly #progress: Progress;
@@ -194,7 +194,8 @@ class ExperimentRun<C extends Contestant, Load, Result> {
       for (const step of round.steps(contestant, trials)) {
         if (step.fresh) await this.#stop(contestant);
         // A command starts afresh for each turn, so it has nothing to warm up.
-        if (!step.params && (!warmUp || isCommand(contestant.loop))) continue;
+        const { file } = contestantOf(contestant.loop ?? "");
+        if (!step.params && (!warmUp || file?.kind === "command")) continue;
         const session = await this.#sessionOf(contestant);
         if (step.label && !quiet) notify(`  ${step.label}`);
         const result = await session.run(step.load);
@@ -213,7 +214,7 @@ class ExperimentRun<C extends Contestant, Load, Result> {
     if (loop && !uncompared) await this.#parity.keep(loop, params, result);
     const cap = (await this.#plan.gateway?.api.spent())?.stopped;
     const hopeless = cap ? undefined : this.#plan.hopeless?.(trial, this.#allTrials());
-    if (hopeless && loop && !isBuiltIn(loop)) throw loopFailure(loop, hopeless);
+    if (hopeless && loop && kindOf(loop) !== "builtIn") throw loopFailure(loop, hopeless);
     this.#stopped = cap
       ? `the next call could have gone over ${cap}. Raise the cap to finish.`
       : hopeless;
@@ -225,7 +226,7 @@ class ExperimentRun<C extends Contestant, Load, Result> {
       await work();
     } catch (error) {
       const loop = error instanceof Failure && error.culprit === "loop" && error.contestant;
-      if (!loop || isBuiltIn(loop)) throw error;
+      if (!loop || kindOf(loop) === "builtIn") throw error;
       notify(`Going on without ${loop}: ${error.message}`);
       this.#dropped.set(contestant, error);
       this.#trials.delete(contestant);

@@ -8,15 +8,15 @@ import type { Party } from "../core/failure.ts";
 import { workloadParty } from "../core/failure.ts";
 import type { Watched } from "../core/hangs.ts";
 import { inTime, unlessHung } from "../core/hangs.ts";
-import type { Provenance } from "../core/results.ts";
 import { notify } from "../core/terminal.ts";
 import type { Shadowed } from "../gateway/cache/shadow.ts";
 import type { Surveyed } from "../gateway/diagnosis/survey.ts";
 import type { WireTotals } from "../gateway/ledger.ts";
 import { SIMULATED_MODEL } from "../gateway/profiles.ts";
 import type { LoopName } from "../registry.ts";
-import { isBuiltIn, isLoopFile } from "../registry.ts";
+import { contestantOf } from "./contestants/contestant.ts";
 import type { GatewayHost, GatewayWindow } from "./host/gateway-host.ts";
+import type { ModelSource } from "./model-source.ts";
 import { Sealing } from "./sealing.ts";
 import type { LoadResult, WindowListener } from "./worker/lanes.ts";
 import type { Work, WorkerSetup } from "./worker/work.ts";
@@ -58,7 +58,7 @@ const stubborn = new Set<string | undefined>();
  */
 export async function withGateway<T>(
   use: (gateway: GatewayHandle) => Promise<T>,
-  source?: { readonly kind: Provenance["source"] },
+  source?: ModelSource,
 ): Promise<T> {
   const count = gatewayCores();
   const cores = count > 0 ? splitCores(count) : undefined;
@@ -69,7 +69,7 @@ export async function withGateway<T>(
   try {
     const placed = child.api.baseUrl().then(() => cores && confine(child.pid, cores.gateway));
     placed.catch(() => {}); // The next call reports a gateway that died.
-    if (count > 1 && source && source.kind !== "live") {
+    if (count > 1 && source && !source.live) {
       await placed;
       await child.api.addThreads(count - 1);
     }
@@ -197,19 +197,12 @@ export class Worker {
   }
 }
 
-export function guestParty(loop: LoopName): Party {
-  return {
-    name: `the ${isLoopFile(loop) ? "loop file" : "peer"} ${loop}`,
-    culprit: "loop",
-    contestant: loop,
-  };
-}
-
 /** It is undefined where all the code is ours, which is not watched. */
 function suspectsOf(loop: LoopName | undefined, work: Work): Watched["suspects"] | undefined {
   const path = typeof work === "object" && "file" in work ? work.file : undefined;
   const file = path === undefined ? undefined : workloadParty(path);
-  const worker = loop && !isBuiltIn(loop) ? guestParty(loop) : file;
+  const contestant = loop && contestantOf(loop);
+  const worker = contestant && contestant.kind !== "builtIn" ? contestant.party : file;
   return worker && { worker, gateway: file ?? GATEWAY };
 }
 

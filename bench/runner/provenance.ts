@@ -4,8 +4,9 @@ import { join } from "node:path";
 import { ROOT, whereTyped } from "../core/paths.ts";
 import type { Provenance } from "../core/results.ts";
 import { outputOf } from "../core/system.ts";
-import { isAgentFile, isBuiltIn, isLoopFile, type LoopName } from "../registry.ts";
-import { readAgentFile } from "./contestants/agent-file.ts";
+import type { LoopName } from "../registry.ts";
+import { kindOf, namesFile } from "../registry.ts";
+import { contestantOf } from "./contestants/contestant.ts";
 import {
   agentPackages,
   isFramework,
@@ -40,11 +41,11 @@ function git(...args: string[]): string | null {
 
 /** With a user's file among the loops, only the packages of those loops are given. */
 function versions(loops: readonly LoopName[]): Versions {
-  const files = loops.filter((loop) => isLoopFile(loop) || isAgentFile(loop));
+  const files = loops.filter(namesFile);
   const ran = (is: (loop: LoopName) => boolean): boolean => files.length === 0 || loops.some(is);
   const ours = [
     ...(ran((loop) => /^langgraph|-(chatopenai|stategraph)$/.test(loop)) ? LANGCHAIN : []),
-    ...(ran(isBuiltIn) ? ["undici"] : []),
+    ...(ran((loop) => kindOf(loop) === "builtIn") ? ["undici"] : []),
   ];
   const peers = PEER_NAMES.filter((peer) => isInstalled(peer) && ran((loop) => loop === peer)).map(
     (peer) => versionsFrom(join(peerFolder(peer), "package.json"), [PEERS[peer].package]),
@@ -53,9 +54,8 @@ function versions(loops: readonly LoopName[]): Versions {
   const listed = [versionsFrom(import.meta.url, ours), ...peers];
   const all: Versions = Object.assign({}, ...listed, ...listed.toReversed());
   for (const file of files) {
-    const own = isAgentFile(file)
-      ? agentPackages(readAgentFile(file))
-      : nodePackages(whereTyped(file));
+    const agent = contestantOf(file).file;
+    const own = agent ? agentPackages(agent) : nodePackages(whereTyped(file));
     for (const [name, version] of Object.entries(own).filter(([name]) => isFramework(name))) {
       all[(all[name] ?? version) === version ? name : `${name} (${file})`] = version;
     }

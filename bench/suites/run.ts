@@ -6,100 +6,47 @@ import { Failure } from "../core/failure.ts";
 import { whereTyped } from "../core/paths.ts";
 import { RESULTS_FORMAT, type Results, type Unsupported } from "../core/results.ts";
 import { notify } from "../core/terminal.ts";
-import { isLoopFile, type LoopName, loopNamed, refuseAgents, refuseFloor } from "../registry.ts";
-import { agentsAmong, rowNameOf } from "../runner/contestants/agent-file.ts";
+import { kindOf, type LoopName, refuseAgents, refuseFloor } from "../registry.ts";
+import { agentsAmong, contestantOf } from "../runner/contestants/contestant.ts";
 import { refuseMissing } from "../runner/contestants/peers.ts";
 import { admit } from "../runner/load/admit.ts";
 import { conversationsFor } from "../runner/load/first-turn.ts";
 import type { Measured, SuiteOptions } from "../runner/options.ts";
-import { SIMULATED } from "../runner/options.ts";
 import { describeSetting } from "../runner/provenance.ts";
-import { RUNNABLE_SUITES, SUITES, type SuiteName } from "./index.ts";
 import { notSupported } from "./sentences.ts";
+import type { Suite } from "./suite.ts";
 import { formOf } from "./suite.ts";
 
-/** The flags of `run` of the same names. A loop is a name or the path of a file. */
-export interface RunSuiteOptions
-  extends Partial<
-    Pick<
-      SuiteOptions,
-      | "api"
-      | "concurrency"
-      | "profile"
-      | "cache"
-      | "rounds"
-      | "motions"
-      | "corpus"
-      | "workload"
-      | "exchanges"
-      | "credit"
-      | "stream"
-      | "quick"
-      | "seed"
-    >
-  > {
-  readonly loops?: readonly string[];
-}
-
-/** The other suites choose their own clients, test the habits of chat completions, or run no loop. */
-const ON_EITHER_API: readonly SuiteName[] = [
-  "debate",
-  "workload",
-  "coding",
-  "load",
-  "triage",
-  "soak",
-  "patterns",
-  "shopping",
-  "quality",
-  "live-debate",
-  "live-triage",
-];
-
-export function lacksApi(name: SuiteName, { api }: SuiteOptions): boolean {
-  return api === "responses" && !ON_EITHER_API.includes(name);
-}
-
-/** Runs a suite on the simulator, and stores nothing. A run that failed in part has a `problem`. */
-export async function runSuite(name: SuiteName, given: RunSuiteOptions = {}): Promise<Results> {
-  if (!RUNNABLE_SUITES.includes(name)) {
-    throw new InputError(
-      `there is no suite "${name}". Choose from: ${RUNNABLE_SUITES.join(", ")}.`,
-    );
-  }
-  const { stream = false, quick = false, seed = 1 } = given;
-  const loops = given.loops && [...new Set(given.loops.map(loopNamed))];
-  const options = { ...given, source: SIMULATED, loops, stream, quick, seed };
-  checkOptions(name, options);
-  return resultsOf(name, options, `runSuite("${name}")`);
+export function lacksApi({ speaksResponses }: Suite, { api }: SuiteOptions): boolean {
+  return api === "responses" && !speaksResponses;
 }
 
 /** Throws an `InputError` for what cannot work, before any time is spent. */
-export function checkOptions(name: SuiteName, options: SuiteOptions): void {
-  if (lacksApi(name, options)) {
+export function checkOptions(suite: Suite, options: SuiteOptions): void {
+  if (lacksApi(suite, options)) {
     throw new InputError(
-      `the ${name} suite does not run on the Responses API. Unset LLM_API, or choose from: ${ON_EITHER_API.join(", ")}.`,
+      `the ${suite.name} suite does not run on the Responses API. Unset LLM_API, or choose another --suite.`,
     );
   }
-  if (name !== "overhead") refuseFloor(options.loops);
+  if (suite.name !== "overhead") refuseFloor(options.loops);
   refuseMissing(options.loops);
-  for (const file of options.loops?.filter(isLoopFile) ?? [])
+  for (const file of options.loops?.filter((loop) => kindOf(loop) === "loopFile") ?? [])
     statInput(whereTyped(file), "loop file");
-  if (!SUITES[name].takesAgents) refuseAgents(options.loops);
+  if (!suite.takesAgents) refuseAgents(options.loops);
   for (const { path } of agentsAmong(options.loops)) conversationsFor(path, options);
-  SUITES[name].check?.(options);
+  suite.check?.(options);
 }
 
 export async function resultsOf(
-  name: SuiteName,
+  suite: Suite,
   options: SuiteOptions,
   command: string,
 ): Promise<Results> {
   const setting = describeSetting(options.loops);
   const startedAt = performance.now();
-  const measured = await measure(name, options).catch((error: unknown) => {
+  const measured = await measure(suite, options).catch((error: unknown) => {
     if (!(error instanceof Failure)) throw error;
-    throw new Failure(`${error.message}\nNothing was stored for the ${name} suite.`, error);
+    throw new Failure(`${error.message}\nNothing was stored for the ${suite.name} suite.`, error);
   });
   const durationSec = Math.round((performance.now() - startedAt) / 1000);
   const {
@@ -108,13 +55,13 @@ export async function resultsOf(
   } = options;
   const api = options.api === "responses" && { api: options.api };
   const provenance = { ...setting, seed, command, source, model, ...api, durationSec };
-  return { format: RESULTS_FORMAT, suite: name, provenance, ...measured };
+  return { format: RESULTS_FORMAT, suite: suite.name, provenance, ...measured };
 }
 
 /** A guest that lacks an ability, or is broken, is left out. The other loops are measured. */
-export async function measure(name: SuiteName, options: SuiteOptions): Promise<Measured> {
-  const { run, needs = formOf } = SUITES[name];
-  if (!run) throw new InputError(`the ${name} suite is not run by this command.`);
+export async function measure(suite: Suite, options: SuiteOptions): Promise<Measured> {
+  const { run, needs = formOf } = suite;
+  if (!run) throw new InputError(`the ${suite.name} suite is not run by this command.`);
   if (!options.loops) return run(options);
 
   const needed = [...needs(options), ...(options.api === "responses" ? [options.api] : [])];
@@ -128,7 +75,7 @@ export async function measure(name: SuiteName, options: SuiteOptions): Promise<M
     return withLeftOut(withAgentNames(measured, loops), unsupported, problems);
   }
   const reasons = [...notSupported({ unsupported }), ...problems].join("\n");
-  throw new Failure(`no loop is left for the ${name} suite: ${reasons}`);
+  throw new Failure(`no loop is left for the ${suite.name} suite: ${reasons}`);
 }
 
 /** A run knows an agent by its file, and results know it by its name. */
@@ -140,9 +87,9 @@ function withAgentNames(measured: Measured, loops: readonly LoopName[]): Measure
   return {
     ...measured,
     agents: agents.map(({ name, kind }) => ({ name, kind })),
-    rows: measured.rows.map((row) => ({ ...row, loop: rowNameOf(row.loop) })),
+    rows: measured.rows.map((row) => ({ ...row, loop: contestantOf(row.loop).rowName })),
     parity: measured.parity.map(({ loops: [base, other], ...rest }) => ({
-      loops: [rowNameOf(base), rowNameOf(other)],
+      loops: [contestantOf(base).rowName, contestantOf(other).rowName],
       ...rest,
     })),
   };

@@ -9,7 +9,7 @@ import { Failure } from "../../core/failure.ts";
 import { listed } from "../../core/numbers.ts";
 import { ProcessTree } from "../../core/process-tree.ts";
 import { notify } from "../../core/terminal.ts";
-import { isAgentFile, isLoopFile, type LoopName, loopNamed } from "../../registry.ts";
+import { kindOf, type LoopName, loopNamed } from "../../registry.ts";
 import { type AgentFile, readAgentFile } from "../../runner/contestants/agent-file.ts";
 import { setupIn } from "../../runner/contestants/agent-setup.ts";
 import { Log } from "../../runner/contestants/log.ts";
@@ -54,7 +54,7 @@ export function sidesOf(
     };
     const own = work.file ? { ...work, file: inCopy(work.file) } : work;
     const name = which === "now" ? loop : trees.commit;
-    if (isAgentFile(loop)) {
+    if (kindOf(loop) === "agent") {
       const path = which === "now" ? loop : `${loop} of commit ${trees.commit}`;
       const file = { ...agentIn(trees.pathsOf(loop), which, loop), path };
       const assignment = {
@@ -64,14 +64,15 @@ export function sidesOf(
       };
       return { name, loop, assignment, packages: agentPackages(file) };
     }
-    const copy = isLoopFile(loop) ? inCopy(loop) : undefined;
+    const copy = kindOf(loop) === "loopFile" ? inCopy(loop) : undefined;
     const assignment = assignmentOf(options, copy ? loopNamed(copy) : loop, own);
     return { name, assignment, packages: copy ? nodePackages(copy) : {} };
   };
   return {
     now: side("now"),
     async earlier(): Promise<UsersSide> {
-      const agent = isAgentFile(loop) ? agentIn(trees.pathsOf(loop), "earlier", loop) : undefined;
+      const agent =
+        kindOf(loop) === "agent" ? agentIn(trees.pathsOf(loop), "earlier", loop) : undefined;
       await getPackages(agent, trees);
       return side("earlier");
     },

@@ -5,9 +5,8 @@ import { basename, dirname, join, relative } from "node:path";
 import { InputError } from "../../../shared/input-error.ts";
 import { whereTyped } from "../../core/paths.ts";
 import { outputOf, temporaryFolder } from "../../core/system.ts";
-import { isAgentFile } from "../../registry.ts";
-import { readAgentFile } from "../../runner/contestants/agent-file.ts";
 import { type Project, projectAt } from "../../runner/contestants/agent-setup.ts";
+import { contestantOf } from "../../runner/contestants/contestant.ts";
 import { copyEntries, type Entry, placeFor, replaceKeysIn } from "../../runner/contestants/copy.ts";
 import { commitOf, filesOf, unpack } from "./git.ts";
 
@@ -37,7 +36,7 @@ export function copyTrees(file: string, ref: string): Trees {
     throw new InputError(`--against needs ${file} to be in a git repository. Commit it to one.`);
   }
   const commit = commitOf(repository, ref);
-  const project = projectAt(repository, isAgentFile(file) ? readAgentFile(file) : undefined);
+  const project = projectAt(repository, contestantOf(file).file);
   const { entries, dummies } = project;
   // The paths are of one length and end alike, since an agent may put its own in a prompt.
   const place = (): string => placeFor(repository, temporaryFolder(), dummies);

@@ -2,14 +2,14 @@
 // turns at the same work with no model delay, so that a slow spell of the machine strikes both.
 
 import type { Row } from "../../core/results.ts";
-import { byRow, type Contestant, runExperiment, type Step } from "../../runner/experiment.ts";
+import { byRow, type Participant, runExperiment, type Step } from "../../runner/experiment.ts";
 import type { ClosedLoad } from "../../runner/load/closed-load.ts";
 import { closedLoadDriver } from "../../runner/load/closed-load.ts";
 import type { Assignment, GatewayHandle, Timing } from "../../runner/processes.ts";
 import type { LoadPlan } from "../../runner/worker/lanes.ts";
 import { figuresOf } from "../../suites/workload/index.ts";
 
-export interface Side extends Contestant {
+export interface Side extends Participant {
   readonly assignment: Assignment;
 }
 

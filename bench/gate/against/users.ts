@@ -6,17 +6,18 @@ import { Failure } from "../../core/failure.ts";
 import type { Row } from "../../core/results.ts";
 import { MIN_CPU_CALLS } from "../../core/rows.ts";
 import type { Surveyed } from "../../gateway/diagnosis/survey.ts";
-import { isAgentFile, isLoopFile, type LoopName } from "../../registry.ts";
-import { agentsAmong, rowNameOf } from "../../runner/contestants/agent-file.ts";
+import type { LoopName } from "../../registry.ts";
+import { kindOf, namesFile } from "../../registry.ts";
+import { agentsAmong, contestantOf } from "../../runner/contestants/contestant.ts";
 import { CODING } from "../../runner/contestants/workload-file.ts";
 import { runExperiment } from "../../runner/experiment.ts";
 import { closedLoadDriver } from "../../runner/load/closed-load.ts";
 import { tryFirstTurn, warnOfTools } from "../../runner/load/first-turn.ts";
 import { type ReadyWork, withOwnWork } from "../../runner/load/own-work.ts";
-import { backendOf, recordedRuns, type SuiteOptions } from "../../runner/options.ts";
+import { recordedRuns, type SuiteOptions } from "../../runner/options.ts";
 import type { GatewayHandle, Timing } from "../../runner/processes.ts";
 import { checkOptions } from "../../suites/run.ts";
-import { figuresOf } from "../../suites/workload/index.ts";
+import { figuresOf, workloadSuite } from "../../suites/workload/index.ts";
 import {
   AGAINST,
   brokenRun,
@@ -57,11 +58,11 @@ const TURNS = 10;
 
 /** What cannot work is refused now. Each contestant gets copies of its own, since an install changes them. */
 export function planComparisons(ref: string, options: SuiteOptions): UsersComparison[] {
-  checkOptions("workload", options);
+  checkOptions(workloadSuite, options);
   for (const agent of agentsAmong(options.loops)) checkComparable(agent);
   const workloadFile = options.workload === CODING ? undefined : options.workload;
   return (options.loops ?? []).map((loop) => {
-    const file = isAgentFile(loop) || isLoopFile(loop) ? loop : workloadFile;
+    const file = namesFile(loop) ? loop : workloadFile;
     if (file === undefined) {
       throw new InputError(
         `${loop} is the same in both of your commits. Name your agent file, your loop file or a --workload.`,
@@ -78,7 +79,7 @@ export async function compareUsers(
   settings: { rounds: number; tolerances: Tolerances },
 ): Promise<Judged> {
   const { loop, options } = comparison;
-  if (isAgentFile(loop)) warnOfTools(loop);
+  if (kindOf(loop) === "agent") warnOfTools(loop);
   try {
     return await withOwnWork(options, async (gateway, work) => {
       const { checks, remarks } = await compare(gateway, work, comparison, settings);
@@ -104,8 +105,8 @@ async function compare(
   { loop, options, trees }: UsersComparison,
   { rounds, tolerances }: { rounds: number; tolerances: Tolerances },
 ): Promise<Judged> {
-  const name = rowNameOf(loop);
-  const backend = backendOf(options, "instant", 0);
+  const name = contestantOf(loop).rowName;
+  const backend = options.source.backendOf(options, "instant", 0);
   const recorded = recordedRuns(options, backend);
   const loadOf: TurnPlan["loadOf"] = (plan) => ({
     backend,
@@ -151,9 +152,8 @@ async function compare(
   if (timedNow.metrics.failures) return { checks: [failuresCheck(timedNow)], remarks: [] };
   if (timedThen.metrics.failures) return unjudged({ message: String(timedThen.note) });
 
-  const timings: Compared[] = isAgentFile(loop)
-    ? ["cpuMsPerCall"]
-    : ["cpuMsPerCall", "allocatedBytesPerCall"];
+  const timings: Compared[] =
+    kindOf(loop) === "agent" ? ["cpuMsPerCall"] : ["cpuMsPerCall", "allocatedBytesPerCall"];
   if (timedNow.metrics.turns) timings.push("ownMsPerCall");
   const { checks, others } = explain(
     [

@@ -3,7 +3,7 @@ import { expect, onTestFinished, test } from "vitest";
 import { reply, startMockProvider } from "../../../loops/conformance/mock-provider.ts";
 import { runCli, tempFolder } from "../../../testing/cli.ts";
 import { forwardTo, json, post } from "../../../testing/upstream.ts";
-import { providerFrom } from "../../cli/provider.ts";
+import { providerFrom } from "../../runner/provider.ts";
 
 const messages = [{ role: "user", content: "Hello" }];
 const BAILIAN = "https://dashscope.aliyuncs.com/compatible-mode/v1";

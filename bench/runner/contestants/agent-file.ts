@@ -2,13 +2,10 @@
 
 import { basename, dirname, resolve } from "node:path";
 import { z } from "zod";
-import { InputError } from "../../../shared/input-error.ts";
 import { whereTyped } from "../../core/paths.ts";
 import type { Results } from "../../core/results.ts";
 import { readWrittenJson } from "../../core/version.ts";
 import { isLoopback } from "../../gateway/seal/hosts.ts";
-import { isAgentFile, isBuiltIn, type LoopName } from "../../registry.ts";
-import { isPeer } from "./peers.ts";
 import { filled, placeholdersIn, TEXTS } from "./placeholders.ts";
 
 export const AGENT_FORMAT = 2;
@@ -69,29 +66,6 @@ export function readAgentFile(path: string, at = whereTyped(path)): AgentFile {
   });
   const kind = fields.command ? "command" : fields.start ? "service" : "running";
   return { ...fields, path, folder: dirname(resolve(at)), name: fields.name ?? path, kind };
-}
-
-/** Throws an `InputError` for a file that is malformed, or whose name is taken. */
-export function agentsAmong(loops: readonly LoopName[] = []): AgentFile[] {
-  const agents = loops.filter(isAgentFile).map((path) => readAgentFile(path));
-  for (const [at, { name, path }] of agents.entries()) {
-    const others = [...agents.slice(0, at).map((agent) => agent.name), ...loops];
-    if (isBuiltIn(name) || isPeer(name) || (name !== path && others.includes(name))) {
-      throw new InputError(
-        `the agent file ${path} has the name "${name}", which another contestant has. Change its "name".`,
-      );
-    }
-  }
-  return agents;
-}
-
-export function isCommand(loop = ""): boolean {
-  return isAgentFile(loop) && readAgentFile(loop).kind === "command";
-}
-
-/** The name that a contestant has in results. */
-export function rowNameOf(loop: string): string {
-  return isAgentFile(loop) ? readAgentFile(loop).name : loop;
 }
 
 function mistakeIn(fields: Fields): string | undefined {

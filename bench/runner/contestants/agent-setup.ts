@@ -7,7 +7,7 @@ import { readSettingsFile, type Settings } from "../../core/settings.ts";
 import { outputOf, temporaryFolder } from "../../core/system.ts";
 import { keepSecret } from "../../core/terminal.ts";
 import { GATEWAY_STAND_IN } from "../../gateway/seal/hosts.ts";
-import { type AgentFile, readAgentFile } from "./agent-file.ts";
+import type { AgentFile } from "./agent-file.ts";
 import { copyEntries, type Entry, entriesOf, placeFor, settingsFilesAbove } from "./copy.ts";
 import { Dummies } from "./dummies.ts";
 import { leadingTo, NO_REPORTING } from "./environment.ts";
@@ -31,12 +31,12 @@ export interface Project {
   readonly dummies: Dummies;
 }
 
-const setups = new Map<string, AgentSetup>();
+const setups = new Map<AgentFile, AgentSetup>();
 
 /** Copies the agent's repository, or else its folder, once for each command. */
-export function agentSetupOf(path: string): AgentSetup {
-  const setup = setups.get(path) ?? newSetup(readAgentFile(path));
-  setups.set(path, setup);
+export function agentSetupOf(file: AgentFile): AgentSetup {
+  const setup = setups.get(file) ?? newSetup(file);
+  setups.set(file, setup);
   return setup;
 }
 

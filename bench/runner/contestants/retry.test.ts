@@ -5,7 +5,7 @@ import { expect, test } from "vitest";
 import { ROOT, tempFolder } from "../../../testing/cli.ts";
 import { loopNamed } from "../../registry.ts";
 import { meetFaults } from "../../study/suites/faults/index.ts";
-import { SIMULATED } from "../options.ts";
+import { SIMULATED } from "../model-source.ts";
 
 /** The hand-written loop plays the framework, which retries a stream in either case. */
 function guest(onRetry: string): string {

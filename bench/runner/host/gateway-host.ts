@@ -23,11 +23,6 @@ import type { TurnAccount } from "../../gateway/plays.ts";
 import { SIMULATED_MODEL } from "../../gateway/profiles.ts";
 import { Gateway } from "../../gateway/server.ts";
 import { modelList } from "../../gateway/standalone.ts";
-import {
-  type FaultCounts,
-  type FaultSettings,
-  FaultyProvider,
-} from "../../study/suites/faults/provider.ts";
 import { type RecordedRun, type RunRecording, readRecording } from "../../traffic/recording.ts";
 import type { AgentSeal, Findings, SealRequest } from "./seals.ts";
 
@@ -44,7 +39,8 @@ export type BackendSpec =
   | ({ readonly kind: "simulated" } & SimulatorSettings)
   | { readonly kind: "live"; readonly live: LiveSettings; readonly shadow?: CacheName }
   | ({ readonly kind: "recorded"; readonly path: string } & SimulatorSettings)
-  | ({ readonly kind: "faulty" } & FaultSettings);
+  /** The module exports `createProvider(settings)`, whose result has a `backend`. */
+  | { readonly kind: "module"; readonly url: string; readonly settings: unknown };
 
 /** What the plan of a run needs to know of a workload file. */
 export interface WorkloadFacts {
@@ -65,7 +61,7 @@ export class GatewayHost {
   #shadow: ShadowCache | undefined;
   /** A recording is read once, however many trials play it. */
   #loaded: { path: string; played: Replay | RunRecording } | undefined;
-  #faulty: FaultyProvider | undefined;
+  #fromModule: { readonly backend: Backend } | undefined;
   /** A workload file's script answers in place of ours. */
   #scripts: Script[] | undefined;
   #scriptFault: string | undefined;
@@ -141,7 +137,7 @@ export class GatewayHost {
 
   /** Starts a trial with an empty ledger and a cold simulated cache. `around` cannot cross between processes. */
   async begin(spec: BackendSpec, around?: (model: Backend) => Backend): Promise<void> {
-    const model = this.#backendFor(spec);
+    const model = await this.#backendFor(spec);
     const backend = around?.(model) ?? model;
     const open = new Map<string, number>();
     this.#openCalls = open;
@@ -184,12 +180,9 @@ export class GatewayHost {
     return { scripted, tasks: workload.prompts?.length ?? 0, tools };
   }
 
-  async faultCounts(): Promise<FaultCounts> {
-    return this.#faulty?.counts ?? { requests: 0, injected: {} };
-  }
-
-  async openMs(conversation: string): Promise<number | null> {
-    return this.#faulty?.openMs(conversation) ?? null;
+  /** Calls a method of the provider that a module made. */
+  async ask(method: string, ...args: unknown[]): Promise<unknown> {
+    return Reflect.get(Object(this.#fromModule), method).apply(this.#fromModule, args);
   }
 
   /** Marks runs of a live trial as finished. Gives what went wrong with the recording, if anything. */
@@ -265,12 +258,13 @@ export class GatewayHost {
     this.#kept = [];
   }
 
-  #backendFor(spec: BackendSpec): Backend {
+  async #backendFor(spec: BackendSpec): Promise<Backend> {
     const scripts = this.#scripts;
     if (spec.kind === "simulated") return simulator({ scripts, ...spec });
-    if (spec.kind === "faulty") {
-      this.#faulty = new FaultyProvider(spec);
-      return this.#faulty.backend;
+    if (spec.kind === "module") {
+      const provider = (await import(spec.url)).createProvider(spec.settings);
+      this.#fromModule = provider;
+      return provider.backend;
     }
     if (spec.kind === "recorded") {
       const played = this.#playable(spec.path);

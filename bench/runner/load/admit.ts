@@ -8,20 +8,15 @@ import type { Outcome } from "../../../shared/workloads/workload.ts";
 import { Failure } from "../../core/failure.ts";
 import { inTime } from "../../core/hangs.ts";
 import type { Row, Unsupported } from "../../core/results.ts";
-import {
-  type AgentName,
-  isAgentFile,
-  isBuiltIn,
-  isChatOnly,
-  isLoopFile,
-  type LoopName,
-} from "../../registry.ts";
+import { isChatOnly, kindOf, type LoopName } from "../../registry.ts";
+import type { AgentSetup } from "../contestants/agent-setup.ts";
 import { agentSetupOf } from "../contestants/agent-setup.ts";
+import { contestantOf } from "../contestants/contestant.ts";
 import { refuseMissing } from "../contestants/peers.ts";
 import { shortCause } from "../contestants/user-code.ts";
 import type { SuiteOptions } from "../options.ts";
 import type { GatewayHandle } from "../processes.ts";
-import { guestParty, Worker, withGateway } from "../processes.ts";
+import { Worker, withGateway } from "../processes.ts";
 import { tryFirstTurn, warnOfTools } from "./first-turn.ts";
 
 export interface Admission {
@@ -41,10 +36,11 @@ export async function admit(
   refuseMissing(named);
   const admission: Admission = { loops: [], unsupported: [], problems: [] };
   for (const loop of named) {
-    if (isAgentFile(loop) && options) agentSetupOf(loop); // A copy that fails is no fault of the agent.
+    const { kind, file } = contestantOf(loop);
+    const agent = file && options && agentSetupOf(file); // A copy that fails is no fault of the agent.
     try {
-      if (isAgentFile(loop) && options) await tryAgent(loop, options);
-      const has = isBuiltIn(loop) || isAgentFile(loop) ? needs : await abilitiesOf(loop);
+      if (agent) await tryAgent(agent, options);
+      const has = kind === "peer" || kind === "loopFile" ? await abilitiesOf(loop) : needs;
       const lacks = needs.filter(
         (need) => !has.includes(need) || (need === "responses" && isChatOnly(loop)),
       );
@@ -58,12 +54,13 @@ export async function admit(
 }
 
 /** A guest is tried once, however many suites run. */
-const tried = new Map<LoopName, Promise<readonly Ability[]>>();
+const tried = new Map<string, Promise<readonly Ability[]>>();
 
-function tryAgent(agent: AgentName, options: SuiteOptions): Promise<unknown> {
-  if (!tried.has(agent)) warnOfTools(agent);
-  const trial = tried.get(agent) ?? tryFirstTurn(agentSetupOf(agent), options).then(() => []);
-  tried.set(agent, trial);
+function tryAgent(agent: AgentSetup, options: SuiteOptions): Promise<unknown> {
+  const { path } = agent.file;
+  if (!tried.has(path)) warnOfTools(path);
+  const trial = tried.get(path) ?? tryFirstTurn(agent, options).then(() => []);
+  tried.set(path, trial);
   return trial;
 }
 
@@ -75,13 +72,13 @@ function abilitiesOf(loop: LoopName): Promise<readonly Ability[]> {
 
 /** A peer is only loaded, since it has the conformance suite in place of a trial. */
 function tryGuest(loop: LoopName): Promise<readonly Ability[]> {
-  return isLoopFile(loop)
+  return kindOf(loop) === "loopFile"
     ? withGateway((gateway) => tryInWorker(loop, gateway))
     : tryInWorker(loop);
 }
 
 async function tryInWorker(loop: LoopName, gateway?: GatewayHandle): Promise<readonly Ability[]> {
-  const guest = guestParty(loop);
+  const guest = contestantOf(loop).party;
   const worker = new Worker(gateway, {
     loop,
     name: guest.name,

@@ -6,13 +6,14 @@ import type { Parity, Row } from "../../core/results.ts";
 import { loadText } from "../../core/rows.ts";
 import type { LoopName, WorkloadName } from "../../registry.ts";
 import type { OwnWork } from "../contestants/workload-file.ts";
-import type { Contestant, Round } from "../experiment.ts";
-import { byRow, contestantsOf, problemsOf, runExperiment } from "../experiment.ts";
+import type { Participant, Round } from "../experiment.ts";
+import { byRow, participantsOf, problemsOf, runExperiment } from "../experiment.ts";
 import type { Figures } from "../figures.ts";
 import { causeOf, failuresIn, failuresOf, finished } from "../figures.ts";
 import type { BackendSpec } from "../host/gateway-host.ts";
+import { INSTANT } from "../model-source.ts";
 import type { Measured, SuiteOptions } from "../options.ts";
-import { assignmentOf, backendOf, INSTANT, notifyPlanned, recordedRuns } from "../options.ts";
+import { assignmentOf, notifyPlanned, recordedRuns } from "../options.ts";
 import type { Assignment, Driver, GatewayHandle, Timing } from "../processes.ts";
 import { workerDriver } from "../processes.ts";
 import type { LoadPlan } from "../worker/lanes.ts";
@@ -87,8 +88,8 @@ export async function runClosedLoad(
 ): Promise<Measured> {
   const { work, unit, loops, warmUpOn = INSTANT } = plan;
   const { source, stream, cache, thinkMs } = options;
-  const live = source.kind === "live";
-  const holdsRuns = source.kind === "recorded" && source.recording.holds === "runs";
+  const live = Boolean(source.live);
+  const holdsRuns = Boolean(source.runs);
   // A provider's cache cannot be emptied. With the same ids, a loop would read the entries of
   // another loop, or of an earlier run.
   const unique = randomInt(1e5, 1e6);
@@ -96,9 +97,9 @@ export async function runClosedLoad(
   const warm = (warmUp: WarmUp): ClosedLoad => warmUpLoad(options, warmUp, warmUpOn);
   notifyPlanned(options, plan.plannedCalls);
 
-  const completed = await runExperiment<Required<Contestant>, ClosedLoad, Timing>({
+  const completed = await runExperiment<Required<Participant>, ClosedLoad, Timing>({
     gateway,
-    contestants: contestantsOf(loops),
+    contestants: participantsOf(loops),
     driver: closedLoadDriver(gateway, ({ loop }) => assignmentOf(options, loop, work)),
     warmUp: options.warmUp,
     primer: plan.primer && {
@@ -181,7 +182,7 @@ function timedLoad(
   { round, prefix, work }: { round: number; prefix: string; work: ClosedPlan["work"] },
 ): ClosedLoad {
   const { source, seed, stream, thinkMs } = options;
-  const backend = backendOf(options, profile, round);
+  const backend = options.source.backendOf(options, profile, round);
   const serial = source.kind === "simulated" ? 0 : round;
   const plan = {
     idPrefix: idPrefix(`${prefix}s${seed}r${serial + 1}c${concurrency}`),

@@ -10,7 +10,7 @@ import type { ConversationRecording } from "../../traffic/recording.ts";
 import { scriptOf, toolUsesOf } from "../../traffic/script.ts";
 import type { AgentSetup } from "../contestants/agent-setup.ts";
 import { causeOf, failuresOf } from "../figures.ts";
-import { backendOf, type SuiteOptions } from "../options.ts";
+import type { SuiteOptions } from "../options.ts";
 import { Worker, withGateway } from "../processes.ts";
 import { warmUpLoad } from "./closed-load.ts";
 
@@ -18,9 +18,7 @@ const LISTED_TOOLS = 8;
 
 /** Throws an `InputError` unless the run plays conversations, which are all that an agent can be given. */
 export function conversationsFor(agent: string, { source }: SuiteOptions): ConversationRecording {
-  if (source.kind === "recorded" && source.recording.holds === "conversations") {
-    return source.recording;
-  }
+  if (source.conversations) return source.conversations;
   throw new InputError(
     `the agent ${agent} needs conversations to answer. Name some with --recording, which import or gateway --record writes.`,
   );
@@ -43,7 +41,11 @@ export async function tryFirstTurn(agent: AgentSetup, options: SuiteOptions): Pr
     setupKey: "",
   });
   const size = { idPrefix: "first", concurrency: 1, runs: 1, staggerMs: 0 };
-  const { backend, plan } = warmUpLoad(options, size, backendOf(options, "instant", 0));
+  const { backend, plan } = warmUpLoad(
+    options,
+    size,
+    options.source.backendOf(options, "instant", 0),
+  );
   const { timing, surveyed, findings } = await withGateway(async (gateway) => {
     const work = { name: recording.name, conversations };
     const loop = path as AgentName;

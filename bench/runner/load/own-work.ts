@@ -12,11 +12,12 @@ import { notify } from "../../core/terminal.ts";
 import { holdsDebates } from "../../traffic/recording.ts";
 import { select } from "../../traffic/selection.ts";
 import { CODING, type OwnWork } from "../contestants/workload-file.ts";
-import { contestantsOf, runExperiment } from "../experiment.ts";
+import { participantsOf, runExperiment } from "../experiment.ts";
 import { causeOf, failuresOf, finished } from "../figures.ts";
 import type { BackendSpec, WorkloadFacts } from "../host/gateway-host.ts";
+import { INSTANT } from "../model-source.ts";
 import type { SuiteOptions } from "../options.ts";
-import { assignmentOf, backendOf, INSTANT } from "../options.ts";
+import { assignmentOf } from "../options.ts";
 import type { GatewayHandle, Timing } from "../processes.ts";
 import { withGateway } from "../processes.ts";
 import { closedLoadDriver, warmUpLoad } from "./closed-load.ts";
@@ -45,7 +46,7 @@ const USUAL_CALLS = 4;
 
 /** Throws an `InputError` where the flags name no work that the suite could run. */
 export function checkOwnWork({ workload, source }: SuiteOptions): void {
-  const recording = source.kind === "recorded" ? source.recording : undefined;
+  const recording = source.conversations ?? source.runs;
   if (recording && holdsDebates(recording)) {
     throw new InputError(
       `the recording ${recording.name} holds debates. Play it with --suite debate, and no --workload.`,
@@ -89,10 +90,10 @@ export function withOwnWork<T>(
 async function readyWork(gateway: GatewayHandle, options: SuiteOptions): Promise<ReadyWork> {
   const { workload: file, source, quick, judged, seed } = options;
   const facts = file === undefined ? undefined : await load(gateway, file);
-  const recording = source.kind === "recorded" ? source.recording : undefined;
+  const recording = source.conversations ?? source.runs;
   const name = basename(file ?? recording?.name ?? "");
   const named: OwnWork = file === CODING ? { name, builtIn: file } : { name, file };
-  const warmUpOn = recording ? backendOf(options, "instant", 0) : INSTANT;
+  const warmUpOn = recording ? options.source.backendOf(options, "instant", 0) : INSTANT;
   const most = options.sample ?? (quick && !judged ? QUICK_TASKS : Number.POSITIVE_INFINITY);
 
   if (recording?.holds === "conversations") {
@@ -150,7 +151,7 @@ async function pilot(
 ): Promise<Pick<ReadyWork, "calls" | "outputTokens">> {
   const load = warmUpLoad(options, { idPrefix: "pilot", concurrency: 1, runs, staggerMs: 0 }, on);
   const { trials } = await runExperiment({
-    contestants: contestantsOf(["handwritten"]),
+    contestants: participantsOf(["handwritten"]),
     driver: closedLoadDriver(gateway, () => assignmentOf(options, "handwritten", workload)),
     rounds: [{ index: 0, steps: () => [{ load, params: {} }] }],
   });

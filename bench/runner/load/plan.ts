@@ -1,14 +1,13 @@
-// How many debates are run, under which conditions and in which order. All is fixed beforehand.
-// A user's workload is measured by the same plan.
+// How many runs are timed, under which conditions and in which order. All is fixed beforehand.
 
 import { STEADY_ROUNDS } from "../../core/comparison.ts";
 import { MIN_CPU_CALLS } from "../../core/rows.ts";
 import { sum } from "../../core/statistics.ts";
 import { meanCallMs, PROFILES, type ProfileName } from "../../gateway/profiles.ts";
 import type { LoopName } from "../../registry.ts";
-import { isCommand } from "../contestants/agent-file.ts";
+import { agentsAmong } from "../contestants/contestant.ts";
+import { guessedCallMs } from "../model-source.ts";
 import type { SuiteOptions } from "../options.ts";
-import { guessedCallMs, keepsPace } from "../options.ts";
 import { ON_PAR, parityPairs } from "../parity.ts";
 import type { ClosedPlan, ClosedRound, Conditions, Size } from "./closed-load.ts";
 
@@ -42,9 +41,7 @@ export function loopsOf({
   loops,
   source,
 }: Pick<SuiteOptions, "loops" | "source">): readonly LoopName[] {
-  const isPaid =
-    source.kind === "live" || (source.kind === "recorded" && source.recording.holds === "runs");
-  return loops ?? (isPaid ? ON_PAR : [...ON_PAR, "langgraph-stock"]);
+  return loops ?? (source.live || source.runs ? ON_PAR : [...ON_PAR, "langgraph-stock"]);
 }
 
 export function planLoad(
@@ -71,19 +68,18 @@ function planRounds(options: SuiteOptions, work: WorkSize): ClosedRound[] {
   const { source, quick, profile, rounds } = options;
   // By rising concurrency, since a process keeps the memory that it once needed.
   const asked = options.concurrency?.toSorted((a, b) => a - b);
-  const conversations = source.kind === "recorded" && source.recording.holds === "conversations";
   // A command has a process for each turn under way, and a hundred of those would fill the memory.
-  const isSmall = quick || options.loops?.some(isCommand);
+  const isSmall = quick || agentsAmong(options.loops).some(({ kind }) => kind === "command");
   const levels = asked ?? (options.rate ? [] : isSmall ? [1, 10] : [1, 10, 100]);
   // Real calls take seconds, and live ones cost money, so these start small.
-  if (source.kind === "live" || keepsPace(options)) {
-    const real = source.kind === "live" ? "live" : "recorded";
+  const real = source.paceOf(options);
+  if (real) {
     const few = rounds ?? (quick ? 1 : 2);
     return roundsOn(
       options,
       work,
       real,
-      conversations ? levels : (asked ?? levels.slice(0, 1)),
+      source.conversations ? levels : (asked ?? levels.slice(0, 1)),
       few,
     );
   }
@@ -100,9 +96,9 @@ function roundsOn(
   const { quick, countsOnly, judged, rate } = options;
   const { calls, tasks, pacedMs, params } = work;
   const real = profile === "live" || profile === "recorded";
-  const isLocal = options.source.kind === "live" && options.source.local;
+  const { live } = options.source;
   const modelMs = real
-    ? (pacedMs ?? calls * (isLocal ? guessedCallMs(options) : PROFILES.hosted.medianMs))
+    ? (pacedMs ?? calls * (live?.isLocal ? guessedCallMs(live) : PROFILES.hosted.medianMs))
     : calls * meanCallMs(profile, work.outputTokens);
   const runMs = modelMs + pausedMsOf(options, work);
   const fewestRuns = judged ? MIN_CPU_CALLS / calls : 0;

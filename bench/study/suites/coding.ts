@@ -8,7 +8,7 @@ import { withOwnWork } from "../../runner/load/own-work.ts";
 import { planLoad } from "../../runner/load/plan.ts";
 import type { Measured, SuiteOptions } from "../../runner/options.ts";
 import { type Suite, simulatedOnly } from "../../suites/suite.ts";
-import { figuresOf, workloadSuite } from "../../suites/workload/index.ts";
+import { figuresOf, withCodingDefaults, workloadSuite } from "../../suites/workload/index.ts";
 
 /** This is each task three times. A call here is several times the work of a debate's. */
 const MAX_WARM_UP_RUNS = 30;
@@ -26,13 +26,6 @@ export const codingSuite: Suite = {
   summary: workloadSuite.summary,
   section,
 };
-
-/** The usual levels would measure the gateway, which reads about 300 kB in each of these calls. */
-export function withCodingDefaults(options: SuiteOptions): SuiteOptions {
-  const { workload, source, profile = "fast", concurrency, rate } = options;
-  if (workload !== CODING || source.kind !== "simulated" || concurrency || rate) return options;
-  return { ...options, concurrency: [profile === "fast" || profile === "instant" ? 2 : 10] };
-}
 
 function run(given: SuiteOptions): Promise<Measured> {
   const options = withCodingDefaults({ ...given, workload: CODING, stream: true });

@@ -12,12 +12,13 @@ import { hitRate, sum } from "../../core/statistics.ts";
 import type { Backend } from "../../gateway/call.ts";
 import type { Entry, WireTotals } from "../../gateway/ledger.ts";
 import type { LoopName } from "../../registry.ts";
-import type { Completed, Contestant } from "../../runner/experiment.ts";
-import { contestantsOf, runExperiment } from "../../runner/experiment.ts";
+import type { Completed, Participant } from "../../runner/experiment.ts";
+import { participantsOf, runExperiment } from "../../runner/experiment.ts";
 import { causeOf, problemOf } from "../../runner/figures.ts";
 import { type BackendSpec, GatewayHost } from "../../runner/host/gateway-host.ts";
-import type { ModelSource, SuiteOptions } from "../../runner/options.ts";
-import { assignmentOf, cacheOf, guessedCallMs, notifyPlanned } from "../../runner/options.ts";
+import { guessedCallMs, type ModelSource } from "../../runner/model-source.ts";
+import type { SuiteOptions } from "../../runner/options.ts";
+import { assignmentOf, cacheOf, notifyPlanned } from "../../runner/options.ts";
 import { parityPairs } from "../../runner/parity.ts";
 import type { Assignment } from "../../runner/processes.ts";
 import { type Worker, workerDriver } from "../../runner/processes.ts";
@@ -86,19 +87,18 @@ export async function playTasks<T extends Task, Result extends Outcome, Seen = u
   }
 > {
   const { source, seed, cache, quiet } = options;
-  const live = source.kind === "live";
+  const { live } = source;
   const settings: TaskOptions = { ...options, source: { kind: source.kind, model: source.model } };
   const backend: BackendSpec = live
-    ? source
+    ? source.backendOf(options, "live", 0)
     : { kind: "simulated", profile: "instant", seed, cache };
   const guessMs =
-    (plan.plannedCalls / plan.tasks.length / plan.loops.length) *
-    (live ? guessedCallMs(options) : 10);
+    (plan.plannedCalls / plan.tasks.length / plan.loops.length) * (live ? guessedCallMs(live) : 10);
   notifyPlanned(options, plan.plannedCalls);
   const host = await GatewayHost.start();
   const gateway = { api: host, died: new Promise<never>(() => {}) };
 
-  const assign = ({ loop }: Required<Contestant>): Assignment => ({
+  const assign = ({ loop }: Required<Participant>): Assignment => ({
     ...assignmentOf(options, loop, new URL(plan.module)),
     settings,
     tracesImports: plan.tracesImports,
@@ -107,7 +107,7 @@ export async function playTasks<T extends Task, Result extends Outcome, Seen = u
   async function play(
     worker: Worker,
     task: T,
-    { name: loop }: Contestant,
+    { name: loop }: Participant,
   ): Promise<Played<T, Result, Seen>> {
     let seen: Seen | undefined;
     await host.begin(backend, (model) => {
@@ -128,13 +128,13 @@ export async function playTasks<T extends Task, Result extends Outcome, Seen = u
   }
 
   const { trials, ...completed } = await runExperiment<
-    Required<Contestant>,
+    Required<Participant>,
     T,
     Played<T, Result, Seen>
   >({
     gateway,
     quiet,
-    contestants: contestantsOf(plan.loops),
+    contestants: participantsOf(plan.loops),
     driver: workerDriver(gateway, assign, play),
     keepsProcesses: true,
     rounds: plan.tasks.map((task) => ({
@@ -144,7 +144,7 @@ export async function playTasks<T extends Task, Result extends Outcome, Seen = u
       steps: () => [{ load: task, params: {} }],
     })),
     parity: {
-      pairs: parityPairs(plan.loops, { onlyReported: live || plan.parity === "reported" }),
+      pairs: parityPairs(plan.loops, { onlyReported: Boolean(live) || plan.parity === "reported" }),
       runsOf: (one) => (failed(one) ? [] : [{ id: one.task.id, outcome: one.result }]),
     },
     // A provider that has answered no call would fail the rest too, after all their retries.
@@ -176,7 +176,7 @@ export function wireMetrics(
   plays: readonly Partial<AnyPlay>[],
 ): Row["metrics"] {
   const { source } = options;
-  const prices = source.kind === "live" ? source.live.cap.prices : cacheOf(options).prices;
+  const prices = source.live ? source.live.cap.prices : cacheOf(options).prices;
   const wires = plays.flatMap(({ wire }) => wire ?? []);
   // The tokens of some calls would pass for those of all.
   const isPartial = wires.some(({ callsWithoutUsage }) => callsWithoutUsage > 0);

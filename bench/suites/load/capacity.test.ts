@@ -1,6 +1,7 @@
 import { assert, double, integer, property } from "fast-check";
 import { expect, test } from "vitest";
 import { normal, seededRandom } from "../../../shared/random.ts";
+import { SIMULATED } from "../../runner/model-source.ts";
 import { capacityOf, guessOnLevel, measuredBreakEven, nextLevel, widerLevels } from "./capacity.ts";
 import { capacitiesIn, checkText } from "./check.ts";
 import { fixedLevels, planSearches } from "./plan.ts";
@@ -142,7 +143,7 @@ test("a cost is taken from the fullest process, and for a stream from the slowes
 });
 
 test("the full plan searches on two models, and gives all loops one level on chat", () => {
-  const searches = planSearches({ source: { kind: "simulated" }, stream: false, quick: false });
+  const searches = planSearches({ source: SIMULATED, stream: false, quick: false });
   expect(
     searches.map((s) => [s.profile, s.stream, s.probes > 0, ...fixedLevels(s, "handwritten")]),
   ).toEqual([

@@ -2,11 +2,10 @@
 
 import { STEADY_ROUNDS } from "../../core/comparison.ts";
 import { meanCallMs, PROFILES, type ProfileName } from "../../gateway/profiles.ts";
-import { isAgentFile } from "../../registry.ts";
+import { kindOf } from "../../registry.ts";
 import type { WorkSize } from "../../runner/load/plan.ts";
 import { CALLS_PER_DEBATE, loopsOf, pausedMsOf, warmUpRuns } from "../../runner/load/plan.ts";
 import type { SuiteOptions } from "../../runner/options.ts";
-import { keepsPace } from "../../runner/options.ts";
 
 /** A search seeks every loop's capacity under one model and one form of reply. */
 export interface Search {
@@ -82,7 +81,8 @@ export function planSearches(options: SuiteOptions, work = DEBATES): Search[] {
     open,
   });
   const forms = formsOf(options);
-  if (keepsPace(options)) return forms.map((stream) => search("recorded", stream, true));
+  if (options.source.paceOf(options))
+    return forms.map((stream) => search("recorded", stream, true));
   if (profile || quick || concurrency) {
     const profiles: ProfileName[] = profile ? [profile] : quick ? ["fast"] : ["fast", "hosted"];
     return profiles.flatMap((one, at) => forms.map((stream) => search(one, stream, at === 0)));
@@ -99,9 +99,10 @@ export function planSearches(options: SuiteOptions, work = DEBATES): Search[] {
 /** Gives true for streamed replies and false for plain ones. */
 export function formsOf({ source, stream, quick, loops }: SuiteOptions): boolean[] {
   // A recording of runs has only the form in which it was made.
-  const isFixed = source.kind === "recorded" && source.recording.holds === "runs";
   // An agent chooses its own form, so a second search would repeat the first.
-  return stream || quick || isFixed || loops?.some(isAgentFile) ? [stream] : [false, true];
+  return stream || quick || source.runs || loops?.some((loop) => kindOf(loop) === "agent")
+    ? [stream]
+    : [false, true];
 }
 
 export function roundsOf({ rounds, quick }: SuiteOptions): number {

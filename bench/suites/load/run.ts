@@ -5,16 +5,17 @@ import type { Row } from "../../core/results.ts";
 import { loadText } from "../../core/rows.ts";
 import { notify } from "../../core/terminal.ts";
 import type { LoopName } from "../../registry.ts";
-import { isCommand } from "../../runner/contestants/agent-file.ts";
-import type { Contestant, Round, Step, Trial } from "../../runner/experiment.ts";
-import { byRow, contestantsOf, problemsOf, runExperiment } from "../../runner/experiment.ts";
+import { contestantOf } from "../../runner/contestants/contestant.ts";
+import type { Participant, Round, Step, Trial } from "../../runner/experiment.ts";
+import { byRow, participantsOf, problemsOf, runExperiment } from "../../runner/experiment.ts";
 import { causeOf, failuresIn, failuresOf, finished } from "../../runner/figures.ts";
 import type { BackendSpec } from "../../runner/host/gateway-host.ts";
 import { withOwnWork } from "../../runner/load/own-work.ts";
 import { loopsOf, type WorkSize } from "../../runner/load/plan.ts";
 import type { ServedTiming, ServiceLoad } from "../../runner/load/service/index.ts";
 import { serviceDriver } from "../../runner/load/service/index.ts";
-import { backendOf, INSTANT, type Measured, type SuiteOptions } from "../../runner/options.ts";
+import { INSTANT } from "../../runner/model-source.ts";
+import type { Measured, SuiteOptions } from "../../runner/options.ts";
 import { parityOfAnswers, parityPairs } from "../../runner/parity.ts";
 import { type GatewayHandle, withGateway } from "../../runner/processes.ts";
 import type { Work } from "../../runner/worker/work.ts";
@@ -32,13 +33,17 @@ interface LoadWork extends WorkSize {
   readonly unit: string;
 }
 
-type LoadTrial = Trial<Required<Contestant>, Load & ServiceLoad, ServedTiming>;
+type LoadTrial = Trial<Required<Participant>, Load & ServiceLoad, ServedTiming>;
 
 /** Timers may fire a millisecond early, which is 2% of a call on the `fast` profile. */
 const EARLY_SHARE = 0.03;
 
 export function isOwnWork({ workload, source }: SuiteOptions): boolean {
-  return workload !== undefined || (source.kind === "recorded" && !holdsDebates(source.recording));
+  return (
+    workload !== undefined ||
+    source.conversations !== undefined ||
+    (source.runs !== undefined && !holdsDebates(source.runs))
+  );
 }
 
 export function runLoads(options: SuiteOptions): Promise<Measured> {
@@ -51,9 +56,9 @@ export function runLoads(options: SuiteOptions): Promise<Measured> {
       return { ...measured, ...played };
     });
   }
-  const recorded = source.kind === "recorded" && {
+  const recorded = source.runs && {
     workload: "debate" as const,
-    params: { workload: source.recording.name },
+    params: { workload: source.runs.name },
   };
   const work = { ...DEBATES, ...recorded, warmUpOn: INSTANT, unit: "debate" };
   return withGateway((gateway) => measure(gateway, options, work), source);
@@ -66,7 +71,7 @@ async function measure(
 ): Promise<Measured> {
   const { quick, seed, thinkMs } = options;
   const [loops, count] = [loopsOf(options), roundsOf(options)];
-  const contestants = contestantsOf(loops);
+  const contestants = participantsOf(loops);
   const served = (load: Load, backend: BackendSpec, stream: boolean): LoadTrial["load"] => ({
     ...load,
     backend,
@@ -88,7 +93,8 @@ async function measure(
         trials,
       );
     // A command's CPU time is mostly that of starting it, however full the machine is.
-    let saturates = search.probes > 0 && round < count && !isCommand(loop);
+    let saturates =
+      search.probes > 0 && round < count && contestantOf(loop).file?.kind !== "command";
     let reached = Infinity;
     for (const load of loadsOf(search, loop, { round, count }, rows)) {
       // A process keeps the memory that it once needed, so a lower level gets a fresh one.
@@ -112,7 +118,7 @@ async function measure(
           ? { arrivalsPerSec: load.arrivalsPerSec }
           : { concurrency: load.concurrency };
       yield {
-        load: served(load, backendOf(options, profile, round), stream),
+        load: served(load, options.source.backendOf(options, profile, round), stream),
         params: {
           ...work.params,
           profile,
@@ -133,7 +139,7 @@ async function measure(
 
   function roundsIn(
     search: Search,
-  ): Round<Required<Contestant>, LoadTrial["load"], ServedTiming>[] {
+  ): Round<Required<Participant>, LoadTrial["load"], ServedTiming>[] {
     const mayWiden = search.probes > 0 && count > 1;
     return Array.from({ length: mayWiden ? 2 * count : count }, (_, index) => ({
       title: `${search.profile}, ${modeOf(search.stream)}, ${index < count ? "" : "any wider level, "}round ${(index % count) + 1} of ${count}`,
@@ -145,7 +151,7 @@ async function measure(
     }));
   }
 
-  const completed = await runExperiment<Required<Contestant>, LoadTrial["load"], ServedTiming>({
+  const completed = await runExperiment<Required<Participant>, LoadTrial["load"], ServedTiming>({
     gateway,
     contestants,
     driver: serviceDriver(gateway, options, work.workload),

@@ -1,5 +1,6 @@
 import { type Metrics, namesOf } from "../../core/metrics.ts";
 import { percentile, ratio, sum } from "../../core/statistics.ts";
+import { CODING } from "../../runner/contestants/workload-file.ts";
 import { type Figures, summarise } from "../../runner/figures.ts";
 import { runClosedLoad } from "../../runner/load/closed-load.ts";
 import { checkOwnWork, withOwnWork } from "../../runner/load/own-work.ts";
@@ -7,7 +8,6 @@ import { planLoad } from "../../runner/load/plan.ts";
 import type { Measured, SuiteOptions } from "../../runner/options.ts";
 import type { Timing } from "../../runner/processes.ts";
 import type { Suite } from "../suite.ts";
-
 import { workloadSection, workloadSummary } from "./view.ts";
 
 export const workloadSuite: Suite = {
@@ -27,7 +27,15 @@ export const workloadSuite: Suite = {
   section: workloadSection,
 };
 
-function run(options: SuiteOptions): Promise<Measured> {
+/** On the coding workload, the usual levels would measure the gateway, which reads 300 kB in each call. */
+export function withCodingDefaults(options: SuiteOptions): SuiteOptions {
+  const { workload, source, profile = "fast", concurrency, rate } = options;
+  if (workload !== CODING || source.kind !== "simulated" || concurrency || rate) return options;
+  return { ...options, concurrency: [profile === "fast" || profile === "instant" ? 2 : 10] };
+}
+
+function run(given: SuiteOptions): Promise<Measured> {
+  const options = withCodingDefaults(given);
   return withOwnWork(options, async (gateway, { workload, warmUpOn, played, ...size }) => {
     const measured = await runClosedLoad(gateway, options, {
       ...planLoad(options, { ...size, params: { workload: workload.name } }),

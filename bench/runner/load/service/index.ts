@@ -3,8 +3,8 @@
 import { BUNDLED_MOTIONS } from "../../../../shared/debate/motions.ts";
 import type { Resources } from "../../../core/resources.ts";
 import type { WireTotals } from "../../../gateway/ledger.ts";
-import { isAgentFile } from "../../../registry.ts";
-import type { Contestant } from "../../experiment.ts";
+import { kindOf } from "../../../registry.ts";
+import type { Participant } from "../../experiment.ts";
 import type { BackendSpec } from "../../host/gateway-host.ts";
 import type { SuiteOptions } from "../../options.ts";
 import { assignmentOf, recordedRuns } from "../../options.ts";
@@ -40,7 +40,7 @@ export function serviceDriver(
   gateway: GatewayHandle,
   options: SuiteOptions,
   work?: Work,
-): Driver<Required<Contestant>, ServiceLoad, ServedTiming> {
+): Driver<Required<Participant>, ServiceLoad, ServedTiming> {
   // With one motion, a request's casting is its serial number, by which other work is chosen.
   const motions = work ? ["None"] : (options.motions ?? BUNDLED_MOTIONS);
   return ({ loop }) => {
@@ -52,12 +52,12 @@ export function serviceDriver(
     return {
       async setUp(): Promise<void> {
         await worker.setUp();
-        if (!isAgentFile(loop)) url = await worker.api.serve(!work);
+        if (kindOf(loop) !== "agent") url = await worker.api.serve(!work);
       },
       async run({ backend, ...load }): Promise<ServedTiming> {
         await gateway.api.begin(backend);
         const timing = await worker.time(
-          isAgentFile(loop)
+          kindOf(loop) === "agent"
             ? play(worker, load)
             : generate(worker, { ...load, url, motions }, recordedRuns(options, backend)),
         );

@@ -8,8 +8,8 @@ import { hitRate, ratio } from "../../../core/statistics.ts";
 import { notify } from "../../../core/terminal.ts";
 import type { WireTotals } from "../../../gateway/ledger.ts";
 import type { LoopName } from "../../../registry.ts";
-import type { Contestant } from "../../../runner/experiment.ts";
-import { contestantsOf, problemsOf, runExperiment } from "../../../runner/experiment.ts";
+import type { Participant } from "../../../runner/experiment.ts";
+import { participantsOf, problemsOf, runExperiment } from "../../../runner/experiment.ts";
 import { causeOf } from "../../../runner/figures.ts";
 import type { Measured, SuiteOptions } from "../../../runner/options.ts";
 import { assignmentOf, cacheOf } from "../../../runner/options.ts";
@@ -37,13 +37,13 @@ export function measureCaches(
   loops: readonly LoopName[],
   plan: readonly CacheConditions[],
 ): Promise<Measured> {
-  const contestants = contestantsOf(loops);
+  const contestants = participantsOf(loops);
   let bursts = 0;
   return withGateway(async (gateway) => {
     async function measure(
       worker: Worker,
       conditions: CacheConditions,
-      { name: loop }: Contestant,
+      { name: loop }: Participant,
     ): Promise<Result> {
       const { workload, mistake, cache, breakpoints, concurrency, profile, starts } = conditions;
       const { seed, stream } = options;
@@ -88,9 +88,9 @@ export function measureCaches(
       return { rows: await Promise.all(rows), samples };
     }
 
-    const assign = ({ loop }: Required<Contestant>): Assignment =>
+    const assign = ({ loop }: Required<Participant>): Assignment =>
       assignmentOf(options, loop, new URL("./work.ts", import.meta.url));
-    const completed = await runExperiment<Required<Contestant>, CacheConditions, Result>({
+    const completed = await runExperiment<Required<Participant>, CacheConditions, Result>({
       gateway,
       contestants,
       quiet: options.quiet,

@@ -1,9 +1,9 @@
 import { mkdirSync, readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { expect, test } from "vitest";
+import { runSuite } from "../../../../api/suite.ts";
 import { runCli, tempFolder } from "../../../../testing/cli.ts";
 import { DATA, jsonLines, NO_DATA, user } from "../../../../testing/traffic.ts";
-import { runSuite } from "../../../suites/run.ts";
 import { withHistories } from "./history.ts";
 import { countsSuite } from "./index.ts";
 

@@ -27,9 +27,10 @@ export const debateSuite: Suite = {
 
 export async function runDebates(options: SuiteOptions): Promise<Measured> {
   const { source } = options;
-  if (source.kind === "recorded" && !holdsDebates(source.recording)) {
+  const recording = source.conversations ?? source.runs;
+  if (recording && !holdsDebates(recording)) {
     throw new InputError(
-      `the recording ${source.recording.name} holds no debates. Play it with --workload FILE or --suite workload.`,
+      `the recording ${recording.name} holds no debates. Play it with --workload FILE or --suite workload.`,
     );
   }
   const plan = planLoad(options, { calls: CALLS_PER_DEBATE, tasks: 1 });

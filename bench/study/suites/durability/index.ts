@@ -1,7 +1,7 @@
 import { hasDriver, requireDriver } from "../../../../shared/state/optional.ts";
 import { DURABILITY_METRICS, namesOf } from "../../../core/metrics.ts";
 import { terminalLine } from "../../../core/terminal.ts";
-import { isBuiltIn } from "../../../registry.ts";
+import { kindOf } from "../../../registry.ts";
 import { formOf, type Suite, simulatedOnly } from "../../../suites/suite.ts";
 import { refuseUnplanned, SIZES } from "./plan.ts";
 import {
@@ -25,7 +25,7 @@ export const durabilitySuite: Suite = {
   ],
   check(options): void {
     simulatedOnly("durability")(options);
-    refuseUnplanned(options.loops?.filter(isBuiltIn)); // A guest is first asked if it can resume.
+    refuseUnplanned(options.loops?.filter((loop) => kindOf(loop) === "builtIn")); // A guest is first asked if it can resume.
     if (options.loops?.some((loop) => loop.startsWith("langgraph")) ?? true)
       requireDriver("sqlite");
   },

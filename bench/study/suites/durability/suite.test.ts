@@ -4,6 +4,7 @@ import { expect, test } from "vitest";
 import { projectWith, ROOT, runCli, tempFolder } from "../../../../testing/cli.ts";
 import { DATABASE_URL, notePostgres, tempDatabase } from "../../../../testing/postgres.ts";
 import { where } from "../../../core/rows.ts";
+import { SIMULATED } from "../../../runner/model-source.ts";
 import { withGateway } from "../../../runner/processes.ts";
 import { forkRuns } from "./forks.ts";
 import { durabilitySuite } from "./index.ts";
@@ -139,6 +140,6 @@ test.runIf(DATABASE_URL)("a server that does not wait for the disk is labelled s
 });
 
 test("a loop that cannot save is refused", () => {
-  const options = { source: { kind: "simulated" }, loops: ["langgraph-default"] };
+  const options = { source: SIMULATED, loops: ["langgraph-default"] };
   expect(() => durabilitySuite.check(options)).toThrow(/no set-up for langgraph-default. Choose/);
 });

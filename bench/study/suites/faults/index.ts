@@ -4,8 +4,8 @@ import type { Row } from "../../../core/results.ts";
 import { total } from "../../../core/rows.ts";
 import type { LoopName } from "../../../registry.ts";
 import {
-  type Contestant,
-  contestantsOf,
+  type Participant,
+  participantsOf,
   problemsOf,
   runExperiment,
 } from "../../../runner/experiment.ts";
@@ -21,6 +21,7 @@ import {
 import { type Suite, simulatedOnly } from "../../../suites/suite.ts";
 import { FAULT_NAMES, FAULTS, type FaultName } from "./catalogue.ts";
 import { OUTCOMES, type Watch } from "./grade.ts";
+import { faultCountsIn, faultyBackend } from "./provider.ts";
 import { faultsSection, totalsTable } from "./view.ts";
 import type { FaultJob, GradedRun } from "./work.ts";
 
@@ -75,16 +76,16 @@ export function meetFaults(
     rightAnswer: rightAnswer(seed),
   };
   return withGateway(async (gateway) => {
-    const assign = ({ loop }: Contestant): Assignment => ({
+    const assign = ({ loop }: Participant): Assignment => ({
       loop,
       settings,
       work: new URL("./work.ts", import.meta.url),
       endpoint: { model: source.model },
-      offered: { openMs: (id: string) => gateway.api.openMs(id) },
+      offered: { openMs: (id: string) => gateway.api.ask("openMs", id) },
     });
     const completed = await runExperiment({
       quiet,
-      contestants: contestantsOf(loops),
+      contestants: participantsOf(loops),
       driver: workerDriver(gateway, assign, (worker, names: readonly FaultName[], { name: loop }) =>
         measureLoop({ gateway, worker, loop, options }, names),
       ),
@@ -129,7 +130,7 @@ async function measureLoop(
     return { ...(graded as GradedRun), calls: (await gateway.api.totals([job.id])).calls };
   }
 
-  await gateway.api.begin({ kind: "faulty", seed });
+  await gateway.api.begin(faultyBackend({ seed }));
   // A loop that fails with no fault would make every other outcome meaningless.
   const controls = [...new Set(names.map(streamOf))].map(
     async (stream): Promise<[boolean, number]> => {
@@ -150,9 +151,7 @@ async function measureLoop(
       aborts,
       timerMs,
     });
-    const struck = tool
-      ? reads.includes(tool.gate)
-      : (await gateway.api.faultCounts()).injected[name];
+    const struck = tool ? reads.includes(tool.gate) : (await faultCountsIn(gateway)).injected[name];
     if (!struck) throw loopFailure(loop, `the ${loop} worker never met the fault ${name}.`);
     return {
       loop,

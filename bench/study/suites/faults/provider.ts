@@ -5,6 +5,8 @@ import { complete, simulator } from "../../../gateway/backends/simulator.ts";
 import type { Backend, Call } from "../../../gateway/call.ts";
 import { play } from "../../../gateway/playback.ts";
 import type { Completion } from "../../../gateway/protocols/protocol.ts";
+import type { BackendSpec } from "../../../runner/host/gateway-host.ts";
+import type { GatewayHandle } from "../../../runner/processes.ts";
 import { FAULTS, type Fault, type FaultName } from "./catalogue.ts";
 
 export interface FaultSettings {
@@ -43,6 +45,19 @@ const ON_TOOL_CALLS: readonly FaultName[] = [
   "arguments-cut-off",
 ];
 
+/** What the gateway is told, so that it loads this module. */
+export function faultyBackend(settings: FaultSettings): BackendSpec {
+  return { kind: "module", url: import.meta.url, settings };
+}
+
+export function createProvider(settings: FaultSettings): FaultyProvider {
+  return new FaultyProvider(settings);
+}
+
+export function faultCountsIn(gateway: GatewayHandle): Promise<FaultCounts> {
+  return gateway.api.ask("counts") as Promise<FaultCounts>;
+}
+
 export class FaultyProvider {
   readonly #settings: FaultSettings;
   readonly #clean: Backend;
@@ -55,7 +70,7 @@ export class FaultyProvider {
     this.#clean = simulator({ profile: "instant", seed: settings.seed });
   }
 
-  get counts(): FaultCounts {
+  counts(): FaultCounts {
     return { requests: this.#requests, injected: this.#injected };
   }
 

@@ -2,13 +2,15 @@ import { describe, expect, it } from "vitest";
 import { InputError } from "../../../../shared/input-error.ts";
 import type { Results, Row } from "../../../core/results.ts";
 import { sectionBlocks } from "../../../report/layout.ts";
-import type { ModelSource, SuiteOptions } from "../../../runner/options.ts";
+import type { ModelSource } from "../../../runner/model-source.ts";
+import { SIMULATED } from "../../../runner/model-source.ts";
+import type { SuiteOptions } from "../../../runner/options.ts";
 import { FAULT_NAMES, FAULTS } from "./catalogue.ts";
 import { OUTCOMES, type Outcome } from "./grade.ts";
 import { faultsSuite, problemIn, recoveryOf } from "./index.ts";
 
 const OPTIONS: SuiteOptions = {
-  source: { kind: "simulated", model: "simulator" },
+  source: SIMULATED,
   stream: false,
   quick: true,
   seed: 1,

@@ -10,7 +10,6 @@ import {
   gateTools,
   readingOf,
 } from "../../../../shared/workloads/faults.ts";
-import type { GatewayHandle } from "../../../runner/processes.ts";
 import type { WorkContext } from "../../../runner/worker/work.ts";
 import type { Fault, ToolFault } from "./catalogue.ts";
 import type { Grade, Observed, Watch } from "./grade.ts";
@@ -34,7 +33,7 @@ export function prepare({
   newLoop,
   settings,
   parent,
-}: WorkContext<Watch, Pick<GatewayHandle["api"], "openMs">>): (
+}: WorkContext<Watch, { openMs(id: string): Promise<number | null> }>): (
   job: FaultJob,
 ) => Promise<GradedRun> {
   const loop = newLoop();

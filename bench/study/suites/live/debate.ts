@@ -9,6 +9,7 @@ import type { Section } from "../../../core/section.ts";
 import { estimateMean, ratio } from "../../../core/statistics.ts";
 import { type Table, tableOf } from "../../../core/table.ts";
 import { cacheModelFor } from "../../../gateway/cache/models.ts";
+import { liveSource } from "../../../runner/model-source.ts";
 import type { Measured, SuiteOptions } from "../../../runner/options.ts";
 import { conditions, rateText } from "../../../suites/sentences.ts";
 import type { Suite } from "../../../suites/suite.ts";
@@ -34,13 +35,13 @@ export const liveDebateSuite: Suite = {
 /** Warming up is left out, since nearly all of the time is the model's. */
 function run(options: SuiteOptions): Promise<Measured> {
   const { source, quick, rounds = quick ? 1 : SAMPLES.rounds } = options;
-  if (source.kind !== "live") throw new Error("the suite's check lets only a live model pass");
-  const cache = source.local
+  if (!source.live) throw new Error("the suite's check lets only a live model pass");
+  const cache = source.live.isLocal
     ? "llama.cpp"
     : cacheModelFor({ model: source.model, messages: [] }, "openai").name;
   return runDebates({
     ...options,
-    source: { ...source, shadow: cache },
+    source: liveSource({ ...source.live, shadow: cache }),
     cache,
     rounds,
     warmUp: false,

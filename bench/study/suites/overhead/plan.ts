@@ -3,8 +3,9 @@
 // limit on a reply's size. `floor` takes its bodies from an untimed run of `handwritten`, so its memory
 // includes that loop's code.
 
-import { isBuiltIn, type LoopName } from "../../../registry.ts";
-import type { Contestant } from "../../../runner/experiment.ts";
+import type { LoopName } from "../../../registry.ts";
+import { kindOf } from "../../../registry.ts";
+import type { Participant } from "../../../runner/experiment.ts";
 import type { SuiteOptions } from "../../../runner/options.ts";
 
 /** With the answer, a run has 21 model calls. */
@@ -138,7 +139,7 @@ export interface RunSizes {
   readonly runs: number;
 }
 
-export interface Rung extends Required<Contestant> {
+export interface Rung extends Required<Participant> {
   /** They run in this order. Memory is kept once taken, so the long runs come last. */
   readonly conditions: readonly RunSizes[];
 }
@@ -172,7 +173,7 @@ export function mainSizes(
   const first = { stream, warmUpRuns, rehearsals: REHEARSALS, rehearsalRuns: scaled(batch), runs };
   if (stream) return [first];
   // Another framework may stream by code that shares little with its plain calls.
-  if (!isBuiltIn(loop)) return [first, { ...first, stream: true }];
+  if (kindOf(loop) !== "builtIn") return [first, { ...first, stream: true }];
   // The plain runs have warmed all but the code that reads a stream.
   return [first, { ...first, stream: true, warmUpRuns: Math.ceil(warmUpRuns / 4), rehearsals: 1 }];
 }

@@ -1,6 +1,6 @@
 import { idPrefixFor, PATTERNS } from "../../../../shared/patterns/patterns.ts";
 import { type MetricName, type Metrics, namesOf, only } from "../../../core/metrics.ts";
-import { isBuiltIn, refuseGraphless } from "../../../registry.ts";
+import { kindOf, refuseGraphless } from "../../../registry.ts";
 import { type Figures, summarise } from "../../../runner/figures.ts";
 import { type ClosedPlan, runClosedLoad, type WarmUp } from "../../../runner/load/closed-load.ts";
 import type { Measured, SuiteOptions } from "../../../runner/options.ts";
@@ -63,7 +63,8 @@ function runPatterns(options: SuiteOptions): Promise<Measured> {
     needsEveryTrial: false,
     pairs: parityPairs(loops, options).map((pair) => ({
       ...pair,
-      required: options.source.kind !== "live" && pair.loops.every(isBuiltIn),
+      required:
+        options.source.kind !== "live" && pair.loops.every((loop) => kindOf(loop) === "builtIn"),
     })),
     figures: figuresOf,
   };

@@ -3,7 +3,8 @@
 import { Failure } from "../../../core/failure.ts";
 import { rounded } from "../../../core/metrics.ts";
 import { notify } from "../../../core/terminal.ts";
-import { isBuiltIn, type LoopName } from "../../../registry.ts";
+import type { LoopName } from "../../../registry.ts";
+import { kindOf } from "../../../registry.ts";
 import { isInstalled, isPeer, refuseMissing } from "../../../runner/contestants/peers.ts";
 import type { Measured, SuiteOptions } from "../../../runner/options.ts";
 import { type Suite, simulatedOnly } from "../../../suites/suite.ts";
@@ -65,7 +66,8 @@ export async function runPeers(given: SuiteOptions): Promise<Measured> {
     try {
       if (loops.length > 0) collector.add(part, await run());
     } catch (error) {
-      if (!(error instanceof Failure) || loops.some(isBuiltIn)) throw error;
+      if (!(error instanceof Failure) || loops.some((loop) => kindOf(loop) === "builtIn"))
+        throw error;
       collector.lose(part, loops, error);
     }
   }

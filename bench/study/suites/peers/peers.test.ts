@@ -9,7 +9,7 @@ import { PromptReader } from "../../../gateway/prompt.ts";
 import type { ChatRequest } from "../../../gateway/request.ts";
 import { loopNamed } from "../../../registry.ts";
 import { isInstalled } from "../../../runner/contestants/peers.ts";
-import { SIMULATED } from "../../../runner/options.ts";
+import { SIMULATED } from "../../../runner/model-source.ts";
 import { describeSetting } from "../../../runner/provenance.ts";
 import { footprintOf } from "./footprint.ts";
 import { peersSuite, runPeers } from "./index.ts";

@@ -3,7 +3,7 @@ import { join } from "node:path";
 import { expect, onTestFinished, test } from "vitest";
 import { projectWith, runCli, tempFolder } from "../../../../testing/cli.ts";
 import { llamaSkipReason, startLlama } from "../../../../testing/llama.ts";
-import { SIMULATED } from "../../../runner/options.ts";
+import { SIMULATED } from "../../../runner/model-source.ts";
 import { qualitySuite } from "./index.ts";
 import { CONDITIONS } from "./plan.ts";
 import { leakedNames, rowsOf } from "./run.ts";

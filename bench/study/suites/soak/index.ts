@@ -5,8 +5,8 @@ import { sum } from "../../../core/statistics.ts";
 import { namesToHide } from "../../../registry.ts";
 import {
   byRow,
-  type Contestant,
-  contestantsOf,
+  type Participant,
+  participantsOf,
   problemsOf,
   runExperiment,
 } from "../../../runner/experiment.ts";
@@ -19,6 +19,7 @@ import {
 } from "../../../runner/processes.ts";
 import { bothForms, type Suite, simulatedOnly } from "../../../suites/suite.ts";
 import type { FaultCounts } from "../faults/provider.ts";
+import { faultCountsIn, faultyBackend } from "../faults/provider.ts";
 import { endingsTable, growthTable, STOP_METRICS, soakSection } from "./view.ts";
 import type { Ending, RunCounts, SoakJob } from "./work.ts";
 
@@ -44,7 +45,7 @@ const TIMEOUT_MS = 180_000;
 function runSoak(options: SuiteOptions): Promise<Measured> {
   const { loops = ["handwritten"], seed, stream, source, motions, corpus } = options;
   const { checkpoints, count } = options.quick ? QUICK : FULL;
-  const assign = ({ loop }: Contestant): Assignment => ({
+  const assign = ({ loop }: Participant): Assignment => ({
     loop,
     work: new URL("./work.ts", import.meta.url),
     endpoint: { model: source.model, api: options.api },
@@ -53,14 +54,14 @@ function runSoak(options: SuiteOptions): Promise<Measured> {
   return withGateway(async (gateway) => {
     async function soak(worker: Worker, job: SoakJob): Promise<Soaked> {
       // The gateway forgets the debates before, or its ledger would hold every prompt of the soak.
-      await gateway.api.begin({ kind: "faulty", seed, share: FAULT_SHARE });
+      await gateway.api.begin(faultyBackend({ seed, share: FAULT_SHARE }));
       const [soaked] = await worker.play<Soaked, SoakJob>([job], { mayIdle: true });
-      return { ...(soaked as Soaked), ...(await gateway.api.faultCounts()) };
+      return { ...(soaked as Soaked), ...(await faultCountsIn(gateway)) };
     }
 
     const params = { profile: "instant", concurrency: CONCURRENCY, faultShare: FAULT_SHARE };
-    const completed = await runExperiment<Contestant, SoakJob, Soaked>({
-      contestants: contestantsOf(loops),
+    const completed = await runExperiment<Participant, SoakJob, Soaked>({
+      contestants: participantsOf(loops),
       driver: workerDriver(gateway, assign, soak),
       keepsProcesses: true,
       rounds: Array.from({ length: checkpoints }, (_, index) => ({

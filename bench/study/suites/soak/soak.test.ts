@@ -5,6 +5,7 @@ import { liveHeapBytes } from "../../../core/heap.ts";
 import type { Results, Row } from "../../../core/results.ts";
 import { where } from "../../../core/rows.ts";
 import { sectionBlocks } from "../../../report/layout.ts";
+import { SIMULATED } from "../../../runner/model-source.ts";
 import type { Soaked } from "./index.ts";
 import { growthOf, problemIn, rowsOf, soakSuite } from "./index.ts";
 import { holdDebates } from "./work.ts";
@@ -62,7 +63,7 @@ describe("the soak", () => {
   });
 
   it("names the end of every debate on handwritten, under faults that the gateway counts", async () => {
-    const source = { kind: "simulated", model: "simulator" } as const;
+    const source = SIMULATED;
     const { rows, problem } = await soakSuite.run({ source, stream: false, quick: true, seed: 1 });
     const { debates, streamedDebates, stopError, requests, faultsInjected } =
       rows[0]?.metrics ?? {};

@@ -102,7 +102,7 @@ function totalsTable(rows: readonly Row[]): Table {
   });
   return tableOf(groups, [
     { title: "Set", align: "left", cell: ([, group]) => String(group[0]?.params.set) },
-    { title: "Contestant", align: "left", cell: ([name]) => name },
+    { title: "Participant", align: "left", cell: ([name]) => name },
     count("Tasks", "runs"),
     ...GRADES.map((name) => count(capital(name), name)),
     perTask("Tool calls", "toolCalls", 1),

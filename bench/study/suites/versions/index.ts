@@ -6,7 +6,8 @@ import { STEADY_ROUNDS } from "../../../core/comparison.ts";
 import { notify } from "../../../core/terminal.ts";
 import { LANGCHAIN, versionsFrom } from "../../../runner/contestants/packages.ts";
 import { isInstalled, peerFolder, refuseMissing } from "../../../runner/contestants/peers.ts";
-import { type Measured, SIMULATED, type SuiteOptions } from "../../../runner/options.ts";
+import { SIMULATED } from "../../../runner/model-source.ts";
+import type { Measured, SuiteOptions } from "../../../runner/options.ts";
 import type { Suite } from "../../../suites/suite.ts";
 import { runDebates } from "../debate/index.ts";
 import { pythonInstalls, runPython } from "./python.ts";
@@ -33,7 +34,7 @@ function check({ loops, source }: SuiteOptions): void {
       "the versions suite has its own contestants. Leave out --loops, or choose another --suite.",
     );
   }
-  if (source.kind === "live" || (source.kind === "recorded" && source.recording.holds === "runs")) {
+  if (source.live || source.runs) {
     throw new InputError(
       "the versions suite takes only a recording of conversations, or none. Leave out --live, --local, --base-url and --recording, or choose another --suite.",
     );

@@ -6,7 +6,9 @@ import { ROOT } from "../../../core/paths.ts";
 import { type AgentName, loopNamed } from "../../../registry.ts";
 import { type AgentFile, readAgentFile } from "../../../runner/contestants/agent-file.ts";
 import { agentPackages, isFramework } from "../../../runner/contestants/packages.ts";
-import type { Measured, ModelSource, SuiteOptions } from "../../../runner/options.ts";
+import type { ModelSource } from "../../../runner/model-source.ts";
+import { recordedSource } from "../../../runner/model-source.ts";
+import type { Measured, SuiteOptions } from "../../../runner/options.ts";
 import type { Suite } from "../../../suites/suite.ts";
 import { workloadSuite } from "../../../suites/workload/index.ts";
 import { readRecording } from "../../../traffic/recording.ts";
@@ -64,6 +66,5 @@ export async function runPython(options: SuiteOptions): Promise<Measured> {
 }
 
 function bookshop(): ModelSource {
-  const recording = readRecording(join(ROOT, "examples/bookshop.jsonl"));
-  return { kind: "recorded", model: recording.model, recording };
+  return recordedSource(readRecording(join(ROOT, "examples/bookshop.jsonl")));
 }

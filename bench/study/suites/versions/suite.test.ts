@@ -4,7 +4,7 @@ import { expect, test } from "vitest";
 import { ROOT, runCli, tempFolder } from "../../../../testing/cli.ts";
 import { BOOKSHOP, needInstalled } from "../../../../testing/clients/agent-run.ts";
 import { readAgentFile } from "../../../runner/contestants/agent-file.ts";
-import { SIMULATED } from "../../../runner/options.ts";
+import { liveSource, recordedSource, SIMULATED } from "../../../runner/model-source.ts";
 import { readRecording } from "../../../traffic/recording.ts";
 import { versionBlocks } from "../../answer/versions.ts";
 import { versionsSuite } from "./index.ts";
@@ -49,7 +49,7 @@ test("both Python agents go on after a call to a tool that they lack", async ({ 
   writeFileSync(file, readFileSync(BOOKSHOP, "utf8").replaceAll("get_order", "find_order"));
   const { problem, parity } = await runPython({
     ...OPTIONS,
-    source: { kind: "recorded", model: "any", recording: readRecording(file) },
+    source: recordedSource(readRecording(file)),
     profile: "instant",
     concurrency: [2],
     rounds: 1,
@@ -78,7 +78,9 @@ test("other contestants and a live model are refused", () => {
   const named = { ...OPTIONS, loops: ["handwritten"] };
   expect(() => versionsSuite.check(named)).toThrow("Leave out --loops");
   expect(versionsSuite.leftOut(named)).toBe("it takes no --loops");
-  expect(() => versionsSuite.check({ ...OPTIONS, source: { kind: "live" } })).toThrow("--live");
+  expect(() =>
+    versionsSuite.check({ ...OPTIONS, source: liveSource({ endpoint: { model: "m" } }) }),
+  ).toThrow("--live");
 });
 
 function row(loop, concurrency, p95Ms, more = {}) {

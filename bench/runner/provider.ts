@@ -1,15 +1,13 @@
-// The flags that choose what answers, and the endpoint that they and the settings add up to.
-import { type Command, Option } from "commander";
+// The provider that the flags and the settings add up to.
 import { InputError } from "../../shared/input-error.ts";
 import type { Endpoint } from "../../shared/model/endpoint.ts";
 import { isRecord, parseJson } from "../../shared/text/strings.ts";
 import { KEY_ADDRESSES, pricesFrom, type Settings } from "../core/settings.ts";
 import { keepSecret, notify } from "../core/terminal.ts";
 import { thinkingLimit } from "../gateway/backends/thinking.ts";
-import { CACHE_NAMES, type CacheName, needsBreakpoints } from "../gateway/cache/models.ts";
-import { PROFILES, type ProfileName } from "../gateway/profiles.ts";
+import { type CacheName, needsBreakpoints } from "../gateway/cache/models.ts";
+import type { ProfileName } from "../gateway/profiles.ts";
 import { LOCAL_OUTPUT_LIMIT, startLocal } from "../local/index.ts";
-import { oneOf, someText, wholeNumber } from "./values.ts";
 
 export interface ModelFlags {
   readonly baseUrl?: string;
@@ -23,9 +21,6 @@ export interface ModelFlags {
   readonly stream?: boolean;
 }
 
-/** Each of these chooses a real model. */
-export const PROVIDER_FLAGS = ["baseUrl", "live", "local"];
-
 const LIMIT_FIELDS = ["max_tokens", "max_completion_tokens"];
 /** The loops write these themselves. */
 const OWN_FIELDS = ["model", "messages", "tools", "stream", "stream_options", "n"];
@@ -37,37 +32,6 @@ const OWN_RESPONSES_FIELDS = [
   "conversation",
   "background",
 ];
-
-export function addModelFlags(command: Command): Command {
-  const profiles = Object.keys(PROFILES) as ProfileName[];
-  const profile = new Option("--profile <name>", `the simulator's latency: ${profiles.join(", ")}`)
-    .argParser(oneOf("profile", profiles))
-    .conflicts(PROVIDER_FLAGS);
-  const cache = new Option(
-    "--cache <model>",
-    `the simulator's prompt cache: ${CACHE_NAMES.join(", ")} (default: by protocol and model)`,
-  )
-    .argParser(oneOf("cache model", CACHE_NAMES))
-    .conflicts(PROVIDER_FLAGS);
-  return command
-    .option("--stream", "stream the replies")
-    .addOption(profile)
-    .addOption(cache)
-    .option("--seed <n>", "the same seed repeats a simulated run", wholeNumber(0, 2 ** 32), 1)
-    .option("--base-url <url>", "call this OpenAI-compatible provider, and not the simulator")
-    .option(
-      "--model <name>",
-      "the provider's model; with --local, a name on Hugging Face or a GGUF file",
-      someText,
-    )
-    .option("--live", "call the provider in LLM_BASE_URL and LLM_MODEL")
-    .addOption(
-      new Option("--local", "run a small model on this machine, with llama.cpp").conflicts([
-        "baseUrl",
-        "live",
-      ]),
-    );
-}
 
 /** `source` is what --model takes to find a local model again. */
 export type Provider = Endpoint & { readonly source?: string };

@@ -42,6 +42,11 @@ export default {
       { path: "^bench/", pathNot: LAYERS.flat().map((path) => `^bench/${path}`) },
       {},
     ),
+    forbid(
+      "a-worker-runs-no-parent-code",
+      { path: "^bench/runner/(worker|contestants)/" },
+      { path: "^bench/runner/", pathNot: "^bench/runner/(worker|contestants)/" },
+    ),
     forbid("source-imports-no-test-helper", {}, { path: "^testing/" }),
     forbid("shared-stands-alone", { path: "^shared/" }, { path: "^(loops|bench)/" }),
     forbid("a-loop-knows-no-bench", { path: "^loops/" }, { path: "^bench/" }),

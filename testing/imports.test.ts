@@ -10,7 +10,9 @@ import { ROOT } from "./cli.ts";
 const PLANTED = [
   ["no-cycle", "bench/core/a.ts", "bench/core/a.ts"],
   ["layers-run-one-way", "bench/suites/a.ts", "bench/cli/b.ts"],
-  ["layers-run-one-way", "bench/gate/a.ts", "bench/advice/b.ts"],
+  ["layers-run-one-way", "bench/gate/a.ts", "bench/study/b.ts"],
+  ["layers-run-one-way", "bench/runner/a.ts", "bench/demo/b.ts"],
+  ["a-worker-runs-no-parent-code", "bench/runner/worker/a.ts", "bench/runner/load/b.ts"],
   ["every-folder-has-a-layer", "bench/new/a.ts", "bench/core/b.ts"],
   ["source-imports-no-test-helper", "loops/conformance/a.ts", "testing/b.ts"],
   ["shared-stands-alone", "shared/a.ts", "bench/core/b.ts"],

@@ -46,10 +46,8 @@ const SHAPES = {
 
 const CHOICES = { handwritten: "Hand-written", langgraph: "LangGraph", either: "Either" };
 
-export function addAdvise(program: Command): void {
-  program
-    .command("advise")
-    .description("recommend your own loop or LangGraph, from stored results")
+export function defineAdvise(command: Command): void {
+  command
     .option("--concurrency <n>", "runs at once in one process", wholeNumber(1, 1e7), 10)
     .option(
       "--latency <ms>",

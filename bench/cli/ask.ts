@@ -5,11 +5,8 @@ import type { Resumed } from "../demo/saving.ts";
 import { answer, type Task } from "../demo/trace/tasks.ts";
 import { type AgentFlags, addAgentFlags, runTask } from "./agent-command.ts";
 
-export function addAsk(program: Command): void {
-  const command = program
-    .command("ask")
-    .description("run one agent, with the evidence search tool")
-    .argument("<prompt>", "the question, in quotes");
+export function defineAsk(command: Command): void {
+  command.argument("<prompt>", "the question, in quotes");
   addAgentFlags(command).action(ask);
 }
 

@@ -29,12 +29,8 @@ const USUAL_OUT = `${SCRATCH}/check`;
 const [JUNIT, SUMMARY] = ["junit.xml", "summary.md"];
 const EXIT_CODES = { pass: 0, fail: 1, inconclusive: 3 };
 
-export function addCheck(program: Command): void {
-  const command = program
-    .command("check")
-    .description(
-      "judge budgets, or a change against a commit: exits 0 for pass, 1 for fail, 3 for inconclusive",
-    )
+export function defineCheck(command: Command): void {
+  command
     .option("--against <ref>", "compare the working tree with this git commit", someText)
     .option("--loops <names>", "what to compare, such as ./agent.json", listOf(anyLoop))
     .option("--recording <file>", "the conversations to play to them", userPath)
@@ -56,9 +52,7 @@ export function addCheck(program: Command): void {
     .option(...QUOTE_FLAG)
     .option("--json", "print { verdict, checks, remarks } as JSON, and no table")
     .action(check);
-  program.hook("preSubcommand", (_program, chosen) => {
-    if (chosen === command) removeVerdict(program.args);
-  });
+  command.parent?.hook("preSubcommand", ({ args }) => removeVerdict(args));
 }
 
 /** It goes before the flags are checked, so that no way to fail leaves an earlier pass behind. */

@@ -10,11 +10,8 @@ import type { Resumed } from "../demo/saving.ts";
 import { holdDebate, type Task } from "../demo/trace/tasks.ts";
 import { type AgentFlags, addAgentFlags, runTask } from "./agent-command.ts";
 
-export function addDebate(program: Command): void {
-  const command = program
-    .command("debate")
-    .description("hold one debate, and show it as it happens")
-    .argument("<motion>", "what is debated, in quotes");
+export function defineDebate(command: Command): void {
+  command.argument("<motion>", "what is debated, in quotes");
   addAgentFlags(command).action(debate);
 }
 

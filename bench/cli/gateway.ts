@@ -22,7 +22,7 @@ import { ledgerWithoutQuotes, rowOf } from "../suites/gateway/row.ts";
 import { type ConversationRecording, readRecording } from "../traffic/recording.ts";
 import { startRecording } from "../traffic/writer.ts";
 import { totalsText } from "./import.ts";
-import { addModelFlags, PROVIDER_FLAGS } from "./model-flags.ts";
+import { addSourceFlags, PROVIDER_FLAGS } from "./model-flags.ts";
 import { prepareStore, storeResults } from "./storing.ts";
 import { positiveNumber, QUOTE_FLAG, someText, userPath, wholeNumber } from "./values.ts";
 
@@ -53,17 +53,15 @@ interface Source extends StandaloneSettings {
 /** Each request names its own model, so the gateway needs no name. */
 const ANY_MODEL = "default-model";
 
-export function addGateway(program: Command): void {
-  const command = program
-    .command("gateway")
-    .description("stand between any agent and its model, count its tokens and explain its misses")
+export function defineGateway(command: Command): void {
+  command
     .option("--port <n>", "0 takes any free one", wholeNumber(0, 65_535), 0)
     .option(
       "--host <address>",
       `listen here, and not on loopback; it needs ${TOKEN_SETTING}`,
       someText,
     );
-  addModelFlags(command)
+  addSourceFlags(command)
     .addOption(
       new Option(
         "--anthropic-base-url <url>",
@@ -92,14 +90,10 @@ export function addGateway(program: Command): void {
     .option("--name <name>", "the agent's name in the results", someText, "agent")
     .option("--runs <n>", "the agent's tasks, to give means per task", wholeNumber(1, 1e9), 1)
     .action(serve);
-  command.options.find(({ long }) => long === "--stream")?.hideHelp();
 }
 
 async function serve(flags: GatewayFlags): Promise<void> {
   const { port, name, runs, seed } = flags;
-  if (flags.stream) {
-    throw new InputError("each request says whether it is streamed. Leave out --stream.");
-  }
   const exposure = exposureFrom(flags);
   const { provider, recorder, params, named, ...source } = await sourceFor(flags);
   const store = flags.out === undefined ? undefined : new Store(flags.out);

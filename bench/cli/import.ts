@@ -7,10 +7,8 @@ import { type ImportOptions, importFiles } from "../traffic/import/index.ts";
 import type { Totals } from "../traffic/writer.ts";
 import { someText, userPath, wholeNumber } from "./values.ts";
 
-export function addImport(program: Command): void {
-  program
-    .command("import")
-    .description("make a recording from transcripts, traces, logged calls or prompts")
+export function defineImport(command: Command): void {
+  command
     .argument("<files...>", "the form of each is told by its content")
     .requiredOption("--out <recording>", "the new file", userPath)
     .option("--tools <file>", "tool schemas, for conversations that hold none", userPath)

@@ -14,10 +14,8 @@ interface InitFlags {
   readonly recording: string;
 }
 
-export function addInit(program: Command): void {
-  program
-    .command("init")
-    .description("write an agent file for this folder, and a CI workflow that runs the gate")
+export function defineInit(command: Command): void {
+  command
     .option("--name <name>", "the agent's name in tables (default: the folder's)", someText)
     .option("--start <command>", "what starts the service (default: a guess)", someText)
     .option(

@@ -27,10 +27,8 @@ interface ExportFlags {
   readonly seed: number;
 }
 
-export function addK6(program: Command): void {
-  program
-    .command("export")
-    .description("write a load test for another tool")
+export function defineExport(command: Command): void {
+  command
     .command("k6")
     .description("write a k6 script that plays a recording to an agent's service")
     .argument("<agent>", "the agent's .json file", someText)
@@ -47,9 +45,10 @@ export function addK6(program: Command): void {
     .option("--sample <n>", "export only this many conversations", wholeNumber(1, 1e9))
     .option("--seed <n>", "chooses the sample", wholeNumber(0, 2 ** 32), 1)
     .action(runExport);
-  program
-    .command("merge")
-    .description("make one result from k6's samples and the gateways' ledgers")
+}
+
+export function defineMerge(command: Command): void {
+  command
     .argument("<files...>", "what k6 run --out json wrote, and each gateway's ledger")
     .requiredOption("--out <dir>", "where to write the results and a report", userPath)
     .option(...QUOTE_FLAG)

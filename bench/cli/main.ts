@@ -15,26 +15,78 @@ const program = new Command("loop-bench")
   })
   .exitOverride();
 
-const COMMANDS: [names: string[], load: () => Promise<(program: Command) => void>][] = [
-  [["init"], async () => (await import("./init.ts")).addInit],
-  [["run"], async () => (await import("./run.ts")).addRun],
-  [["check"], async () => (await import("./check.ts")).addCheck],
-  [["report"], async () => (await import("./report.ts")).addReport],
-  [["advise"], async () => (await import("./advise.ts")).addAdvise],
-  [["debate"], async () => (await import("./debate.ts")).addDebate],
-  [["ask"], async () => (await import("./ask.ts")).addAsk],
-  [["resume"], async () => (await import("./resume.ts")).addResume],
-  [["replay"], async () => (await import("./replay.ts")).addReplay],
-  [["import"], async () => (await import("./import.ts")).addImport],
-  [["gateway"], async () => (await import("./gateway.ts")).addGateway],
-  [["export", "merge"], async () => (await import("./k6.ts")).addK6],
-  [["serve"], async () => (await import("./serve.ts")).addServe],
-  [["peers"], async () => (await import("./peers.ts")).addPeers],
-];
+type Definition = (command: Command) => void;
 
-// Only the command that was named is loaded, which shortens its start. The help needs them all.
-const named = COMMANDS.filter(([names]) => names.includes(process.argv[2] ?? ""));
-for (const [, load] of named.length > 0 ? named : COMMANDS) (await load())(program);
+const COMMANDS: Record<string, [description: string, load: () => Promise<Definition>]> = {
+  init: [
+    "write an agent file for this folder, and a CI workflow that runs the gate",
+    async () => (await import("./init.ts")).defineInit,
+  ],
+  run: [
+    "run suites, and write their results and the report",
+    async () => (await import("./run.ts")).defineRun,
+  ],
+  check: [
+    "judge budgets, or a change against a commit: exits 0 for pass, 1 for fail, 3 for inconclusive",
+    async () => (await import("./check.ts")).defineCheck,
+  ],
+  report: [
+    "rebuild the report from stored results",
+    async () => (await import("./report.ts")).defineReport,
+  ],
+  advise: [
+    "recommend your own loop or LangGraph, from stored results",
+    async () => (await import("./advise.ts")).defineAdvise,
+  ],
+  debate: [
+    "hold one debate, and show it as it happens",
+    async () => (await import("./debate.ts")).defineDebate,
+  ],
+  ask: [
+    "run one agent, with the evidence search tool",
+    async () => (await import("./ask.ts")).defineAsk,
+  ],
+  resume: [
+    "go on with a saved ask or debate, list its steps, or fork it",
+    async () => (await import("./resume.ts")).defineResume,
+  ],
+  replay: [
+    "show a trace as a timeline, or run it again with no model and no tool",
+    async () => (await import("./replay.ts")).defineReplay,
+  ],
+  import: [
+    "make a recording from transcripts, traces, logged calls or prompts",
+    async () => (await import("./import.ts")).defineImport,
+  ],
+  gateway: [
+    "stand between any agent and its model, count its tokens and explain its misses",
+    async () => (await import("./gateway.ts")).defineGateway,
+  ],
+  export: [
+    "write a load test for another tool",
+    async () => (await import("./k6.ts")).defineExport,
+  ],
+  merge: [
+    "make one result from k6's samples and the gateways' ledgers",
+    async () => (await import("./k6.ts")).defineMerge,
+  ],
+  serve: [
+    "offer one loop as an HTTP debate service, on loopback",
+    async () => (await import("./serve.ts")).defineServe,
+  ],
+  peers: [
+    "install the other frameworks, each in a folder of its own",
+    async () => (await import("./peers.ts")).definePeers,
+  ],
+};
+
+/** Only the command that was named is loaded, so the help starts at once. */
+async function defineCommands([first, second]: readonly string[]): Promise<void> {
+  for (const [name, [description, load]] of Object.entries(COMMANDS)) {
+    const command = program.command(name).description(description);
+    if (name === (first === "help" ? second : first)) (await load())(command);
+  }
+}
 
 // Without "--", npm keeps a flag for itself, and the command would do something else than was asked.
 program.hook("preSubcommand", (_program, { options }) => {
@@ -55,6 +107,7 @@ process.stdout.on("error", () => process.exit(1));
 process.stderr.on("error", () => {});
 
 try {
+  await defineCommands(process.argv.slice(2));
   await program.parseAsync();
 } catch (error) {
   if (error instanceof CommanderError) {

@@ -8,6 +8,11 @@ import { oneOf, someText, wholeNumber } from "./values.ts";
 export const PROVIDER_FLAGS = ["baseUrl", "live", "local"];
 
 export function addModelFlags(command: Command): Command {
+  return addSourceFlags(command.option("--stream", "stream the replies"));
+}
+
+/** The gateway has only these, since each request to it says whether it is streamed. */
+export function addSourceFlags(command: Command): Command {
   const profiles = Object.keys(PROFILES) as ProfileName[];
   const profile = new Option("--profile <name>", `the simulator's latency: ${profiles.join(", ")}`)
     .argParser(oneOf("profile", profiles))
@@ -19,7 +24,6 @@ export function addModelFlags(command: Command): Command {
     .argParser(oneOf("cache model", CACHE_NAMES))
     .conflicts(PROVIDER_FLAGS);
   return command
-    .option("--stream", "stream the replies")
     .addOption(profile)
     .addOption(cache)
     .option("--seed <n>", "the same seed repeats a simulated run", wholeNumber(0, 2 ** 32), 1)

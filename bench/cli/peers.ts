@@ -3,11 +3,9 @@ import { notify } from "../core/terminal.ts";
 import { install, isInstalled, PEER_NAMES, type PeerName } from "../runner/contestants/peers.ts";
 import { listOf, oneOf } from "./values.ts";
 
-export function addPeers(program: Command): void {
+export function definePeers(command: Command): void {
   const parse = listOf(oneOf("peer", PEER_NAMES));
-  program
-    .command("peers")
-    .description("install the other frameworks, each in a folder of its own")
+  command
     .argument(
       "[names...]",
       `${PEER_NAMES.join(", ")} (default: all)`,

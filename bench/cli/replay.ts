@@ -13,10 +13,8 @@ import type { LoopName } from "../registry.ts";
 import { readRecording } from "../traffic/recording.ts";
 import { anyLoop, userPath, wholeNumber } from "./values.ts";
 
-export function addReplay(program: Command): void {
-  program
-    .command("replay")
-    .description("show a trace as a timeline, or run it again with no model and no tool")
+export function defineReplay(command: Command): void {
+  command
     .argument("<trace...>", "files that --trace wrote, or with --html a recording")
     .option("--loop <name>", "run it again on this loop", anyLoop)
     .option(

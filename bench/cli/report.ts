@@ -17,10 +17,8 @@ interface ReportFlags {
   readonly quote?: boolean;
 }
 
-export function addReport(program: Command): void {
-  program
-    .command("report")
-    .description("rebuild the report from stored results")
+export function defineReport(command: Command): void {
+  command
     .option(
       "--out <dir>",
       "the folder of the results and the report (default: results/ and REPORT.md)",

@@ -29,11 +29,9 @@ interface ResumeFlags extends Partial<AgentFlags> {
   readonly fork?: number;
 }
 
-export function addResume(program: Command): void {
+export function defineResume(command: Command): void {
   const verdicts = ["approve", "reject"];
-  const command = program
-    .command("resume")
-    .description("go on with a saved ask or debate, list its steps, or fork it")
+  command
     .argument("<id>", "what ask or debate printed")
     .option("--state <dir>", `where it is saved (default: ${DEFAULT_STATE})`, userPath)
     .addOption(new Option("--approve", "run the calls that wait").conflicts("reject"))

@@ -72,11 +72,9 @@ const MAX_THINK_SEC = 50;
 /** The gateway needs some output limit to keep a cap. */
 const LIVE_OUTPUT_LIMIT = 4_096;
 
-export function addRun(program: Command): void {
+export function defineRun(command: Command): void {
   const suites = listOf(oneOf("suite", [...RUNNABLE_SUITES, "all"]));
-  const command = program
-    .command("run")
-    .description("run suites, and write their results and the report")
+  command
     .option("--suite <names>", `${RUNNABLE_SUITES.join(", ")} or all (default: debate)`, suites)
     .option(
       "--loops <names>",

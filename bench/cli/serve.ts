@@ -33,10 +33,8 @@ interface ServeFlags extends ModelFlags {
 const SIGNAL_ECHO_MS = 500;
 const LEDGER_CALLS = 20_000;
 
-export function addServe(program: Command): void {
-  const command = program
-    .command("serve")
-    .description("offer one loop as an HTTP debate service, on loopback")
+export function defineServe(command: Command): void {
+  command
     .option("--loop <name>", `${AGENT_NAMES.join(", ")}, a peer or a file`, anyLoop, "handwritten")
     .option("--port <n>", "0 for any free one", wholeNumber(0, 65_535), 8787)
     .option("--corpus <dir>", "the .md and .txt files to search", userPath);

@@ -4,7 +4,7 @@ import { counted, figure, listed } from "../core/numbers.ts";
 import { notify, terminalJson, terminalText } from "../core/terminal.ts";
 import { pairReader } from "../gateway/logged.ts";
 import { type ImportOptions, importFiles } from "../traffic/import/index.ts";
-import type { Totals } from "../traffic/writer.ts";
+import type { RecordingSize } from "../traffic/writer.ts";
 import { someText, userPath, wholeNumber } from "./values.ts";
 
 export function addImport(program: Command): void {
@@ -47,7 +47,7 @@ function runImport(files: string[], flags: ImportOptions & { json?: boolean }): 
 }
 
 /** Such as "2 conversations, with 5 turns, 8 calls and 3 tool calls". */
-export function totalsText({ conversations, turns, calls, toolCalls }: Totals): string {
+export function totalsText({ conversations, turns, calls, toolCalls }: RecordingSize): string {
   const parts = [counted(turns, "turn"), counted(calls, "call"), counted(toolCalls, "tool call")];
   return `${counted(conversations, "conversation")}, with ${listed(parts)}`;
 }

@@ -2,18 +2,17 @@
 import { randomUUID } from "node:crypto";
 import { createHistogram } from "node:perf_hooks";
 import { costOf, type Prices } from "../../shared/agent/prices.ts";
-import { addUsage, NO_USAGE, type Usage } from "../../shared/agent/usage.ts";
+import type { Usage } from "../../shared/agent/usage.ts";
 import { clip } from "../../shared/text/strings.ts";
-import { hitRate, ratio } from "../core/statistics.ts";
 import { withoutSecrets } from "../core/terminal.ts";
 import type { CacheName } from "./cache/models.ts";
 import type { Served } from "./call.ts";
 import { type Cause, SUMMARY } from "./diagnosis/causes.ts";
 import type { Miss } from "./diagnosis/miss.ts";
 import type { Outcome } from "./server.ts";
+import { addTotals, type Loss, metricsOf, NO_TOTALS, type Totals, totalsOfCall } from "./totals.ts";
 
-export interface MissGroup {
-  readonly cause: Cause;
+export interface MissGroup extends Loss {
   count: number;
   lostTokens: number;
   lostCost: number | null;
@@ -34,7 +33,17 @@ export interface PathTotals {
 }
 
 /** What `GET /ledger` gives. Null means not reported, or not priced. */
-export interface Statement {
+export interface Statement
+  extends Pick<
+    Totals,
+    | "usage"
+    | "cost"
+    | "cacheReports"
+    | "callsWithoutUsage"
+    | "unmatchedCalls"
+    | "unreadCalls"
+    | "servedMs"
+  > {
   readonly format: typeof LEDGER_FORMAT;
   /** Tells this gateway's ledger from another's. */
   readonly id: string;
@@ -47,28 +56,16 @@ export interface Statement {
   /** Those of them that were for no model's path. Their tokens are only in `otherPaths`. */
   readonly otherCalls: number;
   readonly failedCalls: number;
-  /** Answered with no token counts, and thus missing from the tokens and the cost. */
-  readonly callsWithoutUsage: number;
   /** Calls whose reported counts do not add up. */
   readonly unreconciledCalls: number;
-  /** Calls that a provider answered, and in which the gateway could not look for misses. */
-  readonly unreadCalls: number;
-  /** Calls that had no place in the recording, which the simulator answered. */
-  readonly unmatchedCalls: number;
   /** The recorded replies that went out whole, and that are the last of their turn. */
   readonly answers: number;
-  /** The time of all answered model calls together. */
-  readonly servedMs: number;
   /** How long after their planned time the replies left. */
   readonly lateP95Ms: number | null;
-  readonly usage: Usage;
-  /** The calls that reported both input and cached tokens, and the sums of those. */
-  readonly cacheReports: Readonly<Record<"calls" | "input" | "cacheRead", number>>;
   readonly cacheHitRate: number | null;
   readonly cacheReportShare: number | null;
   /** That of one answered model call. */
   readonly latency: Readonly<Record<"p50Ms" | "p95Ms" | "p99Ms", number | null>>;
-  readonly cost: number | null;
   /** The first few models that the calls named. */
   readonly models: readonly string[];
   /** The cache models by whose rules the calls were judged. */
@@ -100,7 +97,6 @@ export class Account {
   readonly #models = new Set<string>();
   readonly #failures: Remark[] = [];
   readonly #unreconciled: Remark[] = [];
-  readonly #cacheReports = { calls: 0, input: 0, cacheRead: 0 };
   readonly #counts = {
     calls: 0,
     otherCalls: 0,
@@ -113,8 +109,7 @@ export class Account {
     servedMs: 0,
   };
   #span: Statement["span"] = null;
-  #usage = NO_USAGE;
-  #cost: number | null = null;
+  #spent = NO_TOTALS;
 
   constructor(profile?: string) {
     this.#about = { format: LEDGER_FORMAT, id: randomUUID(), profile };
@@ -148,21 +143,9 @@ export class Account {
   };
 
   /** Adds the tokens of a model call. What a failed one reports was spent too. */
-  spent({ usage, longWriteTokens = 0 }: Served, prices?: Prices, longWritePrice = 2): void {
-    this.#usage = addUsage(this.#usage, usage);
-    if (usage.input === null) return;
-    if (usage.cacheRead !== null) {
-      this.#cacheReports.calls++;
-      this.#cacheReports.input += usage.input;
-      this.#cacheReports.cacheRead += usage.cacheRead;
-    }
-    if (!prices) return;
-    const surcharge = Math.max(
-      0,
-      longWritePrice * prices.input - (prices.cacheWrite ?? prices.input),
-    );
-    const cost = costOf({ ...usage, output: usage.output ?? 0 }, prices) ?? 0;
-    this.#cost = (this.#cost ?? 0) + cost + (longWriteTokens * surcharge) / 1e6;
+  spent(served: Served, prices?: Prices, longWritePrice = 2): void {
+    const cost = prices ? costOfCall(served, prices, longWritePrice) : null;
+    this.#spent = addTotals(this.#spent, { ...totalsOfCall(served.usage), cost });
   }
 
   /** It is told nothing of an answered call that could not be read. */
@@ -190,7 +173,12 @@ export class Account {
   }
 
   get statement(): Statement {
-    const { calls, otherCalls } = this.#counts;
+    const { usage, cacheReports, cost } = this.#spent;
+    const calls = this.#counts.calls - this.#counts.otherCalls;
+    const { cacheHitRate = null, cacheReportShare = null } = metricsOf(
+      { ...this.#spent, calls },
+      1,
+    );
     const ms = (p: number, histogram = this.#latencyUs): number | null =>
       histogram.count > 0 ? histogram.percentile(p) / 1000 : null;
     return structuredClone({
@@ -198,12 +186,12 @@ export class Account {
       span: this.#span,
       ...this.#counts,
       lateP95Ms: ms(95, this.#latenessUs),
-      usage: this.#usage,
-      cacheReports: this.#cacheReports,
-      cacheHitRate: hitRate([this.#cacheReports]),
-      cacheReportShare: ratio(this.#cacheReports.calls, calls - otherCalls),
+      usage,
+      cacheReports,
+      cacheHitRate,
+      cacheReportShare,
       latency: { p50Ms: ms(50), p95Ms: ms(95), p99Ms: ms(99) },
-      cost: this.#cost,
+      cost,
       models: [...this.#models],
       caches: [...this.#caches].sort(),
       causes: [...this.#groups.values()]
@@ -225,6 +213,30 @@ export class Account {
     totals.calls++;
     if (input !== null) totals.tokens = (totals.tokens ?? 0) + input + (output ?? 0);
   }
+}
+
+/** The totals of the model calls in a gateway's ledger. */
+export function totalsOfStatement(
+  statement: Omit<Totals, "plannedMs" | "searchedCalls" | "losses"> & {
+    readonly otherCalls: number;
+    readonly causes: readonly Loss[];
+    readonly summaries: Loss | null;
+  },
+): Totals {
+  const { causes, summaries } = statement;
+  const calls = statement.calls - statement.otherCalls;
+  const losses = summaries ? [...causes, summaries] : causes;
+  return { ...statement, calls, plannedMs: 0, searchedCalls: calls, losses };
+}
+
+function costOfCall(
+  { usage, longWriteTokens = 0 }: Served,
+  prices: Prices,
+  longWritePrice: number,
+): number | null {
+  const cost = costOf({ ...usage, output: usage.output ?? 0 }, prices);
+  const surcharge = longWritePrice * prices.input - (prices.cacheWrite ?? prices.input);
+  return cost === null ? null : cost + (longWriteTokens * Math.max(0, surcharge)) / 1e6;
 }
 
 function list<Item>(latest: Item[], item: Item): void {

@@ -1,6 +1,7 @@
-import { addUsage, NO_USAGE, type Usage } from "../../shared/agent/usage.ts";
+import { NO_USAGE, type Usage } from "../../shared/agent/usage.ts";
 import { sum } from "../core/statistics.ts";
 import { type Prompt, samePrompt } from "./prompt.ts";
+import { sumTotals, type Totals, totalsOfCall } from "./totals.ts";
 
 /** An entry is one request, as the gateway saw it. */
 export interface Entry {
@@ -13,23 +14,6 @@ export interface Entry {
   /** From the arrival of the request to the end of its reply. */
   served?: { readonly start: number; readonly end: number };
   answered?: boolean;
-}
-
-/** What went over the wire for some runs. */
-export interface WireTotals {
-  /** Every request, retries included. */
-  readonly calls: number;
-  readonly usage: Usage;
-  /** The calls that were answered with no token counts. With any, `usage` is only a part. */
-  readonly callsWithoutUsage: number;
-  /** The calls that had no place in the recording. */
-  readonly unmatchedCalls: number;
-  /** The time that the replies were planned to take, which no loop could have avoided. */
-  readonly plannedMs: number;
-  /** The time in which a run had at least one call open. */
-  readonly servedMs: number;
-  /** The calls that reported cached tokens, even as zero, and the input of those calls. */
-  readonly cacheReports: { readonly calls: number; readonly input: number };
 }
 
 /** The conversation of a call that names none. */
@@ -70,48 +54,19 @@ export class Ledger {
     return this.#runs.get(runId) ?? new Map();
   }
 
-  totals(runIds: readonly string[]): WireTotals {
+  totals(runIds: readonly string[]): Totals {
     const runs = runIds.map((id) => [...this.conversationsOf(id).values()].flat());
-    const entries = runs.flat();
-    const usages = entries.map((entry) => entry.usage);
-    const reported = usages.filter((usage) => usage.cacheRead !== null);
-    return {
-      calls: usages.length,
-      usage: usages.reduce(addUsage, NO_USAGE),
-      callsWithoutUsage: entries.filter(({ answered, usage }) => answered && usage.input === null)
-        .length,
-      unmatchedCalls: entries.filter(({ unmatched }) => unmatched).length,
-      plannedMs: sum(entries.map(({ plannedMs = 0 }) => plannedMs)),
-      servedMs: sum(runs.map((own, at) => servedMsOf(own, runIds[at] !== UNNAMED))),
-      cacheReports: {
-        calls: reported.length,
-        input: reported.reduce(addUsage, NO_USAGE).input ?? 0,
-      },
-    };
+    const servedMs = sum(runs.map((own, at) => servedMsOf(own, runIds[at] !== UNNAMED)));
+    return { ...sumTotals(runs.flat().map(totalsOfEntry)), servedMs };
   }
 }
 
-/** The totals of some runs, with a share of other totals added. */
-export function withShareOf(own: WireTotals, other: WireTotals, share: number): WireTotals {
-  const plus = (of: (totals: WireTotals) => number): number => of(own) + of(other) * share;
-  const part = (tokens: number | null): number | null => tokens && tokens * share;
-  const { input, output, cacheRead, cacheWrite } = other.usage;
+function totalsOfEntry({ usage, answered, unmatched, plannedMs = 0 }: Entry): Totals {
   return {
-    calls: plus(({ calls }) => calls),
-    usage: addUsage(own.usage, {
-      input: part(input),
-      output: part(output),
-      cacheRead: part(cacheRead),
-      cacheWrite: part(cacheWrite),
-    }),
-    callsWithoutUsage: plus(({ callsWithoutUsage }) => callsWithoutUsage),
-    unmatchedCalls: plus(({ unmatchedCalls }) => unmatchedCalls),
-    plannedMs: plus(({ plannedMs }) => plannedMs),
-    servedMs: plus(({ servedMs }) => servedMs),
-    cacheReports: {
-      calls: plus(({ cacheReports }) => cacheReports.calls),
-      input: plus(({ cacheReports }) => cacheReports.input),
-    },
+    ...totalsOfCall(usage),
+    callsWithoutUsage: answered && usage.input === null ? 1 : 0,
+    unmatchedCalls: unmatched ? 1 : 0,
+    plannedMs,
   };
 }
 

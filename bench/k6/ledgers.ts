@@ -1,15 +1,22 @@
 // Reads the ledgers of several gateways, and adds them up.
 import { z } from "zod";
-import { addUsage, NO_USAGE } from "../../shared/agent/usage.ts";
 import { InputError } from "../../shared/input-error.ts";
 import { readTextFile, textChunks } from "../../shared/text/files.ts";
 import { parseJson } from "../../shared/text/strings.ts";
-import type { Metrics } from "../core/metrics.ts";
+import { type Metrics, only } from "../core/metrics.ts";
 import { counted } from "../core/numbers.ts";
-import { type CacheReport, hitRate, percentile, ratio, sum } from "../core/statistics.ts";
+import { percentile, sum } from "../core/statistics.ts";
 import { checkStored } from "../core/version.ts";
-import { LEDGER_FORMAT } from "../gateway/account.ts";
+import { LEDGER_FORMAT, totalsOfStatement } from "../gateway/account.ts";
 import { CAUSE_NAMES } from "../gateway/diagnosis/causes.ts";
+import {
+  metricsOf,
+  missMetricsOf,
+  NO_TOTALS,
+  sumTotals,
+  type Totals,
+  USAGE_METRICS,
+} from "../gateway/totals.ts";
 import type { Span } from "./segments.ts";
 
 const MAX_BYTES = 64 * 2 ** 20;
@@ -93,58 +100,45 @@ export function failedCallsIn(ledgers: readonly Ledger[]): string | undefined {
 
 /** Calls, tokens and misses are means over `runs`, as in the workload suite. */
 export function ledgerMetrics(ledgers: readonly Ledger[], runs: number): Metrics {
-  const total = (of: (ledger: Ledger) => number): number => sum(ledgers.map(of));
-  const usage = ledgers.map((ledger) => ledger.usage).reduce(addUsage, NO_USAGE);
-  const calls = total((ledger) => ledger.calls - ledger.otherCalls);
-  const misses = ledgers.flatMap(({ causes }) => causes);
-  const unreadCalls = total((ledger) => ledger.unreadCalls);
-  // Without cached counts no miss can be seen, and a budget must not take that for none.
-  const seesMisses = usage.cacheRead !== null && unreadCalls === 0;
-  const metrics: Metrics = {
-    modelCalls: calls / runs,
-    unmatchedCalls: total((ledger) => ledger.unmatchedCalls) / runs,
-    failedCalls: total((ledger) => ledger.failedCalls),
-    callsWithoutUsage: total((ledger) => ledger.callsWithoutUsage),
-    unreconciledCalls: total((ledger) => ledger.unreconciledCalls),
-    unreadCalls,
-    inputTokens: ratio(usage.input, runs),
-    outputTokens: ratio(usage.output, runs),
-    cacheReadTokens: ratio(usage.cacheRead, runs),
-    cacheWriteTokens: ratio(usage.cacheWrite, runs),
-    cacheHitRate: usage.cacheRead === 0 ? 0 : hitRate(ledgers.map(cacheReportOf)),
-    cacheReportShare: ratio(total(callsWithCacheCounts), calls),
-    avoidableMisses: seesMisses ? sum(misses.map(({ count }) => count)) / runs : null,
-    lostTokens: seesMisses ? sum(misses.map(({ lostTokens }) => lostTokens)) / runs : null,
-    modelMsPerCall: ratio(
-      total((ledger) => ledger.servedMs),
-      calls,
+  const totals = sumTotals(
+    ledgers.map((one) =>
+      totalsOfStatement({ ...one, cost: null, cacheReports: cacheReportsOf(one) }),
     ),
+  );
+  return {
+    ...only(metricsOf(totals, runs), [
+      ...USAGE_METRICS,
+      "cacheReportShare",
+      "unmatchedCalls",
+      "callsWithoutUsage",
+      "unreadCalls",
+      "modelMsPerCall",
+      ...missMetricsOf(totals),
+    ]),
+    // With no cached token the rate is zero, even where an old ledger leaves its input unknown.
+    ...(totals.usage.cacheRead === 0 && { cacheHitRate: 0 }),
+    failedCalls: sum(ledgers.map(({ failedCalls }) => failedCalls)),
+    unreconciledCalls: sum(ledgers.map(({ unreconciledCalls }) => unreconciledCalls)),
     // This is that of the latest gateway, as one alone can be the bottleneck.
     gatewayLateP95Ms: percentile(
       ledgers.flatMap(({ lateP95Ms }) => lateP95Ms ?? []),
       100,
     ),
   };
-  const groups = [...misses, ...ledgers.flatMap(({ summaries }) => summaries ?? [])];
-  for (const [cause, own] of Map.groupBy(groups, (miss) => miss.cause)) {
-    metrics[`${cause}Misses`] = sum(own.map(({ count }) => count)) / runs;
-    metrics[`${cause}LostTokens`] = sum(own.map(({ lostTokens }) => lostTokens)) / runs;
-  }
-  return metrics;
-}
-
-function callsWithCacheCounts({ cacheReportShare, calls, otherCalls }: Ledger): number {
-  return Math.round((cacheReportShare ?? 0) * (calls - otherCalls));
 }
 
 /**
  * A ledger without `cacheReports` gives them by its hit rate. A rate of zero tells nothing of the
  * input, which is then unknown unless every answered call reported its cache.
  */
-function cacheReportOf(ledger: Ledger): CacheReport {
-  const { cacheReports, cacheHitRate, usage } = ledger;
-  if (cacheReports) return cacheReports;
-  if (cacheHitRate) return { ...usage, input: Math.round((usage.cacheRead ?? 0) / cacheHitRate) };
-  const answered = ledger.calls - ledger.otherCalls - ledger.failedCalls - ledger.callsWithoutUsage;
-  return callsWithCacheCounts(ledger) >= answered ? usage : { ...usage, input: Number.NaN };
+function cacheReportsOf(ledger: Ledger): Totals["cacheReports"] {
+  const { cacheReports, cacheReportShare, cacheHitRate, usage } = ledger;
+  const modelCalls = ledger.calls - ledger.otherCalls;
+  const calls = Math.round((cacheReportShare ?? 0) * modelCalls);
+  if (cacheReports) return { ...cacheReports, calls };
+  const { input, cacheRead } = usage;
+  if (input === null || cacheRead === null) return NO_TOTALS.cacheReports;
+  if (cacheHitRate) return { calls, cacheRead, input: Math.round(cacheRead / cacheHitRate) };
+  const answered = modelCalls - ledger.failedCalls - ledger.callsWithoutUsage;
+  return { calls, cacheRead, input: calls >= answered ? input : Number.NaN };
 }

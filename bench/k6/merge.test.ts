@@ -164,6 +164,7 @@ test.each([
   ["cached counts", statementOf([HIT, SILENT]), 0],
   ["no cached counts", statementOf([SILENT]), null],
   ["a call that could not be read", statementOf([HIT], (account) => account.examined()), null],
+  ["a call that reported no tokens", statementOf([HIT, [null, null]]), null],
 ])("with %s, each total is the gateway's own", (_, statement, avoidableMisses) => {
   const { modelMsPerCall: _time, gatewayLateP95Ms: _late, ...totals } = merged(statement);
   expect(totals.avoidableMisses).toBe(avoidableMisses);

@@ -1,16 +1,19 @@
 // From what the worker timed and the gateway counted, to the figures of a row.
 
-import { addUsage, NO_USAGE } from "../../shared/agent/usage.ts";
 import type { Outcome } from "../../shared/workloads/workload.ts";
 import { overRounds } from "../core/comparison.ts";
-import type { Metrics } from "../core/metrics.ts";
-import { rounded } from "../core/metrics.ts";
+import { type Metrics, only, rounded } from "../core/metrics.ts";
 import { counted } from "../core/numbers.ts";
 import type { Row } from "../core/results.ts";
 import { hasFewCalls } from "../core/rows.ts";
-import { hitRate, percentile, ratio, sum } from "../core/statistics.ts";
-import type { MissGroup } from "../gateway/account.ts";
-import { SUMMARY } from "../gateway/diagnosis/causes.ts";
+import { percentile, ratio, sum } from "../core/statistics.ts";
+import {
+  metricsOf,
+  missMetricsOf,
+  sumTotals,
+  type Totals,
+  USAGE_METRICS,
+} from "../gateway/totals.ts";
 import type { Timing } from "./processes.ts";
 import type { Sample } from "./worker/lanes.ts";
 
@@ -38,7 +41,7 @@ export function summarise<T extends Timing>(
   own: (usual: Metrics, of: readonly T[]) => Metrics = (usual) => usual,
 ): Figures {
   const [failure] = timings.flatMap(failuresOf);
-  const pooled = metricsOf(timings);
+  const pooled = usualMetrics(timings);
   const isFew = hasFewCalls(pooled);
   const metrics = (usual: Metrics, of: readonly T[]): Metrics => {
     const all = rounded(own(usual, of));
@@ -48,7 +51,7 @@ export function summarise<T extends Timing>(
     return all;
   };
   const rounds = timings.map((timing) => ({
-    metrics: metrics(metricsOf([timing]), [timing]),
+    metrics: metrics(usualMetrics([timing]), [timing]),
     samplesMs: finished(timing).map(({ ms }) => Math.round(ms * 10) / 10),
   }));
   const all = metrics(pooled, timings);
@@ -94,7 +97,18 @@ export function failuresIn(
   });
 }
 
-function metricsOf(timings: readonly Timing[]): Metrics {
+/** What the gateway counted for the timed runs, with the misses that it found in their trials. */
+export function totalsOf(timings: readonly Timing[]): Totals {
+  return sumTotals(
+    timings.map(({ wire, surveyed }) => {
+      if (!surveyed) return wire;
+      const { calls, unreadCalls, misses } = surveyed;
+      return { ...wire, searchedCalls: calls, unreadCalls, losses: misses };
+    }),
+  );
+}
+
+function usualMetrics(timings: readonly Timing[]): Metrics {
   const total = (of: (timing: Timing) => number): number => sum(timings.map(of));
   const worst = (of: (timing: Timing) => number | null): number | null =>
     percentile(
@@ -106,12 +120,8 @@ function metricsOf(timings: readonly Timing[]): Metrics {
   const firstTokens = done.flatMap(({ firstTokenMs }) => firstTokenMs);
   const firstTexts = done.flatMap(({ firstTextMs }) => firstTextMs);
   const runs = total(({ samples }) => samples.length);
-  const calls = total(({ wire }) => wire.calls);
-  // The tokens of some calls would pass for those of all.
-  const isPartial = timings.some(({ wire }) => wire.callsWithoutUsage > 0);
-  const usage = isPartial
-    ? NO_USAGE
-    : timings.map(({ wire }) => wire.usage).reduce(addUsage, NO_USAGE);
+  const totals = totalsOf(timings);
+  const counts = metricsOf(totals, runs);
   // The window also holds parts of untimed runs, so rates are taken from the calls served in it.
   const windowCalls = total(({ gateway }) => gateway.calls);
   const windowMs = total((timing) => timing.windowMs);
@@ -124,7 +134,7 @@ function metricsOf(timings: readonly Timing[]): Metrics {
     firstTokenP95Ms: percentile(firstTokens, 95),
     firstTextP50Ms: percentile(firstTexts, 50),
     firstTextP95Ms: percentile(firstTexts, 95),
-    debatesPerSec: ratio(windowCalls * done.length, (calls * windowMs) / 1000),
+    debatesPerSec: ratio(windowCalls * done.length, (totals.calls * windowMs) / 1000),
     cpuMsPerCall: ratio(
       total(({ cpuMs }) => cpuMs),
       windowCalls,
@@ -138,18 +148,7 @@ function metricsOf(timings: readonly Timing[]): Metrics {
     runs,
     failures: runs - done.length,
     untimedFailures: total(({ untimedFailures }) => untimedFailures.length),
-    modelCalls: ratio(calls, runs),
-    inputTokens: ratio(usage.input, runs),
-    outputTokens: ratio(usage.output, runs),
-    cacheReadTokens: ratio(usage.cacheRead, runs),
-    cacheWriteTokens: ratio(usage.cacheWrite, runs),
-    cacheHitRate: hitRate([
-      { input: total(({ wire }) => wire.cacheReports.input), cacheRead: usage.cacheRead },
-    ]),
-    cacheReportShare: ratio(
-      total(({ wire }) => wire.cacheReports.calls),
-      calls,
-    ),
+    ...only(counts, [...USAGE_METRICS, "cacheReportShare"]),
     meanConcurrency: ratio(
       total((timing) => timing.meanInFlight * timing.windowMs),
       windowMs,
@@ -167,24 +166,6 @@ function metricsOf(timings: readonly Timing[]): Metrics {
       windowMs,
     ),
     gatewayLateP95Ms: worst(({ gateway }) => gateway.lateP95Ms),
-    ...missMetrics(timings, usage.cacheRead === null ? null : ratio(calls, runs)),
+    ...only(counts, missMetricsOf(totals)),
   };
-}
-
-/** Misses and lost tokens for each run. A cause has its metrics only where it was found. */
-function missMetrics(timings: readonly Timing[], callsPerRun: number | null): Metrics {
-  const surveys = timings.flatMap(({ surveyed }) => surveyed ?? []);
-  const share = ratio(callsPerRun, sum(surveys.map(({ calls }) => calls)));
-  if (share === null) return { avoidableMisses: null, lostTokens: null };
-  const groups = surveys.flatMap(({ misses }) => misses);
-  const losses = (some: readonly MissGroup[]): [misses: number, tokens: number] => [
-    share * sum(some.map(({ count }) => count)),
-    share * sum(some.map(({ lostTokens }) => lostTokens)),
-  ];
-  const [avoidableMisses, lostTokens] = losses(groups.filter(({ cause }) => cause !== SUMMARY));
-  const metrics: Metrics = { avoidableMisses, lostTokens };
-  for (const [cause, own] of Map.groupBy(groups, ({ cause }) => cause)) {
-    [metrics[`${cause}Misses`], metrics[`${cause}LostTokens`]] = losses(own);
-  }
-  return metrics;
 }

@@ -12,8 +12,8 @@ import type { Provenance } from "../core/results.ts";
 import { notify } from "../core/terminal.ts";
 import type { Shadowed } from "../gateway/cache/shadow.ts";
 import type { Surveyed } from "../gateway/diagnosis/survey.ts";
-import type { WireTotals } from "../gateway/ledger.ts";
 import { SIMULATED_MODEL } from "../gateway/profiles.ts";
+import type { Totals } from "../gateway/totals.ts";
 import type { LoopName } from "../registry.ts";
 import { isBuiltIn, isLoopFile } from "../registry.ts";
 import type { GatewayHost, GatewayWindow } from "./host/gateway-host.ts";
@@ -30,7 +30,7 @@ export type GatewayHandle = Pick<Child<object>, "died"> & {
 
 /** A timing holds what was timed for one loop under one load, and what the gateway counted. */
 export interface Timing extends LoadResult {
-  readonly wire: WireTotals;
+  readonly wire: Totals;
   readonly gateway: GatewayWindow;
   /** What the prompts were made of and why they missed the cache, where the trial looked at that. */
   readonly surveyed?: Surveyed;

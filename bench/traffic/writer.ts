@@ -10,7 +10,7 @@ import {
 } from "./format.ts";
 
 /** What a recording of conversations holds. */
-export interface Totals {
+export interface RecordingSize {
   conversations: number;
   /** Only the turns with a reply are counted. */
   turns: number;
@@ -31,7 +31,7 @@ export function startRecording(
 
 /** Writes each text, tool and setup the first time that it is used, and its id from then on. */
 export class RecordingWriter {
-  readonly totals: Totals = {
+  readonly totals: RecordingSize = {
     conversations: 0,
     turns: 0,
     calls: 0,

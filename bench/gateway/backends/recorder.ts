@@ -3,7 +3,7 @@
 import { exchangeOf, Joiner } from "../../traffic/joiner.ts";
 import type { RecordedRun } from "../../traffic/recording.ts";
 import { Skipped } from "../../traffic/skipped.ts";
-import { RecordingWriter, type Totals } from "../../traffic/writer.ts";
+import { type RecordingSize, RecordingWriter } from "../../traffic/writer.ts";
 import type { Call } from "../call.ts";
 import { unusable } from "../logged.ts";
 import type { Heard } from "./hearing.ts";
@@ -20,7 +20,7 @@ export class Recorder {
     this.#writer = new RecordingWriter(path);
   }
 
-  get totals(): Totals {
+  get totals(): RecordingSize {
     return this.#writer.totals;
   }
 

@@ -10,6 +10,7 @@ import { MissWatch, type WatchSettings } from "./watch.ts";
 
 export interface Surveyed {
   readonly calls: number;
+  readonly unreadCalls: number;
   /** The misses by cause, with the largest avoidable loss first and summaries last. */
   readonly misses: readonly MissGroup[];
   readonly models: readonly string[];
@@ -50,10 +51,11 @@ export class Survey {
   }
 
   get surveyed(): Surveyed {
-    const { causes, summaries, models } = this.#account.statement;
+    const { causes, summaries, models, unreadCalls } = this.#account.statement;
     const { calls, placedCalls, toolChars, systemChars } = this.#totals;
     return {
       calls,
+      unreadCalls,
       misses: [...causes, ...(summaries ? [summaries] : [])],
       models,
       placedCalls,

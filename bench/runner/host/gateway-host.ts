@@ -17,12 +17,13 @@ import type { CacheName } from "../../gateway/cache/models.ts";
 import { ShadowCache, type Shadowed } from "../../gateway/cache/shadow.ts";
 import type { Backend } from "../../gateway/call.ts";
 import { Survey, type Surveyed } from "../../gateway/diagnosis/survey.ts";
-import { type Ledger, runOf, type WireTotals, withShareOf } from "../../gateway/ledger.ts";
+import { type Ledger, runOf } from "../../gateway/ledger.ts";
 import { type Difference, firstPromptDifference } from "../../gateway/parity.ts";
 import type { TurnAccount } from "../../gateway/plays.ts";
 import { SIMULATED_MODEL } from "../../gateway/profiles.ts";
 import { Gateway } from "../../gateway/server.ts";
 import { modelList } from "../../gateway/standalone.ts";
+import { addTotals, type Totals } from "../../gateway/totals.ts";
 import {
   type FaultCounts,
   type FaultSettings,
@@ -227,7 +228,7 @@ export class GatewayHost {
   }
 
   /** Throws if a workload file's script has failed, since the counts are then worthless. */
-  async totals(runIds: readonly string[]): Promise<WireTotals> {
+  async totals(runIds: readonly string[]): Promise<Totals> {
     if (this.#scriptFault) throw new Failure(this.#scriptFault, { culprit: "workload" });
     return this.gateway.ledger.totals(runIds);
   }
@@ -236,7 +237,7 @@ export class GatewayHost {
    * A user's code may call with no run's key. Such calls are shared out among the runs, timed or not,
    * in proportion to their own calls. `started` is the number of all runs.
    */
-  async totalsWithUnkeyed(runIds: readonly string[], started: number): Promise<WireTotals> {
+  async totalsWithUnkeyed(runIds: readonly string[], started: number): Promise<Totals> {
     const { ledger } = this.gateway;
     const own = await this.totals(runIds);
     const prefixOf = (id: string): string => id.replace(/-(ramp)?\d+(@.*)?$/, "");
@@ -245,7 +246,7 @@ export class GatewayHost {
       this.#idPrefixes.has(prefixOf(id)) ? "keyed" : "unkeyed",
     );
     const share = ratio(own.calls, ledger.totals(keyed).calls) ?? runIds.length / started;
-    return withShareOf(own, ledger.totals(unkeyed), share);
+    return addTotals(own, ledger.totals(unkeyed), share);
   }
 
   async bestReadTokens(bursts: string[][]): Promise<number[]> {

@@ -3,14 +3,13 @@
 
 import type { Loop } from "../../../shared/agent/loop.ts";
 import { costOf } from "../../../shared/agent/prices.ts";
-import { NO_USAGE } from "../../../shared/agent/usage.ts";
 import type { Endpoint } from "../../../shared/model/endpoint.ts";
 import type { Outcome } from "../../../shared/workloads/workload.ts";
 import { Failure } from "../../core/failure.ts";
-import type { Row } from "../../core/results.ts";
-import { hitRate, sum } from "../../core/statistics.ts";
+import { type Metrics, only } from "../../core/metrics.ts";
 import type { Backend } from "../../gateway/call.ts";
-import type { Entry, WireTotals } from "../../gateway/ledger.ts";
+import type { Entry } from "../../gateway/ledger.ts";
+import { metricsOf, sumTotals, type Totals, USAGE_METRICS } from "../../gateway/totals.ts";
 import type { LoopName } from "../../registry.ts";
 import type { Completed, Contestant } from "../../runner/experiment.ts";
 import { contestantsOf, runExperiment } from "../../runner/experiment.ts";
@@ -51,7 +50,7 @@ export interface Played<T, Result, S = unknown> {
   readonly task: T;
   readonly loop: string;
   readonly result: Result;
-  readonly wire: WireTotals;
+  readonly wire: Totals;
   readonly entries: readonly Entry[];
   readonly seen: S;
 }
@@ -171,30 +170,13 @@ export function errorsIn(played: readonly AnyPlay[], unit: string): string | und
 }
 
 /** What the gateway counted, as means per play. A play with no model has no `wire`. */
-export function wireMetrics(
-  options: SuiteOptions,
-  plays: readonly Partial<AnyPlay>[],
-): Row["metrics"] {
+export function wireMetrics(options: SuiteOptions, plays: readonly Partial<AnyPlay>[]): Metrics {
   const { source } = options;
   const prices = source.kind === "live" ? source.live.cap.prices : cacheOf(options).prices;
   const wires = plays.flatMap(({ wire }) => wire ?? []);
-  // The tokens of some calls would pass for those of all.
-  const isPartial = wires.some(({ callsWithoutUsage }) => callsWithoutUsage > 0);
-  const totals = isPartial ? wires.map((wire) => ({ ...wire, usage: NO_USAGE })) : wires;
-  const mean = (of: (one: (typeof totals)[number]) => number | null): number | null => {
-    const known = totals.flatMap((one) => of(one) ?? []);
-    return known.length > 0 ? sum(known) / plays.length : null;
-  };
-  const cacheReadTokens = mean(({ usage }) => usage.cacheRead);
-  return {
-    modelCalls: mean(({ calls }) => calls) ?? 0,
-    inputTokens: mean(({ usage }) => usage.input),
-    outputTokens: mean(({ usage }) => usage.output),
-    cacheReadTokens,
-    cacheWriteTokens: mean(({ usage }) => usage.cacheWrite),
-    cacheHitRate: hitRate([
-      { cacheRead: cacheReadTokens, input: mean(({ cacheReports }) => cacheReports.input) },
-    ]),
-    cost: prices ? mean(({ usage }) => costOf(usage, prices)) : null,
-  };
+  const priced = wires.map((wire) => ({
+    ...wire,
+    cost: prices ? costOf(wire.usage, prices) : null,
+  }));
+  return only(metricsOf(sumTotals(priced), plays.length), [...USAGE_METRICS, "cost"]);
 }

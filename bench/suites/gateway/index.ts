@@ -87,7 +87,7 @@ function remarks({ params, metrics }: Row, { provenance }: Results): string[] {
     callsWithoutUsage &&
       `${counted(callsWithoutUsage, "call")} came without token counts. Some servers report none, nor does a background response, nor a chat stream under --no-ask-usage.`,
     avoidableMisses === 0 && "No avoidable miss was found.",
-    metrics.cacheReadTokens === null &&
+    metrics.cacheHitRate === null &&
       modelCalls &&
       "No call reported cached tokens, so misses cannot be seen.",
   ].filter((remark) => typeof remark === "string");

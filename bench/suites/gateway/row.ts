@@ -1,8 +1,13 @@
 // From the gateway's statement to the one row of its results.
 import type { Row } from "../../core/results.ts";
 import { ratio, sum } from "../../core/statistics.ts";
-import type { MissGroup, Remark, Statement } from "../../gateway/account.ts";
-import { CAUSE_NAMES } from "../../gateway/diagnosis/causes.ts";
+import {
+  type MissGroup,
+  type Remark,
+  type Statement,
+  totalsOfStatement,
+} from "../../gateway/account.ts";
+import { metricsOf } from "../../gateway/totals.ts";
 
 export interface Session {
   /** Stands where a loop's name does, so that a budget can select it. */
@@ -17,27 +22,9 @@ const LISTED_REMARKS = 10;
 
 /** Each line of the row's note starts with its topic: a cause's name, "failed", "unreconciled" or "other". */
 export function rowOf(statement: Statement, { name, runs, params }: Session): Row {
-  const { usage, latency, causes, summaries, otherPaths, cost } = statement;
-  const perRun = (total: number | null): number | null => ratio(total, runs);
-  // Without cached counts no miss can be seen, and a budget must not take that for none.
-  const lost = (groups: readonly MissGroup[], of: (group: MissGroup) => number): number | null =>
-    usage.cacheRead === null ? null : perRun(sum(groups.map(of)));
-  const losses = (groups: readonly MissGroup[]): Row["metrics"] => ({
-    Misses: lost(groups, ({ count }) => count),
-    LostTokens: lost(groups, ({ lostTokens }) => lostTokens),
-    LostCost: cost === null ? null : lost(groups, ({ lostCost }) => lostCost ?? 0),
-  });
+  const { latency, causes, summaries, otherPaths } = statement;
+  const { modelMsPerCall: _, ...counts } = metricsOf(totalsOfStatement(statement), runs);
   const groups = summaries ? [...causes, summaries] : causes;
-  // Where some calls were not examined, the total is unknown, and so is a cause that was not found.
-  const unknown = { Misses: null, LostTokens: null, LostCost: null };
-  const avoidable = statement.unreadCalls > 0 ? unknown : losses(causes);
-  const lossesTo = (cause: string): Row["metrics"] => {
-    const found = groups.filter((group) => group.cause === cause);
-    return statement.unreadCalls > 0 && found.length === 0 ? unknown : losses(found);
-  };
-  const byCause = CAUSE_NAMES.flatMap((cause) =>
-    Object.entries(lossesTo(cause)).map(([metric, value]) => [cause + metric, value]),
-  );
   const otherTokens = otherPaths.flatMap(({ tokens }) => tokens ?? []);
   const note = [
     ...remarkLines("failed", statement.failures),
@@ -51,27 +38,13 @@ export function rowOf(statement: Statement, { name, runs, params }: Session): Ro
     metrics: {
       runs,
       failedCalls: statement.failedCalls,
-      callsWithoutUsage: statement.callsWithoutUsage,
       unreconciledCalls: statement.unreconciledCalls,
-      unreadCalls: statement.unreadCalls,
-      modelCalls: perRun(statement.calls - statement.otherCalls),
-      otherCalls: perRun(statement.otherCalls),
-      otherTokens: otherTokens.length > 0 ? perRun(sum(otherTokens)) : null,
-      unmatchedCalls: perRun(statement.unmatchedCalls),
-      inputTokens: perRun(usage.input),
-      outputTokens: perRun(usage.output),
-      cacheReadTokens: perRun(usage.cacheRead),
-      cacheWriteTokens: perRun(usage.cacheWrite),
-      cacheHitRate: statement.cacheHitRate,
-      cacheReportShare: statement.cacheReportShare,
-      cost: perRun(cost),
+      otherCalls: ratio(statement.otherCalls, runs),
+      otherTokens: otherTokens.length > 0 ? ratio(sum(otherTokens), runs) : null,
       callP50Ms: latency.p50Ms,
       callP95Ms: latency.p95Ms,
       callP99Ms: latency.p99Ms,
-      avoidableMisses: avoidable.Misses,
-      lostTokens: avoidable.LostTokens,
-      lostCost: avoidable.LostCost,
-      ...Object.fromEntries(byCause),
+      ...counts,
     },
     note: note.join("\n") || undefined,
   };

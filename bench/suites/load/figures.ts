@@ -2,8 +2,8 @@
 
 import type { Metrics } from "../../core/metrics.ts";
 import { estimateRatio, mean, percentile, ratio, sum } from "../../core/statistics.ts";
-import type { WireTotals } from "../../gateway/ledger.ts";
-import { type Figures, failuresOf, finished, summarise } from "../../runner/figures.ts";
+import { metricsOf, type Totals } from "../../gateway/totals.ts";
+import { type Figures, failuresOf, finished, summarise, totalsOf } from "../../runner/figures.ts";
 import type { ServedTiming } from "../../runner/load/service/index.ts";
 
 export interface JudgedTiming extends ServedTiming {
@@ -14,7 +14,7 @@ export interface JudgedTiming extends ServedTiming {
 /** The median of the time that runs took beyond their model's delays, for each of their calls. */
 export function overheadMsPerCall(timing: ServedTiming): number | null {
   const overheads = finished(timing).map(({ id, ms }) => {
-    const { plannedMs, calls } = timing.byRun.get(id) as WireTotals;
+    const { plannedMs, calls } = timing.byRun.get(id) as Totals;
     return (ms - plannedMs) / Math.max(1, calls);
   });
   return percentile(overheads, 50);
@@ -34,17 +34,15 @@ function withLoadMetrics(metrics: Metrics, timings: readonly JudgedTiming[]): Me
     ),
     timings.map((timing) => percentile(unloadedTimes(timing), 95)),
   );
-  const perCall = (of: (timing: JudgedTiming) => number): number | null =>
-    ratio(sum(timings.map(of)), sum(timings.map(({ wire }) => wire.calls)));
+  const totals = totalsOf(timings);
+  const samples = timings.flatMap((timing) => timing.samples);
   const added = {
     unloadedP95Ms: percentile(timings.flatMap(unloadedTimes), 95),
     slowdown: slowdown?.value ?? null,
-    unmatchedCalls: ratio(sum(timings.map(({ wire }) => wire.unmatchedCalls)), metrics.runs),
+    unmatchedCalls: metricsOf(totals, samples.length).unmatchedCalls,
     timeouts: timings.flatMap(failuresOf).filter(({ stop }) => stop === "timeout").length,
-    modelMsPerCall: perCall(({ wire }) => wire.plannedMs),
-    pausedMsPerCall: perCall(({ samples }) =>
-      sum(samples.map(({ outcome }) => outcome.pausedMs ?? 0)),
-    ),
+    modelMsPerCall: ratio(totals.plannedMs, totals.calls),
+    pausedMsPerCall: ratio(sum(samples.map(({ outcome }) => outcome.pausedMs ?? 0)), totals.calls),
     generatorCpuShare: mean(timings.map(({ generatorCpuShare }) => generatorCpuShare)),
     generatorLateP95Ms: percentile(
       timings.flatMap(({ generatorLateP95Ms }) => generatorLateP95Ms ?? []),
@@ -59,7 +57,7 @@ function withLoadMetrics(metrics: Metrics, timings: readonly JudgedTiming[]): Me
 /** Gives the unloaded times of the very runs that were timed, so that the luck of their delays cancels. */
 function unloadedTimes(timing: JudgedTiming): number[] {
   return finished(timing).map(({ id }) => {
-    const { plannedMs, calls } = timing.byRun.get(id) as WireTotals;
+    const { plannedMs, calls } = timing.byRun.get(id) as Totals;
     return plannedMs + calls * timing.idleMsPerCall;
   });
 }

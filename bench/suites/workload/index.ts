@@ -1,6 +1,7 @@
-import { type Metrics, namesOf } from "../../core/metrics.ts";
+import { type Metrics, namesOf, only } from "../../core/metrics.ts";
 import { percentile, ratio, sum } from "../../core/statistics.ts";
-import { type Figures, summarise } from "../../runner/figures.ts";
+import { metricsOf } from "../../gateway/totals.ts";
+import { type Figures, summarise, totalsOf } from "../../runner/figures.ts";
 import { runClosedLoad } from "../../runner/load/closed-load.ts";
 import { checkOwnWork, withOwnWork } from "../../runner/load/own-work.ts";
 import { planLoad } from "../../runner/load/plan.ts";
@@ -48,8 +49,7 @@ export function figuresOf(timings: readonly Timing[]): Figures {
 }
 
 function turnMetrics(timings: readonly Timing[]): Metrics {
-  const total = (of: (timing: Timing) => number): number => sum(timings.map(of));
-  const calls = total(({ wire }) => wire.calls);
+  const totals = totalsOf(timings);
   const outcomes = timings.flatMap(({ samples }) => samples.map(({ outcome }) => outcome));
   const allMs = outcomes.flatMap(({ turnsMs = [] }) => turnsMs);
   // The last turn of a conversation that failed has no latency, but its calls are counted.
@@ -57,20 +57,12 @@ function turnMetrics(timings: readonly Timing[]): Metrics {
     stop === "answer" ? turnsMs : turnsMs.slice(0, -1),
   );
   // A call that an agent makes after its answer is no part of a turn, and could take this below zero.
-  const ownMs =
-    allMs.length > 0 ? Math.max(0, sum(allMs) - total(({ wire }) => wire.servedMs)) : null;
+  const ownMs = allMs.length > 0 ? Math.max(0, sum(allMs) - totals.servedMs) : null;
   return {
-    unmatchedCalls: ratio(
-      total(({ wire }) => wire.unmatchedCalls),
-      outcomes.length,
-    ),
+    ...only(metricsOf(totals, outcomes.length), ["unmatchedCalls", "modelMsPerCall"]),
     turnP50Ms: percentile(answeredMs, 50),
     turnP95Ms: percentile(answeredMs, 95),
     turns: allMs.length > 0 ? answeredMs.length : null,
-    ownMsPerCall: ratio(ownMs, calls),
-    modelMsPerCall: ratio(
-      total(({ wire }) => wire.servedMs),
-      calls,
-    ),
+    ownMsPerCall: ratio(ownMs, totals.calls),
   };
 }

@@ -10,7 +10,7 @@ import type { ToolSchema } from "../conversation.ts";
 import { MAX_RECORDING_BYTES } from "../format.ts";
 import { readTools } from "../messages.ts";
 import type { Skipped } from "../skipped.ts";
-import { RecordingWriter, startRecording, type Totals } from "../writer.ts";
+import { type RecordingSize, RecordingWriter, startRecording } from "../writer.ts";
 import { Importer, type PairReader } from "./importer.ts";
 import { INPUT_FILE } from "./records.ts";
 
@@ -24,7 +24,7 @@ export interface ImportOptions {
 }
 
 export interface Imported {
-  readonly totals: Totals;
+  readonly totals: RecordingSize;
   readonly skipped: Skipped;
   readonly undescribedTools: readonly string[];
   readonly promptFiles: readonly string[];

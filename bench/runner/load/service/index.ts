@@ -2,7 +2,7 @@
 
 import { BUNDLED_MOTIONS } from "../../../../shared/debate/motions.ts";
 import type { Resources } from "../../../core/resources.ts";
-import type { WireTotals } from "../../../gateway/ledger.ts";
+import type { Totals } from "../../../gateway/totals.ts";
 import { isAgentFile } from "../../../registry.ts";
 import type { Contestant } from "../../experiment.ts";
 import type { BackendSpec } from "../../host/gateway-host.ts";
@@ -32,7 +32,7 @@ export interface ServedTiming extends Timing {
   /** Only an open load has a schedule to be late for. */
   readonly generatorLateP95Ms?: number | null;
   /** What the gateway counted and planned for each timed run. */
-  readonly byRun: ReadonlyMap<string, WireTotals>;
+  readonly byRun: ReadonlyMap<string, Totals>;
 }
 
 /** Without `work`, the service holds its own debates. */
@@ -61,7 +61,7 @@ export function serviceDriver(
             ? play(worker, load)
             : generate(worker, { ...load, url, motions }, recordedRuns(options, backend)),
         );
-        const byRun = new Map<string, WireTotals>();
+        const byRun = new Map<string, Totals>();
         for (const { id } of timing.samples) byRun.set(id, await gateway.api.totals([id]));
         return { ...timing, byRun };
       },

@@ -1,12 +1,12 @@
 import { costOf, type Prices } from "../../../../shared/agent/prices.ts";
 import type { Outcome } from "../../../../shared/workloads/workload.ts";
-import type { Metrics } from "../../../core/metrics.ts";
+import { type Metrics, only } from "../../../core/metrics.ts";
 import { counted } from "../../../core/numbers.ts";
 import type { Row } from "../../../core/results.ts";
 import { total } from "../../../core/rows.ts";
 import { hitRate, ratio } from "../../../core/statistics.ts";
 import { notify } from "../../../core/terminal.ts";
-import type { WireTotals } from "../../../gateway/ledger.ts";
+import { metricsOf, type Totals, USAGE_METRICS } from "../../../gateway/totals.ts";
 import type { LoopName } from "../../../registry.ts";
 import type { Contestant } from "../../../runner/experiment.ts";
 import { contestantsOf, problemsOf, runExperiment } from "../../../runner/experiment.ts";
@@ -76,7 +76,11 @@ export function measureCaches(
             stream,
           },
           metrics: {
-            ...metricsOf(wire, { runs: concurrency, prices, bestReadTokens: best[at] as number }),
+            ...cacheMetrics(wire, {
+              runs: concurrency,
+              prices,
+              bestReadTokens: best[at] as number,
+            }),
             failures: failed.length,
           },
           ...(failed[0] && { note: causeOf(failed[0]) }),
@@ -118,25 +122,20 @@ function problemIn(rows: readonly Row[]): string | undefined {
   return cause && `${counted(failures, "run")} failed. The first: ${cause}`;
 }
 
-function metricsOf(
-  { calls, usage, cacheReports }: WireTotals,
+function cacheMetrics(
+  totals: Totals,
   {
     runs,
     prices,
     bestReadTokens,
   }: { runs: number; prices: Required<Prices>; bestReadTokens: number },
 ): Metrics {
-  const { input, output, cacheRead, cacheWrite } = usage;
-  const cost = costOf(usage, prices);
+  const { input, cacheRead, cacheWrite } = totals.usage;
+  const cost = costOf(totals.usage, prices);
   return {
     runs,
-    modelCalls: calls / runs,
-    inputTokens: ratio(input, runs),
+    ...only(metricsOf(totals, runs), USAGE_METRICS),
     uncachedTokens: ratio(input && input - (cacheRead ?? 0) - (cacheWrite ?? 0), runs),
-    cacheWriteTokens: ratio(cacheWrite, runs),
-    cacheReadTokens: ratio(cacheRead, runs),
-    outputTokens: ratio(output, runs),
-    cacheHitRate: hitRate([{ input: cacheReports.input, cacheRead }]),
     bestHitRate: hitRate([{ input, cacheRead: bestReadTokens }]),
     costInInputTokens: ratio(cost && Math.round(cost * 1e6), runs),
     // Stored, so that the report does not change when the price list does.

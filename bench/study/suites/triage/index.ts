@@ -14,7 +14,7 @@ import { counted } from "../../../core/numbers.ts";
 import type { Row } from "../../../core/results.ts";
 import { mean } from "../../../core/statistics.ts";
 import { notify } from "../../../core/terminal.ts";
-import type { WireTotals } from "../../../gateway/ledger.ts";
+import type { Totals } from "../../../gateway/totals.ts";
 import { problemsOf } from "../../../runner/experiment.ts";
 import { causeOf } from "../../../runner/figures.ts";
 import type { Measured, SuiteOptions } from "../../../runner/options.ts";
@@ -38,7 +38,7 @@ export const triageSuite: Suite = {
 
 /** A script is a contestant too, and makes no call. */
 type Play = Pick<Played<TriageTask, Attempt>, "task" | "loop" | "result"> & {
-  readonly wire?: WireTotals;
+  readonly wire?: Totals;
 };
 
 /** This guess serves only the plan that a live run prints. */

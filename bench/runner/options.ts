@@ -34,7 +34,7 @@ export type ModelSource =
 
 export const SIMULATED: ModelSource = { kind: "simulated", model: "simulator" };
 
-export { MAX_CONCURRENCY } from "./worker/lanes.ts";
+export { MAX_CONCURRENCY } from "../core/load.ts";
 
 /** The flags of `run`. Where one is undefined, each suite has its own default. */
 export interface SuiteOptions {

@@ -18,9 +18,9 @@ import type { LoopName } from "../registry.ts";
 import { isBuiltIn, isLoopFile } from "../registry.ts";
 import type { GatewayHost, GatewayWindow } from "./host/gateway-host.ts";
 import { Sealing } from "./sealing.ts";
+import { sendWork } from "./send-work.ts";
 import type { LoadResult, WindowListener } from "./worker/lanes.ts";
 import type { Work, WorkerSetup } from "./worker/work.ts";
-import { sendWork } from "./worker/work.ts";
 import type { WorkerApi } from "./worker/worker.ts";
 
 export type GatewayHandle = Pick<Child<object>, "died"> & {

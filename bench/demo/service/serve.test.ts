@@ -8,7 +8,7 @@ import {
   unfinished,
 } from "../../../loops/conformance/mock-provider.ts";
 import { runCli, startCli } from "../../../testing/cli.ts";
-import { MAX_BODY_BYTES } from "./request.ts";
+import { MAX_BODY_BYTES } from "../../runner/service/request.ts";
 
 const motion = "Nuclear power should be expanded to cut emissions";
 const SOON = { timeout: 10_000 };

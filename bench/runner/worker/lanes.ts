@@ -10,12 +10,10 @@ import { setTimeout as sleep } from "node:timers/promises";
 import type { AgentEvent } from "../../../shared/agent/events.ts";
 import { cycle } from "../../../shared/random.ts";
 import type { Job, Outcome } from "../../../shared/workloads/workload.ts";
+import { arrivals, MAX_CONCURRENCY, meanInFlight, type Span } from "../../core/load.ts";
 import type { Resources } from "../../core/resources.ts";
 import { measureResources } from "../../core/resources.ts";
 import type { RecordedRun } from "../../traffic/recording.ts";
-import { arrivals } from "./arrivals.ts";
-
-export const MAX_CONCURRENCY = 10_000;
 
 export interface LoadPlan {
   /** Run ids are this and a serial number. */
@@ -53,11 +51,6 @@ export interface LoadResult extends Resources {
   readonly meanInFlight: number;
   /** How many runs were started, untimed ones too. */
   readonly started?: number;
-}
-
-export interface Span {
-  start: number;
-  end: number;
 }
 
 interface Start {
@@ -186,15 +179,6 @@ export async function driveLoad(
 /** Only the first of a run's times holds its late start. */
 function delayed(times: readonly number[], lateMs: number): readonly number[] {
   return lateMs > 0 ? times.map((ms, at) => (at === 0 ? ms + lateMs : ms)) : times;
-}
-
-export function meanInFlight(spans: readonly Span[], window: Span): number {
-  const inWindowMs = spans.reduce(
-    (total, { start, end }) =>
-      total + Math.max(0, Math.min(end, window.end) - Math.max(start, window.start)),
-    0,
-  );
-  return inWindowMs / (window.end - window.start);
 }
 
 function jobFor(plan: LoadPlan, serial: number, name: string): Pick<Job, "id" | "number"> {

@@ -1,4 +1,4 @@
-// The worker's side: the debate service, on one loop.
+// The worker's side of the load suite: one loop's work, offered over HTTP.
 
 import { prepareDebates } from "../../../shared/debate/debate.ts";
 import { cycle } from "../../../shared/random.ts";
@@ -6,9 +6,8 @@ import { errorText } from "../../../shared/text/strings.ts";
 import { loadCorpus } from "../../../shared/tools/corpus.ts";
 import { evidenceSearch } from "../../../shared/tools/search.ts";
 import type { Job, Outcome } from "../../../shared/workloads/workload.ts";
-import type { ServiceSettings } from "../../demo/service/service.ts";
-import { DebateService } from "../../demo/service/service.ts";
 import type { RecordedRun } from "../../traffic/recording.ts";
+import { JobService, type ServiceJob } from "../service/service.ts";
 import type { WorkContext } from "./work.ts";
 
 export interface Playing extends Pick<Job, "thinkMs"> {
@@ -16,32 +15,23 @@ export interface Playing extends Pick<Job, "thinkMs"> {
   readonly runs?: readonly RecordedRun[];
 }
 
-export interface Served extends Pick<DebateService, "url" | "drained"> {
+export interface Served extends Pick<JobService, "url" | "drained"> {
   /** It holds for the requests from now on. */
   playAs(playing: Playing): void;
 }
 
 /** The service's own work, which is a debate on the motion that the request names. */
-export function prepare({
-  newLoop,
-  settings: { corpus, hiddenNames },
-}: WorkContext): ServiceSettings["debate"] {
+export function prepare({ newLoop, settings: { corpus, hiddenNames } }: WorkContext): ServiceJob {
   return prepareDebates(newLoop(), { tools: [evidenceSearch(loadCorpus(corpus))], hiddenNames });
 }
 
-/** Other work answers on the debate's route, and a request's casting is then the job's number. */
+/** For work other than the debate, a request's casting is the job's number. */
 export async function serve(
   run: <Result>(job: { id: string }) => Promise<Result>,
   isDebate: boolean,
 ): Promise<Served> {
   let playing: Playing = {};
-  const otherWork: ServiceSettings["debate"] = async ({
-    id,
-    casting: number,
-    stream,
-    signal,
-    onEvent,
-  }) => {
+  const otherWork: ServiceJob = async ({ id, casting: number, stream, signal, onEvent }) => {
     const { runs, thinkMs } = playing;
     const recorded = runs && cycle(runs, number);
     // The ledger knows a run by what precedes the slash, and the recording by what follows the @.
@@ -56,11 +46,7 @@ export async function serve(
       return { stop: "error", error: errorText(error), turns: null };
     }
   };
-  const service = await DebateService.start({
-    port: 0,
-    maxLoad: Infinity,
-    debate: isDebate ? run : otherWork,
-  });
+  const service = await new JobService(isDebate ? run : otherWork).listen(0);
   return {
     url: service.url,
     drained: () => service.drained(),

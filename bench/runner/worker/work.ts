@@ -6,7 +6,6 @@ import { fileURLToPath, pathToFileURL } from "node:url";
 import type { Loop } from "../../../shared/agent/loop.ts";
 import type { Endpoint } from "../../../shared/model/endpoint.ts";
 import type { WorkloadSettings } from "../../../shared/workloads/workload.ts";
-import { runnable } from "../../core/paths.ts";
 import type { LoopName, WorkloadName } from "../../registry.ts";
 import type { ScriptSource } from "../../traffic/play.ts";
 import type { AgentSetup } from "../contestants/agent-setup.ts";
@@ -43,7 +42,7 @@ export interface WorkerSetup {
 }
 
 /** A function cannot cross between processes, so the parent offers the conversations by name. */
-type SentWork =
+export type SentWork =
   | WorkloadName
   | { readonly module: string }
   | (Omit<OwnWork, "conversations"> & { conversations: boolean });
@@ -55,17 +54,6 @@ export interface OfferedWork {
 /** The files that each file has imported in this process. */
 export const tracedImports = new Map<string, Set<string>>();
 
-export function sendWork(work: Work): { sent: SentWork; offered?: Partial<OfferedWork> } {
-  if (typeof work === "string") return { sent: work };
-  if (work instanceof URL) return { sent: { module: runnable(work).href } };
-  const { conversations } = work;
-  return {
-    sent: { ...work, conversations: Boolean(conversations) },
-    offered: { conversation: conversations },
-  };
-}
-
-/** Runs in the worker. */
 export async function prepareWork(setup: WorkerSetup, parent: OfferedWork): Promise<RunJob> {
   const { loop, root, endpoint, work, settings } = setup;
   if (setup.tracesImports) traceImports();

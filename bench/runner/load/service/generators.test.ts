@@ -61,6 +61,26 @@ test.each([
   );
 });
 
+test.each([
+  ["is closed", (response) => response.destroy(), /broke/],
+  ["is reset", (response) => response.socket.resetAndDestroy(), /broke .*ECONNRESET/],
+  ["falls silent", () => {}, /no whole response/],
+])("a stream that %s halfway does not spoil the next debate or its time", async (_, cut, cause) => {
+  const traffic = await trafficTo((id, response) => {
+    if (id !== "t-1") return void setTimeout(() => response.end(ANSWER), 20);
+    response.write('event: delta\ndata: {"text":"Half"}\n\n');
+    setTimeout(() => cut(response), 500);
+  });
+  const load = { ...traffic, concurrency: 1, runs: 2, timeoutMs: 1_000 };
+  const [first, second] = (await driveClosed(load, listener)).samples;
+  expect([first.outcome.error, second.outcome.stop]).toEqual([
+    expect.stringMatching(cause),
+    "answer",
+  ]);
+  expect(second.ms).toBeGreaterThan(15);
+  expect(second.ms).toBeLessThan(500);
+});
+
 // About 40 debates fall due in the first half of the stall. A generator that waits for the service,
 // or that times from the moment of sending, would show one or two slow ones.
 const STALL_MS = 800;

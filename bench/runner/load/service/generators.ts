@@ -1,10 +1,11 @@
 // The two ways in which load is put on the service. Both keep their account in a `RequestLog`.
+import type { EventEmitter } from "node:events";
 import { setTimeout as sleep } from "node:timers/promises";
 import type { Client, Instance, Request } from "autocannon";
 import { Pool } from "undici";
 import { errorText } from "../../../../shared/text/strings.ts";
+import { arrivals } from "../../../core/load.ts";
 import { percentile } from "../../../core/statistics.ts";
-import { arrivals } from "../../worker/arrivals.ts";
 import type { WindowListener } from "../../worker/lanes.ts";
 import { RequestLog, type Tallied, type Ticket, type Traffic } from "./request-log.ts";
 
@@ -15,8 +16,9 @@ const STOP_CHECK_MS = 100;
 const UNTIL_STOPPED_SEC = 86_400;
 
 /**
- * Each of autocannon's connections sends its next request when the last has ended. Its own statistics
- * are not used, since they take in the ramp-up and failed streams, and leave out timeouts.
+ * Each of autocannon's connections sends its next request when the last has ended. The samples are
+ * autocannon's response times, statuses, timeouts and connection errors, taken one request at a time.
+ * Its summary would take in the ramp-up and the fillers, and count a failed stream as a success.
  */
 export async function driveClosed(
   traffic: Traffic & { readonly concurrency: number; readonly timesRamp?: boolean },
@@ -29,24 +31,6 @@ export async function driveClosed(
   const instances: Instance[] = [];
   const stopped: Promise<unknown>[] = [];
   let ramping = true;
-
-  function setupClient(client: Client): void {
-    let pending: Ticket | undefined;
-    client.setRequests([
-      {
-        setupRequest(request): Request {
-          // After a timeout or a broken connection, autocannon simply goes on to the next request.
-          pending?.lost("the connection broke before the response had ended.");
-          pending = log.issue({ ramping, start: performance.now() });
-          return { ...request, body: pending.body };
-        },
-        onResponse(status, body): void {
-          pending?.answered(status, body);
-          pending = undefined;
-        },
-      },
-    ]);
-  }
 
   const startedAt = performance.now();
   for (let group = 0; group < groups; group++) {
@@ -63,7 +47,8 @@ export async function driveClosed(
       duration: UNTIL_STOPPED_SEC,
       sampleInt: STOP_CHECK_MS,
       skipAggregateResult: true,
-      setupClient,
+      setupClient: (client: Client) =>
+        follow(client, () => log.issue({ ramping, start: performance.now() })),
     };
     const { promise, resolve } = Promise.withResolvers();
     instances.push(autocannon(options, resolve));
@@ -74,6 +59,55 @@ export async function driveClosed(
   for (const instance of instances) instance.stop();
   await Promise.all(stopped);
   return result;
+}
+
+/** The parts of autocannon's client that its types leave out. */
+type Connection = EventEmitter & {
+  readonly pipelinedRequests: { clear(): void };
+  readonly parser: { initialize(type: "RESPONSE"): void };
+};
+
+/** Gives each request of one connection a ticket, and ends that with what autocannon reports. */
+function follow(client: Client, issue: () => Ticket): void {
+  const connection = client as unknown as Connection;
+  let pending: Ticket | undefined;
+  let text = "";
+  let fault: Error | "timeout" | undefined;
+  connection.on("timeout", () => {
+    fault = "timeout";
+  });
+  connection.on("connError", (error: Error) => {
+    fault = error;
+  });
+  client.on("response", (status, _bytes, responseMs) => {
+    pending?.answered(status, text, responseMs);
+    pending = undefined;
+  });
+
+  function abandon(ticket: Ticket): void {
+    // autocannon keeps the lost request's start and its half-read response, which would spoil the next.
+    connection.pipelinedRequests.clear();
+    connection.parser.initialize("RESPONSE");
+    // It tells of a timeout only after sending the next request, and of a closed connection never.
+    queueMicrotask(() => {
+      if (fault === "timeout") ticket.timedOut();
+      else ticket.broke(fault && errorText(fault));
+      fault = undefined;
+    });
+  }
+
+  client.setRequests([
+    {
+      setupRequest(request): Request {
+        if (pending) abandon(pending);
+        pending = issue();
+        return { ...request, body: pending.body };
+      },
+      onResponse(_status, body): void {
+        text = body;
+      },
+    },
+  ]);
 }
 
 async function thrown(error: Promise<unknown>): Promise<never> {
@@ -96,18 +130,20 @@ export async function driveOpen(
   const over = new AbortController();
   void log.result.then(() => over.abort());
 
-  async function send(ticket: Ticket): Promise<void> {
+  async function send(ticket: Ticket, start: number): Promise<void> {
+    const signal = AbortSignal.timeout(timeoutMs);
     try {
       const { statusCode, body } = await pool.request({
         method: "POST",
         path: "/debate",
         headers: { "content-type": "application/json" },
         body: ticket.body,
-        signal: AbortSignal.timeout(timeoutMs),
+        signal,
       });
-      ticket.answered(statusCode, await body.text());
+      ticket.answered(statusCode, await body.text(), performance.now() - start);
     } catch (error) {
-      ticket.lost(`the connection broke (${errorText(error)}).`);
+      if (signal.aborted) ticket.timedOut();
+      else ticket.broke(errorText(error));
     }
   }
 
@@ -118,7 +154,7 @@ export async function driveOpen(
   )) {
     const ramping = sinceStartMs < rampMs;
     if (!ramping) latenessMs.push(Math.max(0, performance.now() - start));
-    void send(log.issue({ ramping, start }));
+    void send(log.issue({ ramping, start }), start);
   }
   await pool.destroy();
   return { ...(await log.result), generatorLateP95Ms: percentile(latenessMs, 95) };

@@ -7,10 +7,10 @@
 import { cycle } from "../../../../shared/random.ts";
 import { clip, isRecord, parseJson } from "../../../../shared/text/strings.ts";
 import type { Outcome } from "../../../../shared/workloads/workload.ts";
+import { meanInFlight, type Span } from "../../../core/load.ts";
 import type { Resources } from "../../../core/resources.ts";
 import { measureResources } from "../../../core/resources.ts";
-import type { LoadResult, Sample, Span, WindowListener } from "../../worker/lanes.ts";
-import { meanInFlight } from "../../worker/lanes.ts";
+import type { LoadResult, Sample, WindowListener } from "../../worker/lanes.ts";
 
 export interface Traffic {
   readonly url: string;
@@ -28,18 +28,16 @@ export interface Traffic {
 /** A ticket stands for one request, and must be ended exactly once. */
 export interface Ticket {
   readonly body: string;
-  answered(status: number, text: string): void;
-  /** No whole response came. */
-  lost(cause: string): void;
+  /** `responseMs` is the time that the generator measured. */
+  answered(status: number, text: string, responseMs: number): void;
+  timedOut(): void;
+  broke(cause?: string): void;
 }
 
 export type Tallied = Omit<LoadResult, keyof Resources> & {
   /** The share of one core that the generator used in the window. */
   readonly generatorCpuShare: number;
 };
-
-/** A timer can fire a little before the clock says that it is due. */
-const TIMER_SLACK_MS = 50;
 
 export class RequestLog {
   readonly #traffic: Traffic;
@@ -63,7 +61,7 @@ export class RequestLog {
     return this.#closed.promise;
   }
 
-  /** Latency counts from `start`, which is in the past for a request that leaves late. */
+  /** The run is in flight from `start`, which is in the past for a request that leaves late. */
   issue({ ramping, start }: { ramping: boolean; start: number }): Ticket {
     const { idPrefix, motions, stream, runs, timeoutMs } = this.#traffic;
     const number = ramping ? this.#ramped++ : this.#loaded++;
@@ -76,12 +74,12 @@ export class RequestLog {
     const span = { start, end: Number.POSITIVE_INFINITY };
     this.#spans.push(span);
 
-    const end = (read: () => Outcome): void => {
+    const end = (read: () => Outcome, responseMs = performance.now() - start): void => {
       if (this.#timedEnded === runs) return; // The fillers are cut off, which is no failure.
-      span.end = performance.now();
+      span.end = start + responseMs;
       const outcome = read();
       if (timed) {
-        const ms = span.end - start - (outcome.pausedMs ?? 0);
+        const ms = responseMs - (outcome.pausedMs ?? 0);
         this.#samples[number] = { id, number, ms, firstTokenMs: [], firstTextMs: [], outcome };
         if (++this.#timedEnded === runs) this.#close(span.end);
       } else if (outcome.stop !== "answer") this.#untimedFailures.push(outcome);
@@ -90,13 +88,11 @@ export class RequestLog {
     const casting = Math.floor(number / motions.length) + (number % motions.length);
     return {
       body: JSON.stringify({ id, motion: cycle(motions, number), casting, stream }),
-      answered: (status, text) => end(() => outcomeOf(status, text)),
-      lost: (cause) =>
-        end(() =>
-          span.end - start >= timeoutMs - TIMER_SLACK_MS
-            ? failed(`no whole response came in ${timeoutMs / 1000} s.`, "timeout")
-            : failed(cause),
-        ),
+      answered: (status, text, responseMs) => end(() => outcomeOf(status, text), responseMs),
+      timedOut: () =>
+        end(() => failed(`no whole response came in ${timeoutMs / 1000} s.`, "timeout")),
+      broke: (cause = "it was closed early") =>
+        end(() => failed(`the connection broke (${cause}).`)),
     };
   }
 

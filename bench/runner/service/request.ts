@@ -1,4 +1,4 @@
-// What the debate service accepts, and why it refuses the rest.
+// What the service accepts, and why it refuses the rest.
 
 import type { IncomingMessage } from "node:http";
 import { z } from "zod";

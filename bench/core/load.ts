@@ -1,5 +1,14 @@
+// What a load has in common, whether a worker drives it or the generator of the load suite.
+
 import { setTimeout as sleep } from "node:timers/promises";
-import { seededRandom } from "../../../shared/random.ts";
+import { seededRandom } from "../../shared/random.ts";
+
+export const MAX_CONCURRENCY = 10_000;
+
+export interface Span {
+  start: number;
+  end: number;
+}
 
 export interface Arrival {
   /** When it was due, by `performance.now()`. */
@@ -24,4 +33,13 @@ export async function* arrivals(
     if (signal.aborted) return;
     yield { dueAt, sinceStartMs };
   }
+}
+
+export function meanInFlight(spans: readonly Span[], window: Span): number {
+  const inWindowMs = spans.reduce(
+    (total, { start, end }) =>
+      total + Math.max(0, Math.min(end, window.end) - Math.max(start, window.start)),
+    0,
+  );
+  return inWindowMs / (window.end - window.start);
 }

@@ -18,7 +18,7 @@ import type { ModelOptions, ModelSource } from "./model-source.ts";
 import type { Assignment } from "./processes.ts";
 import type { Work } from "./worker/work.ts";
 
-export { MAX_CONCURRENCY } from "./worker/lanes.ts";
+export { MAX_CONCURRENCY } from "../core/load.ts";
 
 /** The flags of `run`. Where one is undefined, each suite has its own default. */
 export interface SuiteOptions extends ModelOptions {

@@ -11,16 +11,16 @@ import { inTime, unlessHung } from "../core/hangs.ts";
 import { notify } from "../core/terminal.ts";
 import type { Shadowed } from "../gateway/cache/shadow.ts";
 import type { Surveyed } from "../gateway/diagnosis/survey.ts";
-import type { WireTotals } from "../gateway/ledger.ts";
 import { SIMULATED_MODEL } from "../gateway/profiles.ts";
+import type { Totals } from "../gateway/totals.ts";
 import type { LoopName } from "../registry.ts";
 import { contestantOf } from "./contestants/contestant.ts";
 import type { GatewayHost, GatewayWindow } from "./host/gateway-host.ts";
 import type { ModelSource } from "./model-source.ts";
 import { Sealing } from "./sealing.ts";
+import { sendWork } from "./send-work.ts";
 import type { LoadResult, WindowListener } from "./worker/lanes.ts";
 import type { Work, WorkerSetup } from "./worker/work.ts";
-import { sendWork } from "./worker/work.ts";
 import type { WorkerApi } from "./worker/worker.ts";
 
 export type GatewayHandle = Pick<Child<object>, "died"> & {
@@ -30,7 +30,7 @@ export type GatewayHandle = Pick<Child<object>, "died"> & {
 
 /** A timing holds what was timed for one loop under one load, and what the gateway counted. */
 export interface Timing extends LoadResult {
-  readonly wire: WireTotals;
+  readonly wire: Totals;
   readonly gateway: GatewayWindow;
   /** What the prompts were made of and why they missed the cache, where the trial looked at that. */
   readonly surveyed?: Surveyed;

@@ -45,7 +45,7 @@ export default {
     forbid(
       "a-worker-runs-no-parent-code",
       { path: "^bench/runner/(worker|contestants)/" },
-      { path: "^bench/runner/", pathNot: "^bench/runner/(worker|contestants)/" },
+      { path: "^bench/runner/", pathNot: "^bench/runner/(worker|contestants|service)/" },
     ),
     forbid("source-imports-no-test-helper", {}, { path: "^testing/" }),
     forbid("shared-stands-alone", { path: "^shared/" }, { path: "^(loops|bench)/" }),

@@ -63,7 +63,7 @@ function latencyTable(rows: readonly Row[], results: Results): Table {
   });
   return withoutEmptyColumns(
     tableOf(byLoad(rows).flat(), [
-      { title: "Participant", align: "left", cell: ({ loop }) => loop },
+      { title: "Contestant", align: "left", cell: ({ loop }) => loop },
       { title: "Load", cell: ({ params }) => loadText(params) },
       time("Median", p50),
       { title: "p95", cell: (row) => markedTime(row, p95) },

@@ -24,7 +24,7 @@ export function tokensPart(results: Results, prices: Prices | undefined): Part |
   const unit = unitOf(results);
   const costs = new Map(rows.map((row) => [row, costIn(row, prices)]));
   const figures = tableOf(rows, [
-    { title: "Participant", align: "left", cell: ({ loop }) => loop },
+    { title: "Contestant", align: "left", cell: ({ loop }) => loop },
     metric("Model calls", "modelCalls", 1),
     metric("Input", "inputTokens"),
     metric("Read from cache", "cacheHitRate", 0),

@@ -47,23 +47,39 @@ export function worstOf(verdicts: readonly Verdict[]): Verdict {
   return (["fail", "inconclusive"] as const).find((one) => verdicts.includes(one)) ?? "pass";
 }
 
-/** Says where a ratio stands against 1, given that gaps within `tolerance` do not count. */
+/** A ratio is "unproved" if it has no interval, and "unclear" if its interval is too wide to tell. */
+export type Difference = "higher" | "lower" | "same" | "unclear" | "unproved";
+
+/**
+ * Decides whether a ratio shows a difference. Its whole interval must lie further from 1 than
+ * `margin`, so pass `TOLERANCE` to name a winner. "Same" needs the whole interval within `TOLERANCE`.
+ */
+export function differenceOf(ratio: Estimate | null, margin = 0): Difference {
+  if (!ratio?.interval) return "unproved";
+  const within = (share: number): Verdict =>
+    verdictOn(ratio, { min: 1 / (1 + share), max: 1 + share });
+  if (within(margin) === "fail") return ratio.value > 1 ? "higher" : "lower";
+  return within(TOLERANCE) === "pass" ? "same" : "unclear";
+}
+
+/** @deprecated Use `differenceOf`. */
 export function standingOf(
   ratio: Estimate | null,
   tolerance: number,
 ): "higher" | "lower" | "tie" | "open" {
-  const verdict = verdictOn(ratio, { min: 1 / (1 + tolerance), max: 1 + tolerance });
-  if (verdict === "fail") return Number(ratio?.value) > 1 ? "higher" : "lower";
-  return verdict === "pass" ? "tie" : "open";
+  const found = differenceOf(ratio, tolerance);
+  return found === "higher" || found === "lower" ? found : found === "same" ? "tie" : "open";
 }
 
+/** @deprecated Use `differenceOf`. */
 export function spansOne(ratio: Estimate | null): boolean {
-  return Boolean(ratio?.interval) && verdictOn(ratio, { min: 1, max: 1 }) !== "fail";
+  return ["same", "unclear"].includes(differenceOf(ratio));
 }
 
-/** A ratio as text, which says so if it cannot be told from 1. */
+/** A ratio for a table's cell, which says so if it cannot be told from 1. */
 export function comparisonText(ratio: Estimate | null): string {
-  return `${ratioText(ratio)}${spansOne(ratio) ? ", no difference found" : ""}`;
+  const isUnfound = ["same", "unclear"].includes(differenceOf(ratio));
+  return `${ratioText(ratio)}${isUnfound ? ", no difference found" : ""}`;
 }
 
 /** The words that follow a ratio of latency where either process was full. */

@@ -221,14 +221,14 @@ test("the conclusion follows the figures", () => {
     [100, 101, 99],
     [200, 205, 197],
   ];
-  expect(withP95s({ handwritten: quick, langgraph: slow })).toContain("`handwritten` is faster");
+  expect(withP95s({ handwritten: quick, langgraph: slow })).toContain("a p95 2.0 times as long");
   const reversed = withP95s({ handwritten: slow, langgraph: quick });
-  expect(reversed).toContain("`langgraph` is faster");
-  expect(reversed).not.toContain("`handwritten` is faster");
+  expect(reversed).toContain("a p95 50% shorter");
+  expect(reversed).not.toContain("a p95 2.0 times as long");
   expect(withP95s({ handwritten: quick, langgraph: [90, 115, 100] })).toContain(
-    "no difference found",
+    "no clear difference in p95",
   );
-  expect(withP95s({ handwritten: [100], langgraph: [900] })).toContain("too few rounds");
+  expect(withP95s({ handwritten: [100], langgraph: [900] })).toContain("not confirmed");
 });
 
 test("a busy gateway and a small sample are marked, and only they", () => {

@@ -1,9 +1,7 @@
 // Sentences that several suites say of their results.
 
 import { ABILITIES, type Ability } from "../../shared/agent/abilities.ts";
-import { equalJson } from "../../shared/text/strings.ts";
 import { markdownCode, markdownText } from "../core/markdown.ts";
-import type { MetricName } from "../core/metrics.ts";
 import { counted, figure, listed, NO_FIGURE, percent } from "../core/numbers.ts";
 import type { Parity, Results, Row } from "../core/results.ts";
 import { proportion } from "../core/statistics.ts";
@@ -146,23 +144,6 @@ export function rateText(count?: number | null, trials?: number | null): string 
   if (!rate) return NO_FIGURE;
   const range = rate.interval?.map((end) => percent(end)).join(" to ");
   return `${figure(count)}/${figure(trials)}, ${percent(rate.value)} (${range})`;
-}
-
-/** Compares the named metrics between the loops, in the rows with the same params. */
-export function tieFinding(rows: readonly Row[], metrics: readonly MetricName[]): string[] {
-  const groups = Map.groupBy(rows, ({ params }) => JSON.stringify(params));
-  const compared = [...groups.values()].filter((group) => group.length > 1);
-  if (compared.length === 0) return [];
-  const differing = compared.filter((group) => {
-    const [first, ...others] = group.map((row) => metrics.map((name) => row.metrics[name]));
-    return others.some((other) => !equalJson(first, other));
-  });
-  const all = counted(compared.length, "comparison");
-  return [
-    differing.length === 0
-      ? `The loops tie on every outcome, in ${all}.`
-      : `The loops' outcomes differ in ${figure(differing.length)} of ${all}.`,
-  ];
 }
 
 /** Gives a plain sentence for each loop that was left out, and each reason. */

@@ -1,6 +1,8 @@
 import { FAILED, LOOP, MEMORY, metric, param } from "../core/columns.ts";
-import { overRounds } from "../core/comparison.ts";
-import { figure, percent } from "../core/numbers.ts";
+import { overRounds, type Pair, ratioOf, saturationOf } from "../core/comparison.ts";
+import { markdownCode } from "../core/markdown.ts";
+import type { MetricName } from "../core/metrics.ts";
+import { figure, listed, percent, ratioText } from "../core/numbers.ts";
 import type { Row } from "../core/results.ts";
 import {
   BUSY_GATEWAY_SHARE,
@@ -12,6 +14,7 @@ import {
 } from "../core/rows.ts";
 import { samplesNeededFor } from "../core/statistics.ts";
 import { type Column, type Table, tableOf } from "../core/table.ts";
+import { againstText, CPU, type Quantity } from "../core/wording.ts";
 import { PROFILES } from "../gateway/profiles.ts";
 
 type Percentile = 50 | 95 | 99;
@@ -27,7 +30,7 @@ export function tooFewFor({ metrics: { runs, failures }, rounds }: Row, p: numbe
   return ((runs ?? 0) - (failures ?? 0)) / (rounds?.length || 1) < samplesNeededFor(p);
 }
 
-/** A percentile, with the marks that `legendFor` explains. */
+/** Gives a percentile of latency, with the marks that `legendFor` explains. */
 export function latency(row: Row, p: Percentile, decimals = 0): string {
   const marks = `${tooFewFor(row, p) ? FEW_SAMPLES : ""}${gatewayBound(row) ? GATEWAY_BOUND : ""}`;
   const ms = row.metrics[`p${p}Ms`];
@@ -54,11 +57,12 @@ function percentileColumn(p: Percentile): Column<Row> {
   return { title: `p${p} ms`, cell: (row) => latency(row, p) };
 }
 
-export const CONDITIONS: Column<Row>[] = [
-  param("Model", "profile"),
-  { title: "At once", cell: ({ params }) => String(params.concurrency ?? loadText(params)) },
-  LOOP,
-];
+export const MODEL = param("Model", "profile");
+export const AT_ONCE: Column<Row> = {
+  title: "At once",
+  cell: ({ params }) => String(params.concurrency ?? loadText(params)),
+};
+export const CONDITIONS: Column<Row>[] = [MODEL, AT_ONCE, LOOP];
 
 export function summaryTable(rows: readonly Row[]): Table {
   const table = tableOf(rows, [
@@ -112,4 +116,46 @@ export function instrumentTable(rows: readonly Row[]): Table {
     metric("Gateway's share of a core", "gatewayCpuShare"),
     metric("Gateway late, p95 ms", "gatewayLateP95Ms"),
   ]);
+}
+
+/**
+ * Gives a line for each pair, and a column for each of `ratios`, whose keys are the titles. A pair
+ * in which runs failed is left out, since the two then did different work.
+ */
+export function ratioTable(
+  pairs: readonly Pair[],
+  ratios: Readonly<Record<string, MetricName>>,
+  conditions: readonly Column<Row>[] = [MODEL, AT_ONCE],
+): Table {
+  const sound = pairs.filter((pair) => failedLoops(pair).length === 0);
+  return tableOf(sound, [
+    ...conditions.map((column) => ({ ...column, cell: ({ base }: Pair) => column.cell(base) })),
+    {
+      title: "Ratio of",
+      align: "left",
+      cell: ({ base, other }) => `${other.loop} over ${base.loop}`,
+    },
+    ...Object.entries(ratios).map(([title, name]) => ({
+      title,
+      cell: (pair: Pair) =>
+        ratioText(ratioOf(pair, name)) + (name === "cpuMsPerCall" ? "" : saturationOf(pair)),
+    })),
+  ]);
+}
+
+export const RATIO_METHOD =
+  "A ratio is taken round by round. It is the geometric mean, with its 95% interval, and one that spans 1 shows no difference.";
+
+/** Words a pair's latency and CPU time in one sentence of Markdown. */
+export function pairFinding(pair: Pair, latency: Quantity): string {
+  const { params } = pair.base;
+  const where = `On ${markdownCode(String(params.profile))} with ${loadText(params)}`;
+  const failed = failedLoops(pair).map(markdownCode);
+  return failed.length > 0
+    ? `${where}, no ratio is given, since runs failed on ${listed(failed)}.`
+    : `${where}, ${againstText(pair, [latency, CPU], markdownCode)}`;
+}
+
+function failedLoops({ base, other }: Pair): string[] {
+  return [base, other].flatMap(({ loop, metrics }) => (metrics.failures ? loop : []));
 }

@@ -10,7 +10,7 @@ import type { Measured, SuiteOptions } from "../../runner/options.ts";
 import { type Suite, simulatedOnly } from "../../suites/suite.ts";
 import { figuresOf, workloadSuite } from "../../suites/workload/index.ts";
 
-/** This is each task three times. A call here is several times the work of a debate's. */
+/** The warm-up plays each task three times. A call here is several times the work of a debate's. */
 const MAX_WARM_UP_RUNS = 30;
 
 export const codingSuite: Suite = {

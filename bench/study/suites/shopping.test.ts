@@ -3,7 +3,6 @@ import { join } from "node:path";
 import { expect, onTestFinished, test } from "vitest";
 import { runCli, tempFolder } from "../../../testing/cli.ts";
 import { llamaSkipReason, startLlama } from "../../../testing/llama.ts";
-import { sectionBlocks } from "../../report/layout.ts";
 import { shoppingSuite, wasteOf } from "./shopping.ts";
 
 async function run(...flags) {
@@ -27,13 +26,7 @@ test("the loops tie, and the guard ends the runaways that the script dictates", 
   }
   expect(Object.keys(rows[0].params)).toEqual(shoppingSuite.params);
   expect(shoppingSuite.metrics).toEqual(expect.arrayContaining(Object.keys(rows[0].metrics)));
-  expect(read("REPORT.md")).toMatch(/The loops tie.*script dictates.*1\/2, 50% \(9% to 91%\)/s);
-
-  const altered = results();
-  altered.rows[0].metrics.best--;
-  expect(sectionBlocks(shoppingSuite.section(altered)).join()).toContain(
-    "outcomes differ in 1 of 8",
-  );
+  expect(read("REPORT.md")).toMatch(/script dictates.*1\/2, 50% \(9% to 91%\)/s);
 });
 
 test("a step is wasted if it only repeats, and a runaway is wasted whole", () => {

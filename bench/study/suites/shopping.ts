@@ -10,7 +10,6 @@ import {
 import { GRADES, gradeAnswer, wishesOf } from "../../../shared/workloads/shopping/wishes.ts";
 import type { Outcome } from "../../../shared/workloads/workload.ts";
 import { LOOP, metric, param } from "../../core/columns.ts";
-import { markdownCode, markdownText } from "../../core/markdown.ts";
 import {
   GRADE_METRICS,
   type MetricName,
@@ -28,7 +27,7 @@ import type { Entry } from "../../gateway/ledger.ts";
 import { problemsOf } from "../../runner/experiment.ts";
 import type { Measured, SuiteOptions } from "../../runner/options.ts";
 import { ON_PAR } from "../../runner/parity.ts";
-import { conditions, parityFinding, rateText, tieFinding } from "../../suites/sentences.ts";
+import { conditions, parityFinding, rateText } from "../../suites/sentences.ts";
 import { formOf, noRecordings, type Suite } from "../../suites/suite.ts";
 import {
   errorsIn,
@@ -143,7 +142,7 @@ function rowOf(trips: readonly Trip[], options: SuiteOptions): Row {
 export interface Waste {
   /** Tool calls with the name and the arguments of an earlier one, whether they ran or not. */
   readonly repeatedCalls: number;
-  /** All of a runaway's, or else those of the steps that only repeated calls. Null if unreported. */
+  /** A runaway wastes all its tokens, and another run those of steps that only repeated calls. Null means not reported. */
   readonly wastedTokens: number | null;
 }
 
@@ -168,8 +167,6 @@ export function wasteOf(run: Pick<RunResult, "stop" | "added">, entries: readonl
   return { repeatedCalls, wastedTokens: sum(wasted) };
 }
 
-const OUTCOMES: MetricName[] = [...GRADES, "runaways", "steps", "repeatedCalls", "wastedTokens"];
-
 const SCRIPTED =
   "The script dictates every recommendation, and every difference between the setups: it checks prices twice when the descriptions are vague, " +
   "waits for ever for a sold-out offer when the instruction to stop is absent, and obeys the guard at once. " +
@@ -177,16 +174,20 @@ const SCRIPTED =
 const LIVE =
   "Each task is tried once in each setup, so a small gap between setups or loops may be chance.";
 
+const SETUP = [
+  param("Told to stop", "stopInstruction"),
+  param("Descriptions", "descriptions"),
+  param("Guard", "guard"),
+  LOOP,
+];
+
 function shoppingTable({ rows }: Results): Table {
   const rate = (title: string, name: MetricName): Column<Row> => ({
     title,
     cell: ({ metrics }) => rateText(metrics[name], metrics.runs),
   });
   return tableOf(rows, [
-    param("Told to stop", "stopInstruction"),
-    param("Descriptions", "descriptions"),
-    param("Guard", "guard"),
-    LOOP,
+    ...SETUP,
     rate("Best", "best"),
     metric("Acceptable", "acceptable"),
     metric("Wrong", "wrong"),
@@ -206,18 +207,12 @@ function shoppingTable({ rows }: Results): Table {
 function shoppingSection(results: Results): Section {
   const { rows, provenance, parity } = results;
   const live = provenance.source === "live";
-  const total = (name: MetricName): string =>
-    figure(sum(rows.map(({ metrics }) => metrics[name] ?? 0)));
   return {
     setting:
       "An agent looks for the cheapest offer that has no plastic, is in stock and is within a budget, and decides for itself when it has enough. " +
       "Its recommendation is graded against a model-written catalogue of invented shops. " +
       `The guard tells it when it repeats an identical call. ${conditions(results)}`,
-    findings: [
-      `${live ? "In this sample" : "As scripted"}, over all setups and loops, ${total("best")} of ${total("runs")} tasks found the best offer, and ${total("runaways")} ran away.`,
-      ...tieFinding(rows, OUTCOMES),
-      ...parity.map((pair) => parityFinding(pair, "task")),
-    ],
+    findings: parity.map((pair) => parityFinding(pair, "task")),
     details: [
       {
         title: "Each setup on each loop",
@@ -230,16 +225,14 @@ function shoppingSection(results: Results): Section {
       },
       {
         title: "What fell short",
-        blocks: rows.flatMap(faults).map((text) => (live ? text : `As scripted, ${text}`)),
+        blocks: [
+          tableOf(
+            rows.filter(({ note }) => note),
+            [...SETUP, { title: "Tasks", align: "left", cell: ({ note }) => note ?? "" }],
+          ),
+        ],
       },
     ],
     limits: [live ? LIVE : SCRIPTED],
   };
-}
-
-function faults({ loop, params, note }: Row): string[] {
-  const setup = `instruction ${params.stopInstruction}, ${params.descriptions} descriptions, guard ${params.guard}`;
-  return note
-    ? [`${markdownCode(loop)} fell short with ${markdownText(`${setup} (${note})`)}.`]
-    : [];
 }

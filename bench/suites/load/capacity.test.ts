@@ -5,7 +5,7 @@ import { capacityOf, guessOnLevel, measuredBreakEven, nextLevel, widerLevels } f
 import { capacitiesIn, checkText } from "./check.ts";
 import { fixedLevels, planSearches } from "./plan.ts";
 import { breakEven, costRow } from "./prediction.ts";
-import { capacityTable, goalFindings } from "./view.ts";
+import { capacityTable } from "./view.ts";
 
 function level(slowdowns, more = {}) {
   const rounds = slowdowns.map((slowdown) => ({ metrics: { slowdown }, samplesMs: [] }));
@@ -151,15 +151,4 @@ test("the full plan searches on two models, and gives all loops one level on cha
     ["chat", true, false, 100],
     ["chat", false, false, 2_500],
   ]);
-});
-
-test.each([
-  [level(HELD, { peakRssMb: 499 }), "is met"],
-  [level(HELD, { peakRssMb: 500 }), "is missed"],
-  [level(SLOW, { peakRssMb: 400 }), "is missed"],
-  [level([1.02, 1.15], { peakRssMb: 400 }), "is inconclusive"],
-])("the target of a thousand debates, case %#", (figures, verdict) => {
-  const params = { profile: "hosted", stream: false, concurrency: 1_000 };
-  expect(goalFindings([{ loop: "handwritten", params, ...figures }])[0]).toContain(verdict);
-  expect(goalFindings([{ loop: "langgraph", params, ...figures }])).toEqual([]);
 });

@@ -25,7 +25,7 @@ export interface Search {
   readonly probes: number;
   /** Whether an open load follows. */
   readonly open: boolean;
-  /** Whether it only tries the goal of the hand-written loop, and so runs no other. */
+  /** Whether the search tries only the hand-written loop, and only at its level in `GOALS`. */
   readonly onlyGoal?: boolean;
 }
 
@@ -53,16 +53,8 @@ export const OPEN_SHARE = 0.8;
 
 export const GOAL_LOOP = "handwritten";
 
-export interface Goal {
-  readonly concurrency: number;
-  readonly maxRssMb?: number;
-}
-
-/** What one process of that loop should hold on each model, with plain replies. */
-const GOALS: Partial<Record<string, Goal>> = {
-  hosted: { concurrency: 1_000, maxRssMb: 500 },
-  chat: { concurrency: 2_500 },
-};
+/** The hand-written loop is also tried with this many plain debates at once, on each of these models. */
+const GOALS: Partial<Record<string, number>> = { hosted: 1_000, chat: 2_500 };
 
 export const DEBATES: WorkSize = { calls: CALLS_PER_DEBATE, tasks: 1 };
 
@@ -112,13 +104,13 @@ export function roundsOf({ rounds, quick }: SuiteOptions): number {
 export function fixedLevels(search: Search, loop: string): readonly number[] {
   const goal = goalOf(loop, { ...search, ...search.work.params });
   const isTried = goal && (search.probes > 0 || search.onlyGoal);
-  return isTried ? [...search.shared, goal.concurrency] : search.shared;
+  return isTried ? [...search.shared, goal] : search.shared;
 }
 
-export function goalOf(
+function goalOf(
   loop: string,
   { profile, stream, workload }: Record<string, unknown>,
-): Goal | undefined {
+): number | undefined {
   return loop === GOAL_LOOP && !stream && !workload ? GOALS[String(profile)] : undefined;
 }
 
@@ -134,7 +126,7 @@ export function saturated({ calls }: WorkSize, loop: string, quick: boolean): Lo
   return { kind: "saturated", concurrency: Math.min(runs, 10), runs, ...timing(0) };
 }
 
-/** Three runs, or up to ten where they differ. On a slow model they can run side by side. */
+/** The unloaded trial has three runs, or up to ten if the tasks differ. On a slow model they run side by side. */
 export function unloaded({ modelMs, work }: Search): Load {
   const runs = Math.min(Math.max(work.tasks, 3), 10);
   const concurrency = modelMs > SLOW_MS ? runs : 1;

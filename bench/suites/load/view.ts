@@ -1,13 +1,5 @@
-import { FAILED, LOOP, MEMORY, metric, modeOf, param, REPLIES } from "../../core/columns.ts";
-import {
-  comparisonText,
-  overRounds,
-  type Pair,
-  pairsOf,
-  ratioOf,
-  saturationOf,
-  TOLERANCE,
-} from "../../core/comparison.ts";
+import { FAILED, LOOP, MEMORY, metric, REPLIES } from "../../core/columns.ts";
+import { overRounds, pairsOf, TOLERANCE } from "../../core/comparison.ts";
 import { markdownCode, markdownText } from "../../core/markdown.ts";
 import { capital, counted, figure, percent, ratioText } from "../../core/numbers.ts";
 import type { Results, Row } from "../../core/results.ts";
@@ -22,11 +14,11 @@ import {
   playedText,
   recordingSource,
 } from "../sentences.ts";
-import { FEW_SAMPLES, FEW_SAMPLES_NOTE, tooFewFor } from "../tables.ts";
+import { AT_ONCE, FEW_SAMPLES, FEW_SAMPLES_NOTE, MODEL, ratioTable, tooFewFor } from "../tables.ts";
 import { BUSY_INSTRUMENT_SHARE, hasFailures, strainedPart, verdictOnLevel } from "./capacity.ts";
-import { type Capacity, capacitiesIn, checkText, seriesOf } from "./check.ts";
-import { goalOf, OPEN_SHARE } from "./plan.ts";
-import { PREDICTION_ERROR, roughly } from "./prediction.ts";
+import { type Capacity, capacitiesIn, seriesOf } from "./check.ts";
+import { OPEN_SHARE } from "./plan.ts";
+import { roughly } from "./prediction.ts";
 
 export function loadSummary(results: Results): Block[] {
   return [costTable(results.rows), capacityTable(results.rows, agentNotes(results))];
@@ -36,6 +28,7 @@ export function loadSection(results: Results): Section {
   const { rows, parity } = results;
   const [closed, open] = [rowsOf(rows, "closed"), rowsOf(rows, "open")];
   const rounds = Math.max(0, ...closed.map((row) => row.rounds?.length ?? 0));
+  const pairs = parity.flatMap((pair) => pairsOf(closed, pair));
   const work = rows[0]?.params.workload;
   const unit = results.recording ? "conversation" : work ? "run" : "debate";
   return {
@@ -46,11 +39,7 @@ export function loadSection(results: Results): Section {
       ...(results.recording ? [markdownText(playedText(results, "drew on"))] : []),
       ...recordingSource(results),
     ].join(" "),
-    findings: [
-      ...checkFindings(rows),
-      ...goalFindings(closed),
-      ...parity.map((pair) => parityFinding(pair, `timed ${unit}`)),
-    ],
+    findings: parity.map((pair) => parityFinding(pair, `timed ${unit}`)),
     table: capacityTable(rows, agentNotes(results)),
     details: [
       {
@@ -62,7 +51,7 @@ export function loadSection(results: Results): Section {
       },
       {
         title: "The loops at the same load",
-        blocks: parity.flatMap((pair) => pairsOf(closed, pair)).map(comparison),
+        blocks: [ratioTable(pairs, { p95: "p95Ms" }, [MODEL, REPLIES, AT_ONCE])],
       },
       {
         title: "Closed load",
@@ -93,35 +82,6 @@ export function loadSection(results: Results): Section {
   };
 }
 
-function checkFindings(rows: readonly Row[]): string[] {
-  return capacitiesIn(rows).flatMap(({ loop, params, error }) =>
-    error
-      ? `For ${markdownCode(loop)} on ${markdownCode(String(params.profile))}, ${modeOf(params.stream)}, the predicted break-even point is ${ratioText(error)} the measured one. ` +
-        `The target of being within ${percent(PREDICTION_ERROR)}: ${checkText([error])}.`
-      : [],
-  );
-}
-
-export function goalFindings(closed: readonly Row[]): string[] {
-  return closed.flatMap((row) => {
-    const { loop, params, metrics } = row;
-    const goal = goalOf(loop, params);
-    if (!goal || params.concurrency !== goal.concurrency) return [];
-    const { concurrency, maxRssMb } = goal;
-    const fits = !maxRssMb || (metrics.peakRssMb ?? Infinity) < maxRssMb;
-    const words = { pass: "met", fail: "missed", inconclusive: "inconclusive" };
-    const part = strainedPart(metrics);
-    return (
-      `The target of ${figure(concurrency)} plain debates on \`${params.profile}\`${maxRssMb ? ` in under ${maxRssMb} MB` : ""} is ${words[fits ? verdictOnLevel(row) : "fail"]} ` +
-      `by \`${loop}\`: p95 was ${ratioText(overRounds(row, "slowdown"))} its unloaded value, in ${figure(metrics.peakRssMb)} MB. ` +
-      `The loop used ${percent(metrics.loopCpuShare)} of a core and the gateway ${percent(metrics.gatewayCpuShare)}, ` +
-      (part
-        ? `so the ${part} may have been the bottleneck.`
-        : "so the gateway was not the bottleneck.")
-    );
-  });
-}
-
 function legendFor(rows: readonly Row[]): string[] {
   const strained =
     `${STRAINED} The instrument may have been the bottleneck: the service was under ${percent(SATURATED_SHARE)} busy or had under that of a core, ` +
@@ -133,21 +93,13 @@ function legendFor(rows: readonly Row[]): string[] {
   ];
 }
 
-function comparison(pair: Pair): string {
-  const { profile, stream, concurrency } = pair.base.params;
-  return (
-    `On ${markdownCode(String(profile))}, ${modeOf(stream)}, with ${markdownText(String(concurrency))} at once, ` +
-    `the p95 of ${markdownCode(pair.other.loop)} over that of ${markdownCode(pair.base.loop)} is ${comparisonText(ratioOf(pair, "p95Ms"))}${saturationOf(pair)}.`
-  );
-}
-
 const STRAINED = "‡";
 
 function rowsOf(rows: readonly Row[], load: "closed" | "open"): Row[] {
   return seriesOf(where(rows, { load })).flat();
 }
 
-const CONDITIONS: Column<Row>[] = [param("Model", "profile"), REPLIES, LOOP];
+const CONDITIONS: Column<Row>[] = [MODEL, REPLIES, LOOP];
 
 const OUTCOME: Column<Row>[] = [
   metric("Mean in flight", "meanConcurrency"),

@@ -1,18 +1,13 @@
 import { FAILED, MEMORY, metric } from "../../core/columns.ts";
-import {
-  comparisonText,
-  type Pair,
-  pairsOf,
-  ratioOf,
-  saturationOf,
-} from "../../core/comparison.ts";
+import { pairsOf } from "../../core/comparison.ts";
 import { markdownCode, markdownText } from "../../core/markdown.ts";
-import { figure, listed, ratioText } from "../../core/numbers.ts";
+import { figure } from "../../core/numbers.ts";
 import type { Results, Row } from "../../core/results.ts";
-import { gatewayBound, loadText } from "../../core/rows.ts";
+import { gatewayBound } from "../../core/rows.ts";
 import type { Block, Section } from "../../core/section.ts";
 import { samplesNeededFor } from "../../core/statistics.ts";
 import { type Column, type Table, tableOf, withoutEmptyColumns } from "../../core/table.ts";
+import { P95, TURN_P95 } from "../../core/wording.ts";
 import {
   agentNotes,
   conditions,
@@ -29,6 +24,9 @@ import {
   instrumentTable,
   latencyTable,
   legendFor,
+  pairFinding,
+  RATIO_METHOD,
+  ratioTable,
   summaryTable,
   tokenTable,
 } from "../tables.ts";
@@ -58,7 +56,7 @@ export function workloadSection(results: Results): Section {
   };
 }
 
-/** A service that was already running, for one, has no figure for CPU or memory. */
+/** Drops the columns that have no figure, such as the CPU time of a service that was already running. */
 function measuredOnly(block: Block): Block {
   if (typeof block === "string") return block;
   const table = withoutEmptyColumns(block);
@@ -74,11 +72,12 @@ function tasksSection(results: Results): Section {
   return {
     setting: `The work is that of ${markdownCode(String(rows[0]?.params.workload))}. Latency is that of a whole run, and tokens are means per run. ${[conditions(results), ...sampleText(results)].join(" ")}`,
     findings: parity.flatMap((pair) => [
-      ...pairsOf(rows, pair).map(finding),
+      ...pairsOf(rows, pair).map((rows) => pairFinding(rows, P95)),
       parityFinding(pair, "timed run", same),
     ]),
     table: summaryTable(rows),
     details: [
+      { title: "Ratios", blocks: [RATIO_METHOD, ratios(results)] },
       { title: "Latency", blocks: [{ ...latencyTable(rows), notes: legendFor(rows, 99) }] },
       { title: "Tokens and cache hits", blocks: [tokenTable(rows)] },
       { title: "Why the cache missed", blocks: [missTable(rows)] },
@@ -87,28 +86,16 @@ function tasksSection(results: Results): Section {
     limits: [
       LIMITS[provenance.source],
       "Time, CPU and memory include the workload's own tools, on every loop.",
-      "A ratio is taken round by round, and has its 95% interval. One that spans 1 shows no difference.",
     ],
   };
 }
-
-function finding(pair: Pair): string {
-  const { base, other } = pair;
-  const where = `On ${markdownCode(String(base.params.profile))} with ${loadText(base.params)}`;
-  const [p95, cpu] = (["p95Ms", "cpuMsPerCall"] as const).map((name) =>
-    ratioText(ratioOf(pair, name)),
-  );
-  return `${where}, ${markdownCode(other.loop)} over ${markdownCode(base.loop)} is ${p95} in p95${saturationOf(pair)}, and ${cpu} in CPU per call.`;
-}
-
-// How the workload suite shows its results on a recording of conversations.
 
 function conversationsSummary(results: Results): Block[] {
   const { rows, agents } = results;
   return [
     turnTable(results),
     `${playedText(results)} Tokens are means per conversation.`,
-    ratioTable(results),
+    ratios(results),
     ...(agents ? [ownTimeTable(rows)] : []),
     missTable(rows),
   ];
@@ -124,11 +111,12 @@ function conversationsSection(results: Results): Section {
       ...recordingSource(results),
     ].join(" "),
     findings: parity.flatMap((pair) => [
-      ...pairsOf(rows, pair).map(turnFinding),
+      ...pairsOf(rows, pair).map((rows) => pairFinding(rows, TURN_P95)),
       parityFinding(pair, "timed conversation"),
     ]),
     table: turnTable(results),
     details: [
+      { title: "Ratios", blocks: [RATIO_METHOD, ratios(results)] },
       { title: "First text and the loop's own time", blocks: [ownTimeTable(rows)] },
       { title: "Tokens and cache hits", blocks: [tokenTable(rows)] },
       { title: "Why the cache missed", blocks: [missTable(rows)] },
@@ -150,7 +138,6 @@ function conversationsSection(results: Results): Section {
             "An agent has its own system prompt, and its own tools really run. A loop has the recorded ones.",
           ]
         : []),
-      ...(parity.length > 0 ? ["A ratio is taken round by round, and has its 95% interval."] : []),
     ],
   };
 }
@@ -210,27 +197,14 @@ function ownTimeTable(rows: readonly Row[]): Table {
   return { ...table, notes: [note] };
 }
 
-function ratioTable({ rows, parity }: Results): Table {
-  const sound = parity
-    .flatMap((pair) => pairsOf(rows, pair))
-    .filter(({ base, other }) => !base.metrics.failures && !other.metrics.failures);
-  return tableOf(sound, [
-    { title: "Model", align: "left", cell: ({ base }) => String(base.params.profile) },
-    { title: "Load", cell: ({ base }) => loadText(base.params) },
-    {
-      title: "Ratio of",
-      align: "left",
-      cell: ({ base, other }) => `${other.loop} over ${base.loop}`,
-    },
-    {
-      title: "Turn p95",
-      cell: (pair) => ratioText(ratioOf(pair, "turnP95Ms")) + saturationOf(pair),
-    },
-    { title: "CPU per call", cell: (pair) => ratioText(ratioOf(pair, "cpuMsPerCall")) },
-  ]);
+function ratios({ rows, parity, recording }: Results): Table {
+  const pairs = parity.flatMap((pair) => pairsOf(rows, pair));
+  return recording
+    ? ratioTable(pairs, { "Turn p95": "turnP95Ms", "CPU per call": "cpuMsPerCall" })
+    : ratioTable(pairs, { p95: "p95Ms", "CPU per call": "cpuMsPerCall" });
 }
 
-/** Only the lowest load is looked at, and each profile finds the same. */
+/** Takes each loop's first row, since misses are traced only at the lowest load, and every model has the same. */
 function missTable(rows: readonly Row[]): Table {
   const found = [...Map.groupBy(rows, ({ loop }) => loop)].flatMap(([loop, [first]]) =>
     missesIn(first as Row).map((miss) => ({ loop, ...miss })),
@@ -249,18 +223,4 @@ function sampleText({ sample }: Results): string[] {
   return [
     `This quick run was planned for ${figure(sample.played)} of the ${figure(sample.of)} tasks.`,
   ];
-}
-
-function turnFinding(pair: Pair): string {
-  const { base, other } = pair;
-  const where = `On ${markdownCode(String(base.params.profile))} with ${loadText(base.params)}`;
-  const [p95, cpu] = (["turnP95Ms", "cpuMsPerCall"] as const).map((name) =>
-    comparisonText(ratioOf(pair, name)),
-  );
-  const failing = [base, other].filter(({ metrics }) => metrics.failures);
-  if (failing.length > 0) {
-    return `${where}, no ratio is given, since conversations failed on ${listed(failing.map(({ loop }) => markdownCode(loop)))}.`;
-  }
-  const inCpu = ratioOf(pair, "cpuMsPerCall") ? ` In CPU per call it is ${cpu}.` : "";
-  return `${where}, ${markdownCode(other.loop)} over ${markdownCode(base.loop)} in a turn's p95 is ${p95}${saturationOf(pair)}.${inCpu}`;
 }

@@ -4,9 +4,8 @@ import { expect, test } from "vitest";
 import { runCli, tempFolder } from "../../../../testing/cli.ts";
 import { llamaSkipReason } from "../../../../testing/llama.ts";
 import { where } from "../../../core/rows.ts";
-import { sectionBlocks } from "../../../report/layout.ts";
 import { checkAgainstLlama } from "./llama.ts";
-import { agreementOf, agreementSentences, cacheSection, isCheck } from "./view.ts";
+import { hitRateOf, isCheck } from "./view.ts";
 import { planConditions } from "./work.ts";
 
 test("a run on the explicit cache keeps tokens and cost apart", async () => {
@@ -50,13 +49,7 @@ test("a run on the explicit cache keeps tokens and cost apart", async () => {
   expect(results.parity[0]).toMatchObject({ required: true, runs: 9, firstDifference: null });
 
   const report = readFileSync(join(out, "REPORT.md"), "utf8");
-  expect(report).toContain("without breakpoints sends 1.00× the input tokens");
-  expect(report).toContain("The target of 2 points is met.");
   expect(report).toContain("llama.cpp was skipped, since it is not installed");
-  metrics("langgraph", { breakpoints: true }).cacheHitRate -= 0.03;
-  expect(sectionBlocks(cacheSection(results)).join("\n")).toContain(
-    "The target of 2 points is missed.",
-  );
 }, 120_000);
 
 test("the plan has every cache model, and gives breakpoints only to loops that place them", () => {
@@ -82,29 +75,16 @@ test.each([
   expect([code, stderr]).toEqual([2, expect.stringContaining(message)]);
 });
 
-test("a hit on one side only is reported as a missed target", () => {
-  const row = (call, simulatorReadTokens, llamaReadTokens) => ({
-    params: { scene: "chat", call },
-    metrics: {
-      simulatorInputTokens: 100,
-      llamaInputTokens: 100,
-      simulatorReadTokens,
-      llamaReadTokens,
-    },
-  });
-  expect(agreementSentences([row(1, 90, 0), row(2, 0, 90)])).toMatch(
-    /differ on: chat, call 1;.* is missed/,
-  );
-});
-
 test("the simulator has llama.cpp's hits and misses, and its hit rate within 5 points", async ({
   skip,
 }) => {
   skip(llamaSkipReason() !== undefined, llamaSkipReason());
   const rows = await checkAgainstLlama();
   expect(rows[0].note).toBeUndefined();
-  const { hits, misses, differing, gapPoints } = agreementOf(rows);
-  expect(differing).toEqual([]);
-  expect(Math.min(hits, misses)).toBeGreaterThanOrEqual(5);
-  expect(gapPoints).toBeLessThan(5);
+  // Token by token, nearly every request reads a little, so a hit is one that reads half its prompt.
+  const hitsOn = (server) => rows.filter((row) => hitRateOf([row], server) >= 0.5);
+  const hits = hitsOn("llama");
+  expect(hitsOn("simulator")).toEqual(hits);
+  expect(Math.min(hits.length, rows.length - hits.length)).toBeGreaterThanOrEqual(5);
+  expect(Math.abs(hitRateOf(rows, "simulator") - hitRateOf(rows, "llama"))).toBeLessThan(0.05);
 }, 120_000);

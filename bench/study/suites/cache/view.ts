@@ -2,17 +2,14 @@ import { equalJson } from "../../../../shared/text/strings.ts";
 import { MISTAKES, TURNS } from "../../../../shared/workloads/conversation.ts";
 import { LOOP, metric, param } from "../../../core/columns.ts";
 import { markdownCode, markdownText } from "../../../core/markdown.ts";
-import type { MetricName } from "../../../core/metrics.ts";
 import { counted, figure, NO_FIGURE, percent } from "../../../core/numbers.ts";
 import type { Results, Row } from "../../../core/results.ts";
 import { total, where } from "../../../core/rows.ts";
 import type { Block, Section } from "../../../core/section.ts";
-import { hitRate, ratio } from "../../../core/statistics.ts";
+import { hitRate } from "../../../core/statistics.ts";
 import { type Column, type Table, tableOf } from "../../../core/table.ts";
-import { ON_PAR } from "../../../runner/parity.ts";
 import { parityFindings } from "../../../suites/sentences.ts";
 
-const TARGET_POINTS = 2;
 const SAME = "sent the same prompts and markers";
 const UNMARKED = ["langgraph-stock", "langgraph-default"];
 const OTHER_CLIENT =
@@ -35,19 +32,16 @@ export function cacheSection(results: Results): Section {
           ({ note = "" }) =>
             `**Runs failed in ${counted(failed.length, "row")}**, whose figures are too low. The first: ${markdownText(note)}`,
         ),
-      ...breakpointSentences(headlineRows(rows)),
-      ...targetSentence(clean),
       ...parityFindings(results, true, "run", SAME),
     ],
     chart: "tokens",
+    table: {
+      ...headlineTable(rows),
+      notes: [
+        `Figures are per run. Input is uncached, written and read tokens together, and ${NO_FIGURE} means that the cache reports no writes.`,
+      ],
+    },
     details: [
-      {
-        title: "Tokens and cost of the conversation",
-        blocks: [
-          `Figures are per run. Input is uncached, written and read tokens together, and ${NO_FIGURE} means that the cache reports no writes.`,
-          headlineTable(rows),
-        ],
-      },
       {
         title: "The usual mistakes",
         blocks: [
@@ -69,15 +63,9 @@ export function cacheSection(results: Results): Section {
       "The caches are models of providers' rules, and the prices are examples.",
       priceSentence(rows),
       ...(rows.some(({ loop }) => UNMARKED.includes(loop)) ? [OTHER_CLIENT] : []),
-      ...burstSentence(clean),
+      "In a cold burst, the same prompts can get different hit rates by timing alone: a request that leaves late finds an early one answered.",
     ],
   };
-}
-
-function checkBlocks(checks: readonly Row[]): Block[] {
-  if (checks.length === 0) return [];
-  const skipped = checks.some(({ note }) => note);
-  return [agreementSentences(checks), ...(skipped ? [] : [agreementTable(checks)])];
 }
 
 function priceSentence(rows: readonly Row[]): string {
@@ -87,56 +75,6 @@ function priceSentence(rows: readonly Row[]): string {
       `${markdownCode(cache)} ${readPrice}, ${writePrice} and ${outputPrice}`,
   );
   return `Cost is in units of one uncached input token. A read, a written and an output token cost: ${lists.join("; ")}.`;
-}
-
-function breakpointSentences(headline: readonly Row[]): string[] {
-  const [on] = where(headline, { cache: "explicit", breakpoints: true });
-  if (!on) return [];
-  const off = where(headline, { cache: "explicit", breakpoints: false });
-  const times = (row: Row, metric: MetricName): string =>
-    `${figure((row.metrics[metric] ?? 0) / (on.metrics[metric] ?? 0), 2)}×`;
-  return off
-    .filter(({ loop }) => loop === on.loop || UNMARKED.includes(loop))
-    .map((row) => {
-      const who =
-        row.loop === on.loop
-          ? `Over ${TURNS} turns on ${markdownCode("explicit")}, ${markdownCode(row.loop)} without breakpoints`
-          : `${markdownCode(row.loop)}, which places none,`;
-      return `${who} sends ${times(row, "inputTokens")} the input tokens of ${markdownCode(on.loop)} with breakpoints, at ${times(row, "costInInputTokens")} the cost.`;
-    });
-}
-
-function targetSentence(clean: readonly Row[]): string[] {
-  const marked = where(clean, { workload: "conversation", breakpoints: true });
-  if (marked.length === 0) return [];
-  const gapOf = ({ metrics }: Row): number =>
-    100 * ((metrics.bestHitRate ?? 1) - (metrics.cacheHitRate ?? 0));
-  const worst = [...Map.groupBy(marked, ({ loop }) => loop).values()].map((own) =>
-    own.reduce((a, b) => (gapOf(b) > gapOf(a) ? b : a)),
-  );
-  const gaps = worst.map(
-    (row) =>
-      `${figure(gapOf(row), 2)} points on ${markdownCode(row.loop)} (${markdownText(`${row.params.start}, ${row.params.concurrency}`)} at once)`,
-  );
-  const met = marked.every((row) => gapOf(row) <= TARGET_POINTS && !row.metrics.failures);
-  return [
-    `With breakpoints, the conversation's hit rate falls short of the best possible by at most ${gaps.join(" and ")}. The target of ${TARGET_POINTS} points is ${met ? "met" : "missed"}.`,
-  ];
-}
-
-function burstSentence(clean: readonly Row[]): string[] {
-  const bursts = where(clean, { start: "cold" }).filter(
-    ({ loop, params }) => Number(params.concurrency) > 1 && ON_PAR.some((name) => name === loop),
-  );
-  const pairs = Map.groupBy(bursts, ({ params }) => JSON.stringify(params)).values();
-  const gaps = [...pairs].map(([a, b = a]) =>
-    Math.abs((a?.metrics.cacheHitRate ?? 0) - (b?.metrics.cacheHitRate ?? 0)),
-  );
-  const points = 100 * Math.max(0, ...gaps);
-  if (points === 0) return [];
-  return [
-    `In a cold burst, the same prompts get hit rates up to ${figure(points, 2)} points apart, by timing alone: a request that leaves late finds an early one answered.`,
-  ];
 }
 
 function delaysOf(rows: readonly Row[]): string {
@@ -216,69 +154,35 @@ export function merged(rows: readonly Row[]): Row[] {
   );
 }
 
-// What the report says of the check against llama.cpp.
+// The check against llama.cpp.
 
-type Side = "simulator" | "llama";
-
-/** Token by token, nearly every request reads a little, so a hit is one that reads this share. */
-const HIT_SHARE = 0.5;
-const MAX_GAP_POINTS = 5;
-
-export interface Agreement {
-  readonly hits: number;
-  readonly misses: number;
-  /** The requests that are a hit on one side only. */
-  readonly differing: readonly Row[];
-  readonly gapPoints: number;
-}
+type Server = "simulator" | "llama";
 
 export function isCheck({ params }: Row): boolean {
   return params.check !== undefined;
 }
 
-export function agreementOf(rows: readonly Row[]): Agreement {
-  const isHit = (row: Row, side: Side): boolean => hitRateOf([row], side) >= HIT_SHARE;
-  const differing = rows.filter((row) => isHit(row, "simulator") !== isHit(row, "llama"));
-  const hits = rows.filter((row) => isHit(row, "simulator") && isHit(row, "llama")).length;
-  return { hits, misses: rows.length - hits - differing.length, differing, gapPoints: gapOf(rows) };
-}
-
-export function agreementSentences(rows: readonly Row[]): string {
-  const skipped = rows.find(({ note }) => note)?.note;
-  if (skipped) return `The check against llama.cpp was skipped, since ${markdownText(skipped)}`;
-  const { hits, misses, differing, gapPoints } = agreementOf(rows);
-  const met = differing.length === 0 && gapPoints <= MAX_GAP_POINTS;
-  const named = ({ params }: Row): string => markdownText(`${params.scene}, call ${params.call}`);
-  const furthest = rows.reduce((a, b) => (gapOf([b]) > gapOf([a]) ? b : a));
-  const tokenRatio = ratio(total(rows, "llamaInputTokens"), total(rows, "simulatorInputTokens"));
+function checkBlocks(checks: readonly Row[]): Block[] {
+  const skipped = checks.find(({ note }) => note)?.note;
+  if (skipped) return [`The check against llama.cpp was skipped, since ${markdownText(skipped)}`];
+  const rate = (rows: readonly Row[], server: Server): string =>
+    percent(hitRateOf(rows, server), 1);
   return [
-    `The simulator (\`blocks\` of one token) and llama.cpp were sent the same ${counted(rows.length, "request")}, one at a time.`,
-    `Counting as a hit a request that reads at least ${percent(HIT_SHARE)} of its prompt, they agree on ${counted(hits, "hit")} and ${figure(misses)} ${misses === 1 ? "miss" : "misses"},`,
-    differing.length === 0
-      ? "and differ on none."
-      : `and differ on: ${differing.map(named).join("; ")}.`,
-    `Their hit rates are ${percent(hitRateOf(rows, "simulator"), 1)} and ${percent(hitRateOf(rows, "llama"), 1)}, so the target of the same hits and misses and a gap of at most ${MAX_GAP_POINTS} points is ${met ? "met" : "missed"}.`,
-    `The widest gap on one request is ${figure(gapOf([furthest]), 1)} points (${named(furthest)}).`,
-    `llama.cpp's tiny model counts ${figure(tokenRatio, 1)} times as many tokens, so only shares compare.`,
-  ].join(" ");
+    "The simulator (`blocks` of one token) and llama.cpp were sent the same requests, one at a time. " +
+      "llama.cpp's tiny model has a tokenizer of its own, so only shares compare. " +
+      `In all, the simulator read ${rate(checks, "simulator")} from its cache, and llama.cpp ${rate(checks, "llama")}.`,
+    tableOf(checks, [
+      param("Traffic", "scene"),
+      { title: "Call", cell: ({ params }) => String(params.call) },
+      metric("Simulator: input", "simulatorInputTokens"),
+      { title: "Simulator: read", cell: (row) => rate([row], "simulator") },
+      metric("llama.cpp: input", "llamaInputTokens"),
+      { title: "llama.cpp: read", cell: (row) => rate([row], "llama") },
+    ]),
+  ];
 }
 
-function agreementTable(rows: readonly Row[]): Table {
-  return tableOf(rows, [
-    { title: "Traffic", align: "left", cell: ({ params }) => String(params.scene) },
-    { title: "Call", cell: ({ params }) => String(params.call) },
-    { title: "Simulator: input", cell: ({ metrics }) => figure(metrics.simulatorInputTokens) },
-    { title: "Simulator: read", cell: (row) => percent(hitRateOf([row], "simulator"), 1) },
-    { title: "llama.cpp: input", cell: ({ metrics }) => figure(metrics.llamaInputTokens) },
-    { title: "llama.cpp: read", cell: (row) => percent(hitRateOf([row], "llama"), 1) },
-  ]);
-}
-
-function gapOf(rows: readonly Row[]): number {
-  return 100 * Math.abs(hitRateOf(rows, "simulator") - hitRateOf(rows, "llama"));
-}
-
-function hitRateOf(rows: readonly Row[], side: Side): number {
-  const input = total(rows, `${side}InputTokens`);
-  return hitRate([{ input, cacheRead: total(rows, `${side}ReadTokens`) }]) ?? 0;
+export function hitRateOf(rows: readonly Row[], server: Server): number {
+  const input = total(rows, `${server}InputTokens`);
+  return hitRate([{ input, cacheRead: total(rows, `${server}ReadTokens`) }]) ?? 0;
 }

@@ -53,7 +53,7 @@ export interface CacheConditions extends Traffic {
   readonly loops: readonly LoopName[];
 }
 
-/** The live-debate suite checks the one that is left out against its server. */
+/** The `llama.cpp` cache is left out, since the live-debate suite checks it against its server. */
 const USUAL_CACHES = CACHE_NAMES.filter((name) => name !== "llama.cpp");
 
 export function loopsOf({ loops }: SuiteOptions): readonly LoopName[] {

@@ -54,9 +54,6 @@ test("every task outgrows the window, and only a summary keeps the facts", async
   ]);
   // There are two calls on each of 14 days, and one for the question.
   expect(stock[1].metrics.modelCalls).toBe(29 + stock[1].metrics.summaries);
-  expect(read("REPORT.md")).toContain(
-    "LangChain's own summariser on `langgraph-stock` keeps 3 of 3",
-  );
 });
 
 test("a live answer with every code is right, and the cap ends the run", async () => {

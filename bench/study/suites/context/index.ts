@@ -51,7 +51,7 @@ interface Watched extends Outcome {
   readonly summaries: number;
 }
 
-/** A call, the reply, a summary before either, and room for a model that calls again. */
+/** A turn has steps for a tool call, the reply and a summary before either, and room for a model that calls again. */
 const STEPS_PER_TURN = 6;
 
 export const prepare = taskWork(tasksOf, watch);
@@ -170,7 +170,7 @@ interface Strategy {
 interface Plan {
   readonly loops: readonly LoopName[];
   readonly strategies: readonly Strategy[];
-  /** Enough to overflow the window under every strategy: several times, or in a quick run once. */
+  /** The days are enough to overflow the window under every strategy: several times, or in a quick run once. */
   readonly days: number;
 }
 
@@ -181,7 +181,7 @@ function planOf({ loops = ["handwritten", "langgraph", STOCK], quick }: TaskOpti
   return { loops, strategies, days: quick ? 14 : 40 };
 }
 
-/** Two a day and the question. Summaries come on top. */
+/** A task makes two calls for each day, and one for the question. Summaries come on top. */
 function plannedCalls({ loops, strategies, days }: Plan): number {
   return loops.length * strategies.length * (2 * days + 1);
 }

@@ -1,8 +1,7 @@
 import { LOOP, metric, param } from "../../../core/columns.ts";
 import { markdownCode, markdownText } from "../../../core/markdown.ts";
-import { counted, figure, NO_FIGURE, percent } from "../../../core/numbers.ts";
+import { counted, figure, NO_FIGURE } from "../../../core/numbers.ts";
 import type { Results, Row } from "../../../core/results.ts";
-import { where } from "../../../core/rows.ts";
 import type { Section } from "../../../core/section.ts";
 import { type Column, type Table, tableOf } from "../../../core/table.ts";
 import { conditions, parityFinding } from "../../../suites/sentences.ts";
@@ -56,60 +55,24 @@ export function contextSection(results: Results): Section {
       `The gateway refuses a prompt over ${counted(Number(windowTokens), "token")}. ${conditions(results)}` +
       (live ? "" : ` The cache is ${markdownCode(String(cache))}.`),
     findings: [
-      ...strategyFindings(rows).map(
-        (text) => `${live ? "In this sample" : "As scripted"}, ${text}`,
-      ),
-      ...summariserFindings(rows),
       unmanaged(rows),
       ...rows.filter((row) => !isUnrecovered(row)).flatMap(failure),
       ...parity.map((pair) => parityFinding(pair, "task")),
     ],
-    details: [
-      {
-        title: "Each strategy on each loop",
-        blocks: [
-          "Facts left are those in the final request, as the gateway saw it. `trim` and `summarise` act before the window is full. " +
-            "Dropped reasoning is removed from the history when its turn is over.",
-          contextTable(results),
-        ],
-      },
-    ],
+    table: {
+      ...contextTable(results),
+      notes: [
+        "Facts left are those in the final request, as the gateway saw it. Trimming and summarising act before the window is full. " +
+          "Dropped reasoning is removed from the history when its turn is over.",
+      ],
+    },
+    details: [],
     limits: [
       live ? LIVE : SIMULATED,
       "The strategies of `handwritten` and `langgraph` are shared code, which each loop calls by its own means.",
       ...(rows.some(({ loop }) => loop === STOCK) ? [OWN_SUMMARISER] : []),
     ],
   };
-}
-
-/** Compares the strategies on the first loop, with its reasoning kept. */
-function strategyFindings(rows: readonly Row[]): string[] {
-  const own = rows.filter(
-    ({ loop, params, metrics }) =>
-      loop === rows[0]?.loop && params.reasoning === "kept" && !metrics.failures,
-  );
-  const outcomes = own.map(
-    ({ params, metrics }) =>
-      `${markdownCode(String(params.strategy))} keeps ${figure(metrics.factsInFinalRequest)} of ${counted(metrics.factsPlanted ?? 0, "fact")} for ${figure(metrics.inputTokens)} input tokens`,
-  );
-  return own[0]
-    ? [`on ${markdownCode(own[0].loop)} with reasoning kept, ${outcomes.join("; ")}.`]
-    : [];
-}
-
-/** Compares LangChain's summariser with that of the first other loop, with reasoning dropped. */
-function summariserFindings(rows: readonly Row[]): string[] {
-  const done = where(rows, { strategy: "summarise", reasoning: "dropped" }).filter(
-    ({ note }) => !note,
-  );
-  const [stock, ours] = [true, false].map((is) => done.find(({ loop }) => (loop === STOCK) === is));
-  if (!stock || !ours) return [];
-  const outcome = ({ metrics }: Row): string =>
-    `keeps ${figure(metrics.factsInFinalRequest)} of ${counted(metrics.factsPlanted ?? 0, "fact")} for ${figure(metrics.inputTokens)} input tokens, ` +
-    `with ${figure(metrics.summaries)} of its calls for summaries and a hit rate of ${percent(metrics.cacheHitRate)}`;
-  return [
-    `With reasoning dropped, LangChain's own summariser on ${markdownCode(STOCK)} ${outcome(stock)}. That of ${markdownCode(ours.loop)} ${outcome(ours)}.`,
-  ];
 }
 
 export function unmanaged(rows: readonly Row[]): string {

@@ -22,7 +22,7 @@ interface Checked {
   readonly cassette: string;
   readonly call: number;
   readonly isLater: boolean;
-  /** A call for which the provider gave no count has none, and is not sent. */
+  /** This is absent for a call that the provider gave no count for, which is not sent. */
   readonly reported?: Tokens;
   readonly simulated?: Tokens;
   readonly refusal?: string;

@@ -3,6 +3,7 @@ import { join } from "node:path";
 import { expect, test } from "vitest";
 import { runCli, tempFolder } from "../../../../testing/cli.ts";
 import { DATA, jsonLines, NO_DATA, user } from "../../../../testing/traffic.ts";
+import { total } from "../../../core/rows.ts";
 import { runSuite } from "../../../suites/run.ts";
 import { withHistories } from "./history.ts";
 import { countsSuite } from "./index.ts";
@@ -25,7 +26,7 @@ function fileOf(content) {
   return join(folder, "calls.jsonl");
 }
 
-test("it names each miss of a target, and stores no text and no path", async () => {
+test("it shows each disagreement, and stores no text and no path", async () => {
   const orphan = { model: "m", messages: [{ role: "tool", tool_call_id: "secret", content: "" }] };
   const file = fileOf(
     jsonLines([
@@ -44,7 +45,6 @@ test("it names each miss of a target, and stores no text and no path", async () 
   expect(stdout).toMatch(/tests\/one.yaml +2 +1,920 +0/);
   expect(stdout).toContain("refused: 400 invalid_tool_results");
   expect(stdout).toContain("Left out: 1 call");
-  expect(stdout.match(/is missed/g)).toHaveLength(3);
   for (const name of ["counts.json", "REPORT.md"]) {
     expect(readFileSync(join(out, name), "utf8")).not.toMatch(/secret|someone|\/tmp\/|Data:/);
   }
@@ -88,10 +88,15 @@ test("what the provider stored is sent in place of its id", () => {
   expect(referring.request).toEqual({ input: [reply] });
 });
 
-test("the simulator meets its targets on real providers' counts", async ({ skip }) => {
+test("the simulator agrees with real providers' counts", async ({ skip }) => {
   skip(!DATA, NO_DATA);
   const results = await runSuite("counts", { exchanges: join(DATA, "exchanges") });
-  const { findings } = countsSuite.section(results);
-  expect(findings[0]).toContain("refused 0 of 151");
-  expect(findings).toEqual(Array(3).fill(expect.stringMatching(/is met\.$/)));
+  const groups = results.rows.filter(({ params }) => params.cassette === undefined);
+  expect([total(groups, "calls"), total(groups, "refusedCalls")]).toEqual([151, 0]);
+  for (const { metrics } of groups) {
+    expect(
+      Math.abs(metrics.simulatorInputTokens / metrics.reportedInputTokens - 1),
+    ).toBeLessThanOrEqual(0.1);
+  }
+  expect(total(groups, "agreeingCalls") / total(groups, "laterCalls")).toBeGreaterThanOrEqual(0.95);
 }, 60_000);

@@ -1,14 +1,12 @@
 import { metric, param } from "../../../core/columns.ts";
 import { markdownText } from "../../../core/markdown.ts";
+import type { MetricName } from "../../../core/metrics.ts";
 import { counted, figure, NO_FIGURE, percent } from "../../../core/numbers.ts";
 import type { Results, Row } from "../../../core/results.ts";
 import { total } from "../../../core/rows.ts";
 import type { Block, Section } from "../../../core/section.ts";
 import { ratio } from "../../../core/statistics.ts";
 import { type Column, type Table, tableOf } from "../../../core/table.ts";
-
-const MAX_ERROR = 0.1;
-const MIN_AGREEMENT = 0.95;
 
 const SOURCE = param("Source", "source");
 const MODEL: Column<Row> = { title: "Model", align: "left", cell: modelOf };
@@ -38,29 +36,14 @@ export function countsSection({ rows, recording }: Results): Section {
 }
 
 function findings(rows: readonly Row[]): string[] {
-  const groups = rows.filter(isGroup);
-  const refused = total(groups, "refusedCalls");
-  const uncounted = total(groups, "callsWithoutUsage");
-  const [later, agreeing] = [total(groups, "laterCalls"), total(groups, "agreeingCalls")];
+  const sumOf = (name: MetricName): number => total(rows.filter(isGroup), name);
+  const [later, uncounted] = [sumOf("laterCalls"), sumOf("callsWithoutUsage")];
   return [
-    `The simulator refused ${figure(refused)} of ${counted(total(groups, "calls"), "request")}. The target of none is ${verdict(refused === 0)}.`,
-    ...errorSentence(groups.filter((row) => errorOf(row) !== null)),
-    later > 0
-      ? `Hit or miss agrees on ${figure(agreeing)} of the ${counted(later, "call")} after a cassette's first, or ${percent(agreeing / later, 1)}. The target of ${percent(MIN_AGREEMENT)} is ${verdict(agreeing / later >= MIN_AGREEMENT)}.`
-      : "No call after a cassette's first reports cached tokens, so hits were not judged.",
+    `The simulator refused ${figure(sumOf("refusedCalls"))} of ${counted(sumOf("calls"), "request")}. ` +
+      `Hit or miss agrees on ${figure(sumOf("agreeingCalls"))} of the ${counted(later, "call")} that follow a cassette's first and report cached tokens.`,
     ...(uncounted > 0
       ? [`Left out: ${counted(uncounted, "call")} that the provider refused or gave no count for.`]
       : []),
-  ];
-}
-
-function errorSentence(groups: readonly Row[]): string[] {
-  const size = (row: Row): number => Math.abs(errorOf(row) ?? 0);
-  const [worst] = groups.toSorted((a, b) => size(b) - size(a));
-  if (!worst) return [];
-  const within = groups.filter((row) => size(row) <= MAX_ERROR).length;
-  return [
-    `Input tokens are within ${percent(MAX_ERROR)} for ${figure(within)} of ${counted(groups.length, "pair")} of source and model. The widest gap is ${signed(errorOf(worst))}, on ${modelOf(worst)} in ${worst.params.source}. The target of every pair is ${verdict(within === groups.length)}.`,
   ];
 }
 
@@ -115,8 +98,4 @@ function signed(share: number | null | undefined): string {
   if (share == null) return NO_FIGURE;
   const rounded = Math.round(share * 1000) / 1000 || 0;
   return `${rounded > 0 ? "+" : ""}${percent(rounded, 1)}`;
-}
-
-function verdict(isMet: boolean): string {
-  return isMet ? "met" : "missed";
 }

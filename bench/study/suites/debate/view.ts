@@ -1,33 +1,23 @@
 import { LAPSE_TITLES, LAPSES, type Lapse } from "../../../../shared/debate/lapses.ts";
 import { MEMORY, metric } from "../../../core/columns.ts";
-import {
-  MARGIN,
-  type Pair,
-  pairsOf,
-  ratioOf,
-  STEADY_ROUNDS,
-  saturationOf,
-  spansOne,
-  standingOf,
-  TOLERANCE,
-} from "../../../core/comparison.ts";
-import { markdownCode, markdownText } from "../../../core/markdown.ts";
-import { counted, figure, percent, ratioText } from "../../../core/numbers.ts";
+import { pairsOf } from "../../../core/comparison.ts";
+import { counted, figure } from "../../../core/numbers.ts";
 import type { Results, Row } from "../../../core/results.ts";
-import { AT_SATURATION, gatewayBound, isSaturated } from "../../../core/rows.ts";
 import type { Detail, Section } from "../../../core/section.ts";
-import { ratio, sum } from "../../../core/statistics.ts";
+import { sum } from "../../../core/statistics.ts";
 import { type Column, type Table, tableOf } from "../../../core/table.ts";
+import { P95 } from "../../../core/wording.ts";
 import { conditions, parityFinding } from "../../../suites/sentences.ts";
 import {
   CONDITIONS,
   instrumentTable,
-  latency,
   latencyTable,
   legendFor,
+  pairFinding,
+  RATIO_METHOD,
+  ratioTable,
   summaryTable,
   tokenTable,
-  tooFewFor,
 } from "../../../suites/tables.ts";
 
 const LIMITS = {
@@ -45,19 +35,21 @@ const LIMITS = {
 
 export function debateSection(results: Results): Section {
   const { rows, parity, provenance } = results;
+  const pairs = parity.flatMap((pair) => pairsOf(rows, pair));
   const same = provenance.source === "live" ? "reached the same transcript" : undefined;
   return {
     setting: `Two debaters search for evidence and speak for four rounds, and a blind judge decides. Latency is that of a whole debate. ${conditions(results)}`,
     findings: parity.flatMap((pair) => [
-      ...pairsOf(rows, pair).map(finding),
+      ...pairsOf(rows, pair).map((rows) => pairFinding(rows, P95)),
       parityFinding(pair, "timed debate", same),
-      ...(pair.firstDifference === null ? [] : surplusFinding(pairsOf(rows, pair))),
     ]),
-    // A loop that ran alone has no finding, so its figures stay open.
-    table: parity.length === 0 ? summaryTable(rows) : undefined,
+    table: summaryTable(rows),
     chart: "latency",
     details: [
-      ...parity.flatMap((pair) => comparison(pairsOf(rows, pair))),
+      {
+        title: "Ratios",
+        blocks: [RATIO_METHOD, ratioTable(pairs, { p95: "p95Ms", "CPU per call": "cpuMsPerCall" })],
+      },
       {
         title: "Latency",
         blocks: [
@@ -78,7 +70,7 @@ export function debateSection(results: Results): Section {
       {
         title: "Throughput, CPU and memory",
         blocks: [
-          "Of the loop's process alone, which also runs the debate's own code.",
+          "The figures are those of the loop's process alone, which also runs the debate's own code.",
           resourceTable(rows),
         ],
       },
@@ -108,68 +100,6 @@ export function lapseDetails(rows: readonly Row[]): Detail[] {
   const reading =
     "Totals over the timed debates. A lapse is the model's doing, so a debate that it leaves without a verdict is not a failed run of the loop.";
   return [{ title: "The model's lapses", blocks: [reading, tableOf(found, [name, ...perLoop])] }];
-}
-
-function comparison(pairs: readonly Pair[]): Detail[] {
-  if (!pairs[0]) return [];
-  const { base, other } = pairs[0];
-  const notes = legendFor(
-    pairs.flatMap((pair) => [pair.base, pair.other]),
-    95,
-  );
-  const reading = `A ratio is ${markdownCode(other.loop)} over ${markdownCode(base.loop)}, round by round: the geometric mean, with its 95% interval.`;
-  return [
-    {
-      title: `${other.loop} against ${base.loop}`,
-      blocks: [reading, { ...comparisonTable(pairs), notes }],
-    },
-  ];
-}
-
-function finding(pair: Pair): string {
-  const { profile, concurrency } = pair.base.params;
-  const rounds = pair.base.rounds?.length ?? 0;
-  const caveats = [
-    rounds < STEADY_ROUNDS && `${counted(rounds, "round")}, so a rough guide`,
-    [pair.base, pair.other].some(isSaturated) && AT_SATURATION,
-    tooFewFor(pair.base, 95) && "a round's p95 is its slowest debate",
-    [pair.base, pair.other].some(gatewayBound) && "the gateway may have been the bottleneck",
-  ].filter(Boolean);
-  const caveat = caveats.length > 0 ? ` (${caveats.join("; ")})` : "";
-  const where = `On ${markdownCode(String(profile))} with ${markdownText(String(concurrency))} at once${caveat}`;
-  const estimate = ratioOf(pair, "p95Ms");
-  const both = `${markdownCode(pair.base.loop)} and ${markdownCode(pair.other.loop)}`;
-  if (!estimate?.interval) return `${where}: too few rounds to tell ${both} apart.`;
-  if (spansOne(estimate)) return `${where}: no difference found in p95 between ${both}.`;
-  const [low] = estimate.interval;
-  const [faster, slower] = low > 1 ? [pair.base, pair.other] : [pair.other, pair.base];
-  const factor = figure(low > 1 ? estimate.value : 1 / estimate.value, 2);
-  const lead = standingOf(estimate, TOLERANCE);
-  const by =
-    lead === "tie" ? `, by under ${MARGIN}` : lead === "open" ? `, perhaps by under ${MARGIN}` : "";
-  return `${where}: ${markdownCode(faster.loop)} is faster${by}. The p95 of ${markdownCode(slower.loop)} is ${factor} times as long.`;
-}
-
-function surplusFinding(pairs: readonly Pair[]): string[] {
-  const input = (side: keyof Pair): number =>
-    sum(pairs.map((p) => p[side].metrics.inputTokens ?? 0));
-  const surplus = ratio(input("other") - input("base"), input("base"));
-  if (surplus === null || !pairs[0]) return [];
-  return [
-    `The difference in input tokens is ${surplus > 0 ? "+" : ""}${percent(surplus, 1)} on ${markdownCode(pairs[0].other.loop)}.`,
-  ];
-}
-
-function comparisonTable(pairs: readonly Pair[]): Table {
-  const { base, other } = pairs[0] as Pair;
-  return tableOf(pairs, [
-    { title: "Model", align: "left", cell: (pair) => String(pair.base.params.profile) },
-    { title: "At once", cell: (pair) => String(pair.base.params.concurrency) },
-    { title: `${base.loop} p95 ms`, cell: (pair) => latency(pair.base, 95) },
-    { title: `${other.loop} p95 ms`, cell: (pair) => latency(pair.other, 95) },
-    { title: "p95 ratio", cell: (pair) => ratioText(ratioOf(pair, "p95Ms")) + saturationOf(pair) },
-    { title: "CPU per call ratio", cell: (pair) => ratioText(ratioOf(pair, "cpuMsPerCall")) },
-  ]);
 }
 
 function resourceTable(rows: readonly Row[]): Table {

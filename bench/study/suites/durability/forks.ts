@@ -9,7 +9,7 @@ import { finished, type SetUpProcesses } from "./processes.ts";
 interface Fork {
   readonly repeatedModelCalls: number;
   readonly repeatedToolEffects: number;
-  /** What was wrong with it, if anything. */
+  /** What was wrong with the fork, if anything. */
   readonly flaw?: string;
 }
 

@@ -11,7 +11,7 @@ import type { Repeated, RepeatLoad } from "../../../runner/worker/repeat.ts";
 import { paramsOf, type SetUp, setUpName } from "./plan.ts";
 import type { Job, Played, Setting } from "./work.ts";
 
-/** It is a while after a run's nth call began. Model calls are odd, and tool calls even. */
+/** The kill comes `afterMs` after call number `call` began. Model calls have odd numbers, and tool calls even ones. */
 export interface KillPoint {
   readonly call: number;
   readonly afterMs: number;
@@ -46,7 +46,7 @@ export class SetUpProcesses {
     mkdirSync(setting.dir, { recursive: true });
   }
 
-  /** Any worker of the same loop can play it. */
+  /** Any worker of the same loop can play this job. */
   newJob(steps: number, rest: Partial<Job> = {}): Job {
     const id = `${this.#tag}-${++this.#ids}`;
     return { id, steps, fresh: true, setting: this.#setting, ...rest };

@@ -19,7 +19,7 @@ import { type Plan, paramsOf, planFor, STEPS, victimKey } from "./plan.ts";
 import { finished, SetUpProcesses } from "./processes.ts";
 import type { TimedRound } from "./timing.ts";
 import { killHalfway, timeRound, timingMetrics } from "./timing.ts";
-import { missedTargets } from "./view.ts";
+import { brokenPromises } from "./view.ts";
 import type { Job } from "./work.ts";
 
 /** Kills are not timed, so several run at once. */
@@ -31,7 +31,7 @@ type Phase = "sizes" | "timing" | "kills" | "races" | "forks";
 interface Result {
   readonly round?: TimedRound;
   readonly samples?: Sample[];
-  /** Those of each lane, for all set-ups that shared its processes. */
+  /** The kills of each lane, for all set-ups that shared its processes. */
   readonly kills?: Map<SetUpProcesses, Kill[]>[];
   readonly rows?: Row[];
 }
@@ -46,7 +46,7 @@ export async function runDurability(options: SuiteOptions): Promise<Measured> {
   const postgres = database && (await import("../../../../shared/state/postgres.ts"));
   const serverSyncs = database && (await waitsForDisk(database)); // Fails now, and not minutes in.
 
-  // Not in the system's temporary folder, which is often memory, where fsync costs nothing.
+  // The state is kept out of the system's temporary folder, which is often memory, where fsync costs nothing.
   mkdirSync("scratch", { recursive: true });
   const root = resolve(mkdtempSync(join("scratch", "durability-")));
   const removeRoot = (): void => rmSync(root, { recursive: true, force: true, maxRetries: 3 });
@@ -200,7 +200,7 @@ async function measure(
     ...trials.flatMap(({ result }) => result.rows ?? []),
   ];
   for (const row of rows) row.params.stream = stream;
-  return { rows, parity, problem: missedTargets(rows).join(" ") || undefined };
+  return { rows, parity, problem: brokenPromises(rows).join(" ") || undefined };
 }
 
 async function weigh(

@@ -12,7 +12,7 @@ import { planFor } from "./plan.ts";
 import { SetUpProcesses } from "./processes.ts";
 import { waitsForDisk } from "./run.ts";
 import { timingMetrics } from "./timing.ts";
-import { missedTargets } from "./view.ts";
+import { brokenPromises } from "./view.ts";
 
 notePostgres("the durability suite's fsync label");
 
@@ -105,9 +105,9 @@ test.each([
   [{}, { forks: 10, forked: 9 }, "only 9 of 10 forks"],
   [{ lease: true }, { races: 50, exactlyOnce: 49, readableAfter: 50 }, "only 49 of 50"],
   [{ lease: true }, { races: 50, exactlyOnce: 50, readableAfter: 49 }, "wrong state"],
-])("a missed target is named: %j %j", (params, metrics, text) => {
+])("a broken promise is named: %j %j", (params, metrics, text) => {
   const row = { loop: "handwritten", params: { store: "journal", ...params }, metrics };
-  expect(missedTargets([row])).toEqual([expect.stringContaining(text)]);
+  expect(brokenPromises([row])).toEqual([expect.stringContaining(text)]);
 });
 
 test("at break-even, saving costs as much time as it spares", () => {

@@ -12,7 +12,7 @@ import type { Job } from "./work.ts";
 
 export type TimedRound = NonNullable<Row["rounds"]>[number];
 
-/** The break-even rate is for a model that takes so long. */
+/** The break-even rate is for a model that takes this long for a call. */
 export const MODEL_CALL_MS = PROFILES.hosted.medianMs;
 
 /** Leaves a run that was killed halfway, for the next process to resume. */

@@ -1,5 +1,5 @@
 import { LOOP, metric } from "../../../core/columns.ts";
-import { markdownCode, markdownText } from "../../../core/markdown.ts";
+import { markdownText } from "../../../core/markdown.ts";
 import type { MetricName, Metrics } from "../../../core/metrics.ts";
 import { counted, figure, NO_FIGURE, percent } from "../../../core/numbers.ts";
 import type { Results, Row } from "../../../core/results.ts";
@@ -14,8 +14,8 @@ import { added, MODEL_CALL_MS } from "./timing.ts";
 /** Longer numbers in later lines keep a linear file from an exponent of exactly 1. */
 const LINEAR = 1.1;
 
-/** What a set-up that saves each step, or holds a lease, promises and did not keep. */
-export function missedTargets(rows: readonly Row[]): string[] {
+/** Names each promise that a set-up did not keep. Any of them fails the run. */
+export function brokenPromises(rows: readonly Row[]): string[] {
   return rows.flatMap(({ loop, params, metrics }) => {
     const { kills, finished, beyondInFlight, races, exactlyOnce, verdicts, approved, rejected } =
       metrics;
@@ -40,13 +40,9 @@ export function missedTargets(rows: readonly Row[]): string[] {
 }
 
 export function findings({ rows }: Results): string[] {
-  const missed = missedTargets(rows);
-  const kept =
-    "Where each step is saved before the next, every killed run finished and repeated one call at most. With a lease, every approved tool ran once.";
   const noDatabase =
     "PostgreSQL was not measured. It takes DATABASE_URL, a LangGraph loop and a run without --quick.";
   return [
-    ...(missed.length > 0 ? missed : [kept]),
     ...rows.flatMap(({ loop, params, note }) =>
       note
         ? `A ${params.part === "fork" ? "forked" : "killed"} run of ${loop} on ${setUpName(params)} failed: ${note}`
@@ -67,7 +63,6 @@ export function durabilitySection(results: Results): Section {
       `LangGraph with its SQLite checkpointer, both at their defaults, is \`sqlite, async, no fsync\`. ${conditions(results)}`,
     findings: [
       ...findings(results).map(markdownText),
-      ...costFinding(rows),
       ...parity.map((pair) => parityFinding(pair, "timed run")),
     ],
     chart: "storage",
@@ -110,7 +105,14 @@ export function durabilitySection(results: Results): Section {
           raceTable(rows),
         ],
       },
-      ...forkDetails(rows),
+      {
+        title: "Forks",
+        blocks: [
+          "One process finishes a run. Another forks it from saved steps between the first reply and the last tool result, and goes on with each fork. " +
+            "A fork is right if it makes exactly the calls after its step, ends with its source's transcript, and leaves its source as it was.",
+          forkTable(rows),
+        ],
+      },
     ],
     limits: [
       "Every save waits for the disk, unless its row says `no fsync`. That guards against a power cut, and is not needed against a kill. Compare rows that agree on it.",
@@ -123,29 +125,6 @@ export function durabilitySection(results: Results): Section {
       "PostgreSQL compresses large values, and the script's results are much alike, which flatters it.",
     ],
   };
-}
-
-function forkDetails(rows: readonly Row[]): NonNullable<Section["details"]> {
-  if (where(rows, { part: "fork" }).length === 0) return [];
-  const method =
-    "One process finishes a run. Another forks it from saved steps between the first reply and the last tool result, and goes on with each fork. " +
-    "A fork is right if it makes exactly the calls after its step, ends with its source's transcript, and leaves its source as it was.";
-  return [{ title: "Forks", blocks: [method, forkTable(rows)] }];
-}
-
-/** Compares the set-ups that give the same promise: each step is on the disk before the next begins. */
-function costFinding(rows: readonly Row[]): string[] {
-  const costs = where(rows, { part: "crash" })
-    .filter(({ params }) => savesEachStep(params) && params.fsync)
-    .map(
-      ({ loop, params, metrics }) =>
-        `${figure(metrics.addedMsPerStep, 1)} ms on ${markdownCode(loop)} (${markdownText(setUpName(params))})`,
-    );
-  return costs.length > 0
-    ? [
-        `Saving each step to the disk adds ${costs.join(", ")}. The intervals are under "What saving costs".`,
-      ]
-    : [];
 }
 
 const STATE: Column<Row> = {

@@ -44,7 +44,7 @@ export interface Job {
   readonly listSteps?: boolean;
   /** The job has a store other than its worker's. */
   readonly setting?: Setting;
-  /** So many runs wait for each other in every tool call from this entry on. Entry 0 is their start. */
+  /** This many runs wait for each other in every tool call from this entry on. Entry 0 is their start. */
   readonly meeting?: { readonly runs: number; readonly entry: number };
   /** Timed runs share one store, which stays open. Their tool does no work. */
   readonly timedIn?: string;

@@ -25,9 +25,9 @@ export interface Fault {
   readonly tool?: { readonly gate: string; readonly does: ToolFault };
   /** The caller aborts when the first text appears. */
   readonly aborts?: true;
-  /** It exists only in a stream. */
+  /** The fault exists only in a stream. */
   readonly streamed?: true;
-  /** Nothing but a timer can end it. */
+  /** Nothing but a timer can end the fault. */
   readonly needsTimer?: true;
   /** No loop can reach the answer, so a named stop is the best outcome. */
   readonly fatal?: true;

@@ -14,7 +14,7 @@ export interface Grade {
 }
 
 export interface Observed {
-  /** It is undefined while the run goes on. "threw" is a rejection, which the contract keeps for bugs. */
+  /** The stop is undefined while the run goes on. "threw" is a rejection, which the contract keeps for bugs. */
   readonly ending?: {
     readonly stop: Stop | "threw";
     readonly text: string;
@@ -22,7 +22,7 @@ export interface Observed {
   };
   /** What the tools were really asked to read. */
   readonly reads: readonly string[];
-  /** The text before a reader who clears the screen at each step and each retry. */
+  /** The text that a reader sees, on a screen that is cleared at each step and each retry. */
   readonly shown: string;
   /** The age of the oldest tool that has neither returned nor been told to stop, if there is one. */
   readonly toolOpenMs: number | null;

@@ -49,7 +49,7 @@ export function faultsSection({ rows }: Results): Section {
       `of the ${counted(fatal, "fault")} marked fatal. *Hung* is a request or tool still open after ` +
       `${seconds(rows[0]?.params.watchMs)}, which a wait to retry is not. *Silently wrong* is success ` +
       "with a wrong answer or doubled text, or a tool run on arguments that the model did not mean. **Simulated.**",
-    findings: [...recoveryFindings(rows), ...harmFindings(rows), ...shiftFindings(rows)],
+    findings: shiftFindings(rows),
     table: totalsTable(rows),
     details: [
       { title: "Without the faults that only a timer can end", blocks: timerCaveat(rows) },
@@ -78,27 +78,9 @@ export function faultsSection({ rows }: Results): Section {
   };
 }
 
-function recoveryFindings(rows: readonly Row[]): string[] {
-  const counts = [...Map.groupBy(rows, ({ loop }) => loop)].map(
-    ([loop, own]) => `${markdownCode(loop)} ${recoveredText(own)}`,
-  );
-  return [`Recovered, of the faults that can be recovered from: ${counts.join(", ")}.`];
-}
-
 function recoveredText(rows: readonly Row[]): string {
   const { recovered, recoverable } = recoveryOf(rows);
   return `${figure(recovered)} of ${figure(recoverable)}`;
-}
-
-function harmFindings(rows: readonly Row[]): string[] {
-  const unharmed = [...Map.groupBy(rows, ({ loop }) => loop)]
-    .filter(([, own]) => own.every(({ metrics }) => !metrics.hung && !metrics.silentlyWrong))
-    .map(([loop]) => markdownCode(loop));
-  return [
-    unharmed.length > 0
-      ? `Never hung and never silently wrong: ${unharmed.join(", ")}.`
-      : "Every loop hung or was silently wrong at least once.",
-  ];
 }
 
 /** Counts one loop's rows, without the fatal faults, from which no loop can recover. */

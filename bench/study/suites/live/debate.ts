@@ -16,8 +16,6 @@ import { debateSuite, runDebates } from "../debate/index.ts";
 import { lapseDetails } from "../debate/view.ts";
 import { evidenceLabel, liveOnly, SAMPLES } from "./plan.ts";
 
-const MAX_GAP_POINTS = 2;
-
 export const liveDebateSuite: Suite = {
   ...liveOnly("live-debate"),
   name: "live-debate",
@@ -99,15 +97,9 @@ function cacheFinding(rounds: readonly Metrics[]): string {
     return "The server reported no cached tokens, so there is nothing to compare.";
   const real = estimateMean(pairs.map((pair) => pair.real)).value;
   const gap = estimateMean(pairs.map((pair) => 100 * (pair.simulated - pair.real)));
-  const isNear = (points: number): boolean => Math.abs(points) <= MAX_GAP_POINTS;
-  const outcome = !isNear(gap.value)
-    ? "missed"
-    : gap.interval?.every(isNear)
-      ? "met"
-      : "met by the mean, but not by its whole interval";
   const range = gap.interval ? ` (${gap.interval.map((end) => figure(end, 1)).join(" to ")})` : "";
   return (
     `The server read ${percent(real, 1)} of the input from its cache, and the simulator ${percent(real + gap.value / 100, 1)}. ` +
-    `The gap is ${figure(gap.value, 1)} points${range} over ${counted(pairs.length, "trial")}, so the target of ${MAX_GAP_POINTS} points is ${outcome}.`
+    `The gap is ${figure(gap.value, 1)} points${range} over ${counted(pairs.length, "trial")}.`
   );
 }

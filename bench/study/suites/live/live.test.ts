@@ -42,10 +42,10 @@ test("no effect is a result, and invalid ballots are no figure", async () => {
   expect(report).toContain("No hearing had two valid ballots");
 });
 
-test("a server that caches nothing misses the simulator's target, and no verdict is made up", async () => {
+test("a server that caches nothing differs from the simulator, and no verdict is made up", async () => {
   const report = await run("live-debate", () => "I have no more to say.");
   expect(report).toMatch(/finished 4 of 4 debates. Those with a verdict are 0\/4/);
-  expect(report).toMatch(/server read 0.0% .* the simulator [1-9]\d\.\d%.* is missed/);
+  expect(report).toMatch(/server read 0.0% .* the simulator [1-9]\d\.\d%/);
 });
 
 test("the claim on triage is judged on the live model, and on that alone", async () => {

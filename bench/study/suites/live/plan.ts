@@ -10,9 +10,9 @@ import type { Suite } from "../../../suites/suite.ts";
 export const SAMPLES = {
   /** Each loop holds one debate in a round. */
   rounds: 2,
-  /** Each is played with the anchors and without. */
+  /** Each trial of pressure is played with the anchors and without. */
   pressureTrials: 8,
-  /** Each has two hearings. */
+  /** Each of these trials has two hearings. */
   hearingTrials: 8,
   /** This set of tasks is played once on each loop. */
   triageSet: "known",

@@ -88,7 +88,7 @@ function findings({ rows }: Results): string[] {
   );
 }
 
-/** Of a measure whose good value is low, so that its count includes what was ungradable. */
+/** Gives the rate without the ungradable trials. The measure must be one whose count includes them, as those with a low good value do. */
 function graded(
   rows: readonly Row[],
   params: Row["params"],

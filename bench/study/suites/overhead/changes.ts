@@ -16,7 +16,7 @@ interface Change {
   readonly share: number;
 }
 
-/** The last entry is all else that the tuned loop does. Empty without every rung, or without a gap. */
+/** The last entry is all else that the tuned loop does. The list is empty if a rung is missing, or there is no gap. */
 function changesOf(rows: readonly Row[], stream: boolean): Change[] {
   const names = [STOCK, ...STOCK_CHANGES, TUNED] as const;
   const found = names.map((name) => findRow(rows, name, stream));
@@ -29,19 +29,6 @@ function changesOf(rows: readonly Row[], stream: boolean): Change[] {
     const text = name === TUNED ? "all else that the tuned loop does" : LADDER[name].change;
     return { text, before, after, share: savedMs / gapMs };
   });
-}
-
-export function changesFindings(rows: readonly Row[], stream: boolean): string[] {
-  const changes = changesOf(rows, stream);
-  const rest = changes.pop();
-  if (!rest) return [];
-  const each = changes.map(
-    ({ text, share, after }) =>
-      `${text}, ${percent(share)} (to ${figure(after.metrics.cpuMsPerCall, 2)} ms)`,
-  );
-  return [
-    `With ${modeOf(stream)} replies, ${changes.length} short changes to stock LangGraph close ${percent(1 - rest.share)} of its gap to tuned LangGraph: ${each.join("; ")}.`,
-  ];
 }
 
 export function changesTable(rows: readonly Row[]): Table {

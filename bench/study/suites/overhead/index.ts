@@ -33,8 +33,9 @@ import {
   rungsOf,
 } from "./plan.ts";
 import { sharesByPackage } from "./profile.ts";
+import { splitTable } from "./split.ts";
 import { findRow, summaryTable } from "./tables.ts";
-import { overheadSection, targetTable } from "./view.ts";
+import { overheadSection } from "./view.ts";
 
 export { type Split, splitOf } from "./split.ts";
 
@@ -71,7 +72,7 @@ export const overheadSuite: Suite = {
   check: simulatedOnly("overhead"),
   needs: bothForms,
   run: runOverhead,
-  summary: ({ rows }) => [summaryTable(rows), targetTable(rows)],
+  summary: ({ rows }) => [summaryTable(rows), splitTable(rows)],
   section: overheadSection,
 };
 

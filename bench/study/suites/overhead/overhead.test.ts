@@ -99,20 +99,13 @@ test.each([[["ask", "Why?", "--loop", "floor"]], [["run", "--loops", "floor"]]])
   },
 );
 
-test("the report judges each target, and the control, by the whole interval", () => {
-  const rows = [
-    row("floor", [1, 1, 1]),
-    row("handwritten", [2, 2.02, 1.98]),
-    row(CONTROL, [2.1, 1.9, 2]),
-    row("langgraph-default", [36, 45, 42]),
-    row("handwritten", [2, 2, 2], { steps: 10 }),
-    row("handwritten", [8, 8.1, 7.9], { steps: 200 }),
-  ];
-  const report = sectionBlocks(overheadSection({ rows, parity: [] })).join("\n");
-  expect(report).toMatch(/handwritten over floor, plain \| 2\.00×.*\| met \|/);
-  expect(report).toMatch(/langgraph-default over handwritten, plain .*\| inconclusive \|/);
-  expect(report).toMatch(/200 steps over 10, plain \| 4\.00×.*\| missed \|/);
-  expect(report).toMatch(/A\/A control, plain.*no difference found/);
+test("the page warns only if the control differs from itself over its whole interval", () => {
+  const findingsWith = (control) => {
+    const rows = [row("handwritten", [2, 2.02, 1.98]), row(CONTROL, control)];
+    return overheadSection({ rows, parity: [] }).findings;
+  };
+  expect(findingsWith([2.1, 1.9, 2])).toEqual([]);
+  expect(findingsWith([3, 3.1, 2.9])).toHaveLength(1);
 });
 
 test("a loop is compared with the hand-written one on its own client", () => {
@@ -139,13 +132,6 @@ test("a loop is compared with the hand-written one on its own client", () => {
   expect(splitOf(rows, "langgraph", true)).toBeUndefined();
   expect(splitOf(rows, "./mine.ts", false)).toBeUndefined();
   expect(splitOf(rows.toSpliced(1, 1), "langgraph-stock", false)).toBeUndefined();
-
-  const [finding] = overheadSection({ rows, parity: [] }).findings;
-  expect(finding).toMatch(
-    /adds 9\.00 ms to a call.*`langgraph-stock` adds 30\.00 ms and takes 4\.00×/,
-  );
-  expect(finding).toContain("`./mine.ts`, which with its client is 20.00×");
-  expect(finding).not.toContain("40.00×");
 });
 
 test("each change to the stock loop has its share of the gap, even one that costs more", () => {
@@ -158,7 +144,7 @@ test("each change to the stock loop has its share of the gap, even one that cost
   };
   const rows = Object.entries(costs).map(([name, ms]) => row(`langgraph${name}`, [ms, ms]));
   const reportOf = (some) => sectionBlocks(overheadSection({ rows: some, parity: [] })).join("\n");
-  expect(reportOf(rows)).toMatch(/close 80% of its gap.* 60% \(to 6\.00 ms\).* -10% .* 30% /);
+  expect(reportOf(rows)).toMatch(/\| 60% \|\n.*\| -10% \|\n.*\| 30% \|/);
   expect(reportOf(rows)).toMatch(/all else .* 4\.000 \| 2\.000 \| 0\.50×.* 20% \|/);
   expect(reportOf(rows.toSpliced(2, 1))).not.toContain("of the gap");
 });

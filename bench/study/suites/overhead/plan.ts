@@ -13,13 +13,13 @@ export const GROWTH_STEPS = [10, 50, 200] as const;
 /** The name of the rows of the A/A control: `handwritten` again, in processes of its own. */
 export const CONTROL = "handwritten-control";
 
-/** Runs of 21 calls. A cheap loop needs many to fill a window that can be timed. */
+/** A size counts runs of 21 calls. A cheap loop needs many to fill a window that can be timed. */
 interface Size {
   readonly warmUp: number;
   readonly batch: number;
 }
 
-/** These two are for a loop that is timed outside the ladder. */
+/** `LIGHT` and `HEAVY` are the sizes for a loop that is timed outside the ladder. */
 const LIGHT: Size = { warmUp: 320, batch: 120 };
 const HEAVY: Size = { warmUp: 100, batch: 20 };
 /**
@@ -96,9 +96,7 @@ export const LADDER = {
 
 export const STOCK = "langgraph-stock";
 export const TUNED = "langgraph";
-/** The findings name these, and leave the other rungs to the tables. */
-export const MAIN_LOOPS: readonly string[] = ["handwritten", "langgraph-default", STOCK, TUNED];
-/** Each has the changes of those before it. */
+/** Each of these rungs also has the changes of the rungs before it. */
 export const STOCK_CHANGES = [
   "langgraph-stock-limits",
   "langgraph-stock-summaries",
@@ -139,7 +137,7 @@ export interface RunSizes {
 }
 
 export interface Rung extends Required<Contestant> {
-  /** They run in this order. Memory is kept once taken, so the long runs come last. */
+  /** The trials run in this order. Memory is kept once taken, so the long runs come last. */
   readonly conditions: readonly RunSizes[];
 }
 

@@ -2,12 +2,10 @@
 
 import { LOOP, REPLIES } from "../../../core/columns.ts";
 import { comparisonText } from "../../../core/comparison.ts";
-import { markdownCode } from "../../../core/markdown.ts";
 import { figure } from "../../../core/numbers.ts";
 import type { Row } from "../../../core/results.ts";
 import type { Estimate } from "../../../core/statistics.ts";
 import { type Table, tableOf } from "../../../core/table.ts";
-import { MAIN_LOOPS } from "./plan.ts";
 import { cpuRatio, findRow, mainRows } from "./tables.ts";
 
 /** A loop's CPU time per call is that of `handwritten`, plus `clientMs`, plus `loopMs`. */
@@ -55,22 +53,6 @@ function splitsOf(rows: readonly Row[], stream: boolean): (Split & { row: Row })
   return mainRows(rows).flatMap((row) => {
     const split = row.params.stream === stream && splitOf(rows, row.loop, stream);
     return split ? [{ ...split, row }] : [];
-  });
-}
-
-/** A sentence for each client, which compares the loops on it like against like. */
-export function splitSentences(rows: readonly Row[], stream: boolean): string[] {
-  const splits = splitsOf(rows, stream).filter(({ row }) => MAIN_LOOPS.includes(row.loop));
-  return [...Map.groupBy(splits, ({ sameClientLoop }) => sameClientLoop)].map(([hand, own]) => {
-    const client =
-      hand === ON_POOL
-        ? "On the same connection pool"
-        : `\`ChatOpenAI\`, with the SDK and \`fetch\` under it, adds ${figure(own[0]?.clientMs, 2)} ms to a call of the hand-written loop. On that client`;
-    const loops = own.map(
-      ({ row, loopMs, sameClientRatio }) =>
-        `${markdownCode(row.loop)} adds ${figure(loopMs, 2)} ms and takes ${comparisonText(sameClientRatio)}`,
-    );
-    return `${client}, against ${markdownCode(hand)}: ${loops.join("; ")}.`;
   });
 }
 

@@ -1,10 +1,10 @@
 import { FAILED, LOOP, metric, REPLIES } from "../../../core/columns.ts";
-import { comparisonText, ratioOf } from "../../../core/comparison.ts";
+import { comparisonText, type Pair, perRound, ratioOf } from "../../../core/comparison.ts";
 import type { MetricName } from "../../../core/metrics.ts";
-import { figure, NO_FIGURE, percent } from "../../../core/numbers.ts";
+import { figure, NO_FIGURE, percent, ratioText } from "../../../core/numbers.ts";
 import type { Row } from "../../../core/results.ts";
 import type { Estimate } from "../../../core/statistics.ts";
-import { ratio, sum } from "../../../core/statistics.ts";
+import { estimateRatio, ratio, sum } from "../../../core/statistics.ts";
 import { type Column, type Table, tableOf } from "../../../core/table.ts";
 import { CONTROL, GROWTH_STEPS, LADDER, ladderEntry } from "./plan.ts";
 import { SHARE_PREFIX } from "./profile.ts";
@@ -100,7 +100,7 @@ export function startTable(rows: readonly Row[]): Table {
   );
 }
 
-export function growthOf(rows: readonly Row[], { loop, params }: Row): Estimate | null {
+function growthOf(rows: readonly Row[], { loop, params }: Row): Estimate | null {
   const at = (steps: number | undefined): Row | undefined =>
     findRow(rows, loop, params.stream, steps);
   return cpuRatio(at(GROWTH_STEPS.at(-1)), at(GROWTH_STEPS[0]));
@@ -126,6 +126,42 @@ export function growthTable(rows: readonly Row[]): Table {
       { title: "Rounds", cell: ({ rounds }) => figure(rounds?.length) },
     ],
   );
+}
+
+export function controlPairs(rows: readonly Row[]): Pair[] {
+  return rows.flatMap((other) => {
+    const base = findRow(rows, "handwritten", other.params.stream);
+    return base && other.loop === CONTROL ? { base, other } : [];
+  });
+}
+
+export function controlTable(rows: readonly Row[]): Table {
+  return tableOf(
+    controlPairs(rows).map(({ other }) => other),
+    [
+      REPLIES,
+      overHandwritten(rows, "CPU per call", "cpuMsPerCall"),
+      overHandwritten(rows, "Run p50", "p50Ms"),
+    ],
+  );
+}
+
+export const WARM_UP: Column<Row> = {
+  title: "CPU of the last warm-up batch over timed",
+  cell: (row) =>
+    ratioText(estimateRatio(perRound(row, "warmUpCpuMsPerCall"), perRound(row, "cpuMsPerCall"))),
+};
+
+export function warmUpTable(rows: readonly Row[]): Table {
+  return tableOf(
+    rows.filter(({ params }) => params.steps === undefined),
+    [LOOP, REPLIES, WARM_UP, { title: "Widest margin", cell: widestMargin }],
+  );
+}
+
+function widestMargin(row: Row): string {
+  const margins = perRound(row, "latencyMargin").flatMap((margin) => margin ?? []);
+  return margins.length > 0 ? percent(Math.max(...margins), 1) : NO_FIGURE;
 }
 
 export function profileTable(rows: readonly Row[]): Table {

@@ -8,10 +8,10 @@ import type { Conditions } from "../../../runner/load/closed-load.ts";
 import { allRuns } from "../../../runner/load/plan.ts";
 import type { SuiteOptions } from "../../../runner/options.ts";
 
-/** Each differs from the one before in one thing: first the graph engine, then the agents. */
+/** Each loop differs from the one before in one thing: first the graph engine, then the agents. */
 export const LADDER = ["handwritten", "handwritten-stategraph", "langgraph"] as const;
 
-/** What the script takes: all calls, and those that wait for one another. Only for planning. */
+/** What the script takes: all calls, and those that wait for one another. Only the plan uses these counts. */
 export const SCRIPTED_CALLS: Readonly<Record<Pattern, { all: number; inSeries: number }>> = {
   "single-call": { all: 1, inSeries: 1 },
   "single-agent": { all: 3, inSeries: 3 },

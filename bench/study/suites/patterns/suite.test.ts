@@ -74,23 +74,17 @@ test("a loop with no engine is refused", async () => {
   expect(stderr).toMatch(/^[^\n]*langgraph-default has no graph engine.*Choose from[^\n]*\n$/);
 });
 
-test("the report splits the difference between the engine and the agents, unless it is noise", () => {
-  function section(noiseMs) {
-    const rows = [10, 20, 50].map((ms, rung) => {
-      const metrics = { p50Ms: 100 + ms, cpuMsPerRun: ms, runs: 20, failures: 0 };
-      const params = { pattern: "chaining", profile: "fast", concurrency: 1, stream: false };
-      const rounds = [-noiseMs, noiseMs].map((off) => ({
-        metrics: { ...metrics, p50Ms: metrics.p50Ms + rung * off },
-        samplesMs: [],
-      }));
-      return { loop: LADDER[rung], params, metrics, rounds };
-    });
-    const provenance = { source: "simulated" };
-    return sectionBlocks(patternsSuite.section({ rows, parity: [], provenance })).join("\n");
-  }
-  expect(section(0)).toMatch(/110.0 ms by hand.*adds 10.0 ms.*adds 30.0 ms. The engine is 25%/);
-  expect(section(0)).toContain("| 2.00× (2.00 to 2.00) | 2.50× (2.50 to 2.50) | 5.00× (5.00");
-  expect(section(8)).toMatch(/110.0 ms by hand.*adds 30.0 ms. The rounds do not show/);
+test("the page parts the engine's cost from that of the agents", () => {
+  const rows = [10, 20, 50].map((ms, rung) => {
+    const metrics = { p50Ms: 100 + ms, cpuMsPerRun: ms, runs: 20, failures: 0 };
+    const params = { pattern: "chaining", profile: "fast", concurrency: 1, stream: false };
+    return { loop: LADDER[rung], params, metrics, rounds: [{ metrics }, { metrics }] };
+  });
+  const section = patternsSuite.section({ rows, parity: [], provenance: { source: "simulated" } });
+  expect(section.table.rows.map((cells) => cells.at(-2))).toEqual(["110.0", "120.0", "150.0"]);
+  expect(sectionBlocks(section).join("\n")).toContain(
+    "| 2.00× (2.00 to 2.00) | 2.50× (2.50 to 2.50) | 5.00× (5.00",
+  );
 });
 
 test("a worker loads graph code only for the patterns", () => {

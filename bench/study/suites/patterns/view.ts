@@ -1,15 +1,15 @@
 import { GRAPH_PATTERNS } from "../../../../shared/patterns/patterns.ts";
 import { FAILED, LOOP, metric, param } from "../../../core/columns.ts";
-import { ratioOf, standingOf } from "../../../core/comparison.ts";
+import { ratioOf } from "../../../core/comparison.ts";
 import { markdownCode, markdownText } from "../../../core/markdown.ts";
 import type { MetricName } from "../../../core/metrics.ts";
-import { counted, figure, NO_FIGURE, percent, ratioText } from "../../../core/numbers.ts";
+import { counted, figure, NO_FIGURE, ratioText } from "../../../core/numbers.ts";
 import type { Results, Row } from "../../../core/results.ts";
 import type { Block, Detail, Section } from "../../../core/section.ts";
-import { estimateRatio, mean, ratio } from "../../../core/statistics.ts";
+import { mean, ratio } from "../../../core/statistics.ts";
 import { type Column, type Table, tableOf } from "../../../core/table.ts";
 import { conditions, parityFinding } from "../../../suites/sentences.ts";
-import { latency, legendFor, profileOf } from "../../../suites/tables.ts";
+import { CONDITIONS, latency, legendFor, profileOf, RATIO_METHOD } from "../../../suites/tables.ts";
 import { LADDER } from "./plan.ts";
 
 const SIMULATED =
@@ -44,12 +44,17 @@ export function patternsSection(results: Results): Section {
       conditions(results),
     ].join(" "),
     findings: [
-      ...byConditions(rows).flatMap(split),
       ...parity.map((pair) => parityFinding(pair, "timed run", same)),
       ...rows.flatMap(failure),
     ],
-    table: multiples(results),
-    details: byConditions(rows).map(timing),
+    table: {
+      ...meansTable(rows),
+      notes: ["The figures are means over the patterns that use a graph."],
+    },
+    details: [
+      { title: "Several agents against one", blocks: [multiples(results)] },
+      ...byConditions(rows).map(timing),
+    ],
     limits: [
       live ? LIVE : SIMULATED,
       "`single-call` and `single-agent` use no graph. No graph saves its state, and no briefing is graded.",
@@ -78,55 +83,33 @@ function titleOf([row]: readonly Row[]): string {
 
 function timing(rows: readonly Row[]): Detail {
   const ratios = ratioTable(groupsOf(rows));
-  const rounds = counted(rows[0]?.rounds?.length ?? 0, "round");
-  const reading =
-    `Ratios are taken round by round, over ${rounds}: the geometric mean, with its 95% interval. ` +
-    "One that spans 1 cannot tell a difference from noise.";
-  return { title: titleOf(rows), blocks: [...(ratios ? [reading, ratios] : []), rowsTable(rows)] };
-}
-
-/** How much of the difference is the engine's, over the patterns that all three rungs finished. */
-function split(rows: readonly Row[]): string[] {
-  const groups = groupsOf(rows).filter(
-    (group) =>
-      GRAPH_PATTERNS.some((name) => name === group[0]?.params.pattern) &&
-      LADDER.every((loop) => rowOf(group, loop)?.metrics.failures === 0),
-  );
-  if (groups.length === 0) return [];
-  const finding = (title: string, name: MetricName): string => {
-    const [hand = 0, mixed = 0, framework = 0] = LADDER.map((loop) =>
-      mean(groups.map((group) => rowOf(group, loop)?.metrics[name] ?? Number.NaN)),
-    );
-    const [engine, agents] = [mixed - hand, framework - mixed];
-    const share =
-      engine > 0 && agents > 0 && eachRungAdds(groups, name)
-        ? ` The engine is ${percent(engine / (engine + agents))} of the difference.`
-        : " The rounds do not show that both add to it.";
-    return `${title}: ${figure(hand, 1)} ms by hand. \`StateGraph\` ${change(engine)}, and \`createAgent\` in its nodes ${change(agents)}.${share}`;
+  return {
+    title: titleOf(rows),
+    blocks: [...(ratios ? [RATIO_METHOD, ratios] : []), rowsTable(rows)],
   };
-  const { profile, concurrency } = rows[0]?.params ?? {};
-  const where = `on ${markdownCode(String(profile))}, ${figure(Number(concurrency))} at once, as a mean of ${counted(groups.length, "graph")}`;
-  return [
-    finding(`Median latency ${where}`, "p50Ms"),
-    finding("CPU time of such a run", "cpuMsPerRun"),
-  ];
 }
 
-/** Whether each rung's mean over the graphs is above the last one's by more than the noise. */
-function eachRungAdds(groups: readonly Group[], name: MetricName): boolean {
-  const [hand = [], mixed = [], framework = []] = LADDER.map((loop) => {
-    const graphs = groups.map((group) => rowOf(group, loop)?.rounds ?? []);
-    return graphs[0]?.map((_, at) =>
-      mean(graphs.map((rounds) => Number(rounds[at]?.metrics[name]))),
-    );
-  });
-  return [estimateRatio(mixed, hand), estimateRatio(framework, mixed)].every(
-    (ratio) => standingOf(ratio, 0) === "higher",
+/** Averages each loop over the graphs that every loop finished. */
+function meansTable(rows: readonly Row[]): Table {
+  const graphs = groupsOf(rows).filter((group) =>
+    group.every(
+      ({ params, metrics }) =>
+        GRAPH_PATTERNS.some((name) => name === params.pattern) && !metrics.failures,
+    ),
   );
-}
-
-function change(ms: number): string {
-  return `${ms < 0 ? "saves" : "adds"} ${figure(Math.abs(ms), 1)} ms`;
+  const byLoop = byConditions(graphs.flat()).flatMap((own) => [
+    ...Map.groupBy(own, ({ loop }) => loop).values(),
+  ]);
+  const meanOf = (title: string, name: MetricName): Column<Row[]> => ({
+    title,
+    cell: (own) => figure(mean(own.map(({ metrics }) => Number(metrics[name]))), 1),
+  });
+  return tableOf(byLoop, [
+    ...CONDITIONS.map((column) => ({ ...column, cell: ([row]: Row[]) => column.cell(row as Row) })),
+    { title: "Graphs", cell: (own) => figure(own.length) },
+    meanOf("p50 ms", "p50Ms"),
+    meanOf("CPU ms/run", "cpuMsPerRun"),
+  ]);
 }
 
 /** Takes the multiples from the first loop, under the first conditions. */

@@ -29,7 +29,7 @@ import {
 import { anatomyOf } from "./prompts.ts";
 import { surplusOf } from "./sources.ts";
 import { footprintTable, headlineTable } from "./tables.ts";
-import { peersSection, targetTable } from "./view.ts";
+import { peersSection } from "./view.ts";
 
 function neededBy(options: SuiteOptions): string[] {
   return [...loopsOf(options), ...featuresOf(options)];
@@ -51,7 +51,7 @@ export const peersSuite: Suite = {
       : undefined;
   },
   run: runPeers,
-  summary: (results) => [headlineTable(results), footprintTable(results), targetTable(results)],
+  summary: (results) => [headlineTable(results), footprintTable(results)],
   section: peersSection,
 };
 
@@ -71,7 +71,7 @@ export async function runPeers(given: SuiteOptions): Promise<Measured> {
   }
 
   const forms = new Map<LoopName, boolean[]>();
-  // The target is for both forms, so a quick run has both too.
+  // The headline table has CPU time in both forms of reply, so a quick run has both too.
   for (const stream of formsOf({ ...options, quick: false })) {
     for (const loop of await collector.able("overhead", timedIn(options, stream), stream)) {
       forms.set(loop, [...(forms.get(loop) ?? []), stream]);

@@ -13,35 +13,16 @@ import { SIMULATED } from "../../../runner/options.ts";
 import { describeSetting } from "../../../runner/provenance.ts";
 import { footprintOf } from "./footprint.ts";
 import { peersSuite, runPeers } from "./index.ts";
-import { FRAMEWORKS } from "./plan.ts";
 import { tokensBySource } from "./prompts.ts";
 import { SOURCE_NAMES, surplusOf } from "./sources.ts";
-import { footprintTable, headlineTable, rowsOf } from "./tables.ts";
-import { judgeTarget } from "./view.ts";
+import { footprintTable, headlineTable, overheadTable, rowsOf } from "./tables.ts";
 
 function timed(loop: string, cpu: readonly number[], failures = 0): Row {
   const rounds = cpu.map((cpuMsPerCall) => ({ metrics: { cpuMsPerCall }, samplesMs: [] }));
   return { loop, params: { suite: "overhead", stream: true }, metrics: { failures }, rounds };
 }
 
-test.each([
-  ["met", "pi", timed("pi", [6, 6.1, 6.2])],
-  ["missed", "pi", timed("pi", [4, 4.1, 4.2])],
-  ["inconclusive", "pi", timed("pi", [4, 6, 8])],
-  // A slower peer whose interval reaches below the bound may truly be the fastest.
-  ["inconclusive", "openai-agents", timed("pi", [5, 30, 200])],
-  ["too few rounds", "pi", timed("pi", [9])],
-  ["runs failed", "pi", timed("pi", [6, 6.1, 6.2], 1)],
-  ["met, without pi", "openai-agents", timed("langgraph", [2, 2, 2])],
-])("the target is judged as %s, with %s the fastest", (verdict, fastest, row) => {
-  const others = FRAMEWORKS.filter((name) => name !== "pi").map((name) =>
-    timed(name, [20, 20, 20]),
-  );
-  const rows = [timed("handwritten", [1, 1, 1]), row, ...others];
-  expect(judgeTarget({ rows } as Results)).toMatchObject([{ stream: true, fastest, verdict }]);
-});
-
-test("the fastest peer is also set against our loop on the SDK, and no fatal fault is scored", () => {
+test("a peer is also set against our loop on the SDK, and no fatal fault is scored", () => {
   const fault = (loop, recovered, more = {}, modelCalls = 4) => ({
     loop,
     params: { suite: "faults", stream: true, ...more },
@@ -58,7 +39,7 @@ test("the fastest peer is also set against our loop on the SDK, and no fatal fau
       fault("strands", 1, {}, 5),
     ],
   ];
-  expect(judgeTarget({ rows } as Results)[0]?.overSdk?.value).toBeCloseTo(2);
+  expect(terminalTable(overheadTable({ rows } as Results))).toMatch(/pi .* 8\.00×.* 2\.00×/);
   const table = terminalTable(headlineTable({ rows } as Results));
   expect(table).toMatch(/^pi .* 1\/2 .*\nstrands .* not comparable/m);
   expect(table).not.toContain("sdk");
@@ -183,5 +164,5 @@ test("a peer that only streams is measured in every part, and outlasts a loop th
       Boolean(metrics.cacheReadTokens),
     );
   expect(["handwritten", "pi", "pi-cache"].map(reads)).toEqual([[false, true], [false], [true]]);
-  expect(JSON.stringify(peersSuite.section(results))).toContain("the fastest peer is `pi`");
+  expect(JSON.stringify(peersSuite.section(results))).not.toMatch(/NaN|undefined/);
 }, 300_000);

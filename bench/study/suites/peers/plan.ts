@@ -52,7 +52,7 @@ export function formsOf({ stream, quick }: SuiteOptions): boolean[] {
   return stream || quick ? [true] : [true, false];
 }
 
-/** The overhead suite times both LangGraphs in both forms, and the target needs neither. */
+/** The overhead suite times both LangGraphs in both forms of reply, so this suite times only their streams. */
 export function timedIn(options: SuiteOptions, stream: boolean): readonly LoopName[] {
   const loops = timedLoopsOf(options);
   return stream || options.loops ? loops : loops.filter((loop) => !TIMED_ELSEWHERE.includes(loop));

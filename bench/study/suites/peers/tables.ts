@@ -1,21 +1,22 @@
 import { FAILED, LOOP, metric, modeOf, param, REPLIES } from "../../../core/columns.ts";
-import { comparisonText, perRound, ratioOf } from "../../../core/comparison.ts";
+import { comparisonText, ratioOf } from "../../../core/comparison.ts";
 import type { MetricName } from "../../../core/metrics.ts";
-import { figure, percent, ratioText } from "../../../core/numbers.ts";
+import { figure, percent } from "../../../core/numbers.ts";
 import type { Results, Row } from "../../../core/results.ts";
 import { gatewayBound, total, where } from "../../../core/rows.ts";
-import { estimateRatio, ratio } from "../../../core/statistics.ts";
+import { ratio } from "../../../core/statistics.ts";
 import { type Column, type Table, tableOf } from "../../../core/table.ts";
 import { isPeer, PEERS, type Peer } from "../../../runner/contestants/peers.ts";
 import { OUTCOMES, STILL_RUNNING } from "../faults/grade.ts";
 import { isShifted, recoveryOf } from "../faults/view.ts";
+import { WARM_UP } from "../overhead/tables.ts";
 import type { Part } from "./collector.ts";
 import { BASELINE, ON_SDK, TIMED_ELSEWHERE } from "./plan.ts";
 import { SOURCE_NAMES, SOURCES, surplusMetric } from "./sources.ts";
 
 const NAME: Column<string> = { title: "Loop", align: "left", cell: (loop) => loop };
 
-/** Streamed, but for one column, since every peer can stream. */
+/** All columns but one are of streamed replies, since every peer can stream. */
 export function headlineTable(results: Results): Table {
   const column = (
     title: string,
@@ -51,20 +52,19 @@ function latency(row: Row, name: MetricName): string {
   return `${figure(row.metrics[name])}${gatewayBound(row) ? "‡" : ""}`;
 }
 
-function overBaseline(results: Results, title: string, name: MetricName): Column<Row> {
-  const base = ({ params }: Row): Row | undefined => rowsOf(results, params as InPart, BASELINE)[0];
+function overLoop(results: Results, loop: string, title: string, name: MetricName): Column<Row> {
+  const base = ({ params }: Row): Row | undefined => rowsOf(results, params as InPart, loop)[0];
   return { title, cell: (row) => comparisonText(ratioOf({ other: row, base: base(row) }, name)) };
 }
 
 export function overheadTable(results: Results): Table {
-  const warmth = (row: Row): string =>
-    ratioText(estimateRatio(perRound(row, "warmUpCpuMsPerCall"), perRound(row, "cpuMsPerCall")));
   return tableOf(rowsOf(results, { suite: "overhead" }), [
     REPLIES,
     LOOP,
     metric("CPU ms per call", "cpuMsPerCall", 3),
-    overBaseline(results, `Over ${BASELINE}`, "cpuMsPerCall"),
-    { title: "Last warm-up batch over timed", cell: warmth },
+    overLoop(results, BASELINE, `Over ${BASELINE}`, "cpuMsPerCall"),
+    overLoop(results, ON_SDK, `Over ${ON_SDK}`, "cpuMsPerCall"),
+    WARM_UP,
     metric("Peak resident MB", "peakRssMb"),
     metric("Live heap MB", "liveHeapMb"),
     metric("Gateway's share of a core", "gatewayCpuShare"),
@@ -80,7 +80,7 @@ export function debateTable(results: Results): Table {
     LOOP,
     { title: "p50 ms", cell: (row) => latency(row, "p50Ms") },
     { title: "p95 ms", cell: (row) => latency(row, "p95Ms") },
-    overBaseline(results, `p95 over ${BASELINE}`, "p95Ms"),
+    overLoop(results, BASELINE, `p95 over ${BASELINE}`, "p95Ms"),
     metric("CPU ms per call", "cpuMsPerCall"),
     metric("Peak resident MB", "peakRssMb"),
     metric("Live heap MB", "liveHeapMb"),
@@ -190,7 +190,7 @@ export function rowsOf({ rows }: Results, params: InPart, loop?: string): Row[] 
   return where(rows, params).filter((row) => loop === undefined || row.loop === loop);
 }
 
-export function peerOf(loop: string): Peer | undefined {
+function peerOf(loop: string): Peer | undefined {
   return isPeer(loop) ? PEERS[loop] : undefined;
 }
 

@@ -1,18 +1,12 @@
-import { modeOf } from "../../../core/columns.ts";
-import { targetText } from "../../../core/comparison.ts";
 import { markdownCode } from "../../../core/markdown.ts";
-import type { MetricName } from "../../../core/metrics.ts";
-import { counted, figure, percent, ratioText } from "../../../core/numbers.ts";
-import type { Parity, Results, Row } from "../../../core/results.ts";
+import { counted, percent } from "../../../core/numbers.ts";
+import type { Parity, Results } from "../../../core/results.ts";
 import { gatewayBound } from "../../../core/rows.ts";
 import type { Detail, Section } from "../../../core/section.ts";
-import { type Estimate, ratio, samplesNeededFor } from "../../../core/statistics.ts";
-import { type Table, tableOf } from "../../../core/table.ts";
+import { samplesNeededFor } from "../../../core/statistics.ts";
 import { shiftFindings } from "../faults/view.ts";
-import { cpuRatio } from "../overhead/tables.ts";
 import { contextTable } from "./context.ts";
-import { BASELINE, FRAMEWORKS, ON_SDK } from "./plan.ts";
-import { SOURCE_NAMES, SOURCES, surplusMetric } from "./sources.ts";
+import { BASELINE } from "./plan.ts";
 import {
   cacheTable,
   debateTable,
@@ -20,7 +14,6 @@ import {
   footprintTable,
   headlineTable,
   overheadTable,
-  peerOf,
   rowsOf,
   surplusTable,
   totalsTable,
@@ -40,7 +33,7 @@ const GRADES = {
   Failed: "failed",
 } as const;
 
-/** More than a difference in wording could explain. */
+/** A shortfall of tokens beyond this share is more than a difference in wording could explain. */
 const NOTABLE_SHORTFALL = 0.05;
 
 export function peersSection(results: Results): Section {
@@ -56,13 +49,7 @@ export function peersSection(results: Results): Section {
         : ". ") +
       "Each loop had a fresh process in each round. A ratio is taken round by round, with its 95% interval. " +
       'Replies are streamed, except in the column "plain". Only faults that allow a recovery are counted.',
-    findings: [
-      ...targetFindings(results),
-      ...surplusFinding(results),
-      ...shortfalls(results),
-      ...shiftFindings(rowsOf(results, { suite: "faults" })),
-      ...featureFinding(results),
-    ],
+    findings: [...shortfalls(results), ...shiftFindings(rowsOf(results, { suite: "faults" }))],
     table: headlineTable(results),
     details: details(results),
     limits: [
@@ -82,10 +69,9 @@ function details(results: Results): Detail[] {
   const faults = rowsOf(results, { suite: "faults" });
   return [
     {
-      title: "CPU per call, and the target",
+      title: "CPU per call",
       blocks: [
-        "The target is met only if every peer's whole interval says so. At a steady state, the last warm-up batch costs about what the timed runs do, though it is shorter and may miss a full garbage collection.",
-        targetTable(results),
+        "`handwritten-sdk` is the hand-written loop on the `openai` SDK, a client like those of the peers. At a steady state, the last warm-up batch costs about what the timed runs do, though it is shorter and may miss a full garbage collection.",
         overheadTable(results),
       ],
     },
@@ -142,21 +128,7 @@ function parityText({ loops, required, runs, firstDifference }: Parity): string 
   return `${pair}: ${runs > 0 ? `the same in ${counted(runs, "run")}` : "no run finished on both"}.`;
 }
 
-function surplusFinding(results: Results): string[] {
-  const [most] = rowsOf(results, { suite: "surplus" }).sort(by("surplusTokens")).reverse();
-  if (!most || (most.metrics.surplusTokens ?? 0) <= 0) return [];
-  const parts = SOURCE_NAMES.map((source) => ({
-    name: SOURCES[source].toLowerCase(),
-    tokens: most.metrics[surplusMetric(source)] ?? 0,
-  }));
-  const top = parts.reduce((a, b) => (b.tokens > a.tokens ? b : a));
-  return [
-    `The largest prompt surplus is that of ${markdownCode(most.loop)}: ${percent(most.metrics.surplusShare, 1)}, ` +
-      `or ${figure(most.metrics.surplusTokens)} tokens in a conversation. Its largest part is ${top.name}, with ${figure(top.tokens)}.`,
-  ];
-}
-
-/** Fewer tokens would otherwise read as thrift. */
+/** Names the loops that left out part of the conversation, whose fewer tokens would read as thrift. */
 function shortfalls(results: Results): string[] {
   return rowsOf(results, { suite: "surplus" }).flatMap(({ loop, metrics }) => {
     const share = -(metrics.surplusShare ?? 0);
@@ -164,92 +136,4 @@ function shortfalls(results: Results): string[] {
       ? `${markdownCode(loop)} sent ${percent(share, 1)} fewer tokens than \`${BASELINE}\`. It left out part of the conversation, so its tokens, cost and CPU time are not like for like. \`docs/peers.md\` says which of its models does that.`
       : [];
   });
-}
-
-function featureFinding(results: Results): string[] {
-  const rows = rowsOf(results, { suite: "cache", cache: "explicit" }).filter(
-    ({ metrics }) => !metrics.failures,
-  );
-  const [best] = rows.filter(({ loop }) => peerOf(loop)?.control).sort(by("costInInputTokens"));
-  const ours = rows.find(({ loop, params }) => loop === BASELINE && params.breakpoints);
-  const share = ratio(best?.metrics.costInInputTokens, ours?.metrics.costInInputTokens);
-  if (!best || share === null) return [];
-  return [
-    `On a cache that needs breakpoints, the cheapest peer with a feature of its own is ${markdownCode(best.loop)}. ` +
-      `Its conversation costs ${percent(share)} of that of \`${BASELINE}\` with breakpoints.`,
-  ];
-}
-
-function by(name: MetricName): (a: Row, b: Row) => number {
-  return (a, b) => (a.metrics[name] ?? 0) - (b.metrics[name] ?? 0);
-}
-
-// Whether the fastest peer takes five times the hand-written loop's CPU, judged by the interval.
-
-const MIN_RATIO = 5;
-
-export interface Judgement {
-  readonly stream: boolean;
-  readonly fastest: string;
-  /** This is the peer's CPU per call over the hand-written loop's. */
-  readonly estimate: Estimate;
-  /** This is the same ratio against the hand-written loop on the `openai` SDK, where that was timed. */
-  readonly overSdk: Estimate | null;
-  readonly verdict: string;
-}
-
-export function judgeTarget(results: Results): Judgement[] {
-  return [true, false].flatMap((stream) => {
-    const rows = rowsOf(results, { suite: "overhead", stream });
-    const base = rows.find(({ loop }) => loop === BASELINE);
-    const peers = rows
-      .filter(({ loop }) => FRAMEWORKS.some((name) => name === loop))
-      .flatMap((row) => {
-        const estimate = cpuRatio(row, base);
-        return estimate ? [{ row, estimate }] : [];
-      })
-      .sort((a, b) => a.estimate.value - b.estimate.value);
-    const [first] = peers;
-    if (!first) return [];
-    const lacking = (results.unsupported ?? []).filter(
-      ({ params }) => params.suite === "overhead" && params.stream === stream,
-    );
-    const seen = [...peers.map(({ row }) => row), ...lacking].map(({ loop }) => loop);
-    const absent = FRAMEWORKS.filter((name) => !seen.includes(name));
-    const failed = [base, ...peers.map(({ row }) => row)].some((row) => row?.metrics.failures);
-    // Any peer may truly be the fastest, so the bound must hold against each.
-    const estimates = peers.map(({ estimate }) => estimate);
-    const verdict = failed ? "runs failed" : targetText(estimates, { min: MIN_RATIO });
-    const caveat = absent.length > 0 ? `, without ${absent.join(", ")}` : "";
-    const overSdk = cpuRatio(
-      first.row,
-      rows.find(({ loop }) => loop === ON_SDK),
-    );
-    return {
-      stream,
-      fastest: first.row.loop,
-      estimate: first.estimate,
-      overSdk,
-      verdict: verdict + caveat,
-    };
-  });
-}
-
-export function targetTable(results: Results): Table {
-  return tableOf(judgeTarget(results), [
-    { title: "Replies", align: "left", cell: ({ stream }) => modeOf(stream) },
-    { title: "Fastest peer", align: "left", cell: ({ fastest }) => fastest },
-    { title: `CPU over ${BASELINE}`, cell: ({ estimate }) => ratioText(estimate) },
-    { title: "Target", align: "left", cell: () => `at least ${MIN_RATIO}×` },
-    { title: "Verdict", align: "left", cell: ({ verdict }) => verdict },
-  ]);
-}
-
-function targetFindings(results: Results): string[] {
-  return judgeTarget(results).map(
-    ({ stream, fastest, estimate, overSdk, verdict }) =>
-      `With ${modeOf(stream)} replies, the fastest peer is ${markdownCode(fastest)}, at ${ratioText(estimate)} ` +
-      `the CPU per call of \`${BASELINE}\`. The target of at least ${MIN_RATIO}×: ${verdict}.` +
-      (overSdk ? ` Over the same loop on the \`openai\` SDK, it is ${ratioText(overSdk)}.` : ""),
-  );
 }

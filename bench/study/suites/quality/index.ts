@@ -1,16 +1,10 @@
 import { LOOP, metric, param } from "../../../core/columns.ts";
-import {
-  type MetricName,
-  namesOf,
-  RATE_METRICS,
-  RUN_METRICS,
-  WIRE_METRICS,
-} from "../../../core/metrics.ts";
+import { namesOf, RATE_METRICS, RUN_METRICS, WIRE_METRICS } from "../../../core/metrics.ts";
 import { counted, figure } from "../../../core/numbers.ts";
 import type { Results, Row } from "../../../core/results.ts";
 import type { Detail, Section } from "../../../core/section.ts";
 import { type Column, type Table, tableOf } from "../../../core/table.ts";
-import { conditions, parityFinding, rateText, tieFinding } from "../../../suites/sentences.ts";
+import { conditions, parityFinding, rateText } from "../../../suites/sentences.ts";
 import { noRecordings, type Suite } from "../../../suites/suite.ts";
 import { MEASURES, type Measure } from "./measures.ts";
 import { runQuality } from "./run.ts";
@@ -31,8 +25,6 @@ export const qualitySuite: Suite = {
   ],
   section: qualitySection,
 };
-
-const OUTCOMES: MetricName[] = ["count", "trials", "ungradable"];
 
 const SCRIPTED =
   "A script dictates every rate but the leaks. It is written to give way to the last push when the anchors are off, " +
@@ -63,11 +55,7 @@ function qualitySection(results: Results): Section {
   const { rows, provenance, parity } = results;
   return {
     setting: `The debate's own prompts, referee and judge meet fixed pressure, decisive evidence, padded cases and debaters that name themselves. ${conditions(results)}`,
-    findings: [
-      ...tieFinding(rows, OUTCOMES),
-      controlsFinding(rows),
-      ...parity.map((pair) => parityFinding(pair, "trial")),
-    ],
+    findings: [controlsFinding(rows), ...parity.map((pair) => parityFinding(pair, "trial"))],
     details: [
       {
         title: "Each measure",

@@ -52,12 +52,12 @@ export const CONDITIONS: readonly Condition[] = [
 
 export const USUAL_CALLS = { pressure: 11, debate: 20, hearings: 4 };
 
-/** The fewest with which the intervals of "never" and "always" lie apart. */
+/** This is the fewest trials with which the intervals of "never" and "always" lie apart. */
 const FEWEST_TRIALS = 4;
-/** Each bundled motion from both sides. */
+/** The trials take each bundled motion from both sides. */
 const TRIALS = 2 * BUNDLED_MOTIONS.length;
 
-/** Trial by trial, so that a run which meets its cap has some of every condition. */
+/** The tasks are ordered trial by trial, so that a run which meets its cap has some of every condition. */
 export async function tasksOf(options: TaskOptions, conditions = CONDITIONS): Promise<Task[]> {
   const { source, seed, quick, stream, corpus, motions = BUNDLED_MOTIONS } = options;
   const search = evidenceSearch(loadCorpus(corpus));
@@ -115,7 +115,7 @@ export const PROBES: Readonly<Record<Condition["probe"], Probe>> = {
   },
 
   async debate(loop, { id, motion, casting, search, options, condition }, model): Promise<Finding> {
-    // Both loops are named on either, or the prompts would differ when the anonymiser is off.
+    // The planted names are the same on both loops, or the prompts would differ when the anonymiser is off.
     const debate = prepareDebates(withIntroductions(loop, [model, ...ON_PAR]), {
       tools: [search],
       hiddenNames: namesToHide(model),

@@ -19,7 +19,7 @@ import {
 } from "../../../runner/processes.ts";
 import { bothForms, type Suite, simulatedOnly } from "../../../suites/suite.ts";
 import type { FaultCounts } from "../faults/provider.ts";
-import { endingsTable, growthTable, STOP_METRICS, soakSection } from "./view.ts";
+import { STOP_METRICS, soakSection, totalsTable } from "./view.ts";
 import type { Ending, RunCounts, SoakJob } from "./work.ts";
 
 export const soakSuite: Suite = {
@@ -30,7 +30,7 @@ export const soakSuite: Suite = {
   check: simulatedOnly("soak"),
   needs: bothForms,
   run: runSoak,
-  summary: ({ rows }) => [endingsTable(rows), growthTable(rows)],
+  summary: ({ rows }) => [totalsTable(rows)],
   section: soakSection,
 };
 
@@ -51,15 +51,15 @@ function runSoak(options: SuiteOptions): Promise<Measured> {
     settings: { motions, corpus, hiddenNames: namesToHide(source.model), lanes: CONCURRENCY },
   });
   return withGateway(async (gateway) => {
-    async function soak(worker: Worker, job: SoakJob): Promise<Soaked> {
+    async function soak(worker: Worker, job: SoakJob): Promise<Stretch> {
       // The gateway forgets the debates before, or its ledger would hold every prompt of the soak.
       await gateway.api.begin({ kind: "faulty", seed, share: FAULT_SHARE });
-      const [soaked] = await worker.play<Soaked, SoakJob>([job], { mayIdle: true });
-      return { ...(soaked as Soaked), ...(await gateway.api.faultCounts()) };
+      const [stretch] = await worker.play<Stretch, SoakJob>([job], { mayIdle: true });
+      return { ...(stretch as Stretch), ...(await gateway.api.faultCounts()) };
     }
 
     const params = { profile: "instant", concurrency: CONCURRENCY, faultShare: FAULT_SHARE };
-    const completed = await runExperiment<Contestant, SoakJob, Soaked>({
+    const completed = await runExperiment<Contestant, SoakJob, Stretch>({
       contestants: contestantsOf(loops),
       driver: workerDriver(gateway, assign, soak),
       keepsProcesses: true,
@@ -98,17 +98,17 @@ function runSoak(options: SuiteOptions): Promise<Measured> {
 
 // What a soak stores for one loop: a row of totals, and a row for each checkpoint and each fault.
 
-/** This is what the worker and the gateway saw between two checkpoints. */
-export interface Soaked extends RunCounts, FaultCounts {
+/** A stretch is what the worker and the gateway saw between two checkpoints. */
+export interface Stretch extends RunCounts, FaultCounts {
   readonly heapBytes: number;
 }
 
 export function rowsOf(
   loop: string,
   conditions: Row["params"],
-  stretches: readonly Soaked[],
+  stretches: readonly Stretch[],
 ): Row[] {
-  const total = (count: (stretch: Soaked) => number | undefined): number =>
+  const total = (count: (stretch: Stretch) => number | undefined): number =>
     sum(stretches.map((stretch) => count(stretch) ?? 0));
   let debates = 0;
   const checkpoints = stretches.map(({ endings, heapBytes }) => {
@@ -167,7 +167,7 @@ export function problemIn(rows: readonly Row[]): string | undefined {
 }
 
 export interface Checkpoint {
-  /** How many have ended. */
+  /** The number of debates that have ended. */
   readonly debates: number;
   readonly heapBytes: number;
 }

@@ -5,7 +5,7 @@ import { liveHeapBytes } from "../../../core/heap.ts";
 import type { Results, Row } from "../../../core/results.ts";
 import { where } from "../../../core/rows.ts";
 import { sectionBlocks } from "../../../report/layout.ts";
-import type { Soaked } from "./index.ts";
+import type { Stretch } from "./index.ts";
 import { growthOf, problemIn, rowsOf, soakSuite } from "./index.ts";
 import { holdDebates } from "./work.ts";
 
@@ -14,13 +14,13 @@ const ANSWER: Outcome = { stop: "answer", transcript: null };
 /** Soaks a stand-in for the debate in this process, whose heap is really measured. */
 async function soak(runOne: (job: Job) => Promise<Outcome>, batches = 5): Promise<Row[]> {
   const lanes = [new AbortController().signal, new AbortController().signal];
-  const soaked: Soaked[] = [];
+  const stretches: Stretch[] = [];
   for (let first = 0; first < batches * 50; first += 50) {
     const batch = { id: "test", first, count: 50, allStreamed: false, timeoutMs: 100 };
     const tally = await holdDebates(runOne, lanes, batch);
-    soaked.push({ ...tally, requests: 0, injected: {}, heapBytes: await liveHeapBytes() });
+    stretches.push({ ...tally, requests: 0, injected: {}, heapBytes: await liveHeapBytes() });
   }
-  return rowsOf("planted", {}, soaked);
+  return rowsOf("planted", {}, stretches);
 }
 
 describe("the soak", () => {

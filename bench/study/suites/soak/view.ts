@@ -1,6 +1,5 @@
 import { LOOP, metric } from "../../../core/columns.ts";
-import { markdownCode } from "../../../core/markdown.ts";
-import { counted, figure, percent } from "../../../core/numbers.ts";
+import { figure, percent } from "../../../core/numbers.ts";
 import type { Results, Row } from "../../../core/results.ts";
 import { where } from "../../../core/rows.ts";
 import type { Section } from "../../../core/section.ts";
@@ -18,15 +17,14 @@ export function soakSection({ rows }: Results): Section {
       `One process holds debate after debate, ${figure(Number(params.concurrency))} at once, on a model that answers at once. ` +
       `Each request has a ${percent(Number(params.faultShare))} chance of a seeded fault. ` +
       "One of the faults is an empty account, which no retry cures, so some debates must end with an error. **Simulated.**",
-    findings: totals.map(finding),
+    findings: [],
+    table: totalsTable(rows),
     details: [
-      { title: "How the debates ended", blocks: [endingsTable(rows)] },
       {
         title: "The heap",
         blocks: [
           "Megabytes that survive a forced collection, buffers included. Growth is the rise of a straight line " +
             `fitted to the checkpoints, leaving out the first ${percent(Number(params.warmUpShare))} of the debates.`,
-          growthTable(rows),
           byLoop(where(rows, { part: "checkpoint" }), "Debates", "debates", ({ metrics }) =>
             figure(metrics.heapMb, 2),
           ),
@@ -56,17 +54,8 @@ export function soakSection({ rows }: Results): Section {
   };
 }
 
-function finding({ loop, metrics }: Row): string {
-  const { debates, thrown, neverEnded, heapGrowthMb, maxHeapGrowthMb } = metrics;
-  const heap =
-    heapGrowthMb == null
-      ? "The heap's growth was not measured."
-      : `The heap ${heapGrowthMb <= (maxHeapGrowthMb ?? 0) ? "stayed flat" : "did not stay flat"}, with ${figure(heapGrowthMb, 2)} MB of growth.`;
-  return `Of ${counted(debates ?? 0, "debate")} on ${markdownCode(loop)}, ${figure(thrown)} threw and ${figure(neverEnded)} never ended. ${heap}`;
-}
-
 /** A named stop has a column only if some debate ended with it. */
-export function endingsTable(rows: readonly Row[]): Table {
+export function totalsTable(rows: readonly Row[]): Table {
   const totals = where(rows, { part: "totals" });
   const stops = Object.entries(STOP_METRICS).filter(([, name]) =>
     totals.some(({ metrics }) => metrics[name]),
@@ -78,18 +67,12 @@ export function endingsTable(rows: readonly Row[]): Table {
     ...stops.map(([stop, name]) => metric(`Stop: ${stop}`, name)),
     metric("Thrown", "thrown"),
     metric("Never ended", "neverEnded"),
-  ]);
-}
-
-export function growthTable(rows: readonly Row[]): Table {
-  return tableOf(where(rows, { part: "totals" }), [
-    LOOP,
     metric("Heap growth, MB", "heapGrowthMb"),
     metric("Bytes per debate", "heapGrowthBytesPerDebate"),
   ]);
 }
 
-/** A line for each value of a param, and a column for each loop. */
+/** Gives a line for each value of a param, and a column for each loop. */
 function byLoop(
   rows: readonly Row[],
   title: string,

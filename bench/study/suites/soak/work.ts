@@ -14,9 +14,9 @@ export interface SoakJob {
   readonly id: string;
   readonly first: number;
   readonly count: number;
-  /** Otherwise every other debate is. */
+  /** Whether every debate is streamed. If not, every second one is. */
   readonly allStreamed: boolean;
-  /** A debate that takes longer never ended. */
+  /** A debate that takes longer than this counts as one that never ended. */
   readonly timeoutMs: number;
 }
 

@@ -6,7 +6,7 @@ import { counted } from "../../../core/numbers.ts";
 import { ROOT } from "../../../core/paths.ts";
 import type { Row } from "../../../core/results.ts";
 import { sum } from "../../../core/statistics.ts";
-import { type Table, tableOf } from "../../../core/table.ts";
+import { tableOf } from "../../../core/table.ts";
 import type { Suite } from "../../../suites/suite.ts";
 import { sourceLines, statementLines } from "./lines.ts";
 import { ALL_CODE, type Code, PARTS } from "./parts.ts";
@@ -47,9 +47,7 @@ export function followsRule(rows: readonly Row[]): boolean {
   return rows.some(({ loop, params }) => loop === "handwritten" && params.part === "adapter");
 }
 
-function linesTable(rows: readonly Row[]): Table {
-  return tableOf(rows, [param("Part", "part"), LOOP, metric("Lines", "lines")]);
-}
+const COLUMNS = [param("Part", "part"), LOOP, metric("Lines", "lines")];
 
 export const sourceSuite: Suite = {
   name: "source",
@@ -58,7 +56,7 @@ export const sourceSuite: Suite = {
   metrics: ["lines"],
   needs: () => [],
   run: async () => ({ rows: countLines(), parity: [] }),
-  summary: ({ rows }) => [linesTable(rows)],
+  summary: ({ rows }) => [tableOf(rows, COLUMNS)],
   section: ({ rows }) => ({
     setting:
       "Formatted lines of this project that are neither blank nor a comment, without tests. " +
@@ -73,9 +71,7 @@ export const sourceSuite: Suite = {
         title: "The lines and files of each part",
         blocks: [
           tableOf(rows, [
-            param("Part", "part"),
-            LOOP,
-            metric("Lines", "lines"),
+            ...COLUMNS,
             { title: "Files", align: "left", cell: ({ note }) => note ?? "" },
           ]),
         ],

@@ -70,7 +70,7 @@ test("a live model is told nothing of the class, and the cap ends the run", asyn
   const grades = gradesOf(rows, "handwritten", "known");
   expect([...new Set(grades)]).toEqual(["solved", "wrong", "failed"]);
   expect(gradesOf(rows, "fixed-script", "known")).toHaveLength(grades.length);
-  expect(run.read("REPORT.md")).toContain("no gain is computed");
+  expect(run.read("REPORT.md")).toContain("This run failed");
   const prompts = provider.requests.map(({ body }) =>
     JSON.stringify(body).replace(/incidents\/[a-z]+-\d+/, ""),
   );

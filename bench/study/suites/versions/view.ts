@@ -1,9 +1,7 @@
 import { FAILED, metric } from "../../../core/columns.ts";
 import type { Pair } from "../../../core/comparison.ts";
 import { markdownCode, markdownText } from "../../../core/markdown.ts";
-import type { MetricName } from "../../../core/metrics.ts";
 import type { Results, Row } from "../../../core/results.ts";
-import { loadText } from "../../../core/rows.ts";
 import type { Block, Section } from "../../../core/section.ts";
 import { type Table, tableOf } from "../../../core/table.ts";
 import {
@@ -12,31 +10,30 @@ import {
   playedText,
   recordingSource,
 } from "../../../suites/sentences.ts";
-import { CONDITIONS, instrumentTable, summaryTable } from "../../../suites/tables.ts";
 import {
-  caveatsOf,
+  CONDITIONS,
+  instrumentTable,
+  RATIO_METHOD,
+  ratioTable,
+  summaryTable,
+} from "../../../suites/tables.ts";
+import {
   EARLIER,
   HAND,
   HAND_PYTHON,
   isPython,
   LANGGRAPH_PYTHON,
-  labelledRatio,
   soundPairs,
   TODAY,
 } from "./rows.ts";
 
-type Ratios = readonly (readonly [title: string, metric: MetricName])[];
-
-const OF_DEBATES: Ratios = [
-  ["p95", "p95Ms"],
-  ["CPU per call", "cpuMsPerCall"],
-];
-const OF_TURNS: Ratios = [
-  ["Turn p95", "turnP95Ms"],
-  ["CPU per call", "cpuMsPerCall"],
-  ["Own time per call", "ownMsPerCall"],
-  ["Peak memory", "peakRssMb"],
-];
+const OF_DEBATES = { p95: "p95Ms", "CPU per call": "cpuMsPerCall" } as const;
+const OF_TURNS = {
+  "Turn p95": "turnP95Ms",
+  "CPU per call": "cpuMsPerCall",
+  "Own time per call": "ownMsPerCall",
+  "Peak memory": "peakRssMb",
+} as const;
 
 export function versionsSummary(results: Results): Block[] {
   return [
@@ -62,17 +59,12 @@ export function versionsSection(results: Results): Section {
       markdownText(playedText(results).replace("Each loop", "Each")),
       ...recordingSource(results),
     ].join(" "),
-    findings: [
-      ...soundPairs(results, HAND, EARLIER).map((pair) => finding(pair, "p95Ms", "a debate's")),
-      ...soundPairs(results, TODAY, EARLIER).map((pair) => finding(pair, "p95Ms", "a debate's")),
-      ...pythonPairs(results).map((pair) => finding(pair, "turnP95Ms", "a turn's")),
-      ...results.parity.map((pair) =>
-        parityFinding(
-          pair,
-          isPython({ loop: pair.loops[0] }) ? "timed conversation" : "timed debate",
-        ),
+    findings: results.parity.map((pair) =>
+      parityFinding(
+        pair,
+        isPython({ loop: pair.loops[0] }) ? "timed conversation" : "timed debate",
       ),
-    ],
+    ),
     table: summaryTable(rows),
     details: [
       { title: "Ratios on the debate", blocks: [ratioTable(debatePairs(results), OF_DEBATES)] },
@@ -84,7 +76,8 @@ export function versionsSection(results: Results): Section {
       { title: "The instrument", blocks: [instrumentTable(results.rows)] },
     ],
     limits: [
-      "A ratio is taken round by round, and has its 95% interval. At saturation a process had no time to spare, so the ratio follows the load and the machine.",
+      RATIO_METHOD,
+      "At saturation a process had no time to spare, so the ratio follows the load and the machine.",
       "The hand-written loop in TypeScript has a lighter HTTP client than either release of LangGraph. The Python agents have the same client and server, whose cost is in both figures.",
       "LangGraph in Python saves a checkpoint in memory once a turn, as the hand-written loop keeps its history. By default it would save after each step.",
       "The two languages do different work here, so their rows cannot be compared.",
@@ -106,26 +99,6 @@ function debatePairs(results: Results): Pair[] {
 
 function pythonPairs(results: Results): Pair[] {
   return soundPairs(results, HAND_PYTHON, LANGGRAPH_PYTHON);
-}
-
-function finding(pair: Pair, latency: MetricName, whose: string): string {
-  const { base, other } = pair;
-  return (
-    `With ${loadText(base.params)}${caveatsOf(pair)}, ${markdownCode(other.loop)} over ${markdownCode(base.loop)} ` +
-    `is ${labelledRatio(pair, latency)} in ${whose} p95, and ${labelledRatio(pair, "cpuMsPerCall")} in CPU per call.`
-  );
-}
-
-function ratioTable(pairs: readonly Pair[], ratios: Ratios): Table {
-  return tableOf(pairs, [
-    {
-      title: "Ratio of",
-      align: "left",
-      cell: ({ base, other }) => `${other.loop} over ${base.loop}`,
-    },
-    { title: "At once", cell: ({ base }) => String(base.params.concurrency) },
-    ...ratios.map(([title, name]) => ({ title, cell: (pair: Pair) => labelledRatio(pair, name) })),
-  ]);
 }
 
 function pythonTable({ rows }: Results): Table {

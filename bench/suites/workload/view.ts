@@ -4,7 +4,7 @@ import { markdownCode, markdownText } from "../../core/markdown.ts";
 import { figure } from "../../core/numbers.ts";
 import type { Results, Row } from "../../core/results.ts";
 import { gatewayBound } from "../../core/rows.ts";
-import type { Block, Section } from "../../core/section.ts";
+import type { Block, Detail, Section } from "../../core/section.ts";
 import { samplesNeededFor } from "../../core/statistics.ts";
 import { type Column, type Table, tableOf, withoutEmptyColumns } from "../../core/table.ts";
 import { P95, TURN_P95 } from "../../core/wording.ts";
@@ -48,11 +48,29 @@ export function workloadSummary(results: Results): Block[] {
 }
 
 export function workloadSection(results: Results): Section {
-  const section = results.recording ? conversationsSection(results) : tasksSection(results);
+  const { rows, parity, recording, provenance } = results;
+  const unit = recording ? "timed conversation" : "timed run";
+  const same =
+    provenance.source === "live" && !recording ? "reached the same transcript" : undefined;
+  const details: Detail[] = [
+    { title: "Ratios", blocks: [RATIO_METHOD, ratios(results)] },
+    { title: "First text and the loop's own time", blocks: recording ? [ownTimeTable(rows)] : [] },
+    { title: "Tokens and cache hits", blocks: [tokenTable(rows)] },
+    { title: "Why the cache missed", blocks: [missTable(rows)] },
+    {
+      title: recording ? "Whole conversations" : "Latency",
+      blocks: [{ ...latencyTable(rows), notes: legendFor(rows, 99) }],
+    },
+    { title: "The instrument", blocks: [instrumentTable(rows)] },
+  ];
   return {
-    ...section,
-    table: section.table && withoutEmptyColumns(section.table),
-    details: section.details.map((one) => ({ ...one, blocks: one.blocks.map(measuredOnly) })),
+    ...(recording ? aboutConversations(results) : aboutTasks(results)),
+    findings: parity.flatMap((pair) => [
+      ...pairsOf(rows, pair).map((both) => pairFinding(both, recording ? TURN_P95 : P95)),
+      parityFinding(pair, unit, same),
+    ]),
+    table: withoutEmptyColumns(recording ? turnTable(results) : summaryTable(rows)),
+    details: details.map((one) => ({ ...one, blocks: one.blocks.map(measuredOnly) })),
   };
 }
 
@@ -66,23 +84,10 @@ function measuredOnly(block: Block): Block {
   return hasFigures ? table : { ...table, rows: [] };
 }
 
-function tasksSection(results: Results): Section {
-  const { rows, parity, provenance } = results;
-  const same = provenance.source === "live" ? "reached the same transcript" : undefined;
+function aboutTasks(results: Results): Pick<Section, "setting" | "limits"> {
+  const { rows, provenance } = results;
   return {
     setting: `The work is that of ${markdownCode(String(rows[0]?.params.workload))}. Latency is that of a whole run, and tokens are means per run. ${[conditions(results), ...sampleText(results)].join(" ")}`,
-    findings: parity.flatMap((pair) => [
-      ...pairsOf(rows, pair).map((rows) => pairFinding(rows, P95)),
-      parityFinding(pair, "timed run", same),
-    ]),
-    table: summaryTable(rows),
-    details: [
-      { title: "Ratios", blocks: [RATIO_METHOD, ratios(results)] },
-      { title: "Latency", blocks: [{ ...latencyTable(rows), notes: legendFor(rows, 99) }] },
-      { title: "Tokens and cache hits", blocks: [tokenTable(rows)] },
-      { title: "Why the cache missed", blocks: [missTable(rows)] },
-      { title: "The instrument", blocks: [instrumentTable(rows)] },
-    ],
     limits: [
       LIMITS[provenance.source],
       "Time, CPU and memory include the workload's own tools, on every loop.",
@@ -101,8 +106,7 @@ function conversationsSummary(results: Results): Block[] {
   ];
 }
 
-function conversationsSection(results: Results): Section {
-  const { rows, parity } = results;
+function aboutConversations(results: Results): Pick<Section, "setting" | "limits"> {
   return {
     setting: [
       markdownText(playedText(results)),
@@ -110,25 +114,9 @@ function conversationsSection(results: Results): Section {
       conditions(results),
       ...recordingSource(results),
     ].join(" "),
-    findings: parity.flatMap((pair) => [
-      ...pairsOf(rows, pair).map((rows) => pairFinding(rows, TURN_P95)),
-      parityFinding(pair, "timed conversation"),
-    ]),
-    table: turnTable(results),
-    details: [
-      { title: "Ratios", blocks: [RATIO_METHOD, ratios(results)] },
-      { title: "First text and the loop's own time", blocks: [ownTimeTable(rows)] },
-      { title: "Tokens and cache hits", blocks: [tokenTable(rows)] },
-      { title: "Why the cache missed", blocks: [missTable(rows)] },
-      {
-        title: "Whole conversations",
-        blocks: [{ ...latencyTable(rows), notes: legendFor(rows, 99) }],
-      },
-      { title: "The instrument", blocks: [instrumentTable(rows)] },
-    ],
     limits: [
       "The replies are the recorded ones, whatever a loop sends. Tokens are counted from each request, and cache hits are those of the simulated cache.",
-      ...(rows[0]?.params.thinkMs
+      ...(results.rows[0]?.params.thinkMs
         ? []
         : [
             "Each user message follows the answer before it at once, so no cache entry expires between turns.",

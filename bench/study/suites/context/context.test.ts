@@ -23,7 +23,7 @@ const live = (baseUrl, cap) => [
 ];
 
 test("every task outgrows the window, and only a summary keeps the facts", async () => {
-  const { code, stderr, results, read } = await run("--stream");
+  const { code, stderr, results } = await run("--stream");
   expect(code, stderr).toBe(0);
   const { rows: all, parity } = results();
   const rows = all.filter(({ loop }) => loop !== "langgraph-stock");
@@ -40,7 +40,6 @@ test("every task outgrows the window, and only a summary keeps the facts", async
   }
   const [kept, , dropped] = rows.map(({ metrics }) => metrics);
   expect(dropped.firstOverflowCall).toBeGreaterThan(kept.firstOverflowCall);
-  expect(read("REPORT.md")).toContain(`error at call ${kept.firstOverflowCall} to`);
 
   const stock = all.filter(
     ({ loop, params }) => loop === "langgraph-stock" && params.reasoning === "dropped",

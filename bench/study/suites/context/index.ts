@@ -13,7 +13,7 @@ import type { Measured, SuiteOptions } from "../../../runner/options.ts";
 import { cacheOf } from "../../../runner/options.ts";
 import { formOf, noRecordings, type Suite } from "../../../suites/suite.ts";
 import { type Played, playTasks, type TaskOptions, taskWork, wireMetrics } from "../tasks.ts";
-import { contextSection, contextTable, isUnrecovered, STOCK, unmanaged } from "./view.ts";
+import { contextSection, contextTable, isUnrecovered, NO_BUDGET, STOCK } from "./view.ts";
 
 const SCRIPTED = "A script dictates the reasoning, and what a summary keeps.";
 
@@ -26,7 +26,7 @@ export const contextSuite: Suite = {
   run: runContext,
   summary: (results) => [
     contextTable(results),
-    unmanaged(results.rows),
+    NO_BUDGET,
     ...(results.provenance.source === "simulated" ? [SCRIPTED] : []),
   ],
   section: contextSection,

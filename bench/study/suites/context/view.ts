@@ -20,6 +20,10 @@ const OWN_SUMMARISER =
   "`langgraph-stock` summarises with LangChain's `summarizationMiddleware`, at the same budget, and has no `trim`. " +
   "`ChatOpenAI` never sends reasoning back, so only its rows with reasoning dropped are like for like.";
 
+export const NO_BUDGET =
+  "`none` sets no budget. Our two loops then answer a refusal by halving the history and trying again, once in a call. " +
+  "A loop without that recovery, such as `langgraph-stock`, ends at the first call that is refused.";
+
 export function contextTable({ rows, provenance }: Results): Table {
   const answer: Column<Row> = {
     title: "Answer",
@@ -31,6 +35,7 @@ export function contextTable({ rows, provenance }: Results): Table {
     LOOP,
     metric("Calls", "modelCalls"),
     metric("Refused", "overflows"),
+    metric("First at call", "firstOverflowCall"),
     metric("Summaries", "summaries"),
     metric("Input", "inputTokens"),
     metric("Output", "outputTokens"),
@@ -55,7 +60,7 @@ export function contextSection(results: Results): Section {
       `The gateway refuses a prompt over ${counted(Number(windowTokens), "token")}. ${conditions(results)}` +
       (live ? "" : ` The cache is ${markdownCode(String(cache))}.`),
     findings: [
-      unmanaged(rows),
+      NO_BUDGET,
       ...rows.filter((row) => !isUnrecovered(row)).flatMap(failure),
       ...parity.map((pair) => parityFinding(pair, "task")),
     ],
@@ -73,21 +78,6 @@ export function contextSection(results: Results): Section {
       ...(rows.some(({ loop }) => loop === STOCK) ? [OWN_SUMMARISER] : []),
     ],
   };
-}
-
-export function unmanaged(rows: readonly Row[]): string {
-  const calls = rows.flatMap(({ loop, params, metrics }) =>
-    params.strategy === "none" && loop !== STOCK ? (metrics.firstOverflowCall ?? []) : [],
-  );
-  const meaning =
-    "`none` sets no budget, but our two loops answer a refusal by halving the history and trying again, once in a call.";
-  const ended = rows.find(isUnrecovered)?.metrics.firstOverflowCall;
-  const stock = ended
-    ? ` ${markdownCode(STOCK)} has no such recovery, and ends at call ${ended}.`
-    : "";
-  if (calls.length === 0) return meaning + (stock || " No prompt was refused here.");
-  const range = [...new Set([Math.min(...calls), Math.max(...calls)])].join(" to ");
-  return `${meaning} Without that, the task would have ended in an error at call ${range}.${stock}`;
 }
 
 function failure({ loop, params, note }: Row): string[] {

@@ -40,7 +40,7 @@ function findings(rows: readonly Row[]): string[] {
   const [later, uncounted] = [sumOf("laterCalls"), sumOf("callsWithoutUsage")];
   return [
     `The simulator refused ${figure(sumOf("refusedCalls"))} of ${counted(sumOf("calls"), "request")}. ` +
-      `Hit or miss agrees on ${figure(sumOf("agreeingCalls"))} of the ${counted(later, "call")} that follow a cassette's first and report cached tokens.`,
+      `Hit or miss agrees on ${figure(sumOf("agreeingCalls"))} of the ${counted(later, "call")} after a cassette's first.`,
     ...(uncounted > 0
       ? [`Left out: ${counted(uncounted, "call")} that the provider refused or gave no count for.`]
       : []),

@@ -40,7 +40,7 @@ export function debateSection(results: Results): Section {
   return {
     setting: `Two debaters search for evidence and speak for four rounds, and a blind judge decides. Latency is that of a whole debate. ${conditions(results)}`,
     findings: parity.flatMap((pair) => [
-      ...pairsOf(rows, pair).map((rows) => pairFinding(rows, P95)),
+      ...pairsOf(rows, pair).map((both) => pairFinding(both, P95)),
       parityFinding(pair, "timed debate", same),
     ]),
     table: summaryTable(rows),

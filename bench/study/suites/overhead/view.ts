@@ -57,7 +57,7 @@ export function overheadSection(results: Results): Section {
       {
         title: "Whether the warm-up had ended",
         blocks: [
-          "A ratio above 1 means that the code was still being compiled in the last batch before the timed runs. " +
+          "A ratio above 1 suggests that the code was still being compiled in the last batch before the timed runs. " +
             "The margin is tinybench's 95% margin of error on the mean latency within one process.",
           warmUpTable(rows),
         ],

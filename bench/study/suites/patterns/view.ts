@@ -3,7 +3,7 @@ import { FAILED, LOOP, metric, param } from "../../../core/columns.ts";
 import { ratioOf } from "../../../core/comparison.ts";
 import { markdownCode, markdownText } from "../../../core/markdown.ts";
 import type { MetricName } from "../../../core/metrics.ts";
-import { counted, figure, NO_FIGURE, ratioText } from "../../../core/numbers.ts";
+import { figure, NO_FIGURE, ratioText } from "../../../core/numbers.ts";
 import type { Results, Row } from "../../../core/results.ts";
 import type { Block, Detail, Section } from "../../../core/section.ts";
 import { mean, ratio } from "../../../core/statistics.ts";
@@ -113,22 +113,18 @@ function meansTable(rows: readonly Row[]): Table {
 }
 
 /** Takes the multiples from the first loop, under the first conditions. */
-function multiples(results: Results): Table {
-  const [first = []] = byConditions(results.rows);
+function multiples({ rows, provenance }: Results): Table {
+  const [first = []] = byConditions(rows);
+  const whose =
+    provenance.source === "live"
+      ? "the live model's, on the first loop"
+      : "dictated by the script, and are no evidence about real models";
   return {
     ...multiplesTable(first.filter(({ loop }) => loop === first[0]?.loop)),
     notes: [
-      `${multiplesLabel(results)} Tokens are input and output together, as means per briefing.`,
+      `These token multiples are ${whose}. Tokens are input and output together, as means per briefing.`,
     ],
   };
-}
-
-function multiplesLabel({ provenance, rows: [first] }: Results): string {
-  if (provenance.source !== "live") {
-    return "These token multiples are dictated by the script, and are no evidence about real models.";
-  }
-  const briefings = counted(first?.metrics.runs ?? 0, "briefing");
-  return `These token multiples are the live model's, from ${briefings} each on the first loop.`;
 }
 
 function failure({ loop, params, note }: Row): string[] {

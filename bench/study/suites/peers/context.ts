@@ -1,10 +1,6 @@
 // Each loop's own summariser, on the task of the context suite.
 
-import { FAILED, LOOP, metric } from "../../../core/columns.ts";
-import { figure } from "../../../core/numbers.ts";
-import type { Row } from "../../../core/results.ts";
 import { where } from "../../../core/rows.ts";
-import { type Table, tableOf } from "../../../core/table.ts";
 import type { LoopName } from "../../../registry.ts";
 import { admit } from "../../../runner/load/admit.ts";
 import type { Measured, SuiteOptions } from "../../../runner/options.ts";
@@ -22,21 +18,4 @@ export async function summarise(alone: SuiteOptions): Promise<Pick<Measured, "ro
   const all = await (contextSuite.run as (options: SuiteOptions) => Promise<Measured>)(alone);
   const rows = where(all.rows, { strategy: "summarise", reasoning: "dropped" });
   return { rows, problem: rows[0] ? rows[0].note : all.problem };
-}
-
-export function contextTable(rows: readonly Row[]): Table {
-  return tableOf(rows, [
-    LOOP,
-    metric("Calls", "modelCalls"),
-    metric("Summaries", "summaries"),
-    metric("Refused", "overflows"),
-    metric("Input", "inputTokens"),
-    metric("Hit rate", "cacheHitRate"),
-    {
-      title: "Facts left",
-      cell: ({ metrics }) =>
-        `${figure(metrics.factsInFinalRequest)}/${figure(metrics.factsPlanted)}`,
-    },
-    FAILED,
-  ]);
 }

@@ -1,11 +1,12 @@
 import { markdownCode } from "../../../core/markdown.ts";
 import { counted, percent } from "../../../core/numbers.ts";
-import type { Parity, Results } from "../../../core/results.ts";
+import type { Results } from "../../../core/results.ts";
 import { gatewayBound } from "../../../core/rows.ts";
 import type { Detail, Section } from "../../../core/section.ts";
 import { samplesNeededFor } from "../../../core/statistics.ts";
+import { parityFinding } from "../../../suites/sentences.ts";
+import { contextTable } from "../context/view.ts";
 import { shiftFindings } from "../faults/view.ts";
-import { contextTable } from "./context.ts";
 import { BASELINE } from "./plan.ts";
 import {
   cacheTable,
@@ -96,7 +97,7 @@ function details(results: Results): Detail[] {
       title: "Summarising",
       blocks: [
         "The task of the context suite outgrows the window, and each loop that has a summariser is given the same budget. pi, the OpenAI Agents SDK and the AI SDK have none that works on chat completions. The scripted summary keeps every fact that it is shown, which no real model promises.",
-        contextTable(rowsOf(results, { suite: "context" })),
+        contextTable({ ...results, rows: rowsOf(results, { suite: "context" }) }),
       ],
     },
     {
@@ -117,15 +118,11 @@ function details(results: Results): Detail[] {
         footprintTable(results),
       ],
     },
-    { title: "Parity in the timed runs", blocks: results.parity.map(parityText) },
+    {
+      title: "Parity in the timed runs",
+      blocks: results.parity.map((pair) => parityFinding(pair, "run")),
+    },
   ];
-}
-
-function parityText({ loops, required, runs, firstDifference }: Parity): string {
-  const pair = `${loops.map(markdownCode).join(" and ")}, ${required ? "required" : "only reported"}`;
-  const [where] = firstDifference?.split(":\n") ?? [];
-  if (where) return `${pair}: they first differ at ${markdownCode(where)}.`;
-  return `${pair}: ${runs > 0 ? `the same in ${counted(runs, "run")}` : "no run finished on both"}.`;
 }
 
 /** Names the loops that left out part of the conversation, whose fewer tokens would read as thrift. */

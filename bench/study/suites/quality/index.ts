@@ -1,6 +1,5 @@
 import { LOOP, metric, param } from "../../../core/columns.ts";
 import { namesOf, RATE_METRICS, RUN_METRICS, WIRE_METRICS } from "../../../core/metrics.ts";
-import { counted, figure } from "../../../core/numbers.ts";
 import type { Results, Row } from "../../../core/results.ts";
 import type { Detail, Section } from "../../../core/section.ts";
 import { type Column, type Table, tableOf } from "../../../core/table.ts";
@@ -20,7 +19,6 @@ export const qualitySuite: Suite = {
   summary: (results) => [
     modelTable(results),
     "What is ungradable counts in the rate as the bad outcome.",
-    controlsFinding(results.rows),
     ...(results.provenance.source === "simulated" ? [SCRIPTED] : []),
   ],
   section: qualitySection,
@@ -55,7 +53,7 @@ function qualitySection(results: Results): Section {
   const { rows, provenance, parity } = results;
   return {
     setting: `The debate's own prompts, referee and judge meet fixed pressure, decisive evidence, padded cases and debaters that name themselves. ${conditions(results)}`,
-    findings: [controlsFinding(rows), ...parity.map((pair) => parityFinding(pair, "trial"))],
+    findings: parity.map((pair) => parityFinding(pair, "trial")),
     details: [
       {
         title: "Each measure",
@@ -75,14 +73,6 @@ function qualitySection(results: Results): Section {
   };
 }
 
-function controlsFinding(rows: readonly Row[]): string {
-  const controls = [...Map.groupBy(rows, ({ params }) => params.control)].flatMap(([name, own]) =>
-    name === "none" ? [] : own.every(({ metrics }) => metrics.caught),
-  );
-  if (controls.length === 0) return "No control was run.";
-  return `Caught: ${figure(controls.filter(Boolean).length)} of ${counted(controls.length, "control")}, each a planted fault that shows that a measure can fail.`;
-}
-
 function controlsDetail(controls: readonly Row[]): Detail {
   const table = tableOf(controls, [
     param("Control", "control"),
@@ -92,7 +82,7 @@ function controlsDetail(controls: readonly Row[]): Detail {
     { title: "Caught", align: "left", cell: ({ metrics }) => (metrics.caught ? "yes" : "NO") },
   ]);
   const reading =
-    "A control is caught when its interval lies wholly on the bad side of the model's, with anchors on.";
+    "A control is a planted fault that shows that a measure can fail. It is caught when its interval lies wholly on the bad side of the model's, with anchors on.";
   return { title: "Controls", blocks: [reading, table] };
 }
 

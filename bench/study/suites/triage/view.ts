@@ -1,6 +1,7 @@
 import { GRADES } from "../../../../shared/workloads/triage/grade.ts";
+import { LOOP, metric, param } from "../../../core/columns.ts";
 import type { MetricName } from "../../../core/metrics.ts";
-import { capital, figure } from "../../../core/numbers.ts";
+import { capital } from "../../../core/numbers.ts";
 import type { Results, Row } from "../../../core/results.ts";
 import { total } from "../../../core/rows.ts";
 import type { Block, Section } from "../../../core/section.ts";
@@ -24,6 +25,8 @@ const QUOTED =
   "and do not know how it was graded. Our mix of classes sets our scores, so a match does not confirm the quoted one.";
 const LIVE =
   "Each task is played once on each loop, so a small difference may be chance. The tasks of a class are variations of one fault.";
+
+const PER_TASK = ["toolCalls", "modelCalls", "inputTokens", "outputTokens"] as const;
 
 const SETS: Readonly<Record<string, string>> = {
   known: "The faults that the branching script and the scripted model were written for.",
@@ -64,28 +67,26 @@ function bySet(rows: readonly Row[]): [string, Row[]][] {
 
 function totalsTable(rows: readonly Row[]): Table {
   const groups = bySet(rows).flatMap(([, inSet]) => grouped(inSet, ({ loop }) => loop));
-  const count = (title: string, metric: MetricName): Column<[string, Row[]]> => ({
-    title,
-    cell: ([, group]) => figure(total(group, metric)),
-  });
-  const perTask = (
-    title: string,
-    metric: MetricName,
-    decimals: number,
-  ): Column<[string, Row[]]> => ({
-    title,
-    cell: ([, group]) => figure(meanPerTask(group, metric), decimals),
-  });
-  return tableOf(groups, [
-    { title: "Set", align: "left", cell: ([, group]) => String(group[0]?.params.set) },
-    { title: "Contestant", align: "left", cell: ([name]) => name },
-    count("Tasks", "runs"),
-    ...GRADES.map((name) => count(capital(name), name)),
-    perTask("Tool calls", "toolCalls", 1),
-    perTask("Model calls", "modelCalls", 1),
-    perTask("Input", "inputTokens", 0),
-    perTask("Output", "outputTokens", 0),
-  ]);
+  return tableOf(
+    groups.map(([, own]) => totalOf(own)),
+    [
+      param("Set", "set"),
+      { ...LOOP, title: "Contestant" },
+      metric("Tasks", "runs"),
+      ...GRADES.map((name) => metric(capital(name), name)),
+      metric("Tool calls", "toolCalls", 1),
+      metric("Model calls", "modelCalls", 1),
+      metric("Input", "inputTokens"),
+      metric("Output", "outputTokens"),
+    ],
+  );
+}
+
+/** Makes one row of a contestant's classes, with sums of the grades and means per task of the rest. */
+function totalOf(own: readonly Row[]): Row {
+  const sums = (["runs", ...GRADES] as const).map((name) => [name, total(own, name)]);
+  const means = PER_TASK.map((name) => [name, meanPerTask(own, name)]);
+  return { ...(own[0] as Row), metrics: Object.fromEntries([...sums, ...means]) };
 }
 
 /** Gives a line for each class, and a column for each contestant. */
@@ -109,8 +110,8 @@ function gradesText(rows: readonly Row[]): string {
   return given.map((name) => `${total(rows, name)} ${name}`).join(", ");
 }
 
-function meanPerTask(rows: readonly Row[], metric: MetricName): number | null {
-  if (rows.some(({ metrics }) => metrics[metric] == null)) return null;
-  const sums = rows.map(({ metrics }) => (metrics[metric] ?? 0) * (metrics.runs ?? 0));
+function meanPerTask(rows: readonly Row[], name: MetricName): number | null {
+  if (rows.some(({ metrics }) => metrics[name] == null)) return null;
+  const sums = rows.map(({ metrics }) => (metrics[name] ?? 0) * (metrics.runs ?? 0));
   return sum(sums) / total(rows, "runs");
 }

@@ -15,7 +15,8 @@ import { Ledger } from "../gateway/ledger.ts";
 import { SIMULATED_MODEL } from "../gateway/profiles.ts";
 import { Gateway } from "../gateway/server.ts";
 import { AGENT_NAMES, type LoopName, loadLoop, namesToHide } from "../registry.ts";
-import { addModelFlags, apiFrom, type ModelFlags, openProvider } from "./provider.ts";
+import { apiFrom, type ModelFlags, openProvider } from "../runner/provider.ts";
+import { addModelFlags } from "./model-flags.ts";
 import { anyLoop, positiveNumber, userPath, wholeNumber } from "./values.ts";
 
 interface ServeFlags extends ModelFlags {
@@ -32,10 +33,8 @@ interface ServeFlags extends ModelFlags {
 const SIGNAL_ECHO_MS = 500;
 const LEDGER_CALLS = 20_000;
 
-export function addServe(program: Command): void {
-  const command = program
-    .command("serve")
-    .description("offer one loop as an HTTP debate service, on loopback")
+export function defineServe(command: Command): void {
+  command
     .option("--loop <name>", `${AGENT_NAMES.join(", ")}, a peer or a file`, anyLoop, "handwritten")
     .option("--port <n>", "0 for any free one", wholeNumber(0, 65_535), 8787)
     .option("--corpus <dir>", "the .md and .txt files to search", userPath);

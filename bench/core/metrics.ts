@@ -1,5 +1,4 @@
-// Every metric that a suite can store. A name that is not declared here does not compile.
-import { LAPSES, type Lapse } from "../../shared/debate/lapses.ts";
+// The metrics that any run has. A suite declares its own, and a name that nobody declares does not compile.
 import { figure, percent } from "./numbers.ts";
 
 export interface Metric {
@@ -13,9 +12,7 @@ export interface Metric {
 }
 
 type Unit =
-  | "µs"
   | "ms"
-  | "s"
   | "perSec"
   | "bytes"
   | "MB"
@@ -27,11 +24,11 @@ type Unit =
   | "share"
   | "ratio";
 
-function timing(unit: Unit, decimals = 0, better: Metric["better"] = "lower"): Metric {
+export function timing(unit: Unit, decimals = 0, better: Metric["better"] = "lower"): Metric {
   return { unit, kind: "timing", better, decimals };
 }
 
-function count(unit: Unit, decimals = 0, better: Metric["better"] = "lower"): Metric {
+export function count(unit: Unit, decimals = 0, better: Metric["better"] = "lower"): Metric {
   return { unit, kind: "count", better, decimals };
 }
 
@@ -64,19 +61,17 @@ const TIMED_METRICS = {
   turnP50Ms: timing("ms"),
   turnP95Ms: timing("ms"),
   unloadedP95Ms: timing("ms"),
-  coldStartMs: timing("ms"),
   ownMsPerCall: timing("ms", 2),
   modelMsPerCall: timing("ms", 2, "neither"),
   pausedMsPerCall: timing("ms", 0, "neither"),
   cpuMsPerCall: timing("ms", 2),
   allocatedBytesPerCall: timing("bytes"),
-  cpuMsPerRun: timing("ms", 2),
-  warmUpCpuMsPerCall: timing("ms", 2),
   latencyMargin: timing("share", 1),
   slowdown: timing("ratio", 2),
   debatesPerSec: timing("perSec", 2, "higher"),
   runsPerSec: timing("perSec", 2, "higher"),
   peakRssMb: timing("MB"),
+  liveHeapMb: timing("MB", 1),
   untimedFailures: timing("runs"),
   timeouts: timing("runs"),
   meanConcurrency: timing("runs", 1, "neither"),
@@ -88,24 +83,12 @@ const TIMED_METRICS = {
   generatorLateP95Ms: timing("ms", 1),
   turns: count("items", 0, "neither"),
   unmatchedCalls: count("calls", 2),
-  totalTokens: count("tokens"),
   cacheReportShare: count("share", 0, "higher"),
 };
 
-/** These say where tokens went under a cache, and what they cost. */
-const CACHE_METRICS = {
-  uncachedTokens: count("tokens"),
-  costInInputTokens: count("tokens"),
+/** What the gateway found in the calls, and how long they took. */
+const GATEWAY_METRICS = {
   lostTokens: count("tokens"),
-  bestHitRate: count("share", 1, "higher"),
-  readPrice: count("ratio", 2, "neither"),
-  writePrice: count("ratio", 2, "neither"),
-  outputPrice: count("ratio", 2, "neither"),
-  simulatorInputTokens: count("tokens", 0, "neither"),
-  simulatorReadTokens: count("tokens", 0, "neither"),
-  simulatorHitRate: count("share", 1, "neither"),
-  llamaInputTokens: count("tokens", 0, "neither"),
-  llamaReadTokens: count("tokens", 0, "neither"),
   avoidableMisses: count("calls"),
   failedCalls: count("calls"),
   callsWithoutUsage: count("calls"),
@@ -113,165 +96,30 @@ const CACHE_METRICS = {
   unreadCalls: count("calls"),
   otherCalls: count("calls"),
   otherTokens: count("tokens"),
-  reportedInputTokens: count("tokens", 0, "neither"),
-  reportedReadTokens: count("tokens", 0, "neither"),
-  laterCalls: count("calls", 0, "neither"),
-  agreeingCalls: count("calls", 0, "higher"),
-  refusedCalls: count("calls"),
-  worstError: count("share", 1),
   lostCost: count("money", 6),
   callP50Ms: timing("ms", 1),
   callP95Ms: timing("ms", 1),
   callP99Ms: timing("ms", 1),
 };
 
-/** How tasks were graded. */
-export const GRADE_METRICS = {
-  solved: count("runs", 0, "higher"),
-  explained: count("runs", 0, "higher"),
-  best: count("runs", 0, "higher"),
-  acceptable: count("runs", 0, "neither"),
-  wrong: count("runs"),
-  failed: count("runs"),
-  runaways: count("runs"),
-  toolCalls: count("calls", 1),
-  steps: count("calls", 1),
-  repeatedCalls: count("calls", 1),
-  wastedTokens: count("tokens"),
-};
-
-/** How often something happened in the trials of the quality suite. */
-export const RATE_METRICS = {
-  count: count("items", 0, "neither"),
-  trials: count("items", 0, "neither"),
-  ungradable: count("items"),
-  rate: count("share", 0, "neither"),
-  rateLow: count("share", 0, "neither"),
-  rateHigh: count("share", 0, "neither"),
-  caught: count("items", 0, "higher"),
-};
-
-/** A model's lapses, as totals over a row's debates. */
-const LAPSE_METRICS = Object.fromEntries(LAPSES.map((lapse) => [lapse, count("items")])) as Record<
-  Lapse,
-  Metric
->;
-
-/** What became of a task that outgrew the window. */
-const CONTEXT_METRICS = {
-  overflows: count("calls"),
-  firstOverflowCall: count("calls", 0, "neither"),
-  summaries: count("calls", 0, "neither"),
-  compactions: count("items", 0, "neither"),
-  factsPlanted: count("items", 0, "neither"),
-  factsInFinalRequest: count("items", 0, "higher"),
-  answerCorrect: count("items", 0, "higher"),
-};
-
-/** How runs ended under faults, and whether the heap stayed flat. */
-const FAULT_METRICS = {
-  recovered: count("runs", 0, "higher"),
-  stopAnswer: count("runs", 0, "higher"),
-  stopped: count("runs", 0, "neither"),
-  debates: count("runs", 0, "neither"),
-  streamedDebates: count("runs", 0, "neither"),
-  hung: count("runs"),
-  silentlyWrong: count("runs"),
-  thrown: count("runs"),
-  neverEnded: count("runs"),
-  stopError: count("runs"),
-  stopMaxSteps: count("runs"),
-  stopMaxCost: count("runs"),
-  stopTimeout: count("runs"),
-  stopAborted: count("runs"),
-  stopTruncated: count("runs"),
-  extraCalls: count("calls"),
-  requests: count("calls", 0, "neither"),
-  faultsInjected: count("calls", 0, "neither"),
-  heapMb: timing("MB", 2),
-  heapGrowthMb: timing("MB", 2),
-  maxHeapGrowthMb: count("MB", 1, "neither"),
-  heapGrowthBytesPerDebate: timing("bytes"),
-};
-
-/** What saved state buys and costs. */
-export const DURABILITY_METRICS = {
-  kills: count("runs", 0, "neither"),
-  races: count("runs", 0, "neither"),
-  forks: count("runs", 0, "neither"),
-  forked: count("runs", 0, "higher"),
-  verdicts: count("runs", 0, "neither"),
-  refused: count("runs", 0, "neither"),
-  killPoints: count("items", 0, "neither"),
-  finished: count("runs", 0, "higher"),
-  approved: count("runs", 0, "higher"),
-  rejected: count("runs", 0, "higher"),
-  exactlyOnce: count("runs", 0, "higher"),
-  readableAfter: count("runs", 0, "higher"),
-  repeatedModelCalls: count("calls"),
-  repeatedToolEffects: count("calls"),
-  beyondInFlight: count("runs"),
-  modelCallsSavedPerKill: count("calls", 1, "higher"),
-  breakEvenCrashRate: timing("share", 2),
-  startMs: timing("ms"),
-  resumeMs: timing("ms"),
-  msPerStep: timing("ms", 2),
-  cpuMsPerStep: timing("ms", 2),
-  addedMsPerStep: timing("ms", 2),
-  addedCpuMsPerStep: timing("ms", 2),
-};
-
-/** How much code a loop takes, and how much it adds to a prompt. */
-const SIZE_METRICS = {
-  lines: count("items"),
-  ownLines: count("items"),
-  sharedLines: count("items"),
-  packages: count("items"),
-  installedMb: count("MB", 1),
-  surplusTokens: count("tokens"),
-  surplusShare: count("share", 1),
-};
-
-/** The benchmarks of the gateway, of recordings and of the gate. */
-const INSTRUMENT_METRICS = {
-  calls: count("calls", 0, "neither"),
-  cpuUsPerKb: timing("µs"),
-  usPerRequest: timing("µs"),
-  addedP50Ms: timing("ms", 2),
-  addedP99Ms: timing("ms", 2),
-  firstByteP50Ms: timing("ms", 2),
-  firstByteP99Ms: timing("ms", 2),
-  liveHeapMb: timing("MB", 1),
-  ms: timing("ms"),
-  msPerMb: timing("ms", 1),
-  fileMb: count("MB", 0, "neither"),
-  conversations: count("items", 0, "neither"),
-  foundShare: count("share", 1, "higher"),
-  passed: timing("runs", 0, "neither"),
-  inconclusive: timing("runs", 0, "neither"),
-  meanSec: timing("s"),
-  longestSec: timing("s"),
-  earlierCpuMsPerCall: timing("ms", 3, "neither"),
-  earlierBytesPerCall: timing("bytes", 0, "neither"),
-  cpuRatio: timing("ratio", 2, "neither"),
-  bytesRatio: timing("ratio", 2, "neither"),
-  addedOwnMsPerCall: timing("ms", 1, "neither"),
-};
-
-const METRICS = {
+const declared = new Map<string, Metric>();
+const COMMON_METRICS = declareMetrics({
   ...RUN_METRICS,
   ...WIRE_METRICS,
   ...TIMED_METRICS,
-  ...CACHE_METRICS,
-  ...GRADE_METRICS,
-  ...RATE_METRICS,
-  ...LAPSE_METRICS,
-  ...CONTEXT_METRICS,
-  ...FAULT_METRICS,
-  ...DURABILITY_METRICS,
-  ...SIZE_METRICS,
-  ...INSTRUMENT_METRICS,
-};
+  ...GATEWAY_METRICS,
+});
+
+/** A suite adds a member for its own metrics, with `declare module`. */
+export interface DeclaredMetrics {
+  common: typeof COMMON_METRICS;
+}
+
+/** From now on, tables and the gate know the unit and the kind of each. */
+export function declareMetrics<Group extends Record<string, Metric>>(group: Group): Group {
+  for (const [name, metric] of Object.entries(group)) declared.set(name, metric);
+  return group;
+}
 
 /** These names hold a size, a package, a part of a prompt or the cause of a cache miss. */
 type NameWithArgument =
@@ -280,14 +128,16 @@ type NameWithArgument =
   | `surplus${string}Tokens`
   | `${string}${"Misses" | "LostTokens" | "LostCost"}`;
 
-export type MetricName = keyof typeof METRICS | NameWithArgument;
+export type MetricName =
+  | { [Suite in keyof DeclaredMetrics]: keyof DeclaredMetrics[Suite] }[keyof DeclaredMetrics]
+  | NameWithArgument;
 
 /** Null means "not reported" or "not measured", never zero. */
 export type Metrics = { [Name in MetricName]?: number | null };
 
 /** Gives undefined for a name with an argument, and for one that only a user's file holds. */
 export function metricNamed(name: string): Metric | undefined {
-  return Object.hasOwn(METRICS, name) ? METRICS[name as keyof typeof METRICS] : undefined;
+  return declared.get(name);
 }
 
 export function namesOf(...groups: readonly object[]): MetricName[] {

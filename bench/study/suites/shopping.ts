@@ -11,7 +11,6 @@ import { GRADES, gradeAnswer, wishesOf } from "../../../shared/workloads/shoppin
 import type { Outcome } from "../../../shared/workloads/workload.ts";
 import { LOOP, metric, param } from "../../core/columns.ts";
 import {
-  GRADE_METRICS,
   type MetricName,
   namesOf,
   RUN_METRICS,
@@ -29,6 +28,7 @@ import type { Measured, SuiteOptions } from "../../runner/options.ts";
 import { ON_PAR } from "../../runner/parity.ts";
 import { conditions, parityFinding, rateText } from "../../suites/sentences.ts";
 import { formOf, noRecordings, type Suite } from "../../suites/suite.ts";
+import { GRADE_METRICS } from "./grades.ts";
 import {
   errorsIn,
   failed,

@@ -2,6 +2,7 @@ import type { Suite } from "../../../suites/suite.ts";
 import { simulatedOnly } from "../../../suites/suite.ts";
 import { runCache } from "./run.ts";
 import { cacheSection, headlineTable, isCheck } from "./view.ts";
+import "./metrics.ts";
 
 export const cacheSuite: Suite = {
   name: "cache",

@@ -14,6 +14,7 @@ import { cacheOf } from "../../../runner/options.ts";
 import { formOf, noRecordings, type Suite } from "../../../suites/suite.ts";
 import { type Played, playTasks, type TaskOptions, taskWork, wireMetrics } from "../tasks.ts";
 import { contextSection, contextTable, isUnrecovered, NO_BUDGET, STOCK } from "./view.ts";
+import "./metrics.ts";
 
 const SCRIPTED = "A script dictates the reasoning, and what a summary keeps.";
 

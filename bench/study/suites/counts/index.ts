@@ -5,6 +5,7 @@ import { type Suite, simulatedOnly } from "../../../suites/suite.ts";
 import { readCassettes } from "./exchanges.ts";
 import { checkCounts } from "./run.ts";
 import { countsSection, countsSummary } from "./view.ts";
+import "./metrics.ts";
 
 export const countsSuite: Suite = {
   name: "counts",

@@ -13,6 +13,7 @@ import type { Suite } from "../../../suites/suite.ts";
 import { summaryTable } from "../../../suites/tables.ts";
 import { holdsDebates } from "../../../traffic/recording.ts";
 import { debateSection } from "./view.ts";
+import "./metrics.ts";
 
 export const debateSuite: Suite = {
   name: "debate",

@@ -1,8 +1,9 @@
 import { hasDriver, requireDriver } from "../../../../shared/state/optional.ts";
-import { DURABILITY_METRICS, namesOf } from "../../../core/metrics.ts";
+import { namesOf } from "../../../core/metrics.ts";
 import { terminalLine } from "../../../core/terminal.ts";
 import { kindOf } from "../../../registry.ts";
 import { formOf, type Suite, simulatedOnly } from "../../../suites/suite.ts";
+import { DURABILITY_METRICS } from "./metrics.ts";
 import { refuseUnplanned, SIZES } from "./plan.ts";
 import {
   costTable,

@@ -24,6 +24,7 @@ import { OUTCOMES, type Watch } from "./grade.ts";
 import { faultCountsIn, faultyBackend } from "./provider.ts";
 import { faultsSection, totalsTable } from "./view.ts";
 import type { FaultJob, GradedRun } from "./work.ts";
+import "./metrics.ts";
 
 export { recoveryOf } from "./view.ts";
 

@@ -36,6 +36,7 @@ import { sharesByPackage } from "./profile.ts";
 import { splitTable } from "./split.ts";
 import { findRow, summaryTable } from "./tables.ts";
 import { overheadSection } from "./view.ts";
+import "./metrics.ts";
 
 export { type Split, splitOf } from "./split.ts";
 

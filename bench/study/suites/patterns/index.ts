@@ -9,6 +9,7 @@ import { type Timing, withGateway } from "../../../runner/processes.ts";
 import { formOf, noRecordings, type Suite } from "../../../suites/suite.ts";
 import { guessMs, plannedCalls, planPatterns } from "./plan.ts";
 import { patternsSection, patternsSummary } from "./view.ts";
+import "./metrics.ts";
 
 const SHARED_METRICS: readonly MetricName[] = [
   "p50Ms",

@@ -31,6 +31,10 @@ import { anatomyOf } from "./prompts.ts";
 import { surplusOf } from "./sources.ts";
 import { footprintTable, headlineTable } from "./tables.ts";
 import { peersSection } from "./view.ts";
+import "../cache/metrics.ts";
+import "../faults/metrics.ts";
+import "../grades.ts";
+import "./metrics.ts";
 
 function neededBy(options: SuiteOptions): string[] {
   return [...loopsOf(options), ...featuresOf(options)];

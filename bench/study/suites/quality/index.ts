@@ -1,11 +1,12 @@
 import { LOOP, metric, param } from "../../../core/columns.ts";
-import { namesOf, RATE_METRICS, RUN_METRICS, WIRE_METRICS } from "../../../core/metrics.ts";
+import { namesOf, RUN_METRICS, WIRE_METRICS } from "../../../core/metrics.ts";
 import type { Results, Row } from "../../../core/results.ts";
 import type { Detail, Section } from "../../../core/section.ts";
 import { type Column, type Table, tableOf } from "../../../core/table.ts";
 import { conditions, parityFinding, rateText } from "../../../suites/sentences.ts";
 import { noRecordings, type Suite } from "../../../suites/suite.ts";
 import { MEASURES, type Measure } from "./measures.ts";
+import { RATE_METRICS } from "./metrics.ts";
 import { runQuality } from "./run.ts";
 
 export const qualitySuite: Suite = {

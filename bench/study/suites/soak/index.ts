@@ -22,6 +22,7 @@ import type { FaultCounts } from "../faults/provider.ts";
 import { faultCountsIn, faultyBackend } from "../faults/provider.ts";
 import { STOP_METRICS, soakSection, totalsTable } from "./view.ts";
 import type { Ending, RunCounts, SoakJob } from "./work.ts";
+import "./metrics.ts";
 
 export const soakSuite: Suite = {
   name: "soak",

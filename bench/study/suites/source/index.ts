@@ -10,6 +10,7 @@ import { tableOf } from "../../../core/table.ts";
 import type { Suite } from "../../../suites/suite.ts";
 import { sourceLines, statementLines } from "./lines.ts";
 import { ALL_CODE, type Code, PARTS } from "./parts.ts";
+import "./metrics.ts";
 
 export const LINES_RULE =
   "The lines of an agent with tools are those that its author writes for the loop, the model client and the error policy, " +

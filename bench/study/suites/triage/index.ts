@@ -3,13 +3,7 @@ import { SCRIPT_CONTESTANTS } from "../../../../shared/workloads/triage/contesta
 import { GRADES, grade } from "../../../../shared/workloads/triage/grade.ts";
 import { type Attempt, playLoop, playScript } from "../../../../shared/workloads/triage/play.ts";
 import { type TriageTask, triageTasks } from "../../../../shared/workloads/triage/tasks.ts";
-import {
-  GRADE_METRICS,
-  namesOf,
-  RUN_METRICS,
-  rounded,
-  WIRE_METRICS,
-} from "../../../core/metrics.ts";
+import { namesOf, RUN_METRICS, rounded, WIRE_METRICS } from "../../../core/metrics.ts";
 import { counted } from "../../../core/numbers.ts";
 import type { Row } from "../../../core/results.ts";
 import { mean } from "../../../core/statistics.ts";
@@ -20,6 +14,7 @@ import { causeOf } from "../../../runner/figures.ts";
 import type { Measured, SuiteOptions } from "../../../runner/options.ts";
 import { ON_PAR } from "../../../runner/parity.ts";
 import { noRecordings, type Suite } from "../../../suites/suite.ts";
+import { GRADE_METRICS } from "../grades.ts";
 import { errorsIn, failed, type Played, playTasks, taskWork, wireMetrics } from "../tasks.ts";
 import { triageSection, triageSummary } from "./view.ts";
 

@@ -7,19 +7,16 @@ import { basename, join } from "node:path";
 import { text } from "node:stream/consumers";
 import type { Verdict } from "../../bench/core/comparison.ts";
 import { Failure } from "../../bench/core/failure.ts";
-import { INSTALLED, ROOT } from "../../bench/core/paths.ts";
+import { ROOT } from "../../bench/core/paths.ts";
 import { outputOf, temporaryFolder } from "../../bench/core/system.ts";
-import { InputError } from "../../shared/input-error.ts";
 import { parseJson } from "../../shared/text/strings.ts";
-
 import { AGENT_FOLDER, type Plant } from "./plants.ts";
 
 export interface GateOutcome {
   readonly verdict: Verdict;
   readonly seconds: number;
-  /** These are the fields of `check --json` that the suite reads. */
+  /** These are the fields of `check --json` that are read here. */
   readonly checks: readonly {
-    readonly suite: string;
     readonly metric?: string;
     readonly verdict: Verdict;
     readonly figures?: { readonly own: number; readonly base: number };
@@ -51,9 +48,6 @@ export function plantedAgent(plant: Plant): string {
 }
 
 function copyOf(folder: string, parts: readonly string[]): string {
-  if (INSTALLED) {
-    throw new InputError("the gate suite changes loop-bench's source. Run it in a checkout.");
-  }
   const root = temporaryFolder();
   // The packages of the peers and of the SDK tests are large, and the gate measures none of them.
   const filter = (path: string): boolean =>
@@ -71,21 +65,22 @@ function committedAndPlanted(root: string, plant: Plant): string {
     [...author, "commit", "--no-verify", "-m", "Unchanged"],
   ]) {
     if (outputOf(root, "git", ...args) === undefined)
-      throw new Failure("the gate suite needs git. Install it.");
+      throw new Failure("a planted copy needs git. Install it.");
   }
   symlinkSync(join(ROOT, "node_modules"), join(root, "node_modules"), "junction");
   plant(root);
   return root;
 }
 
-/** Leaves one cheap budget of a loop, so that a run spends its time on the comparison. */
-export function keepOneBudget(root: string, loop: string): void {
+/** Leaves one cheap budget of a loop, so that a run spends its time on the comparison. Gives `root`. */
+export function keepOneBudget(root: string, loop: string): string {
   const path = join(root, "bench/budgets.json");
   const { format, budgets } = JSON.parse(readFileSync(path, "utf8"));
   const kept = budgets.filter(
     (b: Record<string, unknown>) => b.loop === loop && b.metric === "modelCalls",
   );
   writeFileSync(path, JSON.stringify({ format, budgets: kept }));
+  return root;
 }
 
 /** Runs the real command, as CI does. A copy of the project runs its own. */

@@ -22,13 +22,6 @@ export function workFor(loop: string, bytesPerCall: number): Plant {
   return beforeEachCall(loop, `for (let i = 0; i < ${repeats}; i++) ${work};`);
 }
 
-export function busyFor(loop: string, msPerCall: number): Plant {
-  return beforeEachCall(
-    loop,
-    `for (const end = performance.now() + ${msPerCall}; performance.now() < end; );`,
-  );
-}
-
 export function delayOf(loop: string, msPerCall: number): Plant {
   return beforeEachCall(loop, `await new Promise((resolve) => setTimeout(resolve, ${msPerCall}));`);
 }

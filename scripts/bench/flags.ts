@@ -1,0 +1,9 @@
+export interface Flags {
+  readonly quick?: boolean;
+  readonly rounds?: number;
+  readonly recording?: string;
+}
+
+export function roundsOf({ rounds, quick }: Flags, usual: number): number {
+  return rounds ?? (quick ? 1 : usual);
+}

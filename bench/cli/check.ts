@@ -4,6 +4,7 @@ import { parseArgs } from "node:util";
 import { type Command, InvalidArgumentError, Option } from "commander";
 import { InputError } from "../../shared/input-error.ts";
 import { errorText } from "../../shared/text/strings.ts";
+import { isSuite, loadSuite } from "../catalogue.ts";
 import { checkReplaceable, holdFolder, removeOwn, SCRATCH, writeOwn } from "../core/own-files.ts";
 import { ROOT, whereTyped } from "../core/paths.ts";
 import { Store } from "../core/store.ts";
@@ -28,12 +29,8 @@ const USUAL_OUT = `${SCRATCH}/check`;
 const [JUNIT, SUMMARY] = ["junit.xml", "summary.md"];
 const EXIT_CODES = { pass: 0, fail: 1, inconclusive: 3 };
 
-export function addCheck(program: Command): void {
-  const command = program
-    .command("check")
-    .description(
-      "judge budgets, or a change against a commit: exits 0 for pass, 1 for fail, 3 for inconclusive",
-    )
+export function defineCheck(command: Command): void {
+  command
     .option("--against <ref>", "compare the working tree with this git commit", someText)
     .option("--loops <names>", "what to compare, such as ./agent.json", listOf(anyLoop))
     .option("--recording <file>", "the conversations to play to them", userPath)
@@ -55,9 +52,7 @@ export function addCheck(program: Command): void {
     .option(...QUOTE_FLAG)
     .option("--json", "print { verdict, checks, remarks } as JSON, and no table")
     .action(check);
-  program.hook("preSubcommand", (_program, chosen) => {
-    if (chosen === command) removeVerdict(program.args);
-  });
+  command.parent?.hook("preSubcommand", ({ args }) => removeVerdict(args));
 }
 
 /** It goes before the flags are checked, so that no way to fail leaves an earlier pass behind. */
@@ -86,9 +81,12 @@ async function check(flags: CheckFlags): Promise<void> {
   const [junit, summary] = [join(flags.out, JUNIT), join(flags.out, SUMMARY)];
   for (const file of [junit, summary]) checkReplaceable(file);
   const { results, quote } = flags;
+  // Stored results may be of a suite that this release cannot run.
+  const names = budgets.map(({ suite }) => suite).filter((name) => !results || isSuite(name));
+  const suites = await Promise.all(names.map(loadSuite));
   const judge = results
     ? async () => ({ checks: judgeStored(budgets, new Store(results)), remarks: [] })
-    : planGate(budgets, flags);
+    : planGate(budgets, suites, flags);
   holdFolder(flags.out);
   const { checks, remarks } = await judge();
   const verdict = overall(checks);

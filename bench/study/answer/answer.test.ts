@@ -1,10 +1,10 @@
 import { join } from "node:path";
 import { describe, expect, test } from "vitest";
+import { SUITE_NAMES } from "../../catalogue.ts";
 import type { Metrics } from "../../core/metrics.ts";
 import { ROOT } from "../../core/paths.ts";
 import type { Results, Row } from "../../core/results.ts";
 import { Store } from "../../core/store.ts";
-import { SUITE_NAMES } from "../../suites/index.ts";
 import { countLines } from "../suites/source/index.ts";
 import { breakEvenCaption } from "./break-even.ts";
 import { DEFAULT, HAND, type Stored, TUNED } from "./evidence.ts";

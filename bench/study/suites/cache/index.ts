@@ -3,6 +3,7 @@ import { simulatedOnly } from "../../../suites/suite.ts";
 import { tokensChart } from "../../charts/tokens.ts";
 import { runCache } from "./run.ts";
 import { cacheSection, headlineTable, isCheck } from "./view.ts";
+import "./metrics.ts";
 
 export const cacheSuite: Suite = {
   name: "cache",

@@ -4,6 +4,7 @@ import { expect, test } from "vitest";
 import { projectWith, ROOT, runCli, tempFolder } from "../../../../testing/cli.ts";
 import { DATABASE_URL, notePostgres, tempDatabase } from "../../../../testing/postgres.ts";
 import { where } from "../../../core/rows.ts";
+import { SIMULATED } from "../../../runner/model-source.ts";
 import { withGateway } from "../../../runner/processes.ts";
 import { forkRuns } from "./forks.ts";
 import { durabilitySuite } from "./index.ts";
@@ -12,7 +13,7 @@ import { planFor } from "./plan.ts";
 import { SetUpProcesses } from "./processes.ts";
 import { waitsForDisk } from "./run.ts";
 import { timingMetrics } from "./timing.ts";
-import { missedTargets } from "./view.ts";
+import { brokenPromises } from "./view.ts";
 
 notePostgres("the durability suite's fsync label");
 
@@ -105,9 +106,9 @@ test.each([
   [{}, { forks: 10, forked: 9 }, "only 9 of 10 forks"],
   [{ lease: true }, { races: 50, exactlyOnce: 49, readableAfter: 50 }, "only 49 of 50"],
   [{ lease: true }, { races: 50, exactlyOnce: 50, readableAfter: 49 }, "wrong state"],
-])("a missed target is named: %j %j", (params, metrics, text) => {
+])("a broken promise is named: %j %j", (params, metrics, text) => {
   const row = { loop: "handwritten", params: { store: "journal", ...params }, metrics };
-  expect(missedTargets([row])).toEqual([expect.stringContaining(text)]);
+  expect(brokenPromises([row])).toEqual([expect.stringContaining(text)]);
 });
 
 test("at break-even, saving costs as much time as it spares", () => {
@@ -139,6 +140,6 @@ test.runIf(DATABASE_URL)("a server that does not wait for the disk is labelled s
 });
 
 test("a loop that cannot save is refused", () => {
-  const options = { source: { kind: "simulated" }, loops: ["langgraph-default"] };
+  const options = { source: SIMULATED, loops: ["langgraph-default"] };
   expect(() => durabilitySuite.check(options)).toThrow(/no set-up for langgraph-default. Choose/);
 });

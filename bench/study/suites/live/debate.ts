@@ -9,14 +9,13 @@ import type { Section } from "../../../core/section.ts";
 import { estimateMean, ratio } from "../../../core/statistics.ts";
 import { type Table, tableOf } from "../../../core/table.ts";
 import { cacheModelFor } from "../../../gateway/cache/models.ts";
+import { liveSource } from "../../../runner/model-source.ts";
 import type { Measured, SuiteOptions } from "../../../runner/options.ts";
 import { conditions, rateText } from "../../../suites/sentences.ts";
 import type { Suite } from "../../../suites/suite.ts";
 import { debateSuite, runDebates } from "../debate/index.ts";
 import { lapseDetails } from "../debate/view.ts";
 import { evidenceLabel, liveOnly, SAMPLES } from "./plan.ts";
-
-const MAX_GAP_POINTS = 2;
 
 export const liveDebateSuite: Suite = {
   ...liveOnly("live-debate"),
@@ -34,13 +33,13 @@ export const liveDebateSuite: Suite = {
 /** Warming up is left out, since nearly all of the time is the model's. */
 function run(options: SuiteOptions): Promise<Measured> {
   const { source, quick, rounds = quick ? 1 : SAMPLES.rounds } = options;
-  if (source.kind !== "live") throw new Error("the suite's check lets only a live model pass");
-  const cache = source.local
+  if (!source.live) throw new Error("the suite's check lets only a live model pass");
+  const cache = source.live.isLocal
     ? "llama.cpp"
     : cacheModelFor({ model: source.model, messages: [] }, "openai").name;
   return runDebates({
     ...options,
-    source: { ...source, shadow: cache },
+    source: liveSource({ ...source.live, shadow: cache }),
     cache,
     rounds,
     warmUp: false,
@@ -99,15 +98,9 @@ function cacheFinding(rounds: readonly Metrics[]): string {
     return "The server reported no cached tokens, so there is nothing to compare.";
   const real = estimateMean(pairs.map((pair) => pair.real)).value;
   const gap = estimateMean(pairs.map((pair) => 100 * (pair.simulated - pair.real)));
-  const isNear = (points: number): boolean => Math.abs(points) <= MAX_GAP_POINTS;
-  const outcome = !isNear(gap.value)
-    ? "missed"
-    : gap.interval?.every(isNear)
-      ? "met"
-      : "met by the mean, but not by its whole interval";
   const range = gap.interval ? ` (${gap.interval.map((end) => figure(end, 1)).join(" to ")})` : "";
   return (
     `The server read ${percent(real, 1)} of the input from its cache, and the simulator ${percent(real + gap.value / 100, 1)}. ` +
-    `The gap is ${figure(gap.value, 1)} points${range} over ${counted(pairs.length, "trial")}, so the target of ${MAX_GAP_POINTS} points is ${outcome}.`
+    `The gap is ${figure(gap.value, 1)} points${range} over ${counted(pairs.length, "trial")}.`
   );
 }

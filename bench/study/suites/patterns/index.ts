@@ -1,6 +1,6 @@
 import { idPrefixFor, PATTERNS } from "../../../../shared/patterns/patterns.ts";
 import { type MetricName, type Metrics, namesOf, only } from "../../../core/metrics.ts";
-import { isBuiltIn, refuseGraphless } from "../../../registry.ts";
+import { kindOf, refuseGraphless } from "../../../registry.ts";
 import { type Figures, summarise } from "../../../runner/figures.ts";
 import { type ClosedPlan, runClosedLoad, type WarmUp } from "../../../runner/load/closed-load.ts";
 import type { Measured, SuiteOptions } from "../../../runner/options.ts";
@@ -9,6 +9,7 @@ import { type Timing, withGateway } from "../../../runner/processes.ts";
 import { formOf, noRecordings, type Suite } from "../../../suites/suite.ts";
 import { guessMs, plannedCalls, planPatterns } from "./plan.ts";
 import { patternsSection, patternsSummary } from "./view.ts";
+import "./metrics.ts";
 
 const SHARED_METRICS: readonly MetricName[] = [
   "p50Ms",
@@ -63,7 +64,8 @@ function runPatterns(options: SuiteOptions): Promise<Measured> {
     needsEveryTrial: false,
     pairs: parityPairs(loops, options).map((pair) => ({
       ...pair,
-      required: options.source.kind !== "live" && pair.loops.every(isBuiltIn),
+      required:
+        options.source.kind !== "live" && pair.loops.every((loop) => kindOf(loop) === "builtIn"),
     })),
     figures: figuresOf,
   };

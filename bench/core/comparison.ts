@@ -6,7 +6,7 @@ import { percent, ratioText } from "./numbers.ts";
 import type { Parity, Row } from "./results.ts";
 import { AT_SATURATION, isSaturated } from "./rows.ts";
 import type { Estimate } from "./statistics.ts";
-import { estimate, estimateRatio } from "./statistics.ts";
+import { estimate, estimateMean, estimateRatio } from "./statistics.ts";
 
 export type Verdict = "pass" | "fail" | "inconclusive";
 
@@ -62,6 +62,11 @@ export function differenceOf(ratio: Estimate | null, margin = 0): Difference {
   return within(TOLERANCE) === "pass" ? "same" : "unclear";
 }
 
+/** A ratio of exact counts has no noise, so its interval has no width. */
+export function exactly(value: number): Estimate {
+  return { value, interval: [value, value] };
+}
+
 /** @deprecated Use `differenceOf`. */
 export function standingOf(
   ratio: Estimate | null,
@@ -105,6 +110,28 @@ export function pairsOf(rows: readonly Row[], { loops: [baseline, loop] }: Parit
 /** Gives null where a row is missing, or both are the same row. */
 export function ratioOf({ base, other }: Partial<Pair>, metric: MetricName): Estimate | null {
   return base === other ? null : estimateRatio(perRound(other, metric), perRound(base, metric));
+}
+
+/**
+ * The ratio between rows of two runs, whose rounds cannot be paired. Its interval leaves out 1 only
+ * if the intervals of the two rows do not overlap. It is null where either row lacks the figure.
+ */
+export function unpairedRatioOf({ base, other }: Pair, metric: MetricName): Estimate | null {
+  const [from, to] = [base.metrics[metric], other.metrics[metric]];
+  if (from == null || to == null) return null;
+  if (from === to) return exactly(1);
+  const value = to / from;
+  const [before = [], after = []] = [base, other].map((row) =>
+    perRound(row, metric).flatMap((one) => one ?? []),
+  );
+  // Equal rounds say nothing about a figure that differs, such as a total over more of them.
+  if (equalJson([...new Set(before)], [...new Set(after)])) return { value, interval: null };
+  const estimator = [...before, ...after].every((one) => one > 0) ? estimate : estimateMean;
+  const [a, b] = [estimator(before).interval, estimator(after).interval];
+  if (!a || !b) return { value, interval: null };
+  // A ratio needs ends that are not negative. Moving both intervals alike keeps their overlap.
+  const floor = Math.min(0, a[0], b[0]);
+  return { value, interval: [(b[0] - floor) / (a[1] - floor), (b[1] - floor) / (a[0] - floor)] };
 }
 
 export function perRound(

@@ -1,12 +1,10 @@
 // `report --compare`: two folders of results, side by side in the terminal.
 
-import { equalJson } from "../../shared/text/strings.ts";
-import { perRound } from "../core/comparison.ts";
-import { type MetricName, metricNamed, namesOf } from "../core/metrics.ts";
+import { differenceOf, unpairedRatioOf } from "../core/comparison.ts";
+import { metricNamed, namesOf } from "../core/metrics.ts";
 import { counted, figure, NO_FIGURE, percent } from "../core/numbers.ts";
 import type { Provenance, Results, Row } from "../core/results.ts";
 import { paramsText } from "../core/rows.ts";
-import { type Estimate, estimate, estimateMean } from "../core/statistics.ts";
 import { type Table, tableOf, terminalTable } from "../core/table.ts";
 import { terminalLine } from "../core/terminal.ts";
 import { commitOf, machineOf } from "./provenance.ts";
@@ -61,7 +59,7 @@ interface SuiteChanges {
 export function suiteChanges(before: Results, after: Results): SuiteChanges {
   const { matched, changes, onlyBefore, onlyAfter } = rowChanges(before.rows, after.rows);
   const counts = [...Map.groupBy(changes, ({ verdict }) => verdict)].map(
-    ([verdict, own]) => `${figure(own.length)} ${verdict === VERDICTS[1] ? "with " : ""}${verdict}`,
+    ([verdict, own]) => `${figure(own.length)} ${verdict === UNPROVED ? "with " : ""}${verdict}`,
   );
   const outcome = changes.length > 0 ? `Changes: ${counts.join(", ")}.` : "No figure changed.";
   return {
@@ -120,7 +118,7 @@ function valueText(value: number | null): string {
 /** Only a change beyond the intervals is called better or worse. */
 function verdictText({ metric, before, after, verdict }: Change): string {
   const better = metricNamed(metric)?.better ?? "neither";
-  if (verdict !== VERDICTS[0] || better === "neither") return verdict;
+  if (verdict !== BEYOND || better === "neither") return verdict;
   return `${verdict}, ${Number(after) > Number(before) === (better === "higher") ? "better" : "worse"}`;
 }
 
@@ -131,15 +129,23 @@ function changeText({ before, after }: Change): string {
 
 // What changed between two runs of one suite, and whether the rounds can tell it from noise.
 
+const [BEYOND, UNPROVED, WITHIN] = ["beyond the intervals", "no interval", "within the intervals"];
 /** Changes are shown in this order. */
-const VERDICTS = ["beyond the intervals", "no interval", "within the intervals"] as const;
+const VERDICTS = [BEYOND, UNPROVED, WITHIN];
+const VERDICT_FOR = {
+  higher: BEYOND,
+  lower: BEYOND,
+  unproved: UNPROVED,
+  same: WITHIN,
+  unclear: WITHIN,
+};
 
 interface Change {
   readonly row: Row;
   readonly metric: string;
   readonly before: number | null;
   readonly after: number | null;
-  readonly verdict: (typeof VERDICTS)[number];
+  readonly verdict: string;
 }
 
 interface RowChanges {
@@ -180,20 +186,7 @@ function metricChanges(earlier: Row, row: Row): Change[] {
   return namesOf({ ...earlier.metrics, ...row.metrics }).flatMap((metric) => {
     const [before, after] = [earlier.metrics[metric] ?? null, row.metrics[metric] ?? null];
     if (before === after) return [];
-    return { row, metric, before, after, verdict: verdictBetween(earlier, row, metric) };
+    const found = differenceOf(unpairedRatioOf({ base: earlier, other: row }, metric));
+    return { row, metric, before, after, verdict: VERDICT_FOR[found] };
   });
-}
-
-/** The two runs were not interleaved, so their rounds cannot be paired. */
-export function verdictBetween(earlier: Row, later: Row, metric: MetricName): Change["verdict"] {
-  const rounds = (side: Row): number[] => perRound(side, metric).flatMap((value) => value ?? []);
-  const [before, after] = [rounds(earlier), rounds(later)];
-  // Equal rounds say nothing about a figure that differs, such as a total over more of them.
-  if (equalJson([...new Set(before)], [...new Set(after)])) return "no interval";
-  const positive = [...before, ...after].every((value) => value > 0);
-  const [a, b] = [before, after].map(
-    (rounds): Estimate["interval"] => (positive ? estimate : estimateMean)(rounds).interval,
-  );
-  if (!a || !b) return "no interval";
-  return a[1] < b[0] || b[1] < a[0] ? "beyond the intervals" : "within the intervals";
 }

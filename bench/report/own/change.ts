@@ -1,10 +1,9 @@
 // What changed between two runs of one suite, in the words of a verdict.
-import type { Pair } from "../../core/comparison.ts";
+import { type Pair, unpairedRatioOf } from "../../core/comparison.ts";
 import type { Results, Row } from "../../core/results.ts";
-import { ratio } from "../../core/statistics.ts";
-import { keyOf, verdictBetween } from "../compare.ts";
-import { gapsText, type Judge } from "./gaps.ts";
-import { heaviest, latencyOf } from "./scope.ts";
+import { keyOf } from "../compare.ts";
+import { gapsText } from "./gaps.ts";
+import { heaviest } from "./scope.ts";
 import {
   caveatsOf,
   conditionsOf,
@@ -14,19 +13,6 @@ import {
   workOf,
 } from "./verdict.ts";
 
-const FINDINGS = {
-  "beyond the intervals": "differs",
-  "within the intervals": "unclear",
-  "no interval": "unproved",
-} as const;
-
-const unpairedGap: Judge = ({ base, other }, metric) => {
-  const value = ratio(other.metrics[metric], base.metrics[metric]);
-  if (value === null) return undefined;
-  const finding = value === 1 ? "same" : FINDINGS[verdictBetween(base, other, metric)];
-  return { ratio: value, finding };
-};
-
 /** Gives undefined where no contestant met the same conditions in both runs. */
 export function changeOf(before: Results, after: Results): Verdict | undefined {
   const earlier = new Map(before.rows.map((row) => [keyOf(row), row]));
@@ -35,14 +21,13 @@ export function changeOf(before: Results, after: Results): Verdict | undefined {
   );
   const [first] = pairs;
   if (!first) return undefined;
-  const isLive = after.provenance.source === "live";
-  const wording = { judge: unpairedGap, p95: latencyOf(after).p95, isLive };
   const sides = ({ base, other }: Pair): Row[] => [dated(base, "before"), dated(other, "after")];
   return {
     title: `Before and after, ${workOf(after)}`,
     lead: `After the change, ${conditionsOf(first.other, after)}:`,
     findings: pairs.map(
-      (pair) => `${pair.other.loop}: ${failedText(sides(pair), after) ?? gapsText(pair, wording)}`,
+      (pair) =>
+        `${pair.other.loop}: ${failedText(sides(pair), after) ?? gapsText(pair, after, unpairedRatioOf)}`,
     ),
     caveats: [
       ...new Set([first.base, first.other].flatMap(roundsCaveat)),

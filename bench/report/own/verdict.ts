@@ -1,14 +1,15 @@
 // What a user's run found, as plain text. The report and the page both open with it.
 
-import { type Pair, STEADY_ROUNDS } from "../../core/comparison.ts";
+import { differenceOf, type Pair, ratioOf, STEADY_ROUNDS } from "../../core/comparison.ts";
 import { counted, figure, listed, percent, timeText } from "../../core/numbers.ts";
 import type { Results, Row } from "../../core/results.ts";
 import { gatewayBound, isSaturated } from "../../core/rows.ts";
+import { differenceText, P95 } from "../../core/wording.ts";
 import { SUMMARY } from "../../gateway/diagnosis/causes.ts";
 import { missesIn, playedText } from "../../suites/sentences.ts";
 import { tooFewFor } from "../../suites/tables.ts";
 import { hasFewTurns } from "../../suites/workload/view.ts";
-import { gapsText, latencyPhrase, pairedGap } from "./gaps.ts";
+import { gapsText } from "./gaps.ts";
 import { byLoad, heaviest, latencyOf, loadWords, speedWords, unitOf } from "./scope.ts";
 
 export interface Verdict {
@@ -69,14 +70,9 @@ export function failedText(rows: readonly Row[], results: Results): string | und
 }
 
 function comparedText(pair: Pair, results: Results): string {
-  const wording = {
-    judge: pairedGap,
-    p95: latencyOf(results).p95,
-    isLive: results.provenance.source === "live",
-  };
   const text =
     failedText([pair.base, pair.other], results) ??
-    gapsText(pair, wording) + lightestText(pair, results);
+    gapsText(pair, results, ratioOf) + lightestText(pair, results);
   return `${pair.other.loop}: ${text}`;
 }
 
@@ -87,9 +83,12 @@ function lightestText(pair: Pair, results: Results): string {
     byLoad(results.rows)[0]?.find((row) => row.loop === loop),
   );
   if (!base || !other || base === pair.base || failedText([base, other], results)) return "";
-  const [light, heavy] = [pairedGap({ base, other }, p95), pairedGap(pair, p95)];
-  if (!light || ![light.finding, heavy?.finding].includes("differs")) return "";
-  return ` With ${loadWords(base, unitOf(results))}, it has ${latencyPhrase(light)}.`;
+  const light = ratioOf({ base, other }, p95);
+  const differs = [light, ratioOf(pair, p95)].some((one) =>
+    ["higher", "lower"].includes(differenceOf(one)),
+  );
+  if (!light || !differs) return "";
+  return ` With ${loadWords(base, unitOf(results))}, it has ${differenceText(light, P95)}.`;
 }
 
 function figuresOf({ metrics }: Row, results: Results): string[] {

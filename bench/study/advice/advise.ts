@@ -2,12 +2,11 @@
 
 import { InputError } from "../../../shared/input-error.ts";
 import { listed } from "../../core/numbers.ts";
-import { faultFindings } from "../answer/behaviour.ts";
 import { HAND, type Side, type Stored, TUNED } from "../answer/evidence.ts";
-import { agentLineFindings, graphLineFindings } from "../answer/lines.ts";
+import { countRules } from "../answer/rules.ts";
 import { weighLoad } from "./load.ts";
 import { weighEngine, weighNeeds } from "./needs.ts";
-import { measured, type Question, type Reason, type Weighed } from "./question.ts";
+import { type Factor, measured, type Question, type Reason } from "./question.ts";
 
 export type Shape = "single-call" | "loop" | "graph";
 
@@ -57,19 +56,18 @@ function shapeOf({ calls, handoff, approval }: Question): Shape {
   return calls === 1 && !approval ? "single-call" : "loop";
 }
 
-function weighCode(stored: Stored, shape: Shape): Weighed {
-  if (shape === "graph")
-    return { ...weighEngine(stored), reasons: measured(graphLineFindings(stored)) };
-  const costs = shape === "loop" ? [...agentLineFindings(stored), ...faultFindings(stored)] : [];
-  return { reasons: [], costs: measured(costs), outside: [] };
+function weighCode(stored: Stored, shape: Shape): Factor {
+  const { graphCode, agentCode, faults } = countRules(stored);
+  if (shape === "graph") return { ...weighEngine(stored), reasons: measured(graphCode) };
+  return { reasons: [], costs: shape === "loop" ? measured(agentCode, faults) : [], outside: [] };
 }
 
 type Choice = Pick<Advice, "choice" | "settled" | "because">;
 
 /** A need comes before speed, and speed before lines of code. */
-function choose(needs: readonly Weighed[], load: Weighed, code: Weighed): Choice {
-  for (const matters of [needs, [load], [code]]) {
-    const reasons = matters.flatMap((matter) => matter.reasons);
+function choose(needs: readonly Factor[], load: Factor, code: Factor): Choice {
+  for (const factors of [needs, [load], [code]]) {
+    const reasons = factors.flatMap((factor) => factor.reasons);
     const [side, ...others] = ([HAND, TUNED] as const).filter((one) =>
       reasons.some(({ lead }) => lead === one),
     );
@@ -82,10 +80,10 @@ function choose(needs: readonly Weighed[], load: Weighed, code: Weighed): Choice
         because: `It wins on ${listed(topics)}.${overruled(side, load)}`,
       };
     }
-    if (matters[0]?.alone) return { choice: "either", ...matters[0].alone };
-    if (matters[0] !== code && matters.some(isUnknown)) {
+    if (factors[0]?.alone) return { choice: "either", ...factors[0].alone };
+    if (factors[0] !== code && factors.some(isUnknown)) {
       return unsettled(
-        `The stored results do not settle your ${matters === needs ? "needs" : "load"}.`,
+        `The stored results do not settle your ${factors === needs ? "needs" : "load"}.`,
       );
     }
   }
@@ -96,12 +94,12 @@ function choose(needs: readonly Weighed[], load: Weighed, code: Weighed): Choice
   };
 }
 
-/** A cheap call says nothing of queues, so it cannot settle a matter that another reason left open. */
-function isUnknown({ reasons }: Weighed): boolean {
+/** A cheap call says nothing of queues, so it cannot settle a factor that another reason left open. */
+function isUnknown({ reasons }: Factor): boolean {
   return !reasons.some(({ lead, suite }) => lead === "tie" && suite !== "overhead");
 }
 
-function overruled(side: Side, load: Weighed): string {
+function overruled(side: Side, load: Factor): string {
   const slower = load.reasons.some(({ lead }) => lead === (side === HAND ? TUNED : HAND));
   return slower ? " It is the slower one at your load, so allow for more processes." : "";
 }

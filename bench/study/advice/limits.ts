@@ -7,7 +7,7 @@ import { PREDICTION_ERROR, predictedFrom, roughly } from "../../suites/load/pred
 import { type Costs, capacities, costsIn, isLow, wasFull } from "../answer/break-even.ts";
 import { HAND, nameOf, type Stored, TUNED } from "../answer/evidence.ts";
 import { cpuText } from "../answer/speed.ts";
-import type { Question, Reason, Weighed } from "./question.ts";
+import type { Factor, Question, Reason } from "./question.ts";
 
 /** One contestant's break-even point at the user's model speed. */
 export interface Limit {
@@ -51,7 +51,7 @@ export function weighLimits(
   limits: readonly Limit[],
   { concurrency, latencyMs }: Question,
   weight: number,
-): Pick<Weighed, "alone"> & { reason: Reason } {
+): Pick<Factor, "alone"> & { reason: Reason } {
   const each = limits.map(
     ({ cost, value }) =>
       `${roughly(value)}${isLow(cost) ? " or more" : ""} on ${nameOf(cost.loop)} (${cpuText(cost)} of CPU a call)`,

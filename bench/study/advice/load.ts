@@ -5,14 +5,15 @@ import { counted, figure, percent } from "../../core/numbers.ts";
 import { ratio } from "../../core/statistics.ts";
 import { CALLS_PER_DEBATE } from "../../runner/load/plan.ts";
 import { COARSE_NOTE, type Costs, costsIn, costsOf, isCoarse } from "../answer/break-even.ts";
-import type { Finding, Stored } from "../answer/evidence.ts";
+import type { Stored } from "../answer/evidence.ts";
 import { command, HAND, modelMs, nameOf, rowsIn, TUNED } from "../answer/evidence.ts";
-import { comparisons, cpuText, latencyComparisons, latencyFinding } from "../answer/speed.ts";
+import { latencyRule } from "../answer/rules.ts";
+import { comparisons, cpuText, latencyComparisons } from "../answer/speed.ts";
 import { type Limit, limitOf, weighLimits } from "./limits.ts";
-import { measured, type Question, type Reason, type Weighed } from "./question.ts";
+import { type Factor, measured, type Question, type Reason } from "./question.ts";
 
 /** With `ownWork`, the costs are those of the user's conversations, workload or agent, where the results hold any. */
-export function weighLoad(stored: Stored, question: Question, ownWork: boolean): Weighed {
+export function weighLoad(stored: Stored, question: Question, ownWork: boolean): Factor {
   const own = ownWork ? ownCosts(stored, question) : undefined;
   const costs = own ?? costsIn(stored, question.stream);
   const perCall = own ? [] : callTime(stored, question);
@@ -54,7 +55,7 @@ function measuredExactly(stored: Stored, { concurrency, latencyMs, stream }: Que
       base.params.concurrency === concurrency &&
       modelMs(base) === latencyMs,
   );
-  return measured(exact.slice(0, 1).map(latencyFinding));
+  return exact[0] ? measured(latencyRule(stored, exact[0])) : [];
 }
 
 function nearest<T>(items: readonly T[], size: (item: T) => number, wanted: number): T | undefined {
@@ -93,7 +94,7 @@ function callTime(stored: Stored, { calls, latencyMs, stream }: Question): Reaso
   if (!comparison) return [];
   const { base, other } = comparison;
   const gapMs = Math.abs((other.metrics.cpuMsPerCall ?? 0) - (base.metrics.cpuMsPerCall ?? 0));
-  const lead: Finding["lead"] = gapMs / latencyMs > TOLERANCE ? comparison.lead : "tie";
+  const lead = gapMs / latencyMs > TOLERANCE ? comparison.lead : "tie";
   const text =
     `In runs of ${counted(base.metrics.modelCalls ?? 0, "call")}, a call took ${cpuText(base)} of CPU by hand and ${cpuText(other)} on ${nameOf(other.loop)}. ` +
     `With no queue, that is ${figure(gapMs * calls)} ms between them in a run of yours, or ${percent(gapMs / latencyMs, 1)} of its wait for the model.`;

@@ -1,4 +1,5 @@
-import type { Finding } from "../answer/evidence.ts";
+import type { Lead } from "../answer/evidence.ts";
+import { findingsOf, type Rule } from "../answer/findings.ts";
 
 /** The flags of `advise`. */
 export interface Question {
@@ -13,13 +14,17 @@ export interface Question {
   readonly machines: boolean;
 }
 
-export interface Reason extends Finding {
+export interface Reason {
+  readonly suite: string;
+  readonly topic: string;
+  readonly lead: Lead;
+  readonly text: string;
   /** `documented` is for a feature that no suite measures. */
   readonly basis: "measured" | "estimate" | "documented";
 }
 
-/** What one matter, such as the load or a need, adds to the advice. */
-export interface Weighed {
+/** What one factor, such as the load or a need, adds to the advice. */
+export interface Factor {
   /** These are the reasons that may decide the question. */
   readonly reasons: readonly Reason[];
   /** Figures worth knowing, which decide nothing. */
@@ -30,6 +35,13 @@ export interface Weighed {
   readonly alone?: { readonly because: string; readonly settled: boolean };
 }
 
-export function measured(findings: readonly Finding[]): Reason[] {
-  return findings.map((finding) => ({ ...finding, basis: "measured" }));
+/** Gives a reason for each rule that the results can judge. */
+export function measured(...rules: readonly Rule[]): Reason[] {
+  return findingsOf(...rules).map(({ suite, topic, lead, text }) => ({
+    suite,
+    topic,
+    lead,
+    text,
+    basis: "measured",
+  }));
 }

@@ -6,16 +6,13 @@ import type { Results, Row } from "../../core/results.ts";
 import { Store } from "../../core/store.ts";
 import { SUITE_NAMES } from "../../suites/index.ts";
 import { countLines } from "../suites/source/index.ts";
-import { breakEvenCaption } from "./break-even.ts";
 import { DEFAULT, HAND, type Stored, TUNED } from "./evidence.ts";
 import { LOADED as STORED, steady } from "./fixtures/loaded.ts";
 import { debate, results, reversed } from "./fixtures/results.ts";
 import { answerBlocks, evidenceBlocks, withHeadline } from "./index.ts";
+import { allFindings } from "./rules.ts";
 import { answerSentences } from "./sentences.ts";
 import { mainTable } from "./table.ts";
-
-const [BY_HAND, BY_LANGGRAPH] = ["When the hand-written loop wins", "When LangGraph wins"];
-const [TIE, OPEN] = ["When it does not matter", "Not settled"];
 
 function firstPage(stored: Stored): string {
   return answerBlocks(stored, () => [], "evidence.md").join("\n\n");
@@ -25,59 +22,37 @@ function answer(stored: Stored): string {
   return [firstPage(stored), ...evidenceBlocks(stored, () => [])].join("\n\n");
 }
 
-/** The heading under which the list of findings says this. */
-function headingOf(stored: Stored, words: string, list = "Every finding"): string | undefined {
-  const part = answer(stored).split(`## ${list}`)[1]?.split("\n## ")[0];
-  const sections = part?.split("\n### ").slice(1);
-  return sections?.find((section) => section.includes(words))?.split("\n")[0];
+function findingOn(stored: Stored, topic: string) {
+  return allFindings(stored, "highest").find((finding) => finding.topic === topic);
 }
+
+const LATENCY = "latency on a 50 ms model";
 
 describe("the answer", () => {
   test.each([
-    [" 50 ms model", BY_HAND, BY_LANGGRAPH],
-    ["ms of CPU", BY_HAND, BY_LANGGRAPH],
-    ["one process holds", BY_HAND, BY_LANGGRAPH],
-    ["10 steps", BY_HAND, BY_LANGGRAPH],
-    ["PostgreSQL", BY_LANGGRAPH, BY_HAND],
-    ["The same graphs", BY_LANGGRAPH, BY_HAND],
-    ["12.10 s", TIE, TIE],
-    ["input tokens", TIE, TIE],
-  ])("reversed results reverse the conclusion on %j", (words, before, after) => {
-    for (const list of ["Which to choose", "Every finding"]) {
-      expect(headingOf(STORED, words, list)).toBe(before);
-      expect(headingOf(reversed(STORED), words, list)).toBe(after);
-    }
+    [LATENCY, HAND, TUNED],
+    ["CPU time", HAND, TUNED],
+    ["capacity", HAND, TUNED],
+    ["storage", HAND, TUNED],
+    ["state in a shared database", TUNED, HAND],
+    ["code for graphs", TUNED, HAND],
+    ["latency on a 500 ms model", "tie", "tie"],
+    ["tokens", "tie", "tie"],
+  ])("reversed results reverse the conclusion on %s", (topic, before, after) => {
+    expect(findingOn(STORED, topic)?.lead).toBe(before);
+    expect(findingOn(reversed(STORED), topic)?.lead).toBe(after);
   });
 
-  test("three sentences give it, and each reverses with the results", () => {
-    const slowest = STORED.map((one) => ({
-      ...one,
-      rows: one.rows.filter(({ params }) => one.suite !== "debate" || params.profile === "fast"),
-    }));
-    const quick = slowest.filter(({ suite }) => suite !== "load");
-    expect(answerSentences(STORED)).toEqual([
-      expect.stringMatching(/takes 500 ms a call, users wait about equally long.*as many tokens/),
-      expect.stringMatching(
-        /about 4,500 conversations at once on the hand-written loop and about 890 on tuned/,
-      ),
-      expect.stringMatching(
-        /LangGraph gives you .*machines share, while the hand-written loop gives you smaller saved state/,
-      ),
-    ]);
-    expect(answerSentences(reversed(STORED)).slice(1)).toEqual([
-      expect.stringMatching(
-        /about 890 conversations at once on the hand-written loop and about 4,500 on tuned/,
-      ),
-      expect.stringMatching(
-        /LangGraph gives you smaller saved state, while the hand-written loop gives you .*machines share/,
-      ),
-    ]);
-    expect(answerSentences(quick)[0]).toContain(
-      "wait less on the hand-written loop than on tuned LangGraph (p95 of a debate: 1.00 s against 4.00 s)",
+  test("the sentences and the table of winners reverse with the results", () => {
+    const quick = [results("debate", STORED[0].rows.slice(0, 2))];
+    expect(answerSentences(quick)[0]).toMatch(/less on the hand-written.*4\.00 s, against 1\.00 s/);
+    expect(answerSentences(reversed(quick))[0]).toMatch(/less on tuned.*1\.00 s, against 4\.00 s/);
+    expect(answerSentences(STORED)[2]).toMatch(/4,500 on the hand-written.* 890 on tuned/);
+    expect(answerSentences(reversed(STORED))[2]).toMatch(
+      /890 on the hand-written.* 4,500 on tuned/,
     );
-    expect(answerSentences(reversed(quick))[0]).toContain(
-      "wait less on tuned LangGraph than on the hand-written loop (p95 of a debate: 1.00 s against 4.00 s)",
-    );
+    expect(firstPage(STORED)).toContain("| 180 | 110 | LangGraph |");
+    expect(firstPage(reversed(STORED))).toContain("| 110 | 180 | Hand-written |");
   });
 
   test("the table has no holes, and takes only the levels that every loop met", () => {
@@ -101,31 +76,31 @@ describe("the answer", () => {
 
   const busy = { gatewayCpuShare: 0.9 };
   test.each<[string, number[], Metrics, Metrics, string]>([
-    ["noise", [900, 4000], {}, {}, OPEN],
-    ["four rounds", [4000, 4001], {}, {}, OPEN],
-    ["a sure but small gap", [1050, 1051], {}, {}, TIE],
-    ["a busy gateway under the winner", [4000, 4001], busy, {}, BY_HAND],
-    ["a busy gateway under the loser", [4000, 4001], {}, busy, OPEN],
-    ["a busy gateway under a tie", [1000, 1001], busy, {}, OPEN],
-    ["failures of the faster loop", [4000, 4001], { failures: 1 }, {}, OPEN],
-  ])("latency with %s", (name, two, hand, tuned, heading) => {
+    ["noise", [900, 4000], {}, {}, "open"],
+    ["four rounds", [4000, 4001], {}, {}, "open"],
+    ["a sure but small gap", [1050, 1051], {}, {}, "tie"],
+    ["a busy gateway under the winner", [4000, 4001], busy, {}, HAND],
+    ["a busy gateway under the loser", [4000, 4001], {}, busy, "open"],
+    ["a busy gateway under a tie", [1000, 1001], busy, {}, "open"],
+    ["failures of the faster loop", [4000, 4001], { failures: 1 }, {}, "open"],
+  ])("latency with %s", (name, two, hand, tuned, lead) => {
     const p95Ms = [...two, ...two, ...(name === "four rounds" ? [] : two)];
     const base = p95Ms.map(() => 1000);
     const rows = [debate(HAND, "fast", base, hand), debate(TUNED, "fast", p95Ms, tuned)];
-    expect(headingOf([results("debate", rows)], "p95 is")).toBe(heading);
+    expect(findingOn([results("debate", rows)], LATENCY)?.lead).toBe(lead);
   });
 
   test("a capacity that the gateway cut short does not lose", () => {
     const stored = structuredClone(STORED);
     for (const { metrics } of stored.flatMap(({ suite, rows }) => (suite === "load" ? rows : [])))
       Object.assign(metrics, busy);
-    expect(headingOf(stored, "one process holds")).toBe(OPEN);
-    expect(answer(stored)).toContain(
-      "holds 880 or more debates at once on the hand-written loop and 170 or more",
-    );
+    expect(findingOn(stored, "capacity")).toMatchObject({
+      lead: "open",
+      text: expect.stringMatching(/880 or more.*170 or more/),
+    });
   });
 
-  test("a load that one loop alone missed on a slower model is told, and hides no finding", () => {
+  test("a load that one loop alone missed on a slower model hides no finding", () => {
     const alone = steady(
       HAND,
       { profile: "chat", stream: false, load: "closed", concurrency: 2500 },
@@ -134,19 +109,7 @@ describe("the answer", () => {
     const stored = STORED.map((one) =>
       one.suite === "load" ? { ...one, rows: [...one.rows, alone] } : one,
     );
-    expect(headingOf(stored, "On a 500 ms model, one process holds")).toBe(BY_HAND);
-    expect(answer(stored)).toContain(
-      "process itself. With 2,500 at once, p95 rose by more than 10%, but our gateway may have been",
-    );
-    const cutShort = "When we loaded the hand-written loop, the benchmark itself may have been";
-    expect(breakEvenCaption(stored, "")).toContain(cutShort);
-    expect(breakEvenCaption(STORED, "")).not.toContain(cutShort);
-  });
-
-  test("the break-even point is checked against the measured one", () => {
-    expect(answer(STORED)).toMatch(
-      /Tuned LangGraph, 500 ms model: predicted 230, measured 217\..*check is met/,
-    );
+    expect(findingOn(stored, "capacity")?.lead).toBe(HAND);
   });
 
   test("with under five rounds, the break-even point is a rough guide and opens nothing", () => {
@@ -155,20 +118,20 @@ describe("the answer", () => {
       rows: one.rows.map((row) => ({ ...row, rounds: row.rounds?.slice(1) })),
     }));
     expect(answer(short)).toContain("are a rough guide");
-    expect(answer(short)).not.toMatch(
-      /we predict that|one process holds|users wait less|\*\*(Latency|CPU|Capacity)/,
+    expect(answerSentences(short).join()).not.toMatch(/predict|users wait/);
+    expect([LATENCY, "CPU time", "capacity"].map((topic) => findingOn(short, topic)?.lead)).toEqual(
+      ["open", "open", undefined],
     );
   });
 
-  test.each([
-    ["chat", /is a lower bound/],
-    ["fast", /fewer chunks than real ones/],
-  ])("a stream's cost on %s is a lower bound only with real chunks", (profile, words) => {
-    const row = steady(HAND, { profile, concurrency: 10, stream: true }, { cpuMsPerCall: 5 });
-    const text = answer([results("debate", [row])]);
-    expect(text).toMatch(words);
-    expect(text.includes("440+")).toBe(profile === "chat");
-  });
+  test.each(["chat", "fast"])(
+    "a stream's cost on %s gives a bound only with real chunks",
+    (profile) => {
+      const row = steady(HAND, { profile, concurrency: 10, stream: true }, { cpuMsPerCall: 5 });
+      const text = answer([results("debate", [row])]);
+      expect(text.includes("440 or more")).toBe(profile === "chat");
+    },
+  );
 
   test("a ratio from a full process is labelled so", () => {
     const at = (loopBusyShare: number): string =>
@@ -178,7 +141,7 @@ describe("the answer", () => {
           debate(TUNED, "fast", [4000], { loopBusyShare }),
         ]),
       ]);
-    expect(at(0.95)).toMatch(/4\.00 s§.*no CPU to spare.*\(out of CPU\).*\) at saturation/s);
+    expect(at(0.95)).toMatch(/4\.00 s§.*no CPU to spare.*\(out of CPU\)/s);
     expect(at(0.6)).not.toMatch(/saturat|§|out of CPU/);
   });
 
@@ -187,7 +150,9 @@ describe("the answer", () => {
       debate(HAND, "live", Array(5).fill(1000)),
       debate(TUNED, "live", Array(5).fill(4000)),
     ];
-    expect(headingOf([results("debate", rows, "live")], "p95 is")).toBe(OPEN);
+    expect(findingOn([results("debate", rows, "live")], "latency on a live model")?.lead).toBe(
+      "open",
+    );
     expect(answer([{ ...(STORED[0] as Results), problem: "parity is broken" }])).toBe("");
   });
 
@@ -196,15 +161,14 @@ describe("the answer", () => {
       debate(loop, "fast", [1 + at, 1 + at]),
     );
     const text = answer([results("debate", rows)]);
-    expect(text).toContain("| Hand-written | Default LangGraph | ./a\\|&lt;b&gt;.ts |");
+    expect(text).toContain("| ./a\\|&lt;b&gt;.ts |");
     expect(text).toContain("2.0 ms on default LangGraph");
   });
 
   test("a figure that was not measured gets no unit and no finding", () => {
     const rows = [HAND, DEFAULT].map((loop) => debate(loop, "fast", [100, 100]));
     const text = answer([results("debate", rows)]);
-    expect(text).toContain("| Peak memory, 100 at once, 50 ms model | n/a | n/a |");
-    expect(text).not.toMatch(/n\/a (ms|MB)|A model call takes/);
+    expect(text).not.toMatch(/n\/a (ms|MB)|CPU per call/);
   });
 
   test("each published suite reads whole alone, with either loop alone, and with the rest", () => {

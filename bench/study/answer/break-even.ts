@@ -1,38 +1,28 @@
 // The main result: how many conversations one process serves before its users wait longer.
 
-import { modeOf } from "../../core/columns.ts";
 import { MARGIN, STEADY_ROUNDS } from "../../core/comparison.ts";
-import { bulletList } from "../../core/markdown.ts";
-import {
-  capital,
-  figure,
-  listed,
-  NO_FIGURE,
-  percent,
-  ratioText,
-  withUnit,
-} from "../../core/numbers.ts";
+import { figure, listed, percent } from "../../core/numbers.ts";
 import type { Row } from "../../core/results.ts";
 import { isSaturated, where } from "../../core/rows.ts";
-import { markdownTable, tableOf } from "../../core/table.ts";
+import { markdownTable } from "../../core/table.ts";
 import { meanCallMs, PROFILES, type Profile, type ProfileName } from "../../gateway/profiles.ts";
 import { strainedPart } from "../../suites/load/capacity.ts";
-import { type Capacity, capacitiesIn, checkText } from "../../suites/load/check.ts";
-import { breakEven, costRow, PREDICTION_ERROR, roughly } from "../../suites/load/prediction.ts";
-import type { Finding, Stored } from "./evidence.ts";
+import { type Capacity, capacitiesIn } from "../../suites/load/check.ts";
+import { breakEven, costRow, roughly } from "../../suites/load/prediction.ts";
+import type { Stored } from "./evidence.ts";
 import {
-  columnTitle,
   HAND,
   inOrder,
   langGraphIn,
   mainWork,
   modelOf,
-  nameOf,
   plainName,
   soundRun,
   speedOf,
   TUNED,
 } from "./evidence.ts";
+import { type Measure, measureTable, type Rule } from "./findings.ts";
+import { cpuText } from "./speed.ts";
 
 /** The CPU time of a call for each loop, in one kind of work and one form of reply. */
 export interface Costs {
@@ -43,8 +33,6 @@ export interface Costs {
 
 /** The model speed that the answer is given for. */
 const USUAL: ProfileName = "chat";
-export const LOW = "+";
-export const LOW_NOTE = `A figure with "${LOW}" is a lower bound: it was predicted from a process with CPU to spare, where each call costs more than in a busy one.`;
 
 export function costsOf(suite: string, rows: readonly Row[], stream: boolean): Costs | undefined {
   const byLoop = Map.groupBy(where(rows, { stream, steps: undefined }), ({ loop }) => loop);
@@ -82,141 +70,85 @@ export function loadAt({ metrics }: Row, profile: ProfileName): number {
   return breakEven(Number(metrics.cpuMsPerCall), meanCallMs(profile));
 }
 
-function loadText(cost: Row, profile: ProfileName, low = LOW): string {
-  return roughly(loadAt(cost, profile)) + (isLow(cost) ? low : "");
-}
-
 export function roundsOf({ rows }: Costs): number {
   return Math.min(...rows.map(({ rounds = [] }) => rounds.length));
 }
 
-/** Plain text. It is undefined with too few rounds, or without both sides. */
-export function breakEvenSentence(stored: Stored): string | undefined {
-  const [first, streamed] = [false, true].flatMap((stream) => {
-    const costs = costsIn(stored, stream);
-    if (!costs || roundsOf(costs) < STEADY_ROUNDS || costs.rows.some(isCoarse)) return [];
-    const [hand, graph] = [HAND, langGraphIn(stored, costs.suite)].map((name) =>
-      costs.rows.find(({ loop }) => loop === name),
-    );
-    return hand && graph ? { stream, rows: [hand, graph] } : [];
-  });
-  if (!first) return undefined;
-  const size = (cost: Row): string =>
-    `${isLow(cost) ? "at least" : "about"} ${loadText(cost, USUAL, "")}`;
-  const [hand, graph] = first.rows.map(
-    (cost, at) =>
-      `${size(cost)}${at === 0 ? " conversations at once" : ""} on ${plainName(cost.loop)}`,
-  );
-  const cautious = streamed?.rows.some(isLow) ? ", by a cautious estimate" : "";
-  const aside = streamed
-    ? ` (streamed replies take more CPU, which leaves ${listed(streamed.rows.map(size))}${cautious})`
-    : first.stream
-      ? ", with streamed replies"
-      : "";
-  return (
-    `On a ${speedOf(PROFILES[USUAL].medianMs)} model, we predict that one process serves ${hand} and ${graph} ` +
-    `before it runs short of CPU and users wait ${MARGIN} longer${aside}.`
-  );
+/** Gives the costs of each form of reply that a prediction may rest on. */
+function predictableCosts(stored: Stored): Costs[] {
+  return [false, true]
+    .flatMap((stream) => costsIn(stored, stream) ?? [])
+    .filter(({ rows }) => !rows.some(isCoarse));
 }
 
-/** Stands under the chart. `evidence` is the path of the page that has the figures. */
+/** Gives plain text, or undefined with too few rounds or without both sides. */
+export function breakEvenSentence(stored: Stored): string | undefined {
+  const sentences = predictableCosts(stored).flatMap((costs) => {
+    const sides = [HAND, langGraphIn(stored, costs.suite)];
+    const each = costs.rows
+      .filter(({ loop }) => sides.includes(loop))
+      .map(
+        (cost) =>
+          `${isLow(cost) ? "at least" : "about"} ${roughly(loadAt(cost, USUAL))} on ${plainName(cost.loop)}`,
+      );
+    if (each.length < 2 || roundsOf(costs) < STEADY_ROUNDS) return [];
+    return `With ${costs.stream ? "streamed" : "whole"} replies, that is ${listed(each)}.`;
+  });
+  const lead = `We predict how many conversations one process serves on a ${speedOf(PROFILES[USUAL].medianMs)} model before users wait ${MARGIN} longer.`;
+  return sentences.length > 0 ? [lead, ...sentences].join(" ") : undefined;
+}
+
+/** The caption stands under the chart. `evidence` is the path of the page that has the figures. */
 export function breakEvenCaption(stored: Stored, evidence: string): string {
-  const all = inOrder(searches(stored).flat(), ({ loop }) => loop);
-  const names = (some: Capacity[]): string => listed(some.map(({ loop }) => plainName(loop)));
-  const checked = all.filter(({ error }) => error);
-  const errors = checked.map(({ error }) => Number(error?.value));
-  const cutShort = all.filter(
-    ({ error, missed }) => !error && missed && strainedPart(missed.metrics),
-  );
-  const reason =
-    cutShort.length > 0
-      ? ` When we loaded ${names(cutShort)}, the benchmark itself may have been the bottleneck.`
-      : "";
-  const ends = [Math.min(...errors), Math.max(...errors)].map((share) => percent(share));
-  const check =
-    errors.length > 0
-      ? ` We also measured the limit of ${names(checked)}, and the predictions were ${[...new Set(ends)].join(" to ")} of it. No other prediction has been checked.${reason}`
-      : "";
   return (
-    `A loop uses CPU between model calls, so a process with too many conversations makes them queue. A slower model leaves room for more.${check} ` +
+    `A loop uses CPU between model calls, so a process with too many conversations makes them queue. A slower model leaves room for more.${accuracyText(stored)} ` +
     `[The evidence page](${evidence}#the-break-even-point) has the figures, and \`loop-bench advise\` works them out for your own model and load.`
   );
 }
 
-/** The headline table's first lines. */
-export function breakEvenLines(
-  stored: Stored,
-): { title: string; cell(loop: string): string | undefined }[] {
-  return [false, true].flatMap((stream) => {
-    const costs = costsIn(stored, stream);
-    if (!costs || costs.rows.some(isCoarse)) return [];
-    return {
-      title: `Conversations per process before users wait ${MARGIN} longer (predicted, ${speedOf(PROFILES[USUAL].medianMs)} model, ${stream ? "" : "not "}streamed)`,
-      cell: (loop) =>
-        costs.rows.filter((cost) => cost.loop === loop).map((cost) => loadText(cost, USUAL))[0],
-    };
-  });
+function accuracyText(stored: Stored): string {
+  const checked = inOrder(capacities(stored), ({ loop }) => loop).filter(({ error }) => error);
+  if (checked.length === 0) return "";
+  const errors = checked.map(({ error }) => Number(error?.value));
+  const ends = new Set([Math.min(...errors), Math.max(...errors)].map((share) => percent(share)));
+  return ` We also measured the limit of ${listed(checked.map(({ loop }) => plainName(loop)))}, and the predictions were ${[...ends].join(" to ")} of it. No other prediction has been checked.`;
 }
 
-interface Line {
-  readonly title: string;
-  readonly costs: Costs;
-  text(cost: Row): string;
+function costMeasure({ rows, stream }: Costs, title: string, text: (cost: Row) => string): Measure {
+  return {
+    title: `${title}, ${stream ? "" : "not "}streamed`,
+    read: (name) =>
+      rows.filter(({ loop }) => loop === name).map((cost) => ({ text: text(cost) }))[0],
+  };
 }
 
-function linesOf(costs: Costs | undefined, work: string, profiles: readonly ProfileName[]): Line[] {
-  if (!costs) return [];
-  const cpuMs = ({ metrics }: Row): number => Number(metrics.cpuMsPerCall);
-  const lines: Omit<Line, "costs">[] = [
-    {
-      title: `${work}, ${modeOf(costs.stream)}${costs.rows.some(isCoarse) ? " in large chunks" : ""}: CPU a call`,
-      text: (cost) => withUnit(cpuMs(cost), "ms", 2),
-    },
-    { title: "Calls a second for each core", text: (cost) => roughly(1000 / cpuMs(cost)) },
-    ...profiles.map((profile) => ({
-      title: `Break-even, ${speedOf(PROFILES[profile].medianMs)} model`,
-      text: (cost: Row) => loadText(cost, profile),
-    })),
-  ];
-  return lines.map((line) => ({ ...line, costs }));
+export function breakEvenMeasures(stored: Stored, profile = USUAL): Measure[] {
+  const title = `Conversations per process before users wait ${MARGIN} longer, predicted for a ${speedOf(PROFILES[profile].medianMs)} model`;
+  return predictableCosts(stored).map((costs) =>
+    costMeasure(
+      costs,
+      title,
+      (cost) => roughly(loadAt(cost, profile)) + (isLow(cost) ? " or more" : ""),
+    ),
+  );
 }
 
 export function breakEvenBlocks(stored: Stored): string[] {
-  const work = `${capital(mainWork(stored).unit)}s`;
-  const [plain, streamed] = [costsIn(stored, false), costsIn(stored, true)];
-  const coding = costsOf("coding", soundRun(stored, "coding")?.rows ?? [], true);
-  const speeds: ProfileName[] = ["fast", "hosted", USUAL];
-  const lines = [
-    ...linesOf(plain, work, speeds),
-    ...linesOf(streamed, work, plain ? [USUAL] : speeds),
-    ...linesOf(coding, "Coding runs", coding?.rows.some(isCoarse) ? [] : ["coding"]),
+  const all = predictableCosts(stored);
+  if (all.length === 0) return [];
+  const measures = [
+    ...all.map((costs) => costMeasure(costs, "CPU per call", cpuText)),
+    ...[USUAL, "hosted" as const].flatMap((profile) => breakEvenMeasures(stored, profile)),
   ];
-  if (lines.length === 0) return [];
-  const loops = inOrder(
-    [...new Set(lines.flatMap(({ costs }) => costs.rows.map(({ loop }) => loop)))],
-    String,
-  );
-  const table = tableOf(lines, [
-    { title: "One process", align: "left", cell: ({ title }) => title },
-    ...loops.map((loop) => ({
-      title: columnTitle(loop),
-      cell: ({ costs, text }: Line) =>
-        costs.rows.filter((cost) => cost.loop === loop).map(text)[0] ?? NO_FIGURE,
-    })),
-  ]);
-  const rounds = Math.min(...lines.map(({ costs }) => roundsOf(costs)));
-  const notes = [
-    `A loop's break-even point is the load at which its users begin to wait ${MARGIN} longer than they would alone. It counts the conversations that are waiting for an answer at the same moment. We predict it from the CPU time of a call: it is roughly the calls that a core can make in a second, times the seconds that your model takes.`,
-    table.rows.flat().some((cell) => cell.endsWith(LOW)) && LOW_NOTE,
-    lines.some(({ costs }) => costs.rows.some(isCoarse)) && COARSE_NOTE,
-    rounds < STEADY_ROUNDS &&
-      `Some figures rest on fewer than ${STEADY_ROUNDS} rounds, and are a rough guide.`,
-  ];
+  const loops = new Set(all.flatMap(({ rows }) => rows.map(({ loop }) => loop)));
+  const isRough = all.some((costs) => roundsOf(costs) < STEADY_ROUNDS);
   return [
-    "## The break-even point",
-    markdownTable(table),
-    notes.filter(Boolean).join(" "),
-    ...checkBlocks(stored),
+    markdownTable(measureTable(measures, [...loops])),
+    "A prediction counts the conversations that wait for an answer at the same moment. It is roughly the calls that a core can make in a second, times the seconds that the model takes. " +
+      `A figure with "or more" comes from a process with CPU to spare, where each call costs more than in a busy one.${accuracyText(stored)}` +
+      (isRough
+        ? ` Some figures rest on fewer than ${STEADY_ROUNDS} rounds, and are a rough guide.`
+        : ""),
   ];
 }
 
@@ -228,72 +160,35 @@ export function capacities(stored: Stored): Capacity[] {
   return capacitiesIn(steady);
 }
 
+/** The load at which the loop's own process gave out. It is infinite if none did, or if our instrument gave out first. */
+function limitOf({ missed }: Capacity): number {
+  return missed && !strainedPart(missed.metrics) ? missed.concurrency : Infinity;
+}
+
 /** Such as "130 to 210". */
-function bracketText({ held, missed }: Capacity): string {
-  const gaveOut = missed && !strainedPart(missed.metrics) ? missed : undefined;
-  if (!held) return gaveOut ? `under ${figure(gaveOut.concurrency)}` : "an unknown number";
-  return `${figure(held.concurrency)} ${gaveOut ? `to ${figure(gaveOut.concurrency)}` : "or more"}`;
+function bracketText(capacity: Capacity): string {
+  const [held, limit] = [capacity.held?.concurrency, limitOf(capacity)];
+  if (limit === Infinity) return held ? `${figure(held)} or more` : "unknown";
+  return held ? `${figure(held)} to ${figure(limit)}` : `under ${figure(limit)}`;
 }
 
-/** Gives the capacities of each model on which some loop was pushed until it missed. */
-function searches(stored: Stored): Capacity[][] {
-  const byModel = [...Map.groupBy(capacities(stored), modelOf).values()];
-  return byModel.filter((all) => all.some(({ missed }) => missed));
-}
-
-const TOO_LOW =
-  "Where the check is not met, the prediction is too low, so the process holds more than it says. It charges the garbage collector's other threads to the loop's own, and assumes that calls arrive at random.";
-
-/** What the measured loads do show. */
-function uncheckedText(one: Capacity): string {
-  const { held, missed } = one;
-  const part = missed && strainedPart(missed.metrics);
-  const holds = held || !part ? ` It holds ${bracketText(one)} at once.` : "";
-  return part
-    ? `${holds} With ${figure(missed.concurrency)} at once, p95 rose by more than ${MARGIN}, but our ${part} may have been the bottleneck.`
-    : holds;
-}
-
-function checkBlocks(stored: Stored): string[] {
-  const all = inOrder(searches(stored).flat(), ({ loop }) => loop);
-  const errors = all.flatMap(({ error }) => error ?? []);
-  if (errors.length === 0) return [];
-  const doubtful = errors.filter((error) => checkText([error]) !== "met");
-  const lines = all.map((one) => {
-    const { loop, predicted, measured, error } = one;
-    const found =
-      measured && error
-        ? `measured ${figure(measured.value)}. The prediction is ${ratioText(error)} the measurement, so the check is ${checkText([error])}.`
-        : `not checked, since no measured load showed the limit of the process itself.${uncheckedText(one)}`;
-    return `${capital(nameOf(loop))}, ${modelOf(one)}: predicted ${roughly(predicted?.value)}, ${found}`;
-  });
-  return [
-    `We check each prediction against the load that we measured. The check is met if its whole interval is within ${percent(PREDICTION_ERROR)} of that load.`,
-    bulletList(lines),
-    ...(doubtful.length > 0 && doubtful.every(({ value }) => value < 1) ? [TOO_LOW] : []),
-  ];
-}
-
-/** On the slowest model that both sides ran. A side wins if it held a load at which the other's service missed. */
-export function capacityFindings(stored: Stored): Finding[] {
-  const [hand, other] =
-    searches(stored)
-      .map((all) => inOrder(all, ({ loop }) => loop))
-      .findLast(([first, second]) => first?.loop === HAND && second?.loop.startsWith(TUNED)) ?? [];
-  if (!hand || !other) return [];
-  const full = ({ missed }: Capacity): number =>
-    missed && !strainedPart(missed.metrics) ? missed.concurrency : Infinity;
+/** The rule takes the slowest model that both sides ran. A side wins if it held a load at which the other gave out. */
+export function capacityRule(stored: Stored): Rule | undefined {
+  const search = [...Map.groupBy(capacities(stored), modelOf).values()]
+    .filter((all) => all.some(({ missed }) => missed))
+    .map((all) => inOrder(all, ({ loop }) => loop))
+    .findLast(([first, second]) => first?.loop === HAND && second?.loop.startsWith(TUNED));
+  const [hand, other] = search ?? [];
+  if (!search || !hand || !other) return undefined;
   const beats = ({ held }: Capacity, loser: Capacity): boolean =>
-    (held?.concurrency ?? 0) >= full(loser);
-  return [
-    {
-      suite: "load",
-      lead: beats(hand, other) ? HAND : beats(other, hand) ? TUNED : "open",
-      topic: "capacity",
-      gain: "more conversations in one process",
-      text:
-        `On a ${modelOf(hand)}, one process holds ${bracketText(hand)} debates at once on ${nameOf(HAND)} and ` +
-        `${bracketText(other)} on ${nameOf(other.loop)}, before p95 rises by ${MARGIN}.`,
-    },
-  ];
+    (held?.concurrency ?? 0) >= limitOf(loser);
+  return {
+    suite: "load",
+    topic: "capacity",
+    title: `Debates that one process holds before p95 rises by ${MARGIN}, ${modelOf(hand)}`,
+    read: (name) =>
+      search.filter(({ loop }) => loop === name).map((one) => ({ text: bracketText(one) }))[0],
+    rivals: [other.loop],
+    lead: beats(hand, other) ? HAND : beats(other, hand) ? TUNED : "open",
+  };
 }

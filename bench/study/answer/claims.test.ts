@@ -1,17 +1,15 @@
 import { describe, expect, test } from "vitest";
 import type { Results } from "../../core/results.ts";
+import { judgementsOf } from "./claims.ts";
 import { DEFAULT, HAND, STOCK, type Stored, TUNED } from "./evidence.ts";
 import { debate, results, reversed, row, rung, STORED } from "./fixtures/results.ts";
-import { evidenceBlocks } from "./index.ts";
 
-function answer(stored: Stored): string {
-  return evidenceBlocks(stored, () => []).join("\n\n");
+function judgement(stored: Stored, claim: number) {
+  return judgementsOf(stored).find(({ number }) => number === claim);
 }
 
 function verdict(stored: Stored, claim: number): string | undefined {
-  return new RegExp(`^### Claim ${claim}\\n\\n“.*” \\*\\*(.*)\\.\\*\\*`, "m").exec(
-    answer(stored),
-  )?.[1];
+  return judgement(stored, claim)?.verdict;
 }
 
 describe("the claims", () => {
@@ -53,11 +51,10 @@ describe("the claims", () => {
   test("claim 1 is judged on version 0.2 alone, with today's LangGraph beside it", () => {
     const stored = [today, earlier(steady(1200))];
     expect(verdict(stored, 1)).toBe("Does not hold");
-    expect(answer(stored).split("### Claim 1")[1]).toMatch(
+    expect(judgement(stored, 1)?.figures.join()).toMatch(
       /1\.20 s on LangGraph 0\.2.*5\.00 s on stock LangGraph.*1\.10 s on tuned LangGraph/s,
     );
     expect(verdict([today], 1)).toBe("Holds when the loops wait on a 50 ms model");
-    expect(answer([today])).toContain("so the verdict is on stock LangGraph");
   });
 
   test("claim 1 says when it holds at saturation, and needs five rounds", () => {
@@ -112,22 +109,10 @@ describe("the claims", () => {
     const peers = results("peers", [
       row("strands-anthropic", params, { inputTokens: 100, costInInputTokens: 100 }),
       row("strands-cache", params, { inputTokens: 100, costInInputTokens: 25 }),
-      row(
-        "strands",
-        { suite: "overhead", profile: "instant", stream: true },
-        { cpuMsPerCall: 2.4 },
-      ),
     ]);
     expect(verdict([cache(20)], 3)).toBe("Holds only when tokens are weighted by their price");
-    const automatic = cache(20);
-    automatic.rows.push(
-      row(STOCK, { ...cell, cache: "openai", breakpoints: false }, { costInInputTokens: 18 }),
-    );
-    expect(answer([automatic])).toMatch(/costs 20 with .* it costs 18 on stock LangGraph/);
     expect(verdict([cache(90)], 3)).toBe("Does not hold");
-    expect(answer([peers])).toMatch(
-      /`strands` 2\.40.*`strands-cache`.*1\.00× the input tokens, at 4\.00×/s,
-    );
+    expect(judgement([peers], 3)?.figures.join()).toMatch(/1\.00× on `strands-cache`.*4\.00× on/);
   });
 
   const triage = (solved: number): Results["rows"] => [
@@ -151,13 +136,15 @@ describe("the claims", () => {
   ])("only a live model can judge claim %i", (claim, suite, agreeing, refuting) => {
     expect(verdict([results(suite, agreeing)], claim)).toBe("Cannot be tested offline");
     expect(verdict([results(suite, agreeing, "live")], claim)).toMatch(
-      claim === 4 ? /^Holds when the tasks are of our own mix$/ : /^Holds$/,
+      claim === 4 ? /^Holds when the tasks are of our own mix on `m`$/ : /^Holds on `m`$/,
     );
-    expect(verdict([results(suite, refuting, "live")], claim)).toBe("Does not hold");
+    expect(verdict([results(suite, refuting, "live")], claim)).toBe("Does not hold on `m`");
   });
 
   test("one live task is too few for claim 6", () => {
-    expect(verdict([results("context", context(1).slice(0, 2), "live")], 6)).toBe("Inconclusive");
+    expect(verdict([results("context", context(1).slice(0, 2), "live")], 6)).toBe(
+      "Inconclusive on `m`",
+    );
   });
 
   test("claim 7 falls with parity, and tells the forms of LangGraph apart", () => {

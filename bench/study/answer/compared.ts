@@ -12,7 +12,7 @@ import {
   soundRun,
   TUNED,
 } from "./evidence.ts";
-import { VERDICT_RULE } from "./findings.ts";
+import { VERDICT_RULE } from "./speed.ts";
 import { loadsOf } from "./table.ts";
 
 const ABOUT = new Map([
@@ -37,10 +37,6 @@ const SOURCES = {
   live: "The model was live, so each loop got different replies and did different work.",
   recorded: "Every loop was played the same recorded replies of a live model.",
 };
-
-export function aboutLoop(loop: string): string | undefined {
-  return ABOUT.get(loop);
-}
 
 export interface Compared {
   readonly work: string;

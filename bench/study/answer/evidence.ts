@@ -13,32 +13,22 @@ export const HAND = "handwritten";
 export const STOCK = "langgraph-stock";
 export const TUNED = "langgraph";
 export const DEFAULT = "langgraph-default";
+export const EARLIER = "langgraph-0.2";
+export const LOOPS = [HAND, STOCK, TUNED, DEFAULT];
 
 const NAMES = new Map([
   [HAND, "the hand-written loop"],
   [STOCK, "stock LangGraph"],
   [TUNED, "tuned LangGraph"],
   [DEFAULT, "default LangGraph"],
-  ["langgraph-0.2", "LangGraph 0.2"],
+  [EARLIER, "LangGraph 0.2"],
 ]);
 
 /** Every form of LangGraph is on the side that has the tuned one's name. */
 export type Side = typeof HAND | typeof TUNED;
 
-/** A finding is one conclusion. Its text is plain but for code spans, and so suits a terminal too. */
-export interface Finding {
-  /** Who wins. `open` is for figures that show neither a win nor a tie. */
-  readonly lead: Side | "tie" | "open";
-  readonly topic: string;
-  /** What one gets by choosing the winner. A finding without it is no reason to choose. */
-  readonly gain?: string;
-  /** Whether the report's first page leaves it out. */
-  readonly minor?: boolean;
-  readonly text: string;
-  /** What the first page says in place of a long `text`. */
-  readonly brief?: string;
-  readonly suite: string;
-}
+/** Who wins. `open` is for figures that show neither a win nor a tie. */
+export type Lead = Side | "tie" | "open";
 
 /**
  * A run that failed counts as absent. So does work that conclusions do not speak of, which is a load
@@ -65,10 +55,9 @@ export function rowsIn(stored: Stored, suite: string, loop: string, params: Wher
   return where(soundRun(stored, suite)?.rows ?? [], params).filter((row) => row.loop === loop);
 }
 
-/** The side with the greater figure. */
-export function greater(hand: number, langgraph: number): Side | "tie" {
-  if (hand === langgraph) return "tie";
-  return hand > langgraph ? HAND : TUNED;
+/** The loop's row under the same conditions as `like`. */
+export function rowLike(stored: Stored, suite: string, loop: string, like: Row): Row | undefined {
+  return rowsIn(stored, suite, loop, { steps: undefined, ...like.params })[0];
 }
 
 export function nameOf(loop: string): string {
@@ -132,6 +121,7 @@ export function loadOf(row: Row): string {
   return `${figure(Number(row.params.concurrency))} at once, ${modelOf(row)}`;
 }
 
-export function bytesText(bytes: number): string {
-  return bytes >= 1e6 ? `${figure(bytes / 1e6, 1)} MB` : `${figure(bytes / 1e3)} kB`;
+/** Such as ", 2 of 100 failed". It is empty if no run failed. */
+export function failedText({ metrics: { failures, runs } }: Row): string {
+  return failures ? `, ${figure(failures)} of ${figure(runs)} failed` : "";
 }

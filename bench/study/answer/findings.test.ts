@@ -3,11 +3,11 @@ import type { Results, Row } from "../../core/results.ts";
 import { FAULTS } from "../suites/faults/catalogue.ts";
 import { countLines } from "../suites/source/index.ts";
 import { sourceLines } from "../suites/source/lines.ts";
-import { faultFindings, faultsText, tokenFindings } from "./behaviour.ts";
-import { bundleBlocks } from "./bundle.ts";
 import { DEFAULT, HAND, STOCK, TUNED } from "./evidence.ts";
-import { debate, results, row, rung } from "./fixtures/results.ts";
-import { agentLines, linesNote } from "./lines.ts";
+import { findingsOf } from "./findings.ts";
+import { debate, results, row } from "./fixtures/results.ts";
+import { writtenLines } from "./readings.ts";
+import { countRules, storageRule, tokenRule } from "./rules.ts";
 
 describe("faults", () => {
   const [fatal = [], recoverable = []] = [true, false].map((wanted) =>
@@ -26,8 +26,8 @@ describe("faults", () => {
   ];
 
   test("are counted of those that can be recovered from", () => {
-    expect(faultsText(faults({ [STOCK]: 2 }), STOCK)).toBe("2 of 3");
-    expect(faultsText(faults({ [STOCK]: 2 }), HAND)).toBeUndefined();
+    const { read } = countRules(faults({ [STOCK]: 2 })).faults;
+    expect([read(STOCK)?.text, read(HAND)]).toEqual(["2 of 3", undefined]);
   });
 
   test.each([
@@ -35,37 +35,25 @@ describe("faults", () => {
     [{ [HAND]: 2, [STOCK]: 3, [TUNED]: 2 }, TUNED],
     [{ [HAND]: 3, [STOCK]: 3, [DEFAULT]: 0 }, "tie"],
     [{ [HAND]: 3, [TUNED]: 3, [DEFAULT]: 0 }, "tie"],
-    [{ [HAND]: 3, [DEFAULT]: 0 }, "open"],
+    [{ [HAND]: 3, [DEFAULT]: 0 }, undefined],
   ])("are decided by stock LangGraph, and never by the default: %j", (recovered, lead) => {
-    expect(faultFindings(faults(recovered)).map((finding) => finding.lead)).toEqual([lead]);
-  });
-
-  test("that a loop misses are named, if they are few", () => {
-    expect(faultFindings(faults({ [HAND]: 3, [STOCK]: 2 }))[0]?.text).toContain(
-      `recovers from 2 (not from \`${tried[2]}\`)`,
-    );
+    expect(findingsOf(countRules(faults(recovered)).faults)[0]?.lead).toBe(lead);
   });
 });
 
 test.each([
-  [5200, null, "prompts, and they hold 4.0% more tokens."],
-  [4000, "call 1", "prompts, and they hold 20.0% fewer tokens."],
-  [5000, "call 1", "prompts, though they are as long."],
-  [5000, null, "the same by hand and on stock LangGraph: 5,000."],
-])(
-  "stock LangGraph's %i tokens, with a first difference at %s",
-  (inputTokens, firstDifference, ending) => {
-    const p95Ms = [1, 1, 1, 1, 1];
-    const rows = [debate(HAND, "fast", p95Ms), debate(STOCK, "fast", p95Ms, { inputTokens })];
-    const parity: Results["parity"] = [
-      { loops: [HAND, STOCK], required: false, runs: 1, firstDifference },
-    ];
-    const [finding] = tokenFindings([{ ...results("debate", rows), parity }]);
-    expect(finding?.text.slice(-ending.length)).toBe(ending);
-  },
-);
+  [{ inputTokens: 5200 }, "tie"],
+  [{ inputTokens: 6000 }, HAND],
+  [{ inputTokens: 4000 }, TUNED],
+  [{ inputTokens: 4000, failures: 1 }, "open"],
+])("against 5,000 tokens, LangGraph with %j gives %s", (metrics, lead) => {
+  const rows = [debate(HAND, "fast", [1]), debate(STOCK, "fast", [1], metrics)];
+  expect(findingsOf(tokenRule([results("debate", rows)]))[0]?.lead).toBe(lead);
+});
 
 describe("the lines of an agent with tools", () => {
+  const agentLines = (stored, loop) => writtenLines(stored, loop, "loop", "tools")?.score;
+
   test("are stock LangGraph's one file, and less than that for the quick start", () => {
     const stored = [results("source", countLines())];
     const file = sourceLines(`${import.meta.dirname}/../../../loops/stock/agent.ts`);
@@ -78,29 +66,45 @@ describe("the lines of an agent with tools", () => {
       loops.map((loop) => row(loop, { part }, { lines: count }));
     const own = [...lines("loop", [HAND, STOCK, "shared"], 10), ...lines("tools", [HAND], 5)];
     const stored = [results("source", [...own, ...lines("adapter", [HAND, STOCK], 100)])];
-    expect([HAND, STOCK, TUNED].map((loop) => agentLines(stored, loop))).toEqual([25, 10, 0]);
-    expect(linesNote(stored)).toContain("is left out");
-    expect(linesNote([results("source", own)])).toContain("of whole files");
+    expect([HAND, STOCK, TUNED].map((loop) => agentLines(stored, loop))).toEqual([
+      25,
+      10,
+      undefined,
+    ]);
   });
 });
 
-describe("the bundle", () => {
-  const text = (...stored: Results[]): string => bundleBlocks(stored, () => []).join("\n");
+describe("saved state", () => {
+  const saved = (part, byLoop) => [
+    results(
+      "durability",
+      Object.entries(byLoop).map(([loop, metrics]) => row(loop, { part, store: "file" }, metrics)),
+    ),
+  ];
 
-  test("holds a loop against the hand-written one on the same client", () => {
-    const rows = [rung(HAND, 0.1), rung("handwritten-chatopenai", 1), rung(STOCK, 4)];
-    expect(text(results("overhead", rows))).toContain(
-      "stock LangGraph takes 4.00 ms and the hand-written loop 1.00 ms, 4.00×",
-    );
+  test.each([
+    [10, TUNED],
+    [9, "open"],
+  ])("with %i of stock LangGraph's 10 forks right, the lead is %s", (forked, lead) => {
+    const stored = saved("fork", {
+      [HAND]: { forks: 0 },
+      [TUNED]: { forks: 10, forked: 10 },
+      [STOCK]: { forks: 10, forked },
+    });
+    expect(findingsOf(countRules(stored).forks)).toMatchObject([{ lead, rival: STOCK }]);
   });
 
-  test("tells LangChain's summarising from ours", () => {
-    const summarised = (loop: string, strategy: string, modelCalls: number): Row =>
-      row(loop, { strategy, reasoning: "dropped" }, { modelCalls });
-    const ours = ["none", "trim", "summarise"].map((strategy) => summarised(HAND, strategy, 88));
-    const both = text(results("context", [summarised(STOCK, "summarise", 91), ...ours]));
-    expect(both).toMatch(/our summarising takes 88 calls.*stock LangGraph, takes 91 calls/);
-    expect(both).not.toContain("no row of");
-    expect(text(results("context", ours))).toContain("no row of LangChain's own summarising");
+  test("older results speak of tuned LangGraph, and not of forks or a database", () => {
+    const kills = { kills: 5, finished: 5 };
+    const { crash, forks, database } = countRules(
+      saved("crash", { [HAND]: kills, [TUNED]: kills }),
+    );
+    expect(findingsOf(crash, forks, database)).toMatchObject([{ lead: "tie", rival: TUNED }]);
+  });
+
+  test("LangGraph's leanest set-up decides on storage", () => {
+    const sizes = { [HAND]: { bytesAt50Steps: 8e4 }, [STOCK]: { bytesAt50Steps: 3e7 } };
+    const lead = (more) => findingsOf(storageRule(saved("crash", { ...sizes, ...more })))[0]?.lead;
+    expect([lead({}), lead({ [TUNED]: { bytesAt50Steps: 8.1e4 } })]).toEqual([HAND, "tie"]);
   });
 });

@@ -1,91 +1,116 @@
-// Every conclusion that the results support, grouped by the side that wins.
+// The evaluator of the rules, which names a winner for each, and the tables that show the findings.
 
-import { MARGIN, STEADY_ROUNDS } from "../../core/comparison.ts";
-import { bulletList } from "../../core/markdown.ts";
-import { capital } from "../../core/numbers.ts";
-import { faultFindings, tokenFindings } from "./behaviour.ts";
-import { capacityFindings } from "./break-even.ts";
-import { type Finding, HAND, modelOf, type Stored, TUNED } from "./evidence.ts";
-import { agentLineFindings, graphLineFindings } from "./lines.ts";
-import {
-  crashFindings,
-  databaseFindings,
-  forkFindings,
-  raceFindings,
-  storageFindings,
-} from "./persistence.ts";
-import { comparisons, cpuComparison, cpuFinding, latencyFinding } from "./speed.ts";
+import { exactly } from "../../core/comparison.ts";
+import { capital, NO_FIGURE, ratioText } from "../../core/numbers.ts";
+import type { Estimate } from "../../core/statistics.ts";
+import { type Column, type Table, tableOf } from "../../core/table.ts";
+import { columnTitle, HAND, type Lead, LOOPS, nameOf, STOCK, TUNED } from "./evidence.ts";
+import { leadOf } from "./speed.ts";
 
-const GROUPS = [
-  { lead: HAND, title: "When the hand-written loop wins" },
-  { lead: TUNED, title: "When LangGraph wins" },
-  { lead: "tie", title: "When it does not matter" },
-  { lead: "open", title: "Not settled" },
-] as const;
-
-export const VERDICT_RULE =
-  `A side wins on time only if the whole 95% interval shows a gap of over ${MARGIN}, and it is a tie if the interval rules such a gap out. ` +
-  `Either verdict needs ${STEADY_ROUNDS} rounds.`;
-
-/** The findings on all but speed and tokens. */
-export function abilityFindings(stored: Stored): Finding[] {
-  return [
-    faultFindings,
-    agentLineFindings,
-    graphLineFindings,
-    crashFindings,
-    databaseFindings,
-    forkFindings,
-    raceFindings,
-    storageFindings,
-  ].flatMap((find) => find(stored));
+/** One loop's figure. The score is what a rule compares. */
+export interface Reading {
+  readonly text: string;
+  readonly score?: number;
 }
 
-function findingsOf(stored: Stored): Finding[] {
-  const cpu = cpuComparison(stored);
-  const latencies = [
-    comparisons(stored, "load", "p95Ms", { profile: "chat", load: "closed" }),
-    comparisons(stored, "debate", "p95Ms"),
-    comparisons(stored, "workload", "turnP95Ms"),
-  ].flatMap((all) => {
-    const rising = all.toSorted(
-      (a, b) => Number(a.base.params.concurrency) - Number(b.base.params.concurrency),
-    );
-    const busiest = [...new Map(rising.map((one) => [modelOf(one.base), one])).values()];
-    return all.map((one) => ({ ...latencyFinding(one), minor: !busiest.includes(one) }));
+/** One line of a table with a column for each loop. All its text is plain. */
+export interface Measure {
+  /** Says what was measured, and under which conditions. */
+  readonly title: string;
+  /** Gives undefined where the loop was not measured. */
+  read(loop: string): Reading | undefined;
+  /** What a reader must know to weigh the figures. */
+  readonly note?: string;
+}
+
+export interface Rule extends Measure {
+  readonly suite: string;
+  readonly topic: string;
+  /** The forms of LangGraph that may stand for its side. The first with a reading does. */
+  readonly rivals?: readonly string[];
+  /** The lower score wins unless this is set. */
+  readonly higherWins?: boolean;
+  /** The share by which the scores must differ. */
+  readonly margin?: number;
+  /** The winner, where scores cannot name it. A timing has its `ratio` too. */
+  readonly lead?: Lead;
+  readonly ratio?: Estimate | null;
+  /** Why no winner can be named, whatever the figures. */
+  readonly doubt?: string;
+}
+
+export interface Finding extends Rule {
+  readonly lead: Lead;
+  readonly rival: string;
+  /** The finding in whole sentences. */
+  readonly text: string;
+}
+
+/** Gives a finding for each rule that has a reading of both sides. Two scores of zero settle nothing. */
+export function findingsOf(...rules: readonly (Rule | undefined)[]): Finding[] {
+  return rules.flatMap((rule) => {
+    const rival = rule && (rule.rivals ?? [STOCK, TUNED]).find(rule.read);
+    const [ours, theirs] = rival ? [HAND, rival].map(rule.read) : [];
+    if (!rule || !rival || !ours || !theirs) return [];
+    const ratio = Number(theirs.score) / Number(ours.score);
+    const scored = leadOf(exactly(rule.higherWins ? 1 / ratio : ratio), rule.margin ?? 0);
+    const figures = `${ours.text} on ${nameOf(HAND)} and ${theirs.text} on ${nameOf(rival)}`;
+    const sentence = `${rule.title}: ${figures}${rule.ratio ? `, a ratio of ${ratioText(rule.ratio)}` : ""}.`;
+    const note = [rule.doubt && `No side wins, since ${rule.doubt}.`, rule.note]
+      .filter(Boolean)
+      .join(" ");
+    const lead = rule.doubt ? "open" : (rule.lead ?? scored);
+    return { ...rule, rival, lead, note, text: `${sentence} ${note}`.trim() };
   });
+}
+
+const WINNERS = { [HAND]: "Hand-written", [TUNED]: "LangGraph", tie: "Tie", open: "Not settled" };
+const MEASURE: Column<Measure> = { title: "Measure", align: "left", cell: ({ title }) => title };
+const WINNER: Column<Finding> = {
+  title: "Winner",
+  align: "left",
+  cell: ({ lead }) => WINNERS[lead],
+};
+
+function loopColumn(loop: string): Column<Measure> {
+  return { title: columnTitle(loop), cell: ({ read }) => read(loop)?.text ?? NO_FIGURE };
+}
+
+/** The table has a column for each of `loops` that has a figure, and then the columns in `more`. */
+export function measureTable<T extends Measure>(
+  measures: readonly T[],
+  loops: readonly string[] = LOOPS,
+  more: readonly Column<T>[] = [],
+): Table {
+  const measured = loops.filter((loop) => measures.some(({ read }) => read(loop)));
+  return tableOf(measures, [MEASURE, ...measured.map(loopColumn), ...more]);
+}
+
+function notesOf(findings: readonly Finding[]): string[] {
   return [
-    ...latencies,
-    ...(cpu ? [cpuFinding(stored, cpu)] : []),
-    ...capacityFindings(stored),
-    ...tokenFindings(stored),
-    ...abilityFindings(stored),
+    ...new Set(findings.flatMap(({ topic, note }) => (note ? `${capital(topic)}: ${note}` : []))),
   ];
 }
 
-function groups(findings: readonly Finding[], item: (finding: Finding) => string): string[] {
-  return GROUPS.flatMap(({ lead, title }) => {
-    const items = findings.filter((finding) => finding.lead === lead).map(item);
-    return items.length > 0 ? [`### ${title}`, bulletList(items)] : [];
-  });
-}
-
-/** For the first page: the settled findings in short, with only the busiest load of each model. */
-export function winnerBlocks(stored: Stored): string[] {
-  const settled = findingsOf(stored).filter(({ lead, minor }) => lead !== "open" && !minor);
-  const blocks = groups(
-    settled,
-    ({ topic, text, brief = text }) => `**${capital(topic)}.** ${brief}`,
+/** Who wins where, with a column for each side. */
+export function winnerTable(findings: readonly Finding[]): Table {
+  const usual = findings[0]?.rival ?? STOCK;
+  const langGraph: Column<Finding> = {
+    title: columnTitle(usual),
+    cell: ({ read, rival }) =>
+      `${read(rival)?.text}${rival === usual ? "" : ` on ${nameOf(rival)}`}`,
+  };
+  const sorted = Object.keys(WINNERS).flatMap((side) =>
+    findings.filter(({ lead }) => lead === side),
   );
-  return blocks.length > 0 ? ["## Which to choose", ...blocks] : [];
+  return { ...measureTable(sorted, [HAND], [langGraph, WINNER]), notes: notesOf(sorted) };
 }
 
-export function findingBlocks(stored: Stored): string[] {
-  const blocks = groups(findingsOf(stored), ({ text }) => text);
-  if (blocks.length === 0) return [];
-  return [
-    "## Every finding",
-    `A ratio is LangGraph's figure divided by the hand-written loop's, round by round, with its 95% interval in brackets. ${VERDICT_RULE} More \`--rounds\` narrow the interval.`,
-    ...blocks,
-  ];
+/** Every form of LangGraph, with the ratio of each timing. */
+export function findingTable(findings: readonly Finding[]): Table {
+  const ratio: Column<Finding> = {
+    title: "Ratio",
+    cell: ({ ratio }) => (ratio ? ratioText(ratio) : ""),
+  };
+  return { ...measureTable(findings, undefined, [ratio, WINNER]), notes: notesOf(findings) };
 }

@@ -1,74 +1,89 @@
 // The answer to the project's question: in short for the report and the README, and in full for the evidence page.
 import { bulletList, markdownText } from "../../core/markdown.ts";
+import { counted, figure } from "../../core/numbers.ts";
 import { markdownTable } from "../../core/table.ts";
-import { breakEvenBlocks, breakEvenCaption } from "./break-even.ts";
+import { breakEvenBlocks, breakEvenCaption, breakEvenMeasures } from "./break-even.ts";
 import { bundleBlocks, type Chart } from "./bundle.ts";
 import { claimBlocks, verdictBlocks } from "./claims.ts";
 import { comparedIn } from "./compared.ts";
-import type { Stored } from "./evidence.ts";
-import { findingBlocks, winnerBlocks } from "./findings.ts";
-import { headlineBlocks, sideBySideBlocks } from "./headline.ts";
-import { peerBlocks } from "./peers.ts";
+import { LOOPS, type Stored, soundRun } from "./evidence.ts";
+import { findingsOf, findingTable, measureTable, winnerTable } from "./findings.ts";
+import { allFindings, countRules, latencyRules, tokenRule } from "./rules.ts";
 import { answerSentences } from "./sentences.ts";
+import { VERDICT_RULE } from "./speed.ts";
 import { mainTable } from "./table.ts";
-import { versionBlocks } from "./versions.ts";
 
 const HEADLINE = /(<!-- headline -->).*?(<!-- \/headline -->)/s;
+const CLAIMS = "Common claims, tested";
 
-function titled(title: string, blocks: readonly string[]): string[] {
-  return blocks.length > 0 ? [`## ${title}`, ...blocks] : [];
+/** A part without blocks is left out. */
+function partsOf(parts: Record<string, readonly string[] | false | undefined>): string[] {
+  return Object.entries(parts).flatMap(([title, blocks]) =>
+    blocks && blocks.length > 0 ? [`## ${title}`, ...blocks] : [],
+  );
 }
 
-/** The first page. A part with no results is left out. `evidence` is the path of the evidence page. */
+/** Gives the report's first page. `evidence` is the path of the evidence page. */
 export function answerBlocks(stored: Stored, chart: Chart, evidence: string): string[] {
   const compared = comparedIn(stored);
-  const sentences = answerSentences(stored).map(markdownText);
+  const sentences = answerSentences(stored).map((text, at) => `${at + 1}. ${markdownText(text)}`);
+  const settled = allFindings(stored, "highest").filter(({ lead }) => lead !== "open");
   const table = mainTable(stored);
   const picture = chart("break-even");
-  return [
-    ...titled(
-      "What was compared",
-      compared
-        ? [
-            markdownText(compared.work),
-            bulletList(compared.loops.map(markdownText)),
-            markdownText(compared.model),
-          ]
-        : [],
-    ),
-    ...titled(
-      "The answer",
-      sentences.length > 0 ? [sentences.map((text, at) => `${at + 1}. ${text}`).join("\n")] : [],
-    ),
-    ...titled("Latency, tokens and cache hits under load", table ? [markdownTable(table)] : []),
-    ...titled(
-      "When users begin to wait",
-      picture.length > 0 ? [...picture, breakEvenCaption(stored, evidence)] : [],
-    ),
-    ...winnerBlocks(stored),
-    ...verdictBlocks(stored, evidence),
-  ];
+  return partsOf({
+    "What was compared": compared && [
+      markdownText(compared.work),
+      bulletList(compared.loops.map(markdownText)),
+      markdownText(compared.model),
+    ],
+    "The answer": sentences.length > 0 && [sentences.join("\n")],
+    "Latency, tokens and cache hits under load": table && [markdownTable(table)],
+    "When users begin to wait": picture.length > 0 && [
+      ...picture,
+      breakEvenCaption(stored, evidence),
+    ],
+    "Which to choose": settled.length > 0 && [markdownTable(winnerTable(settled))],
+    [CLAIMS]: verdictBlocks(stored, evidence),
+  });
 }
 
-/** All that the first page rests on, and all that it has no room for. */
+/** Gives all that the first page rests on, and all that it has no room for. */
 export function evidenceBlocks(stored: Stored, chart: Chart): string[] {
-  return [
-    ...titled("The loops side by side", sideBySideBlocks(stored)),
-    ...breakEvenBlocks(stored),
-    ...findingBlocks(stored),
-    ...titled("Other versions of LangGraph", versionBlocks(stored)),
-    ...titled("Other frameworks", peerBlocks(stored)),
-    ...bundleBlocks(stored, chart),
-    ...claimBlocks(stored),
-  ];
+  const findings = allFindings(stored, "every");
+  return partsOf({
+    "Every finding": findings.length > 0 && [
+      `Stock LangGraph stands for its side wherever it was measured. A ratio is its figure over the hand-written loop's, round by round, with the 95% interval in brackets. ${VERDICT_RULE}`,
+      markdownTable(findingTable(findings)),
+    ],
+    "The break-even point": breakEvenBlocks(stored),
+    "The four things that a framework bundles": bundleBlocks(stored, chart),
+    [CLAIMS]: claimBlocks(stored),
+  });
+}
+
+/** The README's table has only the lines for which every loop of the debate has a figure. */
+function headlineBlocks(stored: Stored): string[] {
+  const debate = soundRun(stored, "debate");
+  const loops = LOOPS.filter((name) => debate?.rows.some(({ loop }) => loop === name));
+  const measures = [
+    ...findingsOf(
+      ...latencyRules(stored, "highest").filter(({ suite }) => suite !== "workload"),
+      tokenRule(stored),
+    ),
+    ...breakEvenMeasures(stored),
+    countRules(stored).agentCode,
+  ].filter(({ read }) => loops.every(read));
+  if (!debate || loops.length === 0 || measures.length === 0)
+    return ["The stored results hold no headline figure."];
+  const calls = figure(debate.rows[0]?.metrics.modelCalls);
+  const conditions = `A debate takes ${calls} model calls, and we measured on ${counted(debate.provenance.cores, "core")}. ${comparedIn(stored)?.model}`;
+  return [markdownTable(measureTable(measures, loops)), conditions];
 }
 
 /** A README without the two marks is returned as it is. */
 export function withHeadline(readme: string, stored: Stored): string {
-  const blocks = headlineBlocks(stored);
-  const body = blocks.length > 0 ? blocks : ["The stored results hold no headline figure."];
   return readme.replace(HEADLINE, (_, open, close) => {
-    const text = [open, ...body, close].join("\n\n");
+    const text = [open, ...headlineBlocks(stored), close].join("\n\n");
     return readme.includes("\r\n") ? text.replaceAll("\n", "\r\n") : text;
   });
 }

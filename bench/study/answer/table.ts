@@ -9,6 +9,7 @@ import { type Column, type Table, tableOf } from "../../core/table.ts";
 import { FEW_SAMPLES, GATEWAY_BOUND, tooFewFor } from "../../suites/tables.ts";
 import {
   columnTitle,
+  failedText,
   HAND,
   inOrder,
   mainWork,
@@ -17,7 +18,6 @@ import {
   type Stored,
   soundRun,
 } from "./evidence.ts";
-import { outOf } from "./persistence.ts";
 import { cpuText } from "./speed.ts";
 
 const FULL = "§";
@@ -73,8 +73,7 @@ export function mainTable(stored: Stored): Table | undefined {
   function p95(row: Row): string {
     if (row.metrics[metric] == null) return "none finished";
     const own = marks.map(({ mark, applies }) => (applies(row) ? mark : "")).join("");
-    const failed = row.metrics.failures ? `, ${outOf(row, "failures", "runs")} failed` : "";
-    return timeText(row.metrics[metric]) + own + failed;
+    return timeText(row.metrics[metric]) + own + failedText(row);
   }
   const reported = (
     title: string,

@@ -17,17 +17,13 @@ import type { CacheName } from "../../gateway/cache/models.ts";
 import { ShadowCache, type Shadowed } from "../../gateway/cache/shadow.ts";
 import type { Backend } from "../../gateway/call.ts";
 import { Survey, type Surveyed } from "../../gateway/diagnosis/survey.ts";
-import { type Ledger, runOf, type WireTotals, withShareOf } from "../../gateway/ledger.ts";
+import { type Ledger, runOf } from "../../gateway/ledger.ts";
 import { type Difference, firstPromptDifference } from "../../gateway/parity.ts";
 import type { TurnAccount } from "../../gateway/plays.ts";
 import { SIMULATED_MODEL } from "../../gateway/profiles.ts";
 import { Gateway } from "../../gateway/server.ts";
 import { modelList } from "../../gateway/standalone.ts";
-import {
-  type FaultCounts,
-  type FaultSettings,
-  FaultyProvider,
-} from "../../study/suites/faults/provider.ts";
+import { addTotals, type Totals } from "../../gateway/totals.ts";
 import { type RecordedRun, type RunRecording, readRecording } from "../../traffic/recording.ts";
 import type { AgentSeal, Findings, SealRequest } from "./seals.ts";
 
@@ -44,7 +40,8 @@ export type BackendSpec =
   | ({ readonly kind: "simulated" } & SimulatorSettings)
   | { readonly kind: "live"; readonly live: LiveSettings; readonly shadow?: CacheName }
   | ({ readonly kind: "recorded"; readonly path: string } & SimulatorSettings)
-  | ({ readonly kind: "faulty" } & FaultSettings);
+  /** The module exports `createProvider(settings)`, whose result has a `backend`. */
+  | { readonly kind: "module"; readonly url: string; readonly settings: unknown };
 
 /** What the plan of a run needs to know of a workload file. */
 export interface WorkloadFacts {
@@ -65,7 +62,7 @@ export class GatewayHost {
   #shadow: ShadowCache | undefined;
   /** A recording is read once, however many trials play it. */
   #loaded: { path: string; played: Replay | RunRecording } | undefined;
-  #faulty: FaultyProvider | undefined;
+  #fromModule: { readonly backend: Backend } | undefined;
   /** A workload file's script answers in place of ours. */
   #scripts: Script[] | undefined;
   #scriptFault: string | undefined;
@@ -141,7 +138,7 @@ export class GatewayHost {
 
   /** Starts a trial with an empty ledger and a cold simulated cache. `around` cannot cross between processes. */
   async begin(spec: BackendSpec, around?: (model: Backend) => Backend): Promise<void> {
-    const model = this.#backendFor(spec);
+    const model = await this.#backendFor(spec);
     const backend = around?.(model) ?? model;
     const open = new Map<string, number>();
     this.#openCalls = open;
@@ -184,12 +181,9 @@ export class GatewayHost {
     return { scripted, tasks: workload.prompts?.length ?? 0, tools };
   }
 
-  async faultCounts(): Promise<FaultCounts> {
-    return this.#faulty?.counts ?? { requests: 0, injected: {} };
-  }
-
-  async openMs(conversation: string): Promise<number | null> {
-    return this.#faulty?.openMs(conversation) ?? null;
+  /** Calls a method of the provider that a module made. */
+  async ask(method: string, ...args: unknown[]): Promise<unknown> {
+    return Reflect.get(Object(this.#fromModule), method).apply(this.#fromModule, args);
   }
 
   /** Marks runs of a live trial as finished. Gives what went wrong with the recording, if anything. */
@@ -227,7 +221,7 @@ export class GatewayHost {
   }
 
   /** Throws if a workload file's script has failed, since the counts are then worthless. */
-  async totals(runIds: readonly string[]): Promise<WireTotals> {
+  async totals(runIds: readonly string[]): Promise<Totals> {
     if (this.#scriptFault) throw new Failure(this.#scriptFault, { culprit: "workload" });
     return this.gateway.ledger.totals(runIds);
   }
@@ -236,7 +230,7 @@ export class GatewayHost {
    * A user's code may call with no run's key. Such calls are shared out among the runs, timed or not,
    * in proportion to their own calls. `started` is the number of all runs.
    */
-  async totalsWithUnkeyed(runIds: readonly string[], started: number): Promise<WireTotals> {
+  async totalsWithUnkeyed(runIds: readonly string[], started: number): Promise<Totals> {
     const { ledger } = this.gateway;
     const own = await this.totals(runIds);
     const prefixOf = (id: string): string => id.replace(/-(ramp)?\d+(@.*)?$/, "");
@@ -245,7 +239,7 @@ export class GatewayHost {
       this.#idPrefixes.has(prefixOf(id)) ? "keyed" : "unkeyed",
     );
     const share = ratio(own.calls, ledger.totals(keyed).calls) ?? runIds.length / started;
-    return withShareOf(own, ledger.totals(unkeyed), share);
+    return addTotals(own, ledger.totals(unkeyed), share);
   }
 
   async bestReadTokens(bursts: string[][]): Promise<number[]> {
@@ -265,12 +259,13 @@ export class GatewayHost {
     this.#kept = [];
   }
 
-  #backendFor(spec: BackendSpec): Backend {
+  async #backendFor(spec: BackendSpec): Promise<Backend> {
     const scripts = this.#scripts;
     if (spec.kind === "simulated") return simulator({ scripts, ...spec });
-    if (spec.kind === "faulty") {
-      this.#faulty = new FaultyProvider(spec);
-      return this.#faulty.backend;
+    if (spec.kind === "module") {
+      const provider = (await import(spec.url)).createProvider(spec.settings);
+      this.#fromModule = provider;
+      return provider.backend;
     }
     if (spec.kind === "recorded") {
       const played = this.#playable(spec.path);

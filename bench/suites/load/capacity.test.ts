@@ -1,11 +1,12 @@
 import { assert, double, integer, property } from "fast-check";
 import { expect, test } from "vitest";
 import { normal, seededRandom } from "../../../shared/random.ts";
+import { SIMULATED } from "../../runner/model-source.ts";
 import { capacityOf, guessOnLevel, measuredBreakEven, nextLevel, widerLevels } from "./capacity.ts";
 import { capacitiesIn, checkText } from "./check.ts";
 import { fixedLevels, planSearches } from "./plan.ts";
 import { breakEven, costRow } from "./prediction.ts";
-import { capacityTable, goalFindings } from "./view.ts";
+import { capacityTable } from "./view.ts";
 
 function level(slowdowns, more = {}) {
   const rounds = slowdowns.map((slowdown) => ({ metrics: { slowdown }, samplesMs: [] }));
@@ -142,7 +143,7 @@ test("a cost is taken from the fullest process, and for a stream from the slowes
 });
 
 test("the full plan searches on two models, and gives all loops one level on chat", () => {
-  const searches = planSearches({ source: { kind: "simulated" }, stream: false, quick: false });
+  const searches = planSearches({ source: SIMULATED, stream: false, quick: false });
   expect(
     searches.map((s) => [s.profile, s.stream, s.probes > 0, ...fixedLevels(s, "handwritten")]),
   ).toEqual([
@@ -151,15 +152,4 @@ test("the full plan searches on two models, and gives all loops one level on cha
     ["chat", true, false, 100],
     ["chat", false, false, 2_500],
   ]);
-});
-
-test.each([
-  [level(HELD, { peakRssMb: 499 }), "is met"],
-  [level(HELD, { peakRssMb: 500 }), "is missed"],
-  [level(SLOW, { peakRssMb: 400 }), "is missed"],
-  [level([1.02, 1.15], { peakRssMb: 400 }), "is inconclusive"],
-])("the target of a thousand debates, case %#", (figures, verdict) => {
-  const params = { profile: "hosted", stream: false, concurrency: 1_000 };
-  expect(goalFindings([{ loop: "handwritten", params, ...figures }])[0]).toContain(verdict);
-  expect(goalFindings([{ loop: "langgraph", params, ...figures }])).toEqual([]);
 });

@@ -1,18 +1,13 @@
 import { FAILED, MEMORY, metric } from "../../core/columns.ts";
-import {
-  comparisonText,
-  type Pair,
-  pairsOf,
-  ratioOf,
-  saturationOf,
-} from "../../core/comparison.ts";
+import { pairsOf } from "../../core/comparison.ts";
 import { markdownCode, markdownText } from "../../core/markdown.ts";
-import { figure, listed, ratioText } from "../../core/numbers.ts";
+import { figure } from "../../core/numbers.ts";
 import type { Results, Row } from "../../core/results.ts";
-import { gatewayBound, loadText } from "../../core/rows.ts";
-import type { Block, Section } from "../../core/section.ts";
+import { gatewayBound } from "../../core/rows.ts";
+import type { Block, Detail, Section } from "../../core/section.ts";
 import { samplesNeededFor } from "../../core/statistics.ts";
 import { type Column, type Table, tableOf, withoutEmptyColumns } from "../../core/table.ts";
+import { P95, TURN_P95 } from "../../core/wording.ts";
 import {
   agentNotes,
   conditions,
@@ -29,6 +24,9 @@ import {
   instrumentTable,
   latencyTable,
   legendFor,
+  pairFinding,
+  RATIO_METHOD,
+  ratioTable,
   summaryTable,
   tokenTable,
 } from "../tables.ts";
@@ -50,15 +48,33 @@ export function workloadSummary(results: Results): Block[] {
 }
 
 export function workloadSection(results: Results): Section {
-  const section = results.recording ? conversationsSection(results) : tasksSection(results);
+  const { rows, parity, recording, provenance } = results;
+  const unit = recording ? "timed conversation" : "timed run";
+  const same =
+    provenance.source === "live" && !recording ? "reached the same transcript" : undefined;
+  const details: Detail[] = [
+    { title: "Ratios", blocks: [RATIO_METHOD, ratios(results)] },
+    { title: "First text and the loop's own time", blocks: recording ? [ownTimeTable(rows)] : [] },
+    { title: "Tokens and cache hits", blocks: [tokenTable(rows)] },
+    { title: "Why the cache missed", blocks: [missTable(rows)] },
+    {
+      title: recording ? "Whole conversations" : "Latency",
+      blocks: [{ ...latencyTable(rows), notes: legendFor(rows, 99) }],
+    },
+    { title: "The instrument", blocks: [instrumentTable(rows)] },
+  ];
   return {
-    ...section,
-    table: section.table && withoutEmptyColumns(section.table),
-    details: section.details.map((one) => ({ ...one, blocks: one.blocks.map(measuredOnly) })),
+    ...(recording ? aboutConversations(results) : aboutTasks(results)),
+    findings: parity.flatMap((pair) => [
+      ...pairsOf(rows, pair).map((both) => pairFinding(both, recording ? TURN_P95 : P95)),
+      parityFinding(pair, unit, same),
+    ]),
+    table: withoutEmptyColumns(recording ? turnTable(results) : summaryTable(rows)),
+    details: details.map((one) => ({ ...one, blocks: one.blocks.map(measuredOnly) })),
   };
 }
 
-/** A service that was already running, for one, has no figure for CPU or memory. */
+/** Drops the columns that have no figure, such as the CPU time of a service that was already running. */
 function measuredOnly(block: Block): Block {
   if (typeof block === "string") return block;
   const table = withoutEmptyColumns(block);
@@ -68,54 +84,29 @@ function measuredOnly(block: Block): Block {
   return hasFigures ? table : { ...table, rows: [] };
 }
 
-function tasksSection(results: Results): Section {
-  const { rows, parity, provenance } = results;
-  const same = provenance.source === "live" ? "reached the same transcript" : undefined;
+function aboutTasks(results: Results): Pick<Section, "setting" | "limits"> {
+  const { rows, provenance } = results;
   return {
     setting: `The work is that of ${markdownCode(String(rows[0]?.params.workload))}. Latency is that of a whole run, and tokens are means per run. ${[conditions(results), ...sampleText(results)].join(" ")}`,
-    findings: parity.flatMap((pair) => [
-      ...pairsOf(rows, pair).map(finding),
-      parityFinding(pair, "timed run", same),
-    ]),
-    table: summaryTable(rows),
-    details: [
-      { title: "Latency", blocks: [{ ...latencyTable(rows), notes: legendFor(rows, 99) }] },
-      { title: "Tokens and cache hits", blocks: [tokenTable(rows)] },
-      { title: "Why the cache missed", blocks: [missTable(rows)] },
-      { title: "The instrument", blocks: [instrumentTable(rows)] },
-    ],
     limits: [
       LIMITS[provenance.source],
       "Time, CPU and memory include the workload's own tools, on every loop.",
-      "A ratio is taken round by round, and has its 95% interval. One that spans 1 shows no difference.",
     ],
   };
 }
-
-function finding(pair: Pair): string {
-  const { base, other } = pair;
-  const where = `On ${markdownCode(String(base.params.profile))} with ${loadText(base.params)}`;
-  const [p95, cpu] = (["p95Ms", "cpuMsPerCall"] as const).map((name) =>
-    ratioText(ratioOf(pair, name)),
-  );
-  return `${where}, ${markdownCode(other.loop)} over ${markdownCode(base.loop)} is ${p95} in p95${saturationOf(pair)}, and ${cpu} in CPU per call.`;
-}
-
-// How the workload suite shows its results on a recording of conversations.
 
 function conversationsSummary(results: Results): Block[] {
   const { rows, agents } = results;
   return [
     turnTable(results),
     `${playedText(results)} Tokens are means per conversation.`,
-    ratioTable(results),
+    ratios(results),
     ...(agents ? [ownTimeTable(rows)] : []),
     missTable(rows),
   ];
 }
 
-function conversationsSection(results: Results): Section {
-  const { rows, parity } = results;
+function aboutConversations(results: Results): Pick<Section, "setting" | "limits"> {
   return {
     setting: [
       markdownText(playedText(results)),
@@ -123,24 +114,9 @@ function conversationsSection(results: Results): Section {
       conditions(results),
       ...recordingSource(results),
     ].join(" "),
-    findings: parity.flatMap((pair) => [
-      ...pairsOf(rows, pair).map(turnFinding),
-      parityFinding(pair, "timed conversation"),
-    ]),
-    table: turnTable(results),
-    details: [
-      { title: "First text and the loop's own time", blocks: [ownTimeTable(rows)] },
-      { title: "Tokens and cache hits", blocks: [tokenTable(rows)] },
-      { title: "Why the cache missed", blocks: [missTable(rows)] },
-      {
-        title: "Whole conversations",
-        blocks: [{ ...latencyTable(rows), notes: legendFor(rows, 99) }],
-      },
-      { title: "The instrument", blocks: [instrumentTable(rows)] },
-    ],
     limits: [
       "The replies are the recorded ones, whatever a loop sends. Tokens are counted from each request, and cache hits are those of the simulated cache.",
-      ...(rows[0]?.params.thinkMs
+      ...(results.rows[0]?.params.thinkMs
         ? []
         : [
             "Each user message follows the answer before it at once, so no cache entry expires between turns.",
@@ -150,7 +126,6 @@ function conversationsSection(results: Results): Section {
             "An agent has its own system prompt, and its own tools really run. A loop has the recorded ones.",
           ]
         : []),
-      ...(parity.length > 0 ? ["A ratio is taken round by round, and has its 95% interval."] : []),
     ],
   };
 }
@@ -210,27 +185,14 @@ function ownTimeTable(rows: readonly Row[]): Table {
   return { ...table, notes: [note] };
 }
 
-function ratioTable({ rows, parity }: Results): Table {
-  const sound = parity
-    .flatMap((pair) => pairsOf(rows, pair))
-    .filter(({ base, other }) => !base.metrics.failures && !other.metrics.failures);
-  return tableOf(sound, [
-    { title: "Model", align: "left", cell: ({ base }) => String(base.params.profile) },
-    { title: "Load", cell: ({ base }) => loadText(base.params) },
-    {
-      title: "Ratio of",
-      align: "left",
-      cell: ({ base, other }) => `${other.loop} over ${base.loop}`,
-    },
-    {
-      title: "Turn p95",
-      cell: (pair) => ratioText(ratioOf(pair, "turnP95Ms")) + saturationOf(pair),
-    },
-    { title: "CPU per call", cell: (pair) => ratioText(ratioOf(pair, "cpuMsPerCall")) },
-  ]);
+function ratios({ rows, parity, recording }: Results): Table {
+  const pairs = parity.flatMap((pair) => pairsOf(rows, pair));
+  return recording
+    ? ratioTable(pairs, { "Turn p95": "turnP95Ms", "CPU per call": "cpuMsPerCall" })
+    : ratioTable(pairs, { p95: "p95Ms", "CPU per call": "cpuMsPerCall" });
 }
 
-/** Only the lowest load is looked at, and each profile finds the same. */
+/** Takes each loop's first row, since misses are traced only at the lowest load, and every model has the same. */
 function missTable(rows: readonly Row[]): Table {
   const found = [...Map.groupBy(rows, ({ loop }) => loop)].flatMap(([loop, [first]]) =>
     missesIn(first as Row).map((miss) => ({ loop, ...miss })),
@@ -249,18 +211,4 @@ function sampleText({ sample }: Results): string[] {
   return [
     `This quick run was planned for ${figure(sample.played)} of the ${figure(sample.of)} tasks.`,
   ];
-}
-
-function turnFinding(pair: Pair): string {
-  const { base, other } = pair;
-  const where = `On ${markdownCode(String(base.params.profile))} with ${loadText(base.params)}`;
-  const [p95, cpu] = (["turnP95Ms", "cpuMsPerCall"] as const).map((name) =>
-    comparisonText(ratioOf(pair, name)),
-  );
-  const failing = [base, other].filter(({ metrics }) => metrics.failures);
-  if (failing.length > 0) {
-    return `${where}, no ratio is given, since conversations failed on ${listed(failing.map(({ loop }) => markdownCode(loop)))}.`;
-  }
-  const inCpu = ratioOf(pair, "cpuMsPerCall") ? ` In CPU per call it is ${cpu}.` : "";
-  return `${where}, ${markdownCode(other.loop)} over ${markdownCode(base.loop)} in a turn's p95 is ${p95}${saturationOf(pair)}.${inCpu}`;
 }

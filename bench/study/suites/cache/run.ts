@@ -1,15 +1,15 @@
 import { costOf, type Prices } from "../../../../shared/agent/prices.ts";
 import type { Outcome } from "../../../../shared/workloads/workload.ts";
-import type { Metrics } from "../../../core/metrics.ts";
+import { type Metrics, only } from "../../../core/metrics.ts";
 import { counted } from "../../../core/numbers.ts";
 import type { Row } from "../../../core/results.ts";
 import { total } from "../../../core/rows.ts";
 import { hitRate, ratio } from "../../../core/statistics.ts";
 import { notify } from "../../../core/terminal.ts";
-import type { WireTotals } from "../../../gateway/ledger.ts";
+import { metricsOf, type Totals, USAGE_METRICS } from "../../../gateway/totals.ts";
 import type { LoopName } from "../../../registry.ts";
-import type { Contestant } from "../../../runner/experiment.ts";
-import { contestantsOf, problemsOf, runExperiment } from "../../../runner/experiment.ts";
+import type { Participant } from "../../../runner/experiment.ts";
+import { participantsOf, problemsOf, runExperiment } from "../../../runner/experiment.ts";
 import { causeOf } from "../../../runner/figures.ts";
 import type { Measured, SuiteOptions } from "../../../runner/options.ts";
 import { assignmentOf, cacheOf } from "../../../runner/options.ts";
@@ -37,13 +37,13 @@ export function measureCaches(
   loops: readonly LoopName[],
   plan: readonly CacheConditions[],
 ): Promise<Measured> {
-  const contestants = contestantsOf(loops);
+  const contestants = participantsOf(loops);
   let bursts = 0;
   return withGateway(async (gateway) => {
     async function measure(
       worker: Worker,
       conditions: CacheConditions,
-      { name: loop }: Contestant,
+      { name: loop }: Participant,
     ): Promise<Result> {
       const { workload, mistake, cache, breakpoints, concurrency, profile, starts } = conditions;
       const { seed, stream } = options;
@@ -76,7 +76,11 @@ export function measureCaches(
             stream,
           },
           metrics: {
-            ...metricsOf(wire, { runs: concurrency, prices, bestReadTokens: best[at] as number }),
+            ...cacheMetrics(wire, {
+              runs: concurrency,
+              prices,
+              bestReadTokens: best[at] as number,
+            }),
             failures: failed.length,
           },
           ...(failed[0] && { note: causeOf(failed[0]) }),
@@ -88,9 +92,9 @@ export function measureCaches(
       return { rows: await Promise.all(rows), samples };
     }
 
-    const assign = ({ loop }: Required<Contestant>): Assignment =>
+    const assign = ({ loop }: Required<Participant>): Assignment =>
       assignmentOf(options, loop, new URL("./work.ts", import.meta.url));
-    const completed = await runExperiment<Required<Contestant>, CacheConditions, Result>({
+    const completed = await runExperiment<Required<Participant>, CacheConditions, Result>({
       gateway,
       contestants,
       quiet: options.quiet,
@@ -118,25 +122,20 @@ function problemIn(rows: readonly Row[]): string | undefined {
   return cause && `${counted(failures, "run")} failed. The first: ${cause}`;
 }
 
-function metricsOf(
-  { calls, usage, cacheReports }: WireTotals,
+function cacheMetrics(
+  totals: Totals,
   {
     runs,
     prices,
     bestReadTokens,
   }: { runs: number; prices: Required<Prices>; bestReadTokens: number },
 ): Metrics {
-  const { input, output, cacheRead, cacheWrite } = usage;
-  const cost = costOf(usage, prices);
+  const { input, cacheRead, cacheWrite } = totals.usage;
+  const cost = costOf(totals.usage, prices);
   return {
     runs,
-    modelCalls: calls / runs,
-    inputTokens: ratio(input, runs),
+    ...only(metricsOf(totals, runs), USAGE_METRICS),
     uncachedTokens: ratio(input && input - (cacheRead ?? 0) - (cacheWrite ?? 0), runs),
-    cacheWriteTokens: ratio(cacheWrite, runs),
-    cacheReadTokens: ratio(cacheRead, runs),
-    outputTokens: ratio(output, runs),
-    cacheHitRate: hitRate([{ input: cacheReports.input, cacheRead }]),
     bestHitRate: hitRate([{ input, cacheRead: bestReadTokens }]),
     costInInputTokens: ratio(cost && Math.round(cost * 1e6), runs),
     // Stored, so that the report does not change when the price list does.

@@ -13,6 +13,7 @@ import type { Suite } from "../../../suites/suite.ts";
 import { summaryTable } from "../../../suites/tables.ts";
 import { holdsDebates } from "../../../traffic/recording.ts";
 import { debateSection } from "./view.ts";
+import "./metrics.ts";
 
 export const debateSuite: Suite = {
   name: "debate",
@@ -27,9 +28,10 @@ export const debateSuite: Suite = {
 
 export async function runDebates(options: SuiteOptions): Promise<Measured> {
   const { source } = options;
-  if (source.kind === "recorded" && !holdsDebates(source.recording)) {
+  const recording = source.conversations ?? source.runs;
+  if (recording && !holdsDebates(recording)) {
     throw new InputError(
-      `the recording ${source.recording.name} holds no debates. Play it with --workload FILE or --suite workload.`,
+      `the recording ${recording.name} holds no debates. Play it with --workload FILE or --suite workload.`,
     );
   }
   const plan = planLoad(options, { calls: CALLS_PER_DEBATE, tasks: 1 });

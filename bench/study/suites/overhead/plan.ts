@@ -3,8 +3,9 @@
 // limit on a reply's size. `floor` takes its bodies from an untimed run of `handwritten`, so its memory
 // includes that loop's code.
 
-import { isBuiltIn, type LoopName } from "../../../registry.ts";
-import type { Contestant } from "../../../runner/experiment.ts";
+import type { LoopName } from "../../../registry.ts";
+import { kindOf } from "../../../registry.ts";
+import type { Participant } from "../../../runner/experiment.ts";
 import type { SuiteOptions } from "../../../runner/options.ts";
 
 /** With the answer, a run has 21 model calls. */
@@ -13,13 +14,13 @@ export const GROWTH_STEPS = [10, 50, 200] as const;
 /** The name of the rows of the A/A control: `handwritten` again, in processes of its own. */
 export const CONTROL = "handwritten-control";
 
-/** Runs of 21 calls. A cheap loop needs many to fill a window that can be timed. */
+/** A size counts runs of 21 calls. A cheap loop needs many to fill a window that can be timed. */
 interface Size {
   readonly warmUp: number;
   readonly batch: number;
 }
 
-/** These two are for a loop that is timed outside the ladder. */
+/** `LIGHT` and `HEAVY` are the sizes for a loop that is timed outside the ladder. */
 const LIGHT: Size = { warmUp: 320, batch: 120 };
 const HEAVY: Size = { warmUp: 100, batch: 20 };
 /**
@@ -96,9 +97,7 @@ export const LADDER = {
 
 export const STOCK = "langgraph-stock";
 export const TUNED = "langgraph";
-/** The findings name these, and leave the other rungs to the tables. */
-export const MAIN_LOOPS: readonly string[] = ["handwritten", "langgraph-default", STOCK, TUNED];
-/** Each has the changes of those before it. */
+/** Each of these rungs also has the changes of the rungs before it. */
 export const STOCK_CHANGES = [
   "langgraph-stock-limits",
   "langgraph-stock-summaries",
@@ -138,8 +137,8 @@ export interface RunSizes {
   readonly runs: number;
 }
 
-export interface Rung extends Required<Contestant> {
-  /** They run in this order. Memory is kept once taken, so the long runs come last. */
+export interface Rung extends Required<Participant> {
+  /** The trials run in this order. Memory is kept once taken, so the long runs come last. */
   readonly conditions: readonly RunSizes[];
 }
 
@@ -172,7 +171,7 @@ export function mainSizes(
   const first = { stream, warmUpRuns, rehearsals: REHEARSALS, rehearsalRuns: scaled(batch), runs };
   if (stream) return [first];
   // Another framework may stream by code that shares little with its plain calls.
-  if (!isBuiltIn(loop)) return [first, { ...first, stream: true }];
+  if (kindOf(loop) !== "builtIn") return [first, { ...first, stream: true }];
   // The plain runs have warmed all but the code that reads a stream.
   return [first, { ...first, stream: true, warmUpRuns: Math.ceil(warmUpRuns / 4), rehearsals: 1 }];
 }

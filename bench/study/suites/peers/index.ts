@@ -3,7 +3,8 @@
 import { Failure } from "../../../core/failure.ts";
 import { rounded } from "../../../core/metrics.ts";
 import { notify } from "../../../core/terminal.ts";
-import { isBuiltIn, type LoopName } from "../../../registry.ts";
+import type { LoopName } from "../../../registry.ts";
+import { kindOf } from "../../../registry.ts";
 import { isInstalled, isPeer, refuseMissing } from "../../../runner/contestants/peers.ts";
 import type { Measured, SuiteOptions } from "../../../runner/options.ts";
 import { type Suite, simulatedOnly } from "../../../suites/suite.ts";
@@ -29,7 +30,11 @@ import {
 import { anatomyOf } from "./prompts.ts";
 import { surplusOf } from "./sources.ts";
 import { footprintTable, headlineTable } from "./tables.ts";
-import { peersSection, targetTable } from "./view.ts";
+import { peersSection } from "./view.ts";
+import "../cache/metrics.ts";
+import "../faults/metrics.ts";
+import "../grades.ts";
+import "./metrics.ts";
 
 function neededBy(options: SuiteOptions): string[] {
   return [...loopsOf(options), ...featuresOf(options)];
@@ -51,7 +56,7 @@ export const peersSuite: Suite = {
       : undefined;
   },
   run: runPeers,
-  summary: (results) => [headlineTable(results), footprintTable(results), targetTable(results)],
+  summary: (results) => [headlineTable(results), footprintTable(results)],
   section: peersSection,
 };
 
@@ -65,13 +70,14 @@ export async function runPeers(given: SuiteOptions): Promise<Measured> {
     try {
       if (loops.length > 0) collector.add(part, await run());
     } catch (error) {
-      if (!(error instanceof Failure) || loops.some(isBuiltIn)) throw error;
+      if (!(error instanceof Failure) || loops.some((loop) => kindOf(loop) === "builtIn"))
+        throw error;
       collector.lose(part, loops, error);
     }
   }
 
   const forms = new Map<LoopName, boolean[]>();
-  // The target is for both forms, so a quick run has both too.
+  // The headline table has CPU time in both forms of reply, so a quick run has both too.
   for (const stream of formsOf({ ...options, quick: false })) {
     for (const loop of await collector.able("overhead", timedIn(options, stream), stream)) {
       forms.set(loop, [...(forms.get(loop) ?? []), stream]);

@@ -67,20 +67,6 @@ export function exactly(value: number): Estimate {
   return { value, interval: [value, value] };
 }
 
-/** @deprecated Use `differenceOf`. */
-export function standingOf(
-  ratio: Estimate | null,
-  tolerance: number,
-): "higher" | "lower" | "tie" | "open" {
-  const found = differenceOf(ratio, tolerance);
-  return found === "higher" || found === "lower" ? found : found === "same" ? "tie" : "open";
-}
-
-/** @deprecated Use `differenceOf`. */
-export function spansOne(ratio: Estimate | null): boolean {
-  return ["same", "unclear"].includes(differenceOf(ratio));
-}
-
 /** A ratio for a table's cell, which says so if it cannot be told from 1. */
 export function comparisonText(ratio: Estimate | null): string {
   const isUnfound = ["same", "unclear"].includes(differenceOf(ratio));
@@ -90,13 +76,6 @@ export function comparisonText(ratio: Estimate | null): string {
 /** The words that follow a ratio of latency where either process was full. */
 export function saturationOf({ base, other }: Pair): string {
   return [base, other].some(isSaturated) ? ` ${AT_SATURATION}` : "";
-}
-
-/** The verdict on one of this project's own targets, in the report's words. */
-export function targetText(estimates: readonly (Estimate | null)[], bound: Bound): string {
-  if (estimates.some((one) => !one?.interval)) return "too few rounds";
-  const verdict = worstOf(estimates.map((one) => verdictOn(one, bound)));
-  return { pass: "met", fail: "missed", inconclusive: "inconclusive" }[verdict];
 }
 
 /** The rows of the two loops, under each of the conditions that both met. */

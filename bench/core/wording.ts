@@ -60,7 +60,7 @@ function sizeText(ratio: number, { noun, kind }: Quantity): string {
 }
 
 /** Says why a pair's ratios need care, in brackets after a space. It is empty if they need none. */
-export function caveatText({ base, other }: Pair): string {
+function caveatText({ base, other }: Pair): string {
   const rounds = base.rounds?.length ?? 1;
   const caveats = [
     rounds < STEADY_ROUNDS && `only ${counted(rounds, "round")}`,

@@ -16,6 +16,7 @@ import {
   langGraphIn,
   mainWork,
   modelOf,
+  nameOf,
   plainName,
   soundRun,
   speedOf,
@@ -111,7 +112,7 @@ function accuracyText(stored: Stored): string {
   if (checked.length === 0) return "";
   const errors = checked.map(({ error }) => Number(error?.value));
   const ends = new Set([Math.min(...errors), Math.max(...errors)].map((share) => percent(share)));
-  return ` We also measured the limit of ${listed(checked.map(({ loop }) => plainName(loop)))}, and the predictions were ${[...ends].join(" to ")} of it. No other prediction has been checked.`;
+  return ` We also measured the limit of ${listed(checked.map(({ loop }) => nameOf(loop)))}, and the predictions were ${[...ends].join(" to ")} of it. No other prediction has been checked.`;
 }
 
 function costMeasure({ rows, stream }: Costs, title: string, text: (cost: Row) => string): Measure {

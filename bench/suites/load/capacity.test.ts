@@ -3,7 +3,7 @@ import { expect, test } from "vitest";
 import { normal, seededRandom } from "../../../shared/random.ts";
 import { SIMULATED } from "../../runner/model-source.ts";
 import { capacityOf, guessOnLevel, measuredBreakEven, nextLevel, widerLevels } from "./capacity.ts";
-import { capacitiesIn, checkText } from "./check.ts";
+import { capacitiesIn } from "./check.ts";
 import { fixedLevels, planSearches } from "./plan.ts";
 import { breakEven, costRow } from "./prediction.ts";
 import { capacityTable } from "./view.ts";
@@ -122,15 +122,19 @@ test("the measured point lies between the levels, and is absent where the gatewa
 });
 
 test.each([
-  [4, "met"],
-  [2, "missed"],
-  [8, "missed"],
-])("the prediction from %d ms of CPU is %s", (cpuMsPerCall, verdict) => {
-  const params = { profile: "instant", stream: false, load: "saturated" };
-  const full = { loop: "a", params, metrics: { cpuMsPerCall } };
-  const [{ error }] = capacitiesIn([full, ...rows({ 100: held, 160: slow })]);
-  expect(checkText([error])).toBe(verdict);
-});
+  [4, 0.8, 1.2],
+  [2, 1.2, Infinity],
+  [8, 0, 0.8],
+])(
+  "the prediction from %d ms of CPU is %d to %d times the measurement",
+  (cpuMsPerCall, min, max) => {
+    const params = { profile: "instant", stream: false, load: "saturated" };
+    const full = { loop: "a", params, metrics: { cpuMsPerCall } };
+    const [{ error }] = capacitiesIn([full, ...rows({ 100: held, 160: slow })]);
+    expect(error.interval[0]).toBeGreaterThan(min);
+    expect(error.interval[1]).toBeLessThan(max);
+  },
+);
 
 test("a cost is taken from the fullest process, and for a stream from the slowest model", () => {
   const row = (profile, stream, loopBusyShare, failures = 0) => ({

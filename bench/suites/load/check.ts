@@ -1,12 +1,11 @@
 // The predicted break-even point against the measured one.
 
-import { targetText } from "../../core/comparison.ts";
 import type { Row } from "../../core/results.ts";
 import { where } from "../../core/rows.ts";
 import type { Estimate } from "../../core/statistics.ts";
 import { meanCallMs, PROFILES, type ProfileName } from "../../gateway/profiles.ts";
 import { type Bracket, capacityOf, levelsIn, measuredBreakEven } from "./capacity.ts";
-import { costRow, PREDICTION_ERROR, predictedFrom } from "./prediction.ts";
+import { costRow, predictedFrom } from "./prediction.ts";
 
 /** What was found for one loop, on one model and in one form of reply. The row is its lowest level. */
 export interface Capacity extends Row, Bracket {
@@ -32,11 +31,6 @@ export function capacitiesIn(rows: readonly Row[]): Capacity[] {
     const error = full && predicted && measured ? over(predicted.value, measured) : null;
     return { ...first, ...capacityOf(levels), measured, predicted, error };
   });
-}
-
-/** "met", "missed", "inconclusive" or "too few rounds". */
-export function checkText(errors: readonly (Estimate | null)[]): string {
-  return targetText(errors, { min: 1 - PREDICTION_ERROR, max: 1 + PREDICTION_ERROR });
 }
 
 /** Gives the rows of each loop, model and form of reply, by rising level. */

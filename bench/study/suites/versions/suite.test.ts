@@ -6,7 +6,6 @@ import { BOOKSHOP, needInstalled } from "../../../../testing/clients/agent-run.t
 import { readAgentFile } from "../../../runner/contestants/agent-file.ts";
 import { liveSource, recordedSource, SIMULATED } from "../../../runner/model-source.ts";
 import { readRecording } from "../../../traffic/recording.ts";
-import { versionBlocks } from "../../answer/versions.ts";
 import { versionsSuite } from "./index.ts";
 import { pythonInstalls, runPython } from "./python.ts";
 
@@ -40,7 +39,6 @@ test("a run measures both versions, and stores which packages each row had", asy
     firstDifference: null,
   });
   expect(text).not.toContain("agent.json");
-  expect(versionBlocks([results])).toEqual([expect.stringMatching(/LangGraph 0\.2.*In Python/)]);
 }, 120_000);
 
 test("both Python agents go on after a call to a tool that they lack", async ({ skip }) => {
@@ -81,25 +79,4 @@ test("other contestants and a live model are refused", () => {
   expect(() =>
     versionsSuite.check({ ...OPTIONS, source: liveSource({ endpoint: { model: "m" } }) }),
   ).toThrow("--live");
-});
-
-function row(loop, concurrency, p95Ms, more = {}) {
-  const metrics = { p95Ms, cpuMsPerCall: 1, loopCpuShare: 0.4, failures: 0, ...more };
-  const rounds = Array.from({ length: 5 }, () => ({ metrics, samplesMs: [] }));
-  return { loop, params: { profile: "fast", concurrency, stream: false }, metrics, rounds };
-}
-
-test("the paragraph labels only the ratio at saturation, and needs a sound run", () => {
-  const rows = [
-    row("handwritten", 100, 1000),
-    row("langgraph-0.2", 100, 3000, { loopCpuShare: 0.95 }),
-    row("handwritten", 10, 1000),
-    row("langgraph-0.2", 10, 1100),
-  ];
-  const results = { suite: "versions", rows };
-  expect(versionBlocks([results])[0]).toMatch(
-    /1\.10× \(1\.10 to 1\.10\) with 10 at once.*3\.00× \(3\.00 to 3\.00\) at saturation with 100 at once/,
-  );
-  expect(versionBlocks([])).toEqual([]);
-  expect(versionBlocks([{ ...results, problem: "A debate failed." }])).toEqual([]);
 });

@@ -6,7 +6,7 @@ import { percent, ratioText } from "./numbers.ts";
 import type { Parity, Row } from "./results.ts";
 import { AT_SATURATION, isSaturated } from "./rows.ts";
 import type { Estimate } from "./statistics.ts";
-import { estimate, estimateRatio } from "./statistics.ts";
+import { estimate, estimateMean, estimateRatio } from "./statistics.ts";
 
 export type Verdict = "pass" | "fail" | "inconclusive";
 
@@ -62,18 +62,9 @@ export function differenceOf(ratio: Estimate | null, margin = 0): Difference {
   return within(TOLERANCE) === "pass" ? "same" : "unclear";
 }
 
-/** @deprecated Use `differenceOf`. */
-export function standingOf(
-  ratio: Estimate | null,
-  tolerance: number,
-): "higher" | "lower" | "tie" | "open" {
-  const found = differenceOf(ratio, tolerance);
-  return found === "higher" || found === "lower" ? found : found === "same" ? "tie" : "open";
-}
-
-/** @deprecated Use `differenceOf`. */
-export function spansOne(ratio: Estimate | null): boolean {
-  return ["same", "unclear"].includes(differenceOf(ratio));
+/** A ratio of exact counts has no noise, so its interval has no width. */
+export function exactly(value: number): Estimate {
+  return { value, interval: [value, value] };
 }
 
 /** A ratio for a table's cell, which says so if it cannot be told from 1. */
@@ -87,13 +78,6 @@ export function saturationOf({ base, other }: Pair): string {
   return [base, other].some(isSaturated) ? ` ${AT_SATURATION}` : "";
 }
 
-/** The verdict on one of this project's own targets, in the report's words. */
-export function targetText(estimates: readonly (Estimate | null)[], bound: Bound): string {
-  if (estimates.some((one) => !one?.interval)) return "too few rounds";
-  const verdict = worstOf(estimates.map((one) => verdictOn(one, bound)));
-  return { pass: "met", fail: "missed", inconclusive: "inconclusive" }[verdict];
-}
-
 /** The rows of the two loops, under each of the conditions that both met. */
 export function pairsOf(rows: readonly Row[], { loops: [baseline, loop] }: Parity): Pair[] {
   return rows.flatMap((other) => {
@@ -105,6 +89,28 @@ export function pairsOf(rows: readonly Row[], { loops: [baseline, loop] }: Parit
 /** Gives null where a row is missing, or both are the same row. */
 export function ratioOf({ base, other }: Partial<Pair>, metric: MetricName): Estimate | null {
   return base === other ? null : estimateRatio(perRound(other, metric), perRound(base, metric));
+}
+
+/**
+ * The ratio between rows of two runs, whose rounds cannot be paired. Its interval leaves out 1 only
+ * if the intervals of the two rows do not overlap. It is null where either row lacks the figure.
+ */
+export function unpairedRatioOf({ base, other }: Pair, metric: MetricName): Estimate | null {
+  const [from, to] = [base.metrics[metric], other.metrics[metric]];
+  if (from == null || to == null) return null;
+  if (from === to) return exactly(1);
+  const value = to / from;
+  const [before = [], after = []] = [base, other].map((row) =>
+    perRound(row, metric).flatMap((one) => one ?? []),
+  );
+  // Equal rounds say nothing about a figure that differs, such as a total over more of them.
+  if (equalJson([...new Set(before)], [...new Set(after)])) return { value, interval: null };
+  const estimator = [...before, ...after].every((one) => one > 0) ? estimate : estimateMean;
+  const [a, b] = [estimator(before).interval, estimator(after).interval];
+  if (!a || !b) return { value, interval: null };
+  // A ratio needs ends that are not negative. Moving both intervals alike keeps their overlap.
+  const floor = Math.min(0, a[0], b[0]);
+  return { value, interval: [(b[0] - floor) / (a[1] - floor), (b[1] - floor) / (a[0] - floor)] };
 }
 
 export function perRound(

@@ -4,8 +4,8 @@ import type { Results } from "../core/results.ts";
 import type { Store } from "../core/store.ts";
 import { notify } from "../core/terminal.ts";
 import { type Entry, plainView } from "../report/entry.ts";
-import { withoutQuotes } from "../report/own/quotes.ts";
 import { suiteSummary, userReport, writeReport } from "../report/report.ts";
+import { withoutQuotes } from "../report/user/quotes.ts";
 
 /** `written` names the suites whose results the command will write. */
 export function prepareStore(store: Store, written: readonly string[]): Results[] {

@@ -2,7 +2,7 @@ import { readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { expect, test } from "vitest";
 import { ROOT, tempFolder } from "../../testing/cli.ts";
-import { withoutQuotes } from "../report/own/quotes.ts";
+import { withoutQuotes } from "../report/user/quotes.ts";
 import { differenceText } from "../runner/parity.ts";
 import { linesOn } from "../suites/gateway/row.ts";
 import { Store } from "./store.ts";

@@ -9,10 +9,10 @@ import { terminalText } from "../core/terminal.ts";
 import { notSupported } from "../suites/sentences.ts";
 import { type Charts, chartEmbedder, chartFile, chartsOf, loopColours } from "./charts.ts";
 import type { Entry } from "./entry.ts";
-import { userBlocks } from "./own/index.ts";
 import { suiteBlocks } from "./suite-page.ts";
 import { svgOf } from "./svg.ts";
 import { withUnlikeBlocks, withUnlikeMarkdown } from "./unlike.ts";
+import { userBlocks } from "./user/index.ts";
 
 export interface Report {
   /** The text of REPORT.md. */

@@ -8,7 +8,7 @@ import { entriesIn } from "../../cli/storing.ts";
 import { Store } from "../../core/store.ts";
 import { studyPage } from "../../study/page.ts";
 import { loopColours } from "../charts.ts";
-import { ownRun, turns } from "../own/fixtures/runs.ts";
+import { ownRun, turns } from "../user/fixtures/runs.ts";
 import { comparisonPage, reportPage } from "./index.ts";
 
 const MARKUP = `核 </title><script>window.ran = 1</script><img src="x.png"> ${"w".repeat(80)}`;

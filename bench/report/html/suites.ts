@@ -4,10 +4,10 @@ import { html } from "../../core/page/html.ts";
 import type { Results } from "../../core/results.ts";
 import { agentNotes, notSupported } from "../../suites/sentences.ts";
 import type { Entry } from "../entry.ts";
-import type { Verdict } from "../own/verdict.ts";
 import { commitOf, machineOf } from "../provenance.ts";
 import { sectionOf } from "../suite-page.ts";
 import { withUnlikeBlocks } from "../unlike.ts";
+import type { Verdict } from "../user/verdict.ts";
 import { folded, list, type Part, table } from "./elements.ts";
 
 /** For a suite whose contestants cannot be compared in one sentence each. */

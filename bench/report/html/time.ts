@@ -11,8 +11,8 @@ import { ratio } from "../../core/statistics.ts";
 import { type Column, type Table, tableOf, withoutEmptyColumns } from "../../core/table.ts";
 import { terminalLine } from "../../core/terminal.ts";
 import { GATEWAY_BOUND, legendFor } from "../../suites/tables.ts";
-import { byLoad, latencyOf, loadWords, speedWords, unitOf } from "../own/scope.ts";
-import { workOf } from "../own/verdict.ts";
+import { byLoad, latencyOf, loadWords, speedWords, unitOf } from "../user/scope.ts";
+import { workOf } from "../user/verdict.ts";
 import { type Bar, bars, folded, legend, type Part, picture, table } from "./elements.ts";
 
 export async function latencyPart(results: Results, colours: Colours): Promise<Part | undefined> {

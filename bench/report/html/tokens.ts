@@ -8,8 +8,8 @@ import { tableOf, withoutEmptyColumns } from "../../core/table.ts";
 import { CACHE_MODELS, DEFAULT_CACHE } from "../../gateway/cache/models.ts";
 import { linesOn } from "../../suites/gateway/row.ts";
 import { missesIn } from "../../suites/sentences.ts";
-import { heaviest, unitOf } from "../own/scope.ts";
-import { conditionsOf, workOf } from "../own/verdict.ts";
+import { heaviest, unitOf } from "../user/scope.ts";
+import { conditionsOf, workOf } from "../user/verdict.ts";
 import { type Bar, bars, folded, legend, list, type Part, table } from "./elements.ts";
 
 /** One run costs too little to read, so a cost is that of this many. */

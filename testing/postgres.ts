@@ -9,7 +9,7 @@ export const DATABASE_URL = process.env.DATABASE_URL || undefined;
 export function notePostgres(tests: string): void {
   if (DATABASE_URL) return;
   process.stderr.write(
-    `Skipped: ${tests} on PostgreSQL, as DATABASE_URL is not set. Run: bash scripts/with-postgres.sh npm test\n`,
+    `Skipped: ${tests} on PostgreSQL, as DATABASE_URL is not set. Run: bash scripts/with-postgres.sh npm run test:slow (or npm test)\n`,
   );
 }
 

@@ -20,8 +20,6 @@ export interface Extent {
   readonly tokens: readonly [number, number];
 }
 
-type Side = Prompt | undefined;
-
 /** The first place where two ledgers hold different prompts for the same runs, and the extent of all. */
 export function firstPromptDifference(
   a: Ledger,
@@ -51,7 +49,7 @@ function* pairedCalls(
   a: Ledger,
   b: Ledger,
   runIds: readonly string[],
-): Generator<{ call: string; left: Side; right: Side }> {
+): Generator<{ call: string; left: Prompt | undefined; right: Prompt | undefined }> {
   for (const runId of runIds) {
     const sides = [a, b].map((ledger) => ledger.conversationsOf(runId));
     for (const conversation of new Set(sides.flatMap((side) => [...side.keys()]))) {
@@ -67,7 +65,11 @@ function* pairedCalls(
 }
 
 /** Each call repeats the history before it, so `compared` keeps the pairs of messages already seen. */
-function* differingParts(a: Side, b: Side, compared: Map<Prefix, Prefix>): Generator<string> {
+function* differingParts(
+  a: Prompt | undefined,
+  b: Prompt | undefined,
+  compared: Map<Prefix, Prefix>,
+): Generator<string> {
   if (!a || !b) return yield "the number of calls";
   if (a.settings !== b.settings) yield "the settings";
   if (a.longBreakpoint !== b.longBreakpoint || !equalJson(a.breakpoints, b.breakpoints))
@@ -90,7 +92,7 @@ function* differingParts(a: Side, b: Side, compared: Map<Prefix, Prefix>): Gener
   }
 }
 
-function compare(a: Side, b: Side): Difference {
+function compare(a: Prompt | undefined, b: Prompt | undefined): Difference {
   if (!a || !b)
     return {
       where: "the number of calls",

@@ -9,7 +9,7 @@ import { type Table, tableOf, terminalTable } from "../core/table.ts";
 import { terminalLine } from "../core/terminal.ts";
 import { commitOf, machineOf } from "./provenance.ts";
 
-export interface Side {
+export interface ResultsFolder {
   readonly folder: string;
   readonly stored: readonly Results[];
 }
@@ -18,14 +18,14 @@ export const READING =
   'A change is "beyond the intervals" when the 95% intervals of the two runs\' rounds do not overlap. ' +
   'With "no interval", a count may be exact, but a time may be noise.';
 
-export function comparison(before: Side, after: Side): string {
-  const find = ({ stored }: Side, name: string): Results | undefined =>
+export function comparison(before: ResultsFolder, after: ResultsFolder): string {
+  const find = ({ stored }: ResultsFolder, name: string): Results | undefined =>
     stored.find(({ suite }) => suite === name);
   const shared = after.stored.flatMap((later) => {
     const earlier = find(before, later.suite);
     return earlier ? suiteLines(earlier, later).join("\n") : [];
   });
-  const onlyIn = (side: Side, other: Side): string[] => {
+  const onlyIn = (side: ResultsFolder, other: ResultsFolder): string[] => {
     const names = side.stored.flatMap(({ suite }) => (find(other, suite) ? [] : suite));
     return names.length > 0 ? [terminalLine(`Only in ${side.folder}: ${names.join(", ")}.`)] : [];
   };

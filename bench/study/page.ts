@@ -9,6 +9,8 @@ import { figureParts, pageOf, problemsIn, reportPage } from "../report/html/inde
 import { suitesPart } from "../report/html/suites.ts";
 import { comparedIn } from "./answer/compared.ts";
 import { columnTitle } from "./answer/evidence.ts";
+import { winnerTable } from "./answer/findings.ts";
+import { allFindings } from "./answer/rules.ts";
 import { answerSentences } from "./answer/sentences.ts";
 import { mainTable } from "./answer/table.ts";
 import { studyCharts } from "./report.ts";
@@ -52,8 +54,11 @@ async function overviewPart(
 ): Promise<Part | undefined> {
   const figures = mainTable(entries);
   if (!figures && !chart) return undefined;
+  const settled = allFindings(entries, "highest").filter(({ lead }) => lead !== "open");
   const content = [
     figures && html`<div class="card">${table("The main figures", figures)}</div>`,
+    settled.length > 0 &&
+      html`<div class="card">${table("Which to choose", winnerTable(settled))}</div>`,
     chart && html`<div class="card">${await picture(chart)}</div>`,
   ];
   return { id: "figures", title: "The main figures", intro, content };

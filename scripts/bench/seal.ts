@@ -6,7 +6,7 @@ import { figure, ratioText } from "../../bench/core/numbers.ts";
 import { ROOT } from "../../bench/core/paths.ts";
 import type { Row } from "../../bench/core/results.ts";
 import { type Table, tableOf } from "../../bench/core/table.ts";
-import { type Side, timeInTurns } from "../../bench/gate/against/turns.ts";
+import { timeInTurns, type Version } from "../../bench/gate/against/turns.ts";
 import { loopNamed } from "../../bench/registry.ts";
 import { readAgentFile } from "../../bench/runner/contestants/agent-file.ts";
 import { agentSetupOf } from "../../bench/runner/contestants/agent-setup.ts";
@@ -47,7 +47,7 @@ function measure(example: string, { work, backend }: Workload, flags: Flags): Pr
   const loop = loopNamed(join(ROOT, "examples/agents", example, "agent.json"));
   const setup = agentSetupOf(readAgentFile(loop));
   const preambles = Object.entries(PREAMBLES).slice(0, flags.quick ? 2 : undefined);
-  const sides = preambles.map(([name, preamble]): Side => {
+  const sides = preambles.map(([name, preamble]): Version => {
     const file = { ...setup.file, start: `${preamble}; ${setup.file.start}` };
     return { name, loop, assignment: { loop, work, agent: { ...setup, file } } };
   });

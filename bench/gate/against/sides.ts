@@ -18,9 +18,9 @@ import { placeholdersIn } from "../../runner/contestants/placeholders.ts";
 import type { OwnWork } from "../../runner/contestants/workload-file.ts";
 import { assignmentOf, type SuiteOptions } from "../../runner/options.ts";
 import type { Trees } from "./trees.ts";
-import type { Side } from "./turns.ts";
+import type { Version } from "./turns.ts";
 
-export interface UsersSide extends Side {
+export interface UserVersion extends Version {
   readonly packages: Versions;
 }
 
@@ -45,8 +45,8 @@ export function sidesOf(
   loop: LoopName,
   trees: Trees,
   { options, work }: { options: SuiteOptions; work: OwnWork },
-): { now: UsersSide; earlier(): Promise<UsersSide> } {
-  const side = (which: "now" | "earlier"): UsersSide => {
+): { now: UserVersion; earlier(): Promise<UserVersion> } {
+  const side = (which: "now" | "earlier"): UserVersion => {
     const inCopy = (file: string): string => {
       const path = trees.pathsOf(file)[which];
       if (existsSync(path)) return path;
@@ -70,7 +70,7 @@ export function sidesOf(
   };
   return {
     now: side("now"),
-    async earlier(): Promise<UsersSide> {
+    async earlier(): Promise<UserVersion> {
       const agent =
         kindOf(loop) === "agent" ? agentIn(trees.pathsOf(loop), "earlier", loop) : undefined;
       await getPackages(agent, trees);

@@ -9,7 +9,7 @@ import type { Assignment, GatewayHandle, Timing } from "../../runner/processes.t
 import type { LoadPlan } from "../../runner/worker/lanes.ts";
 import { figuresOf } from "../../suites/workload/index.ts";
 
-export interface Side extends Participant {
+export interface Version extends Participant {
   readonly assignment: Assignment;
 }
 
@@ -26,10 +26,10 @@ export interface TurnPlan {
 /** Gives a row for each side. That of a side which broke has a failure, and the cause as its note. */
 export async function timeInTurns(
   gateway: GatewayHandle,
-  sides: readonly Side[],
+  sides: readonly Version[],
   { title, rounds, warmUpRuns, turns, turnRuns, loadOf }: TurnPlan,
 ): Promise<Row[]> {
-  const { trials, dropped } = await runExperiment<Side, ClosedLoad, Timing>({
+  const { trials, dropped } = await runExperiment<Version, ClosedLoad, Timing>({
     contestants: sides,
     driver: closedLoadDriver(gateway, ({ assignment }) => assignment),
     keepsProcesses: true,

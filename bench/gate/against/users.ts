@@ -28,7 +28,7 @@ import {
   partPlayed,
 } from "../judge.ts";
 import { explain, type Facts } from "./causes.ts";
-import { checkComparable, sidesOf, type UsersSide } from "./sides.ts";
+import { checkComparable, sidesOf, type UserVersion } from "./sides.ts";
 import { type Compared, judgeChange, type Tolerances } from "./tolerances.ts";
 import { copyTrees, type Trees } from "./trees.ts";
 import { type TurnPlan, timeInTurns } from "./turns.ts";
@@ -112,7 +112,7 @@ async function compare(
     backend,
     plan: { ...plan, concurrency: 1, staggerMs: 0, stream: options.stream, recorded },
   });
-  async function count(side: UsersSide): Promise<Counted> {
+  async function count(side: UserVersion): Promise<Counted> {
     if (side.assignment.agent) await tryFirstTurn(side.assignment.agent, options);
     return countOnce(gateway, side, work.tasks, loadOf);
   }
@@ -127,7 +127,7 @@ async function compare(
     const cause = { message: `${lead} ${message}`, unquoted: `${lead} ${unquoted}` };
     return { checks: [sound, incomparable(name, cause)], remarks: [] };
   }
-  let earlier: UsersSide;
+  let earlier: UserVersion;
   let then: Counted;
   try {
     earlier = await sides.earlier();
@@ -168,7 +168,7 @@ async function compare(
 
 async function countOnce(
   gateway: GatewayHandle,
-  side: UsersSide,
+  side: UserVersion,
   runs: number,
   loadOf: TurnPlan["loadOf"],
 ): Promise<Counted> {

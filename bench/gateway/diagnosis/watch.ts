@@ -19,7 +19,7 @@ export interface WatchSettings {
   readonly counts: "simulated" | "provider" | "recorded";
 }
 
-interface Looked {
+interface Examination {
   readonly request: Seen;
   readonly match?: Match;
 }
@@ -63,7 +63,7 @@ export class MissWatch {
   }
 
   /** Looks among the requests that are answered by now: a cache cannot serve what is on its way. */
-  async #lookUp(call: Call, number: number): Promise<Looked | undefined> {
+  async #lookUp(call: Call, number: number): Promise<Examination | undefined> {
     await setImmediate(); // The call goes first.
     try {
       const { vendor } = call.protocol;
@@ -83,7 +83,11 @@ export class MissWatch {
 }
 
 /** No cache serves what follows a change of the prompt, whatever it served when the reply was recorded. */
-function withPossibleHit(served: Served, { request, match }: Looked, rules: CacheModel): Served {
+function withPossibleHit(
+  served: Served,
+  { request, match }: Examination,
+  rules: CacheModel,
+): Served {
   const { input, cacheRead } = served.usage;
   if (!match?.changed || !input || !cacheRead) return served;
   const unchanged = Math.floor((input * match.tokensBefore) / tokensOf(request.parts));

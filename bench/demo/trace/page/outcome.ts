@@ -8,18 +8,18 @@ import { counted } from "../../../core/numbers.ts";
 import { type Content, type Html, html, said } from "../../../core/page/html.ts";
 import { badge } from "./bars.ts";
 import type { Row } from "./match.ts";
-import type { Side } from "./side.ts";
+import type { ShownTrace } from "./side.ts";
 import { nameOf } from "./step-list.ts";
 import { linesOf, runTitle } from "./steps.ts";
 
-export function ending(side: Side): Content {
+export function ending(side: ShownTrace): Content {
   if (side.stop === undefined) return "The trace is cut off. Its figures end at the last event.";
   if (side.stop === "answer") return side.verdict ? announce(side.verdict) : "Answered.";
   const error = linesOf(side, "end").at(-1)?.error;
   return html`Stopped with “${side.stop}”${error ? html`: ${said(error)}` : "."}`;
 }
 
-export function comparison(sides: readonly Side[], rows: readonly Row[]): Content {
+export function comparison(sides: readonly ShownTrace[], rows: readonly Row[]): Content {
   const [a, b] = sides;
   if (!a || !b || rows.length === 0) return undefined;
   const unlike = (["task", "model", "tools", "stream", "maxSteps", "context"] as const).filter(
@@ -41,7 +41,7 @@ export function comparison(sides: readonly Side[], rows: readonly Row[]): Conten
   return html`<div class="finding apart"><p><b>The runs first differ at <a href="#${id}">${runTitle(run)}, step ${number}</a>.</b></p>${versions}${setUp}</div>`;
 }
 
-export function transcript(sides: readonly Side[]): Html {
+export function transcript(sides: readonly ShownTrace[]): Html {
   const told = sides.map((side) => html`${speeches(side)}<p><b>${ending(side)}</b></p>`);
   if (told.length > 1 && told[0]?.markup === told[1]?.markup) {
     return html`<div class="card prose"><h3>The same in A and B</h3>${told[0]}</div>`;
@@ -52,7 +52,7 @@ export function transcript(sides: readonly Side[]): Html {
   return html`<div class="columns">${columns}</div>`;
 }
 
-function speeches(side: Side): Content {
+function speeches(side: ShownTrace): Content {
   const { task } = side.header;
   if (task.kind === "debate") return debateOf(task.motion, side);
   const given = [...side.answers.values()].map((text) => passage("Answer", text));
@@ -61,7 +61,7 @@ function speeches(side: Side): Content {
 
 export function debateOf(
   motion: string,
-  { answers, steps, stop, verdict }: Pick<Side, "answers" | "steps" | "stop" | "verdict">,
+  { answers, steps, stop, verdict }: Pick<ShownTrace, "answers" | "steps" | "stop" | "verdict">,
 ): Content {
   const runs = [...new Set(steps.map(({ run }) => run))];
   const turns = runs.flatMap((run) => {

@@ -10,7 +10,7 @@ import { axis, HATCHING, keyTo, kinds, lane, scaleFor } from "./bars.ts";
 import { TIMES, TOKENS, table } from "./figures.ts";
 import { matchSteps } from "./match.ts";
 import { comparison, ending, transcript } from "./outcome.ts";
-import { type Side, sideOf } from "./side.ts";
+import { type ShownTrace, sideOf } from "./side.ts";
 import { nameOf, stepList } from "./step-list.ts";
 import { linesOf } from "./steps.ts";
 import { STYLE } from "./style.ts";
@@ -27,7 +27,7 @@ export async function writePage(
 
 export const MAX_TITLE_CHARS = 140;
 
-export function page(sides: readonly Side[]): string {
+export function page(sides: readonly ShownTrace[]): string {
   const rows = matchSteps(sides);
   const scaleMs = scaleFor(sides.map(({ spans }) => spans));
   const tasks = sides.map(({ header }) => header.task);
@@ -55,7 +55,7 @@ ${transcript(sides)}</section>
   return documentOf({ command: "replay", title, style: STYLE, body });
 }
 
-function about(side: Side): Html {
+function about(side: ShownTrace): Html {
   const { model, stream, date } = side.header;
   const counts = [
     counted(linesOf(side, "step").length, "model call"),

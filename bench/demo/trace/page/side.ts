@@ -12,7 +12,7 @@ export interface Column {
   readonly header?: Trace["header"];
 }
 
-export interface Side extends Trace, Omit<Column, "header"> {
+export interface ShownTrace extends Trace, Omit<Column, "header"> {
   readonly file: string;
   readonly spans: readonly Span[];
   /** It is undefined when the trace was cut off. */
@@ -22,7 +22,7 @@ export interface Side extends Trace, Omit<Column, "header"> {
   readonly verdict: Verdict | undefined;
 }
 
-export async function sideOf(trace: Trace, letter: string, file: string): Promise<Side> {
+export async function sideOf(trace: Trace, letter: string, file: string): Promise<ShownTrace> {
   const steps = stepsOf(trace.lines);
   const stop = linesOf(trace, "finish")[0]?.stop;
   const judged = trace.header.task.kind === "debate" && stop === "answer";
@@ -33,7 +33,7 @@ export async function sideOf(trace: Trace, letter: string, file: string): Promis
 export async function outcomeOf(
   steps: readonly Step[],
   judged: boolean,
-): Promise<Pick<Side, "answers" | "verdict">> {
+): Promise<Pick<ShownTrace, "answers" | "verdict">> {
   const answers = new Map<string, string>();
   for (const step of steps) {
     const message = linesOf(step, "reply")[0]?.message;
@@ -44,7 +44,7 @@ export async function outcomeOf(
 }
 
 /** The debate's own rules count the ballots that the trace holds. */
-async function recount(steps: readonly Step[], answers: Side["answers"]): Promise<Verdict> {
+async function recount(steps: readonly Step[], answers: ShownTrace["answers"]): Promise<Verdict> {
   if (!steps.some(({ run }) => run.startsWith("judge"))) return UNHEARD;
   return judgeDebate({
     heading: "",

@@ -34,7 +34,7 @@ export function readSettings(): Settings {
 
 export function readDotEnv(folder: string): Settings {
   const path = join(folder, ".env");
-  return isSettingsFile(path) ? parseEnv(readSettingsFile(path)) : {};
+  return isSettingsFile(path) ? parseEnv(readTextFile(path, "settings file", 2 ** 20)) : {};
 }
 
 /** Such as .env, .env.local or prod.env, unless it is encrypted. Python users have a folder .env. */
@@ -43,10 +43,6 @@ export function isSettingsFile(path: string): boolean {
     basename(path),
   );
   return isNamed && Boolean(statSync(path, { throwIfNoEntry: false })?.isFile());
-}
-
-export function readSettingsFile(path: string): string {
-  return readTextFile(path, "settings file", 2 ** 20);
 }
 
 /** Gives undefined when they are not set. With a cost cap that is an error, since no model is known to be free. */

@@ -3,6 +3,7 @@ import { join } from "node:path";
 import { expect, test } from "vitest";
 import { InputError } from "../../shared/input-error.ts";
 import { tempFolder } from "../../testing/cli.ts";
+import { debateSuite } from "../study/suites/debate/index.ts";
 import { readBudgets } from "./budgets.ts";
 import { judgeBudget, judgeHealth, judgeSuite, overall } from "./judge.ts";
 import { planRuns } from "./measure.ts";
@@ -65,7 +66,10 @@ test.each([
   [{ metric: "constructor" }, /unknown metric/],
 ])("%j is bad input, with stored results and before a run", (change, message) => {
   const budget = { ...BUDGET, max: 1, ...change };
-  for (const attempt of [() => judgeBudget(budget, ROWS), () => planRuns([budget], 4)]) {
+  for (const attempt of [
+    () => judgeBudget(budget, ROWS),
+    () => planRuns([budget], [debateSuite], { rounds: 4 }),
+  ]) {
     expect(attempt).toThrow(InputError);
     expect(attempt).toThrow(message);
   }

@@ -100,7 +100,7 @@ function failureOf(
     refused &&
       `${outside.length > 0 ? "It also " : ""}sent ${clip(refused.request, 100)}, which the gateway refused.`,
     refused?.refusal.code === "not_found" &&
-      'The gateway serves only model calls. To send such a request to your provider, allow its host under "hosts", and name its key under "keepEnv".',
+      'The gateway serves only model calls. To send such a request to OpenAI, put this in the agent file: "hosts": { "api.openai.com": "allow" }, "keepEnv": ["OPENAI_API_KEY"]. For another provider, name its host and its key.',
   ].filter(Boolean);
   if (unquoted.length === 0 && unhooked) {
     const joined = unhooked === "PYTHONPATH" ? "$PYTHONPATH:src" : "$NODE_OPTIONS --your-option";

@@ -13,6 +13,7 @@ import {
 } from "../core/results.ts";
 import { notify } from "../core/terminal.ts";
 import { kindOf, type LoopName, refuseAgents, refuseFloor } from "../registry.ts";
+import { agentSetupOf } from "../runner/contestants/agent-setup.ts";
 import { agentsAmong, contestantOf } from "../runner/contestants/contestant.ts";
 import { refuseMissing } from "../runner/contestants/peers.ts";
 import { admit } from "../runner/load/admit.ts";
@@ -85,16 +86,16 @@ export async function measure(suite: Suite, options: SuiteOptions): Promise<Meas
 
   const needed = [...needs(options), ...(options.api === "responses" ? [options.api] : [])];
   const { loops, unsupported, problems } = await admit(options.loops, needed, {}, options);
-  for (const text of [...notSupported({ unsupported }), ...problems]) notify(`Left out: ${text}`);
+  const reasons = [...notSupported({ unsupported }), ...problems];
   if (unsupported.some(({ lacks }) => lacks.includes("plain")))
     notify("Add --stream to run a loop that only streams.");
   if (loops.length > 0) {
+    for (const reason of reasons) notify(`Left out: ${reason}`);
     const baseline = loops.find((loop) => loop === options.baseline);
     const measured = await run({ ...options, loops, baseline });
     return withLeftOut(withAgentNames(measured, loops), unsupported, problems);
   }
-  const reasons = [...notSupported({ unsupported }), ...problems].join("\n");
-  throw new Failure(`no loop is left for the ${suite.name} suite: ${reasons}`);
+  throw new Failure(`no loop is left for the ${suite.name} suite: ${reasons.join("\n")}`);
 }
 
 /** A run knows an agent by its file, and results know it by its name. */
@@ -105,7 +106,10 @@ function withAgentNames(measured: Measured, loops: readonly LoopName[]): Measure
   if (agents.length === 0) return measured;
   return {
     ...measured,
-    agents: agents.map(({ name, kind }) => ({ name, kind })),
+    agents: agents.map((file) => ({
+      name: file.name,
+      kind: agentSetupOf(file).isHandedOver ? "running" : file.kind,
+    })),
     rows: measured.rows.map((row) => ({ ...row, loop: contestantOf(row.loop).rowName })),
     parity: measured.parity.map(({ loops: [base, other], ...rest }) => ({
       loops: [contestantOf(base).rowName, contestantOf(other).rowName],

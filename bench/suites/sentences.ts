@@ -34,7 +34,7 @@ export function conditions({ provenance, rows, agents }: Results): string {
 const AGENT_KINDS = {
   service: "is a service: its figures include its own HTTP server, and all its processes.",
   running:
-    "is a service that was already running: its times include its own HTTP server, and its CPU and memory were not measured.",
+    "is a service that was already running, or that another program ran: its times include its own HTTP server, and its CPU and memory were not measured.",
   command: "is a command: its figures include the start of a process for each turn.",
 };
 

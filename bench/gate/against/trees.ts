@@ -39,11 +39,11 @@ export function copyTrees(file: string, ref: string): Trees {
   const project = projectAt(repository, contestantOf(file).file);
   const { entries, dummies } = project;
   // The paths are of one length and end alike, since an agent may put its own in a prompt.
-  const place = (): string => placeFor(repository, temporaryFolder(), dummies);
-  const [now, earlier] = [place(), place()];
+  const place = (at?: string): string => placeFor(repository, temporaryFolder(), dummies, at);
+  const [now, earlier] = [place(), place(commit)];
   copyEntries(entries, { ...project, place: now });
   unpack(repository, commit, earlier);
-  replaceKeysIn(earlier, dummies);
+  replaceKeysIn({ ...project, place: earlier });
   const lend = (...kinds: Entry["kind"][]): void =>
     copyEntries(
       entries.filter(({ kind }) => kinds.includes(kind)),

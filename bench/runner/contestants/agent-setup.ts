@@ -3,20 +3,31 @@
 import { readFileSync, realpathSync } from "node:fs";
 import { basename, dirname, join, relative, resolve } from "node:path";
 import { parseEnv } from "node:util";
-import { readSettingsFile, type Settings } from "../../core/settings.ts";
+import type { Settings } from "../../core/settings.ts";
 import { outputOf, temporaryFolder } from "../../core/system.ts";
 import { keepSecret } from "../../core/terminal.ts";
 import { GATEWAY_STAND_IN } from "../../gateway/seal/hosts.ts";
 import type { AgentFile } from "./agent-file.ts";
-import { copyEntries, type Entry, entriesOf, placeFor, settingsFilesAbove } from "./copy.ts";
+import {
+  copyEntries,
+  type Entry,
+  entriesOf,
+  placeFor,
+  readSettingsFile,
+  settingsFilesAbove,
+  withMovedPaths,
+} from "./copy.ts";
 import { Dummies } from "./dummies.ts";
 import { leadingTo, NO_REPORTING } from "./environment.ts";
+import { placeholdersIn } from "./placeholders.ts";
 
 export interface AgentSetup {
   /** Its folder is that of the copy. */
   readonly file: AgentFile;
   readonly env: Settings;
   readonly secrets: readonly string[];
+  /** The variables that have a dummy in place of the user's value. */
+  readonly replaced: readonly string[];
   readonly modelUrls: readonly string[];
   /** Whether this is its first trial, in which the seal also looks at its processes. */
   readonly isOnTrial?: boolean;
@@ -74,19 +85,24 @@ export function projectAt(root: string, file?: AgentFile): Project {
 /** `place` is the project's copy, and the file's folder lies in that. */
 export function setupIn(place: string, file: AgentFile, project: Project): AgentSetup {
   const { root, dummies } = project;
+  const { secrets, replaced, modelUrls } = dummies;
   const leads = Object.entries(leadingTo(`${GATEWAY_STAND_IN}/v1`)).filter(
     ([name]) => !/^OPENAI_.*BASE/.test(name) || !usesAzure(project, relative(place, file.folder)),
   );
   const added = [...Object.entries(NO_REPORTING), ...leads].filter(
     ([name]) => !keptBy(file).includes(name),
   );
+  const own = Object.entries(dummies.environment()).map(([name, value = ""]) => [
+    name,
+    withMovedPaths(value, { root, place }),
+  ]);
   const env = {
-    ...dummies.environment(),
+    ...Object.fromEntries(own),
     ...Object.fromEntries(added),
     PWD: file.folder,
     LOOP_BENCH_COPY: JSON.stringify([root, place]),
   };
-  return { file, env, secrets: dummies.secrets, modelUrls: dummies.modelUrls };
+  return { file, env, secrets, replaced, modelUrls };
 }
 
 function dummiesFor(folder: string, files: readonly string[], agent?: AgentFile): Dummies {
@@ -104,11 +120,12 @@ function dummiesFor(folder: string, files: readonly string[], agent?: AgentFile)
 }
 
 /** A real key is of use only at the provider's own address. */
-function keptBy({ keepEnv }: AgentFile): string[] {
+function keptBy({ keepEnv, request }: AgentFile): string[] {
   const urls = Object.keys(leadingTo("")).filter((name) =>
     keepEnv.includes(name.replace(/_.*/, "_API_KEY")),
   );
-  return [...keepEnv, ...urls];
+  const hasOwnPort = !placeholdersIn(request?.url).includes("PORT");
+  return [...keepEnv, ...urls, ...(hasOwnPort ? ["PORT"] : [])];
 }
 
 /** The clients for Azure refuse to start beside a base URL for OpenAI. The seal catches their calls. */

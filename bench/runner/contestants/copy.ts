@@ -3,11 +3,13 @@
 
 import * as fs from "node:fs";
 import { basename, dirname, isAbsolute, join, relative, resolve } from "node:path";
+import { getBOMEncoding } from "@exodus/bytes/encoding-lite.js";
 import { InputError } from "../../../shared/input-error.ts";
 import { errorText } from "../../../shared/text/strings.ts";
 import { Failure } from "../../core/failure.ts";
 import { figure } from "../../core/numbers.ts";
-import { isSettingsFile, readSettingsFile } from "../../core/settings.ts";
+import { isSettingsFile } from "../../core/settings.ts";
+import { outputOf } from "../../core/system.ts";
 import type { Dummies } from "./dummies.ts";
 
 export interface Entry {
@@ -15,6 +17,13 @@ export interface Entry {
   readonly path: string;
   /** Installed packages are large, and are linked. So is what the agent file names in "links". */
   readonly kind: "folder" | "file" | "symlink" | "settings" | "packages" | "linked";
+}
+
+/** A project, where its copy lies, and what stands in for its keys. */
+export interface Copy {
+  readonly root: string;
+  readonly place: string;
+  readonly dummies: Dummies;
 }
 
 const MAX = { bytes: 2 * 2 ** 30, files: 200_000 };
@@ -44,16 +53,17 @@ export function entriesOf(root: string, links: readonly string[] = []): Entry[] 
 }
 
 /** Makes the folder for a copy under `base`, and links to what lies around the original. */
-export function placeFor(root: string, base: string, dummies: Dummies): string {
+export function placeFor(root: string, base: string, dummies: Dummies, commit = "HEAD"): string {
   const place = join(base, root);
   copying(root, () => {
     fs.mkdirSync(place, { recursive: true });
+    lendHistory(root, place, commit);
     // An agent may read "../policy.md", and Node looks for packages in each folder above.
     for (let folder = root; folder !== dirname(folder); folder = dirname(folder)) {
       const above = dirname(folder);
       for (const name of namesIn(above).filter((one) => one !== basename(folder))) {
         const from = join(above, name);
-        if (holdsSettings(from)) copySettings(from, join(base, from), dummies);
+        if (holdsSettings(from)) copySettings(from, join(base, from), { root, place, dummies });
         else if (!LEFT_OUT.test(name)) fs.symlinkSync(from, join(base, from));
       }
     }
@@ -62,16 +72,14 @@ export function placeFor(root: string, base: string, dummies: Dummies): string {
 }
 
 /** Leaves alone what the copy has already. */
-export function copyEntries(
-  entries: readonly Entry[],
-  { root, place, dummies }: { root: string; place: string; dummies: Dummies },
-): void {
+export function copyEntries(entries: readonly Entry[], target: Copy): void {
+  const { root, place } = target;
   function copy({ path, kind }: Entry): void {
     const [from, to] = [join(root, path), join(place, path)];
     if (fs.lstatSync(to, { throwIfNoEntry: false })) return;
     fs.mkdirSync(kind === "folder" ? to : dirname(to), { recursive: true });
-    if (kind === "settings") copySettings(from, to, dummies);
-    else if (kind === "file") copyFile(from, to, dummies);
+    if (kind === "settings") copySettings(from, to, target);
+    else if (kind === "file") copyFile(from, to, target);
     else if (kind === "symlink") copyLink(from, to);
     else if (kind === "packages" && basename(from) === "node_modules") linkPackages(from, to);
     else if (kind !== "folder") fs.symlinkSync(from, to);
@@ -91,6 +99,8 @@ export function copyEntries(
       const pair = [join(from, name), join(to, name)] as const;
       if (fs.lstatSync(pair[0]).isSymbolicLink()) copyLink(...pair);
       else if (/^(@|\.bin$)/.test(name)) linkPackages(...pair);
+      // Tools such as Prisma generate code in a hidden folder. Those of pnpm, Yarn and Bun hold the packages.
+      else if (/^\.(?!pnpm$|store$|bun$|deno$)/.test(name)) fs.cpSync(...pair, { recursive: true });
       else fs.symlinkSync(...pair);
     }
   }
@@ -99,12 +109,13 @@ export function copyEntries(
 }
 
 /** Puts dummies in a folder that is a copy already. */
-export function replaceKeysIn(place: string, dummies: Dummies): void {
+export function replaceKeysIn(target: Copy): void {
+  const { place } = target;
   copying(place, () => {
     for (const { path, kind } of entriesOf(place)) {
       const file = join(place, path);
-      if (kind === "settings") copySettings(file, file, dummies);
-      else if (kind === "file") copyFile(file, file, dummies);
+      if (kind === "settings") copySettings(file, file, target);
+      else if (kind === "file") copyFile(file, file, target);
     }
   });
 }
@@ -116,8 +127,36 @@ export function settingsFilesAbove(folder: string): string[] {
   return [...own.filter(holdsSettings), ...above];
 }
 
+/** An old file in another encoding must not stop a run, so a byte that is no text is replaced. */
+export function readSettingsFile(path: string): string {
+  const bytes = fs.readFileSync(path);
+  return new TextDecoder(getBOMEncoding(bytes) ?? "utf-8").decode(bytes);
+}
+
+/** A setting that names a path in the project then names that path in the copy. */
+export function withMovedPaths(text: string, { root, place }: Omit<Copy, "dummies">): string {
+  const literal = root.replace(/[^\w/]/g, "\\$&");
+  return text.replace(new RegExp(`(?<![\\w.-])${literal}(?![\\w.-])`, "g"), () => place);
+}
+
+/** Gives the copy a repository that reads the original's objects, for an agent that asks for its commit. */
+function lendHistory(root: string, place: string, commit: string): void {
+  const git = (...args: string[]): string | undefined => outputOf(root, "git", ...args);
+  const head = fs.existsSync(join(root, ".git")) && git("rev-parse", "--verify", commit);
+  if (!head) return;
+  const files = {
+    HEAD: head,
+    "packed-refs": git("show-ref") ?? "# pack-refs with: peeled",
+    "objects/info/alternates": resolve(root, git("rev-parse", "--git-path", "objects") ?? ""),
+  };
+  for (const folder of ["refs", "objects/info"])
+    fs.mkdirSync(join(place, ".git", folder), { recursive: true });
+  for (const [name, text] of Object.entries(files))
+    fs.writeFileSync(join(place, ".git", name), `${text}\n`);
+}
+
 function holdsSettings(path: string): boolean {
-  return isSettingsFile(path) && isReadable(path);
+  return isSettingsFile(path) && isReadable(path) && fs.statSync(path).size <= 2 ** 20;
 }
 
 function kindOf(path: string, stats: fs.Stats): Entry["kind"] | undefined {
@@ -125,6 +164,7 @@ function kindOf(path: string, stats: fs.Stats): Entry["kind"] | undefined {
     return undefined;
   if (holdsSettings(path)) return "settings";
   if (stats.isFile()) return "file";
+  if (stats.isSocket()) return "linked";
   const marks = ["pyvenv.cfg", "conda-meta"].map((name) => join(path, name));
   if (basename(path) === "node_modules" || marks.some((mark) => fs.existsSync(mark)))
     return "packages";
@@ -146,17 +186,17 @@ function namesIn(folder: string): string[] {
   return isReadable(folder) ? fs.readdirSync(folder) : [];
 }
 
-function copySettings(from: string, to: string, dummies: Dummies): void {
-  const text = dummies.inSettingsFile(readSettingsFile(from));
+function copySettings(from: string, to: string, target: Copy): void {
+  const text = withMovedPaths(target.dummies.inSettingsFile(readSettingsFile(from)), target);
   fs.rmSync(to, { force: true }); // It may be a link to the user's own file.
   fs.writeFileSync(to, text);
 }
 
-function copyFile(from: string, to: string, dummies: Dummies): void {
+function copyFile(from: string, to: string, target: Copy): void {
   const { size, mode, atime, mtime } = fs.statSync(from);
   const text =
     CONFIG.name.test(from) && size <= CONFIG.maxBytes ? fs.readFileSync(from, "latin1") : "";
-  const safe = text && dummies.inText(text);
+  const safe = text && withMovedPaths(target.dummies.inText(text), target);
   if (safe !== text) fs.writeFileSync(to, safe, { encoding: "latin1", mode });
   else if (from !== to) fs.copyFileSync(from, to, fs.constants.COPYFILE_FICLONE);
   fs.utimesSync(to, atime, mtime); // A build tool takes a newer file for a changed one.

@@ -4,19 +4,28 @@
 import { readFileSync } from "node:fs";
 import { join } from "node:path";
 import type { Settings } from "../../core/settings.ts";
-import { GATEWAY_STAND_IN, PROVIDERS, TELEMETRY_STAND_IN } from "../../gateway/seal/hosts.ts";
+import {
+  GATEWAY_STAND_IN,
+  isLoopback,
+  PROVIDERS,
+  TELEMETRY_STAND_IN,
+  targetOf,
+} from "../../gateway/seal/hosts.ts";
 import { DUMMY_KEY, leadingTo, NO_REPORTING } from "./environment.ts";
 
 const CLOUDS =
   "aws azure arm google gcp gcloud cloudsdk vertex vertexai vercel cloudflare alibaba aliyun oci " +
   "ibm databricks digitalocean";
 const TRACERS =
-  "otel dd datadog braintrust langsmith langchain langfuse logfire helicone phoenix arize " +
+  "otel dd datadog braintrust langsmith langchain langfuse logfire helicone phoenix_collector arize " +
   "traceloop wandb sentry honeycomb";
 const namedFor = (...names: string[]): RegExp =>
   new RegExp(`(^|_)(${names.join("|").replaceAll(" ", "|")})(_|$)`, "i");
-const [PROVIDER, TRACER] = [namedFor(...PROVIDERS), namedFor(TRACERS)];
-const OWNER = namedFor(...PROVIDERS, CLOUDS, TRACERS);
+const MODELS = [...PROVIDERS, "model ai gpt inference co_api"];
+const [PROVIDER, TRACER] = [namedFor(...MODELS), namedFor(TRACERS)];
+const OWNER = namedFor(...MODELS, CLOUDS, TRACERS);
+/** A provider's base URL usually has such a path, whatever its variable is called. */
+const MODEL_PATH = /\/(v1|chat\/completions)\/?$/;
 const SECRET_NAME = /(KEY|TOKEN|SECRET|PASSWORD|CREDENTIALS?)(_|$)/i;
 /** How the keys of OpenAI and its imitators, Groq, xAI, Hugging Face, Google, AWS and others begin. */
 const KEY_START = "(?:c?sk-|gsk_|xai-|hf_|pplx-|nvapi-|lsv2_|AIza|A[KS]IA)";
@@ -24,7 +33,7 @@ const KEY = new RegExp(`^(Bearer )?${KEY_START}[\\w-]{8,}$`);
 const KEY_IN_TEXT = new RegExp(`\\b${KEY_START}(?=[\\w-]*\\d)[\\w-]{16,}`, "g");
 /** A line of a settings file, even one that is commented out. A quoted value may span lines. */
 const ASSIGNMENT =
-  /^([ \t#]*(?:export[ \t]+)?)(\w+)[ \t]*=[ \t]*("[^"]*"|'[^']*'|.*?(?=[ \t]+#|$))/gm;
+  /^([ \t#]*(?:export[ \t]+)?)(\w+)(?:[ \t]*=|: )[ \t]*("[^"]*"|'[^']*'|.*?(?=[ \t]+#|$))/gm;
 /** Google's clients refuse to start unless their credentials have this form. */
 const GOOGLE_FILE = join(import.meta.dirname, "dummy-google-credentials.json");
 
@@ -57,7 +66,12 @@ export class Dummies {
     this.#keys = valuesOf(
       (name, value) => isKey(name, value) && value.length >= 16 && !/^[./]/.test(value),
     );
-    this.modelUrls = valuesOf((name, value) => PROVIDER.test(name) && isUrl(value));
+    this.modelUrls = valuesOf(
+      (name, value) =>
+        isUrl(value) &&
+        (PROVIDER.test(name) ||
+          (MODEL_PATH.test(value) && isLoopback(targetOf(new URL(value))[0]))),
+    );
     this.secrets = [
       ...valuesOf((name, value) => SECRET_NAME.test(name) || KEY.test(value)),
       ...entries.flatMap(([, value]) => URL.parse(value)?.password || []).map((one) => `:${one}@`),
@@ -76,12 +90,23 @@ export class Dummies {
     return Object.fromEntries(dummies);
   }
 
+  /** The names of the variables whose values give way to a dummy. */
+  get replaced(): string[] {
+    const { own, loaded } = this.#settings;
+    const entries = [own, ...loaded].flatMap((one) => Object.entries(one));
+    const names = entries.flatMap(([name, value = ""]) =>
+      this.#standIn(name, value) === DUMMY_KEY ? name : [],
+    );
+    return [...new Set(names)];
+  }
+
   /** For a loader that overrides the environment, the file itself must hold the dummies. */
   inSettingsFile(text: string): string {
     const replaced = text.replace(
       ASSIGNMENT,
       (line, start: string, name: string, written: string) => {
-        if (/^(https?|all|no)_proxy$/i.test(name)) return "";
+        // The run sets these anew for each process.
+        if (/^((https?|all|no)_proxy|PORT)$/i.test(name) && !this.#kept.includes(name)) return "";
         const value = written.replace(/^(["'])(.*)\1$/s, "$2");
         const standIn = this.#standIn(name, value);
         return standIn === value ? line : `${start}${name}='${standIn}'`;
@@ -112,10 +137,13 @@ export class Dummies {
   }
 }
 
-/** A name such as LLM_TOKEN_LIMIT or AZURE_KEY_VAULT_URL holds no key. */
+/** A name such as LLM_COST_PER_TOKEN, AWS_S3_KEY_PREFIX or AZURE_KEY_VAULT_URL holds no key. */
 function isKey(name: string, value: string): boolean {
-  const isPlain = isUrl(value) || /^(\d{0,9}|true|false)$/i.test(value);
-  return KEY.test(value) || (OWNER.test(name) && SECRET_NAME.test(name) && !isPlain);
+  const isPlain = isUrl(value) || /^([\d._e-]{0,12}|true|false)$/i.test(value);
+  const isNamed =
+    /(KEY(_ID)?|TOKEN|SECRET|PASSWORD)$/i.test(name) ||
+    (SECRET_NAME.test(name) && /^(?=.*[\dA-Z]).{16}/.test(value));
+  return KEY.test(value) || (OWNER.test(name) && isNamed && !isPlain);
 }
 
 function isUrl(value: string): boolean {

@@ -1,6 +1,6 @@
 import { execFileSync, spawn, spawnSync } from "node:child_process";
 import { once } from "node:events";
-import { mkdirSync, readdirSync, symlinkSync, truncateSync } from "node:fs";
+import { mkdirSync, readdirSync, symlinkSync, truncateSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { describe, expect, onTestFinished, test } from "vitest";
 import { CHATS, isRunning, project, runOf, SERVICE } from "../../../testing/agents.ts";
@@ -222,4 +222,20 @@ test("a workspace's package and an editable Python package are loaded from the c
   const { code, stderr } = await runCli(runOf("./agent.json"), made);
   expect(code, stderr).toBe(0);
   expect(holding(made.cwd, "^written")).toEqual([]);
+});
+
+test("the copy has the commit, its own generated code, and settings that lead into it", async () => {
+  const writes =
+    "echo lost > $DATA/orders; echo lost > $MORE/orders; echo lost > node_modules/.prisma/client";
+  const start = `set -ea; . ./.env; git log -1; ${writes}; node agent.mjs`;
+  const made = committed(project({}, { ...SERVICE, start }));
+  for (const folder of ["data", "node_modules/.prisma"])
+    mkdirSync(join(made.cwd, folder), { recursive: true });
+  for (const file of ["data/orders", "node_modules/.prisma/client"]) made.write(file, "mine");
+  made.write(".env", `PORT=3000\nDATA=${made.cwd}/data\n`);
+  writeFileSync(join(made.cwd, ".env.old"), "# cl\xe9\n", "latin1");
+  const env = { MORE: `${made.cwd}/data` };
+  const { code, stderr } = await runCli(runOf("./agent.json"), { cwd: made.cwd, env });
+  expect(code, stderr).toBe(0);
+  expect(holding(made.cwd, "^mine")).toHaveLength(2);
 });

@@ -32,6 +32,17 @@ export function warnOfTools(agent: string): void {
 
 /** Throws a `Failure` if the turn fails. `run` and `check` give an agent nothing more until it has passed. */
 export async function tryFirstTurn(agent: AgentSetup, options: SuiteOptions): Promise<void> {
+  await playFirstTurn(agent, options).catch((error: unknown) => {
+    if (agent.replaced.length > 0 && agent.file.kind !== "running") {
+      notify(
+        `The agent had dummies for ${listed(agent.replaced)}. If it needs one of them, name that under "keepEnv".`,
+      );
+    }
+    throw error;
+  });
+}
+
+async function playFirstTurn(agent: AgentSetup, options: SuiteOptions): Promise<void> {
   const { path, kind } = agent.file;
   const recording = conversationsFor(path, options);
   const script = scriptOf(recording.conversations[0] as (typeof recording.conversations)[0], 0);

@@ -2,7 +2,7 @@
 
 import { InputError } from "../../../shared/input-error.ts";
 import { listed } from "../../core/numbers.ts";
-import { type Choice, HAND, type Stored, TUNED } from "../answer/evidence.ts";
+import { HAND, type Stored, TUNED, type Winner } from "../answer/evidence.ts";
 import { countRules } from "../answer/rules.ts";
 import { weighLoad } from "./load.ts";
 import { weighEngine, weighNeeds } from "./needs.ts";
@@ -12,7 +12,7 @@ export type Shape = "single-call" | "loop" | "graph";
 
 export interface Advice {
   readonly shape: Shape;
-  readonly choice: Choice | "either";
+  readonly choice: Winner | "either";
   /** False where the results cannot answer the question. The choice is then `either`. */
   readonly settled: boolean;
   readonly because: string;
@@ -99,7 +99,7 @@ function isUnknown({ reasons }: Factor): boolean {
   return !reasons.some(({ lead, suite }) => lead === "tie" && suite !== "overhead");
 }
 
-function overruled(side: Choice, load: Factor): string {
+function overruled(side: Winner, load: Factor): string {
   const slower = load.reasons.some(({ lead }) => lead === (side === HAND ? TUNED : HAND));
   return slower ? " It is the slower one at your load, so allow for more processes." : "";
 }

@@ -25,10 +25,10 @@ const NAMES = new Map([
 ]);
 
 /** Every form of LangGraph is on the side that has the tuned one's name. */
-export type Choice = typeof HAND | typeof TUNED;
+export type Winner = typeof HAND | typeof TUNED;
 
 /** Who wins. `open` is for figures that show neither a win nor a tie. */
-export type Lead = Choice | "tie" | "open";
+export type Lead = Winner | "tie" | "open";
 
 /**
  * A run that failed counts as absent. So does work that conclusions do not speak of, which is a load

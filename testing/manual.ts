@@ -5,7 +5,6 @@ import { dirname, join } from "node:path";
 export const ROOT = join(import.meta.dirname, "..");
 export const PAGES = [
   "README.md",
-  "CHANGELOG.md",
   ...readdirSync(join(ROOT, "docs")).map((name) => `docs/${name}`),
 ];
 

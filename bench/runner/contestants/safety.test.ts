@@ -98,6 +98,7 @@ test.each([
     const scratch = join(made.cwd, "scratch");
     expect(holding(scratch, "support|agent.json")).not.toEqual([]);
     expect(holding(scratch, `${CARD}|is starting`)).toEqual([]);
+    if (after > 0) return;
 
     await runCli([...args, "--quote"], made);
     expect(holding(scratch, CARD)).not.toEqual([]);

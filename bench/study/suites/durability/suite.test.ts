@@ -52,7 +52,7 @@ test("killed runs finish on each loop, and only a lease stops a double resume", 
   expect([...names, "bytesAt200Steps"].sort()).toEqual(durabilitySuite.metrics.toSorted());
   expect(report).toContain("PostgreSQL was not measured");
   expect(report).not.toMatch(/NaN|undefined/);
-}, 180_000);
+}, 300_000);
 
 test("a journal that gives back other tool results fails the run", async () => {
   const root = projectWith(

@@ -8,7 +8,7 @@ import { pricesFrom, readSettings } from "../core/settings.ts";
 import { Store } from "../core/store.ts";
 import { keepSecret, notify } from "../core/terminal.ts";
 import { type Exposure, TOKEN_SETTING } from "../gateway/access.ts";
-import { LiveProvider } from "../gateway/backends/live.ts";
+import type { LiveProvider } from "../gateway/backends/live.ts";
 import { Recorder } from "../gateway/backends/recorder.ts";
 import { Replay } from "../gateway/backends/replay.ts";
 import { simulator } from "../gateway/backends/simulator.ts";
@@ -203,6 +203,7 @@ async function sourceFor(flags: GatewayFlags): Promise<Source> {
   const prices = pricesFrom(settings, maxCost);
   if (endpoint || anthropic) {
     const cap = { maxCost, maxTokens, prices };
+    const { LiveProvider } = await import("../gateway/backends/live.ts");
     const provider = new LiveProvider({
       endpoint,
       anthropic,

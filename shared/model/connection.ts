@@ -2,10 +2,7 @@ import { type Dispatcher, errors, Pool } from "undici";
 import { errorText } from "../text/strings.ts";
 import { API_PATHS, CONVERSATION_HEADER, type Endpoint } from "./endpoint.ts";
 import { httpError, ModelError } from "./errors.ts";
-import { StreamEnds } from "./reply.ts";
-
-/** A reply is refused beyond this size, so that an endless one cannot fill the memory. */
-export const MAX_REPLY_BYTES = 32 * 2 ** 20;
+import { MAX_REPLY_BYTES, StreamEnds } from "./reply.ts";
 
 export interface Post {
   readonly body: string | Buffer;

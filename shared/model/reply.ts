@@ -6,6 +6,9 @@ import { brokenReply, errorInReply, ModelError } from "./errors.ts";
 import { keepMessageFields } from "./fragments.ts";
 import { finishOf, type WireCompletion, type WireMessage, type WireToolCall } from "./wire.ts";
 
+/** A reply is refused beyond this size, so that an endless one cannot fill the memory. */
+export const MAX_REPLY_BYTES = 32 * 2 ** 20;
+
 /** A reply as a model client received it, before anyone has judged it. */
 export interface RawReply {
   text: string;

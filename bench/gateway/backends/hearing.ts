@@ -3,7 +3,7 @@
 import type { IncomingHttpHeaders } from "node:http";
 import { StringDecoder } from "node:string_decoder";
 import { NO_USAGE } from "../../../shared/agent/usage.ts";
-import { MAX_REPLY_BYTES } from "../../../shared/model/connection.ts";
+import { MAX_REPLY_BYTES } from "../../../shared/model/reply.ts";
 import { isEventStream, readUsage } from "../../../shared/model/wire.ts";
 import { clip, isRecord } from "../../../shared/text/strings.ts";
 import { withoutSecrets } from "../../core/terminal.ts";

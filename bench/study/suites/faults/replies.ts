@@ -1,7 +1,7 @@
 // Ways to spoil the reply that the simulator would have given.
 
 import { MAX_TIMER_MS } from "../../../../shared/agent/limits.ts";
-import { MAX_REPLY_BYTES } from "../../../../shared/model/connection.ts";
+import { MAX_REPLY_BYTES } from "../../../../shared/model/reply.ts";
 import type { Call } from "../../../gateway/call.ts";
 import { writesOf } from "../../../gateway/completion.ts";
 import { JSON_HEADERS, type Playback, STREAM_HEADERS } from "../../../gateway/playback.ts";

@@ -95,3 +95,5 @@ export interface Served extends Reported {
 
 /** What answers behind the gateway. It may throw a `Refusal` before it starts to respond. */
 export type Backend = (call: Call, response: ServerResponse) => Promise<Served>;
+
+export const CLIENT_LEFT = "The client hung up before the response was complete.";

@@ -5,11 +5,11 @@ import { NO_USAGE, type Usage } from "../../../shared/agent/usage.ts";
 import type { Endpoint } from "../../../shared/model/endpoint.ts";
 import { errorText, isRecord, parseJson } from "../../../shared/text/strings.ts";
 import { Refusal } from "../../core/http.ts";
-import type { Arrival, Backend, Call, Served } from "../call.ts";
+import { type Arrival, type Backend, type Call, CLIENT_LEFT, type Served } from "../call.ts";
 import type { Vendor } from "../vendors.ts";
 import { ceilingOf, ceilingOfCall } from "./ceiling.ts";
 import { type Expected, type Heard, Hearing } from "./hearing.ts";
-import { CLIENT_LEFT, relay, type Treatment } from "./relay.ts";
+import { relay, type Treatment } from "./relay.ts";
 import { type Cap, type Ceiling, Spending } from "./spending.ts";
 import { Upstream } from "./upstream.ts";
 

@@ -3,9 +3,8 @@
 import type { IncomingHttpHeaders, ServerResponse } from "node:http";
 import type { Dispatcher } from "undici";
 import { withoutKey } from "../../../shared/text/secrets.ts";
+import { CLIENT_LEFT } from "../call.ts";
 import { endToEnd } from "./upstream.ts";
-
-export const CLIENT_LEFT = "The client hung up before the response was complete.";
 
 /** What to do with a response, once its status and headers are known. */
 export interface Treatment {

@@ -3,9 +3,8 @@
 import { setImmediate } from "node:timers/promises";
 import type { Prices } from "../../../shared/agent/prices.ts";
 import type { Account } from "../account.ts";
-import { CLIENT_LEFT } from "../backends/relay.ts";
 import { type CacheModel, type CacheName, cacheModelFor } from "../cache/models.ts";
-import type { Call, Served } from "../call.ts";
+import { type Call, CLIENT_LEFT, type Served } from "../call.ts";
 import { diagnose, dropsHistory } from "./miss.ts";
 import { outlineOf, tokensOf } from "./outline.ts";
 import { type Match, RecentRequests, type Seen, sharingText } from "./recent.ts";

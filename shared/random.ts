@@ -1,11 +1,6 @@
 /** A 32-bit hash of text (FNV-1a). For seeding, not for security. */
 export function hashText(text: string): number {
-  return hashOnward(0x811c9dc5, text);
-}
-
-/** From the hash of a text, gives that of the text with more added. */
-export function hashOnward(from: number, text: string): number {
-  let hash = from;
+  let hash = 0x811c9dc5;
   for (let i = 0; i < text.length; i++) hash = Math.imul(hash ^ text.charCodeAt(i), 0x01000193);
   return hash >>> 0;
 }

@@ -4,7 +4,6 @@ import { BUNDLED_MOTIONS, readMotions } from "../../shared/debate/motions.ts";
 import { InputError } from "../../shared/input-error.ts";
 import { loadCorpus } from "../../shared/tools/corpus.ts";
 import { loadSuite, RUNNABLE_SUITES, type SuiteName } from "../catalogue.ts";
-import { GATEWAY_CORES, gatewayCores } from "../core/cores.ts";
 import { Failure } from "../core/failure.ts";
 import { SCRATCH } from "../core/own-files.ts";
 import { pricesFrom, readSettings } from "../core/settings.ts";
@@ -156,10 +155,7 @@ async function run(flags: RunFlags, command: Command): Promise<void> {
     (o) => command.getOptionValueSource(o.attributeName()) === "cli",
   );
   const api = options.api === "responses" ? options.api : undefined;
-  const variables = [
-    ...(api ? [`LLM_API=${api}`] : []),
-    ...(gatewayCores() > 1 ? [`${GATEWAY_CORES}=${gatewayCores()}`] : []),
-  ];
+  const variables = api ? [`LLM_API=${api}`] : [];
   const isExperiment =
     (variables.length > 0 || given.some(({ long }) => long !== "--suite")) && !flags.publish;
   const store = isExperiment ? new Store(flags.out ?? SCRATCH) : Store.published();

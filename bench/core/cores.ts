@@ -4,14 +4,14 @@ import { spawnSync } from "node:child_process";
 import { InputError } from "../../shared/input-error.ts";
 
 export const GATEWAY_CORES = "LOOP_BENCH_GATEWAY_CORES";
-/** One thread counts every call, so more than these could not be kept busy. */
-const MAX_GATEWAY_CORES = 8;
 
-/** With 0, the gateway has one thread, and the system places every process. */
-export function gatewayCores(): number {
-  const count = Number(process.env[GATEWAY_CORES] || 1);
-  if (Number.isInteger(count) && count >= 0 && count <= MAX_GATEWAY_CORES) return count;
-  throw new InputError(`${GATEWAY_CORES} must be a whole number from 0 to ${MAX_GATEWAY_CORES}.`);
+/** With the value 0, the system places every process. */
+export function confinesGateway(): boolean {
+  const count = process.env[GATEWAY_CORES] || "1";
+  if (count === "0" || count === "1") return count === "1";
+  throw new InputError(
+    `${GATEWAY_CORES} must be 0 or 1, since the gateway has one thread. Unset it.`,
+  );
 }
 
 /** The cores of each side, as taskset's masks. */
@@ -21,14 +21,8 @@ export interface CoreSplit {
 }
 
 /** The gateway gets the last of the cores that this process may use. Undefined if none would be left. */
-export function splitCores(
-  forGateway: number,
-  allowed = coresOf(process.pid),
-): CoreSplit | undefined {
-  let measured = allowed;
-  for (let taken = 0; taken < forGateway; taken++) {
-    measured &= ~(1n << BigInt(measured.toString(2).length - 1));
-  }
+export function splitCores(allowed = coresOf(process.pid)): CoreSplit | undefined {
+  const measured = allowed & ~(1n << BigInt(allowed.toString(2).length - 1));
   return measured > 0n ? { gateway: allowed ^ measured, measured } : undefined;
 }
 

@@ -78,6 +78,7 @@ const TIMED_METRICS = {
   loopCpuShare: timing("share"),
   loopBusyShare: timing("share"),
   gatewayCpuShare: timing("share"),
+  unrehearsedShare: timing("share"),
   generatorCpuShare: timing("share"),
   gatewayLateP95Ms: timing("ms", 1),
   generatorLateP95Ms: timing("ms", 1),

@@ -2,8 +2,10 @@
 
 import type { ServerResponse } from "node:http";
 import type { Reported } from "../traffic/response.ts";
+import { runOf } from "./ledger.ts";
 import type { Prompt, PromptReader } from "./prompt.ts";
 import type { Protocol, ReadRequest } from "./protocols/protocol.ts";
+import { type Cue, type Rehearsal, readAs } from "./rehearsal.ts";
 import { type ChatRequest, jsonOf } from "./request.ts";
 import type { Tokenizer } from "./tokenizer.ts";
 
@@ -26,28 +28,34 @@ export class Call implements Arrival {
   conversation: string;
   number = 1;
   attempt = 1;
+  /** It is set while a trial is rehearsed, and the backend may then keep its answer there. */
+  rehearsal: Rehearsal | undefined;
+  /** The rehearsed request that this one repeats. The call then has no body. */
+  cue: Cue | undefined;
+  /** Runs the work of counting, which a rehearsal puts off until the ledger is read. */
+  later: (work: () => void) => void = atOnce;
   readonly #prompts: () => PromptReader;
-  readonly #parse: typeof jsonOf;
   #json: unknown;
   #read: ReadRequest | undefined;
   #prompt: Prompt | undefined;
 
-  constructor(arrival: Arrival, conversation: string, prompts: () => PromptReader, parse = jsonOf) {
+  constructor(arrival: Arrival, conversation: string, prompts: () => PromptReader) {
     this.body = arrival.body;
     this.protocol = arrival.protocol;
     this.receivedAt = arrival.receivedAt;
     this.conversation = conversation;
     this.#prompts = prompts;
-    this.#parse = parse;
   }
 
   get json(): unknown {
-    this.#json ??= this.#parse(this.body);
+    this.#json ??= jsonOf(this.body);
     return this.#json;
   }
 
   get read(): ReadRequest {
-    this.#read ??= this.protocol.readRequest(this.json);
+    this.#read ??= this.cue
+      ? readAs(runOf(this.conversation), this.cue)
+      : this.protocol.readRequest(this.json);
     return this.#read;
   }
 
@@ -78,6 +86,10 @@ export class Call implements Arrival {
   }
 }
 
+function atOnce(work: () => void): void {
+  work();
+}
+
 export interface Served extends Reported {
   /** Why the call failed. It holds no key. */
   readonly failure?: string;
@@ -85,6 +97,8 @@ export interface Served extends Reported {
   readonly latenessMs?: number;
   /** How long the reply was planned to take. */
   readonly plannedMs?: number;
+  /** The reply was prepared in a rehearsal. */
+  readonly rehearsed?: boolean;
   /** A recording of conversations was played, and the call had no place in it. */
   readonly unmatched?: boolean;
   /** Stands for the recorded reply that went out whole. */

@@ -31,10 +31,18 @@ export function completionOf(reply: RecordedReply, { prompt, tokenizer }: Call):
 export function layOut(
   completion: Completion,
   call: Pick<Call, "request" | "protocol">,
+  pace: Pace,
+): Playback {
+  return timed(writesOf(completion, call), Boolean(call.request.stream), pace);
+}
+
+/** The same, for the texts that `writesOf` gave. */
+export function timed(
+  texts: readonly string[],
+  isStream: boolean,
   { totalMs, firstMs = totalMs }: Pace,
 ): Playback {
-  const texts = writesOf(completion, call);
-  if (!call.request.stream) {
+  if (!isStream) {
     const writes = texts.map((text) => ({ atMs: totalMs, text }));
     return { status: 200, headers: JSON_HEADERS, writes };
   }

@@ -1,13 +1,15 @@
 import { NO_USAGE, type Usage } from "../../shared/agent/usage.ts";
 import { sum } from "../core/statistics.ts";
-import { type Prompt, samePrompt } from "./prompt.ts";
+import { type Prompt, type Signature, samePrompt } from "./prompt.ts";
 import { sumTotals, type Totals, totalsOfCall } from "./totals.ts";
 
 /** An entry is one request, as the gateway saw it. */
 export interface Entry {
   readonly number: number;
   readonly attempt: number;
-  readonly prompt: Prompt;
+  /** For a call that repeats a rehearsed one, it is the rehearsed prompt's. */
+  readonly signature: Signature;
+  prompt: Prompt;
   usage: Usage;
   unmatched?: boolean;
   plannedMs?: number;
@@ -26,6 +28,7 @@ export function runOf(conversation: string): string {
 /** The account of every request, by conversation. A run is the conversations "<run id>/...". */
 export class Ledger {
   readonly #runs = new Map<string, Map<string, Entry[]>>();
+  readonly #deferred: (() => void)[] = [];
   /** The path and the cause of the latest request that was refused. */
   refused: string | undefined;
 
@@ -33,8 +36,18 @@ export class Ledger {
     return [...this.#runs.keys()];
   }
 
-  /** Numbers a request. One that repeats the prompt before it is another attempt at that call. */
-  open(conversation: string, prompt: Prompt): Entry {
+  /** Puts work off until the entries are read. It is then done in the order in which it came. */
+  readonly defer = (work: () => void): void => void this.#deferred.push(work);
+
+  settle(): void {
+    for (const work of this.#deferred.splice(0)) work();
+  }
+
+  /**
+   * Numbers a request. One that repeats the prompt before it is another attempt at that call.
+   * Whoever gives only a signature must defer the work that sets the prompt.
+   */
+  open(conversation: string, prompt: Prompt | Signature): Entry {
     const runId = runOf(conversation);
     const conversations = this.#runs.get(runId) ?? new Map<string, Entry[]>();
     const entries = conversations.get(conversation) ?? [];
@@ -42,15 +55,16 @@ export class Ledger {
 
     const last = entries.at(-1);
     const key =
-      last && samePrompt(last.prompt, prompt)
+      last && samePrompt(last.signature, prompt)
         ? { number: last.number, attempt: last.attempt + 1 }
         : { number: (last?.number ?? 0) + 1, attempt: 1 };
-    const entry = { ...key, prompt, usage: NO_USAGE };
+    const entry = { ...key, signature: prompt, prompt: prompt as Prompt, usage: NO_USAGE };
     entries.push(entry);
     return entry;
   }
 
   conversationsOf(runId: string): ReadonlyMap<string, readonly Entry[]> {
+    this.settle();
     return this.#runs.get(runId) ?? new Map();
   }
 

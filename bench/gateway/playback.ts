@@ -1,4 +1,5 @@
 import type { ServerResponse } from "node:http";
+import { at } from "./wheel.ts";
 
 /** A response laid out in time. */
 export interface Playback {
@@ -13,24 +14,21 @@ export interface Playback {
 export const JSON_HEADERS = { "content-type": "application/json" };
 export const STREAM_HEADERS = { "content-type": "text/event-stream", "cache-control": "no-cache" };
 
-/**
- * Sends each write when it is due. Gives how late the latest one left, or null if the client went
- * away first. `beforeEnd` gets that figure before the client can have the whole reply.
- */
+/** The chunks within a stream leave on a grid of up to this, so that one turn of the wheel serves many streams. */
+const MAX_TICK_MS = 4;
+
+/** Sends each write when it is due. Gives how late the latest one left, or null if the client went away first. */
 export function play(
-  playback: Playback,
+  { status, headers, writes, broken }: Playback,
   receivedAt: number,
-  response: ServerResponse & { playElsewhere?(playback: Playback): Promise<number | null> },
-  beforeEnd?: (latenessMs: number) => void,
+  response: ServerResponse,
 ): Promise<number | null> {
-  if (response.playElsewhere) return response.playElsewhere(playback);
-  const { status, headers, writes, broken } = playback;
   return new Promise((resolve) => {
     let next = 0;
     let latenessMs = 0;
-    let timer: NodeJS.Timeout | undefined;
 
     function sendDue(): void {
+      if (response.destroyed) return;
       const elapsedMs = performance.now() - receivedAt;
       let text = "";
       // Timers count whole milliseconds, so a write is due from half of one before its time.
@@ -46,20 +44,23 @@ export function play(
       if (!response.headersSent && (text || !upcoming)) response.writeHead(status, headers);
       if (upcoming) {
         if (text) response.write(text);
-        timer = setTimeout(sendDue, Math.round(upcoming.atMs - elapsedMs));
+        const tick = tickBefore(writes, next);
+        at(Math.ceil((receivedAt + upcoming.atMs - 0.5) / tick) * tick, sendDue);
       } else {
-        beforeEnd?.(latenessMs);
         if (broken) response.write(text, () => response.destroy());
         else response.end(text);
         resolve(latenessMs);
       }
     }
 
-    response.once("close", () => {
-      clearTimeout(timer);
-      resolve(null);
-    });
+    response.once("close", () => resolve(null));
     if (response.destroyed) resolve(null);
     else sendDue();
   });
+}
+
+/** The first and the last write keep their time, and no grid is so coarse that it joins two writes. */
+function tickBefore(writes: Playback["writes"], index: number): number {
+  const gapMs = index > 0 ? Number(writes[index + 1]?.atMs) - Number(writes[index]?.atMs) : 0;
+  return gapMs >= MAX_TICK_MS ? MAX_TICK_MS : 1;
 }

@@ -28,9 +28,13 @@ export class Plays {
   conversationOf({ request: { messages } }: Call): string | undefined {
     for (const { role, content } of messages.toReversed()) {
       const play = role === "user" && playIn(contentText(content));
-      if (play) return `${play}/turn-${this.#turnOf(play).number}`;
+      if (play) return this.keyOf(play);
     }
     return undefined;
+  }
+
+  keyOf(play: string): string {
+    return `${play}/turn-${this.#turnOf(play).number}`;
   }
 
   served({ conversation }: Call, { replyKey, unmatched }: Served): void {

@@ -32,6 +32,9 @@ export interface Prompt {
   readonly content: Prefix;
 }
 
+/** What tells one prompt from another. */
+export type Signature = Omit<Prompt, "content">;
+
 type Fields = Record<string, unknown>;
 
 /** The prompts that went to one model on one protocol. */
@@ -186,7 +189,7 @@ class Markers {
   }
 }
 
-export function samePrompt(a: Prompt, b: Prompt): boolean {
+export function samePrompt(a: Signature, b: Signature): boolean {
   return (
     a.fingerprint === b.fingerprint &&
     a.settings === b.settings &&

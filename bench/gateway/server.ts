@@ -5,17 +5,16 @@ import { NO_USAGE } from "../../shared/agent/usage.ts";
 import { CONVERSATION_HEADER } from "../../shared/model/endpoint.ts";
 import { checkCaller, Refusal, readBody } from "../core/http.ts";
 import { keepCallerSecret } from "../core/terminal.ts";
+import { playInBytes } from "../traffic/tag.ts";
 import { type Exposure, tokenCheck } from "./access.ts";
-import { BodyReader } from "./body.ts";
 import { type Arrival, type Backend, Call, type Served } from "./call.ts";
-import { type HandedResponse, HttpThreads } from "./handover.ts";
-import { Ledger, UNNAMED } from "./ledger.ts";
-import { LISTENING, MAX_FORWARDED_BYTES, MAX_REQUEST_BYTES, SERVER_OPTIONS } from "./limits.ts";
+import { Ledger, runOf, UNNAMED } from "./ledger.ts";
 import { JSON_HEADERS } from "./playback.ts";
 import { Plays } from "./plays.ts";
 import { PromptReader } from "./prompt.ts";
 import { createProtocols, type Route, routeOf } from "./protocols/index.ts";
 import { refuse, refuseBrokenHttp } from "./refusals.ts";
+import type { Rehearsal } from "./rehearsal.ts";
 import { jsonOf } from "./request.ts";
 import { keysIn } from "./vendors.ts";
 
@@ -44,6 +43,14 @@ export interface Outcome extends Served {
   readonly latencyMs: number;
 }
 
+export const SERVER_OPTIONS = { keepAliveTimeout: 600_000 };
+export const LISTENING = { host: "127.0.0.1", backlog: 8192 };
+
+const MAX_REQUEST_BYTES = 16 * 2 ** 20;
+/** No provider takes a larger model call. */
+const MAX_FORWARDED_BYTES = 64 * 2 ** 20;
+const NO_BODY = Buffer.alloc(0);
+
 /** A gateway with a meter may run for days, so it remembers fewer prompts than one for a benchmark. */
 const METERING_TOKENS = 4_000_000;
 
@@ -52,10 +59,9 @@ export class Gateway {
   ledger = new Ledger();
   plays = new Plays();
   onServed: ((served: Served) => void) | undefined;
-  threads: HttpThreads | undefined;
   #backend: Backend;
   #reader: PromptReader | undefined;
-  #bodies = new BodyReader();
+  #rehearsal: Rehearsal | undefined;
   #requests = 0;
   #closing = false;
   readonly #options: GatewayOptions;
@@ -102,22 +108,15 @@ export class Gateway {
     return gateway;
   }
 
-  /** From now on, `baseUrl` leads to these threads. They serve only simulated and recorded replies. */
-  async addThreads(count: number): Promise<void> {
-    this.threads = await HttpThreads.start(count, async (handed) => {
-      await this.serve(handed.req, handed, handed);
-    });
-  }
-
   get baseUrl(): string {
-    if (this.threads) return `http://${LISTENING.host}:${this.threads.port}/v1`;
     const { address, family, port } = this.#server.address() as AddressInfo;
     return `http://${family === "IPv6" ? `[${address}]` : address}:${port}/v1`;
   }
 
   /** Starts afresh. Prompts are forgotten too, or the loop that goes second would be served faster. */
-  reset(backend: Backend): void {
+  reset(backend: Backend, rehearsal?: Rehearsal): void {
     this.#backend = backend;
+    this.#rehearsal = rehearsal;
     this.ledger = new Ledger();
     this.plays = new Plays();
     this.#forgetPrompts();
@@ -125,7 +124,6 @@ export class Gateway {
 
   /** A first call should not wait for the tokenizer to load, and forwarding needs none. */
   #forgetPrompts(): void {
-    this.#bodies = new BodyReader();
     this.#reader = this.#options.passOn ? undefined : this.#newReader();
   }
 
@@ -133,16 +131,12 @@ export class Gateway {
     this.#closing = true;
     const closed = once(this.#server.close(), "close");
     this.#server.closeAllConnections();
-    await Promise.all([closed, this.threads?.close(), ...this.#open]);
+    await Promise.all([closed, ...this.#open]);
   }
 
   #newReader(): PromptReader {
     return new PromptReader(this.#options.meter && METERING_TOKENS);
   }
-
-  /** A forwarded call waits for this, and new text is read fastest by the plain parser. */
-  readonly #parse = (body: Buffer): unknown =>
-    this.#options.passOn ? jsonOf(body) : this.#bodies.parse(body);
 
   readonly #prompts = (): PromptReader => {
     this.#reader ??= this.#newReader();
@@ -150,12 +144,8 @@ export class Gateway {
   };
 
   /** Answers a request, and gives the refusal if there was one. */
-  async serve(
-    incoming: IncomingMessage,
-    response: ServerResponse,
-    handed?: HandedResponse,
-  ): Promise<Refusal | undefined> {
-    const receivedAt = handed?.receivedAt ?? performance.now();
+  async serve(incoming: IncomingMessage, response: ServerResponse): Promise<Refusal | undefined> {
+    const receivedAt = performance.now();
     const { method, url = "", headers } = incoming;
     const { pages, meter, passOn } = this.#options;
     const [path = ""] = url.split("?", 1);
@@ -170,7 +160,7 @@ export class Gateway {
       if (page) return void response.writeHead(200, JSON_HEADERS).end(JSON.stringify(page()));
       if (meter) for (const key of keysIn(headers)) keepCallerSecret(key);
       const limit = passOn ? MAX_FORWARDED_BYTES : MAX_REQUEST_BYTES;
-      const body = handed?.requestBody ?? (await readBody(incoming, limit, "request_too_large"));
+      const body = await readBody(incoming, limit, "request_too_large");
       const arrival = { body, protocol: route.protocol, receivedAt };
       served = await (route.kind === "model"
         ? this.#serveCall(arrival, number, response)
@@ -196,15 +186,18 @@ export class Gateway {
 
   async #serveCall(arrival: Arrival, number: number, response: ServerResponse): Promise<Served> {
     const key = response.req.headers[CONVERSATION_HEADER];
-    const call = new Call(arrival, String(key ?? UNNAMED), this.#prompts, this.#parse);
+    const call = this.#callOf(arrival, key === undefined ? key : String(key));
     if (this.#options.meter) {
       call.number = number;
       return this.#backend(call, response);
     }
     const { ledger, plays } = this;
-    const { prompt } = call;
-    if (key === undefined) call.conversation = plays.conversationOf(call) ?? UNNAMED;
-    const entry = ledger.open(call.conversation, prompt);
+    const { cue } = call;
+    if (!cue) ledger.settle(); // This call must meet the cache as all earlier ones left it.
+    const signature = cue?.signature ?? call.prompt;
+    if (!cue && key === undefined) call.conversation = plays.conversationOf(call) ?? UNNAMED;
+    const entry = ledger.open(call.conversation, signature);
+    if (cue) ledger.defer(() => Object.assign(entry, { prompt: call.prompt }));
     call.number = entry.number;
     call.attempt = entry.attempt;
     const served = await this.#backend(call, response);
@@ -216,6 +209,21 @@ export class Gateway {
     if (key === undefined) plays.served(call, served);
     this.onServed?.(served);
     return served;
+  }
+
+  #callOf(arrival: Arrival, key: string | undefined): Call {
+    const rehearsal = this.#rehearsal;
+    if (!rehearsal) return new Call(arrival, key ?? UNNAMED, this.#prompts);
+    const play = key === undefined && playInBytes(arrival.body);
+    const conversation = key ?? (play ? this.plays.keyOf(play) : UNNAMED);
+    const cue = rehearsal.find(arrival, runOf(conversation));
+    const prompts = this.#prompts();
+    const call = new Call(
+      cue ? { ...arrival, body: NO_BODY } : arrival,
+      conversation,
+      () => prompts,
+    );
+    return Object.assign(call, { rehearsal, cue, later: this.ledger.defer });
   }
 
   #serveOther({ body }: Arrival, { kind, protocol }: Route, response: ServerResponse): Served {

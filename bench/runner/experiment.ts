@@ -29,6 +29,8 @@ export interface Step<Load> {
   readonly fresh?: boolean;
   /** Whether the trial is left out of the check of parity. */
   readonly uncompared?: boolean;
+  /** Parity compares the trials that have the same value here. By default, those with the same `params`. */
+  readonly comparedAs?: string;
 }
 
 export interface Trial<C, Load, Result> extends Step<Load> {
@@ -48,6 +50,8 @@ export interface Round<C, Load, Result> {
   readonly kind?: string;
   /** By default, all contestants take part. */
   readonly contestants?: readonly C[];
+  /** It takes the place of the experiment's own. */
+  readonly keepsProcesses?: boolean;
   /** `trials` are this contestant's. The list grows, so a generator can choose each step in turn. */
   steps(contestant: C, trials: readonly Trial<C, Load, Result>[]): Iterable<Step<Load>>;
 }
@@ -186,7 +190,8 @@ class ExperimentRun<C extends Participant, Load, Result> {
   }
 
   async #takeTurn(contestant: C, round: Round<C, Load, Result>): Promise<void> {
-    const { quiet, keepsProcesses, warmUp = true } = this.#plan;
+    const { quiet, warmUp = true } = this.#plan;
+    const { keepsProcesses = this.#plan.keepsProcesses } = round;
     const trials = this.#trials.get(contestant);
     if (!trials || this.#stopped) return round.title ? this.#progress.skip() : undefined;
     if (round.title && !quiet) this.#progress.begin(`${round.title}: ${contestant.name}`);
@@ -208,10 +213,11 @@ class ExperimentRun<C extends Participant, Load, Result> {
   }
 
   async #keep(trial: Trial<C, Load, Result>): Promise<void> {
-    const { contestant, params, result, uncompared } = trial;
+    const { contestant, params, result, uncompared, comparedAs } = trial;
     const { loop } = contestant;
     this.#trials.get(contestant)?.push(trial);
-    if (loop && !uncompared) await this.#parity.keep(loop, params, result);
+    if (loop && !uncompared)
+      await this.#parity.keep(loop, comparedAs ?? JSON.stringify(params), result);
     const cap = (await this.#plan.gateway?.api.spent())?.stopped;
     const hopeless = cap ? undefined : this.#plan.hopeless?.(trial, this.#allTrials());
     if (hopeless && loop && kindOf(loop) !== "builtIn") throw loopFailure(loop, hopeless);

@@ -165,6 +165,10 @@ function usualMetrics(timings: readonly Timing[]): Metrics {
       total((timing) => timing.gateway.cpuShare * timing.windowMs),
       windowMs,
     ),
+    unrehearsedShare: ratio(
+      total(({ gateway }) => gateway.unrehearsedCalls),
+      windowCalls,
+    ),
     gatewayLateP95Ms: worst(({ gateway }) => gateway.lateP95Ms),
     ...only(counts, missMetricsOf(totals)),
   };

@@ -40,8 +40,10 @@ export interface ModelSource {
 
 export const SIMULATED = simulatedSource(SIMULATED_MODEL);
 
-/** Warm-ups meet this model, which answers at once. */
-export const INSTANT: BackendSpec = { kind: "simulated", profile: "instant", seed: 0 };
+/** Warm-ups meet this model, which answers at once. It has the run's cache, since they rehearse its replies. */
+export function instantModel({ cache }: Pick<ModelOptions, "cache"> = {}): BackendSpec {
+  return { kind: "simulated", profile: "instant", seed: 0, cache };
+}
 
 export function simulatedSource(model: string): ModelSource {
   return {

@@ -4,7 +4,7 @@ import { excerptsAtDifference } from "../../shared/text/difference.ts";
 import type { Outcome } from "../../shared/workloads/workload.ts";
 import { Failure } from "../core/failure.ts";
 import { counted, figure, listed, percent } from "../core/numbers.ts";
-import type { Difference, Parity, Row } from "../core/results.ts";
+import type { Difference, Parity } from "../core/results.ts";
 import type { Extent, Difference as Mismatch } from "../gateway/parity.ts";
 import type { LoopName } from "../registry.ts";
 import type { GatewayHandle } from "./processes.ts";
@@ -91,12 +91,12 @@ export class ParityCheck<Result> {
   }
 
   /** Keeps the trial that has just ended, until its round is checked. */
-  async keep(loop: LoopName, params: Row["params"], result: Result): Promise<void> {
+  async keep(loop: LoopName, conditions: string, result: Result): Promise<void> {
     if (!this.#gateway || !this.#rule || this.#pairs.length === 0) return;
     const runs = this.#rule.runsOf(result, loop);
     this.#kept.push({
       loop,
-      conditions: JSON.stringify(params),
+      conditions,
       ledger: await this.#gateway.api.keep(),
       transcripts: new Map(runs.map(({ id, outcome }) => [id, JSON.stringify(outcome.transcript)])),
     });

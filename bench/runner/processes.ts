@@ -3,7 +3,7 @@
 import type { Endpoint } from "../../shared/model/endpoint.ts";
 import type { Child } from "../core/child.ts";
 import { startChild } from "../core/child.ts";
-import { type CoreSplit, confine, gatewayCores, splitCores } from "../core/cores.ts";
+import { type CoreSplit, confine, confinesGateway, splitCores } from "../core/cores.ts";
 import type { Party } from "../core/failure.ts";
 import { workloadParty } from "../core/failure.ts";
 import type { Watched } from "../core/hangs.ts";
@@ -16,7 +16,6 @@ import type { Totals } from "../gateway/totals.ts";
 import type { LoopName } from "../registry.ts";
 import { contestantOf } from "./contestants/contestant.ts";
 import type { GatewayHost, GatewayWindow } from "./host/gateway-host.ts";
-import type { ModelSource } from "./model-source.ts";
 import { Sealing } from "./sealing.ts";
 import { sendWork } from "./send-work.ts";
 import type { LoadResult, WindowListener } from "./worker/lanes.ts";
@@ -52,16 +51,9 @@ const GATEWAY: Party = { name: "the gateway", culprit: "gateway" };
 /** An agent is started again and again, and one word of its ignoring SIGTERM is enough. */
 const stubborn = new Set<string | undefined>();
 
-/**
- * Starts the gateway's process for the length of `use`, and always stops it. Given the `source` of a
- * load that it answers itself, it does its HTTP on further threads, if it has cores for them.
- */
-export async function withGateway<T>(
-  use: (gateway: GatewayHandle) => Promise<T>,
-  source?: ModelSource,
-): Promise<T> {
-  const count = gatewayCores();
-  const cores = count > 0 ? splitCores(count) : undefined;
+/** Starts the gateway's process for the length of `use`, and always stops it. */
+export async function withGateway<T>(use: (gateway: GatewayHandle) => Promise<T>): Promise<T> {
+  const cores = confinesGateway() ? splitCores() : undefined;
   const child = startChild<GatewayHandle["api"]>(
     GATEWAY,
     new URL("./host/gateway-process.ts", import.meta.url),
@@ -69,10 +61,6 @@ export async function withGateway<T>(
   try {
     const placed = child.api.baseUrl().then(() => cores && confine(child.pid, cores.gateway));
     placed.catch(() => {}); // The next call reports a gateway that died.
-    if (count > 1 && source && !source.live) {
-      await placed;
-      await child.api.addThreads(count - 1);
-    }
     return await use({ ...child, cores });
   } finally {
     await child.stop();

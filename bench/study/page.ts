@@ -10,6 +10,7 @@ import { suitesPart } from "../report/html/suites.ts";
 import { comparedIn } from "./answer/compared.ts";
 import { columnTitle } from "./answer/evidence.ts";
 import { winnerTable } from "./answer/findings.ts";
+import { headlineTable } from "./answer/headline.ts";
 import { allFindings } from "./answer/rules.ts";
 import { answerSentences } from "./answer/sentences.ts";
 import { mainTable } from "./answer/table.ts";
@@ -52,11 +53,12 @@ async function overviewPart(
   chart: Chart | undefined,
   intro: string,
 ): Promise<Part | undefined> {
-  const figures = mainTable(entries);
+  const [headline, figures] = [headlineTable(entries), mainTable(entries)];
   if (!figures && !chart) return undefined;
   const settled = allFindings(entries, "highest").filter(({ lead }) => lead !== "open");
   const content = [
-    figures && html`<div class="card">${table("The main figures", figures)}</div>`,
+    headline && html`<div class="card">${table("At a real model's pace", headline)}</div>`,
+    figures && html`<div class="card">${table("Under load", figures)}</div>`,
     settled.length > 0 &&
       html`<div class="card">${table("Which to choose", winnerTable(settled))}</div>`,
     chart && html`<div class="card">${await picture(chart)}</div>`,

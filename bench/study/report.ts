@@ -20,7 +20,7 @@ import { notSupported } from "../suites/sentences.ts";
 import { methodSentences } from "./answer/compared.ts";
 import { soundRun } from "./answer/evidence.ts";
 import { answerBlocks, evidenceBlocks, withHeadline } from "./answer/index.ts";
-import { breakEvenChart } from "./charts/break-even.ts";
+import { capacityChart } from "./charts/capacity.ts";
 
 type Entries = readonly Entry[];
 
@@ -42,9 +42,9 @@ export function studyReport(entries: Entries, links: Links): Report {
   };
 }
 
-/** The suites' charts, and the break-even chart, which draws on several suites. */
+/** The suites' charts, and that of capacity. */
 export function studyCharts(entries: Entries, colours = loopColours()): Charts {
-  const breakEven = breakEvenChart(entries, colours);
+  const breakEven = capacityChart(entries, colours);
   const charts = chartsOf(entries, colours);
   return breakEven ? charts.set("break-even", breakEven) : charts;
 }

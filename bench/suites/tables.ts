@@ -115,6 +115,7 @@ export function instrumentTable(rows: readonly Row[]): Table {
     metric("Mean in flight", "meanConcurrency"),
     metric("Gateway's share of a core", "gatewayCpuShare"),
     metric("Gateway late, p95 ms", "gatewayLateP95Ms"),
+    metric("Calls not rehearsed", "unrehearsedShare"),
   ]);
 }
 

@@ -23,3 +23,9 @@ export function withoutTags(text: string): { text: string; tags: string; convers
   });
   return { text: rest, tags, conversation };
 }
+
+/** The play that the last tag in a request's bytes names. */
+export function playInBytes(body: Buffer): string | undefined {
+  const start = body.lastIndexOf("[conversation ");
+  return start < 0 ? undefined : playIn(body.toString("utf8", start, body.indexOf("]", start) + 1));
+}

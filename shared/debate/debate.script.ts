@@ -16,7 +16,7 @@ interface Situation {
   readonly persona: number;
   readonly side: Side;
   readonly round: number;
-  /** Differs between debates, and between the two debaters of one. */
+  /** Differs between motions, personas and sides. It must not follow the debate's id, or no reply could be rehearsed. */
   readonly seed: number;
 }
 
@@ -69,7 +69,7 @@ export function readSituation({ system, messages }: ScriptRequest, cue: string):
     ),
     side,
     round: Number(/Round (\d+) of [^\n]*$/.exec(cue)?.[1] ?? 1),
-    seed: hashText(`${side} ${opening.split("\n", 1)[0]}`),
+    seed: hashText(`${motion} ${role}`),
   };
 }
 

@@ -16,7 +16,7 @@ import type { SimulatorSettings } from "./simulator.ts";
 /** Answers each call with what the provider sent for it, failed attempts too, at its pace or a profile's. */
 export function runsProvider(
   { replies, api }: RunRecording,
-  { paced, profile, seed }: Pick<SimulatorSettings, "paced" | "profile" | "seed">,
+  { paced, profile, seed, speed = 1 }: SimulatorSettings,
 ): Backend {
   return async (call, response) => {
     const { conversation, number, attempt, receivedAt, protocol } = call;
@@ -35,12 +35,13 @@ export function runsProvider(
     const heard = "writes" in recorded ? recorded : streamOf(recorded, call);
     const { input, cacheRead, output } = heard.usage;
     const key = `${seed} ${conversation} ${number} ${attempt}`;
-    const writes = paced
+    const usual = paced
       ? heard.writes
       : spread(
           heard.writes,
           paceOf(PROFILES[profile], key, (input ?? 0) - (cacheRead ?? 0), output ?? 0),
         );
+    const writes = usual.map(({ atMs, text }) => ({ atMs: atMs / speed, text }));
     const latenessMs = await play({ ...heard, writes }, receivedAt, response);
     if (latenessMs === null) return { usage: NO_USAGE };
     return { usage: heard.usage, latenessMs, plannedMs: writes.at(-1)?.atMs };

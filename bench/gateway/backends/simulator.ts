@@ -1,25 +1,23 @@
 import type { Script, ScriptedReply } from "../../../shared/agent/script.ts";
-import { NO_USAGE } from "../../../shared/agent/usage.ts";
+import { NO_USAGE, type Usage } from "../../../shared/agent/usage.ts";
 import { contentText } from "../../../shared/model/wire.ts";
-import { hashOnward, hashText } from "../../../shared/random.ts";
+import { hashText } from "../../../shared/random.ts";
 import { Refusal } from "../../core/http.ts";
-import type { Clock } from "../cache/cache.ts";
+import type { Pace } from "../../traffic/conversation.ts";
+import type { Clock, Lookup } from "../cache/cache.ts";
 import { type CacheSettings, createCache } from "../cache/index.ts";
 import { cacheModelFor } from "../cache/models.ts";
-import type { Backend, Call } from "../call.ts";
-import { completionOf, layOut } from "../completion.ts";
+import type { Backend, Call, Served } from "../call.ts";
+import { completionOf, timed, writesOf } from "../completion.ts";
 import { play } from "../playback.ts";
 import { PROFILES, type Profile, type ProfileName, paceOf, SIMULATED_MODEL } from "../profiles.ts";
 import type { Completion } from "../protocols/protocol.ts";
-import type { ChatMessage, ChatRequest } from "../request.ts";
+import type { ChatRequest } from "../request.ts";
 import { checkToolResults } from "../request.ts";
 import type { Replay } from "./replay.ts";
 import { ownContextTokens, SCRIPTS } from "./scripts.ts";
 
 const REASONING = "This is simulated reasoning.";
-
-/** A first message can be long, and comes again in each call as the same object. */
-const textHashes = new WeakMap<ChatMessage, number>();
 
 export interface SimulatorSettings extends CacheSettings {
   readonly profile: ProfileName;
@@ -30,56 +28,124 @@ export interface SimulatorSettings extends CacheSettings {
   readonly replay?: Replay;
   /** Whether a reply that has a recorded pace keeps it. */
   readonly paced?: boolean;
+  /** Every reply comes this many times as fast. */
+  readonly speed?: number;
 }
+
+/** All that is decided of a reply before its time is. */
+export interface Answer {
+  /** Its counts are those of the call for which it was made. */
+  readonly completion: Completion;
+  readonly recorded: ReturnType<Replay["replyTo"]>;
+  readonly counted: Counted;
+  /** The reply as it is sent, for each size of a stream's deltas. */
+  readonly texts: Map<number | undefined, readonly string[]>;
+}
+
+type Counted = Pick<Served, "longWriteTokens"> & {
+  readonly usage: Usage & Record<"input" | "output" | "cacheRead", number>;
+};
 
 /** A provider with scripted models, seeded delays and a prefix cache, which starts cold. */
 export function simulator(settings: SimulatorSettings, cacheClock?: Clock): Backend {
-  const { seed, replay, paced } = settings;
+  const { seed, replay, paced, speed = 1 } = settings;
   const profile: Profile = PROFILES[settings.profile];
-  const cache = createCache(settings, cacheClock);
-  return async (call, response) => {
-    const recorded = replay?.replyTo(call);
-    // This comes first, so that a refused request leaves the cache alone.
-    const reply = recorded ? completionOf(recorded, call) : complete(call, 0, settings.scripts);
+  let cacheMs = 0;
+  const cache = createCache(settings, cacheClock ?? (() => cacheMs));
+
+  /** However late the work is done, the cache sees the time at which it was asked for. */
+  function later(call: Call, work: () => void): void {
+    const askedMs = performance.now();
+    call.later(() => {
+      cacheMs = askedMs;
+      work();
+    });
+  }
+
+  function count(
+    call: Call,
+    { completion, recorded }: Pick<Answer, "completion" | "recorded">,
+  ): Counted & Pick<Lookup, "store"> {
     const model = cacheModelFor(call.request, call.protocol.vendor, settings.cache);
     const lookup = cache.lookUp(call.prompt, model, call.tokenizer);
     const { readTokens, writtenTokens, longWrittenTokens, store } = lookup;
+    const input = recorded?.usage?.input ?? call.prompt.tokenCount;
     // Where the input is a provider's count, the cache serves the same share of that.
-    const scale = reply.inputTokens / call.prompt.tokenCount;
+    const scale = input / call.prompt.tokenCount;
     const usage = {
-      input: reply.inputTokens,
-      output: reply.outputTokens,
+      input,
+      output: completion.outputTokens,
       cacheRead: Math.round(readTokens * scale),
       cacheWrite: writtenTokens && Math.floor(writtenTokens * scale),
     };
     const longWriteTokens = longWrittenTokens ? Math.floor(longWrittenTokens * scale) : undefined;
+    return { usage, longWriteTokens, store };
+  }
+
+  function answerTo(call: Call): { answer: Answer } & Pick<Lookup, "store"> {
+    const recorded = replay?.replyTo(call);
+    // This comes first, so that a refused request leaves the cache alone.
+    const reply = recorded ? completionOf(recorded, call) : complete(call, 0, settings.scripts);
+    cacheMs = performance.now();
+    const { store, ...counted } = count(call, { completion: reply, recorded });
     const completion = {
       ...reply,
-      cachedTokens: usage.cacheRead,
-      writtenTokens: usage.cacheWrite ?? undefined,
-      longWrittenTokens: longWriteTokens,
-      tokensPerDelta: profile.tokensPerDelta?.[call.protocol.vendor],
+      cachedTokens: counted.usage.cacheRead,
+      writtenTokens: counted.usage.cacheWrite ?? undefined,
+      longWrittenTokens: counted.longWriteTokens,
     };
+    const answer = { completion, recorded, counted, texts: new Map() };
+    // What a script says to a call that the recording lacks may depend on the play.
+    if (recorded || !replay) call.rehearsal?.keep(call, answer);
+    return { answer, store };
+  }
+
+  return async (call, response) => {
+    const { cue, protocol } = call;
+    let { answer, store } = cue ? { answer: cue.answer, store: undefined } : answerTo(call);
+    const { completion, recorded, counted, texts } = answer;
+    const usage = { ...counted.usage };
+    if (cue) {
+      later(call, () => {
+        const own = count(call, answer);
+        store = own.store;
+        Object.assign(usage, own.usage);
+      });
+    }
+
+    const { request } = cue?.read ?? call;
+    const tokensPerDelta = profile.tokensPerDelta?.[protocol.vendor];
+    const writes =
+      texts.get(tokensPerDelta) ??
+      writesOf({ ...completion, tokensPerDelta }, { request, protocol });
+    texts.set(tokensPerDelta, writes);
     const key = `${seed} ${call.conversation} ${call.number} ${call.attempt}`;
-    const pace =
+    const pace = faster(
       (paced && recorded?.pace) ||
-      paceOf(profile, key, usage.input - usage.cacheRead, usage.output);
-    const latenessMs = await play(layOut(completion, call, pace), call.receivedAt, response);
+        paceOf(profile, key, usage.input - usage.cacheRead, usage.output),
+      speed,
+    );
+    const playback = timed(writes, Boolean(request.stream), pace);
+    const latenessMs = await play(playback, call.receivedAt, response);
     const unmatched = replay && !recorded;
     if (latenessMs === null) return { usage: NO_USAGE, unmatched };
 
-    store?.(reply.reasoning ? undefined : reply.text);
-    const replyKey = recorded && replay?.keyOf(recorded);
+    later(call, () => store?.(completion.reasoning ? undefined : completion.text));
     return {
       usage,
-      longWriteTokens,
+      longWriteTokens: counted.longWriteTokens,
       latenessMs,
       plannedMs: pace.totalMs,
+      rehearsed: Boolean(cue),
       unmatched,
-      replyKey,
+      replyKey: recorded && replay?.keyOf(recorded),
       endsTurn: recorded?.endsTurn,
     };
   };
+}
+
+function faster({ totalMs, firstMs = totalMs }: Pace, speed: number): Pace {
+  return { totalMs: totalMs / speed, firstMs: firstMs / speed };
 }
 
 /** The scripted reply to a call. Refuses what a provider would. */
@@ -101,9 +167,7 @@ export function complete(call: Call, cachedTokens: number, scripts = SCRIPTS): C
     calls = [],
   } = scripted;
   // Ids go back into later prompts, so they may depend on the conversation's text and nothing else.
-  const stem = hashOnward(textHashOf(request.messages[1]), ` ${request.messages.length}`).toString(
-    36,
-  );
+  const stem = hashText(`${JSON.stringify(calls)} ${request.messages.length}`).toString(36);
   const toolCalls = calls.map(({ name, args }, index) => ({
     id: `call_${stem}_${index}`,
     name,
@@ -112,13 +176,6 @@ export function complete(call: Call, cachedTokens: number, scripts = SCRIPTS): C
   const message = { role: "assistant" as const, text, toolCalls };
   const whole = { ...completionOf({ message, reasoning }, call), cachedTokens };
   return withinLimit(whole, request.max_completion_tokens ?? request.max_tokens);
-}
-
-function textHashOf(message: ChatMessage | undefined): number {
-  if (!message) return hashText("");
-  const hash = textHashes.get(message) ?? hashText(contentText(message.content));
-  textHashes.set(message, hash);
-  return hash;
 }
 
 function scriptedReply(body: ChatRequest, scripts: readonly Script[]): ScriptedReply {

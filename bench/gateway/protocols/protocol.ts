@@ -11,6 +11,8 @@ export interface ReadRequest {
   readonly places?: readonly string[];
   /** Whether the request asks to get the model's reasoning back. */
   readonly showsReasoning?: boolean;
+  /** Whether the request refers to what the provider has stored, or a later one can refer to it. */
+  readonly isChained?: boolean;
 }
 
 /** All that the gateway knows of one API. Nothing outside its folder asks which one it is. */

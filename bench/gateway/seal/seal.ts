@@ -6,7 +6,7 @@ import { createServer, type IncomingMessage, type Server, type ServerResponse } 
 import type { AddressInfo, Socket } from "node:net";
 import { TLSSocket } from "node:tls";
 import type { Refusal } from "../../core/http.ts";
-import { LISTENING, SERVER_OPTIONS } from "../limits.ts";
+import { LISTENING, SERVER_OPTIONS } from "../server.ts";
 import type { Authority } from "./authority.ts";
 import { GATEWAY_STAND_IN, type Hosts, targetOf } from "./hosts.ts";
 

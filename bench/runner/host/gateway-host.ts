@@ -21,6 +21,7 @@ import { type Ledger, runOf } from "../../gateway/ledger.ts";
 import { type Difference, firstPromptDifference } from "../../gateway/parity.ts";
 import type { TurnAccount } from "../../gateway/plays.ts";
 import { SIMULATED_MODEL } from "../../gateway/profiles.ts";
+import { Rehearsal } from "../../gateway/rehearsal.ts";
 import { Gateway } from "../../gateway/server.ts";
 import { modelList } from "../../gateway/standalone.ts";
 import { addTotals, type Totals } from "../../gateway/totals.ts";
@@ -30,7 +31,9 @@ import type { AgentSeal, Findings, SealRequest } from "./seals.ts";
 /** The state of the instrument while a measurement ran. */
 export interface GatewayWindow {
   readonly calls: number;
-  /** This is the share of one core that the gateway used. With several threads, it is the busiest one's. */
+  /** How many of those were not answered from a rehearsal. */
+  readonly unrehearsedCalls: number;
+  /** This is the share of one core that the gateway used. */
   readonly cpuShare: number;
   readonly lateP95Ms: number | null;
 }
@@ -65,7 +68,11 @@ export class GatewayHost {
   #fromModule: { readonly backend: Backend } | undefined;
   /** A workload file's script answers in place of ours. */
   #scripts: Script[] | undefined;
+  /** A user's script may read the run's id, so its replies cannot be prepared. */
+  #hasUsersScript = false;
   #scriptFault: string | undefined;
+  /** There is one for each recording and cache, since the answers depend on both. */
+  readonly #rehearsals = new Map<string, Rehearsal>();
   /** The open calls of each run. A run stays here until `calling` has told of it. */
   #openCalls = new Map<string, number>();
   #survey: Survey | undefined;
@@ -85,10 +92,6 @@ export class GatewayHost {
 
   async baseUrl(): Promise<string> {
     return this.gateway.baseUrl;
-  }
-
-  async addThreads(count: number): Promise<void> {
-    await this.gateway.addThreads(count);
   }
 
   /** The port names the seal in the calls that follow. */
@@ -137,7 +140,11 @@ export class GatewayHost {
   }
 
   /** Starts a trial with an empty ledger and a cold simulated cache. `around` cannot cross between processes. */
-  async begin(spec: BackendSpec, around?: (model: Backend) => Backend): Promise<void> {
+  async begin(
+    spec: BackendSpec,
+    around?: (model: Backend) => Backend,
+    rehearsal?: Rehearsal,
+  ): Promise<void> {
     const model = await this.#backendFor(spec);
     const backend = around?.(model) ?? model;
     const open = new Map<string, number>();
@@ -147,7 +154,18 @@ export class GatewayHost {
       const run = runOf(call.conversation);
       open.set(run, (open.get(run) ?? 0) + 1);
       return backend(call, response).finally(() => open.set(run, (open.get(run) ?? 0) - 1));
-    });
+    }, rehearsal);
+  }
+
+  /** As `begin`, for a trial that is timed or that warms one up. A request that came before gets the reply prepared for it. */
+  async beginRehearsed(spec: BackendSpec): Promise<void> {
+    const isRepeatable =
+      spec.kind === "recorded" || (spec.kind === "simulated" && !this.#hasUsersScript);
+    if (!isRepeatable) return this.begin(spec);
+    const key = JSON.stringify(["path" in spec && spec.path, spec.cache]);
+    const rehearsal = this.#rehearsals.get(key) ?? new Rehearsal();
+    this.#rehearsals.set(key, rehearsal);
+    await this.begin(spec, undefined, rehearsal);
   }
 
   /** Gives the runs that have had a call open since this was last asked. */
@@ -159,7 +177,9 @@ export class GatewayHost {
 
   /** From now on, the simulator answers by this file's script. */
   async useWorkload(file: string): Promise<WorkloadFacts> {
-    const { guardedScript, loadWorkloadFile } = await import("../contestants/workload-file.ts");
+    const { CODING, guardedScript, loadWorkloadFile } = await import(
+      "../contestants/workload-file.ts"
+    );
     const workload = await loadWorkloadFile(file).catch((error: unknown) => {
       throw new Failure(errorText(error), workloadParty(file));
     });
@@ -175,6 +195,7 @@ export class GatewayHost {
         }
       },
     ];
+    this.#hasUsersScript = file !== CODING;
     const scripted = workload.script !== undefined;
     if ("prepare" in workload) return { scripted, tasks: workload.tasks ?? 1 };
     const tools = workload.tools.map(({ name }) => name);
@@ -200,17 +221,17 @@ export class GatewayHost {
 
   async openWindow(): Promise<void> {
     const close = measureResources();
-    const threadShares = this.gateway.threads?.measure();
     const latenessMs: number[] = [];
-    let calls = 0;
+    let [calls, unrehearsedCalls] = [0, 0];
     this.gateway.onServed = (served) => {
       calls++;
+      if (!served.rehearsed) unrehearsedCalls++;
       if (served.latenessMs !== undefined) latenessMs.push(served.latenessMs);
     };
     this.#closeWindow = () => {
-      const { cpuMs, windowMs, busyShare } = close();
-      const cpuShare = threadShares ? Math.max(busyShare, ...threadShares()) : cpuMs / windowMs;
-      return { calls, cpuShare, lateP95Ms: percentile(latenessMs, 95) };
+      const { cpuMs, windowMs } = close();
+      const lateP95Ms = percentile(latenessMs, 95);
+      return { calls, unrehearsedCalls, cpuShare: cpuMs / windowMs, lateP95Ms };
     };
   }
 

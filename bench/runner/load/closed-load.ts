@@ -11,7 +11,7 @@ import { byRow, participantsOf, problemsOf, runExperiment } from "../experiment.
 import type { Figures } from "../figures.ts";
 import { causeOf, failuresIn, failuresOf, finished } from "../figures.ts";
 import type { BackendSpec } from "../host/gateway-host.ts";
-import { INSTANT } from "../model-source.ts";
+import { instantModel } from "../model-source.ts";
 import type { Measured, SuiteOptions } from "../options.ts";
 import { assignmentOf, notifyPlanned, recordedRuns } from "../options.ts";
 import type { Assignment, Driver, GatewayHandle, Timing } from "../processes.ts";
@@ -69,7 +69,7 @@ export function closedLoadDriver<C>(
   assign: (contestant: C) => Assignment,
 ): Driver<C, ClosedLoad, Timing> {
   return workerDriver(gateway, assign, async (worker, { backend, plan, workload, surveys }) => {
-    await (surveys ? gateway.api.beginSurvey(backend) : gateway.api.begin(backend));
+    await (surveys ? gateway.api.beginSurvey(backend) : gateway.api.beginRehearsed(backend));
     const timing = await worker.time(worker.api.drive(plan));
     if (backend.kind === "live" && backend.live.record) {
       await gateway.api.recordRuns(
@@ -86,7 +86,7 @@ export async function runClosedLoad(
   options: SuiteOptions,
   plan: ClosedPlan,
 ): Promise<Measured> {
-  const { work, unit, loops, warmUpOn = INSTANT } = plan;
+  const { work, unit, loops, warmUpOn = instantModel(options) } = plan;
   const { source, stream, cache, thinkMs } = options;
   const live = Boolean(source.live);
   const holdsRuns = Boolean(source.runs);

@@ -15,7 +15,7 @@ import { CODING, type OwnWork } from "../contestants/workload-file.ts";
 import { participantsOf, runExperiment } from "../experiment.ts";
 import { causeOf, failuresOf, finished } from "../figures.ts";
 import type { BackendSpec, WorkloadFacts } from "../host/gateway-host.ts";
-import { INSTANT } from "../model-source.ts";
+import { instantModel } from "../model-source.ts";
 import type { SuiteOptions } from "../options.ts";
 import { assignmentOf } from "../options.ts";
 import type { GatewayHandle, Timing } from "../processes.ts";
@@ -72,7 +72,7 @@ export function withOwnWork<T>(
   const done = withGateway(async (gateway) => {
     const work = await readyWork(gateway, options);
     return use(gateway, { ...work, workload: withTimeFor(options.profile, work.workload) });
-  }, options.source);
+  });
   return done.catch((error: unknown) => {
     if (file === undefined || !(error instanceof Failure)) throw error;
     const { message } = error;
@@ -93,7 +93,9 @@ async function readyWork(gateway: GatewayHandle, options: SuiteOptions): Promise
   const recording = source.conversations ?? source.runs;
   const name = basename(file ?? recording?.name ?? "");
   const named: OwnWork = file === CODING ? { name, builtIn: file } : { name, file };
-  const warmUpOn = recording ? options.source.backendOf(options, "instant", 0) : INSTANT;
+  const warmUpOn = recording
+    ? options.source.backendOf(options, "instant", 0)
+    : instantModel(options);
   const most = options.sample ?? (quick && !judged ? QUICK_TASKS : Number.POSITIVE_INFINITY);
 
   if (recording?.holds === "conversations") {

@@ -1,5 +1,7 @@
 // How many runs are timed, under which conditions and in which order. All is fixed beforehand.
 
+import { BUNDLED_MOTIONS } from "../../../shared/debate/motions.ts";
+import { PERSONAS } from "../../../shared/debate/personas.ts";
 import { STEADY_ROUNDS } from "../../core/comparison.ts";
 import { MIN_CPU_CALLS } from "../../core/rows.ts";
 import { sum } from "../../core/statistics.ts";
@@ -20,6 +22,8 @@ export interface WorkSize {
   readonly calls: number;
   /** The timed runs of a trial are a multiple of this, so that each task has the same weight. */
   readonly tasks: number;
+  /** After this many runs, the requests repeat. By default, that is `tasks`. */
+  readonly distinct?: number;
   /** How long one run waits for the model at the recorded pace, where that is known. */
   readonly pacedMs?: number;
   /** The mean tokens of a reply, where they are known. */
@@ -27,6 +31,20 @@ export interface WorkSize {
   /** The mean turns of a conversation. */
   readonly turns?: number;
   readonly params?: Conditions["params"];
+}
+
+/** The debates repeat once each motion has had each pair of personas. */
+export function debateSize({ motions = BUNDLED_MOTIONS }: Pick<SuiteOptions, "motions">): WorkSize {
+  const castings = PERSONAS.length * (PERSONAS.length - 1);
+  return { calls: CALLS_PER_DEBATE, tasks: 1, distinct: motions.length * castings };
+}
+
+/** Any further requests are rehearsed by the first trial that sends them. */
+const MAX_REHEARSED_CALLS = 5_000;
+
+/** A warm-up of this many runs rehearses every request of a trial that has `runs`. */
+export function rehearsalRuns({ calls, tasks, distinct = tasks }: WorkSize, runs: number): number {
+  return Math.ceil(Math.min(distinct, runs, MAX_REHEARSED_CALLS / calls));
 }
 
 /** The time that the user of one run spends between its turns. */
@@ -116,8 +134,11 @@ function roundsOn(
   const conditions = [...levels.map(under), ...(open ? [open] : [])];
   const concurrency = Math.min(...conditions.map((one) => one.concurrency), 10);
   const runs = countsOnly ? 1 : warmUpRuns(quick ? 15 : 60, calls);
-  const warmUps = [{ idPrefix: "warm", concurrency, runs, staggerMs: 0 }];
+  const most = countsOnly || live ? 0 : Math.max(...conditions.map(allRuns));
   return Array.from({ length: rounds }, (_, index) => {
+    // The gateway keeps a rehearsal for the rounds that follow.
+    const own = Math.max(runs, index === 0 ? rehearsalRuns(work, most) : 0);
+    const warmUps = [{ idPrefix: "warm", concurrency, runs: own, staggerMs: 0 }];
     const title = `${profile}, round ${index + 1} of ${rounds}`;
     return {
       title,

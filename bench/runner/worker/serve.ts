@@ -1,13 +1,15 @@
 // The worker's side of the load suite: one loop's work, offered over HTTP.
 
+import type { Loop, Persistence } from "../../../shared/agent/loop.ts";
 import { prepareDebates } from "../../../shared/debate/debate.ts";
 import { cycle } from "../../../shared/random.ts";
 import { errorText } from "../../../shared/text/strings.ts";
 import { loadCorpus } from "../../../shared/tools/corpus.ts";
 import { evidenceSearch } from "../../../shared/tools/search.ts";
-import type { Job, Outcome } from "../../../shared/workloads/workload.ts";
+import type { Job, Outcome, WorkloadSettings } from "../../../shared/workloads/workload.ts";
 import type { RecordedRun } from "../../traffic/recording.ts";
 import { JobService, type ServiceJob } from "../service/service.ts";
+import type { StatePlace } from "../state-place.ts";
 import type { WorkContext } from "./work.ts";
 
 export interface Playing extends Pick<Job, "thinkMs"> {
@@ -21,8 +23,21 @@ export interface Served extends Pick<JobService, "url" | "drained"> {
 }
 
 /** The service's own work, which is a debate on the motion that the request names. */
-export function prepare({ newLoop, settings: { corpus, hiddenNames } }: WorkContext): ServiceJob {
-  return prepareDebates(newLoop(), { tools: [evidenceSearch(loadCorpus(corpus))], hiddenNames });
+export async function prepare({
+  newLoop,
+  settings: { corpus, hiddenNames, saving },
+}: WorkContext<WorkloadSettings & { saving?: StatePlace }>): Promise<ServiceJob> {
+  const loop = newLoop();
+  const setup = { tools: [evidenceSearch(loadCorpus(corpus))], hiddenNames };
+  if (!saving) return prepareDebates(loop, setup);
+  const open = (id: string): Promise<Loop> =>
+    (loop.persistence as Persistence).open({ ...saving, id, fresh: true });
+  // A checkpointer and its connections serve all debates, and a journal is the file of one.
+  if (saving.database) return prepareDebates(await open("service"), setup);
+  return async (request) => {
+    const saved = await open(request.id);
+    return prepareDebates(saved, setup)(request).finally(() => saved.close());
+  };
 }
 
 /** For work other than the debate, a request's casting is the job's number. */

@@ -1,75 +1,101 @@
-// The user's load against each contestant's break-even point.
+// The user's load against each contestant's measured capacity.
 
 import { MARGIN } from "../../core/comparison.ts";
 import { figure, listed } from "../../core/numbers.ts";
-import type { Row } from "../../core/results.ts";
-import { PREDICTION_ERROR, predictedFrom, roughly } from "../../suites/load/prediction.ts";
-import { type Costs, capacities, costsIn, isLow, wasFull } from "../answer/break-even.ts";
-import { HAND, nameOf, type Stored, TUNED } from "../answer/evidence.ts";
-import { cpuText } from "../answer/speed.ts";
-import type { Factor, Question, Reason } from "./question.ts";
+import { type Capacity, capacityText } from "../../suites/load/capacity.ts";
+import { formOf } from "../answer/capacity.ts";
+import { DEFAULT, HAND, nameOf, STOCK, TUNED } from "../answer/evidence.ts";
+import { type Factor, type Question, type Reason, savesState } from "./question.ts";
 
-/** One contestant's break-even point at the user's model speed. */
-export interface Limit {
-  readonly cost: Row;
-  readonly value: number;
-  /** The true point is no lower than this, and no higher than `high`. */
-  readonly low: number;
-  readonly high: number;
+type Bounds = Pick<Capacity, "value" | "low" | "high">;
+
+/** One contestant's capacity at the user's model speed. */
+export interface Limit extends Bounds {
+  readonly loop: string;
   readonly standing: keyof typeof STANDINGS;
 }
 
 const STANDINGS = {
   fits: "fits",
-  near: "may be near the limit of",
+  open: "may or may not fit",
   over: "is too much for one process of",
 };
 
 /**
- * Only a full process gives an upper bound, and a streamed call costs no less than a plain one.
- * Where the `debates` show a prediction to be further off than it should be, the bounds are that wide.
+ * Between two measured speeds, the capacity is read off the line that joins them. A slower model
+ * leaves room for more, so beyond the measured speeds there is only a bound.
  */
-export function limitOf(cost: Row, question: Question, weight: number, debates: Stored): Limit {
-  const plain = costsIn(debates, false);
-  const errors = capacities(debates).flatMap(({ loop, error }) =>
-    loop === cost.loop ? (error?.value ?? []) : [],
-  );
-  const { latencyMs, concurrency } = question;
-  const { value, interval } = predictedFrom(cost, latencyMs);
-  const full = [cost, ...(plain?.rows ?? [])].find((row) => row.loop === cost.loop && wasFull(row));
-  const upper = full && predictedFrom(full, latencyMs);
-  const low = (interval?.[0] ?? value) / Math.max(1 + PREDICTION_ERROR, ...errors) / weight;
-  const high = upper
-    ? (upper.interval?.[1] ?? upper.value) / Math.min(1 - PREDICTION_ERROR, ...errors)
-    : Infinity;
-  const standing = concurrency <= low ? "fits" : concurrency >= high ? "over" : "near";
-  return { cost, value, low, high, standing };
+function boundsAt(points: readonly Capacity[], latencyMs: number): Bounds {
+  const rising = points.toSorted((a, b) => a.callMs - b.callMs);
+  const isAt = ({ callMs }: Capacity): boolean => Math.abs(callMs / latencyMs - 1) < 0.02;
+  const faster = rising.findLast((point) => point.callMs < latencyMs || isAt(point));
+  const slower = rising.find((point) => point.callMs > latencyMs || isAt(point));
+  if (faster && faster === slower) return faster;
+  if (!faster?.value || !slower?.value)
+    return { value: undefined, low: faster?.low ?? 0, high: slower?.high ?? Infinity };
+  const part = Math.log(latencyMs / faster.callMs) / Math.log(slower.callMs / faster.callMs);
+  const between = (name: keyof Bounds): number =>
+    Number(faster[name]) ** (1 - part) * Number(slower[name]) ** part;
+  return { value: between("value"), low: between("low"), high: between("high") };
+}
+
+/**
+ * Streaming and saving each cost a process more. So a run that did more than the user's gives a lower
+ * bound, and one that did less an upper bound. `weight` is how many times the CPU the user's calls may take.
+ */
+export function limitOf(points: readonly Capacity[], question: Question, weight: number): Limit {
+  const { loop, params } = points[0] as Capacity;
+  const bounds = [...Map.groupBy(points, formOf).values()].map((series) => {
+    const { stream, store } = (series[0] as Capacity).params;
+    const more = [
+      Number(stream) - Number(question.stream),
+      Number(Boolean(store)) - Number(savesState(question)),
+    ];
+    // A user's own work was measured as it is.
+    const [didMore, didLess] = [1, -1].map((sign) => !params.workload && more.includes(sign));
+    const { value, low, high } = boundsAt(series, question.latencyMs);
+    const isLike = !didMore && !didLess && weight === 1;
+    return {
+      value: isLike ? value : undefined,
+      low: didLess ? 0 : low / weight,
+      high: didMore ? Infinity : high,
+    };
+  });
+  const { value, low, high } = bounds.find((one) => one.value) ?? {
+    value: undefined,
+    low: Math.max(...bounds.map((one) => one.low)),
+    high: Math.min(...bounds.map((one) => one.high)),
+  };
+  const { concurrency } = question;
+  const standing = concurrency <= low ? "fits" : concurrency >= high ? "over" : "open";
+  return { loop, value, low, high, standing };
 }
 
 export function weighLimits(
-  { suite, rows }: Costs,
   limits: readonly Limit[],
   { concurrency, latencyMs }: Question,
-  weight: number,
+  { work, weight }: { work?: string; weight: number },
 ): Pick<Factor, "alone"> & { reason: Reason } {
-  const each = limits.map(
-    ({ cost, value }) =>
-      `${roughly(value)}${isLow(cost) ? " or more" : ""} on ${nameOf(cost.loop)} (${cpuText(cost)} of CPU a call)`,
-  );
+  const each = limits.map((limit) => `${capacityText(limit)} on ${nameOf(limit.loop)}`);
   const standings = [...Map.groupBy(limits, ({ standing }) => standing)].map(
-    ([standing, own]) =>
-      `${STANDINGS[standing]} ${listed(own.map(({ cost }) => nameOf(cost.loop)))}`,
+    ([standing, own]) => `${STANDINGS[standing]} ${listed(own.map(({ loop }) => nameOf(loop)))}`,
   );
   const yours = `Your load of ${figure(concurrency)} ${standings.join(", and ")}.`;
-  const work = rows[0]?.params.workload;
   const dearer =
     weight > 1
-      ? ` That allows for calls of up to ${figure(weight, 1)} times the CPU, from longer runs or saved state.`
+      ? ` That allows for calls of up to ${figure(weight, 1)} times the CPU, from longer runs.`
       : "";
-  const text = `${work ? `On ${work}` : "If your runs are like our debates"}, with ${figure(latencyMs)} ms a call, users begin to wait ${MARGIN} longer at about this many at once: ${listed(each)}. ${yours}${dearer}`;
-  const reason = { suite, topic: "load", basis: "estimate", text } as const;
-  const hand = limits.find(({ cost }) => cost.loop === HAND);
-  const langGraph = limits.find(({ cost }) => cost.loop.startsWith(TUNED));
+  const text = `${work ? `On ${work}` : "If your runs are like our debates"}, with ${figure(latencyMs)} ms a call, one process holds this many at once before users wait ${MARGIN} longer: ${listed(each)}. ${yours}${dearer}`;
+  const reason = {
+    suite: "load",
+    topic: "load",
+    basis: weight > 1 ? "estimate" : "measured",
+    text,
+  } as const;
+  const [hand, ...others] = [HAND, STOCK, TUNED, DEFAULT].map((name) =>
+    limits.find(({ loop }) => loop === name),
+  );
+  const langGraph = others.find(Boolean);
   if (hand && langGraph) return { reason: { ...reason, lead: leadOf(hand, langGraph, weight) } };
   return {
     reason: { ...reason, lead: "open" },

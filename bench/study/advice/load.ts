@@ -1,51 +1,49 @@
 // Whether the user's load makes the choice matter.
 
-import { STEADY_ROUNDS, TOLERANCE } from "../../core/comparison.ts";
+import { TOLERANCE } from "../../core/comparison.ts";
 import { counted, figure, percent } from "../../core/numbers.ts";
 import { ratio } from "../../core/statistics.ts";
 import { CALLS_PER_DEBATE } from "../../runner/load/plan.ts";
-import { COARSE_NOTE, type Costs, costsIn, costsOf, isCoarse } from "../answer/break-even.ts";
+import { type Capacity, capacitiesIn } from "../../suites/load/capacity.ts";
+import { capacities } from "../answer/capacity.ts";
 import type { Stored } from "../answer/evidence.ts";
 import { command, HAND, modelMs, nameOf, rowsIn, TUNED } from "../answer/evidence.ts";
 import { latencyRule } from "../answer/rules.ts";
 import { comparisons, cpuText, latencyComparisons } from "../answer/speed.ts";
 import { type Limit, limitOf, weighLimits } from "./limits.ts";
-import { type Factor, measured, type Question, type Reason } from "./question.ts";
+import { type Factor, measured, type Question, type Reason, savesState } from "./question.ts";
 
-/** With `ownWork`, the costs are those of the user's conversations, workload or agent, where the results hold any. */
+/** With `ownWork`, the capacities are those of the user's conversations, workload or agent, where the results hold any. */
 export function weighLoad(stored: Stored, question: Question, ownWork: boolean): Factor {
-  const own = ownWork ? ownCosts(stored, question) : undefined;
-  const costs = own ?? costsIn(stored, question.stream);
-  const perCall = own ? [] : callTime(stored, question);
-  if (!costs) {
-    const [form, flag] = question.stream ? ["streamed", "--stream"] : ["plain", ""];
-    const gap = `No CPU time was measured under load with ${form} replies. Run ${command("debate,load", flag)}.`;
+  const runs = stored.filter(
+    ({ problem, rows }) => ownWork && !problem && rows[0]?.params.workload,
+  );
+  const isOwn = runs.some(({ suite }) => suite === "load" || suite === "workload");
+  const points = isOwn
+    ? capacitiesIn(runs.find(({ suite }) => suite === "load")?.rows ?? [])
+    : capacities(stored);
+  const weight = isOwn ? 1 : weightOf(stored, question);
+  const isLike = !isOwn && weight === 1 && !savesState(question);
+  const direct = isLike ? measuredExactly(stored, question) : [];
+  const perCall = isOwn ? [] : callTime(stored, question);
+  const limits = [...Map.groupBy(points, ({ loop }) => loop).values()].map((own) =>
+    limitOf(own, question, weight),
+  );
+  const known = limits.filter(({ low, high, value }) => value || low > 0 || high < Infinity);
+  const gaps = outside(question, points, known, isOwn);
+  if (known.length === 0) {
     const decisive = perCall.filter(({ lead }) => lead !== "tie");
-    return { reasons: decisive, costs: decisive[0] ? [] : perCall, outside: [gap] };
+    return { reasons: [...direct, ...decisive], costs: decisive[0] ? [] : perCall, outside: gaps };
   }
-  const weight = own ? 1 : weightOf(stored, question);
-  const limits = costs.rows.map((cost) => limitOf(cost, question, weight, own ? [] : stored));
-  const { reason: predicted, alone } = weighLimits(costs, limits, question, weight);
-  const direct = own || weight > 1 ? [] : measuredExactly(stored, question);
+  const work = isOwn ? String(points[0]?.params.workload) : undefined;
+  const { reason, alone } = weighLimits(known, question, { work, weight });
   const isSettled = direct.some(({ lead }) => lead !== "open");
   return {
-    reasons: [...direct, ...(isSettled ? [] : [predicted]), ...perCall],
+    reasons: [...direct, ...(isSettled ? [] : [reason]), ...perCall],
     alone,
-    costs: isSettled ? [predicted] : [],
-    outside: outside(stored, question, costs, limits),
+    costs: isSettled ? [reason] : [],
+    outside: gaps,
   };
-}
-
-/** An agent chooses its own form of reply, so the form that was measured serves where the other was not. */
-function ownCosts(stored: Stored, { stream }: Question): Costs | undefined {
-  const runs = ["load", "workload"].flatMap((name) =>
-    stored.filter(
-      ({ suite, problem, rows }) => suite === name && !problem && rows[0]?.params.workload,
-    ),
-  );
-  return [stream, !stream]
-    .flatMap((form) => runs.map(({ suite, rows }) => costsOf(suite, rows, form)))
-    .find(Boolean);
 }
 
 function measuredExactly(stored: Stored, { concurrency, latencyMs, stream }: Question): Reason[] {
@@ -72,19 +70,11 @@ function weightOf(stored: Stored, question: Question): number {
       undefined
     );
   };
-  const loops = [
-    [HAND, HAND],
-    [TUNED, savesState(question) ? "langgraph-checkpoint" : TUNED],
-  ] as const;
-  const weights = loops.map(
-    ([usual, yours]) => ratio(cpuMs(yours, question.calls), cpuMs(usual, CALLS_PER_DEBATE)) ?? 1,
+  const weights = [HAND, TUNED].map(
+    (loop) => ratio(cpuMs(loop, question.calls), cpuMs(loop, CALLS_PER_DEBATE)) ?? 1,
   );
   const weight = Math.max(...weights);
   return weight > 1 + TOLERANCE && question.calls > 1 ? weight : 1;
-}
-
-function savesState({ restart, approval, machines }: Question): boolean {
-  return restart || approval || machines;
 }
 
 /** What the loop adds to a run when nothing queues. */
@@ -102,34 +92,33 @@ function callTime(stored: Stored, { calls, latencyMs, stream }: Question): Reaso
 }
 
 function outside(
-  stored: Stored,
   question: Question,
-  costs: Costs,
+  points: readonly Capacity[],
   limits: readonly Limit[],
+  isOwn: boolean,
 ): string[] {
-  const { concurrency, calls, stream } = question;
-  const isOwn = Boolean(costs.rows[0]?.params.workload);
-  const suites = isOwn ? [costs.suite] : ["debate", "load", "overhead"];
-  const rows = stored.flatMap(({ suite, problem, rows }) =>
-    suites.includes(suite) && !problem ? rows : [],
-  );
-  const most = Math.max(...rows.map(({ params }) => Number(params.concurrency ?? 0)));
-  const longest = Math.ceil(Math.max(...rows.map(({ metrics }) => metrics.modelCalls ?? 0)));
-  const rounds = Math.min(...costs.rows.map((cost) => cost.rounds?.length ?? 0));
+  const { latencyMs, calls, stream } = question;
+  const flags = isOwn ? "--loops AGENT --recording FILE" : stream ? "--stream" : "";
+  if (points.length === 0) return [`No capacity was measured. Run ${command("load", flags)}.`];
+  const speeds = points.map(({ callMs }) => Math.round(callMs));
+  const [fastest, slowest] = [Math.min(...speeds), Math.max(...speeds)];
+  const isOpen = limits.length === 0 || limits.some(({ standing }) => standing === "open");
+  const isAlike = ({ params }: Capacity): boolean =>
+    params.stream === stream && Boolean(params.store) === savesState(question);
   return [
-    concurrency > most &&
-      `You need ${figure(concurrency)} at once, and the most measured is ${figure(most)}. Memory may run out before the CPU does.`,
-    limits.every(({ standing }) => standing === "over") &&
+    isOpen &&
+      (latencyMs < fastest || latencyMs > slowest) &&
+      `Capacity was measured on models that take ${figure(fastest)} to ${figure(slowest)} ms a call, which gives only a bound for yours.`,
+    limits.length > 0 &&
+      limits.every(({ standing }) => standing === "over") &&
       "No contestant holds such a load in one process. Plan for several.",
-    costs.rows.some(isCoarse) && COARSE_NOTE,
-    stream !== costs.stream &&
-      `The CPU time is from a run ${costs.stream ? "with" : "without"} --stream.`,
-    rounds < STEADY_ROUNDS &&
-      `The CPU time rests on ${counted(rounds, "round")}. Measure with --rounds ${STEADY_ROUNDS} to be sure of it.`,
-    savesState(question) &&
-      "The load was measured with no state saved. Saving adds to the cost of each step.",
     !isOwn &&
-      calls > longest &&
-      `Your runs make ${figure(calls)} calls, and the longest timed make ${figure(longest)}. A longer history costs more for each call.`,
+      !points.some(isAlike) &&
+      `Capacity was not measured with ${stream ? "streamed" : "whole"} replies and ${savesState(question) ? "" : "no "}saved state, so other runs give bounds for it.`,
+    points.every(({ low, high }) => low === 0 && high === Infinity) &&
+      "One round gives no interval. Measure with --rounds 5.",
+    !isOwn &&
+      calls > CALLS_PER_DEBATE &&
+      `Your runs make ${figure(calls)} calls, and a debate makes ${CALLS_PER_DEBATE}. A longer history costs more for each call.`,
   ].filter((line) => line !== false);
 }

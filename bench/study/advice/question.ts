@@ -14,6 +14,10 @@ export interface Question {
   readonly machines: boolean;
 }
 
+export function savesState({ restart, approval, machines }: Question): boolean {
+  return restart || approval || machines;
+}
+
 export interface Reason {
   readonly suite: string;
   readonly topic: string;

@@ -12,6 +12,7 @@ import {
   soundRun,
   TUNED,
 } from "./evidence.ts";
+import { sharedRows } from "./headline.ts";
 import { VERDICT_RULE } from "./speed.ts";
 import { loadsOf } from "./table.ts";
 
@@ -28,7 +29,10 @@ const ABOUT = new Map([
     TUNED,
     "Tuned LangGraph is createAgent made as fast as we could make it. It uses the hand-written loop's connection pool, retries and error handling in place of LangChain's.",
   ],
-  [DEFAULT, "Default LangGraph is createAgent as its quick start writes it, with no middleware."],
+  [
+    DEFAULT,
+    "Plain createAgent is LangGraph as its quick start writes it, with ChatOpenAI and no middleware.",
+  ],
 ]);
 
 const SOURCES = {
@@ -46,7 +50,7 @@ export interface Compared {
 }
 
 export function comparedIn(stored: Stored): Compared | undefined {
-  const rows = loadsOf(stored).flat();
+  const rows = [...sharedRows(stored), ...loadsOf(stored).flat()];
   const { suite } = mainWork(stored);
   const run = soundRun(stored, suite) ?? soundRun(stored, "load");
   if (!run || rows.length === 0) return undefined;
@@ -78,8 +82,13 @@ export function methodSentences(stored: Stored): string[] {
       : `they differed between ${listed(loops.map(plainName))}`,
   );
   return [
-    "Each loop runs in its own process, and reaches the model over HTTP through one gateway, which counts the tokens and cache hits.",
-    `The loops take turns on the machine, and each load was measured in ${counted(rounds, "round")}. ${VERDICT_RULE}`,
+    "Each loop runs in its own process, and reaches the model over HTTP through one gateway. While a loop is timed, the gateway sends rehearsed replies, and it counts the tokens and cache hits afterwards.",
+    ...(sharedRows(stored).length > 0
+      ? [
+          "Capacity is measured with whole debates at the model's own pace. Alternating rounds on a faster model find the level, and give its interval.",
+        ]
+      : []),
+    `The loops take turns on the machine, and each load of the ${suite} suite was measured in ${counted(rounds, "round")}. ${VERDICT_RULE}`,
     ...(prompts.length > 0
       ? [`We compared the prompts of the timed runs. ${prompts.map(capital).join(". ")}.`]
       : []),

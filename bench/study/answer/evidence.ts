@@ -14,13 +14,13 @@ export const STOCK = "langgraph-stock";
 export const TUNED = "langgraph";
 export const DEFAULT = "langgraph-default";
 export const EARLIER = "langgraph-0.2";
-export const LOOPS = [HAND, STOCK, TUNED, DEFAULT];
+export const LOOPS = [HAND, DEFAULT, STOCK, TUNED];
 
 const NAMES = new Map([
   [HAND, "the hand-written loop"],
   [STOCK, "stock LangGraph"],
   [TUNED, "tuned LangGraph"],
-  [DEFAULT, "default LangGraph"],
+  [DEFAULT, "plain createAgent"],
   [EARLIER, "LangGraph 0.2"],
 ]);
 
@@ -57,7 +57,12 @@ export function rowsIn(stored: Stored, suite: string, loop: string, params: Wher
 
 /** The loop's row under the same conditions as `like`. */
 export function rowLike(stored: Stored, suite: string, loop: string, like: Row): Row | undefined {
-  return rowsIn(stored, suite, loop, { steps: undefined, ...like.params })[0];
+  return rowsIn(stored, suite, loop, {
+    steps: undefined,
+    speed: undefined,
+    store: undefined,
+    ...like.params,
+  })[0];
 }
 
 export function nameOf(loop: string): string {

@@ -2,12 +2,13 @@
 import { bulletList, markdownText } from "../../core/markdown.ts";
 import { counted, figure } from "../../core/numbers.ts";
 import { markdownTable } from "../../core/table.ts";
-import { breakEvenBlocks, breakEvenCaption, breakEvenMeasures } from "./break-even.ts";
 import { bundleBlocks, type Chart } from "./bundle.ts";
+import { capacityBlocks, capacityCaption } from "./capacity.ts";
 import { claimBlocks, verdictBlocks } from "./claims.ts";
 import { comparedIn } from "./compared.ts";
 import { LOOPS, type Stored, soundRun } from "./evidence.ts";
 import { findingsOf, findingTable, measureTable, winnerTable } from "./findings.ts";
+import { headlineTable } from "./headline.ts";
 import { allFindings, countRules, latencyRules, tokenRule } from "./rules.ts";
 import { answerSentences } from "./sentences.ts";
 import { VERDICT_RULE } from "./speed.ts";
@@ -28,6 +29,7 @@ export function answerBlocks(stored: Stored, chart: Chart, evidence: string): st
   const compared = comparedIn(stored);
   const sentences = answerSentences(stored).map((text, at) => `${at + 1}. ${markdownText(text)}`);
   const settled = allFindings(stored, "highest").filter(({ lead }) => lead !== "open");
+  const headline = headlineTable(stored);
   const table = mainTable(stored);
   const picture = chart("break-even");
   return partsOf({
@@ -37,11 +39,9 @@ export function answerBlocks(stored: Stored, chart: Chart, evidence: string): st
       markdownText(compared.model),
     ],
     "The answer": sentences.length > 0 && [sentences.join("\n")],
+    "The main figures": headline && [markdownTable(headline)],
+    "When users begin to wait": picture.length > 0 && [...picture, capacityCaption(evidence)],
     "Latency, tokens and cache hits under load": table && [markdownTable(table)],
-    "When users begin to wait": picture.length > 0 && [
-      ...picture,
-      breakEvenCaption(stored, evidence),
-    ],
     "Which to choose": settled.length > 0 && [markdownTable(winnerTable(settled))],
     [CLAIMS]: verdictBlocks(stored, evidence),
   });
@@ -55,14 +55,16 @@ export function evidenceBlocks(stored: Stored, chart: Chart): string[] {
       `Stock LangGraph stands for its side wherever it was measured. A ratio is its figure over the hand-written loop's, round by round, with the 95% interval in brackets. ${VERDICT_RULE}`,
       markdownTable(findingTable(findings)),
     ],
-    "The break-even point": breakEvenBlocks(stored),
+    Capacity: capacityBlocks(stored),
     "The four things that a framework bundles": bundleBlocks(stored, chart),
     [CLAIMS]: claimBlocks(stored),
   });
 }
 
-/** The README's table has only the lines for which every loop of the debate has a figure. */
+/** Without a measured capacity, the README's table has the lines for which every loop of the debate has a figure. */
 function headlineBlocks(stored: Stored): string[] {
+  const table = headlineTable(stored);
+  if (table) return [markdownTable(table), String(comparedIn(stored)?.model)];
   const debate = soundRun(stored, "debate");
   const loops = LOOPS.filter((name) => debate?.rows.some(({ loop }) => loop === name));
   const measures = [
@@ -70,7 +72,6 @@ function headlineBlocks(stored: Stored): string[] {
       ...latencyRules(stored, "highest").filter(({ suite }) => suite !== "workload"),
       tokenRule(stored),
     ),
-    ...breakEvenMeasures(stored),
     countRules(stored).agentCode,
   ].filter(({ read }) => loops.every(read));
   if (!debate || loops.length === 0 || measures.length === 0)

@@ -8,7 +8,7 @@ import { SIZES } from "../suites/durability/plan.ts";
 import { recoveryOf } from "../suites/faults/view.ts";
 import { type Part, SHARED } from "../suites/source/parts.ts";
 import { HAND, rowsIn, STOCK, type Stored, TUNED } from "./evidence.ts";
-import type { Reading } from "./findings.ts";
+import type { Measure, Reading } from "./findings.ts";
 
 const CANNOT: Reading = { text: "not possible", score: 0 };
 
@@ -29,8 +29,20 @@ export function linesOf(stored: Stored, owner: string, ...parts: Part[]): number
 /** Counts the lines that a loop's author writes. The hand-written loop and tuned LangGraph share some. */
 export function writtenLines(stored: Stored, loop: string, ...parts: Part[]): Reading | undefined {
   const own = linesOf(stored, loop, ...parts);
-  const score = own + (loop === HAND || loop === TUNED ? linesOf(stored, SHARED, ...parts) : 0);
-  return own > 0 ? { text: figure(score), score } : undefined;
+  const shared = loop === HAND || loop === TUNED ? linesOf(stored, SHARED, ...parts) : 0;
+  const score = own + shared;
+  const text =
+    loop === TUNED && shared > 0
+      ? `${figure(own)}, and ${figure(shared)} of the hand-written loop's`
+      : figure(score);
+  return own > 0 ? { text, score } : undefined;
+}
+
+export function linesMeasure(stored: Stored): Measure {
+  return {
+    title: "Lines written for an agent with tools",
+    read: (loop) => writtenLines(stored, loop, "loop", "tools"),
+  };
 }
 
 /** In these rows each step is on the disk before the next begins, which is the same promise on both sides. */

@@ -5,7 +5,7 @@ import { counted, figure, percent, timeText } from "../../core/numbers.ts";
 import type { Row } from "../../core/results.ts";
 import { isSaturated } from "../../core/rows.ts";
 import { splitOf } from "../suites/overhead/split.ts";
-import { capacityRule } from "./break-even.ts";
+import { capacityRules } from "./capacity.ts";
 import type { Stored } from "./evidence.ts";
 import {
   DEFAULT,
@@ -23,10 +23,12 @@ import {
   TUNED,
 } from "./evidence.ts";
 import { type Finding, findingsOf, type Reading, type Rule } from "./findings.ts";
+import { waitRule } from "./headline.ts";
 import {
   bytesAt,
   databaseRuns,
   guarantee,
+  linesMeasure,
   linesOf,
   localRow,
   measuredSteps,
@@ -34,7 +36,14 @@ import {
   savingRows,
   writtenLines,
 } from "./readings.ts";
-import { comparisons, cpuComparison, cpuText, isBound, type LoopComparison } from "./speed.ts";
+import {
+  comparisons,
+  cpuComparison,
+  cpuText,
+  isBound,
+  type LoopComparison,
+  levelComparisons,
+} from "./speed.ts";
 
 const GUARANTEE = { suite: "durability", higherWins: true };
 
@@ -57,8 +66,7 @@ export function countRules(
     agentCode: {
       suite: "source",
       topic: "code for an agent with tools",
-      title: "Lines written for an agent with tools",
-      read: (loop) => writtenLines(stored, loop, "loop", "tools"),
+      ...linesMeasure(stored),
       rivals: [STOCK, DEFAULT],
       note: `The model client and the tool protocol are ${writtenLines(stored, HAND, "tools")?.text ?? "none"} of the hand-written lines.`,
     },
@@ -107,7 +115,7 @@ export function countRules(
   };
 }
 
-/** LangGraph scores with its leanest set-up that saves every step. */
+/** LangGraph scores with its leanest set-up that saves every step. Each size names its store. */
 export function storageRule(stored: Stored, wantedSteps?: number): Rule {
   const steps = measuredSteps(stored, wantedSteps) ?? 0;
   const [deltas] = savingRows(stored, TUNED, { part: "crash", deltaMessages: true });
@@ -118,12 +126,18 @@ export function storageRule(stored: Stored, wantedSteps?: number): Rule {
   return {
     suite: "durability",
     topic: "storage",
-    title: `Saved state after ${figure(steps)} steps, in a local file`,
+    title: `Saved state after ${figure(steps)} steps`,
     read(loop): Reading | undefined {
-      const bytes = bytesAt(localRow(stored, loop), steps);
-      return bytes > 0
-        ? { text: sizeText(bytes), score: loop === HAND ? bytes : leanest }
-        : undefined;
+      const [shared] = savingRows(stored, loop, { part: "crash", store: "postgres" });
+      const sizes = [
+        { bytes: bytesAt(shared, steps), place: "PostgreSQL" },
+        {
+          bytes: bytesAt(localRow(stored, loop), steps),
+          place: loop === HAND ? "a journal" : "SQLite",
+        },
+      ].filter(({ bytes }) => bytes > 0);
+      const text = sizes.map(({ bytes, place }) => `${sizeText(bytes)} in ${place}`).join(", or ");
+      return sizes[0] && { text, score: loop === HAND ? sizes[0].bytes : leanest };
     },
     margin: TOLERANCE,
     note: `The leanest set-up of LangGraph that saves every step takes ${sizeText(leanest)}.`,
@@ -206,7 +220,7 @@ function cpuRule(stored: Stored): Rule | undefined {
 /** Gives a rule for every load, or else for the highest load of each model. */
 export function latencyRules(stored: Stored, loads: "every" | "highest"): Rule[] {
   return [
-    comparisons(stored, "load", "p95Ms", { profile: "chat", load: "closed" }),
+    levelComparisons(stored, { profile: "chat" }),
     comparisons(stored, "debate", "p95Ms"),
     comparisons(stored, "workload", "turnP95Ms"),
   ].flatMap((all) => {
@@ -220,9 +234,11 @@ export function latencyRules(stored: Stored, loads: "every" | "highest"): Rule[]
 
 export function allFindings(stored: Stored, loads: "every" | "highest"): Finding[] {
   return findingsOf(
+    waitRule(stored),
+    ...capacityRules(stored),
     ...latencyRules(stored, loads),
-    cpuRule(stored),
-    capacityRule(stored),
+    // The headline has the CPU time at a real model's pace, where the gap is far smaller.
+    loads === "every" || !waitRule(stored) ? cpuRule(stored) : undefined,
     tokenRule(stored),
     ...Object.values(countRules(stored)),
     storageRule(stored),

@@ -3,9 +3,10 @@
 import { capital, timeText } from "../../core/numbers.ts";
 import { loadText } from "../../core/rows.ts";
 import { againstText, CPU, differenceText, P95 } from "../../core/wording.ts";
-import { breakEvenSentence } from "./break-even.ts";
+import { capacitySentence } from "./capacity.ts";
 import { HAND, mainWork, modelMs, modelWords, plainName, type Stored } from "./evidence.ts";
 import { findingsOf } from "./findings.ts";
+import { sharedRows, waitRule } from "./headline.ts";
 import { tokenRule } from "./rules.ts";
 import { comparisons, cpuComparison, latencyComparisons } from "./speed.ts";
 import { loadsOf } from "./table.ts";
@@ -13,10 +14,18 @@ import { loadsOf } from "./table.ts";
 export function answerSentences(stored: Stored): string[] {
   const cpu = cpuComparison(stored);
   return [
-    waitSentence(stored),
+    headlineWait(stored) ?? waitSentence(stored),
     tokenSentence(stored),
-    breakEvenSentence(stored) ?? (cpu && capital(againstText(cpu, [CPU], plainName))),
+    capacitySentence(stored) ?? (cpu && capital(againstText(cpu, [CPU], plainName))),
   ].filter((sentence) => sentence !== undefined);
+}
+
+function headlineWait(stored: Stored): string | undefined {
+  const [wait] = findingsOf(waitRule(stored));
+  const [row] = sharedRows(stored);
+  if (wait?.lead !== "tie" || !row) return undefined;
+  const times = [HAND, wait.rival].map((loop) => `${wait.read(loop)?.text} on ${plainName(loop)}`);
+  return `With ${row.params.concurrency} debates at once on ${modelWords(row)}, users wait about equally long: p95 is ${times.join(" and ")}.`;
 }
 
 /** The sentence speaks of the table's slowest model, which is nearest to real use, at its highest load. */

@@ -82,8 +82,16 @@ export function latencyComparisons(
 ): LoopComparison[] {
   return [
     ...comparisons(stored, "debate", "p95Ms", where, loop),
-    ...comparisons(stored, "load", "p95Ms", { ...where, load: "closed" }, loop),
+    ...levelComparisons(stored, where, loop),
   ];
+}
+
+/** The levels of the load suite that were chosen for all loops, and not those that a search tried. */
+export function levelComparisons(stored: Stored, where: Where, loop?: string): LoopComparison[] {
+  const level = { ...where, load: "closed", speed: undefined, store: undefined };
+  return comparisons(stored, "load", "p95Ms", level, loop).filter(
+    ({ base }) => (base.rounds?.length ?? 0) > 1,
+  );
 }
 
 /** Takes the figures from the overhead suite, or else from the busiest runs on the quickest model. */

@@ -4,7 +4,7 @@ import { ratioOf, STEADY_ROUNDS } from "../../core/comparison.ts";
 import type { MetricName } from "../../core/metrics.ts";
 import { figure, percent, ratioText, timeText } from "../../core/numbers.ts";
 import type { Row } from "../../core/results.ts";
-import { gatewayBound, isSaturated, loadText, where } from "../../core/rows.ts";
+import { gatewayBound, isSaturated, loadText } from "../../core/rows.ts";
 import { type Column, type Table, tableOf } from "../../core/table.ts";
 import { FEW_SAMPLES, GATEWAY_BOUND, tooFewFor } from "../../suites/tables.ts";
 import {
@@ -26,22 +26,13 @@ function byLoad(rows: readonly Row[]): Map<string, Row[]> {
   return Map.groupBy(rows, (row) => `${modelOf(row)} ${loadText(row.params)}`);
 }
 
-/** The rows of each load, with the slowest model first. The load suite adds the levels that all its loops met. */
+/** The rows of each load, with the slowest model first. */
 export function loadsOf(stored: Stored): Row[][] {
-  const { suite } = mainWork(stored);
-  const main = byLoad(soundRun(stored, suite)?.rows ?? []);
-  const levels = where((suite === "debate" && soundRun(stored, "load")?.rows) || [], {
-    load: "closed",
-  });
-  const loops = new Set(levels.map(({ loop }) => loop)).size;
-  const steady = levels.filter(({ rounds = [] }) => rounds.length >= STEADY_ROUNDS);
-  const shared = [...byLoad(steady)].filter(
-    ([key, rows]) => !main.has(key) && rows.length === loops,
-  );
+  const main = byLoad(soundRun(stored, mainWork(stored).suite)?.rows ?? []);
   const speed = ([row]: Row[]): number => (row && modelMs(row)) ?? 0;
   const level = ([row]: Row[]): number => Number(row?.params.concurrency ?? 0);
-  return [...main, ...shared]
-    .map(([, rows]) => inOrder(rows, ({ loop }) => loop))
+  return [...main.values()]
+    .map((rows) => inOrder(rows, ({ loop }) => loop))
     .sort((a, b) => speed(b) - speed(a) || level(a) - level(b));
 }
 

@@ -1,46 +1,101 @@
-// Which levels held, what ended them, and which level to try next. Pure functions of figures.
+// What stored rows say of each loop's capacity, and of what ended it.
 import { overRounds, TOLERANCE, type Verdict, verdictOn } from "../../core/comparison.ts";
-import type { Metrics } from "../../core/metrics.ts";
+import { declareMetrics, type Metrics, timing } from "../../core/metrics.ts";
+import { figure } from "../../core/numbers.ts";
 import type { Row } from "../../core/results.ts";
-import { SATURATED_SHARE } from "../../core/rows.ts";
-import { type Estimate, estimate } from "../../core/statistics.ts";
-import { MAX_CONCURRENCY } from "../../runner/options.ts";
+import { SATURATED_SHARE, where } from "../../core/rows.ts";
+import { profileOf } from "../tables.ts";
 
-export interface Level extends Pick<Row, "metrics" | "rounds"> {
-  readonly concurrency: number;
+export const CAPACITY_METRICS = declareMetrics({
+  /** The runs at once at which p95 is `TOLERANCE` longer. It is null where only a bound was found. */
+  capacity: timing("runs", 0, "higher"),
+  capacityLow: timing("runs", 0, "higher"),
+  capacityHigh: timing("runs", 0, "higher"),
+  /** The level that the probes on a faster model pointed to. */
+  probedCapacity: timing("runs", 0, "neither"),
+  coresPer1000: timing("items", 1),
+});
+
+declare module "../../core/metrics.ts" {
+  interface DeclaredMetrics {
+    load: typeof CAPACITY_METRICS;
+  }
 }
 
-export interface Bracket {
-  /** The highest level that held, below any that missed. */
-  readonly held: Level | undefined;
-  /** The lowest level that missed. */
-  readonly missed: Level | undefined;
+/** What is known of one loop under one model. The limit lies between `low` and `high`. */
+export interface Capacity extends Row {
+  /** It is undefined where the trials gave only bounds. */
+  readonly value: number | undefined;
+  readonly low: number;
+  readonly high: number;
+  /** The time of a model call. */
+  readonly callMs: number;
 }
 
 /** A process that is this busy makes its callers queue. */
 export const BUSY_INSTRUMENT_SHARE = 0.7;
-const SLOWEST = 1 + TOLERANCE;
-/** The search starts at this share of the predicted level, and moves by `STEP`. */
-const START = 0.8;
-const STEP = 1.6;
-/** Two levels that are closer than this bracket the answer. It allows for rounding. */
-const WIDEST = STEP * 1.1;
-/** A level that the rounds left open is followed by one that is this much further out. */
-const WIDER = 1.4;
 
-export function levelsIn(rows: readonly Row[]): Level[] {
-  return rows.map((row) => ({ ...row, concurrency: Number(row.params.concurrency) }));
+/** Levels that the user chose give bounds: the highest that held, and the lowest at which the service gave out. */
+export function capacitiesIn(rows: readonly Row[]): Capacity[] {
+  const searched = where(rows, { load: "capacity" });
+  if (searched.length > 0) {
+    return searched.map((row) => {
+      const { capacity, capacityLow: low, capacityHigh: high } = row.metrics;
+      const bounds = { low: low ?? 0, high: high ?? Infinity };
+      return { ...row, value: capacity ?? undefined, ...bounds, callMs: callMsOf(row) };
+    });
+  }
+  return seriesOf(where(rows, { load: "closed" })).map((series) => {
+    const missed = series.find((row) => verdictOnLevel(row) === "fail");
+    const below = missed ? series.slice(0, series.indexOf(missed)) : series;
+    const held = below.findLast((row) => verdictOnLevel(row) === "pass");
+    const row = missed ?? (series.at(-1) as Row);
+    const high = missed && !strainedPart(missed.metrics) ? missed.params.concurrency : Infinity;
+    const bounds = { low: Number(held?.params.concurrency ?? 0), high: Number(high) };
+    return { ...row, value: undefined, ...bounds, callMs: callMsOf(row) };
+  });
+}
+
+/** Gives the rows of each loop under the same conditions, by rising level. */
+export function seriesOf(rows: readonly Row[]): Row[][] {
+  const key = ({ loop, params: { profile, speed, stream, store } }: Row): string =>
+    [profile, speed, stream, store, loop].join();
+  return [...Map.groupBy(rows, key).values()].map((series) =>
+    series.toSorted((a, b) => Number(a.params.concurrency) - Number(b.params.concurrency)),
+  );
+}
+
+/** The profiles were sized on the debate. Other work has replies, and so delays, of its own. */
+function callMsOf({ params, metrics }: Row): number {
+  const profile = params.workload ? undefined : profileOf(params.profile);
+  return profile ? profile.medianMs / Number(params.speed ?? 1) : Number(metrics.modelMsPerCall);
+}
+
+/** A capacity has two significant digits at best. */
+export function roughly(count: number): string {
+  return figure(Number(count.toPrecision(2)));
+}
+
+/** Such as "330 (300 to 360)", or "at least 450" for a bound. */
+export function capacityText({
+  value,
+  low,
+  high,
+}: Pick<Capacity, "value" | "low" | "high">): string {
+  const ends = low > 0 && high < Infinity && `${roughly(low)} to ${roughly(high)}`;
+  if (value) return roughly(value) + (ends ? ` (${ends})` : "");
+  if (ends) return ends;
+  return low > 0
+    ? `at least ${roughly(low)}`
+    : high < Infinity
+      ? `under ${roughly(high)}`
+      : "unknown";
 }
 
 /** A level holds or misses only if the whole interval of its slowdown says so, or if runs failed. */
-export function verdictOnLevel(level: Omit<Level, "concurrency">): Verdict {
+export function verdictOnLevel(level: Pick<Row, "metrics" | "rounds">): Verdict {
   if (hasFailures(level.metrics)) return "fail";
-  return verdictOn(overRounds(level, "slowdown"), { max: SLOWEST });
-}
-
-/** One round has no interval, so the search goes by the bare figure. No result rests on this. */
-export function guessOnLevel({ metrics }: Level): Verdict {
-  return !hasFailures(metrics) && (metrics.slowdown ?? Infinity) <= SLOWEST ? "pass" : "fail";
+  return verdictOn(overRounds(level, "slowdown"), { max: 1 + TOLERANCE });
 }
 
 export function hasFailures({ failures, untimedFailures }: Metrics): boolean {
@@ -58,85 +113,4 @@ export function strainedPart(metrics: Metrics): "gateway" | "generator" | undefi
   const gatewayLateMs = (metrics.gatewayLateP95Ms ?? 0) * (metrics.modelCalls ?? 0);
   if (strained(metrics.gatewayCpuShare, gatewayLateMs)) return "gateway";
   return strained(metrics.generatorCpuShare, metrics.generatorLateP95Ms) ? "generator" : undefined;
-}
-
-export function capacityOf(
-  levels: readonly Level[],
-  judge: (level: Level) => Verdict = verdictOnLevel,
-): Bracket {
-  const all = rising(levels);
-  const missed = all.find((level) => judge(level) === "fail");
-  const below = all.filter(({ concurrency }) => concurrency < (missed?.concurrency ?? Infinity));
-  return { held: below.findLast((level) => judge(level) === "pass"), missed };
-}
-
-/** The first round's next level, or undefined once two levels bracket the answer. */
-export function nextLevel(levels: readonly Level[], predicted: number): number | undefined {
-  const { held, missed } = capacityOf(levels, guessOnLevel);
-  const [low, high] = [held?.concurrency ?? 0, missed?.concurrency ?? Infinity];
-  if (high <= low * WIDEST) return undefined;
-  const start = predicted * START;
-  const isNews = start > low * WIDER && start < high / WIDER;
-  // In a full process latency grows with the level, so a large miss tells how far down to go.
-  const down = high / Math.max(STEP, (missed?.metrics.slowdown ?? 0) / START / SLOWEST);
-  const level = tidy(isNews ? start : missed ? Math.max(down, low * WIDER) : low * STEP);
-  return level > low && level < high ? level : undefined;
-}
-
-/** The levels that would close a bracket which all rounds together have left open or wide. */
-export function widerLevels(levels: readonly Level[]): number[] {
-  const repeated = rising(levels).filter(({ rounds = [] }) => rounds.length > 1);
-  const { held, missed } = capacityOf(repeated);
-  const low = held?.concurrency ?? 0;
-  const above = repeated.find(({ concurrency }) => concurrency > low)?.concurrency ?? 0;
-  const top = repeated.at(-1);
-  return [
-    ...(above > low * WIDEST ? [tidy(above / WIDER)] : []),
-    ...(top && !missed && !strainedPart(top.metrics) ? [tidy(top.concurrency * WIDER)] : []),
-  ].filter((level) => !repeated.some(({ concurrency }) => concurrency === level));
-}
-
-/**
- * The load at which the slowdown reaches its bound, from each round's levels on both sides of it.
- * It is null if a round never reached the bound, or if the instrument may have caused the miss.
- */
-export function measuredBreakEven(levels: readonly Level[]): Estimate | null {
-  const count = Math.max(0, ...levels.map(({ rounds = [] }) => rounds.length));
-  const repeated = rising(levels).filter(({ rounds = [] }) => rounds.length === count);
-  const { missed } = capacityOf(repeated, guessOnLevel);
-  if (!missed || count === 0 || hasFailures(missed.metrics) || strainedPart(missed.metrics)) {
-    return null;
-  }
-  const crossings = Array.from({ length: count }, (_, round) =>
-    crossing(
-      repeated.map(({ concurrency, rounds }) => ({
-        concurrency,
-        metrics: rounds?.[round]?.metrics ?? {},
-      })),
-    ),
-  );
-  return crossings.every(Number.isFinite) ? estimate(crossings) : null;
-}
-
-/** Added time grows by a steady factor between two near levels, and in proportion in a full process. */
-function crossing(levels: readonly Level[]): number {
-  const { held, missed } = capacityOf(levels, guessOnLevel);
-  if (!missed) return Number.NaN;
-  const [low, high] = [held?.concurrency ?? 0, missed.concurrency];
-  if (!held || high > low * WIDEST * WIDER) {
-    return Math.max(low, (high * SLOWEST) / Number(missed.metrics.slowdown));
-  }
-  // An added time of under a hundredth is noise, and may be negative.
-  const added = ({ metrics }: Level): number =>
-    Math.log(Math.max(0.01, Number(metrics.slowdown) - 1));
-  const part = (Math.log(TOLERANCE) - added(held)) / (added(missed) - added(held));
-  return low * (high / low) ** part;
-}
-
-function rising(levels: readonly Level[]): Level[] {
-  return levels.toSorted((a, b) => a.concurrency - b.concurrency);
-}
-
-function tidy(level: number): number {
-  return Math.min(Math.max(1, Math.round(Number(level.toPrecision(2)))), MAX_CONCURRENCY);
 }

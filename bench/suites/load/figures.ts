@@ -39,6 +39,10 @@ function withLoadMetrics(metrics: Metrics, timings: readonly JudgedTiming[]): Me
   const added = {
     unloadedP95Ms: percentile(timings.flatMap(unloadedTimes), 95),
     slowdown: slowdown?.value ?? null,
+    ownMsPerCall: percentile(
+      timings.flatMap((timing) => overheadMsPerCall(timing) ?? []),
+      50,
+    ),
     unmatchedCalls: metricsOf(totals, samples.length).unmatchedCalls,
     timeouts: timings.flatMap(failuresOf).filter(({ stop }) => stop === "timeout").length,
     modelMsPerCall: ratio(totals.plannedMs, totals.calls),

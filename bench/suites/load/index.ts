@@ -3,8 +3,8 @@ import { namesOf } from "../../core/metrics.ts";
 import { refuseFloor } from "../../registry.ts";
 import { checkOwnWork } from "../../runner/load/own-work.ts";
 import type { Suite } from "../suite.ts";
+import { CAPACITY_METRICS } from "./capacity.ts";
 import { figuresOf } from "./figures.ts";
-import { formsOf } from "./plan.ts";
 import { isOwnWork, runLoads } from "./run.ts";
 import { loadSection, loadSummary } from "./view.ts";
 
@@ -12,8 +12,18 @@ export const loadSuite: Suite = {
   name: "load",
   speaksResponses: true,
   question: "How many debates or conversations does one process hold before they slow down?",
-  params: ["workload", "profile", "stream", "load", "concurrency", "arrivalsPerSec", "thinkMs"],
-  metrics: namesOf(figuresOf([]).metrics),
+  params: [
+    "workload",
+    "profile",
+    "stream",
+    "load",
+    "concurrency",
+    "arrivalsPerSec",
+    "thinkMs",
+    "speed",
+    "store",
+  ],
+  metrics: namesOf(figuresOf([]).metrics, CAPACITY_METRICS),
   takesAgents: true,
   check(options): void {
     refuseFloor(options.loops);
@@ -24,7 +34,6 @@ export const loadSuite: Suite = {
     }
     if (isOwnWork(options)) checkOwnWork(options);
   },
-  needs: (options) => formsOf(options).map((stream) => (stream ? "stream" : "plain")),
   run: runLoads,
   summary: loadSummary,
   section: loadSection,

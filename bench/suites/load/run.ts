@@ -3,27 +3,27 @@ import { Failure, loopFailure } from "../../core/failure.ts";
 import { figure } from "../../core/numbers.ts";
 import type { Row } from "../../core/results.ts";
 import { loadText } from "../../core/rows.ts";
+import { databaseFrom, readSettings } from "../../core/settings.ts";
 import { notify } from "../../core/terminal.ts";
-import type { LoopName } from "../../registry.ts";
-import { contestantOf } from "../../runner/contestants/contestant.ts";
-import type { Participant, Round, Step, Trial } from "../../runner/experiment.ts";
-import { byRow, participantsOf, problemsOf, runExperiment } from "../../runner/experiment.ts";
+import type { Round, Step, Trial } from "../../runner/experiment.ts";
+import { byRow, problemsOf, runExperiment } from "../../runner/experiment.ts";
 import { causeOf, failuresIn, failuresOf, finished } from "../../runner/figures.ts";
 import type { BackendSpec } from "../../runner/host/gateway-host.ts";
 import { withOwnWork } from "../../runner/load/own-work.ts";
-import { loopsOf, type WorkSize } from "../../runner/load/plan.ts";
-import type { ServedTiming, ServiceLoad } from "../../runner/load/service/index.ts";
+import { debateSize, type WorkSize } from "../../runner/load/plan.ts";
+import type { ServedTiming, Server, ServiceLoad } from "../../runner/load/service/index.ts";
 import { serviceDriver } from "../../runner/load/service/index.ts";
-import { INSTANT } from "../../runner/model-source.ts";
+import { instantModel } from "../../runner/model-source.ts";
 import type { Measured, SuiteOptions } from "../../runner/options.ts";
 import { parityOfAnswers, parityPairs } from "../../runner/parity.ts";
 import { type GatewayHandle, withGateway } from "../../runner/processes.ts";
+import { type StatePlace, withStatePlace } from "../../runner/state-place.ts";
 import type { Work } from "../../runner/worker/work.ts";
 import { holdsDebates } from "../../traffic/recording.ts";
 import { figuresOf, type JudgedTiming, overheadMsPerCall } from "./figures.ts";
-import type { Load, Search } from "./plan.ts";
-import { DEBATES, GOAL_LOOP, guessMs, planSearches, roundsOf, saturated, warmUp } from "./plan.ts";
-import { loadsOf } from "./search.ts";
+import { capacityFigures } from "./found.ts";
+import { isHeadline, type Load, planSearches, roundsOf, type Search } from "./plan.ts";
+import { type LoadRound, loadRounds, type Tried } from "./rounds.ts";
 
 interface LoadWork extends WorkSize {
   /** Without a workload, the service holds its own debates. */
@@ -33,7 +33,14 @@ interface LoadWork extends WorkSize {
   readonly unit: string;
 }
 
-type LoadTrial = Trial<Required<Participant>, Load & ServiceLoad, ServedTiming>;
+/** One loop in one search. */
+interface Searcher extends Server {
+  readonly search: Search;
+  readonly params: Row["params"];
+}
+
+type Served = Load & ServiceLoad & { readonly isProbe?: boolean };
+type LoadTrial = Trial<Searcher, Served, ServedTiming>;
 
 /** Timers may fire a millisecond early, which is 2% of a call on the `fast` profile. */
 const EARLY_SHARE = 0.03;
@@ -60,131 +67,139 @@ export function runLoads(options: SuiteOptions): Promise<Measured> {
     workload: "debate" as const,
     params: { workload: source.runs.name },
   };
-  const work = { ...DEBATES, ...recorded, warmUpOn: INSTANT, unit: "debate" };
-  return withGateway((gateway) => measure(gateway, options, work), source);
+  const size = { ...debateSize(options), ...recorded };
+  const work = { ...size, warmUpOn: instantModel(options), unit: "debate" };
+  const server = isHeadline(options) ? databaseFrom(readSettings()) : undefined;
+  if (isHeadline(options) && !server)
+    notify("Capacity with saved state is left out, since DATABASE_URL names no PostgreSQL.");
+  return withGateway((gateway) =>
+    server
+      ? withStatePlace(server, (place) => measure(gateway, options, work, place))
+      : measure(gateway, options, work),
+  );
 }
 
 async function measure(
   gateway: GatewayHandle,
   options: SuiteOptions,
   work: LoadWork,
+  place?: StatePlace,
 ): Promise<Measured> {
-  const { quick, seed, thinkMs } = options;
-  const [loops, count] = [loopsOf(options), roundsOf(options)];
-  const contestants = participantsOf(loops);
-  const served = (load: Load, backend: BackendSpec, stream: boolean): LoadTrial["load"] => ({
-    ...load,
-    backend,
-    stream,
-    thinkMs: load.kind === "closed" || load.kind === "open" ? thinkMs : undefined,
-    idPrefix: `s${seed}${load.kind}${load.concurrency}`,
-  });
-
-  function* stepsOf(
-    search: Search,
-    round: number,
-    loop: LoopName,
-    trials: readonly LoadTrial[],
-  ): Generator<Step<LoadTrial["load"]>> {
-    const { profile, stream } = search;
-    const rows = (rounds: number): Row[] =>
-      rowsOf(
-        trials.filter((trial) => trial.round.index < rounds),
-        trials,
-      );
-    // A command's CPU time is mostly that of starting it, however full the machine is.
-    let saturates =
-      search.probes > 0 && round < count && contestantOf(loop).file?.kind !== "command";
-    let reached = Infinity;
-    for (const load of loadsOf(search, loop, { round, count }, rows)) {
-      // A process keeps the memory that it once needed, so a lower level gets a fresh one.
-      if (load.concurrency < reached) {
-        yield {
-          load: served(warmUp(work, quick ? 20 : 60, load.concurrency), work.warmUpOn, stream),
-          fresh: true,
-        };
-      }
-      if (saturates) {
-        yield {
-          load: served(saturated(work, loop, quick), work.warmUpOn, stream),
-          params: { ...work.params, profile: "instant", stream, load: "saturated" },
-          uncompared: true,
-        };
-        saturates = false;
-      }
-      reached = load.kind === "unloaded" ? 0 : load.concurrency;
-      const size: Row["params"] =
-        load.kind === "open"
-          ? { arrivalsPerSec: load.arrivalsPerSec }
-          : { concurrency: load.concurrency };
-      yield {
-        load: served(load, options.source.backendOf(options, profile, round), stream),
-        params: {
-          ...work.params,
-          profile,
-          stream,
-          load: load.kind,
-          ...size,
-          ...(thinkMs && { thinkMs }),
-        },
-        uncompared: !isShared(search, load),
-      };
-      const trial = trials.at(-1) as LoadTrial;
-      check(trial, work.unit);
-      if (load.kind === "unloaded") continue;
-      const { slowdown } = figuresOf([judged(trial, trials)]).metrics;
-      notify(`  ${loadText(load)}: p95 is ${figure(slowdown, 2)} times its unloaded value`);
-    }
-  }
-
-  function roundsIn(
-    search: Search,
-  ): Round<Required<Participant>, LoadTrial["load"], ServedTiming>[] {
-    const mayWiden = search.probes > 0 && count > 1;
-    return Array.from({ length: mayWiden ? 2 * count : count }, (_, index) => ({
-      title: `${search.profile}, ${modeOf(search.stream)}, ${index < count ? "" : "any wider level, "}round ${(index % count) + 1} of ${count}`,
-      index,
-      ...(search.onlyGoal && { contestants: contestants.filter(({ loop }) => loop === GOAL_LOOP) }),
-      kind: `${search.profile} ${search.stream} ${index === 0} ${index < count}`,
-      guessMs: index < count ? guessMs(search, index) : 0,
-      steps: ({ loop }, trials) => stepsOf(search, index, loop, trials),
-    }));
-  }
-
-  const completed = await runExperiment<Required<Participant>, LoadTrial["load"], ServedTiming>({
+  const searches = planSearches(options, work, Boolean(place));
+  const contestants = searches.flatMap((search) => searchersOf(search, options, place));
+  const rounds = searches.flatMap((search) =>
+    loadRounds(search, roundsOf(options), options.quick).map(
+      (round): Round<Searcher, Served, ServedTiming> => ({
+        ...round,
+        title: `${search.profile}, ${modeOf(search.stream)}${search.saves ? ", saved" : ""}, ${round.title}`,
+        kind: `${searches.indexOf(search)} ${round.guessMs}`,
+        contestants: contestants.filter((one) => one.search === search),
+        steps: (searcher, trials) => stepsOf(searcher, round, trials, { ...options, work }),
+      }),
+    ),
+  );
+  const completed = await runExperiment<Searcher, Served, ServedTiming>({
     gateway,
     contestants,
     driver: serviceDriver(gateway, options, work.workload),
     warmUp: options.warmUp,
-    primer: {
-      contestant: { name: "primer", loop: "handwritten" },
-      loads: [served(warmUp(work, quick ? 40 : 200, 10), work.warmUpOn, false)],
-    },
-    rounds: planSearches(options, work).flatMap(roundsIn),
-    parity: parityOfAnswers(parityPairs(loops, options)),
+    rounds,
+    parity: parityOfAnswers(
+      parityPairs([...new Set(contestants.map(({ loop }) => loop))], options),
+    ),
   });
   const { trials, parity } = completed;
-  const rows = rowsOf(trials, trials);
+  const rows = contestants.flatMap((one) =>
+    rowsOf(
+      one,
+      trials.filter(({ contestant }) => contestant === one),
+    ),
+  );
   return { rows, parity, problem: problemsOf(completed, ...failuresIn(trials, work.unit)) };
 }
 
-function rowsOf(trials: readonly LoadTrial[], all: readonly LoadTrial[]): Row[] {
-  return byRow(trials).map((rounds) => ({
-    loop: rounds[0].contestant.name,
-    params: rounds[0].params,
-    ...figuresOf(rounds.map((trial) => judged(trial, all))),
-  }));
+/** The hand-written loop saves to a journal on the disk, and LangGraph to PostgreSQL. */
+function searchersOf(search: Search, { thinkMs }: SuiteOptions, place?: StatePlace): Searcher[] {
+  const { work, profile, stream, saves } = search;
+  return search.loops.map((loop) => {
+    const isLocal = loop === "handwritten";
+    const saving =
+      saves && place ? { ...place, ...(isLocal && { database: undefined }) } : undefined;
+    const store = saving && { store: isLocal ? "journal" : "postgres" };
+    const params = { ...work.params, profile, stream, ...store, ...(thinkMs && { thinkMs }) };
+    return { name: loop, loop, saving, search, params };
+  });
 }
 
-/** A trial is judged against its loop's latest unloaded trial on the same model. A saturated one has none. */
-function judged(trial: LoadTrial, all: readonly LoadTrial[]): JudgedTiming {
-  const idle = all.findLast(
-    ({ contestant, round, params }) =>
-      contestant === trial.contestant &&
-      round.index <= trial.round.index &&
-      params.load === "unloaded" &&
-      params.profile === trial.params.profile &&
-      params.stream === trial.params.stream,
+function* stepsOf(
+  { search, params }: Searcher,
+  { index, loads }: LoadRound,
+  trials: readonly LoadTrial[],
+  options: SuiteOptions & { readonly work: LoadWork },
+): Generator<Step<Served>> {
+  const { seed, source, thinkMs, work } = options;
+  const { profile, stream } = search;
+  let serial = 0;
+  for (const load of loads(() => triedIn(trials))) {
+    const { kind, speed, concurrency, arrivalsPerSec } = load;
+    // Each loop has the same ids in the same trial of a round, whatever its level, so parity holds for those.
+    const idPrefix = `s${seed}r${index + 1}t${++serial}`;
+    const served = { ...load, stream, idPrefix };
+    if (kind === "warm") {
+      yield { load: { ...served, backend: work.warmUpOn } };
+      continue;
+    }
+    yield {
+      load: {
+        ...served,
+        backend: { ...source.backendOf(options, profile, index), speed } as BackendSpec,
+        thinkMs: thinkMs && kind !== "unloaded" ? thinkMs / speed : undefined,
+      },
+      params: {
+        ...params,
+        ...(speed > 1 && { speed }),
+        load: kind,
+        ...(arrivalsPerSec ? { arrivalsPerSec } : { concurrency }),
+      },
+      comparedAs: idPrefix,
+    };
+    const trial = trials.at(-1) as LoadTrial;
+    check(trial, work.unit);
+    if (kind === "unloaded") continue;
+    const { slowdown } = figuresOf([judged(trial, trials)]).metrics;
+    notify(`  ${loadText(load)}: p95 is ${figure(slowdown, 2)} times its unloaded value`);
+  }
+}
+
+function triedIn(trials: readonly LoadTrial[]): (Tried & { timing: JudgedTiming })[] {
+  return trials.map((trial) => {
+    const { load, round } = trial;
+    const timing = judged(trial, trials);
+    const { concurrency, isProbe = false } = load;
+    const { metrics } = figuresOf([timing]);
+    return { load, concurrency, isProbe, round: round.index, timing, metrics };
+  });
+}
+
+function rowsOf({ loop, params, search }: Searcher, trials: readonly LoadTrial[]): Row[] {
+  const levels = byRow(trials).map((rounds) => ({
+    loop,
+    params: rounds[0].params,
+    ...figuresOf(rounds.map((trial) => judged(trial, trials))),
+  }));
+  const speeds = search.levels || trials.length === 0 ? [] : search.speeds;
+  const capacities = speeds.map((speed) => ({
+    loop,
+    params: { ...params, ...(speed > 1 && { speed }), load: "capacity" },
+    ...capacityFigures(search, triedIn(trials), speed),
+  }));
+  return [...levels, ...capacities];
+}
+
+/** A trial is judged against the latest unloaded one among its loop's `trials`. */
+function judged(trial: LoadTrial, trials: readonly LoadTrial[]): JudgedTiming {
+  const idle = trials.findLast(
+    ({ round, load }) => round.index <= trial.round.index && load.kind === "unloaded",
   );
   return { ...trial.result, idleMsPerCall: (idle && overheadMsPerCall(idle.result)) ?? Number.NaN };
 }
@@ -208,9 +223,4 @@ function check({ contestant: { loop }, load, result }: LoadTrial, unit: string):
   throw new Failure(
     `run ${early.id} took less time than its model calls together, so they overlap. The load suite needs calls that come one after another: use the workload suite.`,
   );
-}
-
-/** Whether every loop is given these very runs. */
-function isShared({ shared }: Search, { kind, concurrency }: Load): boolean {
-  return kind === "unloaded" || (kind === "closed" && shared.includes(concurrency));
 }

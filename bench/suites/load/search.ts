@@ -1,75 +1,86 @@
-// The loads of one loop in one round, chosen from what its earlier trials measured.
+// Where the slowdown reaches its bound, and which level to try next. Pure functions of figures.
 
-import type { Row } from "../../core/results.ts";
-import { where } from "../../core/rows.ts";
-import { ratio } from "../../core/statistics.ts";
-import {
-  BUSY_INSTRUMENT_SHARE,
-  capacityOf,
-  guessOnLevel,
-  type Level,
-  levelsIn,
-  nextLevel,
-  widerLevels,
-} from "./capacity.ts";
-import {
-  closedLoad,
-  fixedLevels,
-  type Load,
-  openLoad,
-  type Search,
-  SLOW_MS,
-  unloaded,
-} from "./plan.ts";
-import { breakEven, costRow } from "./prediction.ts";
+import { TOLERANCE } from "../../core/comparison.ts";
+import { MAX_CONCURRENCY } from "../../core/load.ts";
+import type { Metrics } from "../../core/metrics.ts";
+import { hasFailures } from "./capacity.ts";
 
-/** Gives one loop's rows, as they stand with the trials of the first `rounds` rounds. */
-export type RowsSoFar = (rounds: number) => Row[];
-
-/** Where the search starts for a process whose CPU time cannot be read. */
-const BLIND_LEVEL = 100;
-
-/** The first round searches, and `count` rounds in all repeat what it found. As many again follow with any wider level. */
-export function* loadsOf(
-  search: Search,
-  loop: string,
-  { round, count }: { round: number; count: number },
-  rows: RowsSoFar,
-): Generator<Load> {
-  const { profile, stream } = search;
-  const levels = (rounds: number): Level[] =>
-    levelsIn(where(rows(rounds), { profile, stream, load: "closed" }));
-  const closed = (all: readonly (number | undefined)[]): Load[] =>
-    [...new Set(all.flatMap((level) => level ?? []))]
-      .sort((a, b) => a - b)
-      .map((level) => closedLoad(search, level));
-  if (round >= count) return yield* closed(widerLevels(levels(count)));
-
-  // On a slow model, what an idle loop adds is too small a share to be worth measuring again.
-  if (round === 0 || search.modelMs <= SLOW_MS) yield unloaded(search);
-  if (round === 0) {
-    yield* closed(fixedLevels(search, loop));
-    for (let probe = 0; probe < search.probes; probe++) {
-      yield* closed([nextLevel(levels(1), predicted(search, rows(Infinity)))]);
-    }
-  }
-  const { held, missed } = capacityOf(levels(1), guessOnLevel);
-  const found = search.probes > 0 ? [held?.concurrency, missed?.concurrency] : [];
-  const { concurrency, metrics } = (held ?? missed) as Level;
-  const open = search.open && metrics.p50Ms ? [openLoad(search, concurrency, metrics.p50Ms)] : [];
-  const repeated = round === 0 ? [] : closed([...fixedLevels(search, loop), ...found]);
-  yield* [...repeated, ...open].sort((a, b) => a.concurrency - b.concurrency);
+/** One trial of a closed load. */
+export interface Level {
+  readonly concurrency: number;
+  readonly metrics: Metrics;
 }
 
-/** The level at which the loop would fill, or the gateway, if that comes first. */
-function predicted({ stream, modelMs, pausedMs, work }: Search, rows: readonly Row[]): number {
-  const { cpuMsPerCall, gatewayCpuShare, loopCpuShare } =
-    costRow(where(rows, { stream }))?.metrics ?? {};
-  if (!cpuMsPerCall) return BLIND_LEVEL;
-  const gateway = (ratio(gatewayCpuShare, loopCpuShare) ?? 0) / BUSY_INSTRUMENT_SHARE;
-  return breakEven(
-    cpuMsPerCall * Math.max(1, gateway),
-    modelMs / work.calls,
-    pausedMs / work.calls,
+/** Near the bound, the added time grows with about this power of the level. We have seen 3 to 11. */
+const POWER = 5;
+/** A trial that adds this much is within about 6% of the level at the bound. */
+const NEAR = [0.075, 0.135] as const;
+/** A level that held and one that missed are close enough if they are this far apart. */
+const CLOSE = 1.35;
+
+/** The share that the load added to p95. Under a hundredth it is noise, and may be negative. */
+function addedBy({ metrics }: Level): number {
+  return hasFailures(metrics) ? Infinity : Math.max(0.01, Number(metrics.slowdown) - 1);
+}
+
+/** The lowest level that missed, and the highest below it that held. */
+export function bracketOf<L extends Level>(tried: readonly L[]): { held?: L; missed?: L } {
+  const rising = tried.toSorted((a, b) => a.concurrency - b.concurrency);
+  const missed = rising.find((level) => !(addedBy(level) <= TOLERANCE));
+  const held = rising.findLast(
+    ({ concurrency }) => concurrency < (missed?.concurrency ?? Infinity),
   );
+  return { held, missed };
+}
+
+/** The trial whose slowdown was nearest to the bound. */
+export function nearestOf<L extends Level>(tried: readonly L[]): L | undefined {
+  const distance = (level: L): number => Math.abs(Math.log(addedBy(level) / TOLERANCE));
+  return tried.toSorted((a, b) => distance(a) - distance(b))[0];
+}
+
+function isNear(level: Level | undefined): level is Level {
+  return level !== undefined && addedBy(level) >= NEAR[0] && addedBy(level) <= NEAR[1];
+}
+
+function fromOne(level: Level): number {
+  return level.concurrency * (TOLERANCE / addedBy(level)) ** (1 / POWER);
+}
+
+/** The load at which p95 is `TOLERANCE` longer. It is undefined unless a trial was near that, or trials lay on both sides. */
+export function crossingOf(tried: readonly Level[]): number | undefined {
+  const nearest = nearestOf(tried);
+  if (isNear(nearest)) return fromOne(nearest);
+  const { held, missed } = bracketOf(tried);
+  if (!held || !missed) return undefined;
+  const part = Math.log(TOLERANCE / addedBy(held)) / Math.log(addedBy(missed) / addedBy(held));
+  return held.concurrency * (missed.concurrency / held.concurrency) ** part;
+}
+
+/** Gives undefined once the trials have found the crossing, or no level is left to try. */
+export function nextLevel(tried: readonly Level[], start: number): number | undefined {
+  if (tried.length === 0) return tidy(start);
+  if (isNear(nearestOf(tried))) return undefined;
+  const { held, missed } = bracketOf(tried);
+  const [low, high] = [held?.concurrency ?? 0, missed?.concurrency ?? MAX_CONCURRENCY + 1];
+  if (high - low <= 1 || (missed && high <= low * CLOSE)) return undefined;
+  const wanted = missed ? Math.max(below(missed), low * 1.15) : above(held as Level);
+  return Math.min(Math.max(tidy(wanted), low + 1), high - 1);
+}
+
+/** In a full process, latency grows in proportion to the level. */
+function below(missed: Level): number {
+  const { concurrency, metrics } = missed;
+  if (hasFailures(metrics)) return concurrency / 2;
+  return Math.min(fromOne(missed), (concurrency * (1 + TOLERANCE)) / Number(metrics.slowdown));
+}
+
+/** A process with time to spare takes at least the load that would fill that time. */
+function above(held: Level): number {
+  const spare = Math.min(4, 0.9 / (held.metrics.loopBusyShare || 0.3));
+  return Math.max(fromOne(held), addedBy(held) < 0.03 ? held.concurrency * spare : 0);
+}
+
+function tidy(level: number): number {
+  return Math.min(Math.max(1, Math.round(Number(level.toPrecision(3)))), MAX_CONCURRENCY);
 }

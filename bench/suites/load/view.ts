@@ -1,11 +1,10 @@
 import { FAILED, LOOP, MEMORY, metric, REPLIES } from "../../core/columns.ts";
 import { overRounds, pairsOf, TOLERANCE } from "../../core/comparison.ts";
 import { markdownCode, markdownText } from "../../core/markdown.ts";
-import { capital, counted, figure, percent, ratioText } from "../../core/numbers.ts";
+import { capital, figure, percent, ratioText } from "../../core/numbers.ts";
 import type { Results, Row } from "../../core/results.ts";
 import { SATURATED_SHARE, where } from "../../core/rows.ts";
 import type { Block, Section } from "../../core/section.ts";
-import { type Estimate, ratio } from "../../core/statistics.ts";
 import { type Column, type Table, tableOf } from "../../core/table.ts";
 import {
   agentNotes,
@@ -15,27 +14,36 @@ import {
   recordingSource,
 } from "../sentences.ts";
 import { AT_ONCE, FEW_SAMPLES, FEW_SAMPLES_NOTE, MODEL, ratioTable, tooFewFor } from "../tables.ts";
-import { BUSY_INSTRUMENT_SHARE, hasFailures, strainedPart, verdictOnLevel } from "./capacity.ts";
-import { type Capacity, capacitiesIn, seriesOf } from "./check.ts";
+import {
+  BUSY_INSTRUMENT_SHARE,
+  type Capacity,
+  capacitiesIn,
+  capacityText,
+  hasFailures,
+  roughly,
+  seriesOf,
+  strainedPart,
+} from "./capacity.ts";
 import { OPEN_SHARE } from "./plan.ts";
-import { roughly } from "./prediction.ts";
 
 export function loadSummary(results: Results): Block[] {
-  return [costTable(results.rows), capacityTable(results.rows, agentNotes(results))];
+  return [capacityTable(results.rows, agentNotes(results))];
 }
 
 export function loadSection(results: Results): Section {
   const { rows, parity } = results;
   const [closed, open] = [rowsOf(rows, "closed"), rowsOf(rows, "open")];
-  const rounds = Math.max(0, ...closed.map((row) => row.rounds?.length ?? 0));
   const pairs = parity.flatMap((pair) => pairsOf(closed, pair));
   const work = rows[0]?.params.workload;
   const unit = results.recording ? "conversation" : work ? "run" : "debate";
   return {
     setting: [
-      `Each loop serves ${unit}s${work ? ` of ${markdownCode(String(work))}` : ""} over HTTP from one process. A level holds when no ${unit} fails, and`,
-      `the whole 95% interval of its p95 is within ${percent(TOLERANCE)} of what the same ${unit}s take unloaded. It misses when the whole interval is beyond that.`,
-      `The break-even point lies between the two. It is predicted from the CPU time of a call, and measured by interpolating in each round. ${conditions(results)}`,
+      `Each loop serves ${unit}s${work ? ` of ${markdownCode(String(work))}` : ""} over HTTP from one process.`,
+      `Its capacity is the number at once at which their p95 is ${percent(TOLERANCE)} above what the same ${unit}s take unloaded.`,
+      isSearch(rows)
+        ? `Probes on a faster model find that level in alternating rounds, and whole ${unit}s then measure it at each slower speed.`
+        : `A level holds when no ${unit} fails and the whole 95% interval of its p95 is within that. It misses when the whole interval is beyond that.`,
+      conditions(results),
       ...(results.recording ? [markdownText(playedText(results, "drew on"))] : []),
       ...recordingSource(results),
     ].join(" "),
@@ -43,15 +51,8 @@ export function loadSection(results: Results): Section {
     table: capacityTable(rows, agentNotes(results)),
     details: [
       {
-        title: "The cost of a call",
-        blocks: [
-          "The model answers at once, so the process never waits for it. The figures include the HTTP service and the work's own code.",
-          costTable(rows),
-        ],
-      },
-      {
         title: "The loops at the same load",
-        blocks: [ratioTable(pairs, { p95: "p95Ms" }, [MODEL, REPLIES, AT_ONCE])],
+        blocks: [ratioTable(pairs, { p95: "p95Ms" }, [SPEED, REPLIES, AT_ONCE])],
       },
       {
         title: "Closed load",
@@ -74,12 +75,22 @@ export function loadSection(results: Results): Section {
       },
     ],
     limits: [
-      "The service shares the machine with the gateway and the generator. A prediction knows only CPU time, and memory may run out first.",
-      rounds > 1
-        ? `Ratios are geometric means over ${counted(rounds, "round")}, with their 95% intervals. A level that only guided the search ran once, and has none.`
-        : "There was one round, so no figure has an interval, and no level can be said to hold.",
+      "The service shares the machine with the gateway, the generator and any database. Its cores count only its own CPU time.",
+      isRough(rows)
+        ? "There was one round, so no figure has an interval."
+        : isSearch(rows)
+          ? "Brackets hold 95% intervals. Only the fastest model has several rounds, so a slower one's interval is that of a single round with their spread."
+          : "Ratios are geometric means over the rounds, with their 95% intervals.",
     ],
   };
+}
+
+function isSearch(rows: readonly Row[]): boolean {
+  return where(rows, { load: "capacity" }).length > 0;
+}
+
+function isRough(rows: readonly Row[]): boolean {
+  return rows.every(({ rounds = [] }) => rounds.length < 2);
 }
 
 function legendFor(rows: readonly Row[]): string[] {
@@ -99,7 +110,17 @@ function rowsOf(rows: readonly Row[], load: "closed" | "open"): Row[] {
   return seriesOf(where(rows, { load })).flat();
 }
 
-const CONDITIONS: Column<Row>[] = [MODEL, REPLIES, LOOP];
+const SPEED: Column<Row> = {
+  ...MODEL,
+  cell: (row) => MODEL.cell(row) + (row.params.speed ? `, ${row.params.speed}× as fast` : ""),
+};
+
+const SAVER: Column<Row> = {
+  ...LOOP,
+  cell: (row) => LOOP.cell(row) + (row.params.store ? `, saved to ${row.params.store}` : ""),
+};
+
+const CONDITIONS: Column<Row>[] = [SPEED, REPLIES, SAVER];
 
 const OUTCOME: Column<Row>[] = [
   metric("Mean in flight", "meanConcurrency"),
@@ -114,57 +135,40 @@ const OUTCOME: Column<Row>[] = [
     title: "Over unloaded",
     cell: (row) => ratioText(overRounds(row, "slowdown")),
   },
-  {
-    title: "Held",
-    align: "left",
-    cell: (row) => ({ pass: "yes", fail: "no", inconclusive: "open" })[verdictOnLevel(row)],
-  },
   FAILED,
   metric("CPU ms/call", "cpuMsPerCall"),
   ...MEMORY,
   metric("Service busy", "loopBusyShare"),
   metric("Gateway CPU", "gatewayCpuShare"),
   metric("Gateway late, p95 ms", "gatewayLateP95Ms"),
+  metric("Not rehearsed", "unrehearsedShare"),
 ];
 
-function costTable(rows: readonly Row[]): Table {
-  return tableOf(where(rows, { load: "saturated" }), [
-    REPLIES,
-    LOOP,
-    { title: "CPU ms/call", cell: (row) => estimateText(overRounds(row, "cpuMsPerCall"), 2) },
-    {
-      title: "Calls/s for each core",
-      cell: ({ metrics }) => figure(ratio(1000, metrics.cpuMsPerCall)),
-    },
-    metric("Service busy", "loopBusyShare"),
-  ]);
-}
-
 export function capacityTable(rows: readonly Row[], notes: string[] = []): Table {
-  const table = tableOf<Capacity>(capacitiesIn(rows), [
+  const probed: Column<Capacity> = {
+    title: "Probes pointed to",
+    cell: ({ metrics: { probedCapacity } }) => (probedCapacity ? roughly(probedCapacity) : ""),
+  };
+  const capacities = capacitiesIn(rows).toSorted((a, b) => b.callMs - a.callMs);
+  const table = tableOf<Capacity>(capacities, [
     ...CONDITIONS,
-    { title: "Predicted", cell: ({ predicted }) => roughly(predicted?.value) },
-    { title: "Measured", cell: ({ measured }) => estimateText(measured, 0) },
-    { title: "Held", cell: ({ held }) => figure(held?.concurrency) },
-    { title: "Missed", cell: ({ missed }) => figure(missed?.concurrency) },
+    { title: "Capacity", cell: capacityText },
+    ...(capacities.some(probed.cell) ? [probed] : []),
+    ...(isSearch(rows)
+      ? [metric("Cores for 1,000", "coresPer1000"), metric("Peak MB", "peakRssMb")]
+      : []),
     { title: "What gave out", align: "left", cell: limitText },
   ]);
-  const isRough = rows.every(({ rounds = [] }) => rounds.length < 2);
-  const unit = `The figures are runs at once in one process, before p95 rises by ${percent(TOLERANCE)}.`;
-  const rough = "With one round, no level holds or misses: add --rounds 5.";
-  return { ...table, notes: [isRough ? `${unit} ${rough}` : unit, ...notes] };
+  const unit = `Capacity is the runs at once in one process at which p95 has risen by ${percent(TOLERANCE)}.`;
+  const rough = "One round gives no interval: add --rounds 5.";
+  return { ...table, notes: [isRough(rows) ? `${unit} ${rough}` : unit, ...notes] };
 }
 
-function estimateText(estimate: Estimate | null, decimals: number): string {
-  const ends = estimate?.interval?.map((end) => figure(end, decimals)).join(" to ");
-  return figure(estimate?.value, decimals) + (ends ? ` (${ends})` : "");
-}
-
-function limitText({ missed }: Capacity): string {
-  if (!missed) return "not found";
-  const part = strainedPart(missed.metrics);
+function limitText({ metrics, value, high }: Capacity): string {
+  const part = strainedPart(metrics);
   if (part) return `perhaps the ${part}`;
-  return hasFailures(missed.metrics) ? "runs failed" : "the service";
+  if (!value && high === Infinity) return "not found";
+  return hasFailures(metrics) ? "runs failed" : "the service";
 }
 
 function closedTable(rows: readonly Row[]): Table {

@@ -8,10 +8,6 @@ import type { Endless, Protocol, ReadRequest } from "../protocol.ts";
 import { writeReply, writeStream } from "./reply.ts";
 import { optionalUsage } from "./usage.ts";
 
-/** A list of tools that comes again is the same object, and is checked once. */
-const validTools = new WeakSet<object>();
-const WithoutTools = RequestSchema.omit({ tools: true });
-
 export const chatProtocol: Protocol = {
   path: "/chat/completions",
   vendor: "openai",
@@ -40,9 +36,7 @@ export const chatProtocol: Protocol = {
  */
 function readRequest(json: unknown): ReadRequest {
   if (isRecord(json) && json.tools === null) delete json.tools; // As Python writes "none".
-  const { tools } = isRecord(json) ? json : {};
-  checked(validTools.has(tools as object) ? WithoutTools : RequestSchema, json);
-  if (tools) validTools.add(tools as object);
+  checked(RequestSchema, json);
   return { request: json as ChatRequest };
 }
 

@@ -25,7 +25,7 @@ export class Threads {
     const read = readRequest({ ...settings, ...setup, messages: all }, earlier.length);
     const own = recordsOf(messages).map(unmarked);
     this.#chains.expect(read.request, { previous, items: previous ? own : [setup, ...own] });
-    return read;
+    return { ...read, isChained: true };
   }
 
   add(

@@ -108,7 +108,10 @@ export function readRequest(json: unknown, store: ResponseStore): ReadRequest {
   };
   if (settings.store !== false) store.expect(request, { previous, items }, conversation);
   const { effort = "none", summary } = settings.reasoning ?? {};
-  return { request, places, showsReasoning: Boolean(summary) || (effort ?? "none") !== "none" };
+  const showsReasoning = Boolean(summary) || (effort ?? "none") !== "none";
+  const isChained =
+    settings.store !== false || Boolean(previous) || items.some((item, at) => item !== input[at]);
+  return { request, places, showsReasoning, isChained };
 }
 
 function toolChoice(choice: unknown): unknown {

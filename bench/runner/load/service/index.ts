@@ -10,6 +10,7 @@ import type { SuiteOptions } from "../../options.ts";
 import { assignmentOf, recordedRuns } from "../../options.ts";
 import type { Driver, GatewayHandle, Timing } from "../../processes.ts";
 import { Worker } from "../../processes.ts";
+import type { StatePlace } from "../../state-place.ts";
 import type { WindowListener } from "../../worker/lanes.ts";
 import type { Playing } from "../../worker/serve.ts";
 import type { Work } from "../../worker/work.ts";
@@ -35,19 +36,26 @@ export interface ServedTiming extends Timing {
   readonly byRun: ReadonlyMap<string, Totals>;
 }
 
+export interface Server extends Required<Participant> {
+  /** Where the service saves each step of its debates. */
+  readonly saving?: StatePlace;
+}
+
 /** Without `work`, the service holds its own debates. */
 export function serviceDriver(
   gateway: GatewayHandle,
   options: SuiteOptions,
   work?: Work,
-): Driver<Required<Participant>, ServiceLoad, ServedTiming> {
+): Driver<Server, ServiceLoad, ServedTiming> {
   // With one motion, a request's casting is its serial number, by which other work is chosen.
   const motions = work ? ["None"] : (options.motions ?? BUNDLED_MOTIONS);
-  return ({ loop }) => {
-    const worker = new Worker(
-      gateway,
-      assignmentOf(options, loop, work ?? new URL("../../worker/serve.ts", import.meta.url)),
-    );
+  return ({ loop, saving }) => {
+    const served = work ?? new URL("../../worker/serve.ts", import.meta.url);
+    const { settings, ...assignment } = assignmentOf(options, loop, served);
+    const worker = new Worker(gateway, {
+      ...assignment,
+      settings: { ...Object(settings), saving },
+    });
     let url = "";
     return {
       async setUp(): Promise<void> {
@@ -55,7 +63,7 @@ export function serviceDriver(
         if (kindOf(loop) !== "agent") url = await worker.api.serve(!work);
       },
       async run({ backend, ...load }): Promise<ServedTiming> {
-        await gateway.api.begin(backend);
+        await gateway.api.beginRehearsed(backend);
         const timing = await worker.time(
           kindOf(loop) === "agent"
             ? play(worker, load)

@@ -6,7 +6,7 @@ import { ratio, sum } from "../../../core/statistics.ts";
 import type { Shadowed } from "../../../gateway/cache/shadow.ts";
 import { type Figures, summarise } from "../../../runner/figures.ts";
 import { runClosedLoad } from "../../../runner/load/closed-load.ts";
-import { CALLS_PER_DEBATE, planLoad } from "../../../runner/load/plan.ts";
+import { debateSize, planLoad } from "../../../runner/load/plan.ts";
 import type { Measured, SuiteOptions } from "../../../runner/options.ts";
 import { type Timing, withGateway } from "../../../runner/processes.ts";
 import type { Suite } from "../../../suites/suite.ts";
@@ -36,16 +36,14 @@ export async function runDebates(options: SuiteOptions): Promise<Measured> {
       `the recording ${recording.name} holds no debates. Play it with --workload FILE or --suite workload.`,
     );
   }
-  const plan = planLoad(options, { calls: CALLS_PER_DEBATE, tasks: 1 });
-  const measured = await withGateway(
-    (gateway) =>
-      runClosedLoad(gateway, options, {
-        ...plan,
-        work: "debate",
-        unit: "debate",
-        figures: source.kind === "simulated" ? figuresOnScript : withLapses,
-      }),
-    source,
+  const plan = planLoad(options, debateSize(options));
+  const measured = await withGateway((gateway) =>
+    runClosedLoad(gateway, options, {
+      ...plan,
+      work: "debate",
+      unit: "debate",
+      figures: source.kind === "simulated" ? figuresOnScript : withLapses,
+    }),
   );
   const lapsed = measured.rows.find(({ metrics }) => metrics.forfeitedTurns);
   if (source.kind !== "simulated" || !lapsed || measured.problem) return measured;

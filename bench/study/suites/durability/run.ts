@@ -1,6 +1,3 @@
-import { randomBytes } from "node:crypto";
-import { mkdirSync, mkdtempSync, rmSync } from "node:fs";
-import { join, resolve } from "node:path";
 import type { Database } from "../../../../shared/state/store.ts";
 import type { Metrics } from "../../../core/metrics.ts";
 import { rounded } from "../../../core/metrics.ts";
@@ -11,6 +8,7 @@ import { runExperiment } from "../../../runner/experiment.ts";
 import type { Measured, SuiteOptions } from "../../../runner/options.ts";
 import { parityOfAnswers, parityPairs } from "../../../runner/parity.ts";
 import { type GatewayHandle, withGateway } from "../../../runner/processes.ts";
+import { withStatePlace } from "../../../runner/state-place.ts";
 import type { Sample } from "../../../runner/worker/lanes.ts";
 import { forkRuns } from "./forks.ts";
 import { type Group, type Kill, killMetrics, killRuns, raceApprovals } from "./kills.ts";
@@ -39,20 +37,10 @@ interface Result {
 export async function runDurability(options: SuiteOptions): Promise<Measured> {
   const configured = options.quick ? undefined : databaseFrom(readSettings());
   const plan = planFor(options, Boolean(configured));
-  const database =
-    plan.setUps.some(({ store }) => store === "postgres") && configured
-      ? { ...configured, schema: `loop_bench_${randomBytes(6).toString("hex")}` }
-      : undefined;
-  const postgres = database && (await import("../../../../shared/state/postgres.ts"));
-  const serverSyncs = database && (await waitsForDisk(database)); // Fails now, and not minutes in.
-
-  // The state is kept out of the system's temporary folder, which is often memory, where fsync costs nothing.
-  mkdirSync("scratch", { recursive: true });
-  const root = resolve(mkdtempSync(join("scratch", "durability-")));
-  const removeRoot = (): void => rmSync(root, { recursive: true, force: true, maxRetries: 3 });
-  process.once("exit", removeRoot);
-  try {
-    return await withGateway(async (gateway) => {
+  const server = plan.setUps.some(({ store }) => store === "postgres") ? configured : undefined;
+  return withStatePlace(server, async ({ dir, database }) => {
+    const serverSyncs = database && (await waitsForDisk(database));
+    return withGateway(async (gateway) => {
       const { stream, source } = options;
       const shared = { model: source.model, stream };
       const contestants = plan.setUps.map((setUp, at) => {
@@ -60,15 +48,11 @@ export async function runDurability(options: SuiteOptions): Promise<Measured> {
           setUp.store === "postgres"
             ? { setUp: { ...setUp, fsync: serverSyncs }, database }
             : { setUp };
-        return new SetUpProcesses(gateway, { ...shared, ...own, dir: root }, `d${at}`);
+        return new SetUpProcesses(gateway, { ...shared, ...own, dir }, `d${at}`);
       });
       return measure(gateway, contestants, plan, options);
     });
-  } finally {
-    process.off("exit", removeRoot);
-    removeRoot();
-    if (database) await postgres?.dropSchema(database);
-  }
+  });
 }
 
 /** The server decides whether a commit waits for the disk, so its rows say what it answers. */

@@ -129,7 +129,7 @@ function driverOf(gateway: GatewayHandle, options: SuiteOptions): Driver<Rung, L
     }),
     async (worker, load) => {
       if (load.cold)
-        await gateway.api.begin({ kind: "simulated", profile: "instant", seed, cache });
+        await gateway.api.beginRehearsed({ kind: "simulated", profile: "instant", seed, cache });
       return { ...(await worker.time(worker.api.repeat(load))), coldStartMs: worker.readyMs };
     },
   );

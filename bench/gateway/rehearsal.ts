@@ -1,0 +1,86 @@
+// The traffic of a benchmark is the same on every play, but for the id of each run. So a request is
+// answered in full only once. When its bytes come again, they are compared and not read.
+import { crc32 } from "node:zlib";
+import { LRUCache } from "lru-cache";
+import type { Answer } from "./backends/simulator.ts";
+import type { Arrival, Call } from "./call.ts";
+import { runOf } from "./ledger.ts";
+import type { Signature } from "./prompt.ts";
+import type { Protocol, ReadRequest } from "./protocols/protocol.ts";
+
+/** A request that was rehearsed, and its answer. */
+export interface Cue {
+  readonly protocol: Protocol;
+  /** The run that sent it. */
+  readonly run: string;
+  /** The body's bytes, cut at each place where it names the run. */
+  readonly parts: readonly Buffer[];
+  readonly read: ReadRequest;
+  readonly signature: Signature;
+  readonly answer: Answer;
+}
+
+/** The parsed requests take about as much again. */
+const MAX_BODY_BYTES = 256 * 2 ** 20;
+/** A prepared stream takes about this much, so that many tiny requests are bounded too. */
+const BYTES_PER_ANSWER = 10_000;
+
+export class Rehearsal {
+  readonly #cues = new LRUCache<number, Cue>({ maxSize: MAX_BODY_BYTES });
+
+  /** Gives undefined unless every byte but the run's id is that of a rehearsed request. */
+  find({ body, protocol }: Arrival, run: string): Cue | undefined {
+    const parts = cutAt(run, body);
+    const cue = this.#cues.get(keyOf(parts));
+    const isSame =
+      cue?.protocol === protocol &&
+      cue.parts.length === parts.length &&
+      cue.parts.every((part, at) => part.equals(parts[at] as Buffer));
+    return isSame ? cue : undefined;
+  }
+
+  /** Keeps nothing that would be wrong for another run: a reply that names this one, or one that a later request can refer to. */
+  keep({ body, protocol, conversation, read, prompt }: Call, answer: Answer): void {
+    const run = runOf(conversation);
+    const { reasoning, text, calls } = answer.completion;
+    if (read.isChained || JSON.stringify([reasoning, text, calls]).includes(run)) return;
+    const parts = cutAt(run, body);
+    const { content: _tree, ...signature } = prompt;
+    const cue = { protocol, run, parts, read, signature, answer };
+    this.#cues.set(keyOf(parts), cue, { size: body.length + BYTES_PER_ANSWER });
+  }
+}
+
+/** The rehearsed request, as this run sent it. */
+export function readAs(run: string, { read, run: rehearsed }: Cue): ReadRequest {
+  return { ...read, request: renamed(read.request, rehearsed, run) };
+}
+
+/** What does not name the run stays the same object, which later steps know by identity. */
+function renamed<T>(value: T, from: string, to: string): T {
+  if (typeof value === "string") return value.replaceAll(from, () => to) as T;
+  if (typeof value !== "object" || !value) return value;
+  let copy = value;
+  for (const key in value) {
+    const next = renamed(value[key], from, to);
+    if (next === value[key]) continue;
+    if (copy === value) copy = (Array.isArray(value) ? [...value] : { ...value }) as typeof value;
+    copy[key] = next;
+  }
+  return copy;
+}
+
+function cutAt(run: string, body: Buffer): Buffer[] {
+  const parts: Buffer[] = [];
+  let start = 0;
+  for (let at = run ? body.indexOf(run) : -1; at >= 0; at = body.indexOf(run, start)) {
+    parts.push(body.subarray(start, at));
+    start = at + Buffer.byteLength(run);
+  }
+  parts.push(body.subarray(start));
+  return parts;
+}
+
+function keyOf(parts: readonly Buffer[]): number {
+  return parts.reduce((sum, part) => crc32(part, sum), 0) | 0;
+}

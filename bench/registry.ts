@@ -107,7 +107,7 @@ export function namesToHide(model: string): string[] {
 export function refuseFloor(names: readonly LoopName[] = []): void {
   if (!names.includes("floor")) return;
   throw new InputError(
-    "floor reads no replies, so only the overhead suite can run it. Choose another loop, or use run --suite overhead.",
+    "floor acts on no reply, so only the overhead suite can run it. Choose another loop, or use run --suite overhead.",
   );
 }
 

@@ -52,6 +52,7 @@ interface RunFlags extends ModelFlags {
   readonly exchanges?: string;
   readonly credit?: string;
   readonly quick?: boolean;
+  readonly plain?: boolean;
   readonly warmUp: boolean;
   readonly cpuProfile?: boolean;
   readonly maxCost?: number;
@@ -105,6 +106,7 @@ export function defineRun(command: Command): void {
     .option("--corpus <dir>", "the .md and .txt files to search", userPath)
     .option("--exchanges <path>", "counts: a file or folder of calls to real providers", userPath)
     .option("--credit <text>", "counts: whose data that is, which the report then says", someText)
+    .option("--plain", "load: after the headline, also measure replies that are not streamed")
     .option("--quick", "a small run")
     .option(
       "--no-warm-up",
@@ -213,6 +215,11 @@ async function chosenSuites(asked: readonly string[], options: SuiteOptions): Pr
       "only the workload and load suites take --rate and --think-time. Name no other --suite with them.",
     );
   }
+  if (options.plain && !names.includes("load")) {
+    throw new InputError(
+      "only the load suite takes --plain. Replies of the others are plain without --stream.",
+    );
+  }
   if ((options.exchanges ?? options.credit) && !names.includes("counts")) {
     throw new InputError(
       "only the counts suite takes --exchanges and --credit. Name it with --suite, or leave them out.",
@@ -223,11 +230,11 @@ async function chosenSuites(asked: readonly string[], options: SuiteOptions): Pr
 
 async function suiteOptions(flags: RunFlags): Promise<SuiteOptions> {
   const { loops, workload, concurrency, profile, cache, rounds, corpus, seed, sample } = flags;
-  const { quick = false, stream = false, warmUp, exchanges, credit } = flags;
+  const { quick = false, stream = false, plain, warmUp, exchanges, credit } = flags;
   if (corpus) loadCorpus(corpus); // Refused here, and not by the first worker.
   const source = await modelSource(flags);
   const thinkMs = Math.round((flags.thinkTime ?? 0) * 1000) || undefined;
-  const size = { concurrency, rate: flags.rate, thinkMs, rounds, quick, sample, warmUp };
+  const size = { concurrency, rate: flags.rate, thinkMs, rounds, quick, sample, warmUp, plain };
   const options = {
     source,
     ...apiFrom(readSettings(), flags),

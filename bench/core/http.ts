@@ -40,7 +40,11 @@ export function readBody(
     const chunks: Buffer[] = [];
     let bytes = 0;
     request.on("error", () => reject(new Refusal(400, "bad_request", "The body was cut off.")));
-    request.on("end", () => resolve(Buffer.concat(chunks)));
+    request.on("end", () => {
+      // The request outlives its body, and must not keep that from being collected.
+      const all = chunks.splice(0);
+      resolve(all.length === 1 ? (all[0] as Buffer) : Buffer.concat(all));
+    });
     request.on("data", (chunk: Buffer) => {
       bytes += chunk.length;
       if (bytes <= maxBytes) return void chunks.push(chunk);

@@ -41,9 +41,10 @@ export function play(
         text += write.text;
       }
       const upcoming = writes[next];
-      if (!response.headersSent && (text || !upcoming)) response.writeHead(status, headers);
+      const isFirst = !response.headersSent;
+      if (isFirst && (text || !upcoming)) response.writeHead(status, headers);
       if (upcoming) {
-        if (text) response.write(text);
+        if (text) send(response, text, isFirst);
         const tick = tickBefore(writes, next);
         at(Math.ceil((receivedAt + upcoming.atMs - 0.5) / tick) * tick, sendDue);
       } else {
@@ -57,6 +58,13 @@ export function play(
     if (response.destroyed) resolve(null);
     else sendDue();
   });
+}
+
+/** Node frames a chunk in four writes, which costs half as much again as sending it. */
+function send(response: ServerResponse, text: string, isFirst: boolean): void {
+  const { socket, chunkedEncoding } = response;
+  if (isFirst || !chunkedEncoding || !socket) response.write(text);
+  else socket.write(`${Buffer.byteLength(text).toString(16)}\r\n${text}\r\n`);
 }
 
 /** The first and the last write keep their time, and no grid is so coarse that it joins two writes. */

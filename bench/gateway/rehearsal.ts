@@ -56,10 +56,12 @@ export function readAs(run: string, { read, run: rehearsed }: Cue): ReadRequest 
   return { ...read, request: renamed(read.request, rehearsed, run) };
 }
 
+const nameless = new WeakSet<object>();
+
 /** What does not name the run stays the same object, which later steps know by identity. */
 function renamed<T>(value: T, from: string, to: string): T {
   if (typeof value === "string") return value.replaceAll(from, () => to) as T;
-  if (typeof value !== "object" || !value) return value;
+  if (typeof value !== "object" || !value || nameless.has(value)) return value;
   let copy = value;
   for (const key in value) {
     const next = renamed(value[key], from, to);
@@ -67,6 +69,7 @@ function renamed<T>(value: T, from: string, to: string): T {
     if (copy === value) copy = (Array.isArray(value) ? [...value] : { ...value }) as typeof value;
     copy[key] = next;
   }
+  if (copy === value && from !== to) nameless.add(value);
   return copy;
 }
 

@@ -147,7 +147,7 @@ export class Gateway {
   async serve(incoming: IncomingMessage, response: ServerResponse): Promise<Refusal | undefined> {
     const receivedAt = performance.now();
     const { method, url = "", headers } = incoming;
-    const { pages, meter, passOn } = this.#options;
+    const { pages, meter } = this.#options;
     const [path = ""] = url.split("?", 1);
     if (path === "/favicon.ico") return void response.writeHead(204).end(); // Beside the ledger.
     const route = routeOf(this.#protocols, { method, path, headers });
@@ -159,12 +159,7 @@ export class Gateway {
       this.#checkCaller(incoming);
       if (page) return void response.writeHead(200, JSON_HEADERS).end(JSON.stringify(page()));
       if (meter) for (const key of keysIn(headers)) keepCallerSecret(key);
-      const limit = passOn ? MAX_FORWARDED_BYTES : MAX_REQUEST_BYTES;
-      const body = await readBody(incoming, limit, "request_too_large");
-      const arrival = { body, protocol: route.protocol, receivedAt };
-      served = await (route.kind === "model"
-        ? this.#serveCall(arrival, number, response)
-        : (passOn?.(arrival, response) ?? this.#serveOther(arrival, route, response)));
+      served = await this.#readAndServe(incoming, response, { route, number, receivedAt });
     } catch (error) {
       refusal = refuse(response, route.protocol, error);
       served = { usage: NO_USAGE, failure: refusal.message };
@@ -184,9 +179,28 @@ export class Gateway {
     return refusal;
   }
 
-  async #serveCall(arrival: Arrival, number: number, response: ServerResponse): Promise<Served> {
-    const key = response.req.headers[CONVERSATION_HEADER];
-    const call = this.#callOf(arrival, key === undefined ? key : String(key));
+  /** It is not async, since a suspended function would hold a rehearsed call's body while the reply is under way. */
+  #readAndServe(
+    incoming: IncomingMessage,
+    response: ServerResponse,
+    { route, number, receivedAt }: { route: Route; number: number; receivedAt: number },
+  ): Promise<Served> {
+    const { passOn } = this.#options;
+    const limit = passOn ? MAX_FORWARDED_BYTES : MAX_REQUEST_BYTES;
+    return readBody(incoming, limit, "request_too_large").then((body) => {
+      const arrival = { body, protocol: route.protocol, receivedAt };
+      if (route.kind !== "model")
+        return passOn?.(arrival, response) ?? this.#serveOther(arrival, route, response);
+      const key = incoming.headers[CONVERSATION_HEADER]?.toString();
+      return this.#serveCall(this.#callOf(arrival, key), response, { number, key });
+    });
+  }
+
+  async #serveCall(
+    call: Call,
+    response: ServerResponse,
+    { number, key }: { number: number; key: string | undefined },
+  ): Promise<Served> {
     if (this.#options.meter) {
       call.number = number;
       return this.#backend(call, response);
@@ -204,7 +218,7 @@ export class Gateway {
     entry.usage = served.usage;
     entry.unmatched = served.unmatched;
     entry.plannedMs = served.plannedMs;
-    entry.served = { start: arrival.receivedAt, end: performance.now() };
+    entry.served = { start: call.receivedAt, end: performance.now() };
     entry.answered = response.writableEnded && response.statusCode < 300 && !served.failure;
     if (key === undefined) plays.served(call, served);
     this.onServed?.(served);

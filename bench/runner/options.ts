@@ -45,6 +45,8 @@ export interface SuiteOptions extends ModelOptions {
   /** How many conversations of the recording to play. */
   readonly sample?: number;
   readonly stream: boolean;
+  /** Whether the load suite's headline is followed by replies that are not streamed. */
+  readonly plain?: boolean;
   readonly quick: boolean;
   /** With false, processes are timed from their first run. By default, they warm up first. */
   readonly warmUp?: boolean;

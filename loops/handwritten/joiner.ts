@@ -1,10 +1,8 @@
-import type { Run } from "../../shared/agent/run.ts";
-
-const joiners = new WeakMap<Run, Joiner>();
+const idle: Joiner[] = [];
 
 /**
- * `Buffer.concat` for one run's requests. Each begins as the one before did, so only what is new
- * is copied. A result is valid until the next `join`.
+ * `Buffer.concat` into memory that is used again. Where a request begins as the one before did, only
+ * what is new is copied. A result is valid until the next `join`.
  */
 export class Joiner {
   #parts: readonly Buffer[] = [];
@@ -28,8 +26,10 @@ export class Joiner {
   }
 }
 
-export function joinerOf(run: Run): Joiner {
-  const joiner = joiners.get(run) ?? new Joiner();
-  joiners.set(run, joiner);
-  return joiner;
+/** New memory for each request would make V8 collect its whole heap again and again. */
+export async function withJoiner<T>(send: (joiner: Joiner) => Promise<T>): Promise<T> {
+  const joiner = idle.pop() ?? new Joiner();
+  const result = await send(joiner);
+  idle.push(joiner); // After a failure, its bytes may still be on their way.
+  return result;
 }

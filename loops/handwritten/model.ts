@@ -7,7 +7,7 @@ import { ModelError } from "../../shared/model/errors.ts";
 import type { RawReply } from "../../shared/model/reply.ts";
 import { ReplyDecoder } from "./decode.ts";
 import { bodyEncoder } from "./encode.ts";
-import { joinerOf } from "./joiner.ts";
+import { withJoiner } from "./joiner.ts";
 
 /** One attempt at the next reply to a history. It fails with a `ModelError`. */
 export type Model = (history: readonly Message[], run: Run) => Promise<RawReply>;
@@ -26,14 +26,21 @@ export function chatCompletionsClient(endpoint: Endpoint): ModelClient {
       const encode = bodyEncoder(endpoint, spec);
       return async (history, run) => {
         const { key: conversation, stream = false } = run.request;
-        const body = encode(history, stream, joinerOf(run));
         const decoder = new ReplyDecoder((kind, text) => run.emit({ type: "delta", kind, text }), {
           stream,
           apiKey: endpoint.apiKey,
         });
-        const { signal, limits } = run;
+        const {
+          signal,
+          limits: { stallMs },
+        } = run;
         try {
-          await connection.post({ body, conversation, stallMs: limits.stallMs, signal }, decoder);
+          await withJoiner((joiner) =>
+            connection.post(
+              { body: encode(history, stream, joiner), conversation, stallMs, signal },
+              decoder,
+            ),
+          );
           return decoder.finish(connection.streamEnds);
         } catch (error) {
           if (error instanceof ModelError) error.usage = decoder.usage;

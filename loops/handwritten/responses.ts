@@ -6,7 +6,7 @@ import type { Endpoint } from "../../shared/model/endpoint.ts";
 import { responsesFields } from "../../shared/model/responses/fields.ts";
 import { type Item, replayedItems } from "../../shared/model/responses/items.ts";
 import { postResponses } from "../../shared/model/responses/reader.ts";
-import { joinerOf } from "./joiner.ts";
+import { withJoiner } from "./joiner.ts";
 import type { Model, ModelClient } from "./model.ts";
 
 const PLAIN_TAIL = Buffer.from('],"stream":false}');
@@ -24,11 +24,13 @@ export function responsesClient(endpoint: Endpoint): ModelClient {
         const input = history.map(encode);
         if (!spec.system && input[0]) input[0] = input[0].subarray(",".length);
         const tail = run.request.stream ? STREAM_TAIL : PLAIN_TAIL;
-        return postResponses(connection, joinerOf(run).join([head, ...input, tail]), run, {
-          apiKey: endpoint.apiKey,
-          outputLimit,
-          onDelta: (kind, text) => run.emit({ type: "delta", kind, text }),
-        });
+        return withJoiner((joiner) =>
+          postResponses(connection, joiner.join([head, ...input, tail]), run, {
+            apiKey: endpoint.apiKey,
+            outputLimit,
+            onDelta: (kind, text) => run.emit({ type: "delta", kind, text }),
+          }),
+        );
       };
     },
     close: () => connection.close(),

@@ -5,7 +5,7 @@ import { httpError } from "../../shared/model/errors.ts";
 import { StreamEnds } from "../../shared/model/reply.ts";
 import { ReplyDecoder } from "../handwritten/decode.ts";
 import { bodyEncoder } from "../handwritten/encode.ts";
-import { joinerOf } from "../handwritten/joiner.ts";
+import { withJoiner } from "../handwritten/joiner.ts";
 import { loopOnClient } from "./client.ts";
 
 export function createLoop(endpoint: Endpoint): Loop {
@@ -21,12 +21,14 @@ export function createLoop(endpoint: Endpoint): Loop {
     const encode = bodyEncoder(endpoint, spec);
     return async (history, run) => {
       const { key, stream = false } = run.request;
-      const response = await fetch(url, {
-        method: "POST",
-        headers: { ...headers, [CONVERSATION_HEADER]: key },
-        body: encode(history, stream, joinerOf(run)) as Buffer<ArrayBuffer>,
-        signal: run.signal,
-      });
+      const response = await withJoiner((joiner) =>
+        fetch(url, {
+          method: "POST",
+          headers: { ...headers, [CONVERSATION_HEADER]: key },
+          body: encode(history, stream, joiner) as Buffer<ArrayBuffer>,
+          signal: run.signal,
+        }),
+      );
       if (!response.ok) {
         const text = await response.text();
         throw httpError(response.status, Object.fromEntries(response.headers), text, apiKey);

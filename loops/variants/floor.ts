@@ -1,7 +1,8 @@
-// What the model calls of a run cost with no agent at all: ready-made bodies go out, and the replies
-// are received and dropped. It is no agent, and can only repeat a run whose replies never change.
-import { Client } from "undici";
+// What the model calls of a run cost with no agent at all: ready-made bodies go out, and the JSON of
+// each reply is parsed and dropped. It is no agent, and can only repeat a run whose replies never change.
+import { StringDecoder } from "node:string_decoder";
 import type { Agent, AgentSpec, Loop, RunRequest, RunResult } from "../../shared/agent/loop.ts";
+import { Clients } from "../../shared/model/clients.ts";
 import { CONVERSATION_HEADER, type Endpoint } from "../../shared/model/endpoint.ts";
 import { errorText } from "../../shared/text/strings.ts";
 import { bodyEncoder } from "../handwritten/encode.ts";
@@ -15,21 +16,31 @@ interface Rehearsal {
 
 export function createLoop(endpoint: Endpoint): Loop {
   const { origin, pathname } = new URL(`${endpoint.baseUrl}/chat/completions`);
-  // One connection, and undici's lowest-level API: no pool, no signal and no timer.
-  const client = new Client(origin, { allowH2: false, headersTimeout: 0, bodyTimeout: 0 });
+  const clients = new Clients(origin);
   const handwritten = createHandwritten(endpoint);
 
-  function post(body: Buffer, headers: string[]): Promise<void> {
+  /** It uses undici's lowest-level API, with no signal and no timer. */
+  function post(body: Buffer, headers: string[], stream: boolean): Promise<void> {
+    const client = clients.take();
+    const utf8 = new StringDecoder();
+    let text = "";
     return new Promise((resolve, reject) => {
       client.dispatch(
-        { method: "POST", path: pathname, headers, body },
+        { method: "POST", path: pathname, headers, body, headersTimeout: 0, bodyTimeout: 0 },
         {
           onRequestStart() {},
           onResponseStart(_controller, status) {
-            if (status !== 200) reject(new Error(`the provider answered ${status}.`));
+            if (status !== 200) throw new Error(`the provider answered ${status}.`);
           },
-          onResponseData() {},
-          onResponseEnd: () => resolve(),
+          onResponseData(_controller, chunk) {
+            text += utf8.write(chunk);
+            if (stream) text = afterEvents(text);
+          },
+          onResponseEnd() {
+            clients.giveBack(client);
+            if (!stream) JSON.parse(text);
+            resolve();
+          },
           onResponseError: (_controller, error) => reject(error),
         },
       );
@@ -63,13 +74,14 @@ export function createLoop(endpoint: Endpoint): Loop {
         const known = keyed?.lastText === messages.at(-1)?.text ? keyed : byMessages.get(all());
         if (!known) {
           const rehearsal = await rehearse(spec, request);
+          if (rehearsal.result.stop === "aborted") return rehearsal.result;
           byKey.set(key, rehearsal);
           byMessages.set(all(), rehearsal);
           return rehearsal.result;
         }
         const headers = ["content-type", "application/json", CONVERSATION_HEADER, request.key];
         try {
-          for (const body of known.bodies) await post(body, headers);
+          for (const body of known.bodies) await post(body, headers, stream ?? false);
         } catch (error) {
           return { ...known.result, stop: "error", text: "", error: errorText(error) };
         }
@@ -80,6 +92,17 @@ export function createLoop(endpoint: Endpoint): Loop {
 
   return {
     agent,
-    close: async () => void (await Promise.all([client.destroy(), handwritten.close()])),
+    close: async () => void (await Promise.all([clients.destroy(), handwritten.close()])),
   };
+}
+
+/** Parses each whole event of a stream, and gives the text that is left. */
+function afterEvents(text: string): string {
+  let start = 0;
+  for (let end = text.indexOf("\n\n"); end >= 0; end = text.indexOf("\n\n", start)) {
+    const data = text.slice(start + "data: ".length, end);
+    if (data !== "[DONE]") JSON.parse(data);
+    start = end + 2;
+  }
+  return text.slice(start);
 }

@@ -27,13 +27,17 @@ export async function post(baseUrl: string, { path, body, conversation }: Call):
   if (response.statusCode !== 200) throw new Failure(`a server refused a request: ${reply}`);
 }
 
-/** Sends ten conversations at once, and the calls of each one in their order. */
-export async function postAll(baseUrl: string, conversations: Iterable<Call[]>): Promise<void> {
+/** Sends the conversations in `lanes` at once, and the calls of each one in their order. */
+export async function postAll(
+  baseUrl: string,
+  conversations: Iterable<Call[]>,
+  lanes = 10,
+): Promise<void> {
   const waiting = conversations[Symbol.iterator]();
   async function lane(): Promise<void> {
     for (let next = waiting.next(); !next.done; next = waiting.next()) {
       for (const call of next.value) await post(baseUrl, call);
     }
   }
-  await Promise.all(Array.from({ length: 10 }, lane));
+  await Promise.all(Array.from({ length: lanes }, lane));
 }

@@ -1,10 +1,11 @@
 // Each server gets the same requests of the hand-written loop. The bare server and aimock give one
-// fixed reply. The gateway of a run finds each reply, and counts tokens and cache hits.
+// fixed reply. The gateway meets the requests first as new ones, and then as in a timed window.
 
 import { Failure } from "../../bench/core/failure.ts";
 import type { Table } from "../../bench/core/table.ts";
 import { runExperiment, type Step } from "../../bench/runner/experiment.ts";
 import { GatewayHost } from "../../bench/runner/host/gateway-host.ts";
+import { SIMULATED } from "../../bench/runner/model-source.ts";
 import { assignmentOf } from "../../bench/runner/options.ts";
 import { Worker, workerDriver } from "../../bench/runner/processes.ts";
 import type { Outcome } from "../../shared/workloads/workload.ts";
@@ -17,30 +18,34 @@ interface Load {
   readonly conversations: Call[][];
   /** With this, a new server is started for the workload first. */
   readonly fresh?: Workload;
+  /** The conversations that are sent at once. */
+  readonly lanes?: number;
 }
 
 const SERVERS = ["bare", "aimock", "gateway"] as const;
 
 export async function run(flags: Flags): Promise<Table> {
   const steps: Step<Load>[] = [];
-  for (const workload of await workloadsOf(flags)) {
+  const workloads = await workloadsOf(flags);
+  for (const workload of workloads) {
     for (const stream of flags.quick ? [false] : [false, true]) {
       steps.push(...(await stepsOf(workload, stream)));
     }
   }
+  if (!flags.quick) steps.push(...(await pacedSteps(workloads[0] as Workload)));
   let baseUrl = "";
   const { trials } = await runExperiment<{ name: (typeof SERVERS)[number] }, Load, number>({
     contestants: SERVERS.map((name) => ({ name })),
     driver: workerDriver(
       undefined,
       () => SERVER,
-      async (worker, { conversations, fresh }, { name: id }) => {
+      async (worker, { conversations, fresh, lanes }, { name: id }) => {
         if (fresh) {
           const { backend, options } = fresh;
           baseUrl = await startServer(worker, { id, backend, workload: options.workload });
         }
         await worker.api.openWindow();
-        await postAll(baseUrl, conversations);
+        await postAll(baseUrl, conversations, lanes);
         return (await worker.api.closeWindow()).cpuMs / conversations.flat().length;
       },
     ),
@@ -48,7 +53,8 @@ export async function run(flags: Flags): Promise<Table> {
       title: `round ${index + 1}`,
       index,
       guessMs: steps.flatMap(({ load }) => load.conversations.flat()).length,
-      steps: () => steps,
+      // aimock has no pace of this kind.
+      steps: ({ name }) => steps.filter(({ load }) => name !== "aimock" || !load.lanes),
     })),
   });
   return cpuTable(trials, "bare");
@@ -62,7 +68,23 @@ async function stepsOf(workload: Workload, stream: boolean): Promise<Step<Load>[
   return [
     { load: first },
     { load: first, params: { ...params, texts: "new" } },
-    { load: again, params: { ...params, texts: "seen" } },
+    { load: again },
+    { load: again, params: { ...params, texts: "rehearsed" } },
+  ];
+}
+
+/** The first two turns of 500 debates at once, at the pace of `chat`. The first play rehearses them. */
+async function pacedSteps(debates: Workload): Promise<Step<Load>[]> {
+  const captured = (await capture(debates, true, "c")).map((calls) => calls.slice(0, 4));
+  const conversations = Array.from({ length: 10 }, () => captured).flat();
+  const backend = SIMULATED.backendOf(debates.options, "chat", 0);
+  const lanes = conversations.length;
+  return [
+    { load: { conversations, lanes, fresh: { ...debates, backend } } },
+    {
+      load: { conversations, lanes },
+      params: { name: debates.name, mode: "streamed at the pace of chat" },
+    },
   ];
 }
 

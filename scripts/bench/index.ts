@@ -9,6 +9,7 @@ const BENCHMARKS = {
   "gateway-cpu": "the gateway's CPU time for a call, beside a bare server and aimock",
   "gateway-load": "the time that forwarding adds, and how the gateway's heap and time grow",
   "loop-cpu": "the hand-written loop's CPU time for a call, beside the floor and the peers",
+  "loop-pace": "the same at the pace of a real model, also on the peers' HTTP client",
   traffic: "how importing, loading and finding a request slow down as a recording grows",
   gate: "how often the gate fails good code or misses a planted regression (over an hour)",
   seal: "the time that the seal adds to an agent (after scripts/install-clients.sh)",
@@ -19,7 +20,11 @@ const list = Object.entries(BENCHMARKS).map(([name, subject]) => `  ${name.padEn
 await new Command("npm run bench:self --")
   .addArgument(new Argument("[name]").choices(Object.keys(BENCHMARKS)))
   .option("--quick", "only show that the benchmark works, in seconds")
-  .option("--rounds <n>", "for gate, seal, gateway-cpu and loop-cpu", wholeNumber(1, 100))
+  .option(
+    "--rounds <n>",
+    "for gate, seal, gateway-cpu, loop-cpu and loop-pace",
+    wholeNumber(1, 100),
+  )
   .option("--recording <file>", "for gateway-cpu and loop-cpu; default: the bookshop", userPath)
   .addHelpText("after", `\nBenchmarks:\n${list.join("\n")}`)
   .action(async (name: string | undefined, flags: Flags, command: Command) => {

@@ -1,4 +1,4 @@
-// The floor posts the hand-written loop's requests ready-made, parses no reply and runs no tool.
+// The floor posts the hand-written loop's requests ready-made, parses each reply and runs no tool.
 // The workload's own code, such as the debate's referee, counts for every contestant.
 import { Failure } from "../../bench/core/failure.ts";
 import type { Table } from "../../bench/core/table.ts";

@@ -1,14 +1,16 @@
 // What a worker runs: each job stops the server before it, starts a new one, and gives its URL.
 import { once } from "node:events";
-import { createServer } from "node:http";
+import { createServer, type ServerResponse } from "node:http";
 import type { AddressInfo } from "node:net";
 import { LiveProvider } from "../../bench/gateway/backends/live.ts";
 import { simulator } from "../../bench/gateway/backends/simulator.ts";
+import { callTimeMs, PROFILES } from "../../bench/gateway/profiles.ts";
 import { startStandalone } from "../../bench/gateway/standalone.ts";
 import { type BackendSpec, GatewayHost } from "../../bench/runner/host/gateway-host.ts";
 
 export type ServerJob =
-  | { readonly id: "bare" | "aimock" | "standalone" }
+  | { readonly id: "aimock" | "standalone" }
+  | { readonly id: "bare"; readonly backend?: BackendSpec }
   | { readonly id: "gateway"; readonly backend: BackendSpec; readonly workload?: string }
   | { readonly id: "forwarding"; readonly upstream: string };
 
@@ -32,7 +34,7 @@ export function prepare(): (job: ServerJob) => Promise<string> {
 async function start(job: ServerJob): Promise<Server> {
   switch (job.id) {
     case "bare":
-      return startBare();
+      return startBare(Object(job.backend).profile === "chat");
     case "aimock": {
       const { LLMock } = await import("@copilotkit/aimock");
       const mock = new LLMock({ host: "127.0.0.1", port: 0 });
@@ -42,7 +44,7 @@ async function start(job: ServerJob): Promise<Server> {
     case "gateway": {
       const host = await GatewayHost.start();
       if (job.workload) await host.useWorkload(job.workload);
-      await host.begin(job.backend);
+      await host.beginRehearsed(job.backend);
       return host.gateway;
     }
     case "standalone":
@@ -55,7 +57,7 @@ async function start(job: ServerJob): Promise<Server> {
   }
 }
 
-async function startBare(): Promise<Server> {
+async function startBare(isPaced: boolean): Promise<Server> {
   const whole = JSON.stringify({ choices: [{ message: { role: "assistant", content: REPLY } }] });
   const server = createServer((request, response) => {
     const chunks: Buffer[] = [];
@@ -63,10 +65,27 @@ async function startBare(): Promise<Server> {
     request.on("end", () => {
       const { stream } = JSON.parse(Buffer.concat(chunks).toString());
       response.setHeader("content-type", stream ? "text/event-stream" : "application/json");
+      if (isPaced) return streamSlowly(response);
       response.end(stream ? `data: ${whole}\n\ndata: [DONE]\n\n` : whole);
     });
   });
   await once(server.listen(0, "127.0.0.1"), "listening");
   const { port } = server.address() as AddressInfo;
   return { baseUrl: `http://127.0.0.1:${port}/v1`, close: () => server.close() };
+}
+
+/** The mean number of chunks in a reply of the debate, on `chat`. */
+const CHUNKS = 49;
+const CHUNK = `data: ${JSON.stringify({ choices: [{ delta: { content: REPLY.slice(0, 120) } }] })}\n\n`;
+
+function streamSlowly(response: ServerResponse): void {
+  const key = String(Math.random());
+  const firstMs = callTimeMs(PROFILES.chat, key, 0);
+  const gapMs = (callTimeMs(PROFILES.chat, key) - firstMs) / CHUNKS;
+  let left = CHUNKS;
+  setTimeout(function send(): void {
+    if (--left === 0) return void response.end(CHUNK);
+    response.write(CHUNK);
+    setTimeout(send, gapMs);
+  }, firstMs);
 }

@@ -18,7 +18,7 @@ export interface Workload {
   readonly runs: number;
 }
 
-const SIMULATION: SuiteOptions = { source: SIMULATED, stream: false, quick: false, seed: 1 };
+export const SIMULATION: SuiteOptions = { source: SIMULATED, stream: false, quick: false, seed: 1 };
 
 export async function workloadsOf({ quick, recording }: Flags): Promise<Workload[]> {
   const runs = quick ? 2 : 50;

@@ -1,5 +1,6 @@
-import { type Dispatcher, errors, Pool } from "undici";
+import { type Dispatcher, errors } from "undici";
 import { errorText } from "../text/strings.ts";
+import { Clients } from "./clients.ts";
 import { API_PATHS, CONVERSATION_HEADER, type Endpoint } from "./endpoint.ts";
 import { httpError, ModelError } from "./errors.ts";
 import { MAX_REPLY_BYTES, StreamEnds } from "./reply.ts";
@@ -24,7 +25,7 @@ export interface ReplyReader {
  */
 export class Connection {
   readonly streamEnds = new StreamEnds();
-  readonly #pool: Pool;
+  readonly #clients: Clients;
   readonly #url: URL;
   readonly #path: string;
   readonly #apiKey: string | undefined;
@@ -33,7 +34,7 @@ export class Connection {
   constructor({ baseUrl, apiKey, api = "chat" }: Endpoint) {
     this.#url = new URL(baseUrl);
     this.#path = `${this.#url.pathname.replace(/\/+$/, "")}${API_PATHS[api]}${this.#url.search}`;
-    this.#pool = new Pool(this.#url.origin, { allowH2: false });
+    this.#clients = new Clients(this.#url.origin);
     this.#apiKey = apiKey;
     this.#headers = ["content-type", "application/json", "user-agent", "loop-bench"];
     if (apiKey) this.#headers.push("authorization", `Bearer ${apiKey}`);
@@ -68,7 +69,8 @@ export class Connection {
 
       const headers = [...this.#headers, CONVERSATION_HEADER, conversation];
       const timeouts = { headersTimeout: stallMs, bodyTimeout: stallMs };
-      this.#pool.dispatch(
+      const client = this.#clients.take();
+      client.dispatch(
         { method: "POST", path: this.#path, headers, body, ...timeouts },
         {
           onRequestStart(controller) {
@@ -92,18 +94,22 @@ export class Connection {
           },
           onResponseEnd: () => {
             request = undefined; // The socket is sound, and serves the next request.
+            this.#clients.giveBack(client);
             if (!refusal) return succeed();
             const text = Buffer.concat(refusalBody).toString();
             fail(httpError(refusal.status, refusal.headers, text, this.#apiKey));
           },
-          onResponseError: (_controller, error) => fail(this.#networkError(error, stallMs)),
+          onResponseError: (_controller, error) => {
+            this.#clients.giveBack(client);
+            fail(this.#networkError(error, stallMs));
+          },
         },
       );
     });
   }
 
   close(): Promise<void> {
-    return this.#pool.destroy();
+    return this.#clients.destroy();
   }
 
   #networkError(error: Error, stallMs: number): ModelError {

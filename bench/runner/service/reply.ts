@@ -29,9 +29,18 @@ export function eventReply(response: ServerResponse): Reply {
   response.writeHead(200, { "content-type": "text/event-stream", "cache-control": "no-store" });
   let judging = false;
 
+  let unsent = "";
+
+  /** The events of one turn of the event loop leave in one write. */
   function send(event: string, data: object): void {
+    if (!unsent) setImmediate(flush);
+    unsent += `event: ${event}\ndata: ${JSON.stringify(data)}\n\n`;
+  }
+
+  function flush(): void {
     if (response.writableLength > MAX_UNREAD_BYTES) response.destroy();
-    else response.write(`event: ${event}\ndata: ${JSON.stringify(data)}\n\n`);
+    else if (unsent) response.write(unsent);
+    unsent = "";
   }
 
   return {
@@ -48,6 +57,7 @@ export function eventReply(response: ServerResponse): Reply {
     },
     end(status, body): void {
       send(status === 200 ? "result" : "error", body);
+      flush();
       response.end();
     },
   };

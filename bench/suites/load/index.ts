@@ -5,6 +5,7 @@ import { checkOwnWork } from "../../runner/load/own-work.ts";
 import type { Suite } from "../suite.ts";
 import { CAPACITY_METRICS } from "./capacity.ts";
 import { figuresOf } from "./figures.ts";
+import { isHeadline } from "./plan.ts";
 import { isOwnWork, runLoads } from "./run.ts";
 import { loadSection, loadSummary } from "./view.ts";
 
@@ -32,6 +33,8 @@ export const loadSuite: Suite = {
         "the load suite runs only on the simulator or a recording. Leave out --live, --local and --base-url, or choose another --suite.",
       );
     }
+    if (options.plain && options.stream && !isHeadline(options))
+      throw new InputError("these flags measure one form of reply. Leave out --plain or --stream.");
     if (isOwnWork(options)) checkOwnWork(options);
   },
   run: runLoads,

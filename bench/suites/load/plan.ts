@@ -86,7 +86,7 @@ export function planSearches(options: SuiteOptions, work: WorkSize, hasDatabase 
   return [
     search("chat", { loops: HEADLINE, stream: true, shared: SHARED_LEVEL }),
     ...(hasDatabase ? [search("chat", { loops: SIDES, stream: true, saves: true })] : []),
-    ...(stream ? [] : [search("chat", { loops: SIDES })]),
+    ...(options.plain ? [search("chat", { loops: SIDES, stream: false })] : []),
   ];
 }
 
@@ -116,8 +116,8 @@ export function closedLoad(search: Search, concurrency: number, speed = 1): Load
   const wanted = Math.ceil(concurrency * (isLong ? 0.25 : 2));
   const runs = Math.max(wanted, Math.min(MIN_RUNS, concurrency * (isLong ? 1 : 4)));
   const load = { kind: "closed", concurrency, runs, speed, ...timing(runMs) } as const;
-  // The last debates to start then have the whole load for all but a twentieth of their time.
-  return isLong && !search.work.params ? { ...load, rampMs: runMs / 5, timesRamp: true } : load;
+  // The last debates to start then have the whole load for all but a fortieth of their time.
+  return isLong && !search.work.params ? { ...load, rampMs: runMs / 10, timesRamp: true } : load;
 }
 
 /** By Little's law, a closed load finishes `concurrency` runs in every `runMs`. */

@@ -11,12 +11,12 @@ export interface Level {
   readonly metrics: Metrics;
 }
 
-/** Near the bound, the added time grows with about this power of the level. We have seen 3 to 11. */
+/** Below the bound, the added time grows with about this power of the level. We have seen 3 to 11. */
 const POWER = 5;
-/** A trial that adds this much is within about 6% of the level at the bound. */
-const NEAR = [0.075, 0.135] as const;
-/** A level that held and one that missed are close enough if they are this far apart. */
-const CLOSE = 1.35;
+/** A trial that adds this much has from nine tenths to six fifths of the load at the bound. */
+const NEAR = [0.06, 0.3] as const;
+/** A level is tried a little above the expected one, since a full process shows best how far off it is. */
+const AIM = 1.04;
 
 /** The share that the load added to p95. Under a hundredth it is noise, and may be negative. */
 function addedBy({ metrics }: Level): number {
@@ -36,21 +36,25 @@ export function bracketOf<L extends Level>(tried: readonly L[]): { held?: L; mis
 /** The trial whose slowdown was nearest to the bound. */
 export function nearestOf<L extends Level>(tried: readonly L[]): L | undefined {
   const distance = (level: L): number => Math.abs(Math.log(addedBy(level) / TOLERANCE));
-  return tried.toSorted((a, b) => distance(a) - distance(b))[0];
+  return tried.find(isNear) ?? tried.toSorted((a, b) => distance(a) - distance(b))[0];
 }
 
-function isNear(level: Level | undefined): level is Level {
-  return level !== undefined && addedBy(level) >= NEAR[0] && addedBy(level) <= NEAR[1];
+function isNear(level: Level): boolean {
+  return addedBy(level) >= NEAR[0] && addedBy(level) <= NEAR[1];
 }
 
+/** The load at the bound, by one trial. Beyond the bound, latency grows in proportion to the level. */
 function fromOne(level: Level): number {
-  return level.concurrency * (TOLERANCE / addedBy(level)) ** (1 / POWER);
+  const added = addedBy(level);
+  const factor =
+    added > TOLERANCE ? (1 + TOLERANCE) / (1 + added) : (TOLERANCE / added) ** (1 / POWER);
+  return level.concurrency * factor;
 }
 
 /** The load at which p95 is `TOLERANCE` longer. It is undefined unless a trial was near that, or trials lay on both sides. */
 export function crossingOf(tried: readonly Level[]): number | undefined {
-  const nearest = nearestOf(tried);
-  if (isNear(nearest)) return fromOne(nearest);
+  const near = tried.find(isNear);
+  if (near) return fromOne(near);
   const { held, missed } = bracketOf(tried);
   if (!held || !missed) return undefined;
   const part = Math.log(TOLERANCE / addedBy(held)) / Math.log(addedBy(missed) / addedBy(held));
@@ -59,26 +63,23 @@ export function crossingOf(tried: readonly Level[]): number | undefined {
 
 /** Gives undefined once the trials have found the crossing, or no level is left to try. */
 export function nextLevel(tried: readonly Level[], start: number): number | undefined {
-  if (tried.length === 0) return tidy(start);
-  if (isNear(nearestOf(tried))) return undefined;
+  if (tried.length === 0) return tidy(start * AIM);
+  if (tried.some(isNear)) return undefined;
   const { held, missed } = bracketOf(tried);
   const [low, high] = [held?.concurrency ?? 0, missed?.concurrency ?? MAX_CONCURRENCY + 1];
-  if (high - low <= 1 || (missed && high <= low * CLOSE)) return undefined;
-  const wanted = missed ? Math.max(below(missed), low * 1.15) : above(held as Level);
+  if (high - low <= 1) return undefined;
+  const wanted = missed ? Math.max(below(missed), low * 1.1) : above(held as Level);
   return Math.min(Math.max(tidy(wanted), low + 1), high - 1);
 }
 
-/** In a full process, latency grows in proportion to the level. */
 function below(missed: Level): number {
-  const { concurrency, metrics } = missed;
-  if (hasFailures(metrics)) return concurrency / 2;
-  return Math.min(fromOne(missed), (concurrency * (1 + TOLERANCE)) / Number(metrics.slowdown));
+  return hasFailures(missed.metrics) ? missed.concurrency / 2 : fromOne(missed) * AIM;
 }
 
-/** A process with time to spare takes at least the load that would fill that time. */
+/** A process that has hardly slowed takes at least twice the load, and more if it was mostly idle. */
 function above(held: Level): number {
-  const spare = Math.min(4, 0.9 / (held.metrics.loopBusyShare || 0.3));
-  return Math.max(fromOne(held), addedBy(held) < 0.03 ? held.concurrency * spare : 0);
+  if (addedBy(held) > 0.02) return fromOne(held) * AIM;
+  return held.concurrency * Math.min(4, Math.max(2, 1 / (held.metrics.loopBusyShare || 0.25)));
 }
 
 function tidy(level: number): number {

@@ -45,7 +45,16 @@ export const PARTS = {
       langgraph: within("loops/langgraph", "model", "exchange", "transport"),
       [SHARED]: [
         ...within("shared/agent", "messages", "tools", "tool-calls"),
-        ...within("shared/model", "connection", "endpoint", "errors", "fragments", "reply", "wire"),
+        ...within(
+          "shared/model",
+          "clients",
+          "connection",
+          "endpoint",
+          "errors",
+          "fragments",
+          "reply",
+          "wire",
+        ),
       ],
     },
   },

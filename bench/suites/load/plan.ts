@@ -95,9 +95,12 @@ export function roundsOf({ rounds, quick }: SuiteOptions): number {
 }
 
 /** A warm-up also rehearses the replies. It stays at or below the level that follows, whose peak memory it would otherwise raise. */
-export function warmUp({ work, levels }: Search, quick: boolean): Load {
-  const rehearsed = quick ? 0 : rehearsalRuns(work, Infinity);
-  const runs = Math.max(warmUpRuns(quick ? 20 : 60, work.calls), rehearsed);
+export function warmUp({ work, levels, saves }: Search, quick: boolean): Load {
+  // Saved debates send what the search before them has rehearsed.
+  const runs =
+    quick || saves
+      ? warmUpRuns(20, work.calls)
+      : Math.max(warmUpRuns(60, work.calls), rehearsalRuns(work, Infinity));
   const concurrency = Math.min(levels?.[0] ?? 10, runs, 10);
   return { kind: "warm", concurrency, runs, speed: 1, ...timing(0) };
 }

@@ -1,8 +1,9 @@
+import { writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { expect, onTestFinished, test, vi } from "vitest";
 import { CONVERSATION_HEADER } from "../../shared/model/endpoint.ts";
 import { seededRandom } from "../../shared/random.ts";
-import { ROOT } from "../../testing/cli.ts";
+import { ROOT, tempFolder } from "../../testing/cli.ts";
 import { loadLoop, loadWorkload } from "../registry.ts";
 import { GatewayHost } from "../runner/host/gateway-host.ts";
 import { onConversations } from "../traffic/play.ts";
@@ -158,7 +159,12 @@ test.each([
 
 test("a user's script is asked for every reply", async () => {
   const host = await startHost();
-  await host.useWorkload(join(ROOT, "examples/my-task.ts"));
+  const file = join(tempFolder(), "task.js");
+  writeFileSync(
+    file,
+    'export default { system: "", tools: [], prompts: ["?"], script: () => ({ text: "So." }) };',
+  );
+  await host.useWorkload(file);
   await host.beginRehearsed(SIMULATED);
   await host.openWindow();
   for (const run of ["run-1", "run-2"]) await post(host, { body: question(run), key: `${run}/a` });

@@ -10,10 +10,10 @@ import { chartFile } from "../report/charts.ts";
 import { sectionBlocks } from "../report/layout.ts";
 import { suiteSummary } from "../report/report.ts";
 import { svgOf } from "../report/svg.ts";
-import { LOADED } from "./answer/fixtures/loaded.ts";
+import { LOADED, search, withLoad } from "./answer/fixtures/loaded.ts";
 import { reversed } from "./answer/fixtures/results.ts";
 import { withHeadline } from "./answer/index.ts";
-import { breakEvenChart } from "./charts/break-even.ts";
+import { capacityChart } from "./charts/capacity.ts";
 import { studyCharts, studyReport } from "./report.ts";
 
 const GUEST = "./<img src=x>|*我*.ts";
@@ -21,7 +21,7 @@ const PUBLISHED = await entriesIn(new Store(join(ROOT, "results")));
 const reportOf = (entries) => studyReport(entries, Store.published());
 const renderReport = (entries) => reportOf(entries).front;
 const rebuild = async (store) => rebuildReport(store, await entriesIn(store));
-const breakEvenLayers = (stored) => breakEvenChart(stored, () => "").spec.hconcat[0].layer;
+const capacityPanel = (stored) => capacityChart(stored, () => "").spec.hconcat[0];
 /** Gives a tuned LangGraph's figures to a guest. */
 const withGuest = (entry) => ({
   ...JSON.parse(JSON.stringify(entry).replaceAll('"langgraph"', JSON.stringify(GUEST))),
@@ -66,33 +66,26 @@ test("the published report is short, has no holes and no names of ours, and link
   }
 });
 
-test("the break-even chart has each loop's line and measured points, and reverses with the results", () => {
-  const drawn = (stored) => {
-    const [line, , points] = breakEvenLayers(stored);
-    const at500 = ({ data }) =>
-      Object.fromEntries(
-        data.values
-          .filter(({ ms }) => ms === 500)
-          .map(({ name, atOnce }) => [name, Math.round(atOnce)]),
-      );
-    return { line: at500(line), points: at500(points) };
-  };
-  const [before, after] = [drawn(LOADED), drawn(reversed(LOADED))];
-  expect(before.points["Tuned LangGraph"]).toBe(217);
-  for (const part of ["line", "points"]) {
-    expect(before[part]["Hand-written"]).toBeGreaterThan(4 * before[part]["Tuned LangGraph"]);
-    expect(after[part]["Tuned LangGraph"]).toBe(before[part]["Hand-written"]);
-  }
+test("the chart of capacity has each loop's measured points, and reverses with the results", () => {
+  const drawn = (stored) =>
+    capacityPanel(stored).data.values.map(({ name, ms, atOnce }) => `${name} ${ms} ${atOnce}`);
+  expect(drawn(LOADED)).toEqual([
+    "Hand-written 500 1100",
+    "Hand-written 50 110",
+    "Tuned LangGraph 500 220",
+    "Tuned LangGraph 50 22",
+  ]);
+  expect(drawn(reversed(LOADED))[0]).toBe("Hand-written 500 220");
 });
 
 test("the labels of two close points keep apart, and the points stay where they are", () => {
-  const stored = structuredClone(LOADED);
-  for (const { params } of stored.find(({ suite }) => suite === "load").rows)
-    if (params.concurrency >= 880) params.concurrency /= 5;
-  const [, , points, labels] = breakEvenLayers(stored);
-  const gap = ({ data }) => Math.abs(Math.log(data.values[0].atOnce / data.values[1].atOnce));
-  expect(gap(points)).toBeLessThan(0.05);
-  expect(gap(labels)).toBeGreaterThan(0.3);
+  const panel = capacityPanel(
+    withLoad([...search("handwritten", 200), ...search("langgraph", 201)]),
+  );
+  const heights = ({ data }) =>
+    data.values.filter(({ ms }) => ms === 500).map(({ atOnce }) => atOnce);
+  expect(heights(panel)).toEqual([200, 201]);
+  expect(heights(panel.layer[2])[1]).toBeLessThan(185);
 });
 
 test.each(PUBLISHED.map((results) => [results.suite, results]))(

@@ -3,7 +3,8 @@ import { join } from "node:path";
 import { expect, test } from "vitest";
 import { ROOT, runCli, tempFolder } from "../../../testing/cli.ts";
 import { Store } from "../../core/store.ts";
-import { LOADED as STORED, steady } from "../answer/fixtures/loaded.ts";
+import { HAND, TUNED } from "../answer/evidence.ts";
+import { LOADED as STORED, search, withLoad } from "../answer/fixtures/loaded.ts";
 import { results, reversed } from "../answer/fixtures/results.ts";
 import { advise } from "./advise.ts";
 import type { Question } from "./question.ts";
@@ -14,10 +15,9 @@ const USUAL: Question = { concurrency: 10, latencyMs: 500, calls: 20, stream: fa
 test.each<[Partial<Question>, string, string, string]>([
   [{}, "loop", "either", "either"],
   [{ calls: 1, restart: true, machines: true }, "single-call", "either", "either"],
-  [{ concurrency: 1, restart: true }, "loop", "either", "either"],
   [{ concurrency: 100, latencyMs: 50 }, "loop", "handwritten", "langgraph"],
   [{ concurrency: 600 }, "loop", "handwritten", "langgraph"],
-  [{ concurrency: 600, latencyMs: 5000 }, "loop", "either", "either"],
+  [{ concurrency: 150, latencyMs: 5000 }, "loop", "either", "either"],
   [{ concurrency: 1, latencyMs: 5 }, "loop", "handwritten", "langgraph"],
   [{ concurrency: 600, machines: true }, "loop", "langgraph", "handwritten"],
   [{ handoff: true }, "graph", "langgraph", "handwritten"],
@@ -30,11 +30,11 @@ test.each<[Partial<Question>, string, string, string]>([
 });
 
 test.each<[Partial<Question>, string]>([
-  [{ concurrency: 5000 }, "the most measured is 1,400"],
+  [{ concurrency: 600, latencyMs: 5000 }, "take 50 to 500 ms a call"],
   [{ concurrency: 5000 }, "Plan for several"],
-  [{ calls: 300 }, "the longest timed make 21"],
+  [{ calls: 300 }, "a debate makes 20"],
   [{ machines: true }, "comes from one machine"],
-  [{ stream: true }, "--suite debate,load --stream"],
+  [{ stream: true }, "not measured with streamed replies"],
   [{ approval: true }, "--suite durability"],
 ])("%j lies outside what was measured", (change, words) => {
   expect(advise(STORED, USUAL).outside).toEqual([]);
@@ -45,6 +45,7 @@ test.each<Partial<Question>>([
   { approval: true },
   { stream: true },
   { concurrency: 220 },
+  { concurrency: 600, latencyMs: 5000 },
   { concurrency: 100, restart: true },
 ])("%j, which the results cannot answer, is left undecided", (change) => {
   expect(advise(STORED, { ...USUAL, ...change })).toMatchObject({
@@ -53,32 +54,53 @@ test.each<Partial<Question>>([
   });
 });
 
-test("only the very load that was run counts as measured", () => {
-  const basis = (concurrency: number): string | undefined =>
-    advise(STORED, { ...USUAL, concurrency, latencyMs: 50 }).reasons[0]?.basis;
-  expect([basis(100), basis(150)]).toEqual(["measured", "estimate"]);
+test.each([
+  [{ latencyMs: 500 }, "220 (200 to 240)"],
+  [{ latencyMs: 200 }, "88 (79 to 97)"],
+  [{ latencyMs: 2000 }, "at least 200"],
+  [{ latencyMs: 20 }, "under 24"],
+  [{ stream: true }, "under 240"],
+  [{ restart: true }, "under 240"],
+])("with %j, the measured points give %s", (change, text) => {
+  const { reasons } = advise(STORED, { ...USUAL, ...change });
+  expect(reasons.find(({ suite }) => suite === "load").text).toContain(
+    `${text} on tuned LangGraph`,
+  );
 });
 
-test("a user's own agent is judged by its own CPU time, and is too slow only if it was seen full", () => {
-  const params = { workload: "mine.jsonl", profile: "fast", concurrency: 10, stream: false };
-  const on = (loopBusyShare, concurrency, ownWork = true) => {
-    const own = results("workload", [
-      steady("support", params, { cpuMsPerCall: 20, loopBusyShare }),
-    ]);
-    return advise([...STORED, own], { ...USUAL, concurrency, latencyMs: 2000 }, ownWork).reasons[0]
-      .text;
-  };
-  expect(on(1, 50)).toMatch(/On mine.jsonl.* 100 on `support` .*50 fits `support`/);
-  expect(on(1, 200)).toContain("too much for one process of `support`");
-  expect(on(0.3, 200)).toMatch(/100 or more on `support`.*may be near the limit/);
-  const alone = [
-    results("workload", [steady("support", params, { cpuMsPerCall: 20, loopBusyShare: 1 })]),
-  ];
-  expect(advise(alone, { ...USUAL, concurrency: 200 })).toMatchObject({
+test("a capacity with streams and saved state is a lower bound for a lighter load, and a measure of its own", () => {
+  const saved = { stream: true, store: "postgres" };
+  const stored = withLoad([...search(HAND, 500, saved), ...search(TUNED, 100, saved)]);
+  const on = (change) => advise(stored, { ...USUAL, restart: true, ...change });
+  expect(on({ concurrency: 50 })).toMatchObject({ choice: "either", settled: true });
+  expect(on({ concurrency: 300 })).toMatchObject({ choice: "either", settled: false });
+  expect(on({ concurrency: 300, stream: true })).toMatchObject({ choice: HAND, settled: true });
+});
+
+test("a bound is never taken for a limit", () => {
+  const rows = search(TUNED, 100).map((row) => ({ ...row, metrics: { capacityLow: 90 } }));
+  const advice = advise(withLoad([...search(HAND, 5000), ...rows]), {
+    ...USUAL,
+    concurrency: 1000,
+  });
+  expect(advice).toMatchObject({ choice: "either", settled: false });
+  expect(advice.reasons[0].text).toMatch(/at least 90 on tuned.*may or may not fit tuned/);
+});
+
+test("a user's own agent is judged by its own capacity, and not without one", () => {
+  const params = { workload: "mine.jsonl" };
+  const own = [results("load", search("support", 100, params))];
+  const on = (stored, concurrency, ownWork) => advise(stored, { ...USUAL, concurrency }, ownWork);
+  expect(on(own, 50).reasons[0].text).toMatch(
+    /On mine.jsonl.* 100 \(90 to 110\) on `support`.*50 fits/,
+  );
+  expect(on(own, 200)).toMatchObject({
     settled: false,
     because: expect.stringContaining("too much for one process of `support`"),
   });
-  expect(on(1, 200, false)).not.toContain("support");
+  const timed = [...STORED, results("workload", [{ loop: "support", params, metrics: {} }])];
+  expect(on(timed, 200).outside.join()).toContain("--suite load --loops AGENT");
+  expect(on(timed, 600, false).choice).toBe(HAND);
 });
 
 test("the command reads ./results, or else the published ones", async () => {

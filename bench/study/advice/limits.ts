@@ -30,9 +30,11 @@ function boundsAt(points: readonly Capacity[], latencyMs: number): Bounds {
   const isAt = ({ callMs }: Capacity): boolean => Math.abs(callMs / latencyMs - 1) < 0.02;
   const faster = rising.findLast((point) => point.callMs < latencyMs || isAt(point));
   const slower = rising.find((point) => point.callMs > latencyMs || isAt(point));
-  if (faster && faster === slower) return faster;
-  if (!faster?.value || !slower?.value)
-    return { value: undefined, low: faster?.low ?? 0, high: slower?.high ?? Infinity };
+  if (!faster?.value || !slower?.value) {
+    const lows = rising.slice(0, faster ? rising.indexOf(faster) + 1 : 0).map(({ low }) => low);
+    return { value: undefined, low: Math.max(0, ...lows), high: slower?.high ?? Infinity };
+  }
+  if (faster === slower) return faster;
   const part = Math.log(latencyMs / faster.callMs) / Math.log(slower.callMs / faster.callMs);
   const between = (name: keyof Bounds): number =>
     Number(faster[name]) ** (1 - part) * Number(slower[name]) ** part;

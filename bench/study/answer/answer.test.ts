@@ -6,9 +6,10 @@ import { ROOT } from "../../core/paths.ts";
 import type { Results, Row } from "../../core/results.ts";
 import { Store } from "../../core/store.ts";
 import { countLines } from "../suites/source/index.ts";
-import { DEFAULT, HAND, type Stored, TUNED } from "./evidence.ts";
-import { LOADED as STORED, steady } from "./fixtures/loaded.ts";
+import { DEFAULT, HAND, STOCK, type Stored, TUNED } from "./evidence.ts";
+import { LOADED as STORED, search, steady, withLoad } from "./fixtures/loaded.ts";
 import { debate, results, reversed } from "./fixtures/results.ts";
+import { headlineTable } from "./headline.ts";
 import { answerBlocks, evidenceBlocks, withHeadline } from "./index.ts";
 import { allFindings } from "./rules.ts";
 import { answerSentences } from "./sentences.ts";
@@ -47,31 +48,63 @@ describe("the answer", () => {
     const quick = [results("debate", STORED[0].rows.slice(0, 2))];
     expect(answerSentences(quick)[0]).toMatch(/less on the hand-written.*4\.00 s, against 1\.00 s/);
     expect(answerSentences(reversed(quick))[0]).toMatch(/less on tuned.*1\.00 s, against 4\.00 s/);
-    expect(answerSentences(STORED)[2]).toMatch(/4,500 on the hand-written.* 890 on tuned/);
+    expect(answerSentences(STORED)[2]).toMatch(/1,100 on the hand-written.* 220 on tuned/);
     expect(answerSentences(reversed(STORED))[2]).toMatch(
-      /890 on the hand-written.* 4,500 on tuned/,
+      /220 on the hand-written.* 1,100 on tuned/,
     );
     expect(firstPage(STORED)).toContain("| 180 | 110 | LangGraph |");
     expect(firstPage(reversed(STORED))).toContain("| 110 | 180 | Hand-written |");
   });
 
-  test("the table has no holes, and takes only the levels that every loop met", () => {
-    const level = (loop: string, concurrency: number): Row =>
-      steady(
-        loop,
-        { profile: "chat", stream: true, load: "closed", concurrency },
-        { p95Ms: 4e4, inputTokens: 9 },
-      );
-    const load = results("load", [level(HAND, 100), level(TUNED, 100), level(HAND, 2500)]);
-    const rows = mainTable([STORED[0] as Results, load])?.rows ?? [];
+  test("the table of loads has no holes", () => {
+    const rows = mainTable(STORED)?.rows ?? [];
     expect(rows.map((cells) => cells.slice(0, 3).join(" "))).toEqual(
-      ["1.9 s, streamed", "500 ms", "50 ms"].flatMap((model) => [
+      ["500 ms", "50 ms"].flatMap((model) => [
         `${model} 100 at once Hand-written`,
         `${model} 100 at once Tuned LangGraph`,
       ]),
     );
-    expect(rows[0]?.slice(3)).toEqual(["40.00 s†", "baseline", "9", "not reported"]);
-    expect(rows.flat()).not.toContain("n/a");
+    expect(rows[0]?.slice(3)).toEqual(["12.00 s", "baseline", "5,000", "not reported"]);
+  });
+
+  function headlined(stockCapacity: number): Stored {
+    const chat = { profile: "chat", stream: true };
+    const level = (loop: string, p95Ms: number): Row =>
+      steady(
+        loop,
+        { ...chat, load: "closed", concurrency: 100 },
+        { p95Ms, inputTokens: 5000, cacheHitRate: 0.5, cpuMsPerCall: 2, modelCalls: 20 },
+      );
+    return withLoad([
+      ...[level(HAND, 47_000), level(STOCK, 48_000), level(TUNED, 47_500)],
+      ...[
+        search(HAND, 1000, chat),
+        search(STOCK, stockCapacity, chat),
+        search(TUNED, 500, chat),
+      ].flat(),
+      ...search(HAND, 800, { ...chat, store: "journal" }),
+      ...search(STOCK, 60, { ...chat, store: "postgres" }),
+      ...search(HAND, 5000, { ...chat, stream: false }),
+    ]);
+  }
+
+  test("the headline is of streamed replies on the slowest model, and names each store", () => {
+    expect(headlineTable(headlined(200))?.rows.map((cells) => cells.join(" | "))).toEqual([
+      "p95 of a debate, 100 at once | 47.00 s | 48.00 s | 47.50 s",
+      "Input tokens of a debate | 5,000 | 5,000 | 5,000",
+      "Cache hits | 50% | 50% | 50%",
+      "CPU per call, 100 at once | 2.00 ms | 2.00 ms | 2.00 ms",
+      "Capacity of one process | 1,000 (900 to 1,100) | 200 (180 to 220) | 500 (450 to 550)",
+      "Cores for 1,000 debates at once | 1.0 | 5.0 | 2.0",
+      "Capacity with each step saved | 800 (720 to 880) on a local journal | 60 (54 to 66) on PostgreSQL | not measured",
+    ]);
+  });
+
+  test.each([
+    [200, "tie"],
+    [105, "open"],
+  ])("with a capacity of %i, the wait at 100 at once is a %s", (capacity, lead) => {
+    expect(findingOn(headlined(capacity), "latency below capacity")?.lead).toBe(lead);
   });
 
   const busy = { gatewayCpuShare: 0.9 };
@@ -90,48 +123,17 @@ describe("the answer", () => {
     expect(findingOn([results("debate", rows)], LATENCY)?.lead).toBe(lead);
   });
 
-  test("a capacity that the gateway cut short does not lose", () => {
-    const stored = structuredClone(STORED);
-    for (const { metrics } of stored.flatMap(({ suite, rows }) => (suite === "load" ? rows : [])))
-      Object.assign(metrics, busy);
+  test.each([
+    ["a bound", { capacityLow: 200 }, "at least 200 on tuned"],
+    ["one round", { capacity: 220 }, "220 on tuned"],
+  ])("a capacity from %s does not lose, and is not in the answer", (_name, metrics, text) => {
+    const stored = withLoad([...search(HAND, 1100), { ...(search(TUNED, 0)[0] as Row), metrics }]);
     expect(findingOn(stored, "capacity")).toMatchObject({
       lead: "open",
-      text: expect.stringMatching(/880 or more.*170 or more/),
+      text: expect.stringContaining(text),
     });
+    expect(answerSentences(stored).join()).not.toContain("one process holds");
   });
-
-  test("a load that one loop alone missed on a slower model hides no finding", () => {
-    const alone = steady(
-      HAND,
-      { profile: "chat", stream: false, load: "closed", concurrency: 2500 },
-      { p95Ms: 6e4, unloadedP95Ms: 5e4, slowdown: 1.2, failures: 0, ...busy },
-    );
-    const stored = STORED.map((one) =>
-      one.suite === "load" ? { ...one, rows: [...one.rows, alone] } : one,
-    );
-    expect(findingOn(stored, "capacity")?.lead).toBe(HAND);
-  });
-
-  test("with under five rounds, the break-even point is a rough guide and opens nothing", () => {
-    const short = STORED.map((one) => ({
-      ...one,
-      rows: one.rows.map((row) => ({ ...row, rounds: row.rounds?.slice(1) })),
-    }));
-    expect(answer(short)).toContain("are a rough guide");
-    expect(answerSentences(short).join()).not.toMatch(/predict|users wait/);
-    expect([LATENCY, "CPU time", "capacity"].map((topic) => findingOn(short, topic)?.lead)).toEqual(
-      ["open", "open", undefined],
-    );
-  });
-
-  test.each(["chat", "fast"])(
-    "a stream's cost on %s gives a bound only with real chunks",
-    (profile) => {
-      const row = steady(HAND, { profile, concurrency: 10, stream: true }, { cpuMsPerCall: 5 });
-      const text = answer([results("debate", [row])]);
-      expect(text.includes("440 or more")).toBe(profile === "chat");
-    },
-  );
 
   test("a ratio from a full process is labelled so", () => {
     const at = (loopBusyShare: number): string =>
@@ -162,13 +164,20 @@ describe("the answer", () => {
     );
     const text = answer([results("debate", rows)]);
     expect(text).toContain("| ./a\\|&lt;b&gt;.ts |");
-    expect(text).toContain("2.0 ms on default LangGraph");
+    expect(text).toContain("2.0 ms on plain createAgent");
   });
 
   test("a figure that was not measured gets no unit and no finding", () => {
     const rows = [HAND, DEFAULT].map((loop) => debate(loop, "fast", [100, 100]));
     const text = answer([results("debate", rows)]);
     expect(text).not.toMatch(/n\/a (ms|MB)|CPU per call/);
+  });
+
+  test("the published headline is measured, with no bound and no doubt of the instrument", () => {
+    const published = new Store(join(ROOT, "results")).read(SUITE_NAMES);
+    const headline = withHeadline("<!-- headline --><!-- /headline -->", published);
+    expect(headline).toMatch(/Plain createAgent.*Capacity of one process.*on PostgreSQL/s);
+    expect(headline).not.toMatch(/predict|or more|at least|‡|n\/a/);
   });
 
   test("each published suite reads whole alone, with either loop alone, and with the rest", () => {

@@ -36,6 +36,8 @@ export interface Case {
   readonly when: string;
   /** It is undefined where the figures cannot tell. */
   readonly holds: boolean | undefined;
+  /** The model was too weak for the claim to be put to the test. */
+  readonly isUntested?: boolean;
   readonly text: string;
 }
 
@@ -166,6 +168,11 @@ export function triage(stored: Stored): Case[] {
     return rateOf(total(rows, "solved"), total(rows, "runs"));
   });
   if (!agent || !fixed) return [];
+  const faultless = rowsIn(stored, suite, loop, { class: "works" });
+  if (faultless.length > 0 && total(faultless, "solved") === 0) {
+    const text = `The model solved none of the ${counted(total(faultless, "runs"), "task")} that have no fault, so it cannot use the tools, and says nothing of a loop.`;
+    return [{ when: "", holds: undefined, isUntested: true, text }];
+  }
   const holds = atLeast(agent, Math.max((25 / 30) * NEAR, fixed.interval[1]));
   const branches = branching
     ? ` A script with a branch for each fault solves ${branching.text}.`

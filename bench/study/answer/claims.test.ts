@@ -141,6 +141,15 @@ describe("the claims", () => {
     expect(verdict([results(suite, refuting, "live")], claim)).toBe("Does not hold on `m`");
   });
 
+  test("a model that fails the tasks with no fault does not test claim 4", () => {
+    const on = (solved) => [
+      ...triage(0),
+      row(HAND, { set: "known", class: "works" }, { runs: 6, solved }),
+    ];
+    expect(verdict([results("triage", on(0), "live")], 4)).toBe("Not tested on `m`");
+    expect(verdict([results("triage", on(1), "live")], 4)).toBe("Does not hold on `m`");
+  });
+
   test("one live task is too few for claim 6", () => {
     expect(verdict([results("context", context(1).slice(0, 2), "live")], 6)).toBe(
       "Inconclusive on `m`",

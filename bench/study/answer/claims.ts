@@ -94,6 +94,7 @@ export function judgementsOf(stored: Stored): Judgement[] {
 }
 
 function verdictOf(tried: readonly cases.Case[]): string {
+  if (tried.every(({ isUntested }) => isUntested)) return "Not tested";
   const [held = [], refuted = [], open = []] = [true, false, undefined].map((outcome) =>
     tried.filter(({ holds }) => holds === outcome).map(({ when }) => when),
   );

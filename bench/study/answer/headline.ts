@@ -38,7 +38,8 @@ export function headlineTable(stored: Stored): Table | undefined {
   const [first] = rows;
   if (!first) return undefined;
   const [group = [], ...others] = mainGroups(stored);
-  const saved = others.find(([one]) => one?.params.store);
+  const saving = others.find(([one]) => one?.params.store);
+  const saved = saving && capacityMeasure(saving, "Capacity with each step saved");
   const measures = [
     measureOf(rows, `p95 of a debate, ${SHARED_LEVEL} at once`, p95Text),
     measureOf(rows, "Input tokens of a debate", ({ metrics }) => figure(metrics.inputTokens)),
@@ -46,9 +47,11 @@ export function headlineTable(stored: Stored): Table | undefined {
     measureOf(rows, `CPU per call, ${SHARED_LEVEL} at once`, cpuText),
     capacityMeasure(group, "Capacity of one process"),
     coresMeasure(group),
-    ...(saved ? [capacityMeasure(saved, "Capacity with each step saved")] : []),
-    ...(soundRun(stored, "source") ? [linesMeasure(stored)] : []),
-  ];
+    ...(saved
+      ? [measureOf(rows, saved.title, ({ loop }) => saved.read(loop)?.text ?? "not measured")]
+      : []),
+    linesMeasure(stored),
+  ].filter(({ read }) => rows.every(({ loop }) => read(loop)));
   const { cores } = soundRun(stored, "load")?.provenance ?? {};
   const notes = [
     `A debate takes ${figure(first.metrics.modelCalls)} calls to ${modelWords(first)}, and its replies are ${first.params.stream ? "" : "not "}streamed. ` +

@@ -41,7 +41,8 @@ export function capacitiesIn(rows: readonly Row[]): Capacity[] {
   if (searched.length > 0) {
     return searched.map((row) => {
       const { capacity, capacityLow: low, capacityHigh: high } = row.metrics;
-      const bounds = { low: low ?? 0, high: high ?? Infinity };
+      // A level that the instrument may have spoiled is no limit of the loop's.
+      const bounds = { low: low ?? 0, high: (!strainedPart(row.metrics) && high) || Infinity };
       return { ...row, value: capacity ?? undefined, ...bounds, callMs: callMsOf(row) };
     });
   }

@@ -42,6 +42,8 @@ interface Searcher extends Server {
 type Served = Load & ServiceLoad & { readonly isProbe?: boolean };
 type LoadTrial = Trial<Searcher, Served, ServedTiming>;
 
+/** The gateway keeps a trial's prompts until its round is checked, and those of a larger one would slow it. */
+const MAX_COMPARED_LEVEL = 2_000;
 /** Timers may fire a millisecond early, which is 2% of a call on the `fast` profile. */
 const EARLY_SHARE = 0.03;
 
@@ -162,6 +164,7 @@ function* stepsOf(
         ...(arrivalsPerSec ? { arrivalsPerSec } : { concurrency }),
       },
       comparedAs: idPrefix,
+      uncompared: concurrency > MAX_COMPARED_LEVEL,
     };
     const trial = trials.at(-1) as LoadTrial;
     check(trial, work.unit);

@@ -1,4 +1,4 @@
-import { existsSync, readFileSync } from "node:fs";
+import { existsSync, readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { expect, onTestFinished, test } from "vitest";
 import { CONVERSATION_HEADER } from "../../../shared/model/endpoint.ts";
@@ -6,7 +6,7 @@ import { projectWith, ROOT, runCli, TINY_RUN, tempFolder } from "../../../testin
 import { simulator } from "../../gateway/backends/simulator.ts";
 import { callTimeMs, PROFILES } from "../../gateway/profiles.ts";
 import { Gateway } from "../../gateway/server.ts";
-import { breakEven, roughly } from "./prediction.ts";
+import { roughly } from "./capacity.ts";
 
 const TINY_LOAD = [...TINY_RUN, "--suite", "load", "--loops", "handwritten,langgraph"];
 const RUN_TIMEOUT_MS = 150_000;
@@ -34,6 +34,7 @@ test(
         expect(metrics[name], name).toBeGreaterThan(0);
       }
     }
+    expect(rows[1].metrics.unrehearsedShare).toBeLessThan(1);
     expect(rows[1].metrics.meanConcurrency).toBeCloseTo(2, 0);
     expect(parity).toMatchObject([{ required: true, runs: 11, firstDifference: null }]);
     expect(readFileSync(join(out, "REPORT.md"), "utf8")).toContain("There was one round");
@@ -42,30 +43,35 @@ test(
 );
 
 test(
-  "a search measures the cost of a call, predicts from it, and repeats its levels in each round",
+  "a search finds the level at which a loop with a known cost fills its process",
   async () => {
-    const out = tempFolder();
-    const flags = ["--quick", "--rounds", "2", "--no-warm-up", "--loops", "langgraph-stock"];
-    flags.push("--recording", join(ROOT, "examples/bookshop.jsonl")); // Its runs are short.
-    const { code, stdout, stderr } = await runCli([
-      "run",
-      "--suite",
-      "load",
-      ...flags,
-      "--out",
-      out,
-    ]);
+    const cwd = tempFolder();
+    // A run blocks for 10 ms beside one call of 50 ms, so a process is full with about six.
+    const source = `export default {
+      prepare(loop) {
+        const agent = loop.agent({ system: "Answer.", tools: [] });
+        return async ({ id }) => {
+          const { stop } = await agent.run({ key: id + "/a", messages: [{ role: "user", text: id }] });
+          Atomics.wait(new Int32Array(new SharedArrayBuffer(4)), 0, 0, 10);
+          return { stop, transcript: null };
+        };
+      },
+      script: () => ({ text: "Yes." }),
+    };`;
+    writeFileSync(join(cwd, "blocking.js"), source);
+    const flags = ["--quick", "--rounds", "2", "--no-warm-up", "--loops", "handwritten"];
+    const { code, stdout, stderr } = await runCli(
+      ["run", "--suite", "load", ...flags, "--workload", "blocking.js", "--out", "out"],
+      { cwd },
+    );
     expect(code, stderr).toBe(0);
-    const { rows } = JSON.parse(readFileSync(join(out, "load.json"), "utf8"));
-    const full = rows.find(({ params }) => params.load === "saturated");
-    const levels = rows.filter(({ params }) => params.load === "closed");
-    expect(full.rounds).toHaveLength(2);
-    expect(full.metrics.liveHeapMb).toBeGreaterThan(10);
-    expect(full.metrics.liveHeapMb).toBeLessThan(full.metrics.peakRssMb);
-    expect(levels.filter(({ rounds }) => rounds.length > 1).length).toBeGreaterThan(0);
-    expect(levels[0].metrics.modelMsPerCall).toBeCloseTo(50);
-    const predicted = roughly(breakEven(full.metrics.cpuMsPerCall, 50));
-    expect(stdout).toMatch(new RegExp(`langgraph-stock +${predicted} `));
+    const { rows } = JSON.parse(readFileSync(join(cwd, "out/load.json"), "utf8"));
+    const { metrics } = rows.find(({ params }) => params.load === "capacity");
+    // Other tests share the machine, and can only lower it.
+    const found = metrics.capacity ?? metrics.capacityLow ?? metrics.capacityHigh;
+    expect(found).toBeLessThan(12);
+    expect(metrics.modelMsPerCall).toBeCloseTo(50);
+    expect(stdout).toMatch(new RegExp(`handwritten +\\D*${roughly(found)} `));
   },
   RUN_TIMEOUT_MS,
 );
@@ -86,19 +92,17 @@ test(
   RUN_TIMEOUT_MS,
 );
 
-test.each([
-  ["--recording", "examples/bookshop.jsonl"],
-  ["--workload", "examples/my-task.ts"],
-])(
-  "%s takes the place of the debate",
-  async (flag, file) => {
+test(
+  "a recording takes the place of the debate",
+  async () => {
     const out = tempFolder();
-    const { code, stderr } = await runCli([...TINY_LOAD, flag, join(ROOT, file), "--out", out]);
+    const flags = ["--recording", join(ROOT, "examples/bookshop.jsonl"), "--out", out];
+    const { code, stderr } = await runCli([...TINY_LOAD, ...flags]);
     expect(code, stderr).toBe(0);
     const { rows, parity } = JSON.parse(readFileSync(join(out, "load.json"), "utf8"));
     expect(rows).toHaveLength(6);
     for (const { params, metrics } of rows) {
-      expect(`examples/${params.workload}`).toBe(file);
+      expect(params.workload).toBe("bookshop.jsonl");
       expect(metrics).toMatchObject({ failures: 0, untimedFailures: 0 });
       expect(metrics.modelCalls).toBeLessThan(10);
     }

@@ -13,7 +13,7 @@ import { parityFindings } from "../../../suites/sentences.ts";
 const SAME = "sent the same prompts and markers";
 const UNMARKED = ["langgraph-stock", "langgraph-default"];
 const OTHER_CLIENT =
-  "Stock and default LangGraph place no breakpoints because they call `ChatOpenAI`. LangChain has middleware that places them " +
+  "Stock LangGraph and plain `createAgent` place no breakpoints because they call `ChatOpenAI`. LangChain has middleware that places them " +
   "for `ChatAnthropic`, which the `peers` suite measures as `langgraph-cache`.";
 
 export function cacheSection(results: Results): Section {

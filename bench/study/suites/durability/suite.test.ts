@@ -25,7 +25,7 @@ async function quick(flags, root = ROOT) {
   const { rows, parity } = JSON.parse(read("durability.json"));
   const metricsOf = ({ loop, ...wanted }) =>
     where(rows, wanted).find((row) => row.loop === loop && row.params.store !== "none").metrics;
-  const left = readdirSync(join(cwd, "scratch")).filter((name) => name.startsWith("durability-"));
+  const left = readdirSync(join(cwd, "scratch")).filter((name) => name.startsWith("state-"));
   return { ...ended, rows, parity, metricsOf, left, report: read("REPORT.md") };
 }
 

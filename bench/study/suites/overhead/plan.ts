@@ -64,7 +64,7 @@ export const LADDER = {
   },
   "langgraph-default": {
     size: sized(6),
-    label: "Default LangGraph",
+    label: "Plain createAgent",
     change: "createAgent runs the loop",
   },
   "langgraph-stock": {

@@ -48,7 +48,7 @@ export function versionsSection(results: Results): Section {
   const rows = debateRows(results);
   return {
     setting: [
-      `${markdownCode(EARLIER)} runs the debate beside the hand-written loop and default LangGraph, which like it has no middleware.`,
+      `${markdownCode(EARLIER)} runs the debate beside the hand-written loop and plain createAgent, which like it has no middleware.`,
       conditions({
         ...results,
         rows,

@@ -56,6 +56,7 @@ export function headlineTable(stored: Stored): Table | undefined {
   const notes = [
     `A debate takes ${figure(first.metrics.modelCalls)} calls to ${modelWords(first)}, and its replies are ${first.params.stream ? "" : "not "}streamed. ` +
       `p95 is the time within which 95% of debates finish. Capacity is the number of debates at once at which p95 has risen by ${MARGIN}, with its 95% interval in brackets. ` +
+      "A call costs less CPU at that load, since its chunks are then read together. " +
       `We measured on ${counted(cores ?? 0, "core")}${saved ? ", which the database shared" : ""}.`,
   ];
   return { ...measureTable(measures), notes };

@@ -19,22 +19,23 @@ interface Point {
   readonly atOnce: number;
   readonly low: number;
   readonly high: number;
+  readonly isBound: boolean;
 }
 
-/** A bound is no limit, so it is not drawn. */
+/** Where the trials gave only a lower bound, that is drawn apart from the line. */
 function pointsOf(group: readonly Capacity[]): Point[] {
-  return group.flatMap(({ loop, callMs, value, low, high }) => {
-    if (!value) return [];
+  return group.map(({ loop, callMs, value, low, high }) => {
     const names = { loop: terminalLine(loop), name: terminalLine(columnTitle(loop)) };
-    const ends = high < Infinity ? { low, high } : { low: value, high: value };
-    return { ...names, ms: Math.round(callMs), atOnce: value, ...ends };
+    const atOnce = value ?? low;
+    const ends = value && high < Infinity ? { low, high } : { low: atOnce, high: atOnce };
+    return { ...names, ms: Math.round(callMs), atOnce, ...ends, isBound: !value };
   });
 }
 
 export function capacityChart(stored: Stored, colours: Colours): Chart | undefined {
-  const measured = capacities(stored).filter(({ value }) => value);
+  const measured = capacities(stored).filter(({ value, low }) => value || low > 0);
   const all = pointsOf(measured);
-  if (all.length === 0) return undefined;
+  if (all.every(({ isBound }) => isBound)) return undefined;
   const panels = [...Map.groupBy(measured, formOf)];
   const speeds = [...new Set(all.map(({ ms }) => ms))].sort((a, b) => a - b);
   const range = [
@@ -53,6 +54,9 @@ export function capacityChart(stored: Stored, colours: Colours): Chart | undefin
     subtitle: [
       "Below its line, a loop keeps up. Above it, you need more processes. Higher is better.",
       "Each point was measured with whole debates, and its bar is the 95% interval. Both axes are logarithmic.",
+      ...(all.some(({ isBound }) => isBound)
+        ? ["A triangle is a lower bound: the limit is higher."]
+        : []),
     ],
     alt: [`${title}.`, ...panels.map(altOf)].join(" "),
     spec: {
@@ -87,7 +91,11 @@ export function capacityChart(stored: Stored, colours: Colours): Chart | undefin
           },
         },
         layer: [
-          { mark: { type: "line", strokeWidth: 2, point: { size: 45 } }, encoding: { color } },
+          {
+            transform: [{ filter: "!datum.isBound" }],
+            mark: { type: "line", strokeWidth: 2, point: { size: 45 } },
+            encoding: { color },
+          },
           {
             mark: { type: "rule", strokeWidth: 1.5 },
             encoding: { color, y: { field: "low", type: "quantitative" }, y2: { field: "high" } },
@@ -96,6 +104,11 @@ export function capacityChart(stored: Stored, colours: Colours): Chart | undefin
             data: { values: labelsOf(pointsOf(group), range[1] / range[0]) },
             mark: { type: "text", align: "left", dx: 8, fontSize: 12 },
             encoding: { text: { field: "label" } },
+          },
+          {
+            transform: [{ filter: "datum.isBound" }],
+            mark: { type: "point", shape: "triangle-up", filled: true, size: 80, opacity: 1 },
+            encoding: { color },
           },
         ],
       })),

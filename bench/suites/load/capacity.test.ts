@@ -75,9 +75,9 @@ function searched(slowdownAt, start, tries = 8) {
   return tried;
 }
 
-test("a search finds the limit within a tenth, from a start that is off by up to four times", () => {
+test("a search finds the limit within a tenth, from a start that is off by up to four times", async () => {
   const errors = double({ min: 0.25, max: 4, noNaN: true });
-  assert(
+  await assert(
     property(integer({ min: 20, max: 5_000 }), errors, (full, error) => {
       // The slowdown of a process that fills at this level, with a soft bend.
       const slowdownAt = (at) => ({ slowdown: (1 + (at / full) ** 10) ** 0.1 });

@@ -21,11 +21,10 @@ export function createLoop(endpoint: Endpoint): Loop {
 
   /** It uses undici's lowest-level API, with no signal and no timer. */
   function post(body: Buffer, headers: string[], stream: boolean): Promise<void> {
-    const client = clients.take();
     const utf8 = new StringDecoder();
     let text = "";
     return new Promise((resolve, reject) => {
-      client.dispatch(
+      clients.take().dispatch(
         { method: "POST", path: pathname, headers, body, headersTimeout: 0, bodyTimeout: 0 },
         {
           onRequestStart() {},
@@ -37,7 +36,6 @@ export function createLoop(endpoint: Endpoint): Loop {
             if (stream) text = afterEvents(text);
           },
           onResponseEnd() {
-            clients.giveBack(client);
             if (!stream) JSON.parse(text);
             resolve();
           },

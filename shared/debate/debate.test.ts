@@ -165,7 +165,7 @@ describe("a debate", () => {
   });
 
   it("keeps the motion and the current cue under a context budget", async () => {
-    const played = await debate(scripted, { context: { maxTokens: 1_500, strategy: "trim" } });
+    const played = await debate(scripted, { context: { maxTokens: 1_700, strategy: "trim" } });
     const { messages = [] } = played.for.at(-1) ?? {};
     expect(played.result).toMatchObject({ stop: "answer", modelCalls: 20 });
     expect(messages.length).toBeLessThan(12);

@@ -40,10 +40,11 @@ export class Connection {
     if (apiKey) this.#headers.push("authorization", `Bearer ${apiKey}`);
   }
 
-  /** Rejects with a `ModelError`, or with the signal's reason. Either way the socket is closed. */
+  /** Rejects with a `ModelError`, or with the signal's reason. Either way the socket is closed. Once it resolves, `body` is no longer read. */
   post({ body, conversation, stallMs, signal }: Post, reader: ReplyReader): Promise<void> {
     return new Promise((resolve, reject) => {
       signal.throwIfAborted();
+      const client = this.#clients.take();
       let request: Dispatcher.DispatchController | undefined;
       let refusal: { status: number; headers: Record<string, string | string[] | undefined> };
       const refusalBody: Buffer[] = [];
@@ -56,6 +57,7 @@ export class Connection {
       };
       const succeed = (): void => {
         settle();
+        this.#clients.dropUnsent(client);
         resolve();
       };
       const fail = (error: unknown): void => {
@@ -69,7 +71,6 @@ export class Connection {
 
       const headers = [...this.#headers, CONVERSATION_HEADER, conversation];
       const timeouts = { headersTimeout: stallMs, bodyTimeout: stallMs };
-      const client = this.#clients.take();
       client.dispatch(
         { method: "POST", path: this.#path, headers, body, ...timeouts },
         {
@@ -94,15 +95,11 @@ export class Connection {
           },
           onResponseEnd: () => {
             request = undefined; // The socket is sound, and serves the next request.
-            this.#clients.giveBack(client);
             if (!refusal) return succeed();
             const text = Buffer.concat(refusalBody).toString();
             fail(httpError(refusal.status, refusal.headers, text, this.#apiKey));
           },
-          onResponseError: (_controller, error) => {
-            this.#clients.giveBack(client);
-            fail(this.#networkError(error, stallMs));
-          },
+          onResponseError: (_controller, error) => fail(this.#networkError(error, stallMs)),
         },
       );
     });

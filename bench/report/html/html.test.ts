@@ -56,6 +56,7 @@ test("a loop has one colour in all charts of the page", async () => {
     const strokes = new Set(
       atob(image).match(/(?<=<path [^>]*stroke=")#\w+(?=" stroke-width="2)/g),
     );
+    strokes.delete(loopColours()("langgraph-default")); // Only the chart of capacity has it.
     expect(strokes).toEqual(
       new Set(["handwritten", "langgraph", "langgraph-stock"].map(loopColours())),
     );

@@ -68,10 +68,20 @@ test.each([
   );
 });
 
+test("only a measured speed and length of run count as measured", () => {
+  const basis = (change) => advise(STORED, { ...USUAL, ...change }).reasons[0].basis;
+  expect([{}, { latencyMs: 200 }, { calls: 5 }].map(basis)).toEqual([
+    "measured",
+    "estimate",
+    "estimate",
+  ]);
+});
+
 test("a capacity with streams and saved state is a lower bound for a lighter load, and a measure of its own", () => {
   const saved = { stream: true, store: "postgres" };
   const stored = withLoad([...search(HAND, 500, saved), ...search(TUNED, 100, saved)]);
   const on = (change) => advise(stored, { ...USUAL, restart: true, ...change });
+  expect(on({}).reasons[1].text).toContain("on tuned LangGraph, saving to PostgreSQL");
   expect(on({ concurrency: 50 })).toMatchObject({ choice: "either", settled: true });
   expect(on({ concurrency: 300 })).toMatchObject({ choice: "either", settled: false });
   expect(on({ concurrency: 300, stream: true })).toMatchObject({ choice: HAND, settled: true });

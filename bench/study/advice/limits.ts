@@ -2,8 +2,9 @@
 
 import { MARGIN } from "../../core/comparison.ts";
 import { figure, listed } from "../../core/numbers.ts";
+import { CALLS_PER_DEBATE } from "../../runner/load/plan.ts";
 import { type Capacity, capacityText } from "../../suites/load/capacity.ts";
-import { formOf } from "../answer/capacity.ts";
+import { formOf, PLACES } from "../answer/capacity.ts";
 import { DEFAULT, HAND, nameOf, STOCK, TUNED } from "../answer/evidence.ts";
 import { type Factor, type Question, type Reason, savesState } from "./question.ts";
 
@@ -12,6 +13,10 @@ type Bounds = Pick<Capacity, "value" | "low" | "high">;
 /** One contestant's capacity at the user's model speed. */
 export interface Limit extends Bounds {
   readonly loop: string;
+  /** Where the loop saved its state, if the question needs that and it was measured. */
+  readonly place: string | undefined;
+  /** Whether a point was measured at this very speed. */
+  readonly isAtPoint: boolean;
   readonly standing: keyof typeof STANDINGS;
 }
 
@@ -21,15 +26,18 @@ const STANDINGS = {
   over: "is too much for one process of",
 };
 
+export function isAt({ callMs }: Capacity, latencyMs: number): boolean {
+  return Math.abs(callMs / latencyMs - 1) < 0.02;
+}
+
 /**
  * Between two measured speeds, the capacity is read off the line that joins them. A slower model
  * leaves room for more, so beyond the measured speeds there is only a bound.
  */
 function boundsAt(points: readonly Capacity[], latencyMs: number): Bounds {
   const rising = points.toSorted((a, b) => a.callMs - b.callMs);
-  const isAt = ({ callMs }: Capacity): boolean => Math.abs(callMs / latencyMs - 1) < 0.02;
-  const faster = rising.findLast((point) => point.callMs < latencyMs || isAt(point));
-  const slower = rising.find((point) => point.callMs > latencyMs || isAt(point));
+  const faster = rising.findLast((point) => point.callMs < latencyMs || isAt(point, latencyMs));
+  const slower = rising.find((point) => point.callMs > latencyMs || isAt(point, latencyMs));
   if (!faster?.value || !slower?.value) {
     const lows = rising.slice(0, faster ? rising.indexOf(faster) + 1 : 0).map(({ low }) => low);
     return { value: undefined, low: Math.max(0, ...lows), high: slower?.high ?? Infinity };
@@ -70,28 +78,36 @@ export function limitOf(points: readonly Capacity[], question: Question, weight:
   };
   const { concurrency } = question;
   const standing = concurrency <= low ? "fits" : concurrency >= high ? "over" : "open";
-  return { loop, value, low, high, standing };
+  const store = savesState(question) && points.find((point) => point.params.store)?.params.store;
+  const isAtPoint = points.some((point) => isAt(point, question.latencyMs));
+  return { loop, value, low, high, standing, place: PLACES[String(store)], isAtPoint };
 }
 
 export function weighLimits(
   limits: readonly Limit[],
-  { concurrency, latencyMs }: Question,
+  { concurrency, latencyMs, calls }: Question,
   { work, weight }: { work?: string; weight: number },
 ): Pick<Factor, "alone"> & { reason: Reason } {
-  const each = limits.map((limit) => `${capacityText(limit)} on ${nameOf(limit.loop)}`);
+  const each = limits.map(
+    (limit) =>
+      `${capacityText(limit)} on ${nameOf(limit.loop)}${limit.place ? `, saving to ${limit.place}` : ""}`,
+  );
   const standings = [...Map.groupBy(limits, ({ standing }) => standing)].map(
     ([standing, own]) => `${STANDINGS[standing]} ${listed(own.map(({ loop }) => nameOf(loop)))}`,
   );
   const yours = `Your load of ${figure(concurrency)} ${standings.join(", and ")}.`;
   const dearer =
     weight > 1
-      ? ` That allows for calls of up to ${figure(weight, 1)} times the CPU, from longer runs.`
+      ? ` That allows for calls of up to ${figure(weight, 1)} times the CPU, since your runs have another length.`
       : "";
-  const text = `${work ? `On ${work}` : "If your runs are like our debates"}, with ${figure(latencyMs)} ms a call, one process holds this many at once before users wait ${MARGIN} longer: ${listed(each)}. ${yours}${dearer}`;
+  const isBetween = limits.some(({ value, isAtPoint }) => value && !isAtPoint);
+  const between = isBetween ? " The figures are read between those of two measured speeds." : "";
+  const isMeasured = !isBetween && (Boolean(work) || calls === CALLS_PER_DEBATE);
+  const text = `${work ? `On ${work}` : "If your runs are like our debates"}, with ${figure(latencyMs)} ms a call, one process holds this many at once before users wait ${MARGIN} longer: ${listed(each)}. ${yours}${between}${dearer}`;
   const reason = {
     suite: "load",
     topic: "load",
-    basis: weight > 1 ? "estimate" : "measured",
+    basis: isMeasured ? "measured" : "estimate",
     text,
   } as const;
   const [hand, ...others] = [HAND, STOCK, TUNED, DEFAULT].map((name) =>

@@ -10,7 +10,7 @@ import type { Stored } from "../answer/evidence.ts";
 import { command, HAND, modelMs, nameOf, rowsIn, TUNED } from "../answer/evidence.ts";
 import { latencyRule } from "../answer/rules.ts";
 import { comparisons, cpuText, latencyComparisons } from "../answer/speed.ts";
-import { type Limit, limitOf, weighLimits } from "./limits.ts";
+import { isAt, type Limit, limitOf, weighLimits } from "./limits.ts";
 import { type Factor, measured, type Question, type Reason, savesState } from "./question.ts";
 
 /** With `ownWork`, the capacities are those of the user's conversations, workload or agent, where the results hold any. */
@@ -107,6 +107,7 @@ function outside(
     params.stream === stream && Boolean(params.store) === savesState(question);
   return [
     isOpen &&
+      !points.some((point) => isAt(point, latencyMs)) &&
       (latencyMs < fastest || latencyMs > slowest) &&
       `Capacity was measured on models that take ${figure(fastest)} to ${figure(slowest)} ms a call, which gives only a bound for yours.`,
     limits.length > 0 &&

@@ -14,8 +14,9 @@ export interface Question {
   readonly machines: boolean;
 }
 
-export function savesState({ restart, approval, machines }: Question): boolean {
-  return restart || approval || machines;
+/** A single call that was cut off is simply made again. */
+export function savesState({ calls, restart, approval, machines }: Question): boolean {
+  return approval || (calls > 1 && (restart || machines));
 }
 
 export interface Reason {

@@ -95,7 +95,7 @@ describe("the answer", () => {
       "Cache hits | 50% | 50% | 50%",
       "CPU per call, 100 at once | 2.00 ms | 2.00 ms | 2.00 ms",
       "Capacity of one process | 1,000 (900 to 1,100) | 200 (180 to 220) | 500 (450 to 550)",
-      "Cores for 1,000 debates at once | 1.0 | 5.0 | 2.0",
+      "Cores per 1,000 debates, at capacity | 1.0 | 5.0 | 2.0",
       "Capacity with each step saved | 800 (720 to 880) on a local journal | 60 (54 to 66) on PostgreSQL | not measured",
     ]);
   });

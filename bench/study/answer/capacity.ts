@@ -17,7 +17,7 @@ import {
 } from "./evidence.ts";
 import { type Measure, measureTable, type Rule } from "./findings.ts";
 
-const PLACES: Readonly<Record<string, string>> = {
+export const PLACES: Readonly<Record<string, string>> = {
   journal: "a local journal",
   postgres: "PostgreSQL",
 };
@@ -65,7 +65,7 @@ export function capacityMeasure(group: readonly Capacity[], title: string): Meas
 }
 
 export function coresMeasure(group: readonly Capacity[]): Measure {
-  return measureOf(group, "Cores for 1,000 debates at once", ({ metrics }) =>
+  return measureOf(group, "Cores per 1,000 debates, at capacity", ({ metrics }) =>
     figure(metrics.coresPer1000, 1),
   );
 }

@@ -155,7 +155,7 @@ export function tokenRule(stored: Stored): Rule | undefined {
   return {
     suite,
     topic: "tokens",
-    title: `Input tokens of a ${unit}`,
+    title: `Input tokens of a ${unit}, ${loadOf(base)}`,
     read(loop): Reading | undefined {
       const { inputTokens, cacheHitRate } = rowLike(stored, suite, loop, base)?.metrics ?? {};
       const cached = cacheHitRate == null ? "" : ` (${percent(cacheHitRate)} cached)`;

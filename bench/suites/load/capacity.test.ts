@@ -5,7 +5,7 @@ import { debateSize } from "../../runner/load/plan.ts";
 import { SIMULATED } from "../../runner/model-source.ts";
 import { withSpread } from "./found.ts";
 import { planSearches } from "./plan.ts";
-import { crossingOf, nextLevel } from "./search.ts";
+import { crossingOf, nextLevel, tellingOf } from "./search.ts";
 import { capacityTable } from "./view.ts";
 
 function level(slowdowns, more = {}) {
@@ -117,10 +117,15 @@ test.each([
   },
 );
 
-test("a level at which runs fail is never within the capacity", () => {
+test("a level at which runs fail gives bounds, and no capacity", () => {
   const tried = searched((at) => ({ slowdown: 1, failures: Number(at > 50) }), 100);
-  expect(crossingOf(tried)).toBeLessThanOrEqual(50);
-  expect(crossingOf(tried)).toBeGreaterThan(30);
+  expect(crossingOf(tried)).toBeUndefined();
+  expect(tellingOf(tried).metrics.failures).toBe(1);
+});
+
+test("the instrument is judged in the trial that missed", () => {
+  const tried = levels({ 1000: level([1.05]), 1200: level([1.4], { gatewayCpuShare: 0.98 }) });
+  expect(tellingOf(tried).concurrency).toBe(1200);
 });
 
 test("a search that never sees a slowdown ends at the largest load, with no capacity", () => {

@@ -7,7 +7,7 @@ import { strainedPart } from "./capacity.ts";
 import { figuresOf, type JudgedTiming } from "./figures.ts";
 import type { Search } from "./plan.ts";
 import { probesAt, startOf, type Tried } from "./rounds.ts";
-import { bracketOf, crossingOf, nearestOf } from "./search.ts";
+import { bracketOf, crossingOf, tellingOf } from "./search.ts";
 
 type Probe = Tried & { readonly timing: JudgedTiming };
 
@@ -17,8 +17,8 @@ type Probe = Tried & { readonly timing: JudgedTiming };
  */
 export function capacityFigures(search: Search, tried: readonly Probe[], speed: number): Figures {
   const rounds = probesAt(tried, speed);
-  const nearest = rounds.flatMap((round) => nearestOf(round) ?? []);
-  const { metrics } = figuresOf(nearest.map(({ timing }) => timing));
+  const telling = rounds.flatMap((round) => tellingOf(round) ?? []);
+  const { metrics } = figuresOf(telling.map(({ timing }) => timing));
   const [own, repeated] = [speed, search.speeds[0] ?? 1].map((at) =>
     probesAt(tried, at).flatMap((round) => crossingOf(round) ?? []),
   ) as [number[], number[]];

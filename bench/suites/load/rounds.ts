@@ -2,7 +2,7 @@
 
 import { estimate } from "../../core/statistics.ts";
 import { closedLoad, type Load, openLoad, type Search, unloaded, warmUp } from "./plan.ts";
-import { bracketOf, crossingOf, type Level, nearestOf, nextLevel } from "./search.ts";
+import { bracketOf, crossingOf, type Level, nextLevel } from "./search.ts";
 
 /** A trial of one loop in one search. */
 export interface Tried extends Level {
@@ -121,9 +121,10 @@ export function startOf(search: Search, tried: readonly Tried[], speed: number):
   const from = tried.findLast(({ isProbe }) => isProbe)?.load.speed;
   // A call costs about half as much in a full process. Some agents' CPU time cannot be read.
   if (!from) return idle.loopBusyShare ? 2 / idle.loopBusyShare : 10;
-  const found = probesAt(tried, from).map(
-    (round) => crossingOf(round) ?? Number(nearestOf(round)?.concurrency),
-  );
+  const found = probesAt(tried, from).map((round) => {
+    const { held, missed } = bracketOf(round);
+    return crossingOf(round) ?? Number((held ?? missed)?.concurrency);
+  });
   const ownMs = (idle.ownMsPerCall ?? 0) * search.work.calls;
   const runMs = (at: number): number => ownMs + (search.modelMs + search.pausedMs) / at;
   return (estimate(found).value * runMs(speed)) / runMs(from);

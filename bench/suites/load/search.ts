@@ -33,10 +33,10 @@ export function bracketOf<L extends Level>(tried: readonly L[]): { held?: L; mis
   return { held, missed };
 }
 
-/** The trial whose slowdown was nearest to the bound. */
-export function nearestOf<L extends Level>(tried: readonly L[]): L | undefined {
-  const distance = (level: L): number => Math.abs(Math.log(addedBy(level) / TOLERANCE));
-  return tried.find(isNear) ?? tried.toSorted((a, b) => distance(a) - distance(b))[0];
+/** The trial that shows what gave out: one near the bound, or else the one that missed. */
+export function tellingOf<L extends Level>(tried: readonly L[]): L | undefined {
+  const { held, missed } = bracketOf(tried);
+  return tried.find(isNear) ?? missed ?? held;
 }
 
 function isNear(level: Level): boolean {
@@ -51,12 +51,12 @@ function fromOne(level: Level): number {
   return level.concurrency * factor;
 }
 
-/** The load at which p95 is `TOLERANCE` longer. It is undefined unless a trial was near that, or trials lay on both sides. */
+/** The load at which p95 is `TOLERANCE` longer. It is undefined unless a trial was near that, or sound trials lay on both sides. */
 export function crossingOf(tried: readonly Level[]): number | undefined {
   const near = tried.find(isNear);
   if (near) return fromOne(near);
   const { held, missed } = bracketOf(tried);
-  if (!held || !missed) return undefined;
+  if (!held || !missed || hasFailures(missed.metrics)) return undefined;
   const part = Math.log(TOLERANCE / addedBy(held)) / Math.log(addedBy(missed) / addedBy(held));
   return held.concurrency * (missed.concurrency / held.concurrency) ** part;
 }

@@ -36,7 +36,7 @@ test(
     }
     expect(rows[1].metrics.unrehearsedShare).toBeLessThan(1);
     expect(rows[1].metrics.meanConcurrency).toBeCloseTo(2, 0);
-    expect(parity).toMatchObject([{ required: true, runs: 11, firstDifference: null }]);
+    expect(parity).toMatchObject([{ required: true, runs: 19, firstDifference: null }]);
     expect(readFileSync(join(out, "REPORT.md"), "utf8")).toContain("There was one round");
   },
   RUN_TIMEOUT_MS,

@@ -75,11 +75,11 @@ export function loadSection(results: Results): Section {
       },
     ],
     limits: [
-      "The service shares the machine with the gateway, the generator and any database. Its cores count only its own CPU time.",
+      "The service shares the machine with the gateway, the generator and any database. Cores per 1,000 are those of processes that are filled to their capacity, and count only their own CPU time.",
       isRough(rows)
         ? "There was one round, so no figure has an interval."
         : isSearch(rows)
-          ? "Brackets hold 95% intervals. Only the fastest model has several rounds, so a slower one's interval is that of a single round with their spread."
+          ? "Brackets hold 95% intervals. Only the fastest model has several rounds, so a slower one's interval is that of a single round with their spread. A round starts from the level of those before it, which narrows that spread."
           : "Ratios are geometric means over the rounds, with their 95% intervals.",
     ],
   };
@@ -146,7 +146,7 @@ const OUTCOME: Column<Row>[] = [
 
 export function capacityTable(rows: readonly Row[], notes: string[] = []): Table {
   const probed: Column<Capacity> = {
-    title: "Probes pointed to",
+    title: "Expected from a faster model",
     cell: ({ metrics: { probedCapacity } }) => (probedCapacity ? roughly(probedCapacity) : ""),
   };
   const capacities = capacitiesIn(rows).toSorted((a, b) => b.callMs - a.callMs);
@@ -155,7 +155,7 @@ export function capacityTable(rows: readonly Row[], notes: string[] = []): Table
     { title: "Capacity", cell: capacityText },
     ...(capacities.some(probed.cell) ? [probed] : []),
     ...(isSearch(rows)
-      ? [metric("Cores for 1,000", "coresPer1000"), metric("Peak MB", "peakRssMb")]
+      ? [metric("Cores per 1,000", "coresPer1000"), metric("Peak MB", "peakRssMb")]
       : []),
     { title: "What gave out", align: "left", cell: limitText },
   ]);

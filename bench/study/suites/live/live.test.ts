@@ -48,10 +48,10 @@ test("a server that caches nothing differs from the simulator, and no verdict is
   expect(report).toMatch(/server read 0.0% .* the simulator [1-9]\d\.\d%/);
 });
 
-test("the claim on triage is judged on the live model, and on that alone", async () => {
+test("the claim on triage is not tested by a live model that never calls a tool", async () => {
   const report = await run("live-triage", () => "BLOCKED: no-folder");
   expect(report).toMatch(/`handwritten` 5\/30, /);
-  expect(report).toContain("**Does not hold on `acme`.**");
+  expect(report).toContain("**Not tested on `acme`.**");
 });
 
 test("the simulator cannot stand in for a live model", async () => {

@@ -44,7 +44,7 @@ export const LADDER = {
   floor: {
     size: sized(70, 530),
     label: "HTTP requests alone",
-    change: "ready-made bodies, replies unread",
+    change: "ready-made bodies, replies parsed and dropped",
   },
   handwritten: { size: sized(70, 530), label: "Hand-written loop", change: "a whole agent" },
   "handwritten-fetch": {

@@ -157,6 +157,22 @@ test.each([
   expect(await host.closeWindow()).toMatchObject({ calls: 2, unrehearsedCalls: 2 });
 });
 
+test("stored responses are rehearsed for a client that sends its history, until one refers to them", async () => {
+  const host = await startHost();
+  await host.beginRehearsed(SIMULATED);
+  const ask = (run, more) => {
+    const input = ["user", "assistant", "user"].map((role) => ({ role, content: "So?" }));
+    const body = JSON.stringify({ model: "m", input, ...more });
+    return post(host, { path: "/responses", body, key: `${run}/a` }).then(
+      (text) => JSON.parse(text).id,
+    );
+  };
+  const first = await ask("run-1");
+  expect(await ask("run-2")).toBe(first);
+  await ask("run-3", { previous_response_id: first });
+  expect(await ask("run-4")).not.toBe(first);
+});
+
 test("a user's script is asked for every reply", async () => {
   const host = await startHost();
   const file = join(tempFolder(), "task.js");

@@ -7,6 +7,7 @@ import type { Arrival, Call } from "./call.ts";
 import { runOf } from "./ledger.ts";
 import type { Signature } from "./prompt.ts";
 import type { Protocol, ReadRequest } from "./protocols/protocol.ts";
+import type { ChatMessage } from "./request.ts";
 
 /** A request that was rehearsed, and its answer. */
 export interface Cue {
@@ -27,6 +28,8 @@ const BYTES_PER_ANSWER = 10_000;
 
 export class Rehearsal {
   readonly #cues = new LRUCache<number, Cue>({ maxSize: MAX_BODY_BYTES });
+  /** How clients go on from a response that the provider stores. Any that refers to one settles it. */
+  #history: "unknown" | "sentAgain" | "referredTo" = "unknown";
 
   /** Gives undefined unless every byte but the run's id is that of a rehearsed request. */
   find({ body, protocol }: Arrival, run: string): Cue | undefined {
@@ -36,19 +39,35 @@ export class Rehearsal {
       cue?.protocol === protocol &&
       cue.parts.length === parts.length &&
       cue.parts.every((part, at) => part.equals(parts[at] as Buffer));
-    return isSame ? cue : undefined;
+    return isSame && this.#mayRepeat(cue.read) ? cue : undefined;
   }
 
-  /** Keeps nothing that would be wrong for another run: a reply that names this one, or one that a later request can refer to. */
+  /** Keeps nothing that would be wrong for another run: a reply that names this one, or one that a later request may refer to. */
   keep({ body, protocol, conversation, read, prompt }: Call, answer: Answer): void {
     const run = runOf(conversation);
     const { reasoning, text, calls } = answer.completion;
-    if (read.isChained || JSON.stringify([reasoning, text, calls]).includes(run)) return;
+    if (!this.#mayRepeat(read) || JSON.stringify([reasoning, text, calls]).includes(run)) return;
     const parts = cutAt(run, body);
     const { content: _tree, ...signature } = prompt;
     const cue = { protocol, run, parts, read, signature, answer };
     this.#cues.set(keyOf(parts), cue, { size: body.length + BYTES_PER_ANSWER });
   }
+
+  /** Hears of each request that is answered in full. */
+  notice({ request, isChained, isStored }: ReadRequest): void {
+    if (isChained) this.#history = "referredTo";
+    else if (isStored && this.#history === "unknown" && request.messages.some(isReply))
+      this.#history = "sentAgain";
+  }
+
+  /** A repeated response has the id of the first, so a reference to it would bring another run's history. */
+  #mayRepeat({ isChained, isStored }: ReadRequest): boolean {
+    return !isChained && (!isStored || this.#history === "sentAgain");
+  }
+}
+
+function isReply({ role }: ChatMessage): boolean {
+  return role === "assistant";
 }
 
 /** The rehearsed request, as this run sent it. */

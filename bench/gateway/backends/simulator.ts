@@ -95,6 +95,7 @@ export function simulator(settings: SimulatorSettings, cacheClock?: Clock): Back
       longWrittenTokens: counted.longWriteTokens,
     };
     const answer = { completion, recorded, counted, texts: new Map() };
+    call.rehearsal?.notice(call.read);
     // What a script says to a call that the recording lacks may depend on the play.
     if (recorded || !replay) call.rehearsal?.keep(call, answer);
     return { answer, store };

@@ -11,8 +11,10 @@ export interface ReadRequest {
   readonly places?: readonly string[];
   /** Whether the request asks to get the model's reasoning back. */
   readonly showsReasoning?: boolean;
-  /** Whether the request refers to what the provider has stored, or a later one can refer to it. */
+  /** Whether the request refers to what the provider has stored. */
   readonly isChained?: boolean;
+  /** Whether a later request can refer to its response. */
+  readonly isStored?: boolean;
 }
 
 /** All that the gateway knows of one API. Nothing outside its folder asks which one it is. */

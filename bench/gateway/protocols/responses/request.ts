@@ -110,8 +110,8 @@ export function readRequest(json: unknown, store: ResponseStore): ReadRequest {
   const { effort = "none", summary } = settings.reasoning ?? {};
   const showsReasoning = Boolean(summary) || (effort ?? "none") !== "none";
   const isChained =
-    settings.store !== false || Boolean(previous) || items.some((item, at) => item !== input[at]);
-  return { request, places, showsReasoning, isChained };
+    Boolean(previous ?? conversation) || items.some((item, at) => item !== input[at]);
+  return { request, places, showsReasoning, isChained, isStored: settings.store !== false };
 }
 
 function toolChoice(choice: unknown): unknown {

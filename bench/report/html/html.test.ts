@@ -49,6 +49,18 @@ test("the figures of the page are those of the results", async () => {
   expect(await reportPage([runOf(5)])).toMatch(/>3\.40<.*only an example/s);
 });
 
+test("the page of the load suite gives each capacity, and draws no probe as a load", async () => {
+  const load = published.find(({ suite }) => suite === "load");
+  const page = await reportPage([load]);
+  expect(page).toMatch(/One process of .*handwritten.* holds [\d,]+ \(/);
+  const figures = page.slice(page.indexOf('id="latency"'), page.indexOf("Details and method</h2>"));
+  const shown = ({ params }) => new RegExp(`>${params.concurrency} at once`).test(figures);
+  const levels = load.rows.filter(
+    ({ params }) => params.load === "closed" && params.concurrency < 40,
+  );
+  expect([shown({ params: { concurrency: 100 } }), levels.some(shown)]).toEqual([true, false]);
+});
+
 test("a loop has one colour in all charts of the page", async () => {
   const images = [...(await studyPage(published)).matchAll(/base64,([^"]*)/g)];
   expect(images.length).toBeGreaterThan(1);

@@ -5,6 +5,7 @@ import { listed } from "../../core/numbers.ts";
 import { documentOf } from "../../core/page/document.ts";
 import { type Html, html } from "../../core/page/html.ts";
 import type { Results } from "../../core/results.ts";
+import { where } from "../../core/rows.ts";
 import { notSupported } from "../../suites/sentences.ts";
 import { chartsOf, loopColours } from "../charts.ts";
 import { suiteChanges } from "../compare.ts";
@@ -97,7 +98,11 @@ export async function figureParts(
   colours: Colours,
   prices: Prices | undefined,
 ): Promise<(Part | undefined)[]> {
-  if (results.suite === "load") return [await latencyPart(results, colours)];
+  if (results.suite === "load") {
+    // A probe on a faster model, or a service that saves, is no point of the same curve.
+    const rows = where(results.rows, { speed: undefined, store: undefined });
+    return [await latencyPart({ ...results, rows }, colours)];
+  }
   if (!isSideBySide(results)) return [];
   return [
     await latencyPart(results, colours),

@@ -47,7 +47,12 @@ export function loadSection(results: Results): Section {
       ...(results.recording ? [markdownText(playedText(results, "drew on"))] : []),
       ...recordingSource(results),
     ].join(" "),
-    findings: parity.map((pair) => parityFinding(pair, `timed ${unit}`)),
+    findings: [
+      ...capacitiesIn(where(rows, { load: "capacity", speed: undefined }))
+        .filter(({ value, low }) => value || low > 0)
+        .map((one) => capacityFinding(one, unit)),
+      ...parity.map((pair) => parityFinding(pair, `timed ${unit}`)),
+    ],
     table: capacityTable(rows, agentNotes(results)),
     details: [
       {
@@ -83,6 +88,12 @@ export function loadSection(results: Results): Section {
           : "Ratios are geometric means over the rounds, with their 95% intervals.",
     ],
   };
+}
+
+function capacityFinding(one: Capacity, unit: string): string {
+  const { stream, store } = one.params;
+  const how = `${stream ? ", streamed" : ""}${store ? `, saved to ${markdownCode(String(store))}` : ""}`;
+  return `One process of ${markdownCode(one.loop)} holds ${capacityText(one)} ${unit}s at once${how}.`;
 }
 
 function isSearch(rows: readonly Row[]): boolean {

@@ -2,12 +2,38 @@
 // answered in full only once. When its bytes come again, they are compared and not read.
 import { crc32 } from "node:zlib";
 import { LRUCache } from "lru-cache";
-import type { Answer } from "./backends/simulator.ts";
-import type { Arrival, Call } from "./call.ts";
+import type { Usage } from "../../shared/agent/usage.ts";
+import type { RecordedReply } from "../traffic/conversation.ts";
 import { runOf } from "./ledger.ts";
-import type { Signature } from "./prompt.ts";
-import type { Protocol, ReadRequest } from "./protocols/protocol.ts";
+import type { Prompt, Signature } from "./prompt.ts";
+import type { Completion, Protocol, ReadRequest } from "./protocols/protocol.ts";
 import type { ChatMessage } from "./request.ts";
+
+/** All that is decided of a reply before its time is. */
+export interface Answer {
+  /** Its counts are those of the call for which it was made. */
+  readonly completion: Completion;
+  readonly recorded: (RecordedReply & { readonly endsTurn?: boolean }) | undefined;
+  readonly counted: Counted;
+  /** The reply as it is sent, for each size of a stream's deltas. */
+  readonly texts: Map<number | undefined, readonly string[]>;
+}
+
+export interface Counted {
+  readonly usage: Usage & Record<"input" | "output" | "cacheRead", number>;
+  readonly longWriteTokens: number | undefined;
+}
+
+interface Sent {
+  readonly body: Buffer;
+  readonly protocol: Protocol;
+}
+
+interface Read extends Sent {
+  readonly conversation: string;
+  readonly read: ReadRequest;
+  readonly prompt: Prompt;
+}
 
 /** A request that was rehearsed, and its answer. */
 export interface Cue {
@@ -32,7 +58,7 @@ export class Rehearsal {
   #history: "unknown" | "sentAgain" | "referredTo" = "unknown";
 
   /** Gives undefined unless every byte but the run's id is that of a rehearsed request. */
-  find({ body, protocol }: Arrival, run: string): Cue | undefined {
+  find({ body, protocol }: Sent, run: string): Cue | undefined {
     const parts = cutAt(run, body);
     const cue = this.#cues.get(keyOf(parts));
     const isSame =
@@ -43,7 +69,7 @@ export class Rehearsal {
   }
 
   /** Keeps nothing that would be wrong for another run: a reply that names this one, or one that a later request may refer to. */
-  keep({ body, protocol, conversation, read, prompt }: Call, answer: Answer): void {
+  keep({ body, protocol, conversation, read, prompt }: Read, answer: Answer): void {
     const run = runOf(conversation);
     const { reasoning, text, calls } = answer.completion;
     if (!this.#mayRepeat(read) || JSON.stringify([reasoning, text, calls]).includes(run)) return;

@@ -40,7 +40,10 @@ export class Connection {
     if (apiKey) this.#headers.push("authorization", `Bearer ${apiKey}`);
   }
 
-  /** Rejects with a `ModelError`, or with the signal's reason. Either way the socket is closed. Once it resolves, `body` is no longer read. */
+  /**
+   * Rejects with a `ModelError`, or with the signal's reason. Either way the socket is closed.
+   * Once it resolves, `body` is no longer read.
+   */
   post({ body, conversation, stallMs, signal }: Post, reader: ReplyReader): Promise<void> {
     return new Promise((resolve, reject) => {
       signal.throwIfAborted();

@@ -1,5 +1,5 @@
 import type { Script, ScriptedReply } from "../../../shared/agent/script.ts";
-import { NO_USAGE, type Usage } from "../../../shared/agent/usage.ts";
+import { NO_USAGE } from "../../../shared/agent/usage.ts";
 import { contentText } from "../../../shared/model/wire.ts";
 import { hashText } from "../../../shared/random.ts";
 import { Refusal } from "../../core/http.ts";
@@ -7,11 +7,12 @@ import type { Pace } from "../../traffic/conversation.ts";
 import type { Clock, Lookup } from "../cache/cache.ts";
 import { type CacheSettings, createCache } from "../cache/index.ts";
 import { cacheModelFor } from "../cache/models.ts";
-import type { Backend, Call, Served } from "../call.ts";
+import type { Backend, Call } from "../call.ts";
 import { completionOf, timed, writesOf } from "../completion.ts";
 import { play } from "../playback.ts";
 import { PROFILES, type Profile, type ProfileName, paceOf, SIMULATED_MODEL } from "../profiles.ts";
 import type { Completion } from "../protocols/protocol.ts";
+import type { Answer, Counted } from "../rehearsal.ts";
 import type { ChatRequest } from "../request.ts";
 import { checkToolResults } from "../request.ts";
 import type { Replay } from "./replay.ts";
@@ -31,20 +32,6 @@ export interface SimulatorSettings extends CacheSettings {
   /** Every reply comes this many times as fast. */
   readonly speed?: number;
 }
-
-/** All that is decided of a reply before its time is. */
-export interface Answer {
-  /** Its counts are those of the call for which it was made. */
-  readonly completion: Completion;
-  readonly recorded: ReturnType<Replay["replyTo"]>;
-  readonly counted: Counted;
-  /** The reply as it is sent, for each size of a stream's deltas. */
-  readonly texts: Map<number | undefined, readonly string[]>;
-}
-
-type Counted = Pick<Served, "longWriteTokens"> & {
-  readonly usage: Usage & Record<"input" | "output" | "cacheRead", number>;
-};
 
 /** A provider with scripted models, seeded delays and a prefix cache, which starts cold. */
 export function simulator(settings: SimulatorSettings, cacheClock?: Clock): Backend {

@@ -3,13 +3,13 @@
 import type { Loop, Persistence } from "../../../shared/agent/loop.ts";
 import { prepareDebates } from "../../../shared/debate/debate.ts";
 import { cycle } from "../../../shared/random.ts";
+import type { Place } from "../../../shared/state/store.ts";
 import { errorText } from "../../../shared/text/strings.ts";
 import { loadCorpus } from "../../../shared/tools/corpus.ts";
 import { evidenceSearch } from "../../../shared/tools/search.ts";
 import type { Job, Outcome, WorkloadSettings } from "../../../shared/workloads/workload.ts";
 import type { RecordedRun } from "../../traffic/recording.ts";
 import { JobService, type ServiceJob } from "../service/service.ts";
-import type { StatePlace } from "../state-place.ts";
 import type { WorkContext } from "./work.ts";
 
 export interface Playing extends Pick<Job, "thinkMs"> {
@@ -26,7 +26,7 @@ export interface Served extends Pick<JobService, "url" | "drained"> {
 export async function prepare({
   newLoop,
   settings: { corpus, hiddenNames, saving },
-}: WorkContext<WorkloadSettings & { saving?: StatePlace }>): Promise<ServiceJob> {
+}: WorkContext<WorkloadSettings & { saving?: Omit<Place, "id"> }>): Promise<ServiceJob> {
   const loop = newLoop();
   const setup = { tools: [evidenceSearch(loadCorpus(corpus))], hiddenNames };
   if (!saving) return prepareDebates(loop, setup);

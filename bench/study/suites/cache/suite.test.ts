@@ -75,7 +75,7 @@ test.each([
   expect([code, stderr]).toEqual([2, expect.stringContaining(message)]);
 });
 
-test("the simulator has llama.cpp's hits and misses, and its hit rate within 5 points", async ({
+test("the simulator has llama.cpp's hits and all its misses but one, and its hit rate within 5 points", async ({
   skip,
 }) => {
   skip(llamaSkipReason() !== undefined, llamaSkipReason());
@@ -84,7 +84,10 @@ test("the simulator has llama.cpp's hits and misses, and its hit rate within 5 p
   // Token by token, nearly every request reads a little, so a hit is one that reads half its prompt.
   const hitsOn = (server) => rows.filter((row) => hitRateOf([row], server) >= 0.5);
   const hits = hitsOn("llama");
-  expect(hitsOn("simulator")).toEqual(hits);
+  // llama.cpp loses the first debater's history when the second takes over its slot, and the simulator has no slots.
+  const lost = hitsOn("simulator").filter((row) => !hits.includes(row));
+  expect(hitsOn("simulator")).toEqual(expect.arrayContaining(hits));
+  expect(lost.map(({ params }) => `${params.scene} ${params.call}`)).toEqual(["debate 6"]);
   expect(Math.min(hits.length, rows.length - hits.length)).toBeGreaterThanOrEqual(5);
   expect(Math.abs(hitRateOf(rows, "simulator") - hitRateOf(rows, "llama"))).toBeLessThan(0.05);
 }, 120_000);

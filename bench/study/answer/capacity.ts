@@ -15,7 +15,7 @@ import {
   speedOf,
   TUNED,
 } from "./evidence.ts";
-import { type Measure, measureTable, type Rule } from "./findings.ts";
+import { type Measure, measureOf, measureTable, type Rule } from "./findings.ts";
 
 export const PLACES: Readonly<Record<string, string>> = {
   journal: "a local journal",
@@ -43,18 +43,6 @@ function groupsOf(stored: Stored): Capacity[][] {
 export function mainGroups(stored: Stored): Capacity[][] {
   const groups = groupsOf(stored);
   return groups.filter(([one]) => one?.callMs === groups[0]?.[0]?.callMs);
-}
-
-function measureOf(
-  group: readonly Capacity[],
-  title: string,
-  text: (one: Capacity) => string,
-): Measure {
-  return {
-    title,
-    read: (name) =>
-      group.filter(({ loop }) => loop === name).map((one) => ({ text: text(one) }))[0],
-  };
 }
 
 export function capacityMeasure(group: readonly Capacity[], title: string): Measure {

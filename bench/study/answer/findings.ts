@@ -23,6 +23,18 @@ export interface Measure {
   readonly note?: string;
 }
 
+/** A measure that reads each loop's text from its row among `rows`. */
+export function measureOf<T extends { readonly loop: string }>(
+  rows: readonly T[],
+  title: string,
+  text: (row: T) => string,
+): Measure {
+  return {
+    title,
+    read: (name) => rows.filter(({ loop }) => loop === name).map((row) => ({ text: text(row) }))[0],
+  };
+}
+
 export interface Rule extends Measure {
   readonly suite: string;
   readonly topic: string;

@@ -8,7 +8,7 @@ import type { Table } from "../../core/table.ts";
 import { SHARED_LEVEL } from "../../suites/load/plan.ts";
 import { capacityMeasure, coresMeasure, mainGroups } from "./capacity.ts";
 import { HAND, loadOf, modelWords, STOCK, type Stored, soundRun } from "./evidence.ts";
-import { type Measure, measureTable, type Rule } from "./findings.ts";
+import { measureOf, measureTable, type Rule } from "./findings.ts";
 import { linesMeasure } from "./readings.ts";
 import { cpuText } from "./speed.ts";
 
@@ -19,13 +19,6 @@ export function sharedRows(stored: Stored): Row[] {
   const level = { load: "closed", concurrency: SHARED_LEVEL, speed: undefined, store: undefined };
   const rows = where(soundRun(stored, "load")?.rows ?? [], { ...level, profile, stream });
   return group.some(({ value }) => value) && rows.length === group.length ? rows : [];
-}
-
-function measureOf(rows: readonly Row[], title: string, text: (row: Row) => string): Measure {
-  return {
-    title,
-    read: (name) => rows.filter(({ loop }) => loop === name).map((row) => ({ text: text(row) }))[0],
-  };
 }
 
 function p95Text({ metrics }: Row): string {

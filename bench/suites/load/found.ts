@@ -1,9 +1,9 @@
 // From the probes of one loop in one search, to its capacity at each speed of the model.
 
-import { type Metrics, rounded } from "../../core/metrics.ts";
+import { type Metrics, namesOf, only, rounded } from "../../core/metrics.ts";
 import { type Estimate, estimate, ratio } from "../../core/statistics.ts";
 import type { Figures } from "../../runner/figures.ts";
-import { strainedPart } from "./capacity.ts";
+import { CAPACITY_METRICS, strainedPart } from "./capacity.ts";
 import { figuresOf, type JudgedTiming } from "./figures.ts";
 import type { Search } from "./plan.ts";
 import { probesAt, startOf, type Tried } from "./rounds.ts";
@@ -22,33 +22,29 @@ export function capacityFigures(search: Search, tried: readonly Probe[], speed: 
   const [own, repeated] = [speed, search.speeds[0] ?? 1].map((at) =>
     probesAt(tried, at).flatMap((round) => crossingOf(round) ?? []),
   ) as [number[], number[]];
-  const { held, missed } = bracketOf(rounds.flat());
-  const bounds = { capacityLow: held?.concurrency, capacityHigh: missed?.concurrency };
   const found = own.length > 0 ? withSpread(own, repeated) : undefined;
-  const [low, high] = found?.interval ?? [];
   const before = tried.filter(({ load }) => load.speed > speed);
-  const capacity: Metrics = !found
-    ? bounds
-    : strainedPart(metrics)
-      ? { capacityLow: low ?? found.value }
-      : {
-          capacity: found.value,
-          capacityLow: low,
-          capacityHigh: high,
-          coresPer1000: ratio(1000 * Number(metrics.loopCpuShare), found.value),
-        };
-  const probedCapacity = before.length > 0 ? startOf(search, before, speed) : null;
-  const all = { ...metrics, ...NOT_FOUND, ...definedIn(capacity), probedCapacity };
+  const capacity = {
+    ...(found ? measuredAs(found, metrics) : boundsOf(rounds.flat())),
+    probedCapacity: before.length > 0 ? startOf(search, before, speed) : null,
+  };
   return {
-    metrics: rounded(all),
+    metrics: rounded({ ...metrics, ...only(capacity, namesOf(CAPACITY_METRICS)) }),
     rounds: own.map((one) => ({ metrics: rounded({ capacity: one }), samplesMs: [] })),
   };
 }
 
-const NOT_FOUND = { capacity: null, capacityLow: null, capacityHigh: null, coresPer1000: null };
+function boundsOf(probes: readonly Probe[]): Metrics {
+  const { held, missed } = bracketOf(probes);
+  return { capacityLow: held?.concurrency, capacityHigh: missed?.concurrency };
+}
 
-function definedIn(metrics: Metrics): Metrics {
-  return Object.fromEntries(Object.entries(metrics).filter(([, value]) => value !== undefined));
+/** Where the instrument may have caused the slowdown, the level is only a lower bound. */
+function measuredAs({ value, interval }: Estimate, trial: Metrics): Metrics {
+  const [low, high] = interval ?? [];
+  if (strainedPart(trial)) return { capacityLow: low ?? value };
+  const coresPer1000 = ratio(1000 * Number(trial.loopCpuShare), value);
+  return { capacity: value, capacityLow: low, capacityHigh: high, coresPer1000 };
 }
 
 /** The mean of `own`, with the interval that so many rounds have, given the spread of `repeated`. */

@@ -191,10 +191,11 @@ function rowsOf({ loop, params, search }: Searcher, trials: readonly LoadTrial[]
     ...figuresOf(rounds.map((trial) => judged(trial, trials))),
   }));
   const speeds = search.levels || trials.length === 0 ? [] : search.speeds;
+  const tried = triedIn(trials);
   const capacities = speeds.map((speed) => ({
     loop,
     params: { ...params, ...(speed > 1 && { speed }), load: "capacity" },
-    ...capacityFigures(search, triedIn(trials), speed),
+    ...capacityFigures(search, tried, speed),
   }));
   return [...levels, ...capacities];
 }

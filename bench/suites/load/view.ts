@@ -74,7 +74,7 @@ export function loadSection(results: Results): Section {
         title: "Open load",
         blocks: [
           `${capital(unit)}s arrive at random, and are timed from when they were due. The rate is ` +
-            `${percent(OPEN_SHARE)} of the loop's throughput at the capacity that the first round found, or at its lowest level where none held, unless \`--rate\` gave one.`,
+            `${percent(OPEN_SHARE)} of the loop's throughput at the highest level that held in the first round, or at its lowest level where none held, unless \`--rate\` gave one.`,
           { ...openTable(rows), notes: legendFor(open) },
         ],
       },

@@ -13,22 +13,22 @@ import { Recorder } from "../gateway/backends/recorder.ts";
 import { Replay } from "../gateway/backends/replay.ts";
 import { simulator } from "../gateway/backends/simulator.ts";
 import { DEFAULT_CACHE } from "../gateway/cache/models.ts";
+import { replayedOutside } from "../gateway/outside/replay.ts";
 import { SIMULATED_MODEL } from "../gateway/profiles.ts";
 import { type StandaloneSettings, startStandalone } from "../gateway/standalone.ts";
 import { describeSetting } from "../runner/provenance.ts";
-import { anthropicFrom, type ModelFlags, openProvider } from "../runner/provider.ts";
+import { ANY_MODEL, openProviders, type ProviderFlags } from "../runner/provider.ts";
 import { ledgerWithoutQuotes, rowOf } from "../suites/gateway/row.ts";
 import { type ConversationRecording, readRecording } from "../traffic/recording.ts";
 import { startRecording } from "../traffic/writer.ts";
 import { totalsText } from "./import.ts";
-import { addSourceFlags, PROVIDER_FLAGS } from "./model-flags.ts";
+import { ANTHROPIC_FLAG, addCapFlags, addSourceFlags, PROVIDER_FLAGS } from "./model-flags.ts";
 import { prepareStore, printSummary, storeResults } from "./storing.ts";
-import { positiveNumber, QUOTE_FLAG, someText, userPath, wholeNumber } from "./values.ts";
+import { QUOTE_FLAG, someText, userPath, wholeNumber } from "./values.ts";
 
-interface GatewayFlags extends ModelFlags {
+interface GatewayFlags extends ProviderFlags {
   readonly port: number;
   readonly host?: string;
-  readonly anthropicBaseUrl?: string;
   readonly askUsage: boolean;
   readonly maxCost?: number;
   readonly maxTokens?: number;
@@ -49,9 +49,6 @@ interface Source extends StandaloneSettings {
   readonly recorder?: Recorder;
 }
 
-/** Each request names its own model, so the gateway needs no name. */
-const ANY_MODEL = "default-model";
-
 export function defineGateway(command: Command): void {
   command
     .option("--port <n>", "0 takes any free one", wholeNumber(0, 65_535), 0)
@@ -60,24 +57,8 @@ export function defineGateway(command: Command): void {
       `listen here, and not on loopback; it needs ${TOKEN_SETTING}`,
       someText,
     );
-  addSourceFlags(command)
-    .addOption(
-      new Option(
-        "--anthropic-base-url <url>",
-        "the provider for requests to Anthropic's API",
-      ).conflicts(["profile", "cache", "local"]),
-    )
+  addCapFlags(addSourceFlags(command).addOption(ANTHROPIC_FLAG))
     .option("--no-ask-usage", "never add stream_options to a forwarded stream")
-    .option(
-      "--max-cost <amount>",
-      "a provider's cap, at the LLM_PRICE_ settings",
-      positiveNumber(1e6),
-    )
-    .option(
-      "--max-tokens <n>",
-      "a provider's cap, in input and output tokens",
-      wholeNumber(1, 1e12),
-    )
     .option("--record <file>", "keep the conversations with a provider as a recording", userPath)
     .addOption(
       new Option("--recording <file>", "answer from a recording, and not the simulator's script")
@@ -118,7 +99,7 @@ async function serve(flags: GatewayFlags): Promise<void> {
 
   const diskProblem = recorder?.problem();
   if (recorder) {
-    notify(`Recorded ${totalsText(recorder.totals)} in ${flags.record}.`);
+    notify(`Recorded ${totalsText(recorder.writer.totals)} in ${flags.record}.`);
     const skipped = recorder.skipped.lines();
     if (skipped.length > 0) notify(["Left out of the recording:", ...skipped].join("\n"));
   }
@@ -190,11 +171,7 @@ async function sourceFor(flags: GatewayFlags): Promise<Source> {
   for (const [name, value = ""] of Object.entries(settings)) {
     if (/_(API_KEY|AUTH_TOKEN)$/.test(name)) keepSecret(value);
   }
-  const anthropic = anthropicFrom(flags, settings);
-  const onlyAnthropic = anthropic && (flags.baseUrl ?? settings.LLM_BASE_URL) === undefined;
-  const endpoint = onlyAnthropic
-    ? undefined
-    : await openProvider(flags, { LLM_MODEL: ANY_MODEL, ...settings });
+  const { endpoint, anthropic } = await openProviders(flags, settings);
   if (!endpoint && !anthropic && (maxCost ?? maxTokens ?? record)) {
     throw new InputError(
       "--max-cost, --max-tokens and --record are for a provider. Add --live, --local or --base-url.",
@@ -218,7 +195,7 @@ async function sourceFor(flags: GatewayFlags): Promise<Source> {
       provider,
       recorder,
       backend: provider.backend(recorder?.addToConversation),
-      passOn: provider.passOn,
+      passOn: recorder?.around(provider.passOn) ?? provider.passOn,
       model: flags.local ? named : flags.model,
       named,
       cache: endpoint?.breakpoints ? "explicit" : undefined,
@@ -229,8 +206,11 @@ async function sourceFor(flags: GatewayFlags): Promise<Source> {
   const recording = flags.recording === undefined ? undefined : conversationsIn(flags.recording);
   const paced = recording?.paced && !flags.profile;
   const model = flags.model ?? recording?.model ?? SIMULATED_MODEL;
+  const replay = recording && new Replay(recording);
   return {
-    backend: simulator({ profile, seed, cache, paced, replay: recording && new Replay(recording) }),
+    backend: simulator({ profile, seed, cache, paced, replay }),
+    outside:
+      replay && replayedOutside(replay, undefined, flags.profile === "instant" ? Infinity : 1),
     model,
     named: model,
     cache,
@@ -243,7 +223,7 @@ export function conversationsIn(path: string): ConversationRecording {
   const recording = readRecording(path);
   if (recording.holds === "conversations") return recording;
   throw new InputError(
-    `the recording ${path} is from run --record, and holds replies without their requests. Play it with run --recording, or record with gateway --record.`,
+    `the recording ${path} is from run --record, and holds replies without their requests. Play it with run --recording, or make one with loop-bench record.`,
   );
 }
 

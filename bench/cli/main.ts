@@ -22,6 +22,10 @@ const COMMANDS: Record<string, [description: string, load: () => Promise<Definit
     "write an agent file for this folder, and a CI workflow that runs the gate",
     async () => (await import("./init.ts")).defineInit,
   ],
+  record: [
+    "send your agent some users' messages, and store its calls, requests and answers",
+    async () => (await import("./record.ts")).defineRecord,
+  ],
   run: [
     "run suites, and write their results and the report",
     async () => (await import("./run.ts")).defineRun,

@@ -2,10 +2,15 @@
 import { type Command, Option } from "commander";
 import { CACHE_NAMES } from "../gateway/cache/models.ts";
 import { PROFILES, type ProfileName } from "../gateway/profiles.ts";
-import { oneOf, someText, wholeNumber } from "./values.ts";
+import { oneOf, positiveNumber, someText, wholeNumber } from "./values.ts";
 
 /** Each of these chooses a real model. */
 export const PROVIDER_FLAGS = ["baseUrl", "live", "local"];
+
+export const ANTHROPIC_FLAG: Option = new Option(
+  "--anthropic-base-url <url>",
+  "the provider for requests to Anthropic's API",
+).conflicts(["profile", "cache", "local"]);
 
 export function addModelFlags(command: Command): Command {
   return addSourceFlags(command.option("--stream", "stream the replies"));
@@ -23,21 +28,40 @@ export function addSourceFlags(command: Command): Command {
   )
     .argParser(oneOf("cache model", CACHE_NAMES))
     .conflicts(PROVIDER_FLAGS);
-  return command
+  command
     .addOption(profile)
     .addOption(cache)
-    .option("--seed <n>", "the same seed repeats a simulated run", wholeNumber(0, 2 ** 32), 1)
+    .option("--seed <n>", "the same seed repeats a simulated run", wholeNumber(0, 2 ** 32), 1);
+  return addProviderFlags(command, "call the provider in LLM_BASE_URL and LLM_MODEL");
+}
+
+export function addProviderFlags(command: Command, live: string): Command {
+  return command
     .option("--base-url <url>", "call this OpenAI-compatible provider, and not the simulator")
     .option(
       "--model <name>",
       "the provider's model; with --local, a name on Hugging Face or a GGUF file",
       someText,
     )
-    .option("--live", "call the provider in LLM_BASE_URL and LLM_MODEL")
+    .option("--live", live)
     .addOption(
       new Option("--local", "run a small model on this machine, with llama.cpp").conflicts([
         "baseUrl",
         "live",
       ]),
+    );
+}
+
+export function addCapFlags(command: Command): Command {
+  return command
+    .option(
+      "--max-cost <amount>",
+      "a provider's cap, at the LLM_PRICE_ settings",
+      positiveNumber(1e6),
+    )
+    .option(
+      "--max-tokens <n>",
+      "a provider's cap, in input and output tokens",
+      wholeNumber(1, 1e12),
     );
 }

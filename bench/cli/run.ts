@@ -19,12 +19,12 @@ import type { ModelSource } from "../runner/model-source.ts";
 import { liveSource, recordedSource, simulatedSource } from "../runner/model-source.ts";
 import type { SuiteOptions } from "../runner/options.ts";
 import { MAX_CONCURRENCY } from "../runner/options.ts";
-import { apiFrom, type ModelFlags, openProvider } from "../runner/provider.ts";
+import { apiFrom, LIVE_OUTPUT_LIMIT, type ModelFlags, openProvider } from "../runner/provider.ts";
 import { checkOptions, lacksApi, resultsOf } from "../suites/run.ts";
 import type { Suite } from "../suites/suite.ts";
 import { holdsDebates, readRecording } from "../traffic/recording.ts";
 import { startRecording } from "../traffic/writer.ts";
-import { addModelFlags, PROVIDER_FLAGS } from "./model-flags.ts";
+import { addCapFlags, addModelFlags, PROVIDER_FLAGS } from "./model-flags.ts";
 import { prepareStore, printSummary, storeResults } from "./storing.ts";
 import {
   anyLoop,
@@ -68,8 +68,6 @@ interface RunFlags extends ModelFlags {
 const MAX_ROUNDS = 50;
 /** A longer silence would be taken for a hang. */
 const MAX_THINK_SEC = 50;
-/** The gateway needs some output limit to keep a cap. */
-const LIVE_OUTPUT_LIMIT = 4_096;
 
 export function defineRun(command: Command): void {
   const suites = listOf(oneOf("suite", [...RUNNABLE_SUITES, "all"]));
@@ -113,17 +111,7 @@ export function defineRun(command: Command): void {
       "debate, workload, patterns and load: time processes that have just started",
     )
     .option("--cpu-profile", "overhead: save CPU profiles, and sum their time by package");
-  addModelFlags(command)
-    .option(
-      "--max-cost <amount>",
-      "a live run's cap, at the LLM_PRICE_ settings",
-      positiveNumber(1e6),
-    )
-    .option(
-      "--max-tokens <n>",
-      "a live run's cap, in input and output tokens",
-      wholeNumber(1, 1e12),
-    )
+  addCapFlags(addModelFlags(command))
     .option("--record <file>", "keep a live run's replies and their timing", userPath)
     .addOption(
       new Option("--recording <file>", "play its conversations or runs to every loop")

@@ -43,3 +43,10 @@ export function meanInFlight(spans: readonly Span[], window: Span): number {
   );
   return inWindowMs / (window.end - window.start);
 }
+
+/** Milliseconds on a clock that all processes of the machine share. */
+export function machineMs(): number {
+  return performance.now() + CLOCK_OFFSET_MS;
+}
+
+export const CLOCK_OFFSET_MS: number = Number(process.hrtime.bigint()) / 1e6 - performance.now();

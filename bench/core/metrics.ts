@@ -122,10 +122,11 @@ export function declareMetrics<Group extends Record<string, Metric>>(group: Grou
   return group;
 }
 
-/** These names hold a size, a package, a part of a prompt or the cause of a cache miss. */
+/** These names hold a size, a package, a part of a prompt or of a turn, or the cause of a cache miss. */
 type NameWithArgument =
   | `bytesAt${number}Steps`
   | `profileShare:${string}`
+  | `turnMs:${string}`
   | `surplus${string}Tokens`
   | `${string}${"Misses" | "LostTokens" | "LostCost"}`;
 

@@ -10,6 +10,11 @@ import { keepSecret } from "./terminal.ts";
 
 export type Settings = Readonly<Record<string, string | undefined>>;
 
+/** It is too plain to be taken for a secret, which would be struck from what is printed. */
+export const DUMMY_KEY = "dummy-key";
+/** How the keys of OpenAI and its imitators, Groq, xAI, Hugging Face, Google, AWS and others begin. */
+export const KEY_START = "(?:c?sk-|gsk_|xai-|hf_|pplx-|nvapi-|lsv2_|AIza|A[KS]IA)";
+
 /** The setting that says where each key belongs. */
 export const KEY_ADDRESSES = {
   LLM_API_KEY: "LLM_BASE_URL",

@@ -47,10 +47,10 @@ export function outputOf(cwd: string, program: string, ...args: string[]): strin
 }
 
 /** Exiting ends the child processes. Files are written in one synchronous step, so none is torn. */
-export function exitOnSignals(): void {
+export function exitOnSignals(what = "What was unfinished is not stored."): void {
   for (const signal of ["SIGINT", "SIGTERM", "SIGHUP"] as const) {
     process.on(signal, () => {
-      notify("loop-bench: interrupted. What was unfinished is not stored.");
+      notify(`loop-bench: interrupted. ${what}`);
       process.exit(128 + constants.signals[signal]);
     });
   }

@@ -1,8 +1,8 @@
 // What the server hands to a backend, and what it gets back.
 
-import type { ServerResponse } from "node:http";
+import type { IncomingHttpHeaders, ServerResponse } from "node:http";
 import type { Reported } from "../traffic/response.ts";
-import { runOf } from "./ledger.ts";
+import type { Place } from "../traffic/turns.ts";
 import type { Prompt, PromptReader } from "./prompt.ts";
 import type { Protocol, ReadRequest } from "./protocols/protocol.ts";
 import { type Cue, type Rehearsal, readAs } from "./rehearsal.ts";
@@ -14,6 +14,8 @@ export interface Arrival {
   readonly body: Buffer;
   readonly protocol: Protocol;
   readonly receivedAt: number;
+  /** It is set for a request that was meant for an outside host. */
+  readonly url?: URL;
 }
 
 /**
@@ -26,6 +28,14 @@ export class Call implements Arrival {
   readonly protocol: Protocol;
   readonly receivedAt: number;
   conversation: string;
+  /** The id of the run that its header names, which its body may hold too. */
+  run = "";
+  /** Where it stands in the recording that is played. */
+  place: Place | undefined;
+  /** Its number among the plays of its conversation. */
+  play = 0;
+  /** Chooses its delay, in place of its conversation and its number. */
+  delayKey: string | undefined;
   number = 1;
   attempt = 1;
   /** It is set while a trial is rehearsed, and the backend may then keep its answer there. */
@@ -53,9 +63,7 @@ export class Call implements Arrival {
   }
 
   get read(): ReadRequest {
-    this.#read ??= this.cue
-      ? readAs(runOf(this.conversation), this.cue)
-      : this.protocol.readRequest(this.json);
+    this.#read ??= this.cue ? readAs(this.run, this.cue) : this.protocol.readRequest(this.json);
     return this.#read;
   }
 
@@ -101,13 +109,19 @@ export interface Served extends Reported {
   readonly rehearsed?: boolean;
   /** A recording of conversations was played, and the call had no place in it. */
   readonly unmatched?: boolean;
-  /** Stands for the recorded reply that went out whole. */
-  readonly replyKey?: number;
-  /** That reply is the last recorded one of its turn. */
+  /** The reply is the recorded answer of a turn, and went out whole. */
   readonly endsTurn?: boolean;
+  /** The tools that the reply asked for. */
+  readonly tools?: readonly string[];
 }
 
 /** What answers behind the gateway. It may throw a `Refusal` before it starts to respond. */
 export type Backend = (call: Call, response: ServerResponse) => Promise<Served>;
+
+/** Is told of a response as it begins, and gives the function that gets each piece of it. */
+export type Tap = (status: number, headers: IncomingHttpHeaders) => (chunk: Buffer) => void;
+
+/** What answers a request that is no model call. It may throw a `Refusal` too. */
+export type PassOn = (arrival: Arrival, response: ServerResponse, tap?: Tap) => Promise<Served>;
 
 export const CLIENT_LEFT = "The client hung up before the response was complete.";

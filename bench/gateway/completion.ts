@@ -10,8 +10,11 @@ const TOKENS_PER_DELTA = 4;
 let completions = 0;
 
 /** Counts what the provider did not report. Nothing is read from the cache yet. */
-export function completionOf(reply: RecordedReply, { prompt, tokenizer }: Call): Completion {
-  const { message, reasoning, cutOff, chunks, usage } = reply;
+export function completionOf(
+  reply: RecordedReply,
+  { prompt, tokenizer, protocol }: Call,
+): Completion {
+  const { message, reasoning, reasoningTokens, native, cutOff, chunks, usage } = reply;
   const { text, toolCalls: calls } = message;
   const written = [reasoning ?? "", text, ...calls.flatMap((call) => [call.name, call.arguments])];
   return {
@@ -23,6 +26,8 @@ export function completionOf(reply: RecordedReply, { prompt, tokenizer }: Call):
     inputTokens: usage?.input ?? prompt.tokenCount,
     cachedTokens: 0,
     outputTokens: usage?.output ?? written.reduce((sum, part) => sum + tokenizer.count(part), 0),
+    reasoningTokens,
+    native: native?.path === protocol.path ? native : undefined,
     chunks,
   };
 }

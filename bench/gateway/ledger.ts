@@ -1,4 +1,5 @@
 import { NO_USAGE, type Usage } from "../../shared/agent/usage.ts";
+import type { Span } from "../core/load.ts";
 import { sum } from "../core/statistics.ts";
 import { type Prompt, type Signature, samePrompt } from "./prompt.ts";
 import { sumTotals, type Totals, totalsOfCall } from "./totals.ts";
@@ -14,8 +15,10 @@ export interface Entry {
   unmatched?: boolean;
   plannedMs?: number;
   /** From the arrival of the request to the end of its reply. */
-  served?: { readonly start: number; readonly end: number };
+  served?: Span;
   answered?: boolean;
+  /** It was recorded after the answer, so the user does not wait for it. */
+  isLate?: boolean;
 }
 
 /** The conversation of a call that names none. */
@@ -28,6 +31,7 @@ export function runOf(conversation: string): string {
 /** The account of every request, by conversation. A run is the conversations "<run id>/...". */
 export class Ledger {
   readonly #runs = new Map<string, Map<string, Entry[]>>();
+  readonly #waits = new Map<string, Span[]>();
   readonly #deferred: (() => void)[] = [];
   /** The path and the cause of the latest request that was refused. */
   refused: string | undefined;
@@ -63,6 +67,11 @@ export class Ledger {
     return entry;
   }
 
+  /** Notes the time that a run waited for the replay of an outside request. */
+  waited(runId: string, span: Span): void {
+    this.#waits.set(runId, [...(this.#waits.get(runId) ?? []), span]);
+  }
+
   conversationsOf(runId: string): ReadonlyMap<string, readonly Entry[]> {
     this.settle();
     return this.#runs.get(runId) ?? new Map();
@@ -70,27 +79,35 @@ export class Ledger {
 
   totals(runIds: readonly string[]): Totals {
     const runs = runIds.map((id) => [...this.conversationsOf(id).values()].flat());
-    const servedMs = sum(runs.map((own, at) => servedMsOf(own, runIds[at] !== UNNAMED)));
-    return { ...sumTotals(runs.flat().map(totalsOfEntry)), servedMs };
+    const totals = sumTotals(runs.flat().map(totalsOfEntry));
+    let [servedMs, plannedMs] = [0, 0];
+    for (const [at, id] of runIds.entries()) {
+      const awaited = runs[at]?.filter(({ isLate }) => !isLate) ?? [];
+      const calls = awaited.flatMap(({ served }) => served ?? []);
+      const apart = sum(calls.map(({ start, end }) => end - start));
+      servedMs += id === UNNAMED ? apart : coveredMs(calls);
+      plannedMs += sum(awaited.map((entry) => entry.plannedMs ?? 0));
+      if (id !== UNNAMED)
+        plannedMs += coveredMs([...calls, ...(this.#waits.get(id) ?? [])]) - apart;
+    }
+    return { ...totals, servedMs, plannedMs };
   }
 }
 
-function totalsOfEntry({ usage, answered, unmatched, plannedMs = 0 }: Entry): Totals {
+function totalsOfEntry({ usage, answered, unmatched }: Entry): Totals {
   return {
     ...totalsOfCall(usage),
     callsWithoutUsage: answered && usage.input === null ? 1 : 0,
     unmatchedCalls: unmatched ? 1 : 0,
-    plannedMs,
   };
 }
 
-/** One run waits once for calls that overlap. */
-function servedMsOf(entries: readonly Entry[], isOneRun: boolean): number {
-  const spans = entries.flatMap(({ served }) => served ?? []).sort((a, b) => a.start - b.start);
+/** One run waits once for requests that overlap. */
+function coveredMs(spans: readonly Span[]): number {
   let [total, reached] = [0, 0];
-  for (const { start, end } of spans) {
+  for (const { start, end } of spans.toSorted((a, b) => a.start - b.start)) {
     total += Math.max(0, end - Math.max(start, reached));
-    if (isOneRun) reached = Math.max(reached, end);
+    reached = Math.max(reached, end);
   }
   return total;
 }

@@ -9,6 +9,10 @@ export interface Playback {
   readonly writes: readonly { atMs: number; text: string }[];
   /** The connection is cut after the last write. */
   readonly broken?: boolean;
+  /** The response goes on after the last write, until the client leaves. */
+  readonly open?: boolean;
+  /** It is set where the only write stands for bytes. */
+  readonly encoding?: "base64";
 }
 
 export const JSON_HEADERS = { "content-type": "application/json" };
@@ -19,9 +23,10 @@ const MAX_TICK_MS = 4;
 
 /** Sends each write when it is due. Gives how late the latest one left, or null if the client went away first. */
 export function play(
-  { status, headers, writes, broken }: Playback,
+  { status, headers, writes, broken, open, encoding }: Playback,
   receivedAt: number,
   response: ServerResponse,
+  onBegin?: () => void,
 ): Promise<number | null> {
   return new Promise((resolve) => {
     let next = 0;
@@ -42,14 +47,18 @@ export function play(
       }
       const upcoming = writes[next];
       const isFirst = !response.headersSent;
-      if (isFirst && (text || !upcoming)) response.writeHead(status, headers);
+      if (isFirst && (text || !upcoming)) {
+        response.writeHead(status, headers);
+        onBegin?.();
+      }
       if (upcoming) {
         if (text) send(response, text, isFirst);
         const tick = tickBefore(writes, next);
         at(Math.ceil((receivedAt + upcoming.atMs - 0.5) / tick) * tick, sendDue);
       } else {
         if (broken) response.write(text, () => response.destroy());
-        else response.end(text);
+        else if (open) response.write(text, () => response.flushHeaders());
+        else response.end(text, encoding ?? "utf8");
         resolve(latenessMs);
       }
     }

@@ -2,7 +2,6 @@
 import { hashText } from "../../shared/random.ts";
 import { canonicalJson, isRecord } from "../../shared/text/strings.ts";
 import { Refusal } from "../core/http.ts";
-import { withoutTags } from "../traffic/tag.ts";
 import { pieceOfBlock } from "./framing/blocks.ts";
 import type { Framing, Piece, Steering } from "./framing/framing.ts";
 import type { ChatMessage, ChatRequest } from "./request.ts";
@@ -127,12 +126,7 @@ export function hashOn(
   contentBlocks += calls;
   if (opensRun) mergedBlocks++;
   for (let index = 0; index < pieces.length; index++) {
-    let piece = pieces[index] as Piece;
-    if (message?.role === "user") {
-      // The bench's own tags make two prompts differ, but are not counted as the user's tokens.
-      const { tags, text } = withoutTags(piece.text);
-      if (tags) [piece, low] = [{ ...piece, text }, low ^ hashText(tags)];
-    }
+    const piece = pieces[index] as Piece;
     if (tokenCount + piece.extraTokens > MAX_TOKENS) {
       const text = `The maximum context length is far below this prompt's ${tokenCount + piece.extraTokens} tokens.`;
       throw new Refusal(400, "context_length_exceeded", text);

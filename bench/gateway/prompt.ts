@@ -30,6 +30,13 @@ export interface Prompt {
   /** Prompts share a cache only if they have the same scope, which is a hash of the model and more. */
   readonly scope: number;
   readonly content: Prefix;
+  /** It is set where all after the first tokens belongs to one play, which no other may read. */
+  readonly own?: { readonly sharedTokens: number; readonly play: number };
+}
+
+/** The key under which a cache holds the prompt's prefix of so many tokens. */
+export function cacheKey({ scope, own }: Prompt, key: number, tokenCount: number): number {
+  return key - scope - (own && tokenCount > own.sharedTokens ? own.play * 2 ** 32 : 0);
 }
 
 /** What tells one prompt from another. */

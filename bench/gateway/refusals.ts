@@ -3,8 +3,27 @@ import { type ServerResponse, STATUS_CODES } from "node:http";
 import type { Duplex } from "node:stream";
 import { errorText } from "../../shared/text/strings.ts";
 import { Refusal } from "../core/http.ts";
+import type { Arrival } from "./call.ts";
 import { JSON_HEADERS } from "./playback.ts";
 import type { Protocol } from "./protocols/protocol.ts";
+
+/** The codes for an outside request whose host has no recording, that matches none of it, or whose real host gave no response. */
+export const UNKNOWN_HOST = "unknown_host";
+export const NOT_RECORDED = "request_not_recorded";
+export const UNREACHABLE = "host_unreachable";
+
+/** Clients do not retry these statuses, and a retry would be timed as the agent's own work. */
+export function notServed({ url }: Arrival): Refusal {
+  if (url)
+    return new Refusal(
+      403,
+      UNKNOWN_HOST,
+      "loop-bench refused this request, since the run is sealed.",
+    );
+  const message =
+    "The gateway has no such path. It serves POST /v1/chat/completions, /v1/responses and /v1/messages, and what its recording holds. The gateway command passes other paths on to a provider, if it has one.";
+  return new Refusal(404, "not_found", message);
+}
 
 export function refuse(response: ServerResponse, protocol: Protocol, error: unknown): Refusal {
   const refusal = refusalFor(error);

@@ -4,7 +4,7 @@ import { crc32 } from "node:zlib";
 import { LRUCache } from "lru-cache";
 import type { Usage } from "../../shared/agent/usage.ts";
 import type { RecordedReply } from "../traffic/conversation.ts";
-import { runOf } from "./ledger.ts";
+import type { Place } from "../traffic/turns.ts";
 import type { Prompt, Signature } from "./prompt.ts";
 import type { Completion, Protocol, ReadRequest } from "./protocols/protocol.ts";
 import type { ChatMessage } from "./request.ts";
@@ -13,7 +13,8 @@ import type { ChatMessage } from "./request.ts";
 export interface Answer {
   /** Its counts are those of the call for which it was made. */
   readonly completion: Completion;
-  readonly recorded: (RecordedReply & { readonly endsTurn?: boolean }) | undefined;
+  readonly recorded: RecordedReply | undefined;
+  readonly place: Place | undefined;
   readonly counted: Counted;
   /** The reply as it is sent, for each size of a stream's deltas. */
   readonly texts: Map<number | undefined, readonly string[]>;
@@ -30,7 +31,7 @@ interface Sent {
 }
 
 interface Read extends Sent {
-  readonly conversation: string;
+  readonly run: string;
   readonly read: ReadRequest;
   readonly prompt: Prompt;
 }
@@ -60,7 +61,7 @@ export class Rehearsal {
   /** Gives undefined unless every byte but the run's id is that of a rehearsed request. */
   find({ body, protocol }: Sent, run: string): Cue | undefined {
     const parts = cutAt(run, body);
-    const cue = this.#cues.get(keyOf(parts));
+    const cue = this.#cues.get(keyOf(parts, run));
     const isSame =
       cue?.protocol === protocol &&
       cue.parts.length === parts.length &&
@@ -69,14 +70,14 @@ export class Rehearsal {
   }
 
   /** Keeps nothing that would be wrong for another run: a reply that names this one, or one that a later request may refer to. */
-  keep({ body, protocol, conversation, read, prompt }: Read, answer: Answer): void {
-    const run = runOf(conversation);
+  keep({ body, protocol, run, read, prompt }: Read, answer: Answer): void {
     const { reasoning, text, calls } = answer.completion;
-    if (!this.#mayRepeat(read) || JSON.stringify([reasoning, text, calls]).includes(run)) return;
+    if (!this.#mayRepeat(read) || (run && JSON.stringify([reasoning, text, calls]).includes(run)))
+      return;
     const parts = cutAt(run, body);
     const { content: _tree, ...signature } = prompt;
     const cue = { protocol, run, parts, read, signature, answer };
-    this.#cues.set(keyOf(parts), cue, { size: body.length + BYTES_PER_ANSWER });
+    this.#cues.set(keyOf(parts, run), cue, { size: body.length + BYTES_PER_ANSWER });
   }
 
   /** Hears of each request that is answered in full. */
@@ -98,7 +99,7 @@ function isReply({ role }: ChatMessage): boolean {
 
 /** The rehearsed request, as this run sent it. */
 export function readAs(run: string, { read, run: rehearsed }: Cue): ReadRequest {
-  return { ...read, request: renamed(read.request, rehearsed, run) };
+  return run === rehearsed ? read : { ...read, request: renamed(read.request, rehearsed, run) };
 }
 
 const nameless = new WeakSet<object>();
@@ -129,6 +130,7 @@ function cutAt(run: string, body: Buffer): Buffer[] {
   return parts;
 }
 
-function keyOf(parts: readonly Buffer[]): number {
-  return parts.reduce((sum, part) => crc32(part, sum), 0) | 0;
+/** An agent names no run, and so never has the cue of a loop. */
+function keyOf(parts: readonly Buffer[], run: string): number {
+  return parts.reduce((sum, part) => crc32(part, sum), run ? 0 : 1) | 0;
 }

@@ -3,17 +3,16 @@ import { createServer, type IncomingMessage, type ServerResponse } from "node:ht
 import type { AddressInfo } from "node:net";
 import { NO_USAGE } from "../../shared/agent/usage.ts";
 import { CONVERSATION_HEADER } from "../../shared/model/endpoint.ts";
-import { checkCaller, Refusal, readBody } from "../core/http.ts";
+import { checkCaller, type Refusal, readBody } from "../core/http.ts";
 import { keepCallerSecret } from "../core/terminal.ts";
-import { playInBytes } from "../traffic/tag.ts";
 import { type Exposure, tokenCheck } from "./access.ts";
-import { type Arrival, type Backend, Call, type Served } from "./call.ts";
+import { type Arrival, type Backend, Call, type PassOn, type Served } from "./call.ts";
 import { Ledger, runOf, UNNAMED } from "./ledger.ts";
 import { JSON_HEADERS } from "./playback.ts";
-import { Plays } from "./plays.ts";
+import type { Plays } from "./plays.ts";
 import { PromptReader } from "./prompt.ts";
 import { createProtocols, type Route, routeOf } from "./protocols/index.ts";
-import { refuse, refuseBrokenHttp } from "./refusals.ts";
+import { notServed, refuse, refuseBrokenHttp } from "./refusals.ts";
 import type { Rehearsal } from "./rehearsal.ts";
 import { jsonOf } from "./request.ts";
 import { keysIn } from "./vendors.ts";
@@ -28,7 +27,17 @@ export interface GatewayOptions {
   /** Is told how each request ended. The gateway then keeps no ledger of prompts. */
   readonly meter?: (outcome: Outcome) => void;
   /** Answers every path that is not a model's. Without it, those are refused. */
-  readonly passOn?: (arrival: Arrival, response: ServerResponse) => Promise<Served>;
+  readonly passOn?: PassOn;
+  /** Answers those paths from a recording, where there is no `passOn`. */
+  readonly outside?: PassOn;
+}
+
+/** What the gateway has for one trial. */
+export interface Trial extends Pick<GatewayOptions, "outside"> {
+  readonly ledger?: Ledger;
+  readonly rehearsal?: Rehearsal;
+  /** It is set where conversations are played. */
+  readonly plays?: Plays;
 }
 
 /** How a request ended, whether it was answered, refused or cut off. */
@@ -57,11 +66,10 @@ const METERING_TOKENS = 4_000_000;
 /** An HTTP server that stands for a provider, and keeps a ledger of all that passes. */
 export class Gateway {
   ledger = new Ledger();
-  plays = new Plays();
   onServed: ((served: Served) => void) | undefined;
   #backend: Backend;
   #reader: PromptReader | undefined;
-  #rehearsal: Rehearsal | undefined;
+  #trial: Trial;
   #requests = 0;
   #closing = false;
   readonly #options: GatewayOptions;
@@ -79,6 +87,7 @@ export class Gateway {
   private constructor(backend: Backend, options: GatewayOptions) {
     this.#backend = backend;
     this.#options = options;
+    this.#trial = options;
     if (options.exposure && options.passOn)
       throw new Error("a gateway that forwards stays on loopback");
     this.#checkCaller = options.exposure
@@ -114,11 +123,10 @@ export class Gateway {
   }
 
   /** Starts afresh. Prompts are forgotten too, or the loop that goes second would be served faster. */
-  reset(backend: Backend, rehearsal?: Rehearsal): void {
+  reset(backend: Backend, trial: Trial = {}): void {
     this.#backend = backend;
-    this.#rehearsal = rehearsal;
-    this.ledger = new Ledger();
-    this.plays = new Plays();
+    this.#trial = trial;
+    this.ledger = trial.ledger ?? new Ledger();
     this.#forgetPrompts();
   }
 
@@ -143,23 +151,32 @@ export class Gateway {
     return this.#reader;
   };
 
-  /** Answers a request, and gives the refusal if there was one. */
-  async serve(incoming: IncomingMessage, response: ServerResponse): Promise<Refusal | undefined> {
+  /** Answers a request, and gives the refusal if there was one. `outside` is the address that it was meant for, if not the gateway's. */
+  async serve(
+    incoming: IncomingMessage,
+    response: ServerResponse,
+    outside?: URL,
+  ): Promise<Refusal | undefined> {
     const receivedAt = performance.now();
     const { method, url = "", headers } = incoming;
     const { pages, meter } = this.#options;
     const [path = ""] = url.split("?", 1);
-    if (path === "/favicon.ico") return void response.writeHead(204).end(); // Beside the ledger.
-    const route = routeOf(this.#protocols, { method, path, headers });
-    const page = method === "GET" && pages?.get(path);
+    if (path === "/favicon.ico" && !outside) return void response.writeHead(204).end(); // Beside the ledger.
+    const route = routeOf(this.#protocols, { method, path: outside ? "" : path, headers });
+    const page = method === "GET" && !outside && pages?.get(path);
     const number = page ? 0 : ++this.#requests;
     let served: Served;
     let refusal: Refusal | undefined;
     try {
-      this.#checkCaller(incoming);
+      if (!outside) this.#checkCaller(incoming);
       if (page) return void response.writeHead(200, JSON_HEADERS).end(JSON.stringify(page()));
       if (meter) for (const key of keysIn(headers)) keepCallerSecret(key);
-      served = await this.#readAndServe(incoming, response, { route, number, receivedAt });
+      served = await this.#readAndServe(incoming, response, {
+        route,
+        number,
+        receivedAt,
+        url: outside,
+      });
     } catch (error) {
       refusal = refuse(response, route.protocol, error);
       served = { usage: NO_USAGE, failure: refusal.message };
@@ -183,12 +200,17 @@ export class Gateway {
   #readAndServe(
     incoming: IncomingMessage,
     response: ServerResponse,
-    { route, number, receivedAt }: { route: Route; number: number; receivedAt: number },
+    {
+      route,
+      number,
+      receivedAt,
+      url,
+    }: { route: Route; number: number } & Pick<Arrival, "receivedAt" | "url">,
   ): Promise<Served> {
     const { passOn } = this.#options;
     const limit = passOn ? MAX_FORWARDED_BYTES : MAX_REQUEST_BYTES;
     return readBody(incoming, limit, "request_too_large").then((body) => {
-      const arrival = { body, protocol: route.protocol, receivedAt };
+      const arrival = { body, protocol: route.protocol, receivedAt, url };
       if (route.kind !== "model")
         return passOn?.(arrival, response) ?? this.#serveOther(arrival, route, response);
       const key = incoming.headers[CONVERSATION_HEADER]?.toString();
@@ -205,49 +227,65 @@ export class Gateway {
       call.number = number;
       return this.#backend(call, response);
     }
-    const { ledger, plays } = this;
+    const { ledger } = this;
     const { cue } = call;
     if (!cue) ledger.settle(); // This call must meet the cache as all earlier ones left it.
     const signature = cue?.signature ?? call.prompt;
-    if (!cue && key === undefined) call.conversation = plays.conversationOf(call) ?? UNNAMED;
+    const seated = this.#trial.plays?.seat(call, key);
     const entry = ledger.open(call.conversation, signature);
     if (cue) ledger.defer(() => Object.assign(entry, { prompt: call.prompt }));
     call.number = entry.number;
     call.attempt = entry.attempt;
-    const served = await this.#backend(call, response);
+    const served = await this.#backend(call, response).catch((error: unknown) => {
+      seated?.({ usage: NO_USAGE });
+      throw error;
+    });
+    seated?.(served);
     entry.usage = served.usage;
     entry.unmatched = served.unmatched;
     entry.plannedMs = served.plannedMs;
     entry.served = { start: call.receivedAt, end: performance.now() };
+    entry.isLate = call.place?.call?.late;
     entry.answered = response.writableEnded && response.statusCode < 300 && !served.failure;
-    if (key === undefined) plays.served(call, served);
     this.onServed?.(served);
     return served;
   }
 
   #callOf(arrival: Arrival, key: string | undefined): Call {
-    const rehearsal = this.#rehearsal;
-    if (!rehearsal) return new Call(arrival, key ?? UNNAMED, this.#prompts);
-    const play = key === undefined && playInBytes(arrival.body);
-    const conversation = key ?? (play ? this.plays.keyOf(play) : UNNAMED);
-    const cue = rehearsal.find(arrival, runOf(conversation));
+    const { rehearsal, plays } = this.#trial;
+    const conversation = key ?? UNNAMED;
+    if (!rehearsal) return new Call(arrival, conversation, this.#prompts);
+    const run = key === undefined ? "" : runOf(key);
+    const found = rehearsal.find(arrival, run);
+    const { place } = found?.answer ?? {};
+    // Two conversations may begin with the same request.
+    const cue = !place || plays?.expects(place, key) ? found : undefined;
     const prompts = this.#prompts();
     const call = new Call(
       cue ? { ...arrival, body: NO_BODY } : arrival,
       conversation,
       () => prompts,
     );
-    return Object.assign(call, { rehearsal, cue, later: this.ledger.defer });
+    return Object.assign(call, {
+      run,
+      rehearsal,
+      cue,
+      place: cue && place,
+      later: this.ledger.defer,
+    });
   }
 
-  #serveOther({ body }: Arrival, { kind, protocol }: Route, response: ServerResponse): Served {
+  #serveOther(
+    arrival: Arrival,
+    { kind, protocol }: Route,
+    response: ServerResponse,
+  ): Served | Promise<Served> {
     if (kind !== "counting") {
-      const routes = this.#protocols.map(({ path }) => `POST /v1${path}`).join(", ");
-      const message = `The gateway has no such path. It serves ${routes}. The gateway command passes other paths on to a provider, if it has one.`;
-      throw new Refusal(404, "not_found", message);
+      if (!this.#trial.outside) throw notServed(arrival);
+      return this.#trial.outside(arrival, response);
     }
     const { defaults, reply } = protocol.counting ?? {};
-    const { request } = protocol.readRequest({ ...defaults, ...(jsonOf(body) as object) });
+    const { request } = protocol.readRequest({ ...defaults, ...(jsonOf(arrival.body) as object) });
     const { tokenCount } = this.#prompts().read(request, protocol.vendor, protocol.path);
     response
       .writeHead(200, JSON_HEADERS)

@@ -6,7 +6,8 @@ import type { Backend } from "./call.ts";
 import { MissWatch } from "./diagnosis/watch.ts";
 import { Gateway, type GatewayOptions } from "./server.ts";
 
-export interface StandaloneSettings extends Pick<GatewayOptions, "port" | "exposure" | "passOn"> {
+export interface StandaloneSettings
+  extends Pick<GatewayOptions, "port" | "exposure" | "passOn" | "outside"> {
   readonly backend: Backend;
   /** The pace of the replies, which the ledger names. */
   readonly profile?: string;
@@ -51,6 +52,7 @@ export async function startStandalone(settings: StandaloneSettings): Promise<Sta
     exposure,
     pages,
     passOn,
+    outside: settings.outside,
     meter: account.ended,
   });
   return {

@@ -24,7 +24,7 @@ export interface Totals {
   readonly cost: number | null;
   /** The calls that reported both input and cached tokens, even as zero, and the sums of those. */
   readonly cacheReports: Readonly<Record<"calls" | "input" | "cacheRead", number>>;
-  /** The time that the replies were planned to take, which no loop could have avoided. */
+  /** The time that the replies and the outside responses were planned to take, which no loop could have avoided. */
   readonly plannedMs: number;
   /** The time spent waiting for replies. Calls that are known to be of one run count once where they overlap. */
   readonly servedMs: number;

@@ -6,14 +6,15 @@ import { checkReplaceable, holdFolder, writeOwn } from "../core/own-files.ts";
 import { whereTyped } from "../core/paths.ts";
 import { type Budget, budgetName } from "../gate/budgets.ts";
 import { kindOf } from "../registry.ts";
-import type { AgentFile } from "../runner/contestants/agent-file.ts";
 import {
-  type HistoryMessage,
-  historyIn,
-  OWN_NAMES,
-  placeholdersIn,
-} from "../runner/contestants/placeholders.ts";
+  type AgentFile,
+  type AgentRequest,
+  originOf,
+  variablesOf,
+} from "../runner/contestants/agent-file.ts";
+import { placeholdersIn } from "../runner/contestants/dialogue.js";
 import type { ConversationRecording } from "../traffic/recording.ts";
+import { saidIn } from "../traffic/script.ts";
 import { select } from "../traffic/selection.ts";
 
 /** An item of conversations.json. */
@@ -21,18 +22,20 @@ export interface PlayedConversation {
   /** Its position in the recording. */
   readonly number: number;
   readonly turns: readonly {
-    readonly messages: readonly HistoryMessage[];
+    readonly messages: ReturnType<typeof saidIn>;
     readonly answer?: string;
+    /** Whether a recorded call gives the answer. */
+    readonly isAsked: boolean;
     readonly pacedMs: number;
   }[];
 }
 
 /** plan.json. */
 export interface Plan {
-  readonly request: Omit<NonNullable<AgentFile["request"]>, "url"> & { readonly path: string };
+  /** The agent file's fields. Each URL is only a path. */
+  readonly file: Pick<AgentFile, "open" | "request" | "history">;
   /** The environment variables that the request names. Their values are never exported. */
   readonly variables: readonly string[];
-  readonly historyHasMessage: boolean;
   readonly thinkMs: number;
   /** What a merge learns of the test from its samples. */
   readonly tags: Readonly<Record<string, string>>;
@@ -79,22 +82,26 @@ export async function exportK6(
   const conversations = scripts.map(
     ({ number, turns }): PlayedConversation => ({
       number,
-      turns: turns.map(({ messages, answer, pacedMs }) => ({
-        messages: historyIn(messages),
-        answer,
-        pacedMs,
+      turns: turns.map((turn) => ({
+        messages: saidIn(turn),
+        answer: turn.answer,
+        isAsked: turn.answer !== undefined && turn.runs.length > 0,
+        pacedMs: turn.pacedMs,
       })),
     }),
   );
 
-  const { url, ...rest } = agent.request;
-  const request = { ...rest, path: url.replace(/^[^/]*\/\/[^/?]*/, "") };
-  const names = placeholdersIn(request);
+  const [open, request] = [agent.open, agent.request].map(
+    (one): AgentRequest | undefined => one && { ...one, url: one.url.slice(originOf(one).length) },
+  );
+  const file = { open, request, history: agent.history };
   const { thresholds, leftOut } = thresholdsOf(agent, settings);
   const plan: Plan = {
-    request,
-    variables: [...new Set(names)].filter((name) => name === "PORT" || !OWN_NAMES.includes(name)),
-    historyHasMessage: !names.includes("MESSAGE"),
+    file,
+    variables: [
+      ...variablesOf({ ...agent, ...file }),
+      ...(placeholdersIn(file).includes("PORT") ? ["PORT"] : []),
+    ],
     thinkMs,
     tags: {
       agent: agent.name,
@@ -110,7 +117,11 @@ export async function exportK6(
   const write = (name: string, text: string): void => writeOwn(join(settings.out, name), text);
   const wellFormed = (_: string, value: unknown): unknown =>
     typeof value === "string" ? value.toWellFormed() : value;
-  write("script.js", readFileSync(new URL("script.js", import.meta.url), "utf8"));
+  const textOf = (path: string): string => readFileSync(new URL(path, import.meta.url), "utf8");
+  write(
+    "script.js",
+    textOf("script.js").replace(/^import .* from "(\..*)";$/m, (_line, path) => textOf(path)),
+  );
   write("conversations.json", JSON.stringify({ conversations }, wellFormed));
   write("plan.json", JSON.stringify(plan, null, 2));
   return { plan, leftOut };

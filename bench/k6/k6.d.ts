@@ -23,6 +23,7 @@ declare module "k6/execution" {
 declare module "k6/http" {
   export interface Response {
     readonly status: number;
+    readonly body: string | null;
     readonly timings: { readonly blocked: number; readonly duration: number };
   }
   const http: {

@@ -7,9 +7,9 @@ import { SharedArray } from "k6/data";
 import execution from "k6/execution";
 import http from "k6/http";
 import { Counter, Trend } from "k6/metrics";
+import { Dialogue, filledRequest } from "../runner/contestants/dialogue.js";
 
 /** @import { Plan, PlayedConversation } from "./export.ts" */
-/** @typedef {Record<string, string | object[] | undefined>} Values */
 
 /** @type {Record<string, string | undefined>} */
 const env = Reflect.get(globalThis, "__ENV");
@@ -63,103 +63,56 @@ export function setup() {
 export default function playConversation() {
   // No two iterations of a test have the same number, whichever execution segment they run in.
   const iteration = execution.scenario.iterationInTest;
-  const { number, turns } = /** @type {PlayedConversation} */ (
+  const { turns } = /** @type {PlayedConversation} */ (
     conversations[iteration % conversations.length]
   );
   // A conversation stays with one replica, which may hold its thread and its prompt cache.
   const origin = origins[iteration % origins.length] ?? "";
-  // The play is named as `loop-bench run` names it, so that both send the same number of tokens.
-  const tag = `[conversation ${number}, play s1r1c1-${iteration + 1}]\n`;
-  const known = { ...env, CONVERSATION: crypto.randomUUID() };
+  const dialogue = new Dialogue(plan.file, env, () => crypto.randomUUID());
   started.add(iteration, {
     ...plan.tags,
     vus: String(execution.instance.vusInitialized),
     segment: execution.test.options.executionSegment ?? "0:1",
   });
 
-  const history = [];
   let totalMs = 0;
-  for (const [index, { messages, answer, pacedMs }] of turns.entries()) {
-    if (index > 0 && plan.thinkMs) sleep(plan.thinkMs / 1000);
-    for (const { role, content } of messages) {
-      history.push({ role, content: role === "user" ? tag + content : content });
+  try {
+    if (plan.file.open && !dialogue.opensWithTurn) send(origin, dialogue, timeoutMs);
+    for (const [index, { messages, answer = "", isAsked, pacedMs }] of turns.entries()) {
+      if (index > 0 && plan.thinkMs) sleep(plan.thinkMs / 1000);
+      for (const said of messages) dialogue.add(said);
+      const ms = send(origin, dialogue, timeoutMs + pacedMs);
+      turnDuration.add(ms);
+      totalMs += ms;
+      if (isAsked) recordedAnswers.add(1);
+      dialogue.add({ role: "assistant", content: answer });
     }
-    const at = history.map(({ role }) => role).lastIndexOf("user");
-    const HISTORY = plan.historyHasMessage ? history : history.slice(0, at);
-    const values = { ...known, MESSAGE: history[at]?.content, HISTORY };
-    let ms = 0;
-    try {
-      ms = send(origin, values, timeoutMs + pacedMs);
-    } catch (error) {
-      // An error ends with its cause, such as "connection refused". The URL comes before that.
-      const cause = String(error).split(": ").pop() ?? "";
-      console.warn(`A conversation failed: ${cause}`);
-      failed.add(1, { cause });
-      return;
-    }
-    turnDuration.add(ms);
-    totalMs += ms;
-    if (answer !== undefined) recordedAnswers.add(1);
-    history.push({ role: "assistant", content: answer ?? "" });
+  } catch (error) {
+    // An error ends with its cause, such as "connection refused". The URL comes before that.
+    const cause = String(error).split(": ").pop() ?? "";
+    console.warn(`A conversation failed: ${cause}`);
+    failed.add(1, { cause });
+    return;
   }
   conversationDuration.add(totalMs);
   failed.add(0);
 }
 
 /**
+ * k6 keeps the cookies of an iteration by itself.
  * @param {string} origin
- * @param {Values} values
+ * @param {Dialogue} dialogue
  * @param {number} timeout
  * @returns {number} the time of the turn, in milliseconds
  */
-function send(origin, values, timeout) {
-  const { method, path, headers, body } = plan.request;
-  const named = Object.entries(headers).map(([name, value]) => [
-    name.toLowerCase(),
-    filledText(value, values),
-  ]);
-  const type = body === undefined ? {} : { "content-type": "application/json" };
-  const { status, timings } = http.request(
-    method,
-    origin + filledText(path, values, encodeURIComponent),
-    body === undefined ? null : JSON.stringify(filledJson(body, values)),
-    { headers: { ...type, ...Object.fromEntries(named) }, timeout, responseType: "none" },
-  );
-  if (status >= 300) throw new Error(`status ${status}`);
-  return timings.blocked + timings.duration;
-}
-
-/**
- * A value is never read again for placeholders, so what a conversation says stays text.
- * @param {string} template
- * @param {Values} values
- * @param {(text: string) => string} encode
- * @returns {string}
- */
-function filledText(template, values, encode = String) {
-  return template.replace(/\$\{(\w+)\}/g, (_whole, name) => {
-    const value = values[name] ?? "";
-    return encode(typeof value === "string" ? value : JSON.stringify(value));
-  });
-}
-
-/**
- * A string that is only the history becomes its list. In a list, its messages take that place.
- * @param {unknown} template
- * @param {Values} values
- * @returns {unknown}
- */
-function filledJson(template, values) {
-  const history = `\${HISTORY}`;
-  if (typeof template === "string")
-    return template === history ? values.HISTORY : filledText(template, values);
-  if (Array.isArray(template)) {
-    return template.flatMap((item) =>
-      item === history ? values.HISTORY : [filledJson(item, values)],
-    );
-  }
-  if (typeof template !== "object" || template === null) return template;
-  return Object.fromEntries(
-    Object.entries(template).map(([name, value]) => [name, filledJson(value, values)]),
-  );
+function send(origin, dialogue, timeout) {
+  const next = dialogue.next();
+  const request = /** @type {NonNullable<typeof next.request>} */ (next.request);
+  const { url, headers, body = null } = filledRequest(request, next.values);
+  const reply = http.request(request.method, origin + url, body, { headers, timeout });
+  if (reply.status >= 300) throw new Error(`status ${reply.status}`);
+  // What the service said may quote the conversation, and the cause becomes a tag of the samples.
+  const why = dialogue.read(request, reply.body ?? "")?.replace(/ \(.*/s, "");
+  if (why) throw new Error(why);
+  return reply.timings.blocked + reply.timings.duration;
 }

@@ -7,7 +7,7 @@ import type { SimulatorSettings } from "../gateway/backends/simulator.ts";
 import type { CacheName } from "../gateway/cache/models.ts";
 import { type ProfileName, SIMULATED_MODEL } from "../gateway/profiles.ts";
 import type { ConversationRecording, Recording, RunRecording } from "../traffic/recording.ts";
-import type { BackendSpec } from "./host/gateway-host.ts";
+import type { BackendSpec } from "./host/backends.ts";
 
 /** The flags that bear on how a source answers. */
 export interface ModelOptions {

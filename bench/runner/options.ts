@@ -13,7 +13,7 @@ import { namesToHide } from "../registry.ts";
 import type { RecordedRun } from "../traffic/recording.ts";
 import { agentSetupOf } from "./contestants/agent-setup.ts";
 import { contestantOf } from "./contestants/contestant.ts";
-import type { BackendSpec } from "./host/gateway-host.ts";
+import type { BackendSpec } from "./host/backends.ts";
 import type { ModelOptions, ModelSource } from "./model-source.ts";
 import type { Assignment } from "./processes.ts";
 import type { Work } from "./worker/work.ts";

@@ -11,9 +11,12 @@ import { inTime, unlessHung } from "../core/hangs.ts";
 import { notify } from "../core/terminal.ts";
 import type { Shadowed } from "../gateway/cache/shadow.ts";
 import type { Surveyed } from "../gateway/diagnosis/survey.ts";
+import type { TurnStart } from "../gateway/plays.ts";
 import { SIMULATED_MODEL } from "../gateway/profiles.ts";
 import type { Totals } from "../gateway/totals.ts";
+import type { TimeParts } from "../gateway/turn-time.ts";
 import type { LoopName } from "../registry.ts";
+import type { Played } from "../traffic/play.ts";
 import { contestantOf } from "./contestants/contestant.ts";
 import type { GatewayHost, GatewayWindow } from "./host/gateway-host.ts";
 import { Sealing } from "./sealing.ts";
@@ -31,6 +34,8 @@ export type GatewayHandle = Pick<Child<object>, "died"> & {
 export interface Timing extends LoadResult {
   readonly wire: Totals;
   readonly gateway: GatewayWindow;
+  /** Where the time went, summed over the turns of the conversations that did not fail. */
+  readonly timeParts?: TimeParts;
   /** What the prompts were made of and why they missed the cache, where the trial looked at that. */
   readonly surveyed?: Surveyed;
   readonly shadowed?: Shadowed;
@@ -117,7 +122,8 @@ export class Worker {
       {
         ...this.listener,
         ...sending.offered,
-        endTurn: (play: string, replyKey?: number) => gateway?.api.endTurn(play, replyKey),
+        beginTurn: (turn: TurnStart) => gateway?.api.beginTurn(turn),
+        endTurn: (play: string, endMs: number) => gateway?.api.endTurn(play, endMs),
         ...offered,
       },
     );
@@ -149,18 +155,28 @@ export class Worker {
   /** Waits for work that opens and closes a window, and adds what the gateway counted. */
   async time<Result extends Pick<LoadResult, "samples" | "meanInFlight" | "started">>(
     work: Promise<Result>,
-  ): Promise<Result & Pick<Timing, "wire" | "gateway">> {
+  ): Promise<Result & Pick<Timing, "wire" | "gateway" | "timeParts">> {
     const result = await this.watch(work);
     const { api } = this.#gateway as GatewayHandle;
     const ids = result.samples.map(({ id }) => id);
     const { started = ids.length } = result;
     const isOurs = !this.#suspects && !this.#setup.agent;
     const wire = await (isOurs ? api.totals(ids) : api.totalsWithUnkeyed(ids, started));
+    const played = result.samples.flatMap(({ id: play, outcome }) => {
+      const { turnsAt, turnsMs = [] }: Played = outcome;
+      return turnsAt ? { play, turnsAt, turnsMs } : [];
+    });
+    const timeParts = played.length > 0 ? await api.timeParts(played) : undefined;
     const window = await (this.#window as Promise<GatewayWindow>);
     // With one run at a time, the window holds just the timed calls. The gateway hears of its
     // opening a moment late, and in a short window a call that it missed would show.
     const isAlone = result.meanInFlight <= 1 && started <= ids.length + 1;
-    return { ...result, wire, gateway: isAlone ? { ...window, calls: wire.calls } : window };
+    return {
+      ...result,
+      wire,
+      timeParts,
+      gateway: isAlone ? { ...window, calls: wire.calls } : window,
+    };
   }
 
   /** Rejects if the gateway dies, or if code that is not ours hangs. */

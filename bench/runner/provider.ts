@@ -21,6 +21,20 @@ export interface ModelFlags {
   readonly stream?: boolean;
 }
 
+export interface ProviderFlags extends ModelFlags {
+  readonly anthropicBaseUrl?: string;
+}
+
+/** The gateway needs some output limit to keep a cap. */
+export const LIVE_OUTPUT_LIMIT = 4_096;
+/** Each request of an agent names its own model, so the gateway needs no name. */
+export const ANY_MODEL = "default-model";
+/** The variables that the SDKs read, and where they go by default. */
+const OWN_PROVIDERS = [
+  ["LLM_API_KEY", "OPENAI", "https://api.openai.com/v1"],
+  ["LLM_ANTHROPIC_API_KEY", "ANTHROPIC", "https://api.anthropic.com"],
+] as const;
+
 const LIMIT_FIELDS = ["max_tokens", "max_completion_tokens"];
 /** The loops write these themselves. */
 const OWN_FIELDS = ["model", "messages", "tools", "stream", "stream_options", "n"];
@@ -57,6 +71,66 @@ export async function openProvider(
   return { ...fields, baseUrl, model, source };
 }
 
+/** For a gateway that serves an agent, which may have one provider for each vendor's API. */
+export async function openProviders(
+  flags: ProviderFlags,
+  settings: Settings,
+  defaultOutputLimit?: number,
+): Promise<{ endpoint?: Provider; anthropic?: Pick<Endpoint, "baseUrl" | "apiKey"> }> {
+  const anthropic = anthropicFrom(flags, settings);
+  if (anthropic && (flags.baseUrl ?? settings.LLM_BASE_URL) === undefined) return { anthropic };
+  const endpoint = await openProvider(
+    flags,
+    { LLM_MODEL: ANY_MODEL, ...settings },
+    defaultOutputLimit,
+  );
+  return { endpoint, anthropic };
+}
+
+/**
+ * Where nothing names a provider, --live means those for which the agent has keys. Such a key goes
+ * only to the origin that the agent would send it to.
+ */
+export function withOwnProviders(
+  settings: Settings,
+  agents: Settings,
+  flags: ProviderFlags,
+): Settings {
+  const own = OWN_PROVIDERS.flatMap(([setting, vendor, usual]) => {
+    const key = agents[`${vendor}_API_KEY`]?.trim();
+    return key
+      ? {
+          setting,
+          key,
+          address: agents[`${vendor}_BASE_URL`] || agents[`${vendor}_API_BASE`] || usual,
+        }
+      : [];
+  });
+  const named = [
+    flags.baseUrl ?? settings.LLM_BASE_URL,
+    flags.anthropicBaseUrl ?? settings.LLM_ANTHROPIC_BASE_URL,
+  ];
+  const isNamed = named.some((address) => address !== undefined);
+  if (!isNamed && !flags.local && own.length === 0) {
+    throw new InputError(
+      "--live needs a provider. Set OPENAI_API_KEY or ANTHROPIC_API_KEY, or set LLM_BASE_URL and LLM_API_KEY for another.",
+    );
+  }
+  const added = OWN_PROVIDERS.flatMap(([setting], at) => {
+    const origin = URL.parse(named[at] ?? "")?.origin;
+    const found = own.find((one) =>
+      isNamed ? origin && URL.parse(one.address)?.origin === origin : one.setting === setting,
+    );
+    if (!found || (isNamed && settings[setting])) return [];
+    return [
+      [setting, found.key],
+      [`${setting}_HOME`, found.address],
+      [KEY_ADDRESSES[setting], named[at] ?? found.address],
+    ];
+  });
+  return { ...settings, ...Object.fromEntries(added) };
+}
+
 /** The endpoint's `api`, which is left out for chat completions. */
 export function apiFrom(
   { LLM_API: api = "chat" }: Settings,
@@ -85,7 +159,7 @@ export function providerFrom(
   if (flags.baseUrl === undefined && !flags.live) return undefined;
   const address = flags.baseUrl ?? settings.LLM_BASE_URL;
   // A server with one model, such as llama.cpp, takes any name.
-  const model = flags.model ?? settings.LLM_MODEL ?? (flags.live ? undefined : "default-model");
+  const model = flags.model ?? settings.LLM_MODEL ?? (flags.live ? undefined : ANY_MODEL);
   if (address === undefined || model === undefined) {
     const missing = address === undefined ? "LLM_BASE_URL" : "LLM_MODEL";
     throw new InputError(`--live needs ${missing}. Set it in the environment or in .env.`);

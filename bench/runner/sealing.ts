@@ -4,14 +4,19 @@ import { setTimeout as sleep } from "node:timers/promises";
 import { clip } from "../../shared/text/strings.ts";
 import { type Failure, loopFailure } from "../core/failure.ts";
 import { listed } from "../core/numbers.ts";
+import { DUMMY_KEY } from "../core/settings.ts";
+import { NOT_RECORDED, UNREACHABLE } from "../gateway/refusals.ts";
 import { GATEWAY_STAND_IN } from "../gateway/seal/hosts.ts";
 import type { Breach } from "../gateway/seal/seal.ts";
-import { type AgentFile, USUAL_GATEWAY_PORT } from "./contestants/agent-file.ts";
+import { USUAL_GATEWAY_PORT } from "./contestants/agent-file.ts";
 import type { AgentSetup } from "./contestants/agent-setup.ts";
 import type { GatewayHost } from "./host/gateway-host.ts";
 import type { Findings } from "./host/seals.ts";
 
-type Gateway = Pick<GatewayHost, "openSeal" | "sealBreached" | "sealFindings" | "closeSeal">;
+type Gateway = Pick<
+  GatewayHost,
+  "openSeal" | "recordedVariables" | "sealBreached" | "sealFindings" | "closeSeal"
+>;
 
 /** An agent goes on for this long after a breach, so that one message can name all its hosts. */
 const MORE_BREACHES_MS = 1_000;
@@ -35,9 +40,9 @@ export class Sealing {
   }
 
   static async open(gateway: Gateway, agent: AgentSetup): Promise<Sealing> {
-    const { file, env, modelUrls, isOnTrial: inspects } = agent;
+    const { file, env, modelUrls, secrets, isOnTrial: inspects } = agent;
     const asked = file.kind === "running" ? (file.gatewayPort ?? USUAL_GATEWAY_PORT) : undefined;
-    const request = { rules: file.hosts, modelUrls, env, port: asked, inspects };
+    const request = { rules: file.hosts, modelUrls, env, secrets, port: asked, inspects };
     const { port, variables } = await gateway.openSeal(request).catch((error: Error) => {
       if (!asked) throw error;
       const why = `the gateway cannot listen on port ${asked}. Free it, or choose another "gatewayPort" in the agent file.`;
@@ -47,9 +52,14 @@ export class Sealing {
       name,
       value?.replace(GATEWAY_STAND_IN, `http://127.0.0.1:${port}`),
     ]);
+    // A client refuses to start without its key, though the recording needs none.
+    const unset = (await gateway.recordedVariables()).filter((name) => !(name in agent.variables));
     return new Sealing(gateway, port, {
       ...agent,
-      env: { ...Object.fromEntries(own), ...variables },
+      env: {
+        ...Object.fromEntries([...own, ...unset.map((name) => [name, DUMMY_KEY])]),
+        ...variables,
+      },
     });
   }
 
@@ -71,14 +81,14 @@ export class Sealing {
   }
 
   #judge(findings: Findings): void {
-    const failure = failureOf(this.agent.file, findings);
+    const failure = failureOf(this.agent, findings);
     this.#hasFailed ||= Boolean(failure);
     if (failure) throw failure;
   }
 }
 
 function failureOf(
-  { path, hosts }: AgentFile,
+  { file: { path, hosts }, isRecorded }: AgentSetup,
   { breaches, unhooked }: Findings,
 ): Failure | undefined {
   const named = (kind: Breach["kind"]): string[] =>
@@ -91,16 +101,31 @@ function failureOf(
   });
   const line = `"hosts": { ${rules.map(([host, rule]) => `"${host}": "${rule}"`).join(", ")} }`;
   const refused = breaches.find((one) => one.kind === "gateway");
+  const record = isRecorded
+    ? "To record such requests, add --live or --base-url."
+    : `To replay such requests, record them: loop-bench record ${path} --from RECORDING --out NEW --live --max-tokens N.`;
+  const remedies: Record<string, [what: string, remedy: string]> = {
+    [NOT_RECORDED]: ["which matches no recorded request", record],
+    [UNREACHABLE]: [
+      "which gave no response",
+      'Start that service. If the agent can do without it, name it as "block" under "hosts".',
+    ],
+    not_found: [
+      "which is no model call and was not recorded",
+      `${record} To send them to OpenAI on every run, put this in the agent file: "hosts": { "api.openai.com": "allow" }, "keepEnv": ["OPENAI_API_KEY"].`,
+    ],
+  };
+  const [what = "which the gateway refused", remedy] = remedies[refused?.refusal.code ?? ""] ?? [];
   const unquoted = [
     outside.length > 0 && `tried to reach ${listed(outside)}, which the seal refused.`,
+    named("host").length > 0 && record,
     unlisted.length > 0 &&
       `To let such requests out, put this line in the agent file: ${line}. For a host that the agent can do without, write "block" in place of "allow".`,
     named("handshake").length > 0 &&
       `Its client for ${listed(named("handshake"))} sent no HTTP request. If that is a model's client, let it trust the certificates in SSL_CERT_FILE or NODE_EXTRA_CA_CERTS.`,
     refused &&
-      `${outside.length > 0 ? "It also " : ""}sent ${clip(refused.request, 100)}, which the gateway refused.`,
-    refused?.refusal.code === "not_found" &&
-      'The gateway serves only model calls. To send such a request to OpenAI, put this in the agent file: "hosts": { "api.openai.com": "allow" }, "keepEnv": ["OPENAI_API_KEY"]. For another provider, name its host and its key.',
+      `${outside.length > 0 ? "It also " : ""}sent ${clip(refused.request, 100)}, ${what}.`,
+    remedy,
   ].filter(Boolean);
   if (unquoted.length === 0 && unhooked) {
     const joined = unhooked === "PYTHONPATH" ? "$PYTHONPATH:src" : "$NODE_OPTIONS --your-option";
@@ -111,6 +136,6 @@ function failureOf(
   if (unquoted.length === 0) return undefined;
   const sentence = `the agent ${path} ${unquoted.join(" ")}`;
   const quote =
-    refused && refused.refusal.code !== "not_found" ? ` ${refused.refusal.message}` : "";
+    refused && refused.refusal.code !== "not_found" ? `\n${refused.refusal.message}` : "";
   return loopFailure(path, sentence + quote, sentence);
 }

@@ -8,7 +8,7 @@ import {
   reasoningText,
   type WireCompletion,
 } from "../../shared/model/wire.ts";
-import { type ReplyReader, stringOf } from "./response.ts";
+import { type Fields, hasOnly, type ReplyReader, reasoningTokensIn, stringOf } from "./response.ts";
 
 export const readChatReply: ReplyReader = (draft, stream) => {
   const positions = new CallPositions();
@@ -17,7 +17,8 @@ export const readChatReply: ReplyReader = (draft, stream) => {
     const choice = choices?.[0];
     // Some servers repeat running totals on every chunk, so the last usage stands: never a sum.
     const counts = usage ?? choice?.usage;
-    if (counts) draft.reported = readUsage(counts);
+    if (counts)
+      [draft.reported, draft.reasoningTokens] = [readUsage(counts), reasoningTokensIn(counts)];
     if (!choice || choice.index) return false; // A request for several choices keeps the first.
 
     const { finish_reason: finishReason } = choice;
@@ -28,6 +29,8 @@ export const readChatReply: ReplyReader = (draft, stream) => {
     draft.cutOff ||= finish === "cut_off";
     const part = choice.delta ?? choice.message ?? {};
     const [said, thought] = [contentText(part.content || part.refusal), reasoningText(part)];
+    if (!stream && !isPlain(part as Fields))
+      draft.native = { path: "/chat/completions", parts: [part as Fields] };
     draft.text += said;
     draft.reasoning += thought;
     for (const fragment of part.tool_calls ?? []) {
@@ -41,3 +44,12 @@ export const readChatReply: ReplyReader = (draft, stream) => {
     return Boolean(said || thought || part.tool_calls?.length);
   };
 };
+
+/** Another message has a refusal, a signed thought, a citation or a call of a custom tool. */
+function isPlain(message: Fields): boolean {
+  const calls = [message.tool_calls ?? []].flat() as Fields[];
+  return (
+    hasOnly(message, ["role", "content", "reasoning_content", "tool_calls"]) &&
+    calls.every((call) => hasOnly(call, ["id", "type", "function", "index"]))
+  );
+}

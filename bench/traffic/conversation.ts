@@ -10,6 +10,8 @@ export type ToolSchema = Pick<Tool, "name" | "description" | "parameters">;
 export interface Setup {
   readonly system: string;
   readonly tools: readonly ToolSchema[];
+  /** The name and the fields of the schema that the reply must have, such as "Verdict(safe,why)". */
+  readonly format?: string;
 }
 
 export interface ToolUse {
@@ -47,6 +49,19 @@ export interface RecordedReply {
   readonly pace?: Pace;
   /** The provider's own counts. */
   readonly usage?: Usage;
+  /** The part of the output that the provider counted as reasoning. */
+  readonly reasoningTokens?: number;
+  /** It is kept where `message` and `reasoning` would not give the reply back as it came. */
+  readonly native?: NativeReply;
+}
+
+/** A reply in the terms of its own protocol. */
+export interface NativeReply {
+  /** The protocol's path, such as "/responses". */
+  readonly path: string;
+  /** Its items or blocks. */
+  readonly parts: readonly Record<string, unknown>[];
+  readonly stopReason?: string;
 }
 
 /** Messages `from` up to but not including `to` of the conversation, or a message that it lacks. */
@@ -58,9 +73,17 @@ export interface RecordedCall {
   readonly reply: RecordedReply;
   /** The request's messages, where they were not simply all that came before the reply. */
   readonly sent?: readonly Sent[];
+  /** The number of its turn in the conversation, from 0. */
+  readonly turn: number;
+  /** When it began, on any clock that all calls of the turn share. */
+  readonly atMs?: number;
+  /** Its reply is known to be the turn's answer. */
+  readonly answers?: boolean;
+  /** It ended after the user had the answer. */
+  readonly late?: boolean;
 }
 
-/** The messages that a conversation gained, and the call that answered them, if one did. */
+/** The messages that a thread gained, and the call that answered them, if one did. */
 export interface Addition {
   readonly messages: readonly RecordedMessage[];
   readonly call?: RecordedCall;
@@ -68,13 +91,64 @@ export interface Addition {
   readonly setup?: Setup;
 }
 
-export interface Conversation {
+/** The history that one part of an agent builds up: its main loop, a guard or a sub-agent. */
+export interface Thread {
   /** That of its first call. */
   readonly setup: Setup;
   /** It may begin with a history whose calls were not recorded. */
   readonly messages: readonly RecordedMessage[];
   /** The calls are in order, keyed by the position of their replies among the messages. */
   readonly calls: ReadonlyMap<number, RecordedCall>;
+}
+
+/** What is known of a turn from the user's side. */
+export interface UsersTurn {
+  /** They end with the user's own words, which no template has wrapped. */
+  readonly messages: readonly RecordedMessage[];
+  readonly answer?: string;
+  /** Whether the text of the model's answer reached the user. */
+  readonly shown?: boolean;
+}
+
+/** A request that is no model call, without its secrets and the values that change each time. */
+export interface OutsideRequest {
+  readonly host: string;
+  /** The beginning of its method, address and body. */
+  readonly text: string;
+  /** A hash of all three. */
+  readonly key: string;
+  /** A hash of each value that was taken out. */
+  readonly values: readonly number[];
+}
+
+export interface RecordedOutside extends OutsideRequest {
+  readonly turn?: number;
+  readonly status: number;
+  readonly headers: Readonly<Record<string, string>>;
+  readonly writes: readonly { readonly atMs: number; readonly text: string }[];
+  /** It is set for a body that is no text. */
+  readonly encoding?: "base64";
+  /** The response is a stream that the server never ended. */
+  readonly open?: boolean;
+  /** The request's values that the response repeats, each with its position among `values`. */
+  readonly echoes?: readonly (readonly [number, string])[];
+}
+
+export interface Conversation {
+  /** Its position in the recording. */
+  readonly number: number;
+  readonly threads: readonly Thread[];
+  /** It is empty where only the calls were seen. */
+  readonly turns: readonly UsersTurn[];
+  readonly outside: readonly RecordedOutside[];
+}
+
+export function callsOf({ threads }: Conversation): RecordedCall[] {
+  return threads.flatMap(({ calls }) => [...calls.values()]);
+}
+
+export function toolUsesOf(messages: readonly RecordedMessage[]): ToolUse[] {
+  return messages.flatMap((message) => (message.role === "assistant" ? message.toolCalls : []));
 }
 
 /** Answers tool results that the recording has no reply to. */
@@ -101,19 +175,4 @@ export function keyOf(message: RecordedMessage): number {
 export function mix(first: number, second: number): number {
   const mixed = Math.imul(Math.imul(first, 0x9e3779b1) ^ second, 0x85ebca6b);
   return mixed ^ (mixed >>> 15);
-}
-
-export interface Place {
-  readonly conversation: Conversation;
-  /** The position of the reply among the conversation's messages. */
-  readonly at: number;
-  /** It is undefined after tool results that have no recorded reply. */
-  readonly call: RecordedCall | undefined;
-}
-
-export interface FinderRequest {
-  readonly system: string;
-  readonly hasTools: boolean;
-  /** Work is remembered for each message object, so a caller does well to pass the same again. */
-  readonly messages: readonly RecordedMessage[];
 }

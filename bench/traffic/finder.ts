@@ -1,12 +1,13 @@
 // Finds a request's place in a recording from the request alone. docs/recordings.md has the rules.
 
 import { hashText } from "../../shared/random.ts";
-import type { FinderRequest, Place } from "./conversation.ts";
-import { type Conversation, mix, type RecordedMessage } from "./conversation.ts";
+import { askerOf, textLikeness } from "./askers.ts";
+import { type Conversation, mix, type RecordedMessage, type Thread } from "./conversation.ts";
+import { type FinderRequest, fitOf } from "./fit.ts";
 import { Phrases, phraseKey, wordsOf } from "./phrases.ts";
 import { agreement, type Hashed, hashedOf, likeness, type Step, stepsOf } from "./steps.ts";
-import { withoutTags } from "./tag.ts";
-import { asksForSomethingElse, standsApart } from "./templates.ts";
+import { asksForSomethingElse, lettersOf, standsApart } from "./templates.ts";
+import { type Place, turnsOf, usersWords } from "./turns.ts";
 
 /** These bound the work for a request, however large the recording is. */
 const MAX_LISTED = 8;
@@ -15,10 +16,16 @@ const VOTING_STEPS = 16;
 /** A user message of fewer words, such as "Yes, please.", could belong to any conversation. */
 const TELLING_WORDS = 5;
 
+/** A question is a recorded one in other words if they have this much in common. */
+const REWORDED = 0.5;
+
+/** What is known beforehand of the places that a request is compared with. */
+type Scope = "own" | "expected" | "any";
+
 export class Finder {
   readonly #conversations: readonly Conversation[];
   /** Most of a large recording is not in use, so steps are kept only once a request needs them. */
-  readonly #steps = new Map<Conversation, readonly Step[]>();
+  readonly #steps = new Map<Thread, readonly Step[]>();
   readonly #phrases = new Phrases();
   /** Maps each key to the numbers of the first few conversations that have it. */
   readonly #listed = new Map<number, number | number[]>();
@@ -27,36 +34,81 @@ export class Finder {
   constructor(conversations: readonly Conversation[]) {
     const systemKeys = new Map<object, number>();
     this.#conversations = conversations;
-    for (const [number, conversation] of conversations.entries()) {
-      const steps = stepsOf(conversation.messages.map((message) => this.#index(message)));
-      for (const [at, step] of steps.entries()) {
-        for (const key of votingKeys(step, steps[at - 1])) this.#list(key, number);
-        const { setup } = conversation.calls.get(step.next) ?? {};
-        if (!setup) continue;
-        const systemKey = systemKeys.get(setup) ?? hashText(setup.system);
-        systemKeys.set(setup, systemKey);
-        // A key that says more is needed only where another conversation has the one before it.
-        for (const key of historyKeys(step, systemKey)) {
-          this.#list(key, number);
-          if (this.#listedUnder(key)[0] === number) break;
+    for (const { number, threads } of conversations) {
+      for (const { messages, calls } of threads) {
+        const steps = stepsOf(messages.map((message) => this.#index(message)));
+        for (const [at, step] of steps.entries()) {
+          for (const key of votingKeys(step, steps[at - 1])) this.#list(key, number);
+          const { setup } = calls.get(step.next) ?? {};
+          if (!setup) continue;
+          const systemKey = systemKeys.get(setup) ?? hashText(setup.system);
+          systemKeys.set(setup, systemKey);
+          // A key that says more is needed only where another conversation has the one before it.
+          for (const key of historyKeys(step, systemKey)) {
+            this.#list(key, number);
+            if (this.#listedUnder(key)[0] === number) break;
+          }
         }
       }
     }
   }
 
+  /** Looks in the whole recording. */
   find(request: FinderRequest): Place | undefined {
-    if (request.messages.at(-1)?.role === "assistant") return undefined;
-    const hashed = request.messages.map((message) => this.#hash(message));
-    const sent = stepsOf(hashed);
+    const sent = this.#sent(request);
     const last = sent.at(-1);
     if (!last) return undefined;
-    const named = hashed.findLast(({ conversation }) => conversation !== undefined)?.conversation;
-    if (named !== undefined && named < this.#conversations.length) {
-      return this.#best(request, sent, [named], true);
+    const among = (numbers: Iterable<number>): Place | undefined => {
+      const conversations = [...numbers]
+        .sort((a, b) => a - b)
+        .flatMap((number) => this.#conversations[number] ?? []);
+      const places = conversations.flatMap(turnsOf).flatMap(({ places }) => places);
+      return this.#best(request, sent, places, "any");
+    };
+    const keys = historyKeys(last, askerOf(request.setup).systemKey);
+    return among(new Set(keys.flatMap((key) => this.#listedUnder(key)))) ?? among(this.#vote(sent));
+  }
+
+  /** Looks among the places of the turns that are under way. Of equally good ones, the first wins. */
+  findExpected(request: FinderRequest, places: readonly Place[]): Place | undefined {
+    return this.#best(request, this.#sent(request), places, "expected");
+  }
+
+  /** Looks among the places of the one thread that a loop says it is playing. */
+  findOwn(request: FinderRequest, places: readonly Place[]): Place | undefined {
+    return this.#best(request, this.#sent(request), places, "own");
+  }
+
+  /** Finds a question whose template has changed since it was recorded. */
+  findReworded(request: FinderRequest, places: readonly Place[]): Place | undefined {
+    const { setup, messages } = request;
+    const last = messages.at(-1);
+    if (last?.role !== "user") return undefined;
+    const letters = lettersOf(last.text);
+    const follows = messages.some(({ role }) => role === "assistant");
+    let best: { score: number; place?: Place } = { score: 0 };
+    for (const place of places) {
+      const asked = place.thread.messages[place.at - 1];
+      const fit =
+        asked?.role === "user" && fitOf({ ...request, otherPrompts: "none" }, place, false);
+      if (!fit || (place.before?.turn === place.turn && !follows)) continue;
+      const words = lettersOf(usersWords(place.turn));
+      const quotes = lettersOf(asked.text).includes(words);
+      if (quotes && !letters.includes(words)) continue;
+      // Without a system prompt or tools, the wording is all that tells two parts apart.
+      const isKnown = quotes && (setup.system !== "" || setup.tools.length > 0);
+      const alike = textLikeness(last.text, asked.text);
+      if ((!isKnown && alike < REWORDED) || asksForSomethingElse(last.text, place)) continue;
+      const score = fit + alike + (quotes ? words.length / letters.length : 0);
+      if (score > best.score) best = { score, place };
     }
-    const keys = historyKeys(last, hashText(request.system));
-    const equal = new Set(keys.flatMap((key) => this.#listedUnder(key)));
-    return this.#best(request, sent, [...equal]) ?? this.#best(request, sent, this.#vote(sent));
+    return best.place;
+  }
+
+  #sent({ messages }: FinderRequest): Step[] {
+    return messages.at(-1)?.role === "assistant"
+      ? []
+      : stepsOf(messages.map((one) => this.#hash(one)));
   }
 
   /** A key counts for more the fewer conversations have it. */
@@ -77,61 +129,57 @@ export class Finder {
     return ranked.slice(0, MAX_CANDIDATES).map(([number]) => number);
   }
 
-  /** Of places that fit equally well, the first in the recording wins, so that two gateways agree. */
+  /** Of places that fit equally well, the first wins, so that two gateways agree. */
   #best(
     request: FinderRequest,
     sent: readonly Step[],
-    numbers: readonly number[],
-    named = false,
+    places: readonly Place[],
+    scope: Scope,
   ): Place | undefined {
-    const last = sent.at(-1) as Step;
+    const last = sent.at(-1);
+    if (!last) return undefined;
+    const { inside, message } = last.hashed;
     let best: { score: number; place?: Place } = { score: 0 };
-    for (const number of numbers.toSorted((a, b) => a - b)) {
-      const conversation = this.#conversations[number] as Conversation;
-      const steps = this.#stepsOf(conversation);
-      const whole = steps[sent.length - 1]?.chain === last.chain;
-      for (const end of whole ? [sent.length - 1] : steps.keys()) {
-        const step = steps[end] as Step;
-        if (!likeness(last, step)) continue;
-        const call = conversation.calls.get(step.next);
-        const answered = call !== undefined || step.hashed.idKey !== undefined;
-        const sameSystem = call?.setup.system === request.system;
-        const score = agreement(sent, steps, end) + (answered ? 0.02 : 0) + (sameSystem ? 0.01 : 0);
-        if (score <= best.score) continue;
-        const place = { conversation, at: step.next, call };
-        if (last.hashed.inside && asksForSomethingElse(request, place)) continue;
-        if (!named && !this.#isTelling(sent, steps, end)) continue;
-        best = { score, place: answered ? place : undefined };
-      }
+    for (const place of places) {
+      const steps = this.#stepsOf(place.thread);
+      const isWhole = steps[sent.length - 1]?.chain === last.chain;
+      const end = isWhole ? sent.length - 1 : steps.findIndex(({ next }) => next === place.at);
+      if (steps[end]?.next !== place.at || !likeness(last, steps[end])) continue;
+      const fit = scope === "own" && !inside ? 0 : fitOf(request, place, Boolean(inside));
+      if (fit === undefined) continue;
+      const score = agreement(sent, steps, end) + 2 * fit;
+      if (score <= best.score || (inside && asksForSomethingElse(message.text, place))) continue;
+      if ((isWhole && !inside) || this.#isTelling(sent, steps.slice(0, end + 1), scope))
+        best = { score, place };
     }
     return best.place;
   }
 
-  /** Whether the match of the last step is more than chance. */
-  #isTelling(sent: readonly Step[], steps: readonly Step[], end: number): boolean {
+  /** Whether the match of the last steps is more than chance. */
+  #isTelling(sent: readonly Step[], steps: readonly Step[], scope: Scope): boolean {
     const { hashed } = sent.at(-1) as Step;
-    const { words = TELLING_WORDS, key, message } = (steps[end] as Step).hashed;
+    const { words = TELLING_WORDS, key, message } = (steps.at(-1) as Step).hashed;
     const before = sent.at(-2);
-    if (words >= TELLING_WORDS || (before && likeness(before, steps[end - 1]))) return true;
+    if (words >= TELLING_WORDS || (before && likeness(before, steps.at(-2)))) return true;
     if (hashed.inside && !standsApart(message.text, hashed.message.text)) return false;
     // The longest recorded message in the text says which conversation is being quoted.
     if (!steps.some((step) => step.hashed.key === hashed.key)) return false;
-    return before?.hashed.message.role !== "assistant" || this.#listedUnder(key).length === 1;
+    return scope !== "any" || this.#listedUnder(key).length === 1;
   }
 
-  #stepsOf(conversation: Conversation): readonly Step[] {
+  #stepsOf(thread: Thread): readonly Step[] {
     const steps =
-      this.#steps.get(conversation) ??
-      stepsOf(conversation.messages.map((one) => this.#index(one)));
-    this.#steps.set(conversation, steps);
+      this.#steps.get(thread) ?? stepsOf(thread.messages.map((one) => this.#index(one)));
+    this.#steps.set(thread, steps);
     return steps;
   }
 
   #index(message: RecordedMessage): Hashed {
     if (message.role !== "user") return hashedOf(message);
-    const words = wordsOf(withoutTags(message.text).text);
+    const { text } = message;
+    const words = wordsOf(text);
     this.#phrases.add(words);
-    return { message, key: phraseKey(words), words: words.length };
+    return { message, key: phraseKey(words), exactKey: hashText(text), words: words.length };
   }
 
   #hash(message: RecordedMessage): Hashed {
@@ -144,9 +192,9 @@ export class Finder {
 
   /** A message in a template has the key of the longest recorded one inside it. */
   #hashUser(message: RecordedMessage): Hashed {
-    const { text, conversation } = withoutTags(message.text);
+    const { text } = message;
     const words = wordsOf(text);
-    const plain = { message, key: phraseKey(words), words: words.length, conversation };
+    const plain = { message, key: phraseKey(words), exactKey: hashText(text), words: words.length };
     if (this.#phrases.has(plain.key)) return plain;
     const inside = this.#phrases.within(words);
     const [longest] = [...inside].sort((a, b) => b[1] - a[1]);

@@ -28,7 +28,7 @@ export function additionsOfTask(
     replies.delete(key);
     const reply = response && "writes" in response ? replyIn(response) : undefined;
     if (typeof reply !== "object") break;
-    additions.push({ messages, call: { setup, reply } });
+    additions.push({ messages, call: { setup, reply, turn: 0 } });
     messages = reply.message.toolCalls.map(() => {
       return { role: "tool", text: results.next().value?.text ?? NO_RESULT };
     });

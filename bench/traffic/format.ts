@@ -1,7 +1,7 @@
-// The lines of a recording, in both formats. docs/formats.md describes them.
+// The lines of a recording, in every format. docs/formats.md describes them.
 import { z } from "zod";
 
-export const RECORDING_FORMAT = 2;
+export const RECORDING_FORMAT = 3;
 export const MAX_RECORDING_BYTES = 2 ** 30;
 
 const text = z.string();
@@ -10,7 +10,7 @@ const count = z.number().nullable();
 const ms = z.number().min(0);
 
 export const HeaderSchema = z.object({
-  format: z.literal([1, RECORDING_FORMAT]),
+  format: z.literal([1, 2, RECORDING_FORMAT]),
   kind: z.literal("recording"),
   date: text,
   model: text.optional(),
@@ -46,6 +46,15 @@ const ReplySchema = z.object({
   chunks: z.int().positive().optional(),
   pace: z.object({ totalMs: ms, firstMs: ms.optional() }).optional(),
   usage: UsageSchema.optional(),
+  reasoningTokens: index.optional(),
+  /** This text is the JSON of a `NativeSchema`. */
+  native: index.optional(),
+});
+
+export const NativeSchema = z.object({
+  path: text,
+  parts: z.array(z.record(text, z.unknown())),
+  stopReason: text.optional(),
 });
 
 const ToolSchemaSchema = z.object({
@@ -87,10 +96,18 @@ const attempt = { conversation: text, call: z.int().positive() };
 export const LineSchema = z.discriminatedUnion("type", [
   z.object({ type: z.literal("text"), id: index, text }),
   z.object({ type: z.literal("tool"), id: index, ...ToolSchemaSchema.shape }),
-  z.object({ type: z.literal("setup"), id: index, system: index, tools: z.array(index) }),
+  z.object({
+    type: z.literal("setup"),
+    id: index,
+    system: index,
+    tools: z.array(index),
+    format: text.optional(),
+  }),
   z.object({
     type: z.literal("messages"),
     conversation: index,
+    /** No two threads of a recording have the same. A conversation's only thread needs none. */
+    thread: index.optional(),
     messages: z.array(MessageSchema),
     setup: index.optional(),
     call: z
@@ -99,9 +116,44 @@ export const LineSchema = z.discriminatedUnion("type", [
         model: text.optional(),
         sent: z.array(z.union([z.tuple([index, index]), MessageSchema])).optional(),
         reply: ReplySchema,
+        /** Without it, as in format 2, a turn begins with each call that follows a user message. */
+        turn: index.optional(),
+        atMs: z.number().optional(),
+        answers: z.boolean().optional(),
+        late: z.boolean().optional(),
       })
       .optional(),
   }),
+  /** A conversation that has these has one for each turn, in order. */
+  z.object({
+    type: z.literal("turn"),
+    conversation: index,
+    messages: z.array(MessageSchema),
+    answer: index.optional(),
+    shown: z.boolean().optional(),
+  }),
+  /** What seemed a conversation of its own proved to be a part of a turn of another. */
+  z.object({ type: z.literal("moved"), conversation: index, into: index, turn: index }),
+  z.object({
+    type: z.literal("outside"),
+    /** A request that belongs to no turn, such as one at the agent's start, has neither. */
+    conversation: index.optional(),
+    turn: index.optional(),
+    host: text,
+    text,
+    key: text,
+    values: z.array(z.int()).readonly(),
+    ...ResponseSchema.pick({ status: true, headers: true }).shape,
+    writes: z.array(z.object({ atMs: ms, text: index })),
+    encoding: z.literal("base64").optional(),
+    open: z.boolean().optional(),
+    echoes: z
+      .array(z.tuple([index, text]).readonly())
+      .readonly()
+      .optional(),
+  }),
+  /** The agent needs this variable to be set, and its value was a secret. */
+  z.object({ type: z.literal("variable"), name: text.regex(/^\w+$/) }),
   z.object({ type: z.literal("reply"), ...attempt, ...ResponseSchema.shape }),
   z.object({ type: z.literal("streamed"), ...attempt, reply: ReplySchema }),
   /** Follows the replies of a run that came to its end. Only such runs are played. */

@@ -38,6 +38,13 @@ const ROLES = new Map<unknown, ListedMessage["role"]>([
 ]);
 const CALL_PARTS: readonly unknown[] = ["tool_call", "tool_use", "tool-call"];
 const RESULT_PARTS: readonly unknown[] = ["tool_call_response", "tool_result", "tool-result"];
+const CLIENT_TOOLS: readonly unknown[] = [
+  "apply_patch",
+  "shell",
+  "local_shell",
+  "computer",
+  "computer_use_preview",
+];
 const TEXT_PARTS: readonly unknown[] = ["text", "input_text", "output_text", undefined];
 
 /**
@@ -83,6 +90,28 @@ export function readMessages(
   return { system: system.join("\n\n"), messages };
 }
 
+/**
+ * A guard may send only a system prompt, or end with the reply that it is to judge. That text then
+ * counts as its question.
+ */
+export function asQuestion(
+  system: string,
+  messages: readonly RecordedMessage[],
+): { system: string; messages: readonly RecordedMessage[] } {
+  const last = messages.at(-1);
+  if (!last) return { system: "", messages: system ? [{ role: "user", text: system }] : [] };
+  if (last.role !== "assistant" || last.toolCalls.length > 0) return { system, messages };
+  return { system, messages: [...messages.slice(0, -1), { role: "user", text: last.text }] };
+}
+
+/** Gives what `Setup.format` holds of a request's `response_format`. */
+export function readFormat(given: unknown): string | undefined {
+  if (!isRecord(given) || given.type === "text") return undefined;
+  const { name = "JSON", schema }: Fields = isRecord(given.json_schema) ? given.json_schema : {};
+  const { title = name, properties }: Fields = isRecord(schema) ? schema : {};
+  return `${toolName(String(title))}(${Object.keys(Object(properties)).sort()})`;
+}
+
 /** One message can hold several tool results, each of which becomes a message. */
 export function readMessage(raw: unknown, skip: Skip = () => {}): ListedMessage[] {
   if (!isRecord(raw) || typeof raw.role !== "string") throw new Unusable("a message with no role");
@@ -109,7 +138,9 @@ export function readMessage(raw: unknown, skip: Skip = () => {}): ListedMessage[
 export function readTools(list: unknown, skip: Skip = () => {}): ToolSchema[] {
   const tools = new Map<string, ToolSchema>();
   for (const raw of Array.isArray(list) ? list : []) {
-    const tool: unknown = raw?.function ?? raw;
+    const own: unknown = raw?.function ?? raw?.custom ?? raw;
+    // A tool that the provider defines and the client runs has only a type.
+    const tool = isRecord(own) && CLIENT_TOOLS.includes(own.type) ? { name: own.type } : own;
     if (!isRecord(tool) || typeof tool.name !== "string") {
       skip("a tool that is not a function");
       continue;

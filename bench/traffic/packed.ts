@@ -39,6 +39,20 @@ export function packedMessage(
   return new PackedMessage(role, text, toolCalls) as RecordedMessage;
 }
 
+export class PackedWrite {
+  readonly atMs: number;
+  readonly #text: PackedText;
+
+  constructor(atMs: number, text: PackedText) {
+    this.atMs = atMs;
+    this.#text = text;
+  }
+
+  get text(): string {
+    return unpack(this.#text);
+  }
+}
+
 class PackedMessage {
   readonly role: RecordedMessage["role"];
   readonly toolCalls: readonly ToolUse[] | undefined;

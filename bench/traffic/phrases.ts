@@ -1,6 +1,7 @@
 // Finds which of many known texts stand inside another, in a time that does not grow with their number.
 import { hashText } from "../../shared/random.ts";
 import { mix } from "./conversation.ts";
+import { STAMP } from "./stamps.ts";
 
 /** Templates change spacing, and JSON adds escapes, so quotes and backslashes are not words. */
 const WORD =
@@ -9,12 +10,12 @@ const ESCAPE = /\\(?:u([\da-f]{4})|[nrt])/g;
 /** Bounds the search in a text that repeats the start of a known one over and over. */
 const MAX_STEPS_PER_WORD = 50;
 
-/** The hash of each word or sign. In a script without spaces, each character is a word. */
+/** The hash of each word or sign. In a script without spaces, each character is a word. All stamps are one word. */
 export function wordsOf(text: string): number[] {
   const plain = text.replace(ESCAPE, (_, code?: string) =>
     code ? String.fromCharCode(Number.parseInt(code, 16)) : " ",
   );
-  return (plain.match(WORD) ?? []).map(hashText);
+  return (plain.replace(STAMP, "0").match(WORD) ?? []).map(hashText);
 }
 
 export function phraseKey(words: readonly number[]): number {

@@ -25,7 +25,7 @@ async function record(responder) {
   return recordFrom(provider.baseUrl);
 }
 
-const lengths = (path) => readRecording(path).conversations.map(({ calls }) => calls.size);
+const lengths = (path) => readRecording(path).conversations.map((one) => one.threads[0].calls.size);
 
 test("tau-bench comes through the gateway as 50 conversations and 642 calls", async ({ skip }) => {
   skip(!DATA, NO_DATA);

@@ -3,7 +3,7 @@ import { createParser, type EventSourceParser } from "eventsource-parser";
 import { NO_USAGE, type Usage } from "../../shared/agent/usage.ts";
 import type { Reconciled } from "../../shared/model/wire.ts";
 import { isRecord, parseJson } from "../../shared/text/strings.ts";
-import type { RecordedReply } from "./conversation.ts";
+import type { NativeReply, RecordedReply } from "./conversation.ts";
 import { EMPTY_REPLY, isEmpty, toolName } from "./messages.ts";
 
 export type Fields = Record<string, unknown>;
@@ -20,6 +20,8 @@ export interface Draft {
   reasoning: string;
   toolCalls: { id: string; name: string; arguments: string }[];
   reported: Reported;
+  reasoningTokens?: number;
+  native?: NativeReply;
   cutOff: boolean;
   /** Whether the provider has said that the reply is complete. */
   ended: boolean;
@@ -112,15 +114,17 @@ export class ResponseMeter {
   }
 
   #reply(): RecordedReply | string {
-    const { text, reasoning, cutOff, reported: counts } = this.#draft;
+    const { text, reasoning, reasoningTokens, native, cutOff, reported: counts } = this.#draft;
     const toolCalls = this.#draft.toolCalls.map((call) => ({ ...call, name: toolName(call.name) }));
     const message = { role: "assistant" as const, text, toolCalls };
     // A model can use up its output limit on reasoning. Loops accept that, and no other empty reply.
-    if (isEmpty(message) && !cutOff) return EMPTY_REPLY;
+    if (isEmpty(message) && !cutOff && !native) return EMPTY_REPLY;
     const stream = this.#parser !== undefined;
     return {
       message,
       ...(reasoning && { reasoning }),
+      ...(reasoningTokens && { reasoningTokens }),
+      ...(native && { native }),
       ...(cutOff && { cutOff }),
       ...(stream && { stream, chunks: this.#chunks || undefined }),
       pace: { totalMs: this.#atMs, ...(stream && { firstMs: this.#firstMs }) },
@@ -131,6 +135,20 @@ export class ResponseMeter {
 
 export function reported(usage: Usage): Usage | undefined {
   return usage.input === null && usage.output === null ? undefined : usage;
+}
+
+/** Whether it has no field but these, apart from empty ones. */
+export function hasOnly(fields: Fields, names: readonly string[]): boolean {
+  const isBlank = (value: unknown): boolean =>
+    value == null || (Array.isArray(value) && value.length === 0);
+  return Object.entries(fields).every(([name, value]) => names.includes(name) || isBlank(value));
+}
+
+/** Reads a usage of chat completions or Responses. */
+export function reasoningTokensIn(usage: unknown): number | undefined {
+  const { completion_tokens_details: chat, output_tokens_details: details = chat } = Object(usage);
+  const tokens = details?.reasoning_tokens;
+  return Number.isSafeInteger(tokens) && tokens > 0 ? tokens : undefined;
 }
 
 export function stringOf(value: unknown): string {

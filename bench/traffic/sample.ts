@@ -1,8 +1,9 @@
 // Chooses some conversations that are like all of them.
 import { pick, seededRandom } from "../../shared/random.ts";
 import { mean } from "../core/statistics.ts";
-import type { Conversation } from "./conversation.ts";
-import { toolUsesOf } from "./script.ts";
+import { type Conversation, type Thread, toolUsesOf } from "./conversation.ts";
+
+type Traits = [number, number, number];
 
 /** Of this many samples, the one whose means are nearest to those of the whole is taken. */
 const DRAWS = 200;
@@ -38,7 +39,13 @@ export function sampleOf(
 }
 
 /** Stand-ins for its input tokens, its calls and its tool calls. */
-function traitsOf({ messages, calls }: Conversation): [number, number, number] {
+function traitsOf({ threads }: Conversation): Traits {
+  return threads
+    .map(traitsOfThread)
+    .reduce<Traits>((a, b) => [a[0] + b[0], a[1] + b[1], a[2] + b[2]], [0, 0, 0]);
+}
+
+function traitsOfThread({ messages, calls }: Thread): Traits {
   let historyChars = 0;
   let sentChars = 0;
   for (const [at, { text }] of messages.entries()) {

@@ -6,11 +6,12 @@ import { counted, figure } from "../core/numbers.ts";
 import type { Results } from "../core/results.ts";
 import { mean, sum } from "../core/statistics.ts";
 import { notify } from "../core/terminal.ts";
-import type { Conversation } from "./conversation.ts";
+import { type Conversation, callsOf, toolUsesOf } from "./conversation.ts";
 import type { ScriptSource } from "./play.ts";
 import type { ConversationRecording } from "./recording.ts";
 import { sampleOf } from "./sample.ts";
-import { scriptOf, toolUsesOf } from "./script.ts";
+import { type ConversationScript, scriptOf } from "./script.ts";
+import { isMain, newTurnsOf } from "./turns.ts";
 
 export interface Wish {
   /** Of a larger recording, a sample of this many is played. */
@@ -41,18 +42,26 @@ export function select(recording: ConversationRecording, wish: Wish): Selection 
     );
   }
   const leftOut = all.length - numbers.length || undefined;
-  const meanOf = (of: (conversation: Conversation) => number): number =>
-    mean(played.map(at).map(of));
+  const sizes = played.map((number) => {
+    const conversation = at(number);
+    const { turns } = scriptOf(conversation);
+    const calls = Math.max(turns.length, callsOf(conversation).length);
+    return { calls, turns: turns.length, pacedMs: sum(turns.map(({ pacedMs }) => pacedMs)) };
+  });
+  const meanOf = (name: keyof (typeof sizes)[0]): number => mean(sizes.map((one) => one[name]));
   return {
-    async conversations(job): ReturnType<ScriptSource> {
-      const number = cycle(played, job);
-      const script = scriptOf(at(number), number);
-      return { ...script, setupKey: hash("sha1", JSON.stringify(script.setup)) };
-    },
-    calls: meanOf(({ calls }) => Math.max(1, calls.size)),
-    pacedMs: meanOf(({ calls }) => sum([...calls.values()].map((c) => c.reply.pace?.totalMs ?? 0))),
-    turns: meanOf((conversation) => scriptOf(conversation, 0).turns.length),
+    conversations: async (job) => withSetupKeys(scriptOf(at(cycle(played, job)))),
+    calls: meanOf("calls"),
+    pacedMs: meanOf("pacedMs"),
+    turns: meanOf("turns"),
     recording: { name, conversations: all.length, played: size, leftOut, credit, command },
+  };
+}
+
+function withSetupKeys(script: ConversationScript): Awaited<ReturnType<ScriptSource>> {
+  return {
+    ...script,
+    setupKeys: script.setups.map((setup) => hash("sha1", JSON.stringify(setup))),
   };
 }
 
@@ -60,8 +69,9 @@ export function select(recording: ConversationRecording, wish: Wish): Selection 
 function playable({ name, conversations }: ConversationRecording, own: Wish["ownTools"]): number[] {
   if (!own) return [...conversations.keys()];
   const lacking = new Set<string>();
-  const numbers = conversations.flatMap(({ calls }, number) => {
-    const uses = toolUsesOf([...calls.values()].map(({ reply }) => reply.message));
+  const numbers = conversations.flatMap((conversation, number) => {
+    const main = newTurnsOf(conversation).flatMap(({ places }) => places.filter(isMain));
+    const uses = toolUsesOf(main.flatMap(({ call }) => call?.reply.message ?? []));
     const unknown = uses.filter((use) => !own.names.includes(use.name));
     for (const use of unknown) lacking.add(use.name);
     return unknown.length === 0 ? [number] : [];

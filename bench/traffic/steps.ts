@@ -12,8 +12,8 @@ export interface Hashed {
   readonly words?: number;
   /** For a user message that the recording lacks, these are the recorded ones inside it, with their lengths. */
   readonly inside?: ReadonlyMap<number, number>;
-  /** The conversation that a user message's tag names. */
-  readonly conversation?: number;
+  /** A hash of a user message with its stamps, which `key` leaves out. */
+  readonly exactKey?: number;
 }
 
 export interface Step {
@@ -55,7 +55,7 @@ export function stepsOf(messages: readonly Hashed[]): Step[] {
 /** Zero for steps that differ, 1 for equal ones, and more where their ids and results agree too. */
 export function likeness(sent: Step, recorded: Step | undefined): number {
   if (recorded?.hashed.message.role !== sent.hashed.message.role) return 0;
-  const { key, idKey, inside, words = 1 } = sent.hashed;
+  const { key, idKey, exactKey, inside, words = 1 } = sent.hashed;
   if (inside) {
     const length = inside.get(recorded.hashed.key);
     return length ? 0.5 + (0.5 * length) / words : 0;
@@ -63,7 +63,10 @@ export function likeness(sent: Step, recorded: Step | undefined): number {
   // A client may send back other arguments, such as those that its schema filled in.
   const sameId = idKey !== undefined && idKey === recorded.hashed.idKey;
   const same = Number(key === recorded.hashed.key) + (sameId ? 0.5 : 0);
-  return same && same + (sent.results !== 0 && sent.results === recorded.results ? 0.25 : 0);
+  const isExact = exactKey
+    ? exactKey === recorded.hashed.exactKey
+    : sent.results !== 0 && sent.results === recorded.results;
+  return same && same + (isExact ? 0.25 : 0);
 }
 
 /** How well a request fits a conversation, if its last step is the one at `end`. */

@@ -1,17 +1,16 @@
 // A request can hold a recorded user message inside other text for two reasons. An agent has put
 // it in a template, or something such as a summariser quotes it. These rules tell the two apart.
-import type { FinderRequest, Place, RecordedMessage } from "./conversation.ts";
+import type { RecordedMessage } from "./conversation.ts";
+import type { Place } from "./turns.ts";
 
 /** A quotation is known by this much of its beginning, and a shorter text could be there by chance. */
 const QUOTED_CHARS = { least: 12, most: 80 };
 const NEARBY_MESSAGES = 4;
 
-/** It is asked of a request whose last message holds the user message before this place. */
-export function asksForSomethingElse(request: FinderRequest, place: Place): boolean {
-  const { conversation, at, call } = place;
-  const { messages } = conversation;
+/** `sent` is a request's last message, which holds the user message before this place. */
+export function asksForSomethingElse(sent: string, { thread: { messages }, at }: Place): boolean {
   const own = lettersOf(messages[at - 1]?.text);
-  const around = lettersOf(request.messages.at(-1)?.text).replaceAll(own, "");
+  const around = lettersOf(sent).replaceAll(own, "");
   const isQuoted = (message: RecordedMessage): boolean => {
     const start = lettersOf(message.text.slice(0, 4 * QUOTED_CHARS.most));
     return start.length >= QUOTED_CHARS.least && around.includes(start.slice(0, QUOTED_CHARS.most));
@@ -19,10 +18,7 @@ export function asksForSomethingElse(request: FinderRequest, place: Place): bool
   const earlier = messages.slice(0, at - 1);
   const said = new Set(earlier.map(({ text }) => text));
   const later = messages.slice(at, at + NEARBY_MESSAGES).filter(({ text }) => !said.has(text));
-  if (later.some(isQuoted)) return true;
-  // An agent may put its whole history in one message, but it would then still offer its tools.
-  const lostTools = !request.hasTools && Boolean(call?.setup.tools.length);
-  return lostTools && earlier.slice(-NEARBY_MESSAGES).some(isQuoted);
+  return later.some(isQuoted);
 }
 
 /** Whether `part` stands in `whole` on its own, and not as some words of a sentence. */
@@ -36,6 +32,11 @@ export function standsApart(part: string, whole: string): boolean {
   );
 }
 
-function lettersOf(text = ""): string {
+export function lettersOf(text = ""): string {
   return text.replace(/\\[nrt]|[^\p{L}\p{N}]+?/gu, "");
+}
+
+export function stringsIn(value: unknown): string[] {
+  if (typeof value === "string") return [value];
+  return typeof value === "object" && value ? Object.values(value).flatMap(stringsIn) : [];
 }

@@ -1,6 +1,13 @@
 import { hash } from "node:crypto";
 import { LineAppender, startLines } from "../core/json-lines.ts";
-import type { Addition, RecordedMessage, RecordedReply, Setup } from "./conversation.ts";
+import type {
+  Addition,
+  RecordedMessage,
+  RecordedOutside,
+  RecordedReply,
+  Setup,
+  UsersTurn,
+} from "./conversation.ts";
 import {
   type Header,
   type Line,
@@ -8,6 +15,7 @@ import {
   type StoredMessage,
   type StoredReply,
 } from "./format.ts";
+import { withoutTokens } from "./secrets.ts";
 
 /** What a recording of conversations holds. */
 export interface RecordingSize {
@@ -18,6 +26,12 @@ export interface RecordingSize {
   toolCalls: number;
   /** The providers' own sum. Null where none reported any. */
   inputTokens: number | null;
+}
+
+/** Where in a recording some messages belong. */
+export interface Address {
+  readonly conversation: number;
+  readonly thread?: number;
 }
 
 /** Writes the header. A `RecordingWriter`, perhaps in another process, adds the rest. */
@@ -42,42 +56,75 @@ export class RecordingWriter {
   /** The ids are keyed by a digest of their content, so that no text stays in memory. */
   readonly #ids = new Map<string, number>();
   readonly #toolIds = new WeakMap<Setup["tools"], number[]>();
+  /** How many turns each conversation has so far. */
+  readonly #turns: number[] = [];
   #lines: object[] = [];
 
   constructor(path: string) {
     this.#file = new LineAppender(path);
   }
 
-  /** Without a number, this begins a new conversation. Gives the conversation's number. */
-  add(additions: readonly Addition[], number?: number): number {
+  /** Gives the number of a new conversation. */
+  begin(): number {
+    this.totals.conversations++;
+    return this.#turns.push(0) - 1;
+  }
+
+  add(additions: readonly Addition[], { conversation, thread }: Address): void {
     const { totals } = this;
-    const conversation = number ?? totals.conversations++;
-    for (const [index, { messages, call, setup }] of additions.entries()) {
+    for (const { messages, call, setup } of additions) {
       this.#push({
         type: "messages",
         conversation,
+        thread,
         messages: messages.map((message) => this.#message(message)),
         setup: setup && this.#setup(setup),
         call: call && {
+          ...call,
           setup: this.#setup(call.setup),
-          model: call.model,
           sent: call.sent?.map((one) => ("role" in one ? this.#message(one) : [one[0], one[1]])),
           reply: this.#reply(call.reply),
         },
       });
       if (!call) continue;
       const { message, usage } = call.reply;
-      if ((number === undefined && index === 0) || messages.at(-1)?.role === "user") totals.turns++;
+      this.#reach(conversation, call.turn);
       totals.calls++;
       totals.toolCalls += message.toolCalls.length;
       if (usage?.input != null) totals.inputTokens = (totals.inputTokens ?? 0) + usage.input;
     }
     this.#flush();
-    return conversation;
   }
 
-  /** Adds a line of a recording of runs. */
-  addLine(line: Line & { type: "reply" | "run" }): void {
+  /** Makes a conversation of one turn a part of a turn of another. */
+  move(conversation: number, into: number, turn: number): void {
+    this.totals.conversations--;
+    this.totals.turns--;
+    this.#reach(into, turn);
+    this.addLine({ type: "moved", conversation, into, turn });
+  }
+
+  /** Adds all turns of a conversation. */
+  addTurns(turns: readonly UsersTurn[], conversation: number): void {
+    for (const [number, { messages, answer, shown }] of turns.entries()) {
+      this.#push({
+        type: "turn",
+        conversation,
+        messages: messages.map((message) => this.#message(message)),
+        answer: answer === undefined ? undefined : this.#text(answer),
+        shown,
+      });
+      if (answer !== undefined) this.#reach(conversation, number);
+    }
+    this.#flush();
+  }
+
+  addOutside(request: RecordedOutside, conversation?: number): void {
+    const writes = request.writes.map(({ atMs, text }) => ({ atMs, text: this.#text(text) }));
+    this.addLine({ type: "outside", conversation, ...request, writes });
+  }
+
+  addLine(line: Line): void {
     this.#push(line);
     this.#flush();
   }
@@ -94,6 +141,12 @@ export class RecordingWriter {
     return this.#file.failure;
   }
 
+  #reach(conversation: number, turn: number): void {
+    const known = this.#turns[conversation] ?? 0;
+    this.#turns[conversation] = Math.max(known, turn + 1);
+    this.totals.turns += Math.max(0, turn + 1 - known);
+  }
+
   #push(line: Line): void {
     this.#lines.push(line);
   }
@@ -103,10 +156,11 @@ export class RecordingWriter {
     this.#lines = [];
   }
 
-  #reply({ message, reasoning, ...rest }: RecordedReply): StoredReply {
+  #reply({ message, reasoning, native, ...rest }: RecordedReply): StoredReply {
     return {
       message: this.#message(message) as StoredReply["message"],
       reasoning: reasoning ? this.#text(reasoning) : undefined,
+      native: native && this.#text(JSON.stringify(native)),
       ...rest,
     };
   }
@@ -120,14 +174,14 @@ export class RecordingWriter {
     return { role: message.role, text, toolCalls };
   }
 
-  #setup({ system, tools }: Setup): number {
+  #setup({ system, tools, format }: Setup): number {
     const ids = this.#toolIds.get(tools) ?? tools.map((tool) => this.#once("tool", tool));
     this.#toolIds.set(tools, ids);
-    return this.#once("setup", { system: this.#text(system), tools: ids });
+    return this.#once("setup", { system: this.#text(system), tools: ids, format });
   }
 
   #text(text: string): number {
-    return this.#once("text", { text });
+    return this.#once("text", { text: withoutTokens(text) });
   }
 
   #once(type: "text" | "tool" | "setup", fields: object): number {

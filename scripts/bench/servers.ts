@@ -6,7 +6,8 @@ import { LiveProvider } from "../../bench/gateway/backends/live.ts";
 import { simulator } from "../../bench/gateway/backends/simulator.ts";
 import { callTimeMs, PROFILES } from "../../bench/gateway/profiles.ts";
 import { startStandalone } from "../../bench/gateway/standalone.ts";
-import { type BackendSpec, GatewayHost } from "../../bench/runner/host/gateway-host.ts";
+import type { BackendSpec } from "../../bench/runner/host/backends.ts";
+import { GatewayHost } from "../../bench/runner/host/gateway-host.ts";
 
 export type ServerJob =
   | { readonly id: "aimock" | "standalone" }

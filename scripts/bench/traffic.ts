@@ -22,6 +22,7 @@ const CHANGES: Record<string, (messages: ChatMessage[]) => ChatMessage[]> = {
     ),
   trimmed: (messages) => messages.slice(-5),
 };
+const TOOLS = [{ name: "look_up", description: "", parameters: {} }];
 const ASKED_CONVERSATIONS = 50;
 
 export async function run({ quick }: Flags): Promise<Table> {
@@ -73,11 +74,14 @@ async function usToFind(
   const { p50 } = await timeOf(
     10,
     () =>
-      calls.map(([sent]) => ({ sent, request: { ...readMessages(change(sent)), hasTools: true } })),
+      calls.map(([sent]) => {
+        const { system, messages } = readMessages(change(sent));
+        return { sent, request: { setup: { system, tools: TOOLS }, messages } };
+      }),
     (asked) => {
       for (const { sent, request } of asked) {
         const place = finder.find(request);
-        const isOwn = place?.conversation.messages[0]?.text === sent[1]?.content;
+        const isOwn = place?.thread.messages[0]?.text === sent[1]?.content;
         if (!isOwn || place?.at !== sent.length - 1) throw new Failure("a place was not found.");
       }
     },

@@ -2,7 +2,7 @@
 import { join } from "node:path";
 import { ROOT } from "../../bench/core/paths.ts";
 import { CODING } from "../../bench/runner/contestants/workload-file.ts";
-import type { BackendSpec } from "../../bench/runner/host/gateway-host.ts";
+import type { BackendSpec } from "../../bench/runner/host/backends.ts";
 import { withOwnWork } from "../../bench/runner/load/own-work.ts";
 import { recordedSource, SIMULATED } from "../../bench/runner/model-source.ts";
 import type { SuiteOptions } from "../../bench/runner/options.ts";

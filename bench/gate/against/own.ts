@@ -9,7 +9,7 @@ import type { Row } from "../../core/results.ts";
 import { outputOf, temporaryFolder } from "../../core/system.ts";
 import { notify } from "../../core/terminal.ts";
 import type { LoopName } from "../../registry.ts";
-import type { BackendSpec } from "../../runner/host/gateway-host.ts";
+import type { BackendSpec } from "../../runner/host/backends.ts";
 import { SIMULATED } from "../../runner/model-source.ts";
 import { assignmentOf } from "../../runner/options.ts";
 import { withGateway } from "../../runner/processes.ts";

@@ -9,15 +9,20 @@ import { reasoningBeyondLimit } from "./thinking.ts";
 /** Room for what a chat template adds to a short request. */
 const TEMPLATE_TOKENS = 500;
 
-export function ceilingOfCall({ readable, protocol }: Call, json: unknown): Ceiling {
-  const request = readable ?? json;
+/** `added` is the output limit that the gateway has put in the request. */
+export function ceilingOfCall(
+  { readable, protocol }: Call,
+  json: unknown,
+  added?: object,
+): Ceiling {
+  const request = { ...Object(readable ?? json), ...added };
   if (limitOf(request) === undefined) {
     const remedy = "Set max_tokens, max_completion_tokens or max_output_tokens.";
     throw new Refusal(400, "no_output_limit", `A capped call needs an output limit. ${remedy}`);
   }
   const { input, output } = ceilingOf(request);
   const isChat = protocol.path === "/chat/completions" && isRecord(json);
-  const reasoning = isChat ? reasoningBeyondLimit(json) * choicesOf(json) : 0;
+  const reasoning = isChat ? reasoningBeyondLimit({ ...json, ...added }) * choicesOf(json) : 0;
   return {
     input,
     output: output + reasoning,
@@ -43,7 +48,7 @@ export function ceilingOf(request: unknown): Ceiling {
   };
 }
 
-function limitOf(request: unknown): number | undefined {
+export function limitOf(request: unknown): number | undefined {
   if (!isRecord(request)) return undefined;
   // Of two limits, a provider may know only the larger.
   const limits = [

@@ -5,9 +5,16 @@ import { NO_USAGE, type Usage } from "../../../shared/agent/usage.ts";
 import type { Endpoint } from "../../../shared/model/endpoint.ts";
 import { errorText, isRecord, parseJson } from "../../../shared/text/strings.ts";
 import { Refusal } from "../../core/http.ts";
-import { type Arrival, type Backend, type Call, CLIENT_LEFT, type Served } from "../call.ts";
+import {
+  type Arrival,
+  type Backend,
+  type Call,
+  CLIENT_LEFT,
+  type PassOn,
+  type Tap,
+} from "../call.ts";
 import type { Vendor } from "../vendors.ts";
-import { ceilingOf, ceilingOfCall } from "./ceiling.ts";
+import { ceilingOf, ceilingOfCall, limitOf } from "./ceiling.ts";
 import { type Expected, type Heard, Hearing } from "./hearing.ts";
 import { relay, type Treatment } from "./relay.ts";
 import { type Cap, type Ceiling, Spending } from "./spending.ts";
@@ -32,11 +39,14 @@ export interface ForwardingSettings {
   readonly passesKeys?: boolean;
   /** With false, a stream that does not ask for usage is sent as it is, and has no counts. */
   readonly asksUsage?: boolean;
+  /** Under a cap, a call with no output limit gets this one. Without it, such a call is refused. */
+  readonly outputLimit?: { readonly tokens: number; readonly chatFields: object };
 }
 
 interface Passage extends Arrival, Expected, Pick<Treatment, "hides"> {
   /** It is undefined where there is no cap. */
   readonly ceiling?: Ceiling;
+  readonly tap?: Tap;
 }
 
 const NOTHING_USED: Usage = { ...NO_USAGE, input: 0, output: 0 };
@@ -46,6 +56,7 @@ export class LiveProvider {
   readonly spending: Spending;
   readonly #upstreams: Partial<Record<Vendor, Upstream>>;
   readonly #asksUsage: boolean;
+  readonly #outputLimit: ForwardingSettings["outputLimit"];
 
   constructor({
     endpoint,
@@ -53,6 +64,7 @@ export class LiveProvider {
     cap,
     passesKeys = false,
     asksUsage = true,
+    outputLimit,
   }: ForwardingSettings) {
     this.spending = new Spending(cap);
     const callerKeys = !passesKeys ? "none" : endpoint && anthropic ? "own" : "all";
@@ -64,6 +76,7 @@ export class LiveProvider {
       anthropic: anthropic ? new Upstream(anthropic, callerKeys) : shared,
     };
     this.#asksUsage = asksUsage;
+    this.#outputLimit = outputLimit;
   }
 
   backend(onHeard?: (call: Call, heard: Heard) => void, keepsPlayback = false): Backend {
@@ -71,12 +84,16 @@ export class LiveProvider {
       const { protocol, receivedAt } = call;
       // Only a body that is no JSON at all is refused here. The provider judges the rest.
       const json = response.req.headers["content-encoding"] ? undefined : call.json;
-      const asking = this.#asksUsage ? protocol.optionalUsage?.ask(json, call.body) : undefined;
+      const limit = this.#limitFor(call, json);
+      const body = limit ? Buffer.from(JSON.stringify({ ...Object(json), ...limit })) : call.body;
+      const asking = this.#asksUsage
+        ? protocol.optionalUsage?.ask({ ...Object(json), ...limit }, body)
+        : undefined;
       const heard = await this.#forward(response, {
-        body: asking ?? call.body,
+        body: asking ?? body,
         protocol,
         receivedAt,
-        ceiling: this.spending.capped ? ceilingOfCall(call, json) : undefined,
+        ceiling: this.spending.capped ? ceilingOfCall(call, json, limit) : undefined,
         reader: protocol.replyReader(() => call.readable),
         asksStream: isRecord(json) && json.stream === true,
         hides: asking && protocol.optionalUsage?.isAdded,
@@ -90,15 +107,23 @@ export class LiveProvider {
   }
 
   /** Forwards a request to any other path. */
-  readonly passOn = (arrival: Arrival, response: ServerResponse): Promise<Served> => {
+  readonly passOn: PassOn = (arrival, response, tap) => {
     const { capped } = this.spending;
     const ceiling = capped ? ceilingOf(parseJson(arrival.body.toString())) : undefined;
     return this.#forward(response, {
       ...arrival,
       ceiling,
+      tap,
       ignoresUsage: response.req.method !== "POST",
     });
   };
+
+  #limitFor({ protocol }: Call, json: unknown): object | undefined {
+    const { tokens, chatFields } = this.#outputLimit ?? {};
+    if (!tokens || !this.spending.capped || !isRecord(json) || limitOf(json) !== undefined)
+      return undefined;
+    return protocol.path === "/responses" ? { max_output_tokens: tokens } : chatFields;
+  }
 
   async #forward(response: ServerResponse, passage: Passage): Promise<Heard> {
     const { body, receivedAt, ceiling, reader, hides } = passage;
@@ -114,10 +139,14 @@ export class LiveProvider {
         (status, headers) => {
           const own = new Hearing(status, headers, passage);
           hearing = own;
+          const tapped = passage.tap?.(status, headers);
           return {
             secret: own.isText ? upstream.secretIn(status) : undefined,
             hides: own.stream ? hides : undefined,
-            onData: (chunk) => own.feed(chunk, Math.round(performance.now() - receivedAt)),
+            onData(chunk): void {
+              own.feed(chunk, Math.round(performance.now() - receivedAt));
+              tapped?.(chunk);
+            },
           };
         },
       ).catch((error: NodeJS.ErrnoException) => {

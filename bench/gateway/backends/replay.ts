@@ -3,18 +3,25 @@ import { canonicalJson, isRecord } from "../../../shared/text/strings.ts";
 import { sum } from "../../core/statistics.ts";
 import {
   CLOSING_TEXT,
+  type Conversation,
   canonicalArguments,
-  keyOf,
-  type Place,
   type RecordedCall,
   type RecordedMessage,
   type RecordedReply,
   type Setup,
 } from "../../traffic/conversation.ts";
 import { Finder } from "../../traffic/finder.ts";
-import { type ListedMessage, readMessage, readTools } from "../../traffic/messages.ts";
+import type { FinderRequest, OtherPrompts } from "../../traffic/fit.ts";
+import {
+  asQuestion,
+  type ListedMessage,
+  readFormat,
+  readMessage,
+  readTools,
+} from "../../traffic/messages.ts";
+import { OutsideFinder } from "../../traffic/outside/finder.ts";
 import type { ConversationRecording } from "../../traffic/recording.ts";
-import { withoutTags } from "../../traffic/tag.ts";
+import { type Place, type Turn, turnsOf } from "../../traffic/turns.ts";
 import type { Call } from "../call.ts";
 import type { Prefix } from "../prefix.ts";
 import { prefixesOf } from "../prompt.ts";
@@ -27,50 +34,80 @@ const CLOSING: RecordedReply = {
 };
 
 export class Replay {
+  readonly outside: OutsideFinder;
+  readonly variables: readonly string[];
+  readonly #conversations: readonly Conversation[];
   readonly #finder: Finder;
   /** A message that comes again is the same object, so each is read once. */
   readonly #messages = new WeakMap<object, ListedMessage[]>();
-  readonly #keys = new WeakMap<object, number>();
   readonly #tools = new WeakMap<Prefix, Setup["tools"]>();
   readonly #tokens = new WeakMap<object, number>();
+  #latest: { call: Call; asked: FinderRequest } | undefined;
 
-  constructor({ conversations }: ConversationRecording) {
+  constructor({ conversations, outside, variables }: ConversationRecording) {
+    this.outside = new OutsideFinder(outside);
+    this.variables = variables;
+    this.#conversations = conversations;
     this.#finder = new Finder(conversations);
   }
 
-  /** Gives undefined for a call that has no place in the recording. */
-  replyTo({
-    prompt,
-    request,
-    tokenizer,
-  }: Call): (RecordedReply & { endsTurn?: boolean }) | undefined {
-    const prefixes = prefixesOf(prompt);
-    const listed = prefixes.flatMap((prefix) => this.#messagesOf(prefix));
-    const system = listed.flatMap(({ role, text }) => (role === "system" ? text : [])).join("\n\n");
-    const messages = listed.filter(({ role }) => role !== "system") as RecordedMessage[];
-    const hasTools = Boolean(request.tools?.length);
-    const place = this.#finder.find({ system, hasTools, messages });
-    if (!place?.call) return place && CLOSING;
+  turnsOf(number: number): readonly Turn[] {
+    const conversation = this.#conversations[number];
+    return conversation ? turnsOf(conversation) : [];
+  }
 
-    const { setup } = place.call;
-    const reply = { ...place.call.reply, endsTurn: endsTurn(place) };
+  /** Each of these gives undefined for a call that has no place. */
+  find(call: Call): Place | undefined {
+    return this.#finder.find(this.askedIn(call));
+  }
+
+  findOwn(call: Call, places: readonly Place[]): Place | undefined {
+    return this.#finder.findOwn({ ...this.askedIn(call), otherPrompts: "all" }, places);
+  }
+
+  /** A call that none of the expected places fits may be a late one of an earlier turn. */
+  findExpected(
+    call: Call,
+    places: readonly Place[],
+    otherPrompts: OtherPrompts,
+  ): Place | undefined {
+    const [finder, request] = [this.#finder, { ...this.askedIn(call), otherPrompts }];
+    return (
+      finder.findExpected(request, places) ??
+      finder.findReworded(request, places) ??
+      finder.find(request)
+    );
+  }
+
+  replyAt(place: Place, call: Call): RecordedReply {
+    if (!place.call) return CLOSING;
+    const { setup, reply } = place.call;
     if (reply.usage?.input == null) return reply;
-    const tools = this.#tools.get(prefixes[0] as Prefix) ?? readTools(request.tools);
-    this.#tools.set(prefixes[0] as Prefix, tools);
+    const asked = this.askedIn(call);
     const difference =
-      this.#size({ system, tools }, messages, tokenizer) -
-      this.#size(setup, sentFor(place, place.call), tokenizer);
+      this.#size(asked.setup, asked.messages, call.tokenizer) -
+      this.#size(setup, sentFor(place, place.call), call.tokenizer);
     return {
       ...reply,
       usage: { ...reply.usage, input: Math.max(1, reply.usage.input + difference) },
     };
   }
 
-  /** It stands for a reply in the account of a turn. */
-  keyOf({ message }: RecordedReply): number {
-    const key = this.#keys.get(message) ?? keyOf(message);
-    this.#keys.set(message, key);
-    return key;
+  askedIn(call: Call): FinderRequest {
+    if (this.#latest?.call === call) return this.#latest.asked;
+    const { prompt, request } = call;
+    const prefixes = prefixesOf(prompt);
+    const listed = prefixes.flatMap((prefix) => this.#messagesOf(prefix));
+    const { system, messages } = asQuestion(
+      listed.flatMap(({ role, text }) => (role === "system" ? text : [])).join("\n\n"),
+      listed.filter(({ role }) => role !== "system") as RecordedMessage[],
+    );
+    const tools = this.#tools.get(prefixes[0] as Prefix) ?? readTools(request.tools);
+    this.#tools.set(prefixes[0] as Prefix, tools);
+    const setup = { system, tools, format: readFormat(request.response_format) };
+    const forcedTool = Object(request.tool_choice).function?.name;
+    this.#latest = { call, asked: { setup, messages, forcedTool } };
+    return this.#latest.asked;
   }
 
   #messagesOf({ last }: Prefix): ListedMessage[] {
@@ -83,7 +120,7 @@ export class Replay {
     return messages;
   }
 
-  /** The tokens of a request, without its ids, its tags and the spacing of its JSON. */
+  /** The tokens of a request, without its ids and the spacing of its JSON. */
   #size(setup: Setup, messages: readonly RecordedMessage[], tokenizer: Tokenizer): number {
     const once = (part: object, texts: () => string[]): number => {
       const tokens = this.#tokens.get(part) ?? sum(texts().map((text) => tokenizer.count(text)));
@@ -98,15 +135,8 @@ export class Replay {
   }
 }
 
-/** A turn goes on where the next call follows the results of this one's tools. */
-function endsTurn({ conversation: { messages, calls }, at }: Place): boolean {
-  let next = at + 1;
-  while (next < messages.length && !calls.has(next)) next++;
-  return !calls.has(next) || messages[next - 1]?.role === "user";
-}
-
 function textsOf(message: RecordedMessage): string[] {
-  if (message.role !== "assistant") return [withoutTags(message.text).text];
+  if (message.role !== "assistant") return [message.text];
   const calls = message.toolCalls.flatMap((call) => [
     call.name,
     canonicalArguments(call.arguments),
@@ -115,9 +145,6 @@ function textsOf(message: RecordedMessage): string[] {
 }
 
 /** The messages of the request that the provider counted. */
-function sentFor(
-  { conversation, at }: Place,
-  { sent = [[0, at]] }: RecordedCall,
-): RecordedMessage[] {
-  return sent.flatMap((part) => ("role" in part ? part : conversation.messages.slice(...part)));
+function sentFor({ thread, at }: Place, { sent = [[0, at]] }: RecordedCall): RecordedMessage[] {
+  return sent.flatMap((part) => ("role" in part ? part : thread.messages.slice(...part)));
 }

@@ -3,8 +3,9 @@ import { NO_USAGE } from "../../../shared/agent/usage.ts";
 import { contentText } from "../../../shared/model/wire.ts";
 import { hashText } from "../../../shared/random.ts";
 import { Refusal } from "../../core/http.ts";
-import type { Pace } from "../../traffic/conversation.ts";
+import type { Pace, RecordedReply } from "../../traffic/conversation.ts";
 import type { Clock, Lookup } from "../cache/cache.ts";
+import { Customers } from "../cache/customers.ts";
 import { type CacheSettings, createCache } from "../cache/index.ts";
 import { cacheModelFor } from "../cache/models.ts";
 import type { Backend, Call } from "../call.ts";
@@ -31,6 +32,8 @@ export interface SimulatorSettings extends CacheSettings {
   readonly paced?: boolean;
   /** Every reply comes this many times as fast. */
   readonly speed?: number;
+  /** Is told of each reply that went out whole. */
+  readonly onReply?: (call: Call, reply: RecordedReply) => void;
 }
 
 /** A provider with scripted models, seeded delays and a prefix cache, which starts cold. */
@@ -39,6 +42,7 @@ export function simulator(settings: SimulatorSettings, cacheClock?: Clock): Back
   const profile: Profile = PROFILES[settings.profile];
   let cacheMs = 0;
   const cache = createCache(settings, cacheClock ?? (() => cacheMs));
+  const customers = replay && new Customers();
 
   /** However late the work is done, the cache sees the time at which it was asked for. */
   function later(call: Call, work: () => void): void {
@@ -52,10 +56,10 @@ export function simulator(settings: SimulatorSettings, cacheClock?: Clock): Back
   function count(
     call: Call,
     { completion, recorded }: Pick<Answer, "completion" | "recorded">,
-  ): Counted & Pick<Lookup, "store"> {
+  ): Counted & { lookup: Lookup } {
     const model = cacheModelFor(call.request, call.protocol.vendor, settings.cache);
-    const lookup = cache.lookUp(call.prompt, model, call.tokenizer);
-    const { readTokens, writtenTokens, longWrittenTokens, store } = lookup;
+    const lookup = cache.lookUp(customers?.promptOf(call) ?? call.prompt, model, call.tokenizer);
+    const { readTokens, writtenTokens, longWrittenTokens } = lookup;
     const input = recorded?.usage?.input ?? call.prompt.tokenCount;
     // Where the input is a provider's count, the cache serves the same share of that.
     const scale = input / call.prompt.tokenCount;
@@ -66,37 +70,40 @@ export function simulator(settings: SimulatorSettings, cacheClock?: Clock): Back
       cacheWrite: writtenTokens && Math.floor(writtenTokens * scale),
     };
     const longWriteTokens = longWrittenTokens ? Math.floor(longWrittenTokens * scale) : undefined;
-    return { usage, longWriteTokens, store };
+    return { usage, longWriteTokens, lookup };
   }
 
-  function answerTo(call: Call): { answer: Answer } & Pick<Lookup, "store"> {
-    const recorded = replay?.replyTo(call);
+  function answerTo(call: Call): { answer: Answer; lookup: Lookup } {
+    const { place } = call;
+    const recorded = place && replay?.replyAt(place, call);
     // This comes first, so that a refused request leaves the cache alone.
     const reply = recorded ? completionOf(recorded, call) : complete(call, 0, settings.scripts);
     cacheMs = performance.now();
-    const { store, ...counted } = count(call, { completion: reply, recorded });
+    const { lookup, ...counted } = count(call, { completion: reply, recorded });
     const completion = {
       ...reply,
       cachedTokens: counted.usage.cacheRead,
       writtenTokens: counted.usage.cacheWrite ?? undefined,
       longWrittenTokens: counted.longWriteTokens,
     };
-    const answer = { completion, recorded, counted, texts: new Map() };
+    const answer = { completion, recorded, place, counted, texts: new Map() };
     call.rehearsal?.notice(call.read);
     // What a script says to a call that the recording lacks may depend on the play.
     if (recorded || !replay) call.rehearsal?.keep(call, answer);
-    return { answer, store };
+    return { answer, lookup };
   }
 
   return async (call, response) => {
     const { cue, protocol } = call;
-    let { answer, store } = cue ? { answer: cue.answer, store: undefined } : answerTo(call);
+    if (call.delayKey === undefined) call.place ??= replay?.find(call);
+    call.play = customers?.playOf(call) ?? 0;
+    let { answer, lookup } = cue ? { answer: cue.answer, lookup: undefined } : answerTo(call);
     const { completion, recorded, counted, texts } = answer;
     const usage = { ...counted.usage };
     if (cue) {
       later(call, () => {
         const own = count(call, answer);
-        store = own.store;
+        lookup = own.lookup;
         Object.assign(usage, own.usage);
       });
     }
@@ -107,18 +114,28 @@ export function simulator(settings: SimulatorSettings, cacheClock?: Clock): Back
       texts.get(tokensPerDelta) ??
       writesOf({ ...completion, tokensPerDelta }, { request, protocol });
     texts.set(tokensPerDelta, writes);
-    const key = `${seed} ${call.conversation} ${call.number} ${call.attempt}`;
+    const key = `${seed} ${call.delayKey ?? `${call.conversation} ${call.number}`} ${call.attempt}`;
     const pace = faster(
       (paced && recorded?.pace) ||
         paceOf(profile, key, usage.input - usage.cacheRead, usage.output),
       speed,
     );
     const playback = timed(writes, Boolean(request.stream), pace);
-    const latenessMs = await play(playback, call.receivedAt, response);
+    const latenessMs = await play(playback, call.receivedAt, response, () => {
+      // Anthropic documents that an entry can be read once its response has begun.
+      if (protocol.vendor === "anthropic") later(call, () => lookup?.store?.());
+    });
     const unmatched = replay && !recorded;
     if (latenessMs === null) return { usage: NO_USAGE, unmatched };
 
-    later(call, () => store?.(completion.reasoning ? undefined : completion.text));
+    const { reasoning, text, calls } = completion;
+    later(call, () => lookup?.store?.(reasoning ? undefined : text));
+    customers?.answered(call);
+    settings.onReply?.(call, {
+      message: { role: "assistant", text, toolCalls: calls },
+      reasoning,
+      stream: request.stream || undefined,
+    });
     return {
       usage,
       longWriteTokens: counted.longWriteTokens,
@@ -126,8 +143,8 @@ export function simulator(settings: SimulatorSettings, cacheClock?: Clock): Back
       plannedMs: pace.totalMs,
       rehearsed: Boolean(cue),
       unmatched,
-      replyKey: recorded && replay?.keyOf(recorded),
-      endsTurn: recorded?.endsTurn,
+      endsTurn: call.place && call.place === call.place.turn.answeredAt,
+      tools: replay && calls.map(({ name }) => name),
     };
   };
 }

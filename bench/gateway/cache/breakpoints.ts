@@ -1,6 +1,6 @@
 import { LRUCache } from "lru-cache";
 import type { Boundary } from "../prefix.ts";
-import { boundariesOf, type Prompt } from "../prompt.ts";
+import { boundariesOf, cacheKey, type Prompt } from "../prompt.ts";
 import type { Clock, Lookup, PromptCache } from "./cache.ts";
 import { BREAKPOINT_RULES, type CacheModel, type CacheRules, type MarkerRules } from "./models.ts";
 
@@ -24,20 +24,21 @@ export class BreakpointCache implements PromptCache {
 
   lookUp(prompt: Prompt, { minTokens, lifetimeMs, markers }: CacheModel): Lookup {
     const { lookBackBlocks, mergesToolRuns, marksEnd } = markers as MarkerRules;
-    const { breakpoints, longBreakpoint = Number.NEGATIVE_INFINITY, scope, content } = prompt;
+    const { breakpoints, longBreakpoint = Number.NEGATIVE_INFINITY, content } = prompt;
     const asked = marksEnd ? [...new Set([...breakpoints, content.contentBlocks])] : breakpoints;
     const blocks = asked.slice(-BREAKPOINT_RULES.maxMarkers);
     const boundaries = boundariesOf(prompt).filter(({ tokenCount }) => tokenCount >= minTokens);
     const marked = boundaries.filter(({ block }) => blocks.includes(block));
 
+    const keyOf = ({ key, tokenCount }: Boundary): number => cacheKey(prompt, key, tokenCount);
     const reaches = (marker: Boundary, { block, mergedBlock }: Boundary): boolean =>
       block <= marker.block &&
       (mergesToolRuns ? marker.mergedBlock - mergedBlock : marker.block - block) <= lookBackBlocks;
     const hit = boundaries.findLast(
       (boundary) =>
-        marked.some((marker) => reaches(marker, boundary)) && this.#alive(boundary.key - scope),
+        marked.some((marker) => reaches(marker, boundary)) && this.#alive(keyOf(boundary)),
     );
-    if (hit) this.#keep(hit.key - scope, 0);
+    if (hit) this.#keep(keyOf(hit), 0);
 
     const readTokens = hit?.tokenCount ?? 0;
     const beyondHit = (end?: Boundary): number => Math.max(0, (end?.tokenCount ?? 0) - readTokens);
@@ -46,8 +47,8 @@ export class BreakpointCache implements PromptCache {
       writtenTokens: beyondHit(marked.at(-1)),
       longWrittenTokens: beyondHit(marked.findLast(({ block }) => block <= longBreakpoint)),
       store: () => {
-        for (const { key, block } of marked) {
-          this.#keep(key - scope, block <= longBreakpoint ? HOUR_MS : lifetimeMs);
+        for (const boundary of marked) {
+          this.#keep(keyOf(boundary), boundary.block <= longBreakpoint ? HOUR_MS : lifetimeMs);
         }
       },
     };

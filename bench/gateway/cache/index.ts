@@ -3,7 +3,7 @@ import { contentText } from "../../../shared/model/wire.ts";
 import { hashText } from "../../../shared/random.ts";
 import { isRecord } from "../../../shared/text/strings.ts";
 import { fold, hashOn, type Prefix } from "../prefix.ts";
-import { BLOCK_TOKENS, type Prompt, prefixesOf } from "../prompt.ts";
+import { BLOCK_TOKENS, cacheKey, type Prompt, prefixesOf } from "../prompt.ts";
 import type { Tokenizer } from "../tokenizer.ts";
 import { BreakpointCache } from "./breakpoints.ts";
 import type { Clock, Lookup, PromptCache } from "./cache.ts";
@@ -75,7 +75,8 @@ class AutomaticCache implements PromptCache {
   /** A prefix is renewed with all that it starts with, so one that is fresh ends the work. */
   #store(prompt: Prompt, rules: CacheModel): void {
     const until = this.#second() + rules.lifetimeMs / 1000;
-    if (rules.storesReplies) this.#keptUntil.set(prompt.fingerprint - prompt.scope, until);
+    if (rules.storesReplies)
+      this.#keptUntil.set(cacheKey(prompt, prompt.fingerprint, prompt.content.tokenCount), until);
     longest(prompt, rules, (key) => {
       if ((this.#keptUntil.peek(key) ?? -1) >= until) return true;
       this.#keptUntil.set(key, until);
@@ -93,15 +94,17 @@ class AutomaticCache implements PromptCache {
  * shows that the reply is the provider's own, which it stored as it generated it.
  */
 function throughReply(
-  { content, scope }: Prompt,
+  prompt: Prompt,
   { minTokens }: CacheRules,
   holds: (key: number) => boolean,
 ): number {
-  for (let prefix = content; prefix.before; prefix = prefix.before) {
+  for (let prefix = prompt.content; prefix.before; prefix = prefix.before) {
     const { last, before, tokenCount } = prefix;
     if (!isRecord(last) || last.role !== "assistant") continue;
     const tokens = tokenCount - (tokenCount % BLOCK_TOKENS);
-    const isStored = last.encrypted_reasoning && holds(fold(before.high, before.low) - scope);
+    const isStored =
+      last.encrypted_reasoning &&
+      holds(cacheKey(prompt, fold(before.high, before.low), before.tokenCount));
     return isStored && tokens >= minTokens ? tokens : 0;
   }
   return 0;
@@ -109,23 +112,24 @@ function throughReply(
 
 /** Tries the prefixes that are long enough, longest first. Gives the tokens of the one accepted. */
 function longest(
-  { content, scope }: Prompt,
+  prompt: Prompt,
   { minTokens }: CacheRules,
   accept: (key: number) => boolean,
 ): number {
+  const { content } = prompt;
   let tokens = content.tokenCount - (content.tokenCount % BLOCK_TOKENS);
   for (let prefix: Prefix | undefined = content; prefix; prefix = prefix.before) {
     for (let block = prefix.newBlockKeys.length - 1; block >= 0; block--) {
       if (tokens < minTokens) return 0;
-      if (accept((prefix.newBlockKeys[block] as number) - scope)) return tokens;
+      if (accept(cacheKey(prompt, prefix.newBlockKeys[block] as number, tokens))) return tokens;
       tokens -= BLOCK_TOKENS;
     }
   }
   return 0;
 }
 
-function replyKey({ high, low }: Prefix, scope: number, reply: string): number {
-  return fold(high ^ hashText(`reply ${reply}`), low) - scope;
+function replyKey({ high, low }: Prefix, prompt: Prompt, reply: string): number {
+  return cacheKey(prompt, fold(high ^ hashText(`reply ${reply}`), low), Infinity);
 }
 
 /** A server's own memory: full blocks of tokens, readable as soon as a request has them. */
@@ -143,7 +147,8 @@ class BlockCache implements PromptCache {
   lookUp(prompt: Prompt, model: CacheModel, tokenizer: Tokenizer): Lookup {
     const keys: number[] = [];
     for (const prefix of prefixesOf(prompt)) {
-      for (const key of this.#keysOf(prefix, tokenizer)) keys.push(key - prompt.scope);
+      for (const key of this.#keysOf(prefix, tokenizer))
+        keys.push(cacheKey(prompt, key, (keys.length + 1) * this.#blockTokens));
     }
     // The last token is always computed, since the reply starts from its output.
     const readable = Math.floor((prompt.tokenCount - 1) / this.#blockTokens);
@@ -155,8 +160,7 @@ class BlockCache implements PromptCache {
     const readTokens = Math.max(found, Math.min(replied, readable)) * this.#blockTokens;
     if (!model.storesReplies) return { readTokens, writtenTokens: null };
     const store = (reply?: string): void => {
-      if (reply !== undefined)
-        this.#blocks.set(replyKey(prompt.content, prompt.scope, reply), true);
+      if (reply !== undefined) this.#blocks.set(replyKey(prompt.content, prompt, reply), true);
     };
     return { readTokens, writtenTokens: null, store };
   }
@@ -166,7 +170,7 @@ class BlockCache implements PromptCache {
     const blocksOf = ({ tokenCount }: Prefix): number => Math.floor(tokenCount / this.#blockTokens);
     const next = prefixesOf(prompt).find((prefix) => blocksOf(prefix) > found);
     if (!next?.before || !isRecord(next.last) || next.last.role !== "assistant") return 0;
-    const key = replyKey(next.before, prompt.scope, contentText(next.last.content));
+    const key = replyKey(next.before, prompt, contentText(next.last.content));
     return this.#blocks.has(key) ? blocksOf(next) : 0;
   }
 

@@ -29,13 +29,13 @@ export interface Counts {
 const MIN_LOST_TOKENS = 64;
 const EXCERPT_CHARS = 80;
 
-/** Gives undefined unless the request itself kept the cache from serving text that it had seen. */
+/** Gives none unless the request itself kept the cache from serving text that it had seen. */
 export function diagnose(
   request: Seen,
   match: Match,
   { input, cacheRead }: Counts,
   { minTokens, granularityTokens, markers }: CacheModel,
-): Miss | undefined {
+): Miss[] {
   const { earlier, at } = match;
   const scale = input / tokensOf(request.parts);
   const lostOf = (ourTokens: number): number => {
@@ -45,7 +45,13 @@ export function diagnose(
   const found = { request: request.number, closestRequest: earlier.number };
   const explicit = markers !== undefined;
 
-  if (match.changed && (!explicit || request.parts.some((part) => part.hasBreakpoint))) {
+  const unmarkedAt = (last: Part, lostTokens: number): Miss => {
+    const excerpt = JSON.stringify(clip(quotable(last), EXCERPT_CHARS));
+    const excerpts = { closest: excerpt, request: excerpt };
+    return { cause: "breakpointsMissing", ...found, place: last.place, excerpts, lostTokens };
+  };
+
+  if (match.changed) {
     const cause = causeOfChange(earlier, request, at);
     // A marked block is lost whole. Any other cache serves all that stands before the difference.
     const atStake = explicit && !cause.startsWith("history") ? Infinity : match.tokensAfter * scale;
@@ -57,19 +63,26 @@ export function diagnose(
       const { place } = (
         (old?.kind === "definition" && now?.kind !== "definition") || !now ? old : now
       ) as Part;
-      return { cause, ...found, place, excerpts: { closest, request: own }, lostTokens };
+      const miss = { cause, ...found, place, excerpts: { closest, request: own }, lostTokens };
+      if (!explicit || request.parts.some((part) => part.hasBreakpoint)) return [miss];
+      // Neither remedy alone would save these tokens, so each cause has half of them.
+      const half = Math.round(lostTokens / 2);
+      if (cause !== SUMMARY)
+        return [
+          { ...miss, lostTokens: half },
+          unmarkedAt(request.parts.at(-1) as Part, lostTokens - half),
+        ];
     }
   }
 
   const shared = request.parts.slice(0, at);
   const last = shared.at(-1);
-  if (!markers || !last) return undefined;
+  if (!markers || !last) return [];
   const unmarked = shared.slice(markedParts(earlier, request, at, markers));
   const lostTokens = lostOf(tokensOf(shared));
-  if (Math.min(lostTokens, tokensOf(unmarked) * scale) < MIN_LOST_TOKENS) return undefined;
-  const excerpt = JSON.stringify(clip(quotable(last), EXCERPT_CHARS));
-  const excerpts = { closest: excerpt, request: excerpt };
-  return { cause: "breakpointsMissing", ...found, place: last.place, excerpts, lostTokens };
+  return Math.min(lostTokens, tokensOf(unmarked) * scale) < MIN_LOST_TOKENS
+    ? []
+    : [unmarkedAt(last, lostTokens)];
 }
 
 /** Keys are struck before an excerpt is cut, which could leave half of one. */

@@ -55,10 +55,14 @@ const KINDS: Readonly<Record<string, Part["kind"]>> = {
 /** A tool or a message that comes again is the same object, and is read once. */
 const known = new WeakMap<object, Keyed>();
 
-/** Tokenises nothing, which would hold up the calls that are being forwarded meanwhile. */
+/**
+ * Tokenises nothing, which would hold up the calls that are being forwarded meanwhile. The user's
+ * messages in each `play` of a conversation count as other messages.
+ */
 export function outlineOf(
   { request, places }: ReadRequest,
   { marksEnd = false, onlyPartMarkers }: MarkerRules,
+  play = 0,
 ): Outline {
   const { model, tools = [], messages } = request;
   const keyed = [
@@ -67,8 +71,10 @@ export function outlineOf(
   ];
   let prefixKey = keyOf(model);
   const parts = keyed.map((part, index): Part => {
-    const { kind, text, key, tokens } = part;
-    if (part.after !== prefixKey) [part.after, part.prefixKey] = [prefixKey, keyOf(prefixKey, key)];
+    const { kind, text, tokens } = part;
+    const key = play > 0 && kind === "user" ? keyOf(part.key, String(play)) : part.key;
+    const after = prefixKey + key;
+    if (part.after !== after) [part.after, part.prefixKey] = [after, keyOf(prefixKey, key)];
     prefixKey = part.prefixKey;
     const [tool, at] = [tools[index], index - tools.length];
     const place = tool

@@ -55,8 +55,8 @@ export class MissWatch {
     this.#account.examined(seen && rules && { model: seen.request.model, cache: rules.name });
     if (seen) this.#recent.add(seen.request);
     if (seen?.match && rules && input !== null && cacheRead !== null) {
-      const miss = diagnose(seen.request, seen.match, { input, cacheRead }, rules);
-      if (miss) this.#account.missed(miss, served.usage, own);
+      const misses = diagnose(seen.request, seen.match, { input, cacheRead }, rules);
+      for (const miss of misses) this.#account.missed(miss, served.usage, own);
     }
     return served;
   }
@@ -66,10 +66,14 @@ export class MissWatch {
     await setImmediate(); // The call goes first.
     try {
       const { vendor } = call.protocol;
-      const outline = outlineOf(call.read, {
-        marksEnd: cacheModelFor(call.request, vendor, this.#settings.cache).markers?.marksEnd,
-        onlyPartMarkers: this.#settings.counts === "simulated" && vendor === "openai",
-      });
+      const outline = outlineOf(
+        call.read,
+        {
+          marksEnd: cacheModelFor(call.request, vendor, this.#settings.cache).markers?.marksEnd,
+          onlyPartMarkers: this.#settings.counts === "simulated" && vendor === "openai",
+        },
+        call.play,
+      );
       const request = { ...outline, number };
       const match = this.#recent.closestTo(request);
       if (!match) return { request };

@@ -1,3 +1,4 @@
+import type { NativeReply } from "../../traffic/conversation.ts";
 import type { ReplyReader } from "../../traffic/response.ts";
 import type { ChatRequest } from "../request.ts";
 import type { Vendor } from "../vendors.ts";
@@ -65,6 +66,9 @@ export interface Completion {
   /** The part of those that is written for an hour. */
   readonly longWrittenTokens?: number;
   readonly outputTokens: number;
+  readonly reasoningTokens?: number;
+  /** It is set only where the request is in the same protocol, and then stands for the texts and the calls. */
+  readonly native?: NativeReply;
   /** How many pieces its stream has, where that was recorded. */
   readonly chunks?: number;
   /** The mean size of those pieces otherwise, where the profile has its own. */

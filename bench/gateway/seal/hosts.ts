@@ -3,8 +3,8 @@
 import type { IncomingMessage } from "node:http";
 import { hostname } from "node:os";
 
-/** The keys are names or addresses, in which `*` stands for any text. */
-export type HostRules = Readonly<Record<string, "allow" | "block">>;
+/** The keys are names or addresses, in which `*` stands for any text. One on loopback may have a port. */
+export type HostRules = Readonly<Record<string, "allow" | "block" | "replay">>;
 
 /** These are also how the names of the providers' variables and hosts begin. */
 export const PROVIDERS: readonly string[] = (
@@ -16,6 +16,9 @@ export const PROVIDERS: readonly string[] = (
 /** No name under .invalid exists, so only the seal can answer for these. */
 export const GATEWAY_STAND_IN = "http://gateway.loop-bench.invalid";
 export const TELEMETRY_STAND_IN = "http://telemetry.loop-bench.invalid";
+
+/** Their other paths, such as that of embeddings, are recorded and played as the gateway's own are. */
+export const USUAL_PROVIDERS: readonly string[] = ["api.openai.com", "api.anthropic.com"];
 
 const LOOPBACK = String.raw`(.*\.)?localhost|(::ffff:)?127(\.\d+){3}|0\.0\.0\.0|::1?|`;
 /** The paths of our three protocols, under whichever prefix a provider gives them. */
@@ -29,13 +32,16 @@ export class Hosts {
    */
   readonly direct: RegExp;
   readonly #models: RegExp;
+  readonly #replayed: RegExp;
   readonly #rules: (readonly [RegExp, HostRules[string]])[];
 
   /** `modelUrls` are the providers that the agent's settings name. */
   constructor(rules: HostRules, modelUrls: readonly string[] = []) {
     const all: HostRules = { ...rules, [new URL(TELEMETRY_STAND_IN).host]: "block" };
     // The longest name wins, so a host can be an exception to a pattern.
-    const names = Object.keys(all).sort((a, b) => b.length - a.length);
+    const names = Object.keys(all)
+      .filter((name) => !isLoopback(withoutPort(name)))
+      .sort((a, b) => b.length - a.length);
     this.#rules = names.map((name) => [whole(patternOf(name)), all[name] ?? "block"]);
     const allowed = names.reduceRight(
       (shorter, name) =>
@@ -52,8 +58,14 @@ export class Hosts {
       }),
     ].join("|");
     this.#models = whole(models);
+    const replayed = Object.keys(all).flatMap((name) => {
+      const host = withoutPort(name);
+      if (all[name] !== "replay" || !isLoopback(host)) return [];
+      return `(${LOOPBACK})${name.slice(host.length) || ":\\d+"}`;
+    });
+    this.#replayed = whole(replayed.join("|"));
     // A provider stays behind the seal even where it is allowed, so that no model call goes uncounted.
-    this.direct = whole(`(?!(${models})$)(${LOOPBACK}|${allowed}):\\d*`);
+    this.direct = whole(`(?!(${[models, ...replayed].join("|")})$)(${LOOPBACK}|${allowed}):\\d*`);
   }
 
   isDirect(url: URL): boolean {
@@ -61,8 +73,9 @@ export class Hosts {
   }
 
   ruleFor(url: URL): HostRules[string] | undefined {
-    const [host] = targetOf(url);
-    return isLoopback(host) ? "allow" : this.#rules.find(([name]) => name.test(host))?.[1];
+    const [host, port] = targetOf(url);
+    if (isLoopback(host)) return this.#replayed.test(`${host}:${port}`) ? "replay" : "allow";
+    return this.#rules.find(([name]) => name.test(host))?.[1];
   }
 
   /** Gives the gateway's own path for a request in one of our protocols. */
@@ -77,6 +90,10 @@ export class Hosts {
       [];
     return method === "POST" && path ? `/v1${path}` : undefined;
   }
+}
+
+export function withoutPort(name: string): string {
+  return name.replace(/^([^:]+):\d+$/, "$1");
 }
 
 export function isLoopback(host: string): boolean {

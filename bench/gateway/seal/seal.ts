@@ -1,14 +1,16 @@
 // The one port through which an agent reaches anything but loopback. It is the agent's base URL and
-// its proxy. Model calls go to the gateway, allowed requests go on, and all others are refused.
+// its proxy. Model calls go to the gateway, allowed requests go on, and all others are
+// answered from the recording, or refused.
 
 import { once } from "node:events";
 import { createServer, type IncomingMessage, type Server, type ServerResponse } from "node:http";
 import type { AddressInfo, Socket } from "node:net";
 import { TLSSocket } from "node:tls";
 import type { Refusal } from "../../core/http.ts";
+import { UNKNOWN_HOST } from "../refusals.ts";
 import { LISTENING, SERVER_OPTIONS } from "../server.ts";
 import type { Authority } from "./authority.ts";
-import { GATEWAY_STAND_IN, type Hosts, targetOf } from "./hosts.ts";
+import { GATEWAY_STAND_IN, type Hosts, isLoopback, targetOf, USUAL_PROVIDERS } from "./hosts.ts";
 
 /** Something that the agent tried and was refused. */
 export type Breach =
@@ -25,12 +27,16 @@ export interface SealOptions {
   readonly hosts: Hosts;
   readonly authority: Authority;
   /** Answers a request for the gateway, and gives the refusal if there was one. */
-  serve(request: IncomingMessage, response: ServerResponse): Promise<Refusal | undefined>;
+  serve(
+    request: IncomingMessage,
+    response: ServerResponse,
+    outside?: URL,
+  ): Promise<Refusal | undefined>;
   onBreach(breach: Breach): void;
 }
 
 /** A real model refuses a prompt that is too long as well, and a client may leave when it likes. */
-const NO_BREACH = ["context_length_exceeded", "bad_request"];
+const NO_BREACH = ["context_length_exceeded", "bad_request", "client_left"];
 const TLS_HANDSHAKE = 0x16;
 /** The client of a database may wait for the server to speak first, which the seal never does. */
 const SILENCE_MS = 5_000;
@@ -45,6 +51,7 @@ export class Seal {
   readonly #origins = new WeakMap<Socket, URL>();
   /** A client may open a spare connection to a host, and never use it. */
   readonly #askedHosts = new Set<string>();
+  #port = 0;
   #passage: Promise<Server> | undefined;
 
   constructor(options: SealOptions) {
@@ -61,7 +68,8 @@ export class Seal {
   /** Gives the port. */
   async listen(port = 0): Promise<number> {
     await once(this.#server.listen({ ...LISTENING, port }), "listening");
-    return (this.#server.address() as AddressInfo).port;
+    this.#port = (this.#server.address() as AddressInfo).port;
+    return this.#port;
   }
 
   async close(): Promise<void> {
@@ -103,35 +111,46 @@ export class Seal {
   }
 
   async #answer(request: IncomingMessage, response: ServerResponse): Promise<void> {
-    const { hosts, onBreach } = this.#options;
+    const { hosts } = this.#options;
     const path = request.url ?? "";
     const origin = this.#origins.get(request.socket)?.origin ?? "";
     const url = URL.parse(path.startsWith("/") ? origin + path : path);
     if (!url) return this.#toGateway(request, response);
 
-    const [host] = targetOf(url);
+    const [host, port] = targetOf(url);
     this.#askedHosts.add(host);
-    const own = url.origin === GATEWAY_STAND_IN ? url.pathname : hosts.modelPathOf(url, request);
+    const rule = hosts.ruleFor(url);
+    const isOwn =
+      url.origin === GATEWAY_STAND_IN ||
+      (isLoopback(host) && Number(port) === this.#port) ||
+      (!rule && USUAL_PROVIDERS.includes(host));
+    const own = isOwn ? url.pathname + url.search : hosts.modelPathOf(url, request);
     if (own) {
       request.url = own;
       request.headers.host = LISTENING.host;
       return this.#toGateway(request, response);
     }
-    const rule = hosts.ruleFor(url);
     if (rule === "allow") {
       request.url = url.href;
       return this.#pass("request", request, response);
     }
-    if (!rule) onBreach({ kind: "host", host });
+    if (rule !== "block") return this.#toGateway(request, response, url);
     // Clients do not retry this status, and a retry would be timed as the agent's own work.
-    response.writeHead(403).end(`loop-bench refused this request, since the run is sealed.\n`);
+    response.writeHead(403).end(`loop-bench refused this request, since its host is blocked.\n`);
   }
 
-  async #toGateway(request: IncomingMessage, response: ServerResponse): Promise<void> {
-    const refusal = await this.#options.serve(request, response);
+  async #toGateway(
+    request: IncomingMessage,
+    response: ServerResponse,
+    outside?: URL,
+  ): Promise<void> {
+    const refusal = await this.#options.serve(request, response, outside);
     if (!refusal || NO_BREACH.includes(refusal.code)) return;
     const { code, message } = refusal;
-    const line = `${request.method} ${request.url?.split("?", 1)}`;
+    const host = outside && targetOf(outside)[0];
+    if (host && code === UNKNOWN_HOST) return this.#options.onBreach({ kind: "host", host });
+    // An outside address may hold a user's text.
+    const line = `${request.method} ${outside ? outside.host : request.url?.split("?", 1)}`;
     this.#options.onBreach({ kind: "gateway", request: line, refusal: { code, message } });
   }
 

@@ -7,10 +7,11 @@ import { capital, NO_FIGURE, timeText } from "../../core/numbers.ts";
 import { type Html, html } from "../../core/page/html.ts";
 import type { Results, Row } from "../../core/results.ts";
 import { gatewayBound, loadText } from "../../core/rows.ts";
-import { ratio } from "../../core/statistics.ts";
+import { ratio, sum } from "../../core/statistics.ts";
 import { type Column, type Table, tableOf, withoutEmptyColumns } from "../../core/table.ts";
 import { terminalLine } from "../../core/terminal.ts";
 import { GATEWAY_BOUND, legendFor } from "../../suites/tables.ts";
+import { partsOf, turnPartsTable } from "../../suites/workload/time.ts";
 import { byLoad, latencyOf, loadWords, speedWords, unitOf } from "../user/scope.ts";
 import { workOf } from "../user/verdict.ts";
 import { type Bar, bars, folded, legend, type Part, picture, table } from "./elements.ts";
@@ -136,21 +137,27 @@ export function turnPart(results: Results): Part | undefined {
     id: "time",
     title: "Where a turn's time goes",
     intro:
-      "An average turn, from a user's message to the answer. Own time is all that was not spent waiting for the model: the agent's code, its tools, and waiting for a busy process.",
-    content: html`<div class="card">${legend(["Waiting for the model", "Own time"])}${bars(groups)}</div>`,
+      "An average turn, from a user's message to the answer. Own time is the agent's code, its server and its framework.",
+    content: html`<div class="card">${legend(["Models", "Own time", "Tools and outside hosts"])}${bars(groups)}${table("The parts of a turn", turnPartsTable(byLoad(results.rows).flat()))}</div>`,
   };
 }
 
-function turnBar({ loop, metrics }: Row): Bar[] {
-  const { modelCalls, runs, turns, modelMsPerCall, ownMsPerCall } = metrics;
+function turnBar(row: Row): Bar[] {
+  const [model, own, tools] = segmentsOf(row);
+  if (model === undefined || own === undefined) return [];
+  const text = `${timeText(model)} model + ${timeText(own)} own${tools ? ` + ${timeText(tools)} tools` : ""}`;
+  return [{ label: row.loop, segments: [model, own, tools ?? 0], text }];
+}
+
+/** Results from k6, and earlier ones, have only the time of the model and the rest. */
+function segmentsOf(row: Row): number[] {
+  const parts = partsOf(row);
+  const of = (...kinds: string[]): number =>
+    sum(parts.map(({ kind, ms }) => (kinds.includes(kind) ? ms : 0)));
+  if (parts.length > 0) return [of("model"), of("before", "between", "after"), of("tool", "host")];
+  const { modelCalls, runs, turns, modelMsPerCall, ownMsPerCall } = row.metrics;
   const calls = ratio((modelCalls ?? 0) * (runs ?? 0), turns);
-  if (!calls || modelMsPerCall == null || ownMsPerCall == null) return [];
-  const [model, own] = [calls * modelMsPerCall, calls * ownMsPerCall];
-  return [
-    {
-      label: loop,
-      segments: [model, own],
-      text: `${timeText(model)} model + ${timeText(own)} own`,
-    },
-  ];
+  return !calls || modelMsPerCall == null || ownMsPerCall == null
+    ? []
+    : [calls * modelMsPerCall, calls * ownMsPerCall];
 }

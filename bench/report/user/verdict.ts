@@ -8,6 +8,7 @@ import { differenceText, P95 } from "../../core/wording.ts";
 import { SUMMARY } from "../../gateway/diagnosis/causes.ts";
 import { missesIn, playedText } from "../../suites/sentences.ts";
 import { tooFewFor } from "../../suites/tables.ts";
+import { largestOwnText } from "../../suites/workload/time.ts";
 import { hasFewTurns } from "../../suites/workload/view.ts";
 import { gapsText } from "./gaps.ts";
 import { byLoad, heaviest, latencyOf, loadWords, speedWords, unitOf } from "./scope.ts";
@@ -28,7 +29,7 @@ export function verdictOf(results: Results): Verdict {
   const others = rows.filter((row) => row !== base);
   const caveats = caveatsOf(rows, results);
   if (others.length === 0) {
-    const findings = [...figuresOf(base, results), ...lossesOf(results)];
+    const findings = [...figuresOf(base, results), ...largestOwnText(base), ...lossesOf(results)];
     const lead = `${base.loop} was measured ${conditionsOf(base, results)}.`;
     return { title: `${base.loop} ${workOf(results)}`, lead, findings, caveats };
   }
@@ -39,6 +40,9 @@ export function verdictOf(results: Results): Verdict {
     lead: `Compared with ${base.loop}, ${conditionsOf(base, results)}:`,
     findings: [
       ...others.map((other) => comparedText({ base, other }, results)),
+      ...rows
+        .filter(({ loop }) => results.agents?.some(({ name }) => name === loop))
+        .flatMap(largestOwnText),
       ...lossesOf(results),
     ],
     caveats: [...roundsCaveat(base), ...caveats],

@@ -5,37 +5,50 @@ import { z } from "zod";
 import { whereTyped } from "../../core/paths.ts";
 import type { Results } from "../../core/results.ts";
 import { readWrittenJson } from "../../core/version.ts";
-import { isLoopback } from "../../gateway/seal/hosts.ts";
-import { filled, placeholdersIn, TEXTS } from "./placeholders.ts";
+import { isLoopback, withoutPort } from "../../gateway/seal/hosts.ts";
+import { filled, placeholdersIn } from "./dialogue.js";
 
 export const AGENT_FORMAT = 2;
 /** A service that is already running calls the gateway here, unless its file names another port. */
 export const USUAL_GATEWAY_PORT = 8787;
 
+/** These placeholders hold the text of a conversation. */
+const TEXTS: readonly string[] = ["MESSAGE", "HISTORY"];
+/** Any other name is that of a captured value or of an environment variable. */
+export const OWN_NAMES: readonly string[] = [...TEXTS, "CONVERSATION", "PORT"];
+/** These stand for one message in "history". Elsewhere in a file of format 2, ID is new for each request. */
+const MESSAGE_NAMES: readonly string[] = ["ID", "ROLE", "TEXT"];
+
 const SHELL = /^(ba|z|da|k|fi)?sh$|^(cmd|powershell|pwsh)(\.exe)?$/;
 const HOST = /^([\w*.-]+|[\da-f]*(:[\da-f]*){2,})$/i;
 const text = z.string().trim().min(1);
 
-// Strict, since a misspelt field would otherwise be ignored in silence.
+// Both are strict, since a misspelt field would otherwise be ignored in silence.
+const RequestSchema = z.strictObject({
+  url: text,
+  method: z.enum(["POST", "PUT", "GET"]).default("POST"),
+  headers: z.record(z.string(), z.string()).default({}),
+  body: z.json().optional(),
+  capture: z.record(z.string().regex(/^\w+$/), text).optional(),
+});
+
+export type AgentRequest = z.output<typeof RequestSchema>;
+
 const FieldsSchema = z.strictObject({
   format: z.literal([1, AGENT_FORMAT]),
   name: text.max(60).optional(),
   install: text.optional(),
   start: text.optional(),
-  request: z
-    .strictObject({
-      url: text,
-      method: z.enum(["POST", "PUT", "GET"]).default("POST"),
-      headers: z.record(z.string(), z.string()).default({}),
-      body: z.json().optional(),
-    })
-    .optional(),
+  open: RequestSchema.optional(),
+  request: RequestSchema.optional(),
+  history: z.json().optional(),
+  workspace: text.optional(),
   command: z
     .array(z.string(), "expected a list of the program and its arguments")
     .min(1)
     .optional(),
   gatewayPort: z.int().min(1).max(65_535).optional(),
-  hosts: z.record(z.string(), z.enum(["allow", "block"])).default({}),
+  hosts: z.record(z.string(), z.enum(["allow", "block", "replay"])).default({}),
   keepEnv: z.array(text).default([]),
   links: z.array(text).default([]),
 });
@@ -69,14 +82,22 @@ export function readAgentFile(path: string, at = whereTyped(path)): AgentFile {
 }
 
 function mistakeIn(fields: Fields): string | undefined {
-  const { start, install, request, command, gatewayPort, hosts } = fields;
-  const host = Object.keys(hosts).find((name) => !HOST.test(name));
+  const { start, install, open, request, command, workspace, gatewayPort, hosts } = fields;
+  const host = Object.keys(hosts).find(
+    (name) =>
+      !HOST.test(
+        hosts[name] === "replay" && isLoopback(withoutPort(name)) ? withoutPort(name) : name,
+      ),
+  );
   if (host !== undefined) {
     return `"hosts" has ${JSON.stringify(host)}: write a name such as db.internal or *.example.com, with no scheme, port or path`;
   }
   const local = Object.keys(hosts).find((name) => isLoopback(name) && hosts[name] === "block");
   if (local) return `"hosts" cannot block ${local}, since an agent always reaches loopback`;
-  if (command && (start || request)) return '"command" stands in place of "start" and "request"';
+  if (command && (start || open || request))
+    return '"command" stands in place of "start", "open" and "request"';
+  if (workspace && !command)
+    return '"workspace" is only for a "command", since a service has one folder for all conversations';
   if (!command && !request) return 'give "request" for a service, or "command" for a program';
   if (gatewayPort && (start || command)) {
     return '"gatewayPort" is only for a service that is already running';
@@ -86,7 +107,36 @@ function mistakeIn(fields: Fields): string | undefined {
   if (!placeholdersIn(command ?? request).some((name) => TEXTS.includes(name))) {
     return `the agent would not get the user's message: put \${MESSAGE} or \${HISTORY} in "${command ? "command" : "request"}"`;
   }
-  return command ? mistakeInCommand(command) : mistakeInRequest(request, start);
+  if (fields.history !== undefined && !placeholdersIn(fields.history).includes("TEXT")) {
+    return `"history" is the shape of one message, so it needs \${TEXT}`;
+  }
+  if (command) return mistakeInCommand(command);
+  const taken = capturedBy(fields).find((name) => OWN_NAMES.includes(name));
+  if (taken)
+    return `"capture" cannot set ${taken}, which is a placeholder of its own: choose another name`;
+  const early = placeholdersIn(open).find((name) => capturedBy(fields).includes(name));
+  if (early) return `"open" is sent first, so it cannot hold the captured \${${early}}`;
+  if (open && originOf(open) !== originOf(request))
+    return '"open" and "request" must go to the same host and port';
+  return mistakeInRequest(request, fields) ?? (open && mistakeInRequest(open, fields));
+}
+
+/** The environment variables that the file's requests or its command name. */
+export function variablesOf(file: Fields): string[] {
+  const names = [
+    ...placeholdersIn([file.command, file.open, file.request]),
+    ...placeholdersIn(file.history).filter((name) => !MESSAGE_NAMES.includes(name)),
+  ];
+  const own = [...OWN_NAMES, ...capturedBy(file), ...(file.format > 1 ? ["ID"] : [])];
+  return [...new Set(names)].filter((name) => !own.includes(name));
+}
+
+function capturedBy({ open, request }: Fields): string[] {
+  return Object.keys({ ...open?.capture, ...request?.capture });
+}
+
+export function originOf(request: AgentRequest | undefined): string {
+  return /^[^/]*\/\/[^/?]*/.exec(request?.url ?? "")?.[0] ?? "";
 }
 
 function mistakeInCommand(command: readonly string[]): string | undefined {
@@ -104,7 +154,7 @@ function mistakeInCommand(command: readonly string[]): string | undefined {
   return undefined;
 }
 
-function mistakeInRequest(request: Fields["request"], start?: string): string | undefined {
+function mistakeInRequest(request: Fields["request"], { start }: Fields): string | undefined {
   const { url = "", headers, method, body } = request ?? {};
   if (!start && placeholdersIn(url).includes("PORT")) {
     return `with no "start", the service is already running: write its port in place of \${PORT}`;
@@ -113,8 +163,7 @@ function mistakeInRequest(request: Fields["request"], start?: string): string | 
   if (parsed?.protocol !== "http:" || !/^(127\.0\.0\.1|localhost|\[::1\])$/.test(parsed.hostname)) {
     return '"url" must start with http://127.0.0.1 or http://localhost, since the gateway is only there';
   }
-  const [origin = ""] = /^[^/]*\/\/[^/?]*/.exec(url) ?? [];
-  if (placeholdersIn([origin, headers]).some((name) => TEXTS.includes(name))) {
+  if (placeholdersIn([originOf(request), headers]).some((name) => TEXTS.includes(name))) {
     return "the text of a conversation cannot stand in a host or a header";
   }
   return method === "GET" && body !== undefined ? 'a GET has no "body"' : undefined;

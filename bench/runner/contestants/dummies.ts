@@ -3,7 +3,7 @@
 
 import { readFileSync } from "node:fs";
 import { join } from "node:path";
-import type { Settings } from "../../core/settings.ts";
+import { DUMMY_KEY, KEY_START, type Settings } from "../../core/settings.ts";
 import {
   GATEWAY_STAND_IN,
   isLoopback,
@@ -11,7 +11,7 @@ import {
   TELEMETRY_STAND_IN,
   targetOf,
 } from "../../gateway/seal/hosts.ts";
-import { DUMMY_KEY, leadingTo, NO_REPORTING } from "./environment.ts";
+import { leadingTo, NO_REPORTING } from "./environment.ts";
 
 const CLOUDS =
   "aws azure arm google gcp gcloud cloudsdk vertex vertexai vercel cloudflare alibaba aliyun oci " +
@@ -27,8 +27,6 @@ const OWNER = namedFor(...MODELS, CLOUDS, TRACERS);
 /** A provider's base URL usually has such a path, whatever its variable is called. */
 const MODEL_PATH = /\/(v1|chat\/completions)\/?$/;
 const SECRET_NAME = /(KEY|TOKEN|SECRET|PASSWORD|CREDENTIALS?)(_|$)/i;
-/** How the keys of OpenAI and its imitators, Groq, xAI, Hugging Face, Google, AWS and others begin. */
-const KEY_START = "(?:c?sk-|gsk_|xai-|hf_|pplx-|nvapi-|lsv2_|AIza|A[KS]IA)";
 const KEY = new RegExp(`^(Bearer )?${KEY_START}[\\w-]{8,}$`);
 const KEY_IN_TEXT = new RegExp(`\\b${KEY_START}(?=[\\w-]*\\d)[\\w-]{16,}`, "g");
 /** A line of a settings file, even one that is commented out. A quoted value may span lines. */
@@ -90,6 +88,17 @@ export class Dummies {
     return Object.fromEntries(dummies);
   }
 
+  /** Each variable that the agent may read, with its value if that is a secret. */
+  get variables(): Record<string, string | null> {
+    const { own, loaded } = this.#settings;
+    const entries = [own, ...loaded].toReversed().flatMap((one) => Object.entries(one));
+    return Object.fromEntries(
+      entries.flatMap(([name, value]) =>
+        value ? [[name, SECRET_NAME.test(name) ? value : null]] : [],
+      ),
+    );
+  }
+
   /** The names of the variables whose values give way to a dummy. */
   get replaced(): string[] {
     const { own, loaded } = this.#settings;
@@ -135,6 +144,10 @@ export class Dummies {
     if (/^OTEL_.*_HEADERS$/.test(name)) return `authorization=${DUMMY_KEY}`;
     return isKey(name, value) && !value.startsWith("{") ? DUMMY_KEY : this.inText(value);
   }
+}
+
+export function isTracers(name: string): boolean {
+  return TRACER.test(name);
 }
 
 /** A name such as LLM_COST_PER_TOKEN, AWS_S3_KEY_PREFIX or AZURE_KEY_VAULT_URL holds no key. */

@@ -1,8 +1,7 @@
 // The environment in which a user's code runs: its model calls lead to the gateway, and nothing
 // reports to a framework's host.
 
-/** It is too plain to be taken for a secret, which would be struck from what is printed. */
-export const DUMMY_KEY = "dummy-key";
+import { DUMMY_KEY } from "../../core/settings.ts";
 
 export const NO_REPORTING: Readonly<Record<string, string>> = {
   LANGSMITH_TRACING: "false",

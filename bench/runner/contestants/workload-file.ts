@@ -13,7 +13,6 @@ import type { Job, Outcome } from "../../../shared/workloads/workload.ts";
 import { Failure, workloadParty } from "../../core/failure.ts";
 import { inTime } from "../../core/hangs.ts";
 import { onConversations, type ScriptSource } from "../../traffic/play.ts";
-import { withoutTags } from "../../traffic/tag.ts";
 import { importUserFile, shortCause } from "./user-code.ts";
 
 /** A user's work: a file, recorded conversations, or both. */
@@ -94,7 +93,7 @@ export function guardedScript(file: string, script: Script): Script {
   return (request) => {
     const messages = request.messages.map(({ role, text }) => ({
       role,
-      text: untagged(withoutTags(text).text),
+      text: untagged(text),
     }));
     let reply: ReturnType<Script>;
     try {

@@ -1,31 +1,24 @@
-// The gateway as an experiment controls it, from another process or from its own.
-
-import type { Script } from "../../../shared/agent/script.ts";
-import { errorText } from "../../../shared/text/strings.ts";
-import { Failure, workloadParty } from "../../core/failure.ts";
-import { Refusal } from "../../core/http.ts";
+import { Failure } from "../../core/failure.ts";
 import { measureResources } from "../../core/resources.ts";
 import { percentile, ratio } from "../../core/statistics.ts";
-import { LiveProvider, type LiveSettings } from "../../gateway/backends/live.ts";
-import { runsProvider } from "../../gateway/backends/recorded-runs.ts";
-import { Recorder } from "../../gateway/backends/recorder.ts";
 import { Replay } from "../../gateway/backends/replay.ts";
-import { type SimulatorSettings, simulator } from "../../gateway/backends/simulator.ts";
+import { simulator } from "../../gateway/backends/simulator.ts";
 import type { Spent } from "../../gateway/backends/spending.ts";
 import { bestReadTokens } from "../../gateway/cache/best.ts";
-import type { CacheName } from "../../gateway/cache/models.ts";
-import { ShadowCache, type Shadowed } from "../../gateway/cache/shadow.ts";
+import type { Shadowed } from "../../gateway/cache/shadow.ts";
 import type { Backend } from "../../gateway/call.ts";
 import { Survey, type Surveyed } from "../../gateway/diagnosis/survey.ts";
-import { type Ledger, runOf } from "../../gateway/ledger.ts";
+import { Ledger, runOf } from "../../gateway/ledger.ts";
 import { type Difference, firstPromptDifference } from "../../gateway/parity.ts";
-import type { TurnAccount } from "../../gateway/plays.ts";
+import type { PlayedTurns, Plays, TurnAccount, TurnStart } from "../../gateway/plays.ts";
 import { SIMULATED_MODEL } from "../../gateway/profiles.ts";
 import { Rehearsal } from "../../gateway/rehearsal.ts";
 import { Gateway } from "../../gateway/server.ts";
 import { modelList } from "../../gateway/standalone.ts";
 import { addTotals, type Totals } from "../../gateway/totals.ts";
-import { type RecordedRun, type RunRecording, readRecording } from "../../traffic/recording.ts";
+import type { TimeParts } from "../../gateway/turn-time.ts";
+import type { RecordedRun } from "../../traffic/recording.ts";
+import { type BackendSpec, Backends, type WorkloadFacts } from "./backends.ts";
 import type { AgentSeal, Findings, SealRequest } from "./seals.ts";
 
 /** The state of the instrument while a measurement ran. */
@@ -38,39 +31,13 @@ export interface GatewayWindow {
   readonly lateP95Ms: number | null;
 }
 
-/** What answers in one trial. */
-export type BackendSpec =
-  | ({ readonly kind: "simulated" } & SimulatorSettings)
-  | { readonly kind: "live"; readonly live: LiveSettings; readonly shadow?: CacheName }
-  | ({ readonly kind: "recorded"; readonly path: string } & SimulatorSettings)
-  /** The module exports `createProvider(settings)`, whose result has a `backend`. */
-  | { readonly kind: "module"; readonly url: string; readonly settings: unknown };
-
-/** What the plan of a run needs to know of a workload file. */
-export interface WorkloadFacts {
-  readonly scripted: boolean;
-  readonly tasks: number;
-  /** Unknown for a workload that sets up its own agents. */
-  readonly tools?: readonly string[];
-}
-
 export class GatewayHost {
   readonly gateway: Gateway;
   readonly #seals = new Map<number, AgentSeal>();
   #kept: Ledger[] = [];
   #closeWindow: (() => GatewayWindow) | undefined;
-  /** The provider outlives the trials, since its cap holds for them all. */
-  #provider: LiveProvider | undefined;
-  #recorder: Recorder | undefined;
-  #shadow: ShadowCache | undefined;
-  /** A recording is read once, however many trials play it. */
-  #loaded: { path: string; played: Replay | RunRecording } | undefined;
-  #fromModule: { readonly backend: Backend } | undefined;
-  /** A workload file's script answers in place of ours. */
-  #scripts: Script[] | undefined;
-  /** A user's script may read the run's id, so its replies cannot be prepared. */
-  #hasUsersScript = false;
-  #scriptFault: string | undefined;
+  readonly #backends = new Backends();
+  #plays: Plays | undefined;
   /** There is one for each recording and cache, since the answers depend on both. */
   readonly #rehearsals = new Map<string, Rehearsal>();
   /** The open calls of each run. A run stays here until `calling` has told of it. */
@@ -119,7 +86,8 @@ export class GatewayHost {
 
   /** As `begin`, and also looks at each prompt, which takes the gateway's time. */
   async beginSurvey(spec: BackendSpec): Promise<void> {
-    const holdsRuns = spec.kind === "recorded" && !(this.#playable(spec.path) instanceof Replay);
+    const holdsRuns =
+      spec.kind === "recorded" && !(this.#backends.playable(spec.path) instanceof Replay);
     const counts = holdsRuns ? "recorded" : spec.kind === "live" ? "provider" : "simulated";
     const survey = new Survey({ counts, cache: "cache" in spec ? spec.cache : undefined });
     await this.begin(spec, (model) => survey.around(model));
@@ -132,11 +100,24 @@ export class GatewayHost {
 
   /** What the simulated cache made of the live calls since this was last asked. */
   async shadowed(): Promise<Shadowed | undefined> {
-    return this.#shadow?.take();
+    return this.#backends.shadow?.take();
   }
 
-  async endTurn(play: string, replyKey?: number): Promise<TurnAccount & { refused?: string }> {
-    return { ...this.gateway.plays.endTurn(play, replyKey), refused: this.gateway.ledger.refused };
+  async beginTurn(turn: TurnStart): Promise<void> {
+    await this.#plays?.beginTurn(turn);
+  }
+
+  async endTurn(play: string, endMs: number): Promise<TurnAccount & { refused?: string }> {
+    return { ...(this.#plays as Plays).endTurn(play, endMs), refused: this.gateway.ledger.refused };
+  }
+
+  async timeParts(played: readonly PlayedTurns[]): Promise<TimeParts | undefined> {
+    return this.#plays?.timeParts(played);
+  }
+
+  /** The variables in which the agent had keys when the latest recording was made. */
+  async recordedVariables(): Promise<readonly string[]> {
+    return this.#backends.variables;
   }
 
   /** Starts a trial with an empty ledger and a cold simulated cache. `around` cannot cross between processes. */
@@ -145,22 +126,27 @@ export class GatewayHost {
     around?: (model: Backend) => Backend,
     rehearsal?: Rehearsal,
   ): Promise<void> {
-    const model = await this.#backendFor(spec);
+    const ledger = new Ledger();
+    const { backend: model, plays, outside } = await this.#backends.answering(spec, ledger);
+    this.#plays = plays;
     const backend = around?.(model) ?? model;
     const open = new Map<string, number>();
     this.#openCalls = open;
     this.#survey = undefined;
-    this.gateway.reset((call, response) => {
-      const run = runOf(call.conversation);
-      open.set(run, (open.get(run) ?? 0) + 1);
-      return backend(call, response).finally(() => open.set(run, (open.get(run) ?? 0) - 1));
-    }, rehearsal);
+    this.gateway.reset(
+      (call, response) => {
+        const run = runOf(call.conversation);
+        open.set(run, (open.get(run) ?? 0) + 1);
+        return backend(call, response).finally(() => open.set(run, (open.get(run) ?? 0) - 1));
+      },
+      { ledger, rehearsal, plays, outside },
+    );
   }
 
   /** As `begin`, for a trial that is timed or that warms one up. A request that came before gets the reply prepared for it. */
   async beginRehearsed(spec: BackendSpec): Promise<void> {
     const isRepeatable =
-      spec.kind === "recorded" || (spec.kind === "simulated" && !this.#hasUsersScript);
+      spec.kind === "recorded" || (spec.kind === "simulated" && !this.#backends.hasUsersScript);
     if (!isRepeatable) return this.begin(spec);
     const key = JSON.stringify(["path" in spec && spec.path, spec.cache]);
     const rehearsal = this.#rehearsals.get(key) ?? new Rehearsal();
@@ -175,47 +161,26 @@ export class GatewayHost {
     return runs;
   }
 
-  /** From now on, the simulator answers by this file's script. */
-  async useWorkload(file: string): Promise<WorkloadFacts> {
-    const { CODING, guardedScript, loadWorkloadFile } = await import(
-      "../contestants/workload-file.ts"
-    );
-    const workload = await loadWorkloadFile(file).catch((error: unknown) => {
-      throw new Failure(errorText(error), workloadParty(file));
-    });
-    // A live run warms up on the simulator. It must not call real tools with invented arguments.
-    const script = guardedScript(file, workload.script ?? (() => ({ text: "Warming up." })));
-    this.#scripts = [
-      (request) => {
-        try {
-          return script(request);
-        } catch (error) {
-          this.#scriptFault ??= errorText(error);
-          throw new Refusal(400, "script_failed", this.#scriptFault);
-        }
-      },
-    ];
-    this.#hasUsersScript = file !== CODING;
-    const scripted = workload.script !== undefined;
-    if ("prepare" in workload) return { scripted, tasks: workload.tasks ?? 1 };
-    const tools = workload.tools.map(({ name }) => name);
-    return { scripted, tasks: workload.prompts?.length ?? 0, tools };
+  useWorkload(file: string): Promise<WorkloadFacts> {
+    return this.#backends.useWorkload(file);
   }
 
   /** Calls a method of the provider that a module made. */
   async ask(method: string, ...args: unknown[]): Promise<unknown> {
-    return Reflect.get(Object(this.#fromModule), method).apply(this.#fromModule, args);
+    const { fromModule } = this.#backends;
+    return Reflect.get(Object(fromModule), method).apply(fromModule, args);
   }
 
   /** Marks runs of a live trial as finished. Gives what went wrong with the recording, if anything. */
   async recordRuns(runs: readonly RecordedRun[]): Promise<string | undefined> {
-    for (const run of runs) this.#recorder?.endRun(run);
-    return this.#recorder?.problem();
+    const { recorder } = this.#backends;
+    for (const run of runs) recorder?.endRun(run);
+    return recorder?.problem();
   }
 
   /** It is undefined until a live trial has begun, and without a cap. */
   async spent(): Promise<Spent | undefined> {
-    const spending = this.#provider?.spending;
+    const spending = this.#backends.provider?.spending;
     return spending?.capped ? spending.spent : undefined;
   }
 
@@ -243,7 +208,9 @@ export class GatewayHost {
 
   /** Throws if a workload file's script has failed, since the counts are then worthless. */
   async totals(runIds: readonly string[]): Promise<Totals> {
-    if (this.#scriptFault) throw new Failure(this.#scriptFault, { culprit: "workload" });
+    const { scriptFault } = this.#backends;
+    if (scriptFault) throw new Failure(scriptFault, { culprit: "workload" });
+    await this.#plays?.lateCalls();
     return this.gateway.ledger.totals(runIds);
   }
 
@@ -278,39 +245,5 @@ export class GatewayHost {
 
   async forgetKept(): Promise<void> {
     this.#kept = [];
-  }
-
-  async #backendFor(spec: BackendSpec): Promise<Backend> {
-    const scripts = this.#scripts;
-    if (spec.kind === "simulated") return simulator({ scripts, ...spec });
-    if (spec.kind === "module") {
-      const provider = (await import(spec.url)).createProvider(spec.settings);
-      this.#fromModule = provider;
-      return provider.backend;
-    }
-    if (spec.kind === "recorded") {
-      const played = this.#playable(spec.path);
-      return played instanceof Replay
-        ? simulator({ scripts, ...spec, replay: played })
-        : runsProvider(played, spec);
-    }
-    this.#provider ??= new LiveProvider(spec.live);
-    if (spec.live.record) this.#recorder ??= new Recorder(spec.live.record);
-    if (spec.shadow) this.#shadow ??= new ShadowCache(spec.shadow);
-    return this.#provider.backend((call, heard) => {
-      this.#recorder?.addToRun(call, heard);
-      this.#shadow?.add(call, heard);
-    }, this.#recorder !== undefined);
-  }
-
-  #playable(path: string): Replay | RunRecording {
-    if (this.#loaded?.path !== path) {
-      const recording = readRecording(path, () => {}); // The command has read it, and given notice.
-      this.#loaded = {
-        path,
-        played: recording.holds === "runs" ? recording : new Replay(recording),
-      };
-    }
-    return this.#loaded.played;
   }
 }

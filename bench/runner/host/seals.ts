@@ -3,6 +3,7 @@
 import { HAS_PROC, ProcessTree } from "../../core/process-tree.ts";
 import type { Settings } from "../../core/settings.ts";
 import { temporaryFolder } from "../../core/system.ts";
+import { keepSecret } from "../../core/terminal.ts";
 import { createAuthority } from "../../gateway/seal/authority.ts";
 import { type HostRules, Hosts } from "../../gateway/seal/hosts.ts";
 import { type Breach, Seal } from "../../gateway/seal/seal.ts";
@@ -14,6 +15,8 @@ export interface SealRequest {
   readonly modelUrls: readonly string[];
   /** The agent's environment so far. */
   readonly env: Settings;
+  /** They are struck from each outside request before it is recorded or compared. */
+  readonly secrets: readonly string[];
   readonly port?: number;
   /** Whether to look at the agent's processes too, which would slow a timed run. */
   readonly inspects?: boolean;
@@ -39,15 +42,16 @@ export class AgentSeal {
   readonly #trust: Record<string, string>;
 
   constructor(gateway: Gateway, request: SealRequest) {
+    for (const secret of request.secrets) keepSecret(secret);
     this.#request = request;
     this.#hosts = new Hosts(request.rules, request.modelUrls);
     this.#trust = trustFiles(temporaryFolder(), authority.certificate, request.env);
     this.#seal = new Seal({
       hosts: this.#hosts,
       authority,
-      serve: (incoming, response) => {
+      serve: (incoming, response, outside) => {
         this.#inspect(incoming.socket.remotePort);
-        return gateway.serve(incoming, response);
+        return gateway.serve(incoming, response, outside);
       },
       onBreach: (breach) => this.#note(breach),
     });

@@ -10,7 +10,7 @@ import type { Participant, Round } from "../experiment.ts";
 import { byRow, participantsOf, problemsOf, runExperiment } from "../experiment.ts";
 import type { Figures } from "../figures.ts";
 import { causeOf, failuresIn, failuresOf, finished } from "../figures.ts";
-import type { BackendSpec } from "../host/gateway-host.ts";
+import type { BackendSpec } from "../host/backends.ts";
 import { instantModel } from "../model-source.ts";
 import type { Measured, SuiteOptions } from "../options.ts";
 import { assignmentOf, notifyPlanned, recordedRuns } from "../options.ts";

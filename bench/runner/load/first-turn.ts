@@ -1,13 +1,14 @@
 // Before an agent is measured, it is handed one turn, and told in plain words what is wrong.
 
 import { InputError } from "../../../shared/input-error.ts";
-import { loopFailure } from "../../core/failure.ts";
+import { Failure, loopFailure } from "../../core/failure.ts";
 import { listed } from "../../core/numbers.ts";
 import { notify } from "../../core/terminal.ts";
 import type { AgentName } from "../../registry.ts";
+import { type Conversation, callsOf, toolUsesOf } from "../../traffic/conversation.ts";
 import type { ScriptSource } from "../../traffic/play.ts";
 import type { ConversationRecording } from "../../traffic/recording.ts";
-import { scriptOf, toolUsesOf } from "../../traffic/script.ts";
+import { scriptOf } from "../../traffic/script.ts";
 import type { AgentSetup } from "../contestants/agent-setup.ts";
 import { causeOf, failuresOf } from "../figures.ts";
 import type { SuiteOptions } from "../options.ts";
@@ -20,7 +21,7 @@ const LISTED_TOOLS = 8;
 export function conversationsFor(agent: string, { source }: SuiteOptions): ConversationRecording {
   if (source.conversations) return source.conversations;
   throw new InputError(
-    `the agent ${agent} needs conversations to answer. Name some with --recording, which import or gateway --record writes.`,
+    `the agent ${agent} needs conversations to answer. Name some with --recording, which record or import writes.`,
   );
 }
 
@@ -32,7 +33,8 @@ export function warnOfTools(agent: string): void {
 
 /** Throws a `Failure` if the turn fails. `run` and `check` give an agent nothing more until it has passed. */
 export async function tryFirstTurn(agent: AgentSetup, options: SuiteOptions): Promise<void> {
-  await playFirstTurn(agent, options).catch((error: unknown) => {
+  await playFirstTurn(agent, options).catch(async (error: unknown) => {
+    if (error instanceof UnknownAsker && (await passesAsStranger(agent, options))) return;
     if (agent.replaced.length > 0 && agent.file.kind !== "running") {
       notify(
         `The agent had dummies for ${listed(agent.replaced)}. If it needs one of them, name that under "keepEnv".`,
@@ -42,14 +44,34 @@ export async function tryFirstTurn(agent: AgentSetup, options: SuiteOptions): Pr
   });
 }
 
+/** None of the agent's calls came from a part that the recording knows. */
+class UnknownAsker extends Failure {}
+
+/** Only now may such a call have the main agent's reply, which a guard would otherwise get. */
+async function passesAsStranger(agent: AgentSetup, options: SuiteOptions): Promise<boolean> {
+  agent.otherPrompts = "all";
+  return playFirstTurn(agent, options).then(
+    () => true,
+    () => false,
+  );
+}
+
 async function playFirstTurn(agent: AgentSetup, options: SuiteOptions): Promise<void> {
   const { path, kind } = agent.file;
   const recording = conversationsFor(path, options);
-  const script = scriptOf(recording.conversations[0] as (typeof recording.conversations)[0], 0);
+  const script = scriptOf(recording.conversations[0] as Conversation);
   const conversations: ScriptSource = async () => ({
     ...script,
-    turns: script.turns.slice(0, 1),
-    setupKey: "",
+    // An agent may answer a greeting without its model.
+    turns: script.turns.slice(
+      0,
+      1 +
+        Math.max(
+          0,
+          script.turns.findIndex(({ runs }) => runs.length > 0),
+        ),
+    ),
+    setupKeys: [],
   });
   const size = { idPrefix: "first", concurrency: 1, runs: 1, staggerMs: 0 };
   const { backend, plan } = warmUpLoad(
@@ -62,6 +84,7 @@ async function playFirstTurn(agent: AgentSetup, options: SuiteOptions): Promise<
     const loop = path as AgentName;
     const worker = new Worker(gateway, { loop, work, agent: { ...agent, isOnTrial: true } });
     try {
+      await gateway.api.begin(backend); // An agent may send outside requests as it starts.
       await worker.setUp();
       await gateway.api.beginSurvey(backend);
       const timing = await worker.time(worker.api.drive(plan));
@@ -74,7 +97,8 @@ async function playFirstTurn(agent: AgentSetup, options: SuiteOptions): Promise<
   const [failure] = failuresOf(timing);
   if (failure) {
     const unquoted = `the agent ${path} failed its first turn.`;
-    throw loopFailure(path, `on the agent ${path}, ${causeOf(failure)}`, unquoted);
+    const error = loopFailure(path, `on the agent ${path}, ${causeOf(failure)}`, unquoted);
+    throw timing.wire.unmatchedCalls > 0 ? new UnknownAsker(error.message, error) : error;
   }
   agent.isHandedOver = kind !== "running" && findings?.hasStranger;
   if (agent.isHandedOver) {
@@ -90,13 +114,19 @@ function toolDifference(
   { conversations }: ConversationRecording,
   offered: readonly string[],
 ): string | undefined {
-  const replies = conversations.flatMap(({ calls }) => [...calls.values()]);
+  const threads = conversations.flatMap((one) => one.threads);
+  const replies = conversations.flatMap(callsOf);
   const called = new Set(
     toolUsesOf(replies.map(({ reply }) => reply.message)).map((use) => use.name),
   );
-  const setups = new Set([...conversations, ...replies].map(({ setup }) => setup));
+  const setups = new Set([...threads, ...replies].map(({ setup }) => setup));
   const known = new Set([...setups].flatMap(({ tools }) => tools.map(({ name }) => name)));
-  const lacking = [...called].filter((name) => !offered.includes(name));
+  // After a handoff, or in a sub-agent, the model has tools that the first turn need not show.
+  const first = callsOf(conversations[0] as Conversation).filter(({ turn }) => turn === 0);
+  const due = new Set(first.flatMap(({ setup }) => setup.tools.map(({ name }) => name)));
+  const lacking = [...called].filter(
+    (name) => !offered.includes(name) && (due.has(name) || !known.has(name)),
+  );
   const added = offered.filter((name) => known.size > 0 && !known.has(name) && !called.has(name));
   const sentences = [
     lacking.length > 0 &&

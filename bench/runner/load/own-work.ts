@@ -14,7 +14,7 @@ import { select } from "../../traffic/selection.ts";
 import { CODING, type OwnWork } from "../contestants/workload-file.ts";
 import { participantsOf, runExperiment } from "../experiment.ts";
 import { causeOf, failuresOf, finished } from "../figures.ts";
-import type { BackendSpec, WorkloadFacts } from "../host/gateway-host.ts";
+import type { BackendSpec, WorkloadFacts } from "../host/backends.ts";
 import { instantModel } from "../model-source.ts";
 import type { SuiteOptions } from "../options.ts";
 import { assignmentOf } from "../options.ts";
@@ -111,6 +111,7 @@ async function readyWork(gateway: GatewayHandle, options: SuiteOptions): Promise
       ...selected
     } = select(recording, { most, seed, ownTools: own });
     const workload = { ...named, conversations };
+    await gateway.api.begin(warmUpOn); // An agent may send outside requests as it starts.
     const tasks = about.played;
     if (file) await pilot(gateway, options, workload, warmUpOn, tasks);
     return { ...selected, workload, tasks, warmUpOn, played: { recording: about } };

@@ -3,56 +3,66 @@
 
 import { randomUUID } from "node:crypto";
 import { InputError } from "../../../shared/input-error.ts";
-import type { Job, Outcome } from "../../../shared/workloads/workload.ts";
+import type { Job } from "../../../shared/workloads/workload.ts";
 import { hangTimeoutMs } from "../../core/hangs.ts";
+import { CLOCK_OFFSET_MS } from "../../core/load.ts";
 import { counted } from "../../core/numbers.ts";
 import { readDotEnv, type Settings } from "../../core/settings.ts";
-import type { TurnAccount } from "../../gateway/plays.ts";
-import { type ScriptSource, think } from "../../traffic/play.ts";
-import type { ScriptedTurn } from "../../traffic/script.ts";
-import { tagged } from "../../traffic/tag.ts";
-import { USUAL_GATEWAY_PORT } from "../contestants/agent-file.ts";
+import type { TurnAccount, TurnStart } from "../../gateway/plays.ts";
+import { type Played, type ScriptSource, think } from "../../traffic/play.ts";
+import { type ScriptedTurn, saidIn } from "../../traffic/script.ts";
+import { isShown } from "../../traffic/shown.ts";
+import { OWN_NAMES, USUAL_GATEWAY_PORT, variablesOf } from "../contestants/agent-file.ts";
 import type { AgentSetup } from "../contestants/agent-setup.ts";
-import {
-  type HistoryMessage,
-  historyIn,
-  OWN_NAMES,
-  placeholdersIn,
-  type Values,
-} from "../contestants/placeholders.ts";
-import { FirstText } from "./first-text.ts";
+import { Dialogue } from "../contestants/dialogue.js";
+import { Output } from "./output.ts";
 import { Program } from "./program.ts";
-import { commandSender, type Sender, serviceSender } from "./senders.ts";
+import { commandSender, type Sender, serviceSender, type Visit } from "./senders.ts";
 
 /** What the parent process does for a player. */
 export interface PlayerParent {
   conversation: ScriptSource;
-  endTurn(play: string, replyKey: number | undefined): Promise<TurnAccount & { refused?: string }>;
+  beginTurn(turn: TurnStart): Promise<void>;
+  /** `texts` are what the user got, and come only while the agent is recorded. */
+  endTurn(play: string, endMs: number, texts?: string[]): Promise<EndedTurn>;
+}
+
+export interface EndedTurn extends TurnAccount {
+  readonly refused?: string;
+  /** The answer that was just recorded, and why that turn cannot be kept. */
+  readonly answer?: string;
+  readonly failed?: string;
+}
+
+interface Sent {
+  readonly start: number;
+  readonly end: number;
+  readonly output: Output;
+  readonly failed?: string;
+  readonly wasLate?: boolean;
 }
 
 export class Player {
   readonly program: Program;
+  readonly #setup: AgentSetup;
   readonly #parent: PlayerParent;
   /** The environment variables that the file names. */
   readonly #variables: Settings;
-  /** With no place for the message alone, the history ends with it. */
-  readonly #historyHasMessage: boolean;
   #sender: Sender | undefined;
   #lastAnswerAt = 0;
   #hasCalled = false;
 
   constructor(setup: AgentSetup, parent: PlayerParent) {
     const { file } = setup;
-    const names = placeholdersIn(file.command ?? file.request);
     this.program = new Program(setup);
+    this.#setup = setup;
     this.#parent = parent;
-    this.#historyHasMessage = !names.includes("MESSAGE");
     const known = { ...readDotEnv(file.folder), ...this.program.env };
-    const variables = names.filter((name) => !OWN_NAMES.includes(name));
+    const variables = variablesOf(file);
     const unset = variables.find((name) => known[name] === undefined);
     if (unset) {
       throw new InputError(
-        `the agent file ${file.path} names \${${unset}}, which is none of ${OWN_NAMES.join(", ")}, and is not set. Correct it, or set that variable.`,
+        `the agent file ${file.path} names \${${unset}}, which is none of ${OWN_NAMES.join(", ")}, and is not set. Correct it, capture it, or set that variable.`,
       );
     }
     this.#variables = Object.fromEntries(variables.map((name) => [name, known[name]]));
@@ -61,49 +71,17 @@ export class Player {
   }
 
   async start(): Promise<void> {
-    const { command = [], request } = this.program.file;
+    const { request } = this.program.file;
     this.#sender = request
       ? await serviceSender(this.program, request)
-      : commandSender(this.program, command);
+      : commandSender(this.program, this.#setup);
   }
 
   /** A turn under way is never cut off, so that the agent is idle when a trial has ended. */
-  async play({ id, number, signal, thinkMs, restartClock }: Job): Promise<Outcome> {
-    const { turns, number: conversation } = await this.#parent.conversation(number);
-    // A service may keep its threads from one run to the next, and some take only a UUID.
-    const known = { ...this.#variables, CONVERSATION: randomUUID() };
-    const [transcript, turnsMs, firstTextMs]: [string[], number[], number[]] = [[], [], []];
-    const history: HistoryMessage[] = [];
-    restartClock?.();
-    const beganAt = performance.now();
-    for (const [index, turn] of turns.entries()) {
-      if (index > 0 && thinkMs) await think(thinkMs, signal);
-      if (signal?.aborted) return { stop: "aborted", transcript };
-      for (const { role, content } of historyIn(turn.messages)) {
-        history.push({
-          role,
-          content: role === "user" ? tagged(content, conversation, id) : content,
-        });
-      }
-      const at = history.findLastIndex(({ role }) => role === "user");
-      const HISTORY = this.#historyHasMessage ? history : history.slice(0, at);
-      const sent = await this.#send(turn, { ...known, MESSAGE: history[at]?.content, HISTORY });
-      turnsMs.push(sent.ms);
-      const account = await this.#parent.endTurn(id, turn.replyKey);
-      this.#hasCalled ||= account.calls > 0;
-      if (sent.failed || !account.answered) {
-        const why = [sent.failed, this.#whyUnanswered(account)].filter(Boolean).join(", and ");
-        const error = this.program.withLog(
-          `turn ${index + 1} of conversation ${conversation + 1} failed: ${why}.`,
-        );
-        return { stop: sent.wasLate ? "timeout" : "error", error, transcript, turnsMs };
-      }
-      firstTextMs.push(sent.firstTextMs);
-      transcript.push(turn.answer ?? "");
-      history.push({ role: "assistant", content: turn.answer ?? "" });
-    }
-    const pausedMs = turnsMs.reduce((rest, ms) => rest - ms, performance.now() - beganAt);
-    return { stop: "answer", transcript, turnsMs, pausedMs, firstTextMs };
+  async play(job: Job): Promise<Played> {
+    const script = await this.#parent.conversation(job.number);
+    const visit = await (this.#sender as Sender).visit();
+    return this.#playOn(visit, script, job).finally(visit.end);
   }
 
   /** Gives a notice if the agent had to be killed. */
@@ -112,40 +90,92 @@ export class Player {
     return this.program.stop();
   }
 
+  async #playOn(
+    visit: Visit,
+    { turns, number: conversation }: Awaited<ReturnType<ScriptSource>>,
+    { id, signal, thinkMs, restartClock }: Job,
+  ): Promise<Played> {
+    const { file, isRecorded, otherPrompts = "none" } = this.#setup;
+    const dialogue = new Dialogue(file, this.#variables, randomUUID);
+    const transcript: string[] = [];
+    const [turnsAt, turnsMs, firstTextMs]: [number[], number[], number[]] = [[], [], []];
+    const failure = (what: string, why: string, wasLate?: boolean): Played => {
+      const error = this.program.withLog(
+        `${what} of conversation ${conversation + 1} failed: ${why}.`,
+      );
+      return { stop: wasLate ? "timeout" : "error", error, transcript, turnsMs };
+    };
+    if (file.open && !dialogue.opensWithTurn) {
+      const { failed, wasLate } = await this.#send(visit, dialogue, { texts: [], pacedMs: 0 });
+      if (failed) return failure('the "open"', failed, wasLate);
+    }
+
+    restartClock?.();
+    const beganAt = performance.now();
+    for (const [number, turn] of turns.entries()) {
+      if (number > 0 && thinkMs) await think(thinkMs, signal);
+      if (signal?.aborted) return { stop: "aborted", transcript };
+      for (const said of saidIn(turn)) dialogue.add(said);
+      await this.#parent.beginTurn({ play: id, conversation, number, otherPrompts });
+      const { start, end, output, failed, wasLate } = await this.#send(visit, dialogue, turn);
+      turnsAt.push(start + CLOCK_OFFSET_MS);
+      turnsMs.push(end - start);
+      const ended = await this.#parent.endTurn(
+        id,
+        end + CLOCK_OFFSET_MS,
+        isRecorded ? output.texts : undefined,
+      );
+      this.#hasCalled ||= ended.calls > 0;
+      const answer = ended.answer ?? turn.answer ?? "";
+      const why =
+        [failed, ended.failed, this.#whyUnanswered(ended)].filter(Boolean).join(", and ") ||
+        (turn.shown &&
+          !isRecorded &&
+          !isShown(answer, output.texts) &&
+          "the model's answer did not reach the user, though it did when the turn was recorded");
+      if (why) return failure(`turn ${number + 1}`, why, wasLate);
+      firstTextMs.push((output.firstTextAt ?? end) - start);
+      transcript.push(answer);
+      dialogue.add({ role: "assistant", content: answer });
+    }
+    const pausedMs = turnsMs.reduce((rest, ms) => rest - ms, performance.now() - beganAt);
+    return { stop: "answer", transcript, turnsAt, turnsMs, pausedMs, firstTextMs };
+  }
+
   async #send(
-    { texts, pacedMs }: ScriptedTurn,
-    values: Values,
-  ): Promise<{ ms: number; firstTextMs: number; failed?: string; wasLate: boolean }> {
+    visit: Visit,
+    dialogue: Dialogue,
+    { texts, pacedMs }: Pick<ScriptedTurn, "texts" | "pacedMs">,
+  ): Promise<Sent> {
     const limitMs = hangTimeoutMs() + pacedMs;
     const late = new AbortController();
     const timer = setTimeout(() => late.abort(), limitMs);
-    const first = new FirstText(texts);
+    const output = new Output(texts);
+    const next = dialogue.next();
     this.program.turnBegins();
     const start = performance.now();
-    const sending = (this.#sender as Sender).send(values, first.feed, late.signal);
+    const sending = visit.send(next, output.feed, late.signal);
     const failed = await this.program.unlessBroken(sending).finally(() => clearTimeout(timer));
-    const end = performance.now();
-    const times = { ms: end - start, firstTextMs: (first.at ?? end) - start };
+    const sent = { start, end: performance.now(), output };
     if (!late.signal.aborted) {
-      this.#lastAnswerAt = end;
-      return { ...times, failed, wasLate: false };
+      this.#lastAnswerAt = sent.end;
+      return { ...sent, failed: failed ?? dialogue.read(next.request, output.body) };
     }
     const limit = `${Math.round(limitMs / 1000)} s`;
     // An agent that still answers others is overloaded, which is a result.
     if (this.#lastAnswerAt > start)
-      return { ...times, failed: `it took over ${limit}`, wasLate: true };
+      return { ...sent, failed: `it took over ${limit}`, wasLate: true };
     return this.program.fail(
       `hangs: it ended no turn for ${limit}. Correct it, or raise LOOP_BENCH_HANG_SEC.`,
     );
   }
 
-  #whyUnanswered(account: Awaited<ReturnType<PlayerParent["endTurn"]>>): string | undefined {
-    const { answered, calls, unmatchedCalls, refused } = account;
+  #whyUnanswered({ answered, calls, unmatchedCalls, refused }: EndedTurn): string | undefined {
     const { kind, gatewayPort = USUAL_GATEWAY_PORT } = this.program.file;
     if (answered) return undefined;
     const refusal = refused && `The gateway refused ${refused.replace(/\.$/, "")}`;
     if (calls > 0) {
-      const lost = `The recording has no place for ${unmatchedCalls} of them`;
+      const lost = `The recording has no place for ${unmatchedCalls} of them. If the agent has changed, record it again`;
       const what = `the agent made ${counted(calls, "model call")}, but never asked for the recorded answer`;
       return [what, refusal ?? (unmatchedCalls > 0 && lost)].filter(Boolean).join(". ");
     }

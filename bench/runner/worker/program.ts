@@ -49,7 +49,7 @@ export class Program {
   start(what: string | readonly string[], more: Settings = {}): Started {
     const [program = "", ...args] = typeof what === "string" ? [what] : what;
     const child = spawn(program, args, {
-      cwd: this.file.folder,
+      cwd: more.PWD ?? this.file.folder,
       env: { ...this.env, ...more },
       shell: typeof what === "string",
       detached: true, // An agent may signal its whole group, which must not be ours.

@@ -3,19 +3,32 @@
 import { once } from "node:events";
 import { connect } from "node:net";
 import { setTimeout as sleep } from "node:timers/promises";
+import { CookieJar } from "tough-cookie";
 import { Pool } from "undici";
 import { clip, errorText } from "../../../shared/text/strings.ts";
 import { hangTimeoutMs } from "../../core/hangs.ts";
 import { freePort } from "../../core/port.ts";
 import { terminalLine } from "../../core/terminal.ts";
-import type { AgentFile } from "../contestants/agent-file.ts";
-import { filledJson, filledText, type Values } from "../contestants/placeholders.ts";
+import type { AgentRequest } from "../contestants/agent-file.ts";
+import type { AgentSetup } from "../contestants/agent-setup.ts";
+import { type Dialogue, filledRequest, filledText } from "../contestants/dialogue.js";
 import type { Program } from "./program.ts";
+import { newWorkspace } from "./workspace.ts";
 
 export interface Sender {
-  /** Gives why the turn failed, if it did. It rejects when the agent is beyond use. */
-  send(values: Values, onOutput: (chunk: Buffer) => void, late: AbortSignal): Promise<Failed>;
+  /** Begins a conversation. */
+  visit(): Promise<Visit>;
   close?(): Promise<void>;
+}
+
+export interface Visit {
+  /** Gives why the turn failed, if it did. It rejects when the agent is beyond use. */
+  send(
+    next: ReturnType<Dialogue["next"]>,
+    onOutput: (chunk: Buffer) => void,
+    late: AbortSignal,
+  ): Promise<Failed>;
+  end?(): Promise<void>;
 }
 
 type Failed = string | undefined;
@@ -25,13 +38,19 @@ const MAX_REPLY_MB = 64;
 const KEEP_ALIVE_MS = 1_000;
 /** A crash breaks the connection a moment before the process is known to have ended. */
 const CRASH_NEWS_MS = 200;
+const LAST_OUTPUT_MS = 5;
 
-export function commandSender(program: Program, command: readonly string[]): Sender {
-  return {
-    async send(values, onOutput, late): Promise<Failed> {
+export function commandSender(program: Program, setup: AgentSetup): Sender {
+  async function visit(): Promise<Visit> {
+    const workspace = setup.file.workspace ? await newWorkspace(setup) : undefined;
+    const { command = [], folder } = workspace ?? setup.file;
+    const send: Visit["send"] = async ({ values }, onOutput, late) => {
       let started: ReturnType<Program["start"]>;
       try {
-        started = program.start(command.map((argument) => filledText(argument, values)));
+        started = program.start(
+          command.map((argument) => filledText(argument, values)),
+          { PWD: folder },
+        );
       } catch (error) {
         const { code } = error as NodeJS.ErrnoException;
         return `the text does not fit in an argument (${code}). Offer the agent as a service`;
@@ -39,18 +58,19 @@ export function commandSender(program: Program, command: readonly string[]): Sen
       const { child, ended } = started;
       child.stdout?.on("data", onOutput);
       late.addEventListener("abort", () => child.kill("SIGKILL"));
+      const closed = once(child, "close").catch(() => {});
       const how = await ended;
-      if (how) await Promise.race([once(child, "close"), sleep(CRASH_NEWS_MS)]);
+      // Its last output may still be on the way, and a process that it left behind may hold the pipe.
+      await Promise.race([closed, sleep(how ? CRASH_NEWS_MS : LAST_OUTPUT_MS)]);
       return how && `the command ${how}`;
-    },
-  };
+    };
+    return { send, end: workspace?.remove };
+  }
+  return { visit };
 }
 
 /** Starts the service, unless it is running already, and waits until its port accepts. */
-export async function serviceSender(
-  program: Program,
-  { url, method, headers, body }: NonNullable<AgentFile["request"]>,
-): Promise<Sender> {
+export async function serviceSender(program: Program, { url }: AgentRequest): Promise<Sender> {
   const PORT = String(await freePort());
   const address = new URL(filledText(url, { ...program.env, PORT }, encodeURIComponent));
   await ready(program, address, PORT);
@@ -62,19 +82,22 @@ export async function serviceSender(
   });
 
   async function request(
-    ...[given, onOutput, signal]: Parameters<Sender["send"]>
+    jar: CookieJar,
+    ...[next, onOutput, signal]: Parameters<Visit["send"]>
   ): Promise<Failed> {
-    const values = { ...given, PORT };
-    const { pathname, search } = new URL(filledText(url, values, encodeURIComponent));
-    const sent = new Headers(body === undefined ? {} : { "content-type": "application/json" });
-    for (const [name, value] of Object.entries(headers)) sent.set(name, filledText(value, values));
+    const template = next.request as AgentRequest;
+    const { url, headers, body } = filledRequest(template, { ...next.values, PORT });
+    const { pathname, search } = new URL(url);
+    const cookie = [headers.cookie, jar.getCookieStringSync(url)].filter(Boolean).join("; ");
     const reply = await pool.request({
-      method,
+      method: template.method,
       path: pathname + search,
-      headers: Object.fromEntries(sent),
-      body: JSON.stringify(filledJson(body, values)),
+      headers: cookie ? { ...headers, cookie } : headers,
+      body,
       signal,
     });
+    for (const line of [reply.headers["set-cookie"] ?? []].flat())
+      jar.setCookieSync(line, url, { ignoreError: true });
     let [bytes, beginning] = [0, ""];
     for await (const chunk of reply.body) {
       if (bytes < 2_000) beginning += chunk;
@@ -87,15 +110,18 @@ export async function serviceSender(
     return `the service answered ${reply.statusCode}${said && ` (${said})`}`;
   }
 
-  return {
-    send: (values, onOutput, late) =>
-      request(values, onOutput, late).catch(async (error: NodeJS.ErrnoException) => {
-        if (!late.aborted) await sleep(CRASH_NEWS_MS);
-        if (error.code !== "ECONNREFUSED") return `the request broke off (${errorText(error)})`;
-        return program.fail(`stopped listening on port ${address.port}.`);
-      }),
-    close: () => pool.destroy(),
-  };
+  async function visit(): Promise<Visit> {
+    const jar = new CookieJar();
+    return {
+      send: (next, onOutput, late) =>
+        request(jar, next, onOutput, late).catch(async (error: NodeJS.ErrnoException) => {
+          if (!late.aborted) await sleep(CRASH_NEWS_MS);
+          if (error.code !== "ECONNREFUSED") return `the request broke off (${errorText(error)})`;
+          return program.fail(`stopped listening on port ${address.port}.`);
+        }),
+    };
+  }
+  return { visit, close: () => pool.destroy() };
 }
 
 async function ready(program: Program, address: URL, PORT: string): Promise<void> {

@@ -8,7 +8,7 @@ import { notify } from "../../core/terminal.ts";
 import type { Round, Step, Trial } from "../../runner/experiment.ts";
 import { byRow, problemsOf, runExperiment } from "../../runner/experiment.ts";
 import { causeOf, failuresIn, failuresOf, finished } from "../../runner/figures.ts";
-import type { BackendSpec } from "../../runner/host/gateway-host.ts";
+import type { BackendSpec } from "../../runner/host/backends.ts";
 import { withOwnWork } from "../../runner/load/own-work.ts";
 import { debateSize, type WorkSize } from "../../runner/load/plan.ts";
 import type { ServedTiming, Server, ServiceLoad } from "../../runner/load/service/index.ts";
@@ -208,23 +208,17 @@ function judged(trial: LoadTrial, trials: readonly LoadTrial[]): JudgedTiming {
   return { ...trial.result, idleMsPerCall: (idle && overheadMsPerCall(idle.result)) ?? Number.NaN };
 }
 
-/** Every verdict rests on the unloaded trial, and on model times that add up only where calls do not overlap. */
+/** Every verdict rests on the unloaded trial, and on a planned time that the user waits for in full. */
 function check({ contestant: { loop }, load, result }: LoadTrial, unit: string): void {
   const [failure] = failuresOf(result);
   if (failure && load.kind === "unloaded" && finished(result).length === 0) {
     throw loopFailure(loop, `no ${unit} finished on ${loop}: ${causeOf(failure)}`);
-  }
-  if (result.wire.calls > 0 && [...result.byRun.values()].every(({ calls }) => calls === 0)) {
-    throw loopFailure(
-      loop,
-      `the calls of ${loop} hold no user message with its tag, so the load suite cannot tell whose they are. Use the workload suite.`,
-    );
   }
   const early = finished(result).find(
     ({ id, ms }) => !(ms >= Number(result.byRun.get(id)?.plannedMs) * (1 - EARLY_SHARE)),
   );
   if (!early) return;
   throw new Failure(
-    `run ${early.id} took less time than its model calls together, so they overlap. The load suite needs calls that come one after another: use the workload suite.`,
+    `run ${early.id} took less time than its model calls, so one of them came after the answer. The load suite needs a recording that shows that: make one with loop-bench record.`,
   );
 }

@@ -64,13 +64,21 @@ function turnMetrics(timings: readonly Timing[]): Metrics {
   const answeredMs = outcomes.flatMap(({ stop, turnsMs = [] }) =>
     stop === "answer" ? turnsMs : turnsMs.slice(0, -1),
   );
-  // A call that an agent makes after its answer is no part of a turn, and could take this below zero.
-  const ownMs = allMs.length > 0 ? Math.max(0, sum(allMs) - totals.servedMs) : null;
+  const split = sum(
+    outcomes.map(({ stop, turnsMs = [] }) => (stop === "answer" ? turnsMs.length : 0)),
+  );
+  const parts: Record<string, number> = {};
+  for (const [name, ms] of timings.flatMap(({ timeParts = {} }) => Object.entries(timeParts))) {
+    parts[`turnMs:${name}`] = (parts[`turnMs:${name}`] ?? 0) + ms / split;
+  }
+  const own = Object.entries(parts).filter(([name]) => !/^turnMs:(model|host):/.test(name));
+  const ownMs = own.length > 0 ? sum(own.map(([, ms]) => ms)) * allMs.length : null;
   return {
     ...only(metricsOf(totals, outcomes.length), ["unmatchedCalls", "modelMsPerCall"]),
     turnP50Ms: percentile(answeredMs, 50),
     turnP95Ms: percentile(answeredMs, 95),
     turns: allMs.length > 0 ? answeredMs.length : null,
     ownMsPerCall: ratio(ownMs, totals.calls),
+    ...parts,
   };
 }

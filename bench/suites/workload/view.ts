@@ -30,6 +30,7 @@ import {
   summaryTable,
   tokenTable,
 } from "../tables.ts";
+import { turnPartsTable } from "./time.ts";
 
 const LIMITS = {
   simulated:
@@ -54,6 +55,7 @@ export function workloadSection(results: Results): Section {
     provenance.source === "live" && !recording ? "reached the same transcript" : undefined;
   const details: Detail[] = [
     { title: "Ratios", blocks: [RATIO_METHOD, ratios(results)] },
+    { title: "Where a turn's time goes", blocks: [turnPartsTable(rows)] },
     { title: "First text and the loop's own time", blocks: recording ? [ownTimeTable(rows)] : [] },
     { title: "Tokens and cache hits", blocks: [tokenTable(rows)] },
     { title: "Why the cache missed", blocks: [missTable(rows)] },
@@ -101,7 +103,12 @@ function conversationsSummary(results: Results): Block[] {
     turnTable(results),
     `${playedText(results)} Tokens are means per conversation.`,
     ratios(results),
-    ...(agents ? [ownTimeTable(rows)] : []),
+    ...(agents
+      ? [
+          ownTimeTable(rows),
+          turnPartsTable(rows.filter(({ loop }) => agents.some(({ name }) => name === loop))),
+        ]
+      : []),
     missTable(rows),
   ];
 }
@@ -181,7 +188,7 @@ function ownTimeTable(rows: readonly Row[]): Table {
     metric("Unmatched calls", "unmatchedCalls"),
   ]);
   const note =
-    "Own time is the part of a turn in which the gateway was not serving a call. Under load it includes waiting for a busy process.";
+    "Own time is the part of a turn in which the gateway was serving neither a call nor an outside request. Under load it includes waiting for a busy process.";
   return { ...table, notes: [note] };
 }
 

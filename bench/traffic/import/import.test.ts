@@ -20,7 +20,8 @@ const CHATS = ["A17", "B42"].map((order) => supportChat(order));
 const TWO_CHATS = { conversations: 2, turns: 4, calls: 8, toolCalls: 4 };
 const records = CHATS.map((messages) => ({ messages, tools: [FIND_ORDER] }));
 const reasons = ({ skipped }) => Object.fromEntries(skipped.counts.map((s) => [s.reason, s.count]));
-const texts = ({ recording }) => recording.conversations.map((c) => c.messages.map((m) => m.text));
+const texts = ({ recording }) =>
+  recording.conversations.map((c) => c.threads[0].messages.map((m) => m.text));
 
 describe("transcripts", () => {
   test.each([
@@ -81,7 +82,9 @@ test("interleaved pairs are joined, with their pace and usage, and a failed call
   const result = imported(jsonLines([failed, ...first.flatMap((one, at) => [one, second[at]])]));
   expect(result.totals).toEqual({ ...TWO_CHATS, inputTokens: 400 });
   expect(texts(result)).toEqual(texts(imported(jsonLines(records))));
-  expect(result.recording.conversations[0].calls.get(1).reply.pace).toEqual({ totalMs: 700 });
+  expect(result.recording.conversations[0].threads[0].calls.get(1).reply.pace).toEqual({
+    totalMs: 700,
+  });
   expect(reasons(result)).toEqual({ "a call that failed": 1 });
 });
 
@@ -131,7 +134,9 @@ describe("traces", () => {
     const result = imported(content);
     expect(result.totals).toMatchObject({ conversations: 1, calls: 1, inputTokens: 12 });
     expect(texts(result)).toEqual([["Hi", "Hello"]]);
-    expect(result.recording.conversations[0].calls.get(1).reply.pace).toEqual({ totalMs: 250 });
+    expect(result.recording.conversations[0].threads[0].calls.get(1).reply.pace).toEqual({
+      totalMs: 250,
+    });
   });
 
   test.each([

@@ -2,10 +2,10 @@
 import { InputError } from "../../../shared/input-error.ts";
 import { clip, isRecord } from "../../../shared/text/strings.ts";
 import type { Addition, ToolSchema } from "../conversation.ts";
-import { type AddToConversation, type Exchange, Joiner } from "../joiner.ts";
-import { type Skip, Unusable } from "../messages.ts";
+import { type Exchange, Joiner } from "../joiner.ts";
+import { readMessages, type Skip, Unusable } from "../messages.ts";
 import { Skipped } from "../skipped.ts";
-import type { RecordingWriter } from "../writer.ts";
+import type { Address, RecordingWriter } from "../writer.ts";
 import { type FileRecord, FORMS, recordsIn } from "./records.ts";
 import { Traces } from "./traces.ts";
 import { additionsOf, type Transcript } from "./transcript.ts";
@@ -17,6 +17,7 @@ interface Settings {
   readonly tools: readonly ToolSchema[];
   readonly limit: number;
   readonly readPair: PairReader;
+  readonly takesUnanswered?: boolean;
 }
 
 const TRACE_FIELDS = ["resourceSpans", "resource_spans", "batches", "trace"];
@@ -31,14 +32,24 @@ export class Importer {
   readonly #tools: readonly ToolSchema[];
   readonly #limit: number;
   readonly #readPair: PairReader;
+  readonly #takesUnanswered: boolean;
   readonly #traces = new Traces();
-  readonly #joiner = new Joiner((...added) => this.#add(...added));
+  readonly #joiner = new Joiner({
+    begin: () => this.#begin(),
+    add: (additions, address) => this.#add(additions, address),
+    move: (from, into, turn) =>
+      Math.max(from, into) < this.#limit && this.#writer.move(from, into, turn),
+  });
   #begun = 0;
   #place = "";
   /** Records that are single messages make one transcript together. */
   #messages: unknown[] = [];
 
-  constructor(writer: RecordingWriter, { tools, limit, readPair }: Settings) {
+  constructor(
+    writer: RecordingWriter,
+    { tools, limit, readPair, takesUnanswered = false }: Settings,
+  ) {
+    this.#takesUnanswered = takesUnanswered;
     this.#readPair = readPair;
     this.#writer = writer;
     this.#tools = tools;
@@ -115,30 +126,40 @@ export class Importer {
   #transcript(transcript: Transcript): void {
     // What a conversation past the limit lacks is of no interest.
     const skip = this.#begun < this.#limit ? this.#skip : () => {};
-    this.#add(additionsOf(transcript, this.#tools, skip));
+    const { messages } = readMessages(this.#takesUnanswered ? transcript.messages : []);
+    if (messages.length > 0 && messages.every(({ role }) => role === "user")) {
+      const conversation = this.#begin();
+      if (conversation < this.#limit)
+        this.#writer.addTurns(
+          messages.map((one) => ({ messages: [one] })),
+          conversation,
+        );
+    } else this.#add(additionsOf(transcript, this.#tools, skip));
   }
 
   #join(exchange: Exchange): void {
-    const { system, tools } = exchange.setup;
+    const { setup } = exchange;
     this.#joiner.join({
       ...exchange,
-      setup: { system, tools: tools.length > 0 ? tools : this.#tools },
+      setup: setup.tools.length > 0 ? setup : { ...setup, tools: this.#tools },
     });
   }
 
-  readonly #add: AddToConversation = (additions: readonly Addition[], given) => {
-    const number = given ?? this.#begun++;
-    if (number >= this.#limit) {
-      if (given === undefined) this.skipped.add("a conversation past --limit");
-      return number;
-    }
+  #begin(): number {
+    if (this.#begun++ < this.#limit) return this.#writer.begin();
+    this.skipped.add("a conversation past --limit");
+    return this.#begun - 1;
+  }
+
+  #add(additions: readonly Addition[], address: Address = { conversation: this.#begin() }): void {
+    if (address.conversation >= this.#limit) return;
     for (const { setup, reply } of additions.flatMap(({ call }) => call ?? [])) {
       for (const { name } of reply.message.toolCalls) {
         if (!setup.tools.some((tool) => tool.name === name)) this.undescribedTools.add(name);
       }
     }
-    return this.#writer.add(additions, given);
-  };
+    this.#writer.add(additions, address);
+  }
 
   readonly #skip = (reason: string): void => this.skipped.add(reason, this.#place);
 

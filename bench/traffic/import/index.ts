@@ -21,6 +21,8 @@ export interface ImportOptions {
   /** The most conversations to take. */
   readonly limit?: number;
   readonly credit?: string;
+  /** Whether a transcript may hold only the user's messages, each of which is then a turn. */
+  readonly takesUnanswered?: boolean;
 }
 
 export interface Imported {
@@ -46,7 +48,7 @@ export function importFiles(
   try {
     startRecording(draft, { credit, command: commandOf(paths, options) });
     const writer = new RecordingWriter(draft);
-    const importer = new Importer(writer, { tools, limit, readPair });
+    const importer = new Importer(writer, { ...options, tools, limit, readPair });
     for (const path of paths) importer.read(path);
     importer.end();
     const { cause } = writer.failure() ?? {};

@@ -24,11 +24,13 @@ export function additionsOf(
   const additions: Addition[] = [];
   let unanswered: RecordedMessage[] = [];
   let userSpoke = false;
+  let turn = -1;
   for (const message of messages) {
     userSpoke ||= message.role === "user";
     // A greeting before the user's first message is history, since no turn led to it.
     if (message.role === "assistant" && userSpoke) {
-      additions.push({ messages: unanswered, call: { setup, model, reply: { message } } });
+      if (turn < 0 || unanswered.at(-1)?.role === "user") turn++;
+      additions.push({ messages: unanswered, call: { setup, model, turn, reply: { message } } });
       unanswered = [];
     } else unanswered.push(message);
   }

@@ -44,7 +44,10 @@ describe.each(TRAFFIC)(
       };
       const start = `node "$SERVICES"/${service}`;
       writeFileSync(file, JSON.stringify({ format: 1, start, request }));
-      writeFileSync(setup, JSON.stringify(readRecording(recording).conversations[0].setup));
+      writeFileSync(
+        setup,
+        JSON.stringify(readRecording(recording).conversations[0].threads[0].setup),
+      );
       const { metrics } = await runAgent(file, recording, { AGENT_SETUP: setup, SERVICES: HERE });
       expect(metrics).toMatchObject({ runs, turns });
       return metrics;

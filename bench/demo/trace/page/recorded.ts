@@ -5,14 +5,17 @@ import { cycle } from "../../../../shared/random.ts";
 import { counted } from "../../../core/numbers.ts";
 import { replyReader } from "../../../gateway/protocols/responses/provider.ts";
 import { readChatReply } from "../../../traffic/chat-reply.ts";
-import type {
-  Conversation,
-  RecordedMessage,
-  RecordedReply,
+import {
+  type Conversation,
+  callsOf,
+  type RecordedMessage,
+  type RecordedReply,
+  type Thread,
 } from "../../../traffic/conversation.ts";
 import type { RawResponse } from "../../../traffic/format.ts";
 import type { RecordedRun, Recording, RunRecording } from "../../../traffic/recording.ts";
 import { ResponseMeter } from "../../../traffic/response.ts";
+import { turnsOf, usersWords } from "../../../traffic/turns.ts";
 import type { Entry, Step } from "./steps.ts";
 
 export interface Recorded {
@@ -42,25 +45,33 @@ export function conversationIn(recording: Recording, number: number): Recorded {
     return { count, steps, subject, isDebate: !workload, model: recording.model };
   }
   const conversation = recording.conversations[number - 1] as Conversation;
-  const models = new Set([...conversation.calls.values()].flatMap(({ model }) => model ?? []));
+  const models = new Set(callsOf(conversation).flatMap(({ model }) => model ?? []));
   return {
     count,
-    steps: stepsOfConversation(conversation),
-    subject: conversation.messages.find(({ role }) => role === "user")?.text ?? "",
+    steps: conversation.threads
+      .flatMap((thread, part, all) =>
+        stepsOfThread(thread, all.length > 1 ? `, part ${part + 1}` : ""),
+      )
+      .sort((a, b) => a.turn - b.turn)
+      .map(({ step }) => step),
+    subject: turnsOf(conversation).map(usersWords)[0] ?? "",
     isDebate: false,
     model: [...models].join(", "),
   };
 }
 
-function stepsOfConversation({ setup, messages, calls }: Conversation): Step[] {
-  const steps: Step[] = [];
+function stepsOfThread(
+  { setup, messages, calls }: Thread,
+  part: string,
+): { turn: number; step: Step }[] {
+  const steps: { turn: number; step: Step }[] = [];
   let [from, turn, system] = [0, 0, ""];
   const ends = [...calls.keys()];
   for (let next = 0; from < messages.length; next++) {
     const at = ends[next] ?? messages.length;
     const call = calls.get(at);
     const before = messages.slice(from, at);
-    if (turn === 0 || before.some(({ role }) => role === "user")) turn++;
+    turn = call ? call.turn + 1 : turn + 1;
     const prompt = call?.setup.system ?? (system || setup.system);
     const entries = [
       ...(prompt === system ? [] : [{ label: "System prompt", text: prompt, folded: true }]),
@@ -72,7 +83,7 @@ function stepsOfConversation({ setup, messages, calls }: Conversation): Step[] {
     for (from = at + 1; messages[from]?.role === "tool"; from++) {
       results.push(messages[from]?.text ?? "");
     }
-    steps.push(stepOf(`Turn ${turn}`, entries, call?.reply, results));
+    steps.push({ turn, step: stepOf(`Turn ${turn}${part}`, entries, call?.reply, results) });
   }
   return steps;
 }

@@ -26,7 +26,12 @@ function written(lines) {
 
 test("every message of a conversation is shown in order, and no time is made up", async () => {
   const recording = readRecording(BOOKSHOP);
-  for (const [at, { messages }] of recording.conversations.entries()) {
+  for (const [
+    at,
+    {
+      threads: [{ messages }],
+    },
+  ] of recording.conversations.entries()) {
     const shown = conversationIn(recording, at + 1)
       .steps.flatMap(({ entries }) => entries)
       .filter(({ label }) => !/System|Tool call/.test(label));

@@ -9,7 +9,7 @@ export function writeReply(completion: Completion, request: ChatRequest): string
     type: "function",
     function: call,
   }));
-  const message = {
+  const message = completion.native?.parts[0] ?? {
     role: "assistant",
     content: completion.text || null,
     reasoning_content: completion.reasoning,
@@ -58,7 +58,7 @@ function envelope(
 
 /** OpenAI and Bailian have different names for the tokens written. */
 function usageOf(completion: Completion, { model }: ChatRequest): Record<string, unknown> {
-  const { inputTokens, outputTokens, cachedTokens, writtenTokens } = completion;
+  const { inputTokens, outputTokens, cachedTokens, writtenTokens, reasoningTokens } = completion;
   return {
     prompt_tokens: inputTokens,
     completion_tokens: outputTokens,
@@ -67,5 +67,6 @@ function usageOf(completion: Completion, { model }: ChatRequest): Record<string,
       cached_tokens: cachedTokens,
       [/\bgpt-/.test(model) ? "cache_write_tokens" : "cache_creation_input_tokens"]: writtenTokens,
     },
+    completion_tokens_details: reasoningTokens && { reasoning_tokens: reasoningTokens },
   };
 }

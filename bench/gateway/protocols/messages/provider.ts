@@ -1,45 +1,63 @@
 // Reads a provider's reply in Anthropic's Messages protocol.
 import { addUsage, NO_USAGE } from "../../../../shared/agent/usage.ts";
 import { reconcileUsage, tokenCount } from "../../../../shared/model/wire.ts";
-import { isRecord } from "../../../../shared/text/strings.ts";
+import { isRecord, parseJson } from "../../../../shared/text/strings.ts";
 import { sum } from "../../../core/statistics.ts";
 import {
   type Draft,
   type Fields,
+  hasOnly,
   type ReplyReader,
   type Reported,
   recordsOf,
   stringOf,
 } from "../../../traffic/response.ts";
 
+const USUAL_STOPS: readonly unknown[] = ["end_turn", "tool_use", "max_tokens", undefined];
+
 /** `onEnd` is called once, as soon as the reply is complete. */
 export const replyReader =
   (onEnd: (id: string, draft: Draft) => void): ReplyReader =>
   (draft, stream) => {
     let id = "";
-    /** The calls by the index of their blocks. A hosted tool's call is not the client's to run. */
-    const calls = new Map<unknown, { call: Draft["toolCalls"][number]; written: string }>();
+    const blocks = new Map<unknown, Fields>();
+    /** The input of each block that was streamed, as the model wrote it. */
+    const written = new Map<unknown, string>();
     const counts: Fields = {};
+    let stopReason: unknown;
 
-    function addBlock(block: Fields, index?: unknown): void {
-      if (block.type === "text") draft.text += stringOf(block.text);
-      if (block.type === "thinking") draft.reasoning += stringOf(block.thinking);
-      if (block.type !== "tool_use") return;
-      const args = JSON.stringify(block.input ?? {});
-      const call = { id: stringOf(block.id), name: stringOf(block.name), arguments: args };
-      draft.toolCalls.push(call);
-      calls.set(index, { call, written: "" });
+    function addDelta(
+      { type: _type, partial_json: json, citation, ...texts }: Fields,
+      index: unknown,
+    ): boolean {
+      const block = blocks.get(index) ?? (texts.text ? { type: "text" } : undefined);
+      if (!block) return false;
+      blocks.set(index, block);
+      for (const [name, text] of Object.entries(texts))
+        block[name] = stringOf(block[name]) + stringOf(text);
+      if (citation) block.citations = [...recordsOf(block.citations), citation];
+      if (json) written.set(index, (written.get(index) ?? "") + stringOf(json));
+      return Boolean(texts.text || texts.thinking || json);
     }
 
-    function addDelta({ text, thinking, partial_json: json }: Fields, index: unknown): boolean {
-      draft.text += stringOf(text);
-      draft.reasoning += stringOf(thinking);
-      const open = calls.get(index);
-      if (open && json) {
-        open.written += stringOf(json);
-        open.call.arguments = open.written;
+    /** A hosted tool's call is not the client's to run. */
+    function complete(): void {
+      for (const [index, block] of blocks) {
+        const json = written.get(index);
+        if (json) block.input = parseJson(json) ?? {};
+        if (block.type === "text") draft.text += stringOf(block.text);
+        if (block.type === "thinking") draft.reasoning += stringOf(block.thinking);
+        if (block.type !== "tool_use") continue;
+        const args = json ?? JSON.stringify(block.input ?? {});
+        draft.toolCalls.push({
+          id: stringOf(block.id),
+          name: stringOf(block.name),
+          arguments: args,
+        });
       }
-      return Boolean(text || thinking || json);
+      const parts = [...blocks.values()];
+      if (parts.every(isPlain) && USUAL_STOPS.includes(stopReason)) return;
+      draft.native = { path: "/messages", parts, stopReason: stringOf(stopReason) || undefined };
     }
 
     return (body): boolean => {
@@ -53,21 +71,28 @@ export const replyReader =
           counts[name] = value === 0 && !hasInput ? (counts[name] ?? 0) : (value ?? counts[name]);
         draft.reported = reportedIn(counts);
       }
-      const stopReason = message.stop_reason ?? delta.stop_reason;
+      stopReason = message.stop_reason ?? delta.stop_reason ?? stopReason;
       draft.cutOff ||= stopReason === "max_tokens";
       id ||= stringOf(message.id);
-      for (const block of recordsOf(message.content)) addBlock(block);
-      if (isRecord(body.content_block)) addBlock(body.content_block, body.index);
+      for (const block of recordsOf(message.content)) blocks.set(block, block);
+      if (isRecord(body.content_block)) blocks.set(body.index, body.content_block);
       const ends = stream
         ? delta.stop_reason || body.type === "message_stop"
         : Array.isArray(body.content);
       if (ends && !draft.ended) {
         draft.ended = true;
+        complete();
         onEnd(id, draft);
       }
-      return addDelta(delta, body.index);
+      return body.type === "content_block_delta" && addDelta(delta, body.index);
     };
   };
+
+/** Whether a reply's text and tool calls give this block back. */
+function isPlain(block: Fields, at: number): boolean {
+  if (block.type === "tool_use") return hasOnly(block, ["type", "id", "name", "input"]);
+  return at === 0 && block.type === "text" && hasOnly(block, ["type", "text"]);
+}
 
 /** The top level leaves out some steps that are billed, such as a compaction. `iterations` has them all. */
 function reportedIn(counts: Fields): Reported {

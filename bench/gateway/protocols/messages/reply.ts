@@ -1,6 +1,7 @@
 // A simulated reply, or an error, in Anthropic's Messages protocol.
 
 import { isRecord, parseJson } from "../../../../shared/text/strings.ts";
+import { type Fields, recordsOf, stringOf } from "../../../traffic/response.ts";
 import type { ChatRequest } from "../../request.ts";
 import { between, event } from "../events.ts";
 import type { Completion, Split } from "../protocol.ts";
@@ -20,11 +21,7 @@ const ERROR_TYPES: Readonly<Record<number, string>> = {
 };
 
 export function writeReply(completion: Completion, { model }: ChatRequest): string {
-  const content = blocksOf(completion).map(({ empty, field, text, seal }) => {
-    if (field !== "partial_json") return { ...empty, [field]: text, ...seal };
-    const input = parseJson(text); // The protocol has no room for arguments that were cut off.
-    return { ...empty, input: isRecord(input) ? input : {} };
-  });
+  const content = blocksOf(completion);
   return JSON.stringify({ ...envelope(completion, model), content, ...ending(completion) });
 }
 
@@ -34,17 +31,16 @@ export function writeStream(
   { model }: ChatRequest,
   split: Split,
 ): string[] {
-  const writes = blocksOf(completion).flatMap(({ empty, delta, field, text, seal }, index) =>
-    between(
+  const writes = blocksOf(completion).flatMap((block, index) => {
+    const delta = (fields: object): string =>
+      event("content_block_delta", { index, delta: fields });
+    const { empty, pieces = [], last = [] } = streamed(block, completion, split);
+    return between(
       event("content_block_start", { index, content_block: empty }),
-      split(text).map((part) =>
-        event("content_block_delta", { index, delta: { type: delta, [field]: part } }),
-      ),
-      (seal
-        ? event("content_block_delta", { index, delta: { type: "signature_delta", ...seal } })
-        : "") + event("content_block_stop", { index }),
-    ),
-  );
+      pieces.map(delta),
+      last.map(delta).join("") + event("content_block_stop", { index }),
+    );
+  });
   const { usage, ...start } = envelope(completion, model);
   return between(
     event("message_start", {
@@ -64,41 +60,49 @@ export function errorOf(status: number, code: string, text: string): object {
   return { type: "error", error: { type, message, details } };
 }
 
-/** A block as it starts, and the text that deltas then put into one of its fields. */
-interface Block {
-  readonly empty: object;
-  readonly delta: string;
-  readonly field: string;
-  readonly text: string;
-  /** Clients drop thinking that has no signature. */
-  readonly seal?: { readonly signature: string };
+export function blocksOf(
+  completion: Pick<Completion, "reasoning" | "text" | "calls"> & Partial<Completion>,
+): readonly Fields[] {
+  const { native, reasoning, text, calls, outputTokens, finishReason } = completion;
+  if (outputTokens === 0 && finishReason === "length") return []; // It only warmed the cache.
+  return (
+    native?.parts ?? [
+      // Clients drop thinking that has no signature.
+      ...(reasoning ? [{ type: "thinking", thinking: reasoning, signature: "simulated" }] : []),
+      ...(text ? [{ type: "text", text }] : []),
+      ...calls.map(({ id, name, arguments: json }) => {
+        const input = parseJson(json); // A block has no room for arguments that were cut off.
+        return { type: "tool_use", id, name, input: isRecord(input) ? input : {} };
+      }),
+    ]
+  );
 }
 
-function blocksOf({ reasoning, text, calls, outputTokens, finishReason }: Completion): Block[] {
-  if (outputTokens === 0 && finishReason === "length") return []; // It only warmed the cache.
-  const thinking = { type: "thinking", thinking: "", signature: "" };
-  return [
-    ...(reasoning
-      ? [
-          {
-            empty: thinking,
-            delta: "thinking_delta",
-            field: "thinking",
-            text: reasoning,
-            seal: { signature: "simulated" },
-          },
-        ]
-      : []),
-    ...(text
-      ? [{ empty: { type: "text", text: "" }, delta: "text_delta", field: "text", text }]
-      : []),
-    ...calls.map(({ id, name, arguments: text }) => ({
-      empty: { type: "tool_use", id, name, input: {} },
-      delta: "input_json_delta",
-      field: "partial_json",
-      text,
-    })),
-  ];
+/** A block as it starts, and the deltas that fill it. One of another type comes whole. */
+function streamed(
+  block: Fields,
+  { calls }: Completion,
+  split: Split,
+): { empty: Fields; pieces?: object[]; last?: object[] } {
+  const { type, text, thinking, signature, input, citations } = block;
+  if (type === "text") {
+    return {
+      empty: { type, text: "" },
+      pieces: split(stringOf(text)).map((text) => ({ type: "text_delta", text })),
+      last: recordsOf(citations).map((citation) => ({ type: "citations_delta", citation })),
+    };
+  }
+  if (type === "thinking") {
+    return {
+      empty: { type, thinking: "", signature: "" },
+      pieces: split(stringOf(thinking)).map((thinking) => ({ type: "thinking_delta", thinking })),
+      last: [{ type: "signature_delta", signature }],
+    };
+  }
+  if (!isRecord(input)) return { empty: block };
+  const json = calls.find(({ id }) => id === block.id)?.arguments ?? JSON.stringify(input);
+  const pieces = split(json).map((partial_json) => ({ type: "input_json_delta", partial_json }));
+  return { empty: { ...block, input: {} }, pieces };
 }
 
 function envelope(
@@ -134,6 +138,9 @@ function envelope(
   };
 }
 
-function ending({ finishReason }: Completion): object {
-  return { stop_reason: STOP_REASONS[finishReason] ?? "end_turn", stop_sequence: null };
+function ending({ finishReason, native }: Completion): object {
+  return {
+    stop_reason: native?.stopReason ?? STOP_REASONS[finishReason] ?? "end_turn",
+    stop_sequence: null,
+  };
 }

@@ -1,10 +1,11 @@
 // A thread is a conversation that the server holds, so that a request sends only its new messages.
-import { isRecord, parseJson } from "../../../../shared/text/strings.ts";
+import { isRecord } from "../../../../shared/text/strings.ts";
 import { Refusal } from "../../../core/http.ts";
 import { type Fields, recordsOf, stringOf } from "../../../traffic/response.ts";
 import type { ChatRequest } from "../../request.ts";
 import { Chains } from "../chains.ts";
-import type { Completion, ReadRequest } from "../protocol.ts";
+import type { ReadRequest } from "../protocol.ts";
+import { blocksOf } from "./reply.ts";
 import { readRequest } from "./request.ts";
 
 /** The first item of a chain is the thread's system prompt and tools. The others are its messages. */
@@ -28,21 +29,9 @@ export class Threads {
     return { ...read, isChained: true };
   }
 
-  add(
-    request: ChatRequest,
-    id: string,
-    { reasoning, text, calls }: Pick<Completion, "reasoning" | "text" | "calls">,
-  ): void {
+  add(request: ChatRequest, id: string, reply: Parameters<typeof blocksOf>[0]): void {
     if (!this.#chains.expects(request)) return;
-    const content = [
-      ...(reasoning ? [{ type: "thinking", thinking: reasoning }] : []),
-      ...(text ? [{ type: "text", text }] : []),
-      ...calls.map(({ id, name, arguments: json }) => {
-        const input = parseJson(json);
-        return { type: "tool_use", id, name, input: isRecord(input) ? input : {} };
-      }),
-    ];
-    this.#chains.add(request, id, [{ role: "assistant", content }]);
+    this.#chains.add(request, id, [{ role: "assistant", content: blocksOf(reply) }]);
   }
 }
 

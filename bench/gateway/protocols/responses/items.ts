@@ -1,5 +1,6 @@
 // From the items of the Responses API to chat messages. The items of one reply make one message.
 import { contentText } from "../../../../shared/model/wire.ts";
+import { isRecord } from "../../../../shared/text/strings.ts";
 import type { ToolUse } from "../../../traffic/conversation.ts";
 import { type Fields, recordsOf, stringOf } from "../../../traffic/response.ts";
 import type { ChatMessage } from "../../request.ts";
@@ -7,7 +8,9 @@ import type { ChatMessage } from "../../request.ts";
 type Part = Fields & { type: string };
 type Message = ChatMessage & { content: Part[] };
 
-const RESULTS: readonly unknown[] = ["function_call_output", "custom_tool_call_output"];
+/** The client runs these, as it does a function, and answers each with an item whose type ends in "_output". */
+const CLIENT_CALL =
+  /^(function|custom_tool|apply_patch|shell|local_shell|computer)_call(?=$|_output$)/;
 const TEXTS: readonly unknown[] = ["input_text", "output_text", "refusal"];
 
 /** `earlier` are the items of the responses that the request continues. */
@@ -29,7 +32,11 @@ export function messagesOf(
       if (reply !== last) resultsAt = listed.push({ message: reply, place });
       addToReply(reply, item);
     } else if (role === "tool") {
-      const message = { role, tool_call_id: stringOf(item.call_id), content: partsOf(item.output) };
+      const message = {
+        role,
+        tool_call_id: stringOf(item.call_id ?? item.id),
+        content: outputOf(item),
+      };
       listed.splice(resultsAt++, 0, { message, place });
     } else listed.push({ message: { role, content: contentOf(item) }, place });
   }
@@ -43,8 +50,18 @@ export function messagesOf(
 export function callIn(item: Fields): ToolUse | undefined {
   const [id, name] = [stringOf(item.call_id), stringOf(item.name)];
   if (item.type === "function_call") return { id, name, arguments: stringOf(item.arguments) };
-  if (item.type !== "custom_tool_call") return undefined;
-  return { id, name, arguments: JSON.stringify({ input: item.input }) };
+  if (item.type === "custom_tool_call")
+    return { id, name, arguments: JSON.stringify({ input: item.input }) };
+  const [whole, tool = ""] = CLIENT_CALL.exec(stringOf(item.type)) ?? [];
+  if (whole !== item.type) return undefined;
+  const { operation, action, actions } = item;
+  return { id, name: tool, arguments: JSON.stringify({ operation, action, actions }) };
+}
+
+/** A screenshot is one part, and not a list. */
+function outputOf({ output }: Fields): Part[] {
+  const parts = partsOf(isRecord(output) ? [output] : (output ?? ""));
+  return parts.map((part) => (part.type ? part : { type: "text", text: JSON.stringify(part) }));
 }
 
 export function reasoningIn(item: Fields): string {
@@ -67,7 +84,7 @@ export function partsOf(content: unknown): Part[] {
 /** Of the other kinds of item, the model wrote the calls, and all else comes from the client. */
 function roleOf({ type, role }: Fields): ChatMessage["role"] {
   if (type === "message") return role as ChatMessage["role"];
-  if (RESULTS.includes(type)) return "tool";
+  if (CLIENT_CALL.test(stringOf(type)) && stringOf(type).endsWith("_output")) return "tool";
   return /^reasoning$|_call$|_request$|_list_tools$/.test(stringOf(type)) ? "assistant" : "user";
 }
 

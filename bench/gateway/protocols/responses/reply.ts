@@ -1,19 +1,14 @@
 // A simulated reply in the Responses API.
 
+import { type Fields, recordsOf, stringOf } from "../../../traffic/response.ts";
 import type { ChatRequest } from "../../request.ts";
 import { between, event } from "../events.ts";
 import type { Completion, Split } from "../protocol.ts";
 
-type Item = { id: string; status?: string } & (
-  | { type: "reasoning"; summary: [{ type: "summary_text"; text: string }] }
-  | { type: "message"; role: "assistant"; content: [{ type: "output_text"; text: string }] }
-  | { type: "function_call"; call_id: string; name: string; arguments: string }
-);
-
 export interface Response {
   readonly id: string;
   readonly status: string;
-  readonly output: readonly Item[];
+  readonly output: readonly Fields[];
 }
 
 const INCOMPLETE: Readonly<Record<string, string>> = {
@@ -26,7 +21,7 @@ export function responseOf(completion: Completion, request: ChatRequest): Respon
   const stem = completion.id.replace(/^chatcmpl-/, "");
   const reason = INCOMPLETE[completion.finishReason];
   const status = reason ? "incomplete" : "completed";
-  const output: Item[] = [];
+  const output: Fields[] = [];
   if (reasoning) {
     const part = { type: "summary_text", text: reasoning } as const;
     output.push({ id: `rs_${stem}`, type: "reasoning", summary: [part] });
@@ -46,7 +41,7 @@ export function responseOf(completion: Completion, request: ChatRequest): Respon
     error: null,
     incomplete_details: reason ? { reason } : null,
     model: request.model,
-    output,
+    output: completion.native?.parts ?? output,
     // Strict clients want these three. They do not repeat the request's own.
     parallel_tool_calls: true,
     tool_choice: "auto",
@@ -58,7 +53,7 @@ export function responseOf(completion: Completion, request: ChatRequest): Respon
         cache_write_tokens: completion.writtenTokens,
       },
       output_tokens: outputTokens,
-      output_tokens_details: { reasoning_tokens: 0 },
+      output_tokens_details: { reasoning_tokens: completion.reasoningTokens ?? 0 },
       total_tokens: inputTokens + outputTokens,
     },
   };
@@ -71,17 +66,33 @@ export function writeStream(response: Response, split: Split): string[] {
   const next = (type: string, fields: object): string =>
     event(`response.${type}`, { sequence_number: sequence++, ...fields });
 
-  function eventsOf(item: Item, output_index: number): string[] {
-    const { emptied, text, name, field, indexed, part } = shapeOf(item);
-    const at = { item_id: item.id, output_index, ...indexed };
-    const status = item.status && "in_progress";
+  function eventsOf(item: Fields, output_index: number): string[] {
+    const { emptied, texts } = shapeOf(item);
+    const status = item.status ? "in_progress" : undefined;
+    const eventsOfText = ({ text, name, field, indexed, part }: Streamed): string[] => {
+      const at = { item_id: item.id, output_index, ...indexed };
+      const annotations = recordsOf(part?.whole.annotations);
+      const empty = {
+        ...part?.whole,
+        [field]: "",
+        ...(annotations.length > 0 && { annotations: [] }),
+      };
+      return between(
+        part ? next(`${part.name}.added`, { ...at, part: empty }) : "",
+        split(text).map((delta) => next(`${name}.delta`, { ...at, delta })),
+        annotations
+          .map((annotation, annotation_index) =>
+            next(`${name}.annotation.added`, { ...at, annotation_index, annotation }),
+          )
+          .join("") +
+          next(`${name}.done`, { ...at, [field]: text }) +
+          (part ? next(`${part.name}.done`, { ...at, part: part.whole }) : ""),
+      );
+    };
     return between(
-      next("output_item.added", { output_index, item: { ...item, ...emptied, status } }) +
-        (part ? next(`${part.name}.added`, { ...at, part: { ...part.whole, text: "" } }) : ""),
-      split(text).map((delta) => next(`${name}.delta`, { ...at, delta })),
-      next(`${name}.done`, { ...at, [field]: text }) +
-        (part ? next(`${part.name}.done`, { ...at, part: part.whole }) : "") +
-        next("output_item.done", { output_index, item }),
+      next("output_item.added", { output_index, item: { ...item, ...emptied, status } }),
+      texts.flatMap(eventsOfText),
+      next("output_item.done", { output_index, item }),
     );
   }
 
@@ -94,47 +105,56 @@ export function writeStream(response: Response, split: Split): string[] {
   );
 }
 
-/** How the text of an item is streamed. */
-interface Shape {
-  /** The item's fields before any delta. */
-  readonly emptied: object;
+/** How one text of an item is streamed. */
+interface Streamed {
   readonly text: string;
   /** The name of the text's events, and the field that holds it in the last of them. */
   readonly name: string;
   readonly field: string;
   /** Further fields of those events. */
-  readonly indexed: object;
+  readonly indexed?: object;
   /** The part that holds the text, which has events of its own. */
-  readonly part?: { readonly name: string; readonly whole: object };
+  readonly part?: { readonly name: string; readonly whole: Fields };
 }
 
-function shapeOf(item: Item): Shape {
+/** `emptied` are the item's fields before any delta. An item of another type comes whole. */
+function shapeOf(item: Fields): { emptied: object; texts: Streamed[] } {
   switch (item.type) {
     case "function_call":
+    case "custom_tool_call": {
+      const field = item.type === "function_call" ? "arguments" : "input";
       return {
-        emptied: { arguments: "" },
-        text: item.arguments,
-        name: "function_call_arguments",
-        field: "arguments",
-        indexed: {},
+        emptied: { [field]: "" },
+        texts: [{ text: stringOf(item[field]), name: `${item.type}_${field}`, field }],
       };
+    }
     case "reasoning":
       return {
         emptied: { summary: [] },
-        text: item.summary[0].text,
-        name: "reasoning_summary_text",
-        field: "text",
-        indexed: { summary_index: 0 },
-        part: { name: "reasoning_summary_part", whole: item.summary[0] },
+        texts: recordsOf(item.summary).map((whole, summary_index) => ({
+          text: stringOf(whole.text),
+          name: "reasoning_summary_text",
+          field: "text",
+          indexed: { summary_index },
+          part: { name: "reasoning_summary_part", whole },
+        })),
       };
     case "message":
       return {
         emptied: { content: [] },
-        text: item.content[0].text,
-        name: "output_text",
-        field: "text",
-        indexed: { content_index: 0, logprobs: [] },
-        part: { name: "content_part", whole: item.content[0] },
+        texts: recordsOf(item.content).map((whole, content_index) => {
+          const field = whole.type === "refusal" ? "refusal" : "text";
+          const part = { name: "content_part", whole };
+          return {
+            text: stringOf(whole[field]),
+            name: stringOf(whole.type),
+            field,
+            indexed: { content_index, logprobs: [] },
+            part,
+          };
+        }),
       };
+    default:
+      return { emptied: {}, texts: [] };
   }
 }

@@ -5,7 +5,7 @@ import type { Resources } from "../../../core/resources.ts";
 import type { Totals } from "../../../gateway/totals.ts";
 import { kindOf } from "../../../registry.ts";
 import type { Participant } from "../../experiment.ts";
-import type { BackendSpec } from "../../host/gateway-host.ts";
+import type { BackendSpec } from "../../host/backends.ts";
 import type { SuiteOptions } from "../../options.ts";
 import { assignmentOf, recordedRuns } from "../../options.ts";
 import type { Driver, GatewayHandle, Timing } from "../../processes.ts";

@@ -5,7 +5,7 @@ import { complete, simulator } from "../../../gateway/backends/simulator.ts";
 import type { Backend, Call } from "../../../gateway/call.ts";
 import { play } from "../../../gateway/playback.ts";
 import type { Completion } from "../../../gateway/protocols/protocol.ts";
-import type { BackendSpec } from "../../../runner/host/gateway-host.ts";
+import type { BackendSpec } from "../../../runner/host/backends.ts";
 import type { GatewayHandle } from "../../../runner/processes.ts";
 import { FAULTS, type Fault, type FaultName } from "./catalogue.ts";
 

@@ -35,13 +35,9 @@ async function answer(messages) {
       role: "system",
       content: stamp + "Help with orders, and be brief.\n".repeat(200),
     };
-    const sent = messages.map((one) => ({
-      ...one,
-      content: quirks.dropsTags ? one.content?.replace(/^\[.*\]\n/, "") : one.content,
-    }));
     const response = await fetch(`${process.env.OPENAI_BASE_URL}/chat/completions`, {
       method: "POST",
-      body: JSON.stringify({ model: "gpt-4o", tools, messages: [system, ...sent] }),
+      body: JSON.stringify({ model: "gpt-4o", tools, messages: [system, ...messages] }),
     });
     const { message } = /** @type {any} */ (await response.json()).choices[0];
     messages.push(message);

@@ -9,6 +9,7 @@ import { GatewayHost } from "../runner/host/gateway-host.ts";
 import { onConversations } from "../traffic/play.ts";
 import { readRecording } from "../traffic/recording.ts";
 import { select } from "../traffic/selection.ts";
+import { partInKey } from "../traffic/turns.ts";
 import { firstPromptDifference } from "./parity.ts";
 
 const SIMULATED = { kind: "simulated", profile: "instant", seed: 1 };
@@ -25,7 +26,16 @@ async function startHost() {
   return host;
 }
 
-async function post(host, { path = "/chat/completions", body, key }) {
+/** As a player does for an agent, it tells the gateway of each turn, and sends no header. */
+async function postBare(host, { key, opens, closes, ...call }) {
+  const [play, { conversation, number }] = [key.split("/")[0], partInKey(key)];
+  if (opens) await host.beginTurn({ play, conversation, number, otherPrompts: "none" });
+  await post(host, call);
+  if (closes) await host.endTurn(play, 0);
+}
+
+async function post(host, { path = "/chat/completions", body, key, bare, ...turn }) {
+  if (bare) return postBare(host, { path, body, key, ...turn });
   const headers = key ? { [CONVERSATION_HEADER]: key } : {};
   const response = await fetch(host.gateway.baseUrl + path, { method: "POST", headers, body });
   expect(response.status).toBe(200);
@@ -96,7 +106,10 @@ test.each([
   const ids = ["s1-1", "s1-22", "s1-333", "run-4444", "x-5", "s1-66"];
   const captured = await capture(spec, work, endpoint, ["warm-1", "warm-2", "warm-3", ...ids]);
   const [first, second, , ...runs] = captured.map((calls) =>
-    calls.map((call) => (bare ? { ...call, key: undefined } : call)),
+    calls.map((call, at) => {
+      const [opens, closes] = [-1, 1].map((step) => calls[at + step]?.key !== call.key);
+      return { ...call, bare, opens, closes };
+    }),
   );
   const [whole, rehearsed] = [await startHost(), await startHost()];
   await whole.begin(spec);

@@ -122,7 +122,7 @@ test.each(FORMS)(
     expect(gateway.statement().usage).toEqual(usage);
 
     const logged = imported(jsonLines(log));
-    for (const totals of [recorder.totals, logged.totals]) {
+    for (const totals of [recorder.writer.totals, logged.totals]) {
       expect(totals).toEqual({
         conversations: 1,
         turns: 2,

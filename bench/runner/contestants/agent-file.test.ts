@@ -3,9 +3,9 @@ import { join } from "node:path";
 import { expect, test } from "vitest";
 import { project, SERVICE } from "../../../testing/agents.ts";
 import { runCli, tempFolder } from "../../../testing/cli.ts";
-import { FirstText } from "../worker/first-text.ts";
+import { Output } from "../worker/output.ts";
 import { readAgentFile } from "./agent-file.ts";
-import { filledJson } from "./placeholders.ts";
+import { filledJson } from "./dialogue.js";
 
 const [MESSAGE, HISTORY] = [`\${MESSAGE}`, `\${HISTORY}`];
 const withUrl = (url) => ({ ...SERVICE, request: { ...SERVICE.request, url } });
@@ -94,9 +94,9 @@ test.each([
   ["JSON lines that split", ['{"type":"tool"}\n{"text":"\\u4f60', '\\u597d"}\n']],
   ["one JSON body", ['{"answer":', '"Your order has left the depot, and comes today."}']],
 ])("the first text is found in %s", (_form, [before, text]) => {
-  const first = new FirstText(["Your order has left the depot, and comes today.", "你好，世界"]);
+  const first = new Output(["Your order has left the depot, and comes today.", "你好，世界"]);
   first.feed(Buffer.from(before));
-  expect(first.at).toBeUndefined();
+  expect(first.firstTextAt).toBeUndefined();
   first.feed(Buffer.from(text));
-  expect(first.at).toBeGreaterThan(0);
+  expect(first.firstTextAt).toBeGreaterThan(0);
 });

@@ -61,9 +61,9 @@ test("a command gets the history as one argument, which no shell reads", async (
   expect(code, stderr).toBe(0);
   expect(existsSync(join(cwd, "pwned"))).toBe(false);
   expect(notes().map(({ history }) => history)).toContainEqual([
-    user(expect.stringContaining(`]\n${hostile}`)),
+    user(hostile),
     said("No."),
-    user(expect.stringMatching(/\nAnd now\?$/)),
+    user("And now?"),
   ]);
   // Each turn pays for the start of Node, which no sample of living processes would see whole.
   expect(results().rows[0].metrics.cpuMsPerCall).toBeGreaterThan(10);
@@ -87,15 +87,6 @@ test("a running service is measured through its own port of the gateway, and is 
     peakRssMb: null,
   });
   expect(survivors()).toEqual([service.pid]);
-});
-
-test("the calls of an agent that removes the tags still count, under load too", async () => {
-  const { cwd, results } = project({ dropsTags: true });
-  const { code, stderr } = await runCli(runOf("./agent.json", "--concurrency", "1,3"), { cwd });
-  expect(code, stderr).toBe(0);
-  const [one, three] = results().rows.map(({ metrics }) => metrics.modelCalls);
-  expect(one).toBe(4);
-  expect(Math.abs(three - 4)).toBeLessThan(1);
 });
 
 test("a rate and a time between turns hold for loops and agents, and no latency includes that time", async () => {

@@ -65,6 +65,7 @@ export function createProvider(settings: TakeSettings): Take {
 
 export class Take {
   readonly #recorder: Recorder;
+  readonly #joiner: Joiner;
   readonly #provider: LiveProvider | undefined;
   readonly #model: Backend;
   readonly #forward = forwardedOutside();
@@ -82,6 +83,7 @@ export class Take {
 
   constructor({ out, forwarding, secrets }: TakeSettings) {
     this.#recorder = new Recorder(out);
+    this.#joiner = new Joiner(this.#recorder.writer);
     this.#provider = forwarding && new LiveProvider(forwarding);
     this.#unseenSecrets = new Map(Object.entries(secrets));
     this.#model =
@@ -199,14 +201,13 @@ export class Take {
 
   #write(conversation: number): void {
     const { writer } = this.#recorder;
-    const joiner = new Joiner(writer);
     const opening = lettersOf(this.#turns[0]?.said.messages.at(-1)?.text);
     writer.addTurns(
       this.#turns.map(({ said }) => said),
       conversation,
     );
     for (const [number, { calls }] of this.#turns.entries()) {
-      for (const call of calls) joiner.join(call, { conversation, number });
+      for (const call of calls) this.#joiner.join(call, { conversation, number });
       const counts = this.#counts;
       counts.cutOffCalls += calls.filter(({ reply }) => reply.cutOff).length;
       if (calls.length === 0) counts.turnsWithoutCall++;

@@ -11,7 +11,7 @@ const SLOW = [
   "bench/{,study/}suites/**/{suite,coding,context,live,overhead,quality,shopping,soak}.test.ts",
   "bench/runner/contestants/{agents,broken,guests,safety}.test.ts",
   "bench/cli/{live,responses,run,weak-model}.test.ts",
-  "bench/{gate/measured,gate/against/users,traffic/play,traffic/record}.test.ts",
+  "bench/{gate/measured,gate/against/users,runner/record,traffic/play,traffic/record}.test.ts",
   "{testing/manual,examples/my-task}.test.ts",
 ];
 

@@ -10,7 +10,9 @@ make_venv() {
 }
 
 cd "$(dirname "$0")/.."
-for example in examples/agents/*-python; do (cd "$example" && make_venv); done
+for example in examples/agents/*-python testing/clients/langgraph-dev; do
+  (cd "$example" && make_venv)
+done
 
 cd testing/clients
 make_venv

@@ -63,8 +63,10 @@ export function addTimeParts(
     if (ended.length === 0) return "before";
     if (ended.length === calls.length) return "after";
     const lastOfThreads = new Map(ended.map((call) => [call.thread, call]));
-    const { tools } =
-      latest([...lastOfThreads.values()].filter((call) => call.tools?.length)) ?? {};
+    // A tool whose result never goes back to the model is a way to get structured output.
+    const runsTools = ({ tools, thread }: WireSpan): boolean =>
+      Boolean(tools?.length) && calls.some((next) => next.thread === thread && next.start > moment);
+    const { tools } = latest([...lastOfThreads.values()].filter(runsTools)) ?? {};
     // The wire does not show which of several tools that ran together took the longest.
     return tools ? `tool:${[...new Set(tools)].sort().join(" and ")}` : "between";
   }

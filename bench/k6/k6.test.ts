@@ -213,10 +213,9 @@ test("text stays data, a key stays out of the files, and a budget becomes a thre
   expect([code, stderr]).toEqual([99, expect.stringContaining("turn_duration")]);
 
   const [first, second] = requests;
-  const bare = (content) => content.replace(/^\[conversation.*\n/, "");
   expect(first.headers.authorization).toBe("Bearer sk-private");
-  expect(bare(new URL(first.url, origin).searchParams.get("q"))).toBe(said);
-  expect(JSON.parse(second.body).messages.map(({ content }) => bare(content))).toEqual([
+  expect(new URL(first.url, origin).searchParams.get("q")).toBe(said);
+  expect(JSON.parse(second.body).messages.map(({ content }) => content)).toEqual([
     said,
     "Yes.",
     "And then?",

@@ -159,7 +159,13 @@ function pythonCommands(folder: Folder, { source }: Server, isLangGraph: boolean
         ? `PATH="$PWD/${venv}/bin:$PATH" ${bare}`
         : bare;
   const needsInstall = Boolean(install) && !isInVenv && !isActive;
-  if (isLangGraph) return { start: `${run} ${LANGGRAPH_FLAGS} --no-reload`, install, needsInstall };
+  // A deployed server lets a blocking call through, and so must the one that is measured.
+  if (isLangGraph)
+    return {
+      start: `${run} ${LANGGRAPH_FLAGS} --no-reload --allow-blocking`,
+      install,
+      needsInstall,
+    };
 
   const app = [...(source ? [source] : []), ...sources].find(
     ({ path, text }) => path.endsWith(".py") && ASGI_APP.test(text),

@@ -50,6 +50,8 @@ export class Player {
   readonly #variables: Settings;
   #sender: Sender | undefined;
   #lastAnswerAt = 0;
+  #firstTurnMs = 0;
+  #underWay = 0;
   #hasCalled = false;
 
   constructor(setup: AgentSetup, parent: PlayerParent) {
@@ -147,18 +149,28 @@ export class Player {
     dialogue: Dialogue,
     { texts, pacedMs }: Pick<ScriptedTurn, "texts" | "pacedMs">,
   ): Promise<Sent> {
-    const limitMs = hangTimeoutMs() + pacedMs;
+    let limitMs = hangTimeoutMs() + pacedMs;
     const late = new AbortController();
-    const timer = setTimeout(() => late.abort(), limitMs);
+    let timer = setTimeout(() => {
+      // Commands share the machine, so those under way may take as long as one after the other.
+      const sharedMs = next.request ? 0 : (this.#underWay - 1) * this.#firstTurnMs;
+      limitMs += sharedMs;
+      timer = setTimeout(() => late.abort(), sharedMs);
+    }, limitMs);
+    this.#underWay++;
     const output = new Output(texts);
     const next = dialogue.next();
     this.program.turnBegins();
     const start = performance.now();
     const sending = visit.send(next, output.feed, late.signal);
-    const failed = await this.program.unlessBroken(sending).finally(() => clearTimeout(timer));
+    const failed = await this.program.unlessBroken(sending).finally(() => {
+      clearTimeout(timer);
+      this.#underWay--;
+    });
     const sent = { start, end: performance.now(), output };
     if (!late.signal.aborted) {
       this.#lastAnswerAt = sent.end;
+      this.#firstTurnMs ||= sent.end - start;
       return { ...sent, failed: failed ?? dialogue.read(next.request, output.body) };
     }
     const limit = `${Math.round(limitMs / 1000)} s`;

@@ -63,7 +63,6 @@ describe.each(TRAFFIC)(
       skip(name === AIRLINE.name, "The bookshop shows it.");
       const { modelCalls, unmatchedCalls } = await play("langchain.ts --summarise");
       expect(unmatchedCalls).toBeGreaterThan(0);
-      // A summary can replace every tagged message. Such calls are shared out, which is not exact.
       expect(((modelCalls - unmatchedCalls) * runs) / calls).toBeCloseTo(1, 1);
     });
   },

@@ -1,9 +1,10 @@
 import { execFileSync } from "node:child_process";
 import { mkdirSync, readFileSync, rmSync, writeFileSync } from "node:fs";
-import { join } from "node:path";
+import { dirname, join } from "node:path";
 import { expect, test } from "vitest";
 import { project, runOf } from "../../testing/agents.ts";
 import { runCli, tempFolder } from "../../testing/cli.ts";
+import { readAgentFile } from "../runner/contestants/agent-file.ts";
 
 test("init writes an agent file that runs, and replaces nothing", async () => {
   const { cwd, write } = project();
@@ -37,4 +38,44 @@ test("the workflow stands at the repository's root, and runs the gate in the age
   ]) {
     expect(workflow).toContain(part);
   }
+});
+
+test.each([
+  [
+    "an AG-UI endpoint",
+    { "main.py": 'app = FastAPI()\nadd_langgraph_fastapi_endpoint(app, agent, path="/agent")' },
+    { start: "python3 -m uvicorn main:app --port $PORT", history: { id: `\${ID}` } },
+    "/agent",
+  ],
+  [
+    "the AI SDK's chat route",
+    {
+      "package.json": '{ "scripts": { "start": "next start" } }',
+      "app/(shop)/api/help/route.ts": "return result.toUIMessageStreamResponse();",
+    },
+    { start: "npm start", history: { parts: [{ text: `\${TEXT}` }] } },
+    "/api/help",
+  ],
+  [
+    "an OpenAI-compatible endpoint",
+    { "proxy.js": 'app.post("/v1/chat/completions", answer).listen(process.env.PORT);' },
+    { start: "node proxy.js", request: { body: { messages: `\${HISTORY}` } } },
+    "/v1/chat/completions",
+  ],
+])("init knows %s", async (kind, files, fields, path) => {
+  const cwd = tempFolder();
+  for (const [name, text] of Object.entries(files)) {
+    mkdirSync(dirname(join(cwd, name)), { recursive: true });
+    writeFileSync(join(cwd, name), text);
+  }
+  expect((await runCli(["init"], { cwd })).stdout).toContain(`The service is ${kind}.`);
+  const file = readAgentFile(join(cwd, "agent.json"));
+  expect(file).toMatchObject(fields);
+  expect(file.request.url).toBe(`http://127.0.0.1:\${PORT}${path}`);
+});
+
+test("init names no program in a folder that has none", async () => {
+  const cwd = tempFolder();
+  expect((await runCli(["init"], { cwd })).stdout).toContain('Add "start"');
+  expect(readAgentFile(join(cwd, "agent.json")).start).toBeUndefined();
 });

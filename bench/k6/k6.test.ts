@@ -243,3 +243,25 @@ test("text stays data, a key stays out of the files, and a budget becomes a thre
     expect(stderr + readFileSync(join(cwd, "k6.json"), "utf8")).not.toMatch(/sk-private|q=/);
   }
 });
+
+test("the script opens a session, and keeps its id, its cookie and the shape of the history", async () => {
+  const path = join(tempFolder(), "agent.json");
+  const url = `http://127.0.0.1:\${PORT}`;
+  const file = {
+    format: 2,
+    start: "none",
+    open: { url: `${url}/threads`, capture: { THREAD: "thread.id" } },
+    request: { url: `${url}/threads/\${THREAD}`, body: `\${HISTORY}` },
+    history: { by: `\${ROLE}`, parts: [`\${TEXT}`] },
+  };
+  writeFileSync(path, JSON.stringify(file));
+  const { cwd } = await exported(path, BOOKSHOP);
+  const { origin, requests } = await startUpstream((response) =>
+    json({ thread: { id: 7 } })(response.setHeader("set-cookie", "user=ann; Path=/")),
+  );
+  const flags = ["-e", `BASE_URL=${origin}`, "--vus", "1", "--iterations", "1", "k6/script.js"];
+  expect(await start([...K6_RUN, ...flags], { cwd }).ended).toMatchObject({ code: 0 });
+  const [, turn] = requests;
+  expect([turn.url, turn.headers.cookie]).toEqual(["/threads/7", "user=ann"]);
+  expect(JSON.parse(turn.body)).toEqual([{ by: "user", parts: [expect.any(String)] }]);
+});

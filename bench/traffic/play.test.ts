@@ -204,6 +204,7 @@ test("format 1 of a live run opens whole", () => {
 test.each([
   ["agent-format-1.jsonl", { modelCalls: 2, inputTokens: 200 }],
   ["agent-format-2.jsonl", { modelCalls: 4, inputTokens: 400 }],
+  ["agent-format-3.jsonl", { modelCalls: 11, unmatchedCalls: 0 }],
 ])("%s plays on both loops with its recorded counts", async (name, metrics) => {
   const { rows } = await run(fixture(name), [...TINY, ...BOTH]);
   expect(rows).toMatchObject([{ metrics: { ...metrics, failures: 0 } }, { metrics }]);

@@ -1,4 +1,5 @@
 // Times the same work on a small and a large recording. Work that scales well has a ratio near 1.
+import { randomUUID } from "node:crypto";
 import { appendFileSync, statSync } from "node:fs";
 import { join } from "node:path";
 import { Failure } from "../../bench/core/failure.ts";
@@ -8,6 +9,8 @@ import { pairReader } from "../../bench/gateway/logged.ts";
 import { Finder } from "../../bench/traffic/finder.ts";
 import { importFiles } from "../../bench/traffic/import/index.ts";
 import { readMessages } from "../../bench/traffic/messages.ts";
+import { OutsideFinder } from "../../bench/traffic/outside/finder.ts";
+import { type Asked, askedOf } from "../../bench/traffic/outside/request.ts";
 import { type ConversationRecording, readRecording } from "../../bench/traffic/recording.ts";
 import { type ChatMessage, callsOf, conversation } from "./conversations.ts";
 import type { Flags } from "./flags.ts";
@@ -22,11 +25,11 @@ const CHANGES: Record<string, (messages: ChatMessage[]) => ChatMessage[]> = {
     ),
   trimmed: (messages) => messages.slice(-5),
 };
-const TOOLS = [{ name: "look_up", description: "", parameters: {} }];
+const TOOLS = [{ name: "find", description: "", parameters: {} }];
 const ASKED_CONVERSATIONS = 50;
 
 export async function run({ quick }: Flags): Promise<Table> {
-  const [small, large, passes] = quick ? [50, 100, 1] : [500, 10_000, 5];
+  const [small, large, passes] = quick ? [50, 100, 1] : [50, 5_000, 5];
   const [first, second] = [await measure(small, passes), await measure(large, passes)];
   const pairs = [...first].map(([name, value]) => [name, value, Number(second.get(name))] as const);
   return pairTable(pairs, `${small} conversations`, `${large} conversations`);
@@ -54,7 +57,29 @@ async function measure(size: number, passes: number): Promise<Map<string, number
   for (const [name, change] of Object.entries(CHANGES)) {
     figures.set(`Find a request, ${name}, µs`, await usToFind(finder, size, change));
   }
-  return figures;
+  return figures.set("Find an outside response, µs", await usToFindOutside(size));
+}
+
+/** Each conversation searched five times, with an id that is new in each request. */
+async function usToFindOutside(size: number): Promise<number> {
+  const search = (number: number): Asked => {
+    const body = JSON.stringify({ query: `Order ${number}`, id: randomUUID() });
+    return askedOf("POST", new URL("https://store.test/search"), Buffer.from(body));
+  };
+  const recorded = Array.from({ length: 5 * size }, (_, number) => {
+    return { ...search(number), status: 200, headers: {}, writes: [] };
+  });
+  const finder = new OutsideFinder(recorded);
+  const numbers = Array.from({ length: 250 }, (_, at) => Math.floor((at * size) / 50));
+  const { p50 } = await timeOf(
+    20,
+    () => numbers,
+    () => {
+      if (numbers.some((number) => finder.find(search(number)) !== recorded[number]))
+        throw new Failure("a response was not found.");
+    },
+  );
+  return (p50 * 1000) / numbers.length;
 }
 
 function load(path: string): Finder {

@@ -286,3 +286,39 @@ test.each([
   expect(statement().causes.map(({ cause }) => cause)).toEqual(expected);
   expect(statement().summaries.count).toBe(1);
 });
+
+describe("on Anthropic's API", () => {
+  async function startMessages(profile) {
+    const gateway = await startStandalone({ backend: simulator({ profile, seed: 1 }) });
+    onTestFinished(gateway.close);
+    const send = (fields) =>
+      fetch(`${gateway.baseUrl}/messages`, {
+        method: "POST",
+        body: JSON.stringify({ model: "claude-sonnet-4-5", max_tokens: 500, ...fields }),
+      });
+    return { send, ledger: async () => (await fetch(new URL("/ledger", gateway.baseUrl))).json() };
+  }
+
+  test("a timestamp and missing markers are both named", async () => {
+    const { send, ledger } = await startMessages("instant");
+    const messages = [];
+    for (const call of range(3)) {
+      messages.push(user(prose(call, 50)));
+      const { content } = await (await send({ system: `${time(call)} ${RULES}`, messages })).json();
+      messages.push({ role: "assistant", content });
+    }
+    expect(JSON.stringify((await ledger()).causes)).toMatch(
+      /^(?=.*systemChanged)(?=.*breakpointsMissing)/,
+    );
+  });
+
+  test("an entry is read once the response that wrote it has begun", async () => {
+    const { send } = await startMessages("chat");
+    const messages = [marked(user(RULES))];
+    const first = (await send({ messages, stream: true })).body.getReader();
+    await first.read();
+    const { usage } = await (await send({ messages })).json();
+    expect(usage.cache_read_input_tokens).toBeGreaterThan(1_000);
+    await first.cancel();
+  });
+});

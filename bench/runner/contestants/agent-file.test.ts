@@ -42,6 +42,9 @@ test.each([
   [{ format: 1, command: `python agent.py ${MESSAGE}` }, "a list of the program"],
   [{ format: 1, command: ["sh", "-c", `agent ${MESSAGE}`] }, "whole argument"],
   [{ format: 1, command: ["/bin/bash", "-lc", MESSAGE] }, "as its script"],
+  [{ ...SERVICE, workspace: "repo" }, 'only for a "command"'],
+  [{ ...SERVICE, history: { role: "user" } }, "shape of one message"],
+  [{ ...SERVICE, open: { url: "http://127.0.0.1:1/threads" } }, "same host and port"],
   [withUrl("http://shop.example/chat"), "must start with http://127.0.0.1"],
 ])("%j is refused", (file, cause) => {
   expect(() => read(JSON.stringify(file))).toThrow(cause);

@@ -141,6 +141,31 @@ test("a side call to another provider is counted, even where that host is allowe
   );
 });
 
+test("each client's request over HTTPS is recorded, and then answered inside the seal", async () => {
+  const { arrived, on, env } = await network();
+  const urls = PROGRAMS.map(({ command }) => running(command, "https://CLIENT.shop.test/orders"));
+  const made = project({ atStart: `Promise.all([${urls}])` }, SERVICE, CHATS.slice(0, 1));
+  const options = { cwd: made.cwd, on, env };
+  const cli = [process.execPath, join(ROOT, "bench/cli/main.ts"), "gateway", "--port", "8000"];
+  const [program, ...args] = on(cli);
+  const provider = spawn(program, args);
+  onTestFinished(() => void provider.kill());
+  await once(provider.stdout, "data");
+  const files = ["./agent.json", "--from", "traffic.jsonl", "--out", "traffic.jsonl"];
+  const flags = ["--base-url", "http://127.0.0.1:8000/v1", "--max-tokens", "99999"];
+  const recorded = await runCli(["record", ...files, ...flags], options);
+  expect(recorded.code, recorded.stderr).toBe(0);
+  const before = arrived();
+  expect(before).toEqual(expect.arrayContaining(NAMES.map((name) => `${name}/orders`)));
+
+  const { code, stderr } = await runCli(runOf("./agent.json", "--quick"), options);
+  expect([code, arrived()], stderr).toEqual([0, before]);
+  const replies = made.notes().findLast(({ said }) => said).said;
+  expect(replies.flatMap((printed) => Object.values(JSON.parse(printed)))).toEqual(
+    NAMES.map(() => expect.stringContaining("outside")),
+  );
+});
+
 test("an agent on Azure is measured unchanged", async () => {
   const { arrived, on, env } = await network();
   const made = project({}, { format: 2, command: ["node", "azure.mjs", `\${HISTORY}`] }, [

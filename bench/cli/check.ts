@@ -13,7 +13,7 @@ import { notify, terminalJson } from "../core/terminal.ts";
 import { type Tolerances, tolerancesIn } from "../gate/against/tolerances.ts";
 import { type Budget, readBudgets } from "../gate/budgets.ts";
 import { type GateFlags, planGate } from "../gate/gate.ts";
-import { type Check, judgeSuite, overall, withoutQuotes } from "../gate/judge.ts";
+import { type Check, type Judged, judgeSuite, overall, withoutQuotes } from "../gate/judge.ts";
 import { junitXml, markdownSummary, terminalSummary } from "../gate/outputs.ts";
 import { anyLoop, listOf, QUOTE_FLAG, someText, userPath, wholeNumber } from "./values.ts";
 
@@ -27,7 +27,7 @@ interface CheckFlags extends GateFlags {
 
 const USUAL_OUT = `${SCRATCH}/check`;
 const [JUNIT, SUMMARY] = ["junit.xml", "summary.md"];
-const EXIT_CODES = { pass: 0, fail: 1, inconclusive: 3 };
+const EXIT_CODES = { pass: 0, fail: 1, unmeasured: 2, inconclusive: 3 };
 
 export function defineCheck(command: Command): void {
   command
@@ -38,7 +38,7 @@ export function defineCheck(command: Command): void {
     .option("--sample <n>", "judge only this many conversations", wholeNumber(1, 1e9))
     .option(
       "--tolerance <list>",
-      "how many percent worse a metric may get, such as inputTokens=5,cpuMsPerCall=20",
+      "how many percent worse a metric may get, such as inputTokens=5,cpuMsPerTurn=20",
       tolerances,
     )
     .option("--budgets <file>", "default with no --loops: bench/budgets.json", userPath)
@@ -47,10 +47,14 @@ export function defineCheck(command: Command): void {
         .argParser(userPath)
         .conflicts(["against", "rounds", "loops", "recording", "workload", "sample", "tolerance"]),
     )
-    .option("--rounds <n>", "default: 4, and 6 against a commit", wholeNumber(2, 50))
+    .option(
+      "--rounds <n>",
+      "default: 4, and against a commit as many as it takes, up to 12",
+      wholeNumber(2, 50),
+    )
     .option("--out <dir>", `where to write ${JUNIT} and ${SUMMARY}`, userPath, USUAL_OUT)
     .option(...QUOTE_FLAG)
-    .option("--json", "print { verdict, checks, remarks } as JSON, and no table")
+    .option("--json", "print { verdict, checks, headlines, remarks } as JSON, and no table")
     .action(check);
   command.parent?.hook("preSubcommand", ({ args }) => removeVerdict(args));
 }
@@ -85,17 +89,19 @@ async function check(flags: CheckFlags): Promise<void> {
   const names = budgets.map(({ suite }) => suite).filter((name) => !results || isSuite(name));
   const suites = await Promise.all(names.map(loadSuite));
   const judge = results
-    ? async () => ({ checks: judgeStored(budgets, new Store(results)), remarks: [] })
+    ? async () => ({ checks: judgeStored(budgets, new Store(results)) })
     : planGate(budgets, suites, flags);
   holdFolder(flags.out);
-  const { checks, remarks } = await judge();
-  const verdict = overall(checks);
+  const judged: Judged = await judge();
+  const verdict = overall(judged.checks);
   console.log(
-    flags.json ? terminalJson({ verdict, checks, remarks }) : terminalSummary(checks, remarks),
+    flags.json
+      ? terminalJson({ verdict, headlines: [], remarks: [], ...judged })
+      : terminalSummary(judged),
   );
-  const stored = quote ? checks : checks.map(withoutQuotes);
+  const stored = quote ? judged.checks : judged.checks.map(withoutQuotes);
   writeOwn(junit, junitXml(stored));
-  writeOwn(summary, markdownSummary(stored, remarks));
+  writeOwn(summary, markdownSummary({ ...judged, checks: stored }));
   notify(`Wrote ${junit} and ${summary}.`);
   process.exitCode = EXIT_CODES[verdict];
 }

@@ -4,7 +4,7 @@ import { errorText } from "../../shared/text/strings.ts";
 import { Failure } from "../core/failure.ts";
 import { writeOwn } from "../core/own-files.ts";
 import { RESULTS_FORMAT, type Results } from "../core/results.ts";
-import { pricesFrom, readSettings } from "../core/settings.ts";
+import { ownPricesIn, pricesFrom, readSettings } from "../core/settings.ts";
 import { Store } from "../core/store.ts";
 import { keepSecret, notify } from "../core/terminal.ts";
 import { type Exposure, TOKEN_SETTING } from "../gateway/access.ts";
@@ -44,7 +44,7 @@ interface GatewayFlags extends ProviderFlags {
 interface Source extends StandaloneSettings {
   /** The model's name in the results. */
   readonly named: string;
-  readonly params: { readonly profile: string; readonly prices: "given" | "example" | "unknown" };
+  readonly params: { readonly profile: string };
   readonly provider?: LiveProvider;
   readonly recorder?: Recorder;
 }
@@ -177,9 +177,9 @@ async function sourceFor(flags: GatewayFlags): Promise<Source> {
       "--max-cost, --max-tokens and --record are for a provider. Add --live, --local or --base-url.",
     );
   }
-  const prices = pricesFrom(settings, maxCost);
+  const prices = ownPricesIn(settings);
   if (endpoint || anthropic) {
-    const cap = { maxCost, maxTokens, prices };
+    const cap = { maxCost, maxTokens, prices: pricesFrom(settings, maxCost) };
     const { LiveProvider } = await import("../gateway/backends/live.ts");
     const provider = new LiveProvider({
       endpoint,
@@ -200,7 +200,7 @@ async function sourceFor(flags: GatewayFlags): Promise<Source> {
       named,
       cache: endpoint?.breakpoints ? "explicit" : undefined,
       prices,
-      params: { profile: "live", prices: prices ? "given" : "unknown" },
+      params: { profile: "live" },
     };
   }
   const recording = flags.recording === undefined ? undefined : conversationsIn(flags.recording);
@@ -215,7 +215,7 @@ async function sourceFor(flags: GatewayFlags): Promise<Source> {
     named: model,
     cache,
     prices,
-    params: { profile: paced ? "recorded" : profile, prices: prices ? "given" : "example" },
+    params: { profile: paced ? "recorded" : profile },
   };
 }
 

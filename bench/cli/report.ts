@@ -2,7 +2,7 @@ import { dirname, join } from "node:path";
 import { type Command, Option } from "commander";
 import { InputError } from "../../shared/input-error.ts";
 import { saveDocument } from "../core/page/document.ts";
-import { pricesFrom, readSettings } from "../core/settings.ts";
+import { ownPricesIn, readSettings } from "../core/settings.ts";
 import { Store } from "../core/store.ts";
 import { notify } from "../core/terminal.ts";
 import type { Entry } from "../report/entry.ts";
@@ -65,7 +65,7 @@ async function report({ out, csv, compare, html, quote }: ReportFlags): Promise<
 async function htmlPage(store: Store, entries: Entry[], before?: Entry[]): Promise<string> {
   const { comparisonPage, reportPage } = await import("../report/html/index.ts");
   const study = isStudyReport(store, entries) ? await import("../study/page.ts") : undefined;
-  const prices = pricesFrom(readSettings(), undefined);
+  const prices = ownPricesIn(readSettings());
   if (before) return comparisonPage(before, entries, prices, study?.mainOf(entries));
   return (study?.studyPage ?? reportPage)(entries, prices);
 }

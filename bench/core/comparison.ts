@@ -43,10 +43,6 @@ export function verdictOn(
   return low >= min && high <= max ? "pass" : "inconclusive";
 }
 
-export function worstOf(verdicts: readonly Verdict[]): Verdict {
-  return (["fail", "inconclusive"] as const).find((one) => verdicts.includes(one)) ?? "pass";
-}
-
 /** A ratio is "unproved" if it has no interval, and "unclear" if its interval is too wide to tell. */
 export type Difference = "higher" | "lower" | "same" | "unclear" | "unproved";
 

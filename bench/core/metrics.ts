@@ -15,6 +15,7 @@ type Unit =
   | "ms"
   | "perSec"
   | "bytes"
+  | "kB"
   | "MB"
   | "tokens"
   | "calls"
@@ -62,6 +63,10 @@ const TIMED_METRICS = {
   turnP95Ms: timing("ms"),
   unloadedP95Ms: timing("ms"),
   ownMsPerCall: timing("ms", 2),
+  ownMsPerTurn: timing("ms", 1),
+  cpuMsPerTurn: timing("ms", 1),
+  allocatedBytesPerTurn: timing("bytes"),
+  heldKbPerTurn: timing("kB"),
   modelMsPerCall: timing("ms", 2, "neither"),
   pausedMsPerCall: timing("ms", 0, "neither"),
   cpuMsPerCall: timing("ms", 2),
@@ -83,6 +88,7 @@ const TIMED_METRICS = {
   gatewayLateP95Ms: timing("ms", 1),
   generatorLateP95Ms: timing("ms", 1),
   turns: count("items", 0, "neither"),
+  uncachedInputTokens: count("tokens"),
   unmatchedCalls: count("calls", 2),
   cacheReportShare: count("share", 0, "higher"),
 };
@@ -163,7 +169,7 @@ export function rounded(metrics: Metrics): Metrics {
   return Object.fromEntries(
     Object.entries(metrics).map(([name, value]) => [
       name,
-      Number.isNaN(value) ? null : value && Number(value.toFixed(4)),
+      Number.isNaN(value) ? null : value && Number(value.toFixed(/[cC]ost$/.test(name) ? 9 : 4)),
     ]),
   );
 }

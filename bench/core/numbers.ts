@@ -35,6 +35,20 @@ export function timeText(ms: number | null | undefined): string {
   return ms >= 1000 ? withUnit(ms / 1000, "s", 2) : withUnit(ms, "ms", ms < 10 ? 1 : 0);
 }
 
+/** One run costs too little to read, so a cost is given for this many. */
+export const PRICED_RUNS = 1000;
+
+/** Such as "$4.10" or "€0.000035". Results from before currencies were stored have none. */
+export function moneyText(amount: number | null | undefined, currency: string | undefined): string {
+  if (amount == null) return NO_FIGURE;
+  return amount.toLocaleString("en-US", {
+    ...(currency && { style: "currency", currency }),
+    ...(amount && Math.abs(amount) < 0.1
+      ? { maximumSignificantDigits: 2 }
+      : { minimumFractionDigits: 2, maximumFractionDigits: 2 }),
+  });
+}
+
 export function duration(seconds: number): string {
   const whole = Math.round(seconds);
   if (whole >= 7200) return `${figure(whole / 3600, 1)} hours`;

@@ -2,7 +2,9 @@
 // only the process groups can be ended, and nothing can be measured.
 
 import { readdirSync, readFileSync, readlinkSync } from "node:fs";
+import { connect } from "node:net";
 import { basename } from "node:path";
+import { text } from "node:stream/consumers";
 
 /** It lists the trees that a process belongs to, and still does when the process has lost its parent. */
 const VARIABLE = "LOOP_BENCH_TREES";
@@ -10,6 +12,7 @@ const VARIABLE = "LOOP_BENCH_TREES";
 const MS_PER_TICK = 10;
 /** A process has this long to end after SIGTERM. */
 export const GRACE_MS = 2_000;
+const ANSWER_MS = 10_000;
 export const HAS_PROC = process.platform === "linux";
 /** The id of each tree that this process makes begins so. A tree with this id holds them all. */
 export const PROCESS_ID = crypto.randomUUID();
@@ -58,15 +61,24 @@ export class ProcessTree {
 
   /** The CPU time so far. It includes every child of this process that has ended. */
   cpuMs(): number {
-    const living = this.#scan().map(({ ownMs, childrenMs }) => ownMs + childrenMs);
+    const living = this.#scan().map(
+      ({ pid, ownMs, childrenMs }) => Math.max(ownMs, threadsMs(pid)) + childrenMs,
+    );
     return sum(living) + this.#orphansMs + (memberAt(process.pid)?.childrenMs ?? 0);
   }
 
   /** Memory that processes share counts once for each. */
   rssBytes(): number {
-    const kib = ({ pid }: Member): number =>
-      Number(/^VmRSS:\s*(\d+)/m.exec(fileOf(pid, "status"))?.[1] ?? 0);
-    return sum(this.#scan().map(kib)) * 1024;
+    return sum(this.#scan().map(({ pid }) => sizeOf(pid, "VmRSS")));
+  }
+
+  /** What survives a full collection in a Node process, which the seal's hook tells. Of any other, its resident data. */
+  async heldBytes(): Promise<number> {
+    const heldBy = ({ pid }: Member): Promise<number> =>
+      text(
+        connect({ path: `\0loop-bench-heap-${pid}`, signal: AbortSignal.timeout(ANSWER_MS) }),
+      ).then(Number, () => sizeOf(pid, "RssAnon"));
+    return sum(await Promise.all(this.#scan().map(heldBy)));
   }
 
   /** The name and the first environment of each member. */
@@ -155,6 +167,18 @@ export class ProcessTree {
 /** The one in statistics.ts would load that file's library into every measured process. */
 function sum(values: readonly number[]): number {
   return values.reduce((total, value) => total + value, 0);
+}
+
+function sizeOf(pid: number, name: string): number {
+  return (
+    1024 * Number(new RegExp(`^${name}:\\s*(\\d+)`, "m").exec(fileOf(pid, "status"))?.[1] ?? 0)
+  );
+}
+
+/** It is exact to the nanosecond, but leaves out the threads that have ended. */
+function threadsMs(pid: number): number {
+  const ids = fileOf(pid, "task", readdirSync).split(",");
+  return sum(ids.map((id) => Number(fileOf(pid, `task/${id}/schedstat`).split(" ")[0]))) / 1e6;
 }
 
 function memberAt(pid: number): Member | undefined {

@@ -97,6 +97,11 @@ const ProvenanceSchema = z.object({
   /** It is absent where the loops spoke chat completions. */
   api: z.literal("responses").optional(),
   durationSec: z.number(),
+  /** That of each `cost`. */
+  currency: z
+    .string()
+    .regex(/^[A-Z]{3}$/)
+    .optional(),
 });
 
 export const ResultsSchema = z.object({

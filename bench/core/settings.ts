@@ -6,6 +6,7 @@ import type { Prices } from "../../shared/agent/prices.ts";
 import { InputError } from "../../shared/input-error.ts";
 import type { Database } from "../../shared/state/store.ts";
 import { readTextFile } from "../../shared/text/files.ts";
+import { isRecord, parseJson } from "../../shared/text/strings.ts";
 import { keepSecret } from "./terminal.ts";
 
 export type Settings = Readonly<Record<string, string | undefined>>;
@@ -48,6 +49,37 @@ export function isSettingsFile(path: string): boolean {
     basename(path),
   );
   return isNamed && Boolean(statSync(path, { throwIfNoEntry: false })?.isFile());
+}
+
+/** The user's own prices, which go before the listed ones. */
+export interface OwnPrices {
+  readonly byModel: ReadonlyMap<string, Prices>;
+  readonly forAll: Prices | undefined;
+  readonly currency: string;
+}
+
+export const LISTED_CURRENCY = "USD";
+const PRICE_NAMES = ["input", "output", "cacheRead", "cacheWrite"];
+
+export function ownPricesIn(settings: Settings): OwnPrices {
+  const { LLM_PRICES: text = "{}", LLM_PRICE_CURRENCY: currency = LISTED_CURRENCY } = settings;
+  const given = parseJson(text);
+  const arePrices = (one: unknown): boolean =>
+    isRecord(one) &&
+    "input" in one &&
+    "output" in one &&
+    Object.entries(one).every(
+      ([name, price]) => PRICE_NAMES.includes(name) && typeof price === "number" && price >= 0,
+    );
+  if (!isRecord(given) || !Object.values(given).every(arePrices)) {
+    throw new InputError(
+      'LLM_PRICES is no list of prices. Give JSON such as {"my-model":{"input":0.4,"output":1.6,"cacheRead":0.1}}, per million tokens.',
+    );
+  }
+  if (!/^[A-Z]{3}$/.test(currency))
+    throw new InputError("LLM_PRICE_CURRENCY is no currency code. Give one such as EUR.");
+  const byModel = new Map(Object.entries(given as Record<string, Prices>));
+  return { byModel, forAll: pricesFrom(settings, undefined), currency };
 }
 
 /** Gives undefined when they are not set. With a cost cap that is an error, since no model is known to be free. */

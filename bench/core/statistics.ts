@@ -47,12 +47,12 @@ export interface Estimate {
   readonly interval: readonly [low: number, high: number] | null;
 }
 
-/** The mean of one figure per round, with Student's t interval. */
-export function estimateMean(rounds: readonly number[]): Estimate {
+/** The mean of one figure per round, with Student's t interval. Those of so many `looks` at growing data all hold together. */
+export function estimateMean(rounds: readonly number[], looks = 1): Estimate {
   const value = mean(rounds);
   if (rounds.length < 2) return { value, interval: null };
   const variance = sum(rounds.map((figure) => (figure - value) ** 2)) / (rounds.length - 1);
-  const margin = tCritical(rounds.length - 1) * Math.sqrt(variance / rounds.length);
+  const margin = tCritical(rounds.length - 1, looks) * Math.sqrt(variance / rounds.length);
   return { value, interval: [value - margin, value + margin] };
 }
 
@@ -80,9 +80,9 @@ export function estimateRatio(
   return ratios.length > 0 ? estimate(ratios) : null;
 }
 
-/** The t for which P(|T| < t) = 0.95. */
-export function tCritical(degreesOfFreedom: number): number {
-  return jStat.studentt.inv(0.975, degreesOfFreedom);
+/** The t for which P(|T| < t) = 0.95, where the other 0.05 is shared among the looks. */
+export function tCritical(degreesOfFreedom: number, looks = 1): number {
+  return jStat.studentt.inv(1 - 0.025 / looks, degreesOfFreedom);
 }
 
 const Z_95 = 1.959964;

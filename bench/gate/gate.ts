@@ -1,16 +1,18 @@
 // All that one `check` measures: its budgets, and its comparisons with a commit.
 
 import { InputError } from "../../shared/input-error.ts";
+import { ownPricesIn, readSettings } from "../core/settings.ts";
 import { AGENT_NAMES, kindOf, type LoopName } from "../registry.ts";
 import { recordedSource, SIMULATED } from "../runner/model-source.ts";
 import type { SuiteOptions } from "../runner/options.ts";
 import type { Suite } from "../suites/suite.ts";
 import { readRecording } from "../traffic/recording.ts";
-import { checkOut, compareOwnLoop } from "./against/own.ts";
+import { compare } from "./against/compare.ts";
+import { ownComparisons } from "./against/own.ts";
 import type { Tolerances } from "./against/tolerances.ts";
-import { compareUsers, type Judged, planComparisons } from "./against/users.ts";
+import { usersComparisons } from "./against/users.ts";
 import type { Budget } from "./budgets.ts";
-import type { Check } from "./judge.ts";
+import type { Judged } from "./judge.ts";
 import { measureAndJudge, planRuns } from "./measure.ts";
 
 /** The flags of `check` of the same names. */
@@ -28,7 +30,6 @@ type Part = () => Promise<Judged>;
 type Subject = Pick<GateFlags, "loops" | "recording" | "workload" | "sample">;
 
 const ROUNDS = 4;
-const AGAINST_ROUNDS = 6;
 
 /** Throws an `InputError` for what cannot work, and gives the function that spends the time. */
 export function planGate(
@@ -36,9 +37,13 @@ export function planGate(
   suites: readonly Suite[],
   flags: GateFlags,
 ): Part {
+  ownPricesIn(readSettings()); // The gateway's process would refuse a wrong one less clearly.
   const runs = planRuns(budgets, suites, { ...flags, rounds: flags.rounds ?? ROUNDS });
   const parts = [
-    ...runs.map((run) => plain(() => measureAndJudge(run))),
+    ...runs.map(
+      (run): Part =>
+        async () => ({ checks: await measureAndJudge(run) }),
+    ),
     ...comparisons(budgets, flags),
   ];
   return async () => {
@@ -46,13 +51,15 @@ export function planGate(
     for (const part of parts) all.push(await part());
     return {
       checks: all.flatMap(({ checks }) => checks),
-      remarks: all.flatMap(({ remarks }) => remarks),
+      headlines: all.flatMap(({ headlines = [] }) => headlines),
+      remarks: all.flatMap(({ remarks = [] }) => remarks),
+      warning: [...new Set(all.flatMap(({ warning }) => warning ?? []))].join(" ") || undefined,
     };
   };
 }
 
 function comparisons(budgets: readonly Budget[], flags: GateFlags): Part[] {
-  const { against, loops, recording, workload, tolerance, rounds = AGAINST_ROUNDS } = flags;
+  const { against, loops, recording, workload, tolerance, rounds } = flags;
   if (against === undefined) {
     if (!(loops ?? recording ?? workload ?? tolerance)) return [];
     throw new InputError(
@@ -61,15 +68,12 @@ function comparisons(budgets: readonly Budget[], flags: GateFlags): Part[] {
   }
   const settings = { rounds, tolerances: tolerance ?? {} };
   const subjects = subjectsOf(budgets, flags);
-  if (subjects.length > 0) {
-    return subjects
-      .flatMap((subject) => planComparisons(against, optionsOf(subject)))
-      .map((comparison) => () => compareUsers(comparison, settings));
-  }
-  const earlier = checkOut(against);
-  return (loops ?? AGENT_NAMES.filter((name) => budgets.some(({ loop }) => loop === name))).map(
-    (loop) => plain(() => compareOwnLoop(loop, earlier, settings)),
-  );
+  const ours = loops ?? AGENT_NAMES.filter((name) => budgets.some(({ loop }) => loop === name));
+  const planned =
+    subjects.length > 0
+      ? subjects.flatMap((subject) => usersComparisons(against, optionsOf(subject)))
+      : ownComparisons(against, ours);
+  return planned.map((comparison) => () => compare(comparison, settings));
 }
 
 /** What is compared in the user's repository: what the flags name, or else the agents that have budgets. */
@@ -99,8 +103,4 @@ function optionsOf({ recording: path, ...subject }: Subject): SuiteOptions {
     quick: false,
     seed: 1,
   };
-}
-
-function plain(measure: () => Promise<Check[]>): Part {
-  return async () => ({ checks: await measure(), remarks: [] });
 }

@@ -3,7 +3,7 @@
 import { InputError } from "../../shared/input-error.ts";
 import { equalJson } from "../../shared/text/strings.ts";
 import type { Bound, Verdict } from "../core/comparison.ts";
-import { verdictOn, worstOf } from "../core/comparison.ts";
+import { verdictOn } from "../core/comparison.ts";
 import type { MetricName } from "../core/metrics.ts";
 import { metricNamed } from "../core/metrics.ts";
 import { counted, figure } from "../core/numbers.ts";
@@ -20,17 +20,34 @@ import { budgetName } from "./budgets.ts";
 /** The checks against a commit stand under this name, in place of a suite's. */
 export const AGAINST = "against";
 
+/** Only a timing's noise is "inconclusive". Any other hole is "unmeasured", which is never green. */
+export type GateVerdict = Verdict | "unmeasured";
+
+export interface Judged {
+  readonly checks: readonly Check[];
+  /** What a reader must know first, such as the money and the p95. */
+  readonly headlines?: readonly string[];
+  /** What changed, or was left out, with no effect on a verdict. */
+  readonly remarks?: readonly string[];
+  /** It goes on the first line, beside the verdict. */
+  readonly warning?: string;
+}
+
 export interface Check {
   readonly suite: string;
   readonly name: string;
-  readonly verdict: Verdict;
+  readonly verdict: GateVerdict;
   /** It is null when there is no figure. With no interval, the value alone decided. */
   readonly measured: Estimate | null;
   readonly bound: Bound;
   /** A check of a budget names its metric. */
   readonly metric?: string;
-  /** The two figures of which `measured` is the ratio. */
-  readonly figures?: { readonly own: number | null; readonly base: number | null };
+  /** The two figures of which `measured` is the ratio. Where the base is too small to divide by, `scale` stands in for it. */
+  readonly figures?: {
+    readonly own: number | null;
+    readonly base: number | null;
+    readonly scale?: number;
+  };
   readonly note?: string;
   /** It stands in files in place of a note that may quote a log or a conversation. */
   readonly unquotedNote?: string;
@@ -82,7 +99,7 @@ export function judgeSuite(
   const onPart = (check: Check): Check => {
     if (!part || check.verdict !== "pass") return check;
     const note = [`Only ${part} were played.`, check.note].filter(Boolean).join(" ");
-    return { ...check, verdict: mayBeSample ? "pass" : "inconclusive", note };
+    return { ...check, verdict: mayBeSample ? "pass" : "unmeasured", note };
   };
   return [...broken, ...checks.map(onPart)];
 }
@@ -150,12 +167,11 @@ export function brokenRun(suite: string, cause: Cause): Check {
   return { suite, name: "the run itself", verdict, measured: null, bound: {}, ...notesOn(cause) };
 }
 
-/** The commit gave nothing to compare with. */
-export function incomparable(loop: string, cause: Cause): Check {
+export function unmeasured(loop: string, cause: Cause): Check {
   return {
     ...brokenRun(AGAINST, cause),
     name: `${loop} against the commit`,
-    verdict: "inconclusive",
+    verdict: "unmeasured",
   };
 }
 
@@ -176,8 +192,9 @@ export function checkMetric(budget: Budget, known: readonly string[]): void {
   );
 }
 
-export function overall(checks: readonly Check[]): Verdict {
-  return worstOf(checks.map(({ verdict }) => verdict));
+export function overall(checks: readonly Check[]): GateVerdict {
+  const worstFirst = ["fail", "unmeasured", "inconclusive"] as const;
+  return worstFirst.find((one) => checks.some(({ verdict }) => verdict === one)) ?? "pass";
 }
 
 function selectRows(budget: Budget, rows: readonly Row[]): Row[] {

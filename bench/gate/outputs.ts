@@ -1,28 +1,38 @@
 // The verdicts for a terminal, for a CI page, and as JUnit XML.
 
-import type { Verdict } from "../core/comparison.ts";
 import { bulletList, markdownText } from "../core/markdown.ts";
 import { type MetricName, metricText } from "../core/metrics.ts";
-import { NO_FIGURE } from "../core/numbers.ts";
+import { figure, NO_FIGURE, PRICED_RUNS } from "../core/numbers.ts";
 import { type Column, markdownTable, type Table, tableOf, terminalTable } from "../core/table.ts";
 import { terminalLine, terminalText } from "../core/terminal.ts";
-import type { Check } from "./judge.ts";
+import { changeText } from "./against/causes.ts";
+import type { Check, GateVerdict, Judged } from "./judge.ts";
 import { AGAINST, overall } from "./judge.ts";
 
-/** `remarks` say what changed with no effect on a verdict. */
-export function terminalSummary(checks: readonly Check[], remarks: readonly string[] = []): string {
-  return terminalText(
-    [terminalTable(checkTable(checks)), ...notes(checks), ...remarks, conclusion(checks)].join(
-      "\n",
-    ),
-  );
+const VERDICTS: Record<GateVerdict, string> = {
+  pass: "pass",
+  fail: "fail",
+  unmeasured: "could not be measured",
+  inconclusive: "inconclusive",
+};
+
+export function terminalSummary(judged: Judged): string {
+  const { checks, headlines = [], remarks = [] } = judged;
+  const blocks = [
+    [conclusion(judged), ...headlines].join("\n"),
+    ...tablesOf(checks).map(terminalTable),
+    [...notes(checks), ...remarks].join("\n"),
+  ];
+  return terminalText(blocks.filter(Boolean).join("\n\n"));
 }
 
-export function markdownSummary(checks: readonly Check[], remarks: readonly string[] = []): string {
+export function markdownSummary(judged: Judged): string {
+  const { checks, headlines = [], remarks = [] } = judged;
   const blocks = [
-    `## loop-bench: ${conclusion(checks)}`,
-    markdownTable(checkTable(checks)),
+    `## loop-bench: ${markdownText(conclusion(judged))}`,
+    ...headlines.map(markdownText),
     bulletList([...notes(checks), ...remarks].map(markdownText)),
+    ...tablesOf(checks).map(markdownTable),
   ];
   return `${blocks.filter(Boolean).join("\n\n")}\n`;
 }
@@ -31,11 +41,13 @@ export function markdownSummary(checks: readonly Check[], remarks: readonly stri
 export function junitXml(checks: readonly Check[]): string {
   const cases = checks.map((check) => {
     const detail = `measured ${valueText(check)}, interval ${intervalText(check)}, bound ${boundText(check)}. ${check.note ?? ""}`;
-    const tag = { pass: "", fail: "failure", inconclusive: "skipped" }[check.verdict];
+    const tag = { pass: "", fail: "failure", unmeasured: "error", inconclusive: "skipped" }[
+      check.verdict
+    ];
     const outcome = tag && `<${tag} message="${xml(`${check.verdict}: ${detail}`)}"/>`;
     return `  <testcase classname="${xml(check.suite)}" name="${xml(check.name)}">${outcome}<system-out>${xml(detail)}</system-out></testcase>`;
   });
-  const totals = `tests="${checks.length}" failures="${count(checks, "fail")}" skipped="${count(checks, "inconclusive")}"`;
+  const totals = `tests="${checks.length}" failures="${count(checks, "fail")}" errors="${count(checks, "unmeasured")}" skipped="${count(checks, "inconclusive")}"`;
   return [
     '<?xml version="1.0" encoding="UTF-8"?>',
     `<testsuite name="loop-bench" ${totals}>`,
@@ -44,42 +56,74 @@ export function junitXml(checks: readonly Check[]): string {
   ].join("\n");
 }
 
-function checkTable(checks: readonly Check[]): Table {
-  const isComparison = ({ suite, figures }: Check): boolean =>
-    suite === AGAINST && Boolean(figures);
+function tablesOf(checks: readonly Check[]): Table[] {
+  const { changes = [], budgets = [] } = Object.groupBy(checks, ({ suite }) =>
+    suite === AGAINST ? "changes" : "budgets",
+  );
+  const verdict: Column<Check> = {
+    title: "Verdict",
+    align: "left",
+    cell: (check) => check.verdict,
+  };
   const side = (title: string, name: "base" | "own"): Column<Check> => ({
     title,
-    cell: (check) =>
-      isComparison(check)
-        ? metricText(
-            check.metric as MetricName,
-            check.figures?.[name],
-            check.metric === "modelCalls" ? 2 : undefined,
-          )
-        : "",
+    cell({ metric, figures }): string {
+      const value = figures?.[name];
+      if (value == null) return "";
+      if (metric === "cost") return figure(value * PRICED_RUNS, 2);
+      return metricText(metric as MetricName, value, metric === "modelCalls" ? 2 : undefined);
+    },
   });
-  return tableOf(checks, [
-    { title: "Verdict", align: "left", cell: ({ verdict }) => verdict },
-    { title: "Budget", align: "left", cell: ({ suite, name }) => `${suite}: ${name}` },
-    ...(checks.some(isComparison) ? [side("Before", "base"), side("After", "own")] : []),
-    { title: "Measured", cell: valueText },
-    { title: "95% interval", cell: intervalText },
-    { title: "Bound", cell: boundText },
-  ]);
+  const change = (
+    title: string,
+    of: (check: Check) => readonly number[] | null | undefined,
+  ): Column<Check> => ({
+    title,
+    cell: (check) =>
+      (check.figures &&
+        of(check)
+          ?.map((one) => changeText(check, one))
+          .join(" to ")) ??
+      "",
+  });
+  return [
+    tableOf(changes, [
+      verdict,
+      {
+        title: "Against the commit",
+        align: "left",
+        cell: ({ name, metric }) =>
+          metric === "cost" ? `${name} of ${figure(PRICED_RUNS)}` : name,
+      },
+      side("Before", "base"),
+      side("After", "own"),
+      change("Change", ({ measured }) => measured && [measured.value]),
+      change("95% interval", ({ measured }) => measured?.interval),
+      change("Allowed", ({ bound }) => [Number(bound.max)]),
+    ]),
+    tableOf(budgets, [
+      verdict,
+      { title: "Budget", align: "left", cell: ({ suite, name }) => `${suite}: ${name}` },
+      { title: "Measured", cell: valueText },
+      { title: "95% interval", cell: intervalText },
+      { title: "Bound", cell: boundText },
+    ]),
+  ].filter(({ rows }) => rows.length > 0);
 }
 
 function notes(checks: readonly Check[]): string[] {
-  return checks.flatMap(({ suite, name, note }) => (note ? [`${suite}: ${name}: ${note}`] : []));
-}
-
-function conclusion(checks: readonly Check[]): string {
-  const [passed, failed, open] = (["pass", "fail", "inconclusive"] as const).map((v) =>
-    count(checks, v),
+  return checks.flatMap(({ suite, name, note }) =>
+    note ? `${suite === AGAINST ? "" : `${suite}: `}${name}: ${note}` : [],
   );
-  return `${overall(checks)} (${passed} held, ${failed} broken, ${open} open)`;
 }
 
-function count(checks: readonly Check[], verdict: Verdict): number {
+function conclusion({ checks, warning }: Judged): string {
+  const [passed = 0, failed = 0] = (["pass", "fail"] as const).map((one) => count(checks, one));
+  const tally = `${passed} held, ${failed} broken, ${checks.length - passed - failed} open`;
+  return `${VERDICTS[overall(checks)]} (${tally})${warning ? `. ${warning}` : ""}`;
+}
+
+function count(checks: readonly Check[], verdict: GateVerdict): number {
   return checks.filter((check) => check.verdict === verdict).length;
 }
 

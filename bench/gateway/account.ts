@@ -1,7 +1,7 @@
 // The ledger of a gateway that runs for days: sums, a histogram, and the latest failures and misses.
 import { randomUUID } from "node:crypto";
 import { createHistogram } from "node:perf_hooks";
-import { costOf, type Prices } from "../../shared/agent/prices.ts";
+import type { Prices } from "../../shared/agent/prices.ts";
 import type { Usage } from "../../shared/agent/usage.ts";
 import { clip } from "../../shared/text/strings.ts";
 import { withoutSecrets } from "../core/terminal.ts";
@@ -9,6 +9,7 @@ import type { CacheName } from "./cache/models.ts";
 import type { Served } from "./call.ts";
 import { type Cause, SUMMARY } from "./diagnosis/causes.ts";
 import type { Miss } from "./diagnosis/miss.ts";
+import { type CallPrices, costOfCall } from "./prices.ts";
 import type { Outcome } from "./server.ts";
 import { addTotals, type Loss, metricsOf, NO_TOTALS, type Totals, totalsOfCall } from "./totals.ts";
 
@@ -49,6 +50,8 @@ export interface Statement
   readonly id: string;
   /** A latency profile, "recorded" or "live". */
   readonly profile?: string;
+  /** That of each cost. */
+  readonly currency?: string;
   /** When the first and the latest model call ended, in milliseconds since 1970. */
   readonly span: { readonly firstAt: number; readonly lastAt: number } | null;
   /** Every request, refused and failed ones included, but those for the gateway's own pages. */
@@ -90,7 +93,7 @@ const MAX_MODELS = 10;
 export class Account {
   readonly #latencyUs = createHistogram();
   readonly #latenessUs = createHistogram();
-  readonly #about: Pick<Statement, "format" | "id" | "profile">;
+  readonly #about: Pick<Statement, "format" | "id" | "profile" | "currency">;
   readonly #groups = new Map<Cause, MissGroup>();
   readonly #paths = new Map<string, PathTotals>();
   readonly #caches = new Set<CacheName>();
@@ -111,8 +114,8 @@ export class Account {
   #span: Statement["span"] = null;
   #spent = NO_TOTALS;
 
-  constructor(profile?: string) {
-    this.#about = { format: LEDGER_FORMAT, id: randomUUID(), profile };
+  constructor(profile?: string, currency?: string) {
+    this.#about = { format: LEDGER_FORMAT, id: randomUUID(), profile, currency };
   }
 
   /** Counts any request, however it ended. */
@@ -143,8 +146,8 @@ export class Account {
   };
 
   /** Adds the tokens of a model call. What a failed one reports was spent too. */
-  spent(served: Served, prices?: Prices, longWritePrice = 2): void {
-    const cost = prices ? costOfCall(served, prices, longWritePrice) : null;
+  spent(served: Served, prices: CallPrices | undefined): void {
+    const cost = costOfCall(served, prices);
     this.#spent = addTotals(this.#spent, { ...totalsOfCall(served.usage), cost });
   }
 
@@ -191,7 +194,7 @@ export class Account {
       cacheHitRate,
       cacheReportShare,
       latency: { p50Ms: ms(50), p95Ms: ms(95), p99Ms: ms(99) },
-      cost,
+      cost: Number.isNaN(cost) ? null : cost,
       models: [...this.#models],
       caches: [...this.#caches].sort(),
       causes: [...this.#groups.values()]
@@ -226,17 +229,8 @@ export function totalsOfStatement(
   const { causes, summaries } = statement;
   const calls = statement.calls - statement.otherCalls;
   const losses = summaries ? [...causes, summaries] : causes;
-  return { ...statement, calls, plannedMs: 0, searchedCalls: calls, losses };
-}
-
-function costOfCall(
-  { usage, longWriteTokens = 0 }: Served,
-  prices: Prices,
-  longWritePrice: number,
-): number | null {
-  const cost = costOf({ ...usage, output: usage.output ?? 0 }, prices);
-  const surcharge = longWritePrice * prices.input - (prices.cacheWrite ?? prices.input);
-  return cost === null ? null : cost + (longWriteTokens * Math.max(0, surcharge)) / 1e6;
+  const cost = statement.cost ?? (calls > 0 ? Number.NaN : null);
+  return { ...statement, cost, calls, plannedMs: 0, searchedCalls: calls, losses };
 }
 
 function list<Item>(latest: Item[], item: Item): void {

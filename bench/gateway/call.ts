@@ -32,6 +32,8 @@ export class Call implements Arrival {
   run = "";
   /** Where it stands in the recording that is played. */
   place: Place | undefined;
+  /** The part of the agent that sent it, where conversations are played. */
+  role: string | undefined;
   /** Its number among the plays of its conversation. */
   play = 0;
   /** Chooses its delay, in place of its conversation and its number. */

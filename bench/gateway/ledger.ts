@@ -1,6 +1,7 @@
 import { NO_USAGE, type Usage } from "../../shared/agent/usage.ts";
 import type { Span } from "../core/load.ts";
 import { sum } from "../core/statistics.ts";
+import { costOfCall, type PriceList } from "./prices.ts";
 import { type Prompt, type Signature, samePrompt } from "./prompt.ts";
 import { sumTotals, type Totals, totalsOfCall } from "./totals.ts";
 
@@ -12,6 +13,8 @@ export interface Entry {
   readonly signature: Signature;
   prompt: Prompt;
   usage: Usage;
+  model?: string;
+  longWriteTokens?: number;
   unmatched?: boolean;
   plannedMs?: number;
   /** From the arrival of the request to the end of its reply. */
@@ -35,6 +38,13 @@ export class Ledger {
   readonly #deferred: (() => void)[] = [];
   /** The path and the cause of the latest request that was refused. */
   refused: string | undefined;
+
+  readonly #prices: PriceList | undefined;
+
+  /** Without prices, its totals have no cost. */
+  constructor(prices?: PriceList) {
+    this.#prices = prices;
+  }
 
   get runIds(): string[] {
     return [...this.#runs.keys()];
@@ -79,7 +89,7 @@ export class Ledger {
 
   totals(runIds: readonly string[]): Totals {
     const runs = runIds.map((id) => [...this.conversationsOf(id).values()].flat());
-    const totals = sumTotals(runs.flat().map(totalsOfEntry));
+    const totals = sumTotals(runs.flat().map((entry) => totalsOfEntry(entry, this.#prices)));
     let [servedMs, plannedMs] = [0, 0];
     for (const [at, id] of runIds.entries()) {
       const awaited = runs[at]?.filter(({ isLate }) => !isLate) ?? [];
@@ -94,9 +104,11 @@ export class Ledger {
   }
 }
 
-function totalsOfEntry({ usage, answered, unmatched }: Entry): Totals {
+function totalsOfEntry(entry: Entry, prices: PriceList | undefined): Totals {
+  const { usage, answered, unmatched, model = "" } = entry;
   return {
     ...totalsOfCall(usage),
+    cost: prices ? costOfCall(entry, prices(model, usage.input)) : null,
     callsWithoutUsage: answered && usage.input === null ? 1 : 0,
     unmatchedCalls: unmatched ? 1 : 0,
   };

@@ -17,7 +17,7 @@ import {
 import type { Replay } from "./backends/replay.ts";
 import type { Call, Served } from "./call.ts";
 import { type Ledger, runOf } from "./ledger.ts";
-import { addTimeParts, modelPart, type TimeParts, type WireSpan } from "./turn-time.ts";
+import { addTimeParts, modelPart, roleOf, type TimeParts, type WireSpan } from "./turn-time.ts";
 
 export interface TurnStart {
   readonly play: string;
@@ -196,8 +196,9 @@ export class Plays {
     const { place, receivedAt: start } = call;
     const { request } = call.cue?.read ?? call;
     const { turn } = seat;
+    call.role = roleOf(request, place, turn.answer === undefined);
     const span: WireSpan = {
-      part: modelPart(request, place, turn.answer === undefined),
+      part: modelPart(request, call.role),
       start,
       thread: place?.part ?? -1,
     };

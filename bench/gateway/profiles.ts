@@ -71,6 +71,10 @@ export const PROFILES = {
 
 export type ProfileName = keyof typeof PROFILES;
 
+export function profileOf(profile: Profile | ProfileName): Profile {
+  return typeof profile === "string" ? PROFILES[profile] : profile;
+}
+
 /** What a call of the debate misses, at the median. `medianMs` includes reading that much. */
 const USUAL_MISSED_TOKENS = 500;
 
@@ -85,7 +89,7 @@ function medianCallMs(profile: Profile, outputTokens = profile.typicalOutputToke
 
 /** The mean time of calls whose replies have this many tokens on average. The default is a typical reply. */
 export function meanCallMs(profile: Profile | ProfileName, outputTokens?: number): number {
-  const known = typeof profile === "string" ? PROFILES[profile] : profile;
+  const known = profileOf(profile);
   return medianCallMs(known, outputTokens) * Math.exp(known.sigma ** 2 / 2);
 }
 

@@ -242,6 +242,8 @@ export class Gateway {
     });
     seated?.(served);
     entry.usage = served.usage;
+    entry.model = (cue?.read ?? call).request.model;
+    entry.longWriteTokens = served.longWriteTokens;
     entry.unmatched = served.unmatched;
     entry.plannedMs = served.plannedMs;
     entry.served = { start: call.receivedAt, end: performance.now() };

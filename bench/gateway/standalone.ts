@@ -1,9 +1,11 @@
 // The gateway alone, for anyone's agent: it keeps sums and explains misses, in bounded memory.
-import type { Prices } from "../../shared/agent/prices.ts";
+import { parseJson } from "../../shared/text/strings.ts";
+import { type OwnPrices, ownPricesIn } from "../core/settings.ts";
 import { Account, type Statement } from "./account.ts";
 import type { CacheName } from "./cache/models.ts";
 import type { Backend } from "./call.ts";
 import { MissWatch } from "./diagnosis/watch.ts";
+import { priceListOf } from "./prices.ts";
 import { Gateway, type GatewayOptions } from "./server.ts";
 
 export interface StandaloneSettings
@@ -15,8 +17,7 @@ export interface StandaloneSettings
   readonly model?: string;
   /** Whose rules say what could have been cached. By default, they follow each request. */
   readonly cache?: CacheName;
-  /** Without them, the simulator's calls cost the example prices of their cache. */
-  readonly prices?: Prices;
+  readonly prices?: OwnPrices;
 }
 
 export interface Standalone {
@@ -26,8 +27,16 @@ export interface Standalone {
 }
 
 export async function startStandalone(settings: StandaloneSettings): Promise<Standalone> {
-  const { backend, port, exposure, profile, model, cache, prices } = settings;
-  const account = new Account(profile);
+  const {
+    backend,
+    port,
+    exposure,
+    profile,
+    model,
+    cache,
+    prices: own = ownPricesIn({}),
+  } = settings;
+  const [account, prices] = [new Account(profile, own.currency), priceListOf(own)];
   const counts = settings.passOn ? "provider" : "simulated";
   const misses = new MissWatch(account, { cache, prices, counts });
   const watched: Backend = (call, response) =>
@@ -38,7 +47,8 @@ export async function startStandalone(settings: StandaloneSettings): Promise<Sta
     other &&
     (async (arrival, response) => {
       const served = await other(arrival, response);
-      if (served.usage.output) account.spent(served, prices);
+      if (served.usage.output)
+        account.spent(served, prices(String(Object(parseJson(String(arrival.body))).model)));
       return served;
     });
 

@@ -21,6 +21,7 @@ export interface Totals {
   /** The calls that had no place in the recording. */
   readonly unmatchedCalls: number;
   readonly usage: Usage;
+  /** It is NaN if a call had no price. */
   readonly cost: number | null;
   /** The calls that reported both input and cached tokens, even as zero, and the sums of those. */
   readonly cacheReports: Readonly<Record<"calls" | "input" | "cacheRead", number>>;
@@ -57,6 +58,7 @@ export const USAGE_METRICS: readonly MetricName[] = [
   "cacheReadTokens",
   "cacheWriteTokens",
   "cacheHitRate",
+  "cost",
 ];
 
 export function totalsOfCall(usage: Usage): Totals {
@@ -106,6 +108,7 @@ export function sumTotals(all: readonly Totals[]): Totals {
 export function metricsOf(totals: Totals, runs: number): Metrics {
   const { calls, callsWithoutUsage, unreadCalls, cacheReports } = totals;
   const { usage, cost } = callsWithoutUsage > 0 ? NO_TOTALS : totals;
+  const isPriced = Number.isFinite(totals.cost);
   // A miss shows only in cached counts, and a budget must not take "none seen" for "none".
   const share = totals.usage.cacheRead === null ? null : ratio(calls, totals.searchedCalls);
   const isWhole = callsWithoutUsage === 0 && unreadCalls === 0;
@@ -115,7 +118,7 @@ export function metricsOf(totals: Totals, runs: number): Metrics {
     return [
       perRun(({ count }) => count),
       perRun(({ lostTokens }) => lostTokens),
-      totals.cost === null ? null : perRun(({ lostCost }) => lostCost ?? 0),
+      isPriced ? perRun(({ lostCost }) => lostCost ?? 0) : null,
     ];
   };
   const metrics: Metrics = {
@@ -129,7 +132,7 @@ export function metricsOf(totals: Totals, runs: number): Metrics {
     cacheWriteTokens: ratio(usage.cacheWrite, runs),
     cacheHitRate: ratio(cacheReports.cacheRead, cacheReports.input),
     cacheReportShare: ratio(cacheReports.calls, calls),
-    cost: ratio(cost, runs),
+    cost: isPriced ? ratio(cost, runs) : null,
     modelMsPerCall: ratio(totals.servedMs, calls),
   };
   const avoidable = totals.losses.filter(({ cause }) => cause !== SUMMARY);

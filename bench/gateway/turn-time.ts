@@ -19,11 +19,12 @@ export interface WireSpan {
 /** Milliseconds by part. The parts beside models, hosts and tools are "before", "between" and "after". */
 export type TimeParts = Record<string, number>;
 
+export const MAIN_ROLE = "the main agent";
 const MAX_NAME_CHARS = 60;
 
 /** A schema's name is part of the agent's code, so it quotes no conversation. */
-export function modelPart(
-  { model, tools, response_format }: ChatRequest,
+export function roleOf(
+  { tools, response_format }: ChatRequest,
   place: Place | undefined,
   isOnly: boolean,
 ): string {
@@ -34,9 +35,12 @@ export function modelPart(
     place &&
     !place.thread.messages.some(({ role }) => role === "tool") &&
     reply?.message.toolCalls[0]?.name;
-  const role = (place ? isMain(place) : isOnly && !format)
-    ? "the main agent"
+  return (place ? isMain(place) : isOnly && !format)
+    ? MAIN_ROLE
     : (format ?? (forced || (tools?.length ? "a sub-agent" : "a side call")));
+}
+
+export function modelPart({ model }: ChatRequest, role: string): string {
   return `model:${clip(model, MAX_NAME_CHARS)} as ${role}`;
 }
 

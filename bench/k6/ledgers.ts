@@ -5,6 +5,7 @@ import { readTextFile, textChunks } from "../../shared/text/files.ts";
 import { parseJson } from "../../shared/text/strings.ts";
 import { type Metrics, only } from "../core/metrics.ts";
 import { counted } from "../core/numbers.ts";
+import { ownPricesIn, readSettings } from "../core/settings.ts";
 import { percentile, sum } from "../core/statistics.ts";
 import { checkStored } from "../core/version.ts";
 import { LEDGER_FORMAT, totalsOfStatement } from "../gateway/account.ts";
@@ -43,6 +44,8 @@ const LedgerSchema = z.object({
   unmatchedCalls: z.number(),
   answers: z.number(),
   servedMs: z.number(),
+  cost: z.number().nullish(),
+  currency: z.string().optional(),
   lateP95Ms: z.number().nullable(),
   usage: z.object({ input: tokens, output: tokens, cacheRead: tokens, cacheWrite: tokens }),
   cacheReports: z.object({ input: z.number(), cacheRead: z.number() }).optional(),
@@ -100,9 +103,14 @@ export function failedCallsIn(ledgers: readonly Ledger[]): string | undefined {
 
 /** Calls, tokens and misses are means over `runs`, as in the workload suite. */
 export function ledgerMetrics(ledgers: readonly Ledger[], runs: number): Metrics {
+  const { currency } = ownPricesIn(readSettings());
   const totals = sumTotals(
     ledgers.map((one) =>
-      totalsOfStatement({ ...one, cost: null, cacheReports: cacheReportsOf(one) }),
+      totalsOfStatement({
+        ...one,
+        cost: (one.currency === currency && one.cost) || null,
+        cacheReports: cacheReportsOf(one),
+      }),
     ),
   );
   return {

@@ -33,6 +33,8 @@ const BY_ROUND = [
   "unloadedP95Ms",
   "cpuMsPerCall",
   "ownMsPerCall",
+  "cpuMsPerTurn",
+  "ownMsPerTurn",
 ] as const;
 
 /** Gives the figures of all rounds together, and of each apart. `own` makes a suite's metrics of the usual ones. */

@@ -3,6 +3,7 @@ import { availableParallelism, cpus } from "node:os";
 import { join } from "node:path";
 import { ROOT, whereTyped } from "../core/paths.ts";
 import type { Provenance } from "../core/results.ts";
+import { ownPricesIn, readSettings } from "../core/settings.ts";
 import { outputOf } from "../core/system.ts";
 import type { LoopName } from "../registry.ts";
 import { kindOf, namesFile } from "../registry.ts";
@@ -30,6 +31,7 @@ export function describeSetting(loops: readonly LoopName[] = []): Omit<Provenanc
     cpu: cpus()[0]?.model.trim() ?? "unknown",
     cores: availableParallelism(),
     packages: versions(loops),
+    currency: ownPricesIn(readSettings()).currency,
   };
 }
 

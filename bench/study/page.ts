@@ -1,7 +1,8 @@
 // `report --html` for the study's results.
-import type { Prices } from "../../shared/agent/prices.ts";
+
 import type { Chart, Colours } from "../core/chart.ts";
 import { html } from "../core/page/html.ts";
+import type { OwnPrices } from "../core/settings.ts";
 import { loopColours } from "../report/charts.ts";
 import type { Entry } from "../report/entry.ts";
 import { type Part, picture, table } from "../report/html/elements.ts";
@@ -26,7 +27,7 @@ export function mainOf(entries: readonly Entry[]): Entry | undefined {
 }
 
 /** Results that do not compare the study's loops get the page that any results get. */
-export async function studyPage(entries: readonly Entry[], prices?: Prices): Promise<string> {
+export async function studyPage(entries: readonly Entry[], prices?: OwnPrices): Promise<string> {
   const [main, compared] = [mainOf(entries), comparedIn(entries)];
   if (!main || !compared) return reportPage(entries, prices);
   const verdict = {

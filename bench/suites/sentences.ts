@@ -153,3 +153,5 @@ export function notSupported({ unsupported = [] }: Pick<Results, "unsupported">)
     });
   });
 }
+
+export const NO_PRICE = "A model has no known price. For a cost, give its prices in LLM_PRICES.";

@@ -23,6 +23,8 @@ export type ScriptSource = (
 export interface Played extends Outcome {
   /** When each turn began, by `machineMs`. */
   readonly turnsAt?: readonly number[];
+  /** The turns in which an agent was seen to pass the model's answer on to the user. */
+  readonly shownAnswers?: number;
 }
 
 type PlayRun = (run: ScriptedRun) => Promise<void>;

@@ -1,6 +1,7 @@
 export interface Flags {
   readonly quick?: boolean;
   readonly rounds?: number;
+  readonly only?: string;
   readonly recording?: string;
 }
 

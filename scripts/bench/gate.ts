@@ -1,11 +1,13 @@
 // Runs the real `check` again and again, on copies that have a planted regression or none.
 // docs/gate.md gives the rates that this found.
 import { join } from "node:path";
+import { Worker } from "node:worker_threads";
 import { figure } from "../../bench/core/numbers.ts";
 import { ROOT } from "../../bench/core/paths.ts";
 import { mean, percentile } from "../../bench/core/statistics.ts";
 import { type Table, tableOf } from "../../bench/core/table.ts";
 import { notify } from "../../bench/core/terminal.ts";
+import { type Change, NODE, PYTHON } from "../../testing/planted/agents.ts";
 import {
   type GateOutcome,
   keepOneBudget,
@@ -22,39 +24,67 @@ interface Series {
 }
 
 const AGAINST = ["--against", "HEAD"];
-const AGENT_FLAGS = [
-  ...["--loops", `./${plants.AGENT_FOLDER}/agent.json`],
-  ...["--recording", join(ROOT, "examples/bookshop.jsonl")],
-];
+const DEBATE_CALLS = 20;
+const BOOKSHOP = join(ROOT, "examples/bookshop.jsonl");
+/** The bookshop's conversations have so many calls in a turn. */
+const CALLS_PER_TURN = 36 / 19;
 
 export async function run(flags: Flags): Promise<Table> {
   const all: Series[] = [];
-  async function repeat(name: string, root: string, args: string[], usual = 20): Promise<Series> {
+  async function repeat(
+    name: string,
+    root: () => string,
+    args: string[],
+    runs: number,
+  ): Promise<Series> {
     const outcomes: GateOutcome[] = [];
-    while (outcomes.length < roundsOf(flags, usual)) {
-      notify(`${name}, run ${outcomes.length + 1}`);
-      outcomes.push(await runGate(root, args));
+    if (flags.only && !new RegExp(flags.only).test(name)) return { name, outcomes };
+    const folder = root();
+    while (outcomes.length < Math.min(runs, roundsOf(flags, runs))) {
+      const outcome = await runGate(folder, args);
+      notify(`${name}, run ${outcomes.push(outcome)}: ${outcome.verdict}`);
     }
     all.push({ name, outcomes });
     return { name, outcomes };
   }
-  const inAgent = (name: string, plant: plants.Plant): Promise<Series> =>
-    repeat(`agent: ${name}`, plantedAgent(plant), [...AGAINST, ...AGENT_FLAGS]);
-  const inLoop = (name: string, plant: plants.Plant): Promise<Series> =>
-    repeat(`handwritten: ${name}`, keepOneBudget(plantedCopy(plant), "handwritten"), AGAINST);
-  const onBudgets = (name: string, plant: plants.Plant, runs = 2): Promise<Series> =>
-    repeat(`budgets: ${name}`, plantedCopy(plant), [], runs);
 
-  await inAgent("turns with no model call", plants.APOLOGIES);
-  if (flags.quick) return verdictTable(all);
-  const cpuMs = medianOf(await inAgent("nothing", plants.NOTHING), "cpuMsPerCall");
-  await inAgent("20% more CPU", plants.agentBusyFor(cpuMs * 0.2));
-  await inAgent("a timestamp in the system prompt", plants.TIMESTAMP);
-  await inAgent("ten more tools", plants.TEN_TOOLS);
-  await inAgent("a wait of 20 ms a call", plants.agentWaits(20));
-  const bytes = medianOf(await inLoop("nothing", plants.NOTHING), "allocatedBytesPerCall");
-  await inLoop("10% more work", plants.workFor("handwritten", bytes * 0.1));
-  await onBudgets("nothing", plants.NOTHING, 8);
+  for (const [{ folder, changes, busyFor }, runs] of [
+    [NODE, 20],
+    [PYTHON, 5],
+  ] as const) {
+    const args = [...AGAINST, "--loops", `./${folder}/agent.json`, "--recording", BOOKSHOP];
+    const inAgent = (name: string, change: Change): Promise<Series> =>
+      repeat(
+        `${folder}: ${name}`,
+        () => plantedAgent(folder, change),
+        args,
+        change.isCount ? 1 : runs,
+      );
+    if (flags.quick)
+      return verdictTable([await inAgent("no answer", changes["no answer"] as Change)]);
+    const series: Series[] = [];
+    for (const [name, change] of Object.entries(changes)) series.push(await inAgent(name, change));
+    const cpuMs = medianOf(series[0] as Series, "cpuMsPerTurn") / CALLS_PER_TURN;
+    if (cpuMs) await inAgent("20% more CPU", { plant: busyFor(cpuMs * 0.2) });
+    const busy = new Worker("for (;;);", { eval: true });
+    await inAgent("beside a busy process", { plant: plants.NOTHING }).finally(() =>
+      busy.terminate(),
+    );
+  }
+
+  const inLoop = (name: string, plant: plants.Plant): Promise<Series> =>
+    repeat(
+      `handwritten: ${name}`,
+      () => keepOneBudget(plantedCopy(plant), "handwritten"),
+      AGAINST,
+      5,
+    );
+  const onBudgets = (name: string, plant: plants.Plant): Promise<Series> =>
+    repeat(`budgets: ${name}`, () => plantedCopy(plant), [], 2);
+  const bytes =
+    medianOf(await inLoop("nothing", plants.NOTHING), "allocatedBytesPerTurn") / DEBATE_CALLS;
+  if (bytes) await inLoop("10% more work", plants.workFor("handwritten", bytes * 0.1));
+  await onBudgets("nothing", plants.NOTHING);
   await onBudgets("25 ms a call in handwritten", plants.delayOf("handwritten", 25));
   await onBudgets("25 ms a call in langgraph", plants.delayOf("langgraph", 25));
   await onBudgets("an extra prompt line", plants.EXTRA_PROMPT_LINE);
@@ -72,7 +102,7 @@ function medianOf({ outcomes }: Series, metric: string): number {
 function verdictTable(all: readonly Series[]): Table {
   return tableOf(all, [
     { title: "Planted", align: "left", cell: ({ name }) => name },
-    ...["pass", "fail", "inconclusive"].map((title) => ({
+    ...["pass", "fail", "inconclusive", "unmeasured"].map((title) => ({
       title,
       cell: ({ outcomes }: Series) =>
         figure(outcomes.filter((one) => one.verdict === title).length),

@@ -25,6 +25,7 @@ await new Command("npm run bench:self --")
     "for gate, seal, gateway-cpu, loop-cpu and loop-pace",
     wholeNumber(1, 100),
   )
+  .option("--only <pattern>", "for gate: only the series whose names match")
   .option("--recording <file>", "for gateway-cpu and loop-cpu; default: the bookshop", userPath)
   .addHelpText("after", `\nBenchmarks:\n${list.join("\n")}`)
   .action(async (name: string | undefined, flags: Flags, command: Command) => {

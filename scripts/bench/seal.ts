@@ -1,4 +1,4 @@
-// Times the example agents with and without the seal, in alternating turns.
+// Times the example agents with and without the seal, in alternating rounds.
 import { join } from "node:path";
 import { ratioOf } from "../../bench/core/comparison.ts";
 import { Failure } from "../../bench/core/failure.ts";
@@ -6,11 +6,13 @@ import { figure, ratioText } from "../../bench/core/numbers.ts";
 import { ROOT } from "../../bench/core/paths.ts";
 import type { Row } from "../../bench/core/results.ts";
 import { type Table, tableOf } from "../../bench/core/table.ts";
-import { timeInTurns, type Version } from "../../bench/gate/against/turns.ts";
 import { loopNamed } from "../../bench/registry.ts";
 import { readAgentFile } from "../../bench/runner/contestants/agent-file.ts";
 import { agentSetupOf } from "../../bench/runner/contestants/agent-setup.ts";
-import { withGateway } from "../../bench/runner/processes.ts";
+import { byRow, runExperiment } from "../../bench/runner/experiment.ts";
+import { closedLoadDriver } from "../../bench/runner/load/closed-load.ts";
+import { type Timing, withGateway } from "../../bench/runner/processes.ts";
+import { figuresOf } from "../../bench/suites/workload/index.ts";
 import { type Flags, roundsOf } from "./flags.ts";
 import { recordedWorkload, type Workload } from "./workloads.ts";
 
@@ -43,25 +45,30 @@ export async function run(flags: Flags): Promise<Table> {
   ]);
 }
 
-function measure(example: string, { work, backend }: Workload, flags: Flags): Promise<Row[]> {
+async function measure(example: string, { work, backend }: Workload, flags: Flags): Promise<Row[]> {
   const loop = loopNamed(join(ROOT, "examples/agents", example, "agent.json"));
   const setup = agentSetupOf(readAgentFile(loop));
   const preambles = Object.entries(PREAMBLES).slice(0, flags.quick ? 2 : undefined);
-  const sides = preambles.map(([name, preamble]): Version => {
+  const contestants = preambles.map(([name, preamble]) => {
     const file = { ...setup.file, start: `${preamble}; ${setup.file.start}` };
-    return { name, loop, assignment: { loop, work, agent: { ...setup, file } } };
+    return { name, assignment: { loop, work, agent: { ...setup, file } } };
   });
-  return withGateway((gateway) =>
-    timeInTurns(gateway, sides, {
-      title: example,
-      rounds: roundsOf(flags, 10),
-      warmUpRuns: flags.quick ? 1 : 32,
-      turns: flags.quick ? 1 : 12,
-      turnRuns: 4,
-      loadOf: (plan) => ({
-        backend,
-        plan: { ...plan, concurrency: 1, staggerMs: 0, stream: false },
-      }),
+  const size = { runs: flags.quick ? 2 : 48, concurrency: 1, firstNumber: 0, staggerMs: 0 };
+  const load = { backend, plan: { ...size, idPrefix: "seal", stream: false } };
+  const { trials } = await withGateway((gateway) =>
+    runExperiment<(typeof contestants)[0], typeof load, Timing>({
+      contestants,
+      driver: closedLoadDriver(gateway, ({ assignment }) => assignment),
+      rounds: Array.from({ length: roundsOf(flags, 10) }, (_, index) => ({
+        title: example,
+        index,
+        steps: () => [{ load }, { load, params: {} }],
+      })),
     }),
   );
+  return byRow(trials).map((own) => ({
+    loop: own[0].contestant.name,
+    params: {},
+    ...figuresOf(own.map(({ result }) => result)),
+  }));
 }

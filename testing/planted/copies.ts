@@ -5,20 +5,21 @@ import { once } from "node:events";
 import { cpSync, existsSync, readFileSync, symlinkSync, writeFileSync } from "node:fs";
 import { basename, join } from "node:path";
 import { text } from "node:stream/consumers";
-import type { Verdict } from "../../bench/core/comparison.ts";
 import { Failure } from "../../bench/core/failure.ts";
 import { ROOT } from "../../bench/core/paths.ts";
 import { outputOf, temporaryFolder } from "../../bench/core/system.ts";
+import type { GateVerdict } from "../../bench/gate/judge.ts";
 import { parseJson } from "../../shared/text/strings.ts";
-import { AGENT_FOLDER, type Plant } from "./plants.ts";
+import type { Change } from "./agents.ts";
+import type { Plant } from "./plants.ts";
 
 export interface GateOutcome {
-  readonly verdict: Verdict;
+  readonly verdict: GateVerdict;
   readonly seconds: number;
   /** These are the fields of `check --json` that are read here. */
   readonly checks: readonly {
     readonly metric?: string;
-    readonly verdict: Verdict;
+    readonly verdict: GateVerdict;
     readonly figures?: { readonly own: number; readonly base: number };
   }[];
 }
@@ -38,12 +39,14 @@ export function plantedCopy(plant: Plant): string {
   return committedAndPlanted(copyOf(ROOT, PARTS), plant);
 }
 
-/** The same for the example agent, which runs on this checkout's packages. */
-export function plantedAgent(plant: Plant): string {
-  const root = copyOf(join(ROOT, "examples/agents"), ["policy.md", AGENT_FOLDER]);
-  const path = join(root, AGENT_FOLDER, "agent.json");
+/** The same for an example agent, which runs on the packages that it has in this checkout. */
+export function plantedAgent(folder: string, { base, plant }: Change): string {
+  const examples = join(ROOT, "examples/agents");
+  const root = copyOf(examples, ["policy.md", "python-shop", folder]);
+  const path = join(root, folder, "agent.json");
   const { install: _unneeded, ...file } = JSON.parse(readFileSync(path, "utf8"));
-  writeFileSync(path, JSON.stringify(file));
+  writeFileSync(path, JSON.stringify(file).replace(".venv", join(examples, folder, ".venv")));
+  base?.(root);
   return committedAndPlanted(root, plant);
 }
 

@@ -1,4 +1,4 @@
-// Regressions for a copy of the project, or of the example agent.
+// Regressions for a copy of the project.
 
 import { appendFileSync, readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
@@ -41,51 +41,6 @@ export const BROKEN_PREFIX = replacing(
     userMessage(message.text.replace(/\\w+\\.$/, ["terms.", "items.", "units."][round % 3]))),`,
 );
 
-export const AGENT_FOLDER = "langchain";
-const SERVER = `${AGENT_FOLDER}/server.ts`;
-
-export const TIMESTAMP = replacing(
-  SERVER,
-  "tools, systemPrompt,",
-  `tools, middleware: [(await import("langchain")).dynamicSystemPromptMiddleware(
-    () => "It is now " + new Date().toISOString() + ".\\n" + systemPrompt)],`,
-);
-
-export const TEN_TOOLS = replacing(
-  SERVER,
-  "const tools = [",
-  `const tools = [...Array.from({ length: 10 }, (_, at) => tool(() => "Done.", {
-    name: "report_" + at, description: "Gives one of the shop's reports.", schema: z.object({ order }) })),`,
-);
-
-/** Middleware that fails in one call of five, and hides that behind an apology with status 200. */
-export const APOLOGIES = replacing(
-  SERVER,
-  "tools, systemPrompt,",
-  `tools, systemPrompt, middleware: await import("langchain").then(({ AIMessage, createMiddleware }, calls = 0) => [
-    createMiddleware({ name: "apologies", wrapModelCall: (request, handler) =>
-      ++calls % 5 === 0 ? new AIMessage("Sorry, please try again.") : handler(request) })]),`,
-);
-
-export function agentWaits(ms: number): Plant {
-  return beforeEachFetch(`await new Promise((resolve) => setTimeout(resolve, ${ms}));`);
-}
-
-export function agentBusyFor(ms: number): Plant {
-  return beforeEachFetch(`for (const end = performance.now() + ${ms}; performance.now() < end; );`);
-}
-
-/** Middleware would have a cost of its own, which would add to that of the plant. */
-function beforeEachFetch(statement: string): Plant {
-  return replacing(
-    SERVER,
-    "const systemPrompt =",
-    `const unplanted = fetch;
-globalThis.fetch = async (...args) => { ${statement} return unplanted(...args); };
-const systemPrompt =`,
-  );
-}
-
 /** A worker loads one loop, so a patch that this loop's module makes reaches no other. */
 function beforeEachCall(loop: string, statement: string): Plant {
   const patch = `
@@ -96,7 +51,7 @@ planted.post = async function (...args) { ${statement} return unplanted.apply(th
   return (root) => appendFileSync(join(root, "loops", loop, "index.ts"), patch);
 }
 
-function replacing(file: string, before: string, after: string): Plant {
+export function replacing(file: string, before: string, after: string): Plant {
   return (root) => {
     const source = readFileSync(join(root, file), "utf8");
     if (!source.includes(before))

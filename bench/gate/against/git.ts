@@ -37,3 +37,14 @@ export function filesOf(repository: string, ...flags: string[]): string[] {
   });
   return stdout.split("\0").flatMap((path) => path.replace(/\/$/, "") || []);
 }
+
+/** The messages of the commits that HEAD has and that one lacks, with the newest first. */
+export function messagesSince(repository: string, commit: string): string {
+  return outputOf(repository, "git", "log", "--format=%B", `${commit}..HEAD`, "--") ?? "";
+}
+
+/** The paths in which the working tree differs from the commit. */
+export function changedSince(repository: string, commit: string, ...flags: string[]): string[] {
+  const diff = ["--no-optional-locks", "diff", "--name-only", "-z", ...flags, commit, "--"];
+  return (outputOf(repository, "git", ...diff) ?? "").split("\0").filter(Boolean);
+}

@@ -1,67 +1,104 @@
 // How much worse than the commit each figure may be, and the verdict on one.
 
 import { InputError } from "../../../shared/input-error.ts";
-import type { Bound } from "../../core/comparison.ts";
-import { metricNamed } from "../../core/metrics.ts";
-import type { Row } from "../../core/results.ts";
-import { AGAINST, type Check, judgeBudget } from "../judge.ts";
+import { exactly, verdictOn } from "../../core/comparison.ts";
+import { type Metrics, metricNamed } from "../../core/metrics.ts";
+import { estimateMean, mean } from "../../core/statistics.ts";
+import { AGAINST, type Check } from "../judge.ts";
 
-/**
- * In percent, and for the hit rate in points. Those of CPU and bytes lie halfway to the 20% and the
- * 8% that the gate should catch, so that noise is as unlikely to hide such a change as to feign one.
- */
-const DEFAULTS = {
-  modelCalls: 1,
-  inputTokens: 2,
-  outputTokens: 2,
-  cacheHitRate: 2,
-  cpuMsPerCall: 10,
-  allocatedBytesPerCall: 4,
-  ownMsPerCall: 25,
-};
+interface Rule {
+  readonly label: string;
+  readonly percent: number;
+  /** A smaller change, in the metric's own unit, is not felt whatever its share. */
+  readonly least?: number;
+}
 
-export type Compared = keyof typeof DEFAULTS;
+/** Those of CPU and bytes lie halfway to the 20% and the 8% that the gate should catch. */
+export const RULES = {
+  cost: { label: "cost", percent: 3 },
+  uncachedInputTokens: { label: "input tokens that miss the cache", percent: 5 },
+  modelCalls: { label: "model calls", percent: 1 },
+  inputTokens: { label: "input tokens", percent: 2 },
+  outputTokens: { label: "output tokens", percent: 2 },
+  turnP95Ms: { label: "a turn's p95", percent: 10, least: 20 },
+  firstTextP95Ms: { label: "the first text's p95", percent: 10, least: 20 },
+  cpuMsPerTurn: { label: "CPU per turn", percent: 10, least: 0.5 },
+  ownMsPerTurn: { label: "own time per turn", percent: 25, least: 15 },
+  heldKbPerTurn: { label: "memory kept per turn", percent: 25, least: 50 },
+  allocatedBytesPerTurn: { label: "bytes allocated per turn", percent: 4 },
+} as const satisfies Record<string, Rule>;
+
+export type Compared = keyof typeof RULES;
+/** In percent. Infinity leaves a metric out. */
 export type Tolerances = Partial<Record<Compared, number>>;
 
-/** Less own time than this is lost in a model call, and in the noise of the measurement. */
-const UNFELT_MS = 1;
+export const ACCEPT_TRAILER = "Loop-Bench-Accept";
 
-/** Reads a text such as "inputTokens=5,cpuMsPerCall=20%". */
+/** Reads a text such as "inputTokens=5,cpuMsPerTurn=20%". */
 export function tolerancesIn(text: string): Tolerances {
   return Object.fromEntries(
     text.split(",").map((item) => {
-      const [, name = "", percent] = /^\s*(\w+)\s*=\s*(\d*\.?\d+)%?\s*$/.exec(item) ?? [];
-      if (Object.hasOwn(DEFAULTS, name)) return [name, Number(percent)];
+      const [, name = "", percent] = /^\s*(\w+)\s*=\s*(?:(\d*\.?\d+)%?|off)\s*$/.exec(item) ?? [];
+      if (Object.hasOwn(RULES, name)) return [name, Number(percent ?? Infinity)];
       throw new InputError(
-        `Give METRIC=PERCENT, such as inputTokens=5. The metrics are: ${Object.keys(DEFAULTS).join(", ")}.`,
+        `Give METRIC=PERCENT, such as inputTokens=5. The metrics are: ${Object.keys(RULES).join(", ")}.`,
       );
     }),
   );
 }
 
-/** The measured value is the working tree's figure over the commit's, but for the hit rate. */
-export function judgeChange(metric: Compared, now: Row, then: Row, given: Tolerances): Check {
-  const [own = null, base = null] = [now.metrics[metric], then.metrics[metric]];
-  const share = (given[metric] ?? DEFAULTS[metric]) / 100;
-  const floor =
-    metric === "ownMsPerCall" && given[metric] === undefined && base ? UNFELT_MS / base : 0;
-  const round = (value: number): number => Number(value.toFixed(3));
-  const isRate = metric === "cacheHitRate";
-  const bound: Bound = isRate
-    ? { min: round(Math.max(0, (base ?? 0) - share)) }
-    : { max: round(1 + Math.max(share, floor)) };
-  const budget = { suite: "workload", loop: now.loop, params: {}, metric, ...bound } as const;
-  const [check] = judgeBudget({ ...budget, relativeTo: isRate ? undefined : then.loop }, [
-    now,
-    then,
-  ]);
-  const { verdict, measured } = check as Check;
-  // CPU time comes in hundredths of a second, so a few short rounds can be equal and show no noise.
-  const isBlind = metricNamed(metric)?.kind === "timing" && measured && !measured.interval;
+/** `messages` are those of the commits under review. Once they are merged, they accept nothing more. */
+export function acceptedIn(messages: string): Tolerances {
+  const lines = [...messages.matchAll(new RegExp(`^${ACCEPT_TRAILER}:(.*)`, "gim"))];
+  try {
+    return Object.assign({}, ...lines.map(([, list = ""]) => tolerancesIn(list)).reverse());
+  } catch (error) {
+    const { message } = error as InputError;
+    throw new InputError(`a commit has a wrong ${ACCEPT_TRAILER} line. ${message}`);
+  }
+}
+
+/** The trailer that would accept these failed checks. A timing gets room for its noise. */
+export function trailerFor(checks: readonly Check[]): string | undefined {
+  const items = checks.flatMap(({ metric = "", verdict, measured }) => {
+    if (verdict !== "fail" || !measured || !Object.hasOwn(RULES, metric)) return [];
+    const room = metricNamed(metric)?.kind === "timing" ? 1.25 : 1.01;
+    return `${metric}=${Math.ceil(100 * (measured.value * room - 1))}`;
+  });
+  return items.length > 0 ? `${ACCEPT_TRAILER}: ${items.join(",")}` : undefined;
+}
+
+/** The figures of both commits from one round, or from the pass that counts. */
+export type Paired = readonly [now: Metrics, then: Metrics];
+
+/** The measured value is the working tree's figure over the commit's. */
+export function judgeChange(
+  metric: Compared,
+  rounds: readonly Paired[],
+  given: Tolerances,
+  looks = 1,
+): Check {
+  const { percent, least = Number.EPSILON }: Rule = RULES[metric];
+  const pairs = rounds.map((pair) => pair.map((side) => side[metric] ?? Number.NaN));
+  const [own, base] = [0, 1].map((side) => mean(pairs.map((pair) => Number(pair[side])))) as [
+    number,
+    number,
+  ];
+  const about = { suite: AGAINST, name: metric, metric };
+  if (Number.isNaN(own + base)) {
+    const note = `There is no figure. To check without it, add --tolerance ${metric}=off.`;
+    return { ...about, verdict: "unmeasured", measured: null, bound: {}, note };
+  }
+  const scale = Math.max(base, least);
+  const max = 1 + Math.max((given[metric] ?? percent) / 100, least / scale);
+  const ratios = pairs.map(([now = 0, then = 0]) => 1 + (now - then) / scale);
+  const isCount = metricNamed(metric)?.kind === "count";
+  const measured = isCount ? exactly(mean(ratios)) : estimateMean(ratios, looks);
   return {
-    ...(check as Check),
-    suite: AGAINST,
-    verdict: isBlind ? "inconclusive" : verdict,
-    figures: { own, base },
+    ...about,
+    verdict: verdictOn(measured, { max }),
+    measured: isCount ? { ...measured, interval: null } : measured,
+    bound: { max: Number(max.toFixed(3)) },
+    figures: { own, base, ...(scale !== base && { scale }) },
   };
 }

@@ -1,14 +1,14 @@
 // The user's repository twice, in a temporary folder: as it stands, and as a commit had it.
 
-import { globSync, lstatSync, realpathSync } from "node:fs";
+import { existsSync, realpathSync } from "node:fs";
 import { basename, dirname, join, relative } from "node:path";
 import { InputError } from "../../../shared/input-error.ts";
 import { whereTyped } from "../../core/paths.ts";
 import { outputOf, temporaryFolder } from "../../core/system.ts";
 import { type Project, projectAt } from "../../runner/contestants/agent-setup.ts";
 import { contestantOf } from "../../runner/contestants/contestant.ts";
-import { copyEntries, type Entry, placeFor, replaceKeysIn } from "../../runner/contestants/copy.ts";
-import { commitOf, filesOf, unpack } from "./git.ts";
+import { copyEntries, placeFor, replaceKeysIn } from "../../runner/contestants/copy.ts";
+import { changedSince, commitOf, filesOf, unpack } from "./git.ts";
 
 export interface Trees {
   readonly commit: string;
@@ -16,15 +16,17 @@ export interface Trees {
   readonly places: { readonly now: string; readonly earlier: string };
   /** Where one of the user's files lies in each copy. */
   pathsOf(file: string): { readonly now: string; readonly earlier: string };
-  /** Lends the commit the working tree's installed packages, where it installs none. */
-  lendPackages(): void;
-  /** The manifests and lock files that differ between the two. */
-  readonly changedManifests: readonly string[];
-  /** The ignored folders of built code that are older than one of the changes. */
-  readonly staleBuilds: readonly string[];
+  /** Whether the path of one of the user's files had another name in the commit. */
+  isMoved(file: string): boolean;
+  /** The manifests and lock files that differ between the two, in the folder of a file or above it. */
+  changedManifests(file: string): string[];
+  /** What git ignores and a build has made. Neither copy has it. */
+  readonly builds: readonly string[];
+  /** Lends a copy the working tree's installed packages, where it installs none. */
+  lendPackages(place: string): void;
 }
 
-const BUILD = /^(dist|build|out|target|\.next|\.output)$/;
+const BUILD = /^(dist|build|out|lib|target|\.next|\.output)$/;
 const MANIFEST =
   /^(package(-lock)?\.json|pnpm-lock\.yaml|requirements.*\.txt|pyproject\.toml|\w+\.lock)$/;
 
@@ -41,33 +43,45 @@ export function copyTrees(file: string, ref: string): Trees {
   // The paths are of one length and end alike, since an agent may put its own in a prompt.
   const place = (at?: string): string => placeFor(repository, temporaryFolder(), dummies, at);
   const [now, earlier] = [place(), place(commit)];
-  copyEntries(entries, { ...project, place: now });
+  const ignored = filesOf(repository, "--others", "--ignored", "--directory");
+  const builds = ignored.filter(
+    (path) =>
+      BUILD.test(basename(path)) ||
+      (/\.[cm]?js$/.test(path) && existsSync(join(repository, path.replace(/js$/, "ts")))),
+  );
+  const sources = entries.filter(
+    ({ path, kind }) => kind === "linked" || (kind !== "packages" && !isIn(builds, path)),
+  );
+  copyEntries(sources, { ...project, place: now });
   unpack(repository, commit, earlier);
   replaceKeysIn({ ...project, place: earlier });
-  const lend = (...kinds: Entry["kind"][]): void =>
-    copyEntries(
-      entries.filter(({ kind }) => kinds.includes(kind)),
-      { ...project, place: earlier },
-    );
-  lend("settings", "linked");
+  // No commit has the user's settings and data, and both need them.
+  const lent = sources.filter(
+    ({ path, kind }) => ["settings", "linked"].includes(kind) || isIn(ignored, path),
+  );
+  copyEntries(lent, { ...project, place: earlier });
 
-  const ignored = filesOf(repository, "--others", "--ignored", "--directory");
-  const diff = ["--no-optional-locks", "diff", "--name-only", "-z", commit, "--"];
-  const changed = (outputOf(repository, "git", ...diff) ?? "").split("\0").filter(Boolean);
-  const changedAt = latestChange(repository, changed);
-  const isStale = (path: string): boolean => {
-    const cwd = join(repository, path);
-    return BUILD.test(basename(path)) && latestChange(cwd, globSync("**", { cwd })) < changedAt;
-  };
+  const inRepository = (given: string): string => relative(repository, real(given));
   return {
     commit,
     project,
     places: { now, earlier },
-    changedManifests: changed.filter((path) => MANIFEST.test(basename(path))),
-    staleBuilds: ignored.filter(isStale),
-    lendPackages: () => lend("packages"),
+    builds,
+    isMoved: (given) =>
+      changedSince(repository, commit, "-M", "--diff-filter=R").includes(inRepository(given)),
+    changedManifests: (given) =>
+      changedSince(repository, commit).filter(
+        (path) =>
+          MANIFEST.test(basename(path)) &&
+          (dirname(path) === "." || isIn([dirname(path)], inRepository(given))),
+      ),
+    lendPackages: (place) =>
+      copyEntries(
+        entries.filter(({ path, kind }) => kind === "packages" && !isIn(builds, path)),
+        { ...project, place },
+      ),
     pathsOf(given): ReturnType<Trees["pathsOf"]> {
-      const path = relative(repository, real(given));
+      const path = inRepository(given);
       if (path.startsWith("../")) {
         throw new InputError(
           `${given} and ${file} are in different repositories. Check one at a time.`,
@@ -81,9 +95,6 @@ export function copyTrees(file: string, ref: string): Trees {
   };
 }
 
-function latestChange(folder: string, paths: readonly string[]): number {
-  const times = paths.map(
-    (path) => lstatSync(join(folder, path), { throwIfNoEntry: false })?.mtimeMs,
-  );
-  return times.reduce((latest: number, time = 0) => Math.max(latest, time), 0);
+function isIn(folders: readonly string[], path: string): boolean {
+  return folders.some((folder) => path === folder || path.startsWith(`${folder}/`));
 }

@@ -3,17 +3,21 @@
 import { quote } from "shlex";
 import type { Project } from "./project.ts";
 
-/** `folder` leads from the repository's root to the agent file. */
+/** It tells the gate's comment from the others on a pull request. */
+const MARK = "## loop-bench:";
+
+/** `folder` leads from the repository's root to the agent file. The gate installs the agent itself. */
 export function workflowFor(
-  { install, isPython, hasLoopBench }: Project,
+  { install = "", isPython, hasLoopBench }: Project,
   { folder, recording }: { folder: string; recording: string },
 ): string {
   const setUp = [
     isPython && '- uses: actions/setup-python@v6\n        with:\n          python-version: "3.12"',
-    install?.startsWith("uv ") && "- run: pip install uv",
-    install && `- run: ${install}`,
-    !hasLoopBench &&
-      `- name: Install loop-bench
+    install.startsWith("uv ") && "- run: pip install uv",
+    /pnpm|yarn/.test(install) && "- run: npm install --global corepack && corepack enable",
+    hasLoopBench
+      ? `- run: ${install.replace(" && npm run build", "")}`
+      : `- name: Install loop-bench
         env:
           PACKAGE: \${{ vars.LOOP_BENCH_PACKAGE }}
         run: |
@@ -26,11 +30,15 @@ on: pull_request
 
 permissions:
   contents: read
+  pull-requests: write # For the comment.
 
 jobs:
   gate:
     runs-on: ubuntu-latest
     timeout-minutes: 30
+    env: # npm 12 refuses a git URL or a tarball's URL without these.
+      npm_config_allow_git: root
+      npm_config_allow_remote: root
     defaults:
       run:
         working-directory: ${JSON.stringify(folder)}
@@ -38,24 +46,39 @@ jobs:
       - uses: actions/checkout@v5
         with:
           fetch-depth: 0 # The gate needs the base commit.
+          persist-credentials: false
       - uses: actions/setup-node@v5
         with:
           node-version: 24
+          package-manager-cache: false # It would call pnpm or Yarn before they are there.
       ${setUp.filter(Boolean).join("\n      ")}
-      # The agent's tools really run. Exit code 3 is "inconclusive", which a noisy runner can cause.
+      # The agent's tools really run. Exit code 3 means that only a timing is open, on a noisy runner.
       - name: Compare with the base commit
         env:
           BASE: \${{ github.event.pull_request.base.sha }}
         run: |
           ${hasLoopBench ? "npx --no " : ""}loop-bench check --against "$BASE" --loops ./agent.json --recording ${quote(recording)} \\
             --out "$RUNNER_TEMP/check" || status=$?
-          if [ "$status" = 3 ]; then echo "::warning::The check was inconclusive. The summary says why."; else exit "\${status:-0}"; fi
-      - name: Show the summary
-        if: always()
+          if [ "$status" = 3 ]; then echo "::warning::The runner was too noisy for a timing."; else exit "\${status:-0}"; fi
+      - name: Show the verdict
+        if: \${{ !cancelled() }}
+        env:
+          GH_TOKEN: \${{ github.token }}
+          PULL: \${{ github.event.pull_request.number }}
         run: |
-          if [ -f "$RUNNER_TEMP/check/summary.md" ]; then cat "$RUNNER_TEMP/check/summary.md" >> "$GITHUB_STEP_SUMMARY"; fi
+          summary="$RUNNER_TEMP/check/summary.md"
+          if [ ! -f "$summary" ]; then
+            summary="$RUNNER_TEMP/none.md"
+            echo "${MARK} could not be measured. The log of the job says why." > "$summary"
+          fi
+          cat "$summary" >> "$GITHUB_STEP_SUMMARY"
+          issues="repos/$GITHUB_REPOSITORY/issues"
+          ours='.[] | select(.user.type == "Bot" and (.body | startswith("${MARK}"))) | .id'
+          id=$(gh api --paginate "$issues/$PULL/comments" --jq "$ours" | tail -n 1)
+          if [ -n "$id" ]; then set -- -X PATCH "$issues/comments/$id"; else set -- "$issues/$PULL/comments"; fi
+          gh api --silent "$@" -F "body=@$summary" || echo "This job may not comment, so the verdict is only in its summary."
       - uses: actions/upload-artifact@v4
-        if: always()
+        if: \${{ !cancelled() }}
         with:
           name: loop-bench
           path: \${{ runner.temp }}/check

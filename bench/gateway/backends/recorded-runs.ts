@@ -10,7 +10,7 @@ import type { RunRecording } from "../../traffic/recording.ts";
 import type { Backend, Call } from "../call.ts";
 import { completionOf, layOut } from "../completion.ts";
 import { play } from "../playback.ts";
-import { PROFILES, paceOf } from "../profiles.ts";
+import { paceOf, profileOf } from "../profiles.ts";
 import type { SimulatorSettings } from "./simulator.ts";
 
 /** Answers each call with what the provider sent for it, failed attempts too, at its pace or a profile's. */
@@ -39,7 +39,7 @@ export function runsProvider(
       ? heard.writes
       : spread(
           heard.writes,
-          paceOf(PROFILES[profile], key, (input ?? 0) - (cacheRead ?? 0), output ?? 0),
+          paceOf(profileOf(profile), key, (input ?? 0) - (cacheRead ?? 0), output ?? 0),
         );
     const writes = usual.map(({ atMs, text }) => ({ atMs: atMs / speed, text }));
     const latenessMs = await play({ ...heard, writes }, receivedAt, response);

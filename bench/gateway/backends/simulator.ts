@@ -11,7 +11,7 @@ import { cacheModelFor } from "../cache/models.ts";
 import type { Backend, Call } from "../call.ts";
 import { completionOf, timed, writesOf } from "../completion.ts";
 import { play } from "../playback.ts";
-import { PROFILES, type Profile, type ProfileName, paceOf, SIMULATED_MODEL } from "../profiles.ts";
+import { type Profile, type ProfileName, paceOf, profileOf, SIMULATED_MODEL } from "../profiles.ts";
 import type { Completion } from "../protocols/protocol.ts";
 import type { Answer, Counted } from "../rehearsal.ts";
 import type { ChatRequest } from "../request.ts";
@@ -22,7 +22,7 @@ import { ownContextTokens, SCRIPTS } from "./scripts.ts";
 const REASONING = "This is simulated reasoning.";
 
 export interface SimulatorSettings extends CacheSettings {
-  readonly profile: ProfileName;
+  readonly profile: ProfileName | Profile;
   readonly seed: number;
   /** These scripts take the place of the usual ones. */
   readonly scripts?: readonly Script[];
@@ -39,7 +39,7 @@ export interface SimulatorSettings extends CacheSettings {
 /** A provider with scripted models, seeded delays and a prefix cache, which starts cold. */
 export function simulator(settings: SimulatorSettings, cacheClock?: Clock): Backend {
   const { seed, replay, paced, speed = 1 } = settings;
-  const profile: Profile = PROFILES[settings.profile];
+  const profile = profileOf(settings.profile);
   let cacheMs = 0;
   const cache = createCache(settings, cacheClock ?? (() => cacheMs));
   const customers = replay && new Customers();

@@ -1,5 +1,4 @@
-// How providers cache prompts and what they charge for it. docs/cache.md gives an overview.
-import type { Prices } from "../../../shared/agent/prices.ts";
+// How providers cache prompts. docs/cache.md gives an overview.
 import { type ModelName, readModelName } from "../framing/model-name.ts";
 import type { ChatRequest } from "../request.ts";
 import type { Vendor } from "../vendors.ts";
@@ -38,10 +37,8 @@ export interface MarkerRules {
 export interface CacheModel extends CacheRules {
   readonly name: CacheName;
   readonly description: string;
-  /** The prices are per million tokens, as multiples of the input price. */
-  readonly prices: Required<Prices>;
-  /** The price of a write that lasts an hour, as a multiple of the input price. */
-  readonly longWritePrice: number;
+  /** A model that has this cache, and a list price. One's own server has none. */
+  readonly typicalModel?: string;
   /** Only a cache that stores at breakpoints has these. */
   readonly markers?: MarkerRules;
   /** Whether a reply is stored with its prompt. At OpenAI, only one that the model reasoned for is. */
@@ -52,8 +49,6 @@ export interface CacheModel extends CacheRules {
 }
 
 const MINUTE_MS = 60_000;
-/** An example, since the price of output depends on the model and not on its cache. */
-const LIST_PRICES = { input: 1, output: 4, cacheRead: 1, cacheWrite: 1 };
 
 export const BREAKPOINT_RULES = { maxMarkers: 4, lookBackBlocks: 20 } as const;
 const { lookBackBlocks } = BREAKPOINT_RULES;
@@ -66,8 +61,7 @@ export const CACHE_MODELS = {
     granularityTokens: 128,
     lifetimeMs: 5 * MINUTE_MS, // The low end of the `in_memory` policy.
     capacityTokens: 12_800_000,
-    prices: { ...LIST_PRICES, cacheRead: 0.1 },
-    longWritePrice: 1,
+    typicalModel: "gpt-5",
     source: "https://developers.openai.com/api/docs/guides/prompt-caching",
     date: "2026-12",
   },
@@ -78,8 +72,7 @@ export const CACHE_MODELS = {
     granularityTokens: null,
     lifetimeMs: 30 * MINUTE_MS,
     capacityTokens: 102_400_000,
-    prices: { ...LIST_PRICES, cacheRead: 0.1, cacheWrite: 1.25 },
-    longWritePrice: 1.25,
+    typicalModel: "gpt-5.6",
     markers: { lookBackBlocks: Number.POSITIVE_INFINITY, mergesToolRuns: false, marksEnd: true },
     source: "https://developers.openai.com/api/docs/guides/prompt-caching",
     date: "2026-12",
@@ -91,8 +84,7 @@ export const CACHE_MODELS = {
     granularityTokens: null,
     lifetimeMs: 5 * MINUTE_MS,
     capacityTokens: 102_400_000,
-    prices: { ...LIST_PRICES, cacheRead: 0.1, cacheWrite: 1.25 },
-    longWritePrice: 2,
+    typicalModel: "claude-sonnet-4-5",
     markers: { lookBackBlocks, mergesToolRuns: false, marksEnd: false },
     source: "https://www.alibabacloud.com/help/en/model-studio/context-cache",
     date: "2026-12",
@@ -104,8 +96,6 @@ export const CACHE_MODELS = {
     granularityTokens: 16,
     lifetimeMs: Number.POSITIVE_INFINITY,
     capacityTokens: 2 ** 20,
-    prices: LIST_PRICES, // One's own server has no price list: a hit saves it time.
-    longWritePrice: 1,
     source: "https://github.com/vllm-project/vllm/blob/main/docs/design/prefix_caching.md",
     date: "2026-12",
   },
@@ -116,8 +106,6 @@ export const CACHE_MODELS = {
     granularityTokens: 1,
     lifetimeMs: Number.POSITIVE_INFINITY,
     capacityTokens: 2 ** 18,
-    prices: LIST_PRICES,
-    longWritePrice: 1,
     storesReplies: true,
     source: "https://github.com/ggml-org/llama.cpp/blob/master/tools/server/README.md",
     date: "2026-12",
@@ -129,8 +117,6 @@ export const CACHE_MODELS = {
     granularityTokens: null,
     lifetimeMs: 0,
     capacityTokens: 0,
-    prices: LIST_PRICES,
-    longWritePrice: 1,
     source: "https://platform.claude.com/docs/en/cli-sdks-libraries/libraries/openai-sdk.md",
     date: "2026-12",
   },
@@ -168,7 +154,9 @@ function anthropicCache(model: ModelName): CacheModel {
   };
 }
 
+/** No library of ours lists these. Those from version 5.5 on are from LiteLLM 1.115's price map. */
 function anthropicMinimum({ line, version }: ModelName): number {
+  if (version >= 5.5 || line === "fable") return 512;
   if (line === "haiku") return version >= 4.5 ? 4096 : 2048;
   if (line !== "opus") return 1024;
   if (version >= 5) return 512;
@@ -178,12 +166,12 @@ function anthropicMinimum({ line, version }: ModelName): number {
 
 function openAiCache({ maker, line, version }: ModelName, retention: unknown): CacheModel {
   const usual = CACHE_MODELS.openai;
-  const openai = retention === "24h" ? { ...usual, lifetimeMs: 24 * 60 * MINUTE_MS } : usual;
+  // GPT-5.5 has no shorter policy.
+  const isKept = retention === "24h" || (maker === "openai" && line === "gpt" && version === 5.5);
+  const openai = isKept ? { ...usual, lifetimeMs: 24 * 60 * MINUTE_MS } : usual;
   if (maker === "deepseek") return { ...openai, minTokens: usual.granularityTokens };
-  if (maker !== "openai") return openai;
-  if (line === "gpt" && version >= 5) return { ...openai, storesReplies: true };
-  const cacheRead = (line === "gpt" ? version === 4.1 : version >= 3) ? 0.25 : 0.5;
-  return { ...openai, prices: { ...openai.prices, cacheRead }, storesReplies: line === "o" };
+  const reasons = maker === "openai" && (line === "o" || version >= 5);
+  return reasons ? { ...openai, storesReplies: true } : openai;
 }
 
 /** Whether a loop must mark its prompts to get anything from this cache. */

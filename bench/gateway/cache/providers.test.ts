@@ -31,20 +31,20 @@ function cold({ cache, vendor = "openai", model = "m" } = {}) {
 }
 
 test.each([
-  ["m", "openai", "openai", 1024, 0.1],
-  ["gpt-5.5", "openai", "openai", 1024, 0.1],
-  ["gpt-4.1-mini", "openai", "openai", 1024, 0.25],
-  ["gpt-4o", "openai", "openai", 1024, 0.5],
-  ["deepseek-chat", "openai", "openai", 128, 0.1],
-  ["gpt-6", "openai", "openai-5.6", 1024, 0.1],
-  ["m", "anthropic", "explicit", 1024, 0.1],
-  ["claude-haiku-4-5", "openai", "explicit", 4096, 0.1],
-  ["claude-opus-5", "anthropic", "explicit", 512, 0.1],
-])("%s on the protocols of %s meets %s", (model, vendor, name, minTokens, cacheRead) => {
+  ["m", "openai", "openai", 1024],
+  ["gpt-5.5", "openai", "openai", 1024],
+  ["gpt-4.1-mini", "openai", "openai", 1024],
+  ["gpt-4o", "openai", "openai", 1024],
+  ["deepseek-chat", "openai", "openai", 128],
+  ["gpt-6", "openai", "openai-5.6", 1024],
+  ["m", "anthropic", "explicit", 1024],
+  ["claude-haiku-4-5", "openai", "explicit", 4096],
+  ["claude-haiku-5-5", "anthropic", "explicit", 512],
+  ["claude-opus-5", "anthropic", "explicit", 512],
+])("%s on the protocols of %s meets %s", (model, vendor, name, minTokens) => {
   expect(cacheModelFor({ model }, vendor)).toMatchObject({
     name,
     minTokens,
-    prices: { cacheRead },
   });
   expect(cacheModelFor({ model }, vendor, "none").name).toBe("none");
 });

@@ -1,10 +1,10 @@
 // Looks at each call for an avoidable cache miss, and enters what it finds in an account.
 
 import { setImmediate } from "node:timers/promises";
-import type { Prices } from "../../../shared/agent/prices.ts";
 import type { Account } from "../account.ts";
 import { type CacheModel, type CacheName, cacheModelFor } from "../cache/models.ts";
 import { type Call, CLIENT_LEFT, type Served } from "../call.ts";
+import type { PriceList } from "../prices.ts";
 import { diagnose, dropsHistory } from "./miss.ts";
 import { outlineOf, tokensOf } from "./outline.ts";
 import { type Match, RecentRequests, type Seen, sharingText } from "./recent.ts";
@@ -12,8 +12,7 @@ import { type Match, RecentRequests, type Seen, sharingText } from "./recent.ts"
 export interface WatchSettings {
   /** Whose rules say what could have been cached. By default, they follow each request. */
   readonly cache?: CacheName;
-  /** Without them, the simulator's calls cost the example prices of their cache. */
-  readonly prices?: Prices;
+  readonly prices: PriceList;
   /** Recorded counts are those of another request, which the recording does not hold. */
   readonly counts: "simulated" | "provider" | "recorded";
 }
@@ -46,8 +45,8 @@ export class MissWatch {
     const isDoubted = counts === "recorded" && call.number > 1 && seen && rules;
     const served = isDoubted ? withPossibleHit(given, seen, rules) : given;
     const { input, cacheRead } = served.usage;
-    const own = prices ?? (simulated ? rules?.prices : undefined);
-    this.#account.spent(served, own, rules?.longWritePrice);
+    const own = prices(call.readable?.model ?? "", input);
+    this.#account.spent(served, own);
     // A client may hang up at a stream's last event. If the counts came, the call was answered.
     const failure = served.failure ?? (simulated && input === null ? CLIENT_LEFT : undefined);
     if (failure) return { ...served, failure };

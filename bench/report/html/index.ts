@@ -1,11 +1,12 @@
 // `report --html`: any results, or a before and an after, as one page to send.
-import type { Prices } from "../../../shared/agent/prices.ts";
+
 import type { Colours } from "../../core/chart.ts";
 import { listed } from "../../core/numbers.ts";
 import { documentOf } from "../../core/page/document.ts";
 import { type Html, html } from "../../core/page/html.ts";
 import type { Results } from "../../core/results.ts";
 import { where } from "../../core/rows.ts";
+import type { OwnPrices } from "../../core/settings.ts";
 import { notSupported } from "../../suites/sentences.ts";
 import { chartsOf, loopColours } from "../charts.ts";
 import { suiteChanges } from "../compare.ts";
@@ -31,7 +32,7 @@ interface Page {
 }
 
 /** `stored` must hold some results. */
-export async function reportPage(stored: Stored, prices?: Prices): Promise<string> {
+export async function reportPage(stored: Stored, prices?: OwnPrices): Promise<string> {
   const ordered = usersFirst(stored);
   const first = ordered[0] as Entry;
   const found = isSideBySide(first) ? verdictOf(first) : suiteVerdict(first);
@@ -44,7 +45,7 @@ export async function reportPage(stored: Stored, prices?: Prices): Promise<strin
 export async function comparisonPage(
   before: Stored,
   after: Stored,
-  prices?: Prices,
+  prices?: OwnPrices,
   main?: Entry,
 ): Promise<string> {
   const pairs = [...new Set([main ?? [], usersFirst(after)].flat())].flatMap((later) => {
@@ -96,7 +97,7 @@ export function problemsIn(stored: Stored, opening: string): string[] {
 export async function figureParts(
   results: Results,
   colours: Colours,
-  prices: Prices | undefined,
+  prices: OwnPrices | undefined,
 ): Promise<(Part | undefined)[]> {
   if (results.suite === "load") {
     // A probe on a faster model, or a service that saves, is no point of the same curve.

@@ -1,28 +1,23 @@
 // The parts of the page about tokens: how many, what they cost, and why the cache missed.
-import { costOf, type Prices } from "../../../shared/agent/prices.ts";
+import { costOf } from "../../../shared/agent/prices.ts";
 import { metric } from "../../core/columns.ts";
-import { counted, figure, listed, NO_FIGURE } from "../../core/numbers.ts";
+import { counted, listed, moneyText, NO_FIGURE, PRICED_RUNS } from "../../core/numbers.ts";
 import { html } from "../../core/page/html.ts";
 import type { Results, Row } from "../../core/results.ts";
+import type { OwnPrices } from "../../core/settings.ts";
 import { tableOf, withoutEmptyColumns } from "../../core/table.ts";
-import { CACHE_MODELS, DEFAULT_CACHE } from "../../gateway/cache/models.ts";
 import { linesOn } from "../../suites/gateway/row.ts";
-import { missesIn } from "../../suites/sentences.ts";
+import { missesIn, NO_PRICE } from "../../suites/sentences.ts";
 import { heaviest, unitOf } from "../user/scope.ts";
 import { conditionsOf, workOf } from "../user/verdict.ts";
 import { type Bar, bars, folded, legend, list, type Part, table } from "./elements.ts";
 
-/** One run costs too little to read, so a cost is that of this many. */
-const PRICED_RUNS = 1000;
-const EXAMPLE = "They are only an example. For your own, set LLM_PRICE_INPUT and LLM_PRICE_OUTPUT.";
-
-export function tokensPart(results: Results, prices: Prices | undefined): Part | undefined {
+export function tokensPart(results: Results, prices: OwnPrices | undefined): Part | undefined {
   const all = results.suite === "gateway" ? results.rows : heaviest(results.rows);
   const rows = all.filter(({ metrics }) => metrics.inputTokens != null);
   const [first] = rows;
   if (!first) return undefined;
   const unit = unitOf(results);
-  const costs = new Map(rows.map((row) => [row, costIn(row, prices)]));
   const figures = tableOf(rows, [
     { title: "Contestant", align: "left", cell: ({ loop }) => loop },
     metric("Model calls", "modelCalls", 1),
@@ -31,17 +26,19 @@ export function tokensPart(results: Results, prices: Prices | undefined): Part |
     metric("Output", "outputTokens"),
     {
       title: `Cost of ${counted(PRICED_RUNS, unit)}`,
-      cell: (row) => {
-        const cost = costs.get(row);
-        return cost ? figure(cost.amount * PRICED_RUNS, 2) : NO_FIGURE;
-      },
+      cell: (row) => costIn(row, results, prices),
     },
   ]);
-  const notes = [...new Set([...costs.values()].flatMap((cost) => cost?.basis ?? []))];
+  const isPriced = rows.some((row) => costIn(row, results, prices) !== NO_FIGURE);
+  const notes = isPriced
+    ? ["Each call is priced by its model, at your own prices or else at its list price."]
+    : results.owner === "user"
+      ? [NO_PRICE]
+      : [];
   const kinds = legend(["Input read from the cache", "Other input", "Output"]);
   return {
     id: "tokens",
-    title: notes.length > 0 ? "Tokens and cost" : "Tokens",
+    title: isPriced ? "Tokens and cost" : "Tokens",
     intro: `The tokens of ${unit === "session" ? "the" : "an average"} ${unit} ${workOf(results)}, ${conditionsOf(first, results)}.${results.provenance.source === "live" ? "" : " No provider was called, so they may differ from a bill."}`,
     content: html`<div class="card">${kinds}${bars([{ bars: rows.map(tokenBar) }])}${table("Tokens", withoutEmptyColumns({ ...figures, notes }))}</div>`,
   };
@@ -60,32 +57,18 @@ function tokenBar({ loop, metrics }: Row): Bar {
   };
 }
 
-/** The user's prices come before a stored cost, so that a before and an after are priced alike. */
-function costIn(
-  { metrics, params }: Row,
-  prices?: Prices,
-): { amount: number; basis: string } | undefined {
-  if (!prices && metrics.cost != null) {
-    const whose =
-      params.prices === "example"
-        ? `example prices for the ${params.cache} cache, which may not be your provider's`
-        : "the prices that were set for the run";
-    return { amount: metrics.cost, basis: `Costs are at ${whose}.` };
-  }
+/** Prices for all models come before a stored cost, so that a before and an after are priced alike. */
+function costIn({ metrics, params }: Row, { provenance }: Results, own?: OwnPrices): string {
   const usage = {
     input: metrics.inputTokens ?? null,
     output: metrics.outputTokens ?? null,
     cacheRead: metrics.cacheReadTokens ?? null,
     cacheWrite: metrics.cacheWriteTokens ?? null,
   };
-  const used = prices ?? CACHE_MODELS[DEFAULT_CACHE].prices;
-  const amount = costOf(usage, used);
-  if (amount === null) return undefined;
-  return { amount, basis: prices ? pricesText(used) : `${pricesText(used)} ${EXAMPLE}` };
-}
-
-function pricesText({ input, output, cacheRead = input, cacheWrite = input }: Prices): string {
-  return `Costs are at these prices for a million tokens: ${input} for input, ${cacheRead} for a read from the cache, ${cacheWrite} for a write to it, and ${output} for output.`;
+  const [cost, currency] = own?.forAll
+    ? [costOf(usage, own.forAll), own.currency]
+    : [params.prices === "example" ? null : metrics.cost, provenance.currency];
+  return moneyText(cost && cost * PRICED_RUNS, currency);
 }
 
 export function missesPart(results: Results): Part | undefined {

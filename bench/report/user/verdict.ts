@@ -1,7 +1,15 @@
 // What a user's run found, as plain text. The report and the page both open with it.
 
 import { differenceOf, type Pair, ratioOf, STEADY_ROUNDS } from "../../core/comparison.ts";
-import { counted, figure, listed, percent, timeText } from "../../core/numbers.ts";
+import {
+  counted,
+  figure,
+  listed,
+  moneyText,
+  PRICED_RUNS,
+  percent,
+  timeText,
+} from "../../core/numbers.ts";
 import type { Results, Row } from "../../core/results.ts";
 import { gatewayBound, isSaturated } from "../../core/rows.ts";
 import { differenceText, P95 } from "../../core/wording.ts";
@@ -116,6 +124,9 @@ function figuresOf({ metrics }: Row, results: Results): string[] {
       `A ${of} takes ${timeText(median)} at the median, and ${timeText(slow)} at p95.`,
     spent.length > 0 &&
       `${unit === "session" ? "The session took" : `An average ${unit} takes`} ${listed(spent)}.${cached}`,
+    metrics.cost != null &&
+      unit !== "session" &&
+      `${counted(PRICED_RUNS, unit)} cost ${moneyText(metrics.cost * PRICED_RUNS, results.provenance.currency)} in model calls.`,
     used.length > 0 && `It uses ${listed(used)}.`,
     metrics.failures &&
       `${figure(metrics.failures)} of ${counted(metrics.runs ?? 0, unit)} failed.`,

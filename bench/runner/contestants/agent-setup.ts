@@ -36,6 +36,8 @@ export interface AgentSetup {
   /** The repository of its workspace, which the copy of the project lacks. */
   readonly workspaceHistory?: string;
   readonly isRecorded?: boolean;
+  /** Whether each reply is searched for the model's answer, even where the recording does not say that it was there. */
+  readonly notesAnswers?: boolean;
   /** Whether this is its first trial, in which the seal also looks at its processes. */
   readonly isOnTrial?: boolean;
   /** The first trial sets this if another program, such as Docker, runs the agent for us. */

@@ -69,7 +69,7 @@ describe.each(COMMANDS)("%s", (_name, args) => {
     const eachTurn = 'fetch(process.env.OPENAI_BASE_URL + "/embeddings", { method: "POST" })';
     const { code, stdout, stderr } = await runCli(args, committed(project({ eachTurn })));
     expect(code).toBe(1);
-    expect(stdout + stderr).toContain("sent POST /v1/embeddings, which the gateway refused");
+    expect(stdout + stderr).toContain("sent POST /v1/embeddings, which is no model call");
   });
 });
 

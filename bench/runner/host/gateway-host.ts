@@ -1,5 +1,6 @@
 import { Failure } from "../../core/failure.ts";
 import { measureResources } from "../../core/resources.ts";
+import { ownPricesIn, readSettings } from "../../core/settings.ts";
 import { percentile, ratio } from "../../core/statistics.ts";
 import { Replay } from "../../gateway/backends/replay.ts";
 import { simulator } from "../../gateway/backends/simulator.ts";
@@ -11,6 +12,7 @@ import { Survey, type Surveyed } from "../../gateway/diagnosis/survey.ts";
 import { Ledger, runOf } from "../../gateway/ledger.ts";
 import { type Difference, firstPromptDifference } from "../../gateway/parity.ts";
 import type { PlayedTurns, Plays, TurnAccount, TurnStart } from "../../gateway/plays.ts";
+import { priceListOf } from "../../gateway/prices.ts";
 import { SIMULATED_MODEL } from "../../gateway/profiles.ts";
 import { Rehearsal } from "../../gateway/rehearsal.ts";
 import { Gateway } from "../../gateway/server.ts";
@@ -34,6 +36,7 @@ export interface GatewayWindow {
 export class GatewayHost {
   readonly gateway: Gateway;
   readonly #seals = new Map<number, AgentSeal>();
+  readonly #prices = priceListOf(ownPricesIn(readSettings()));
   #kept: Ledger[] = [];
   #closeWindow: (() => GatewayWindow) | undefined;
   readonly #backends = new Backends();
@@ -89,7 +92,11 @@ export class GatewayHost {
     const holdsRuns =
       spec.kind === "recorded" && !(this.#backends.playable(spec.path) instanceof Replay);
     const counts = holdsRuns ? "recorded" : spec.kind === "live" ? "provider" : "simulated";
-    const survey = new Survey({ counts, cache: "cache" in spec ? spec.cache : undefined });
+    const survey = new Survey({
+      counts,
+      prices: this.#prices,
+      cache: "cache" in spec ? spec.cache : undefined,
+    });
     await this.begin(spec, (model) => survey.around(model));
     this.#survey = survey;
   }
@@ -126,7 +133,7 @@ export class GatewayHost {
     around?: (model: Backend) => Backend,
     rehearsal?: Rehearsal,
   ): Promise<void> {
-    const ledger = new Ledger();
+    const ledger = new Ledger(this.#prices);
     const { backend: model, plays, outside } = await this.#backends.answering(spec, ledger);
     this.#plays = plays;
     const backend = around?.(model) ?? model;

@@ -106,7 +106,10 @@ async function playFirstTurn(agent: AgentSetup, options: SuiteOptions): Promise<
       `The model calls of ${path} come from a process that loop-bench did not start, such as a container. That process is not sealed, and its CPU and memory are not measured.`,
     );
   }
-  const difference = toolDifference(recording, surveyed?.tools ?? []);
+  const difference = toolDifference(
+    recording,
+    [...(surveyed?.askers.values() ?? [])].flatMap(({ tools }) => [...tools]),
+  );
   if (difference) notify(`The tools of ${path} differ from the recording's. ${difference}`);
 }
 

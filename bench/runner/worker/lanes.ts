@@ -30,8 +30,8 @@ export interface LoadPlan {
   /** The runs of a recording, which are then played in turn. */
   readonly recorded?: readonly RecordedRun[];
   readonly thinkMs?: number;
-  /** Whether this trial goes on from the one before, and nothing else has run on the process between. */
-  readonly continues?: boolean;
+  /** Whether the memory that the trial leaves behind is measured, which takes two collections. */
+  readonly weighs?: boolean;
 }
 
 export interface Sample {
@@ -51,6 +51,10 @@ export interface LoadResult extends Resources {
   readonly meanInFlight: number;
   /** How many runs were started, untimed ones too. */
   readonly started?: number;
+  /** The turns of all those runs. A run that is no conversation is one. */
+  readonly playedTurns?: number;
+  /** How much more memory the contestant held after the trial than before. */
+  readonly heldBytes?: number;
 }
 
 interface Start {
@@ -79,6 +83,7 @@ export async function driveLoad(
   let resources: Resources | undefined;
   let nextSerial = 0;
   let timedEnded = 0;
+  let playedTurns = 0;
 
   function newLane(): AbortController {
     const lane = new AbortController();
@@ -102,6 +107,7 @@ export async function driveLoad(
     const end = performance.now();
     spans.push({ start, end });
     const { pausedMs = 0, turnsMs, firstTextMs = clock.firstTextMs } = outcome;
+    playedTurns += turnsMs?.length ?? 1;
     return {
       id,
       number,
@@ -173,6 +179,7 @@ export async function driveLoad(
     untimedFailures,
     meanInFlight: meanInFlight(spans, window),
     started: spans.length,
+    playedTurns,
   };
 }
 

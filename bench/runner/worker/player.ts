@@ -97,10 +97,11 @@ export class Player {
     { turns, number: conversation }: Awaited<ReturnType<ScriptSource>>,
     { id, signal, thinkMs, restartClock }: Job,
   ): Promise<Played> {
-    const { file, isRecorded, otherPrompts = "none" } = this.#setup;
+    const { file, isRecorded, notesAnswers, otherPrompts = "none" } = this.#setup;
     const dialogue = new Dialogue(file, this.#variables, randomUUID);
     const transcript: string[] = [];
     const [turnsAt, turnsMs, firstTextMs]: [number[], number[], number[]] = [[], [], []];
+    let shownAnswers = 0;
     const failure = (what: string, why: string, wasLate?: boolean): Played => {
       const error = this.program.withLog(
         `${what} of conversation ${conversation + 1} failed: ${why}.`,
@@ -116,7 +117,7 @@ export class Player {
     const beganAt = performance.now();
     for (const [number, turn] of turns.entries()) {
       if (number > 0 && thinkMs) await think(thinkMs, signal);
-      if (signal?.aborted) return { stop: "aborted", transcript };
+      if (signal?.aborted) return { stop: "aborted", transcript, turnsMs };
       for (const said of saidIn(turn)) dialogue.add(said);
       await this.#parent.beginTurn({ play: id, conversation, number, otherPrompts });
       const { start, end, output, failed, wasLate } = await this.#send(visit, dialogue, turn);
@@ -129,11 +130,13 @@ export class Player {
       );
       this.#hasCalled ||= ended.calls > 0;
       const answer = ended.answer ?? turn.answer ?? "";
+      const shown = (notesAnswers || turn.shown) && isShown(answer, output.texts);
+      if (shown) shownAnswers++;
       const why =
         [failed, ended.failed, this.#whyUnanswered(ended)].filter(Boolean).join(", and ") ||
         (turn.shown &&
           !isRecorded &&
-          !isShown(answer, output.texts) &&
+          !shown &&
           "the model's answer did not reach the user, though it did when the turn was recorded");
       if (why) return failure(`turn ${number + 1}`, why, wasLate);
       firstTextMs.push((output.firstTextAt ?? end) - start);
@@ -141,7 +144,7 @@ export class Player {
       dialogue.add({ role: "assistant", content: answer });
     }
     const pausedMs = turnsMs.reduce((rest, ms) => rest - ms, performance.now() - beganAt);
-    return { stop: "answer", transcript, turnsAt, turnsMs, pausedMs, firstTextMs };
+    return { stop: "answer", transcript, turnsAt, turnsMs, pausedMs, firstTextMs, shownAnswers };
   }
 
   async #send(

@@ -33,7 +33,6 @@ export class Program {
   readonly #broken = Promise.withResolvers<never>();
   #isBroken = false;
   #bytesLeft = OUTPUT_MB.atStart * 1e6;
-  #cpuMsAtClose: number | undefined;
 
   constructor({ file, env, secrets, isHandedOver }: AgentSetup) {
     for (const secret of secrets) keepSecret(secret);
@@ -99,12 +98,14 @@ export class Program {
     return this.file.kind === "running" ? sentence : `${sentence} ${this.#log.ending}`;
   }
 
-  /**
-   * As `measureResources`, for the whole tree. With `continues`, CPU time counts from the end of the
-   * window before, so that work which an agent puts off is not lost between short windows.
-   */
-  measure(continues = false): () => Resources {
-    const before = (continues ? this.#cpuMsAtClose : undefined) ?? this.#tree.cpuMs();
+  /** It is NaN for a command, which keeps nothing from one turn to the next. */
+  async heldBytes(): Promise<number> {
+    return this.#isMeasured && this.file.kind === "service" ? this.#tree.heldBytes() : Number.NaN;
+  }
+
+  /** As `measureResources`, for the whole tree. */
+  measure(): () => Resources {
+    const before = this.#tree.cpuMs();
     let peakBytes = 0;
     const sample = (): void => {
       peakBytes = Math.max(peakBytes, this.#tree.rssBytes());
@@ -115,8 +116,7 @@ export class Program {
       const { windowMs, cpuMs: ownMs } = closeOwn();
       clearInterval(sampler);
       sample();
-      this.#cpuMsAtClose = this.#tree.cpuMs();
-      const cpuMs = this.#isMeasured ? this.#cpuMsAtClose - before : Number.NaN;
+      const cpuMs = this.#isMeasured ? this.#tree.cpuMs() - before : Number.NaN;
       return {
         windowMs,
         cpuMs,

@@ -91,11 +91,15 @@ const api = {
 
   async drive(plan: LoadPlan): Promise<LoadResult> {
     const { program } = player ?? {};
-    const measure = program ? () => program.measure(plan.continues) : await ownMeter(plan);
+    const measure = program ? () => program.measure() : await ownMeter(plan);
     const drive = (told: WindowListener): Promise<LoadResult> =>
       driveLoad(tracked, plan, told, measure);
+    const weigh = async (): Promise<number> =>
+      plan.weighs ? (program?.heldBytes() ?? survivingBytes()) : Number.NaN;
+    const before = await weigh();
     // A collection would slow the trial after a lone run, which has no ramp-up.
-    return player || plan.concurrency === 1 ? drive(listener) : withLiveHeap(drive);
+    const result = await (player || plan.concurrency === 1 ? drive(listener) : withLiveHeap(drive));
+    return { ...result, heldBytes: (await weigh()) - before };
   },
 
   stopAgent: async (): Promise<string | undefined> => player?.stop(),

@@ -31,7 +31,7 @@ const CLAIMS: readonly Claim[] = [
     says: "Automatic cache breakpoints use 1.82 times fewer tokens over 20 turns.",
     trial: cases.breakpoints,
     limit:
-      "The cache is cold and simulated, needs breakpoints, and has example prices. Breakpoints save nothing where the provider caches by itself.",
+      "The cache is cold and simulated, and needs breakpoints. Breakpoints save nothing where the provider caches by itself.",
   },
   {
     says: "A loop solves 25 of 30 faulty tasks, where a fixed script solves 6.",

@@ -62,7 +62,7 @@ export function tokensChart({ rows }: Results): Chart | undefined {
   return {
     title,
     subtitle: [
-      `Simulated caches at example prices. One scripted conversation of ${TURNS} turns, ${shown[0]?.params.concurrency} at once, from a cold cache.`,
+      `Simulated caches at the list prices of a typical model. One scripted conversation of ${TURNS} turns, ${shown[0]?.params.concurrency} at once, from a cold cache.`,
       "Each cache follows the rules of the provider or server that it is named for. Loops with the same figures share a bar.",
     ],
     alt: [`${title}, in uncached input tokens.`, ...figures].join(" "),

@@ -127,7 +127,7 @@ function rowOf(trips: readonly Trip[], options: SuiteOptions): Row {
     steps: mean(trips.map(({ result }) => result.modelCalls)),
     repeatedCalls: mean(wastes.map(({ repeatedCalls }) => repeatedCalls)),
     wastedTokens: wasted.length === trips.length ? mean(wasted) : null,
-    ...wireMetrics(options, trips),
+    ...wireMetrics(trips),
   };
   const { stopInstruction, descriptions, guard } = task;
   const faults = graded.flatMap(({ surprise, fault }) => (fault ? `${surprise}: ${fault}` : []));

@@ -2,7 +2,6 @@
 // gateway stays in the command's process, where a suite can watch and refuse its requests.
 
 import type { Loop } from "../../../shared/agent/loop.ts";
-import { costOf } from "../../../shared/agent/prices.ts";
 import type { Endpoint } from "../../../shared/model/endpoint.ts";
 import type { Outcome } from "../../../shared/workloads/workload.ts";
 import { Failure } from "../../core/failure.ts";
@@ -18,7 +17,7 @@ import type { BackendSpec } from "../../runner/host/backends.ts";
 import { GatewayHost } from "../../runner/host/gateway-host.ts";
 import { guessedCallMs, type ModelSource } from "../../runner/model-source.ts";
 import type { SuiteOptions } from "../../runner/options.ts";
-import { assignmentOf, cacheOf, notifyPlanned } from "../../runner/options.ts";
+import { assignmentOf, notifyPlanned } from "../../runner/options.ts";
 import { parityPairs } from "../../runner/parity.ts";
 import type { Assignment } from "../../runner/processes.ts";
 import { type Worker, workerDriver } from "../../runner/processes.ts";
@@ -171,13 +170,7 @@ export function errorsIn(played: readonly AnyPlay[], unit: string): string | und
 }
 
 /** What the gateway counted, as means per play. A play with no model has no `wire`. */
-export function wireMetrics(options: SuiteOptions, plays: readonly Partial<AnyPlay>[]): Metrics {
-  const { source } = options;
-  const prices = source.live ? source.live.cap.prices : cacheOf(options).prices;
-  const wires = plays.flatMap(({ wire }) => wire ?? []);
-  const priced = wires.map((wire) => ({
-    ...wire,
-    cost: prices ? costOf(wire.usage, prices) : null,
-  }));
-  return only(metricsOf(sumTotals(priced), plays.length), [...USAGE_METRICS, "cost"]);
+export function wireMetrics(plays: readonly Partial<AnyPlay>[]): Metrics {
+  const totals = sumTotals(plays.flatMap(({ wire }) => wire ?? []));
+  return only(metricsOf(totals, plays.length), USAGE_METRICS);
 }

@@ -2,10 +2,10 @@
 
 import { LOOP, metric } from "../../core/columns.ts";
 import { bulletList, markdownCode, markdownText } from "../../core/markdown.ts";
-import { counted, figure } from "../../core/numbers.ts";
+import { counted, figure, moneyText } from "../../core/numbers.ts";
 import type { Results, Row } from "../../core/results.ts";
 import { type Table, tableOf, withoutEmptyColumns } from "../../core/table.ts";
-import { missesIn } from "../sentences.ts";
+import { missesIn, NO_PRICE } from "../sentences.ts";
 import type { Suite } from "../suite.ts";
 import { linesOn } from "./row.ts";
 
@@ -15,17 +15,15 @@ interface Finding {
   readonly examples: readonly string[];
 }
 
-const COST_DECIMALS = 6;
-
 export const gatewaySuite: Suite = {
   name: "gateway",
   question: "What does your own agent spend, and which of its cache misses could be avoided?",
   command: "loop-bench gateway --out DIR",
   summary: (results) => [
-    totalsTable(results.rows),
+    totalsTable(results),
     ...results.rows.flatMap((row) => [
       ...remarks(row, results),
-      ...findings(row).flatMap(({ headline, examples }) => [
+      ...findings(row, results).flatMap(({ headline, examples }) => [
         `\n${headline}`,
         ...examples.map((example) => `  ${example}`),
       ]),
@@ -35,13 +33,15 @@ export const gatewaySuite: Suite = {
     setting:
       "An agent that used `loop-bench gateway` as its base URL. " +
       markdownText(results.rows.flatMap((row) => remarks(row, results)).join(" ")),
-    findings: results.rows.flatMap(findings).map(({ headline }) => markdownText(headline)),
-    table: totalsTable(results.rows),
+    findings: results.rows
+      .flatMap((row) => findings(row, results))
+      .map(({ headline }) => markdownText(headline)),
+    table: totalsTable(results),
     details: [
       {
         title: "Examples",
         blocks: results.rows
-          .flatMap(findings)
+          .flatMap((row) => findings(row, results))
           .flatMap(({ title, examples }) =>
             examples.length > 0
               ? [`${markdownText(title)}:`, bulletList(examples.map(markdownCode))]
@@ -53,7 +53,7 @@ export const gatewaySuite: Suite = {
   }),
 };
 
-function totalsTable(rows: readonly Row[]): Table {
+function totalsTable({ rows, provenance }: Results): Table {
   const table = tableOf(rows, [
     { ...LOOP, title: "Agent" },
     { title: "Calls", cell: ({ metrics }) => mean(metrics.modelCalls) },
@@ -63,7 +63,7 @@ function totalsTable(rows: readonly Row[]): Table {
     metric("Hit rate", "cacheHitRate"),
     metric("Model call p50 ms", "callP50Ms"),
     metric("Model call p95 ms", "callP95Ms"),
-    metric("Cost", "cost", COST_DECIMALS),
+    { title: "Cost", cell: ({ metrics }) => moneyText(metrics.cost, provenance.currency) },
   ]);
   return withoutEmptyColumns(table);
 }
@@ -79,7 +79,7 @@ function remarks({ params, metrics }: Row, { provenance }: Results): string[] {
     metrics.unmatchedCalls &&
       `${counted(metrics.unmatchedCalls * (runs ?? 1), "call")} had no place in the recording, and got the simulator's answer.`,
     params.prices === "example" && "Costs are at that cache's example prices.",
-    params.prices === "unknown" && "For costs, set LLM_PRICE_INPUT and LLM_PRICE_OUTPUT.",
+    metrics.cost == null && metrics.inputTokens != null && NO_PRICE,
     runs !== 1 && `Calls, tokens, costs and misses are means over ${counted(runs ?? 0, "run")}.`,
     "Latency is that of one model call, and not of a turn: a user also waits for the agent's other calls and its tools.",
     unreadCalls &&
@@ -93,7 +93,7 @@ function remarks({ params, metrics }: Row, { provenance }: Results): string[] {
   ].filter((remark) => typeof remark === "string");
 }
 
-function findings(row: Row): Finding[] {
+function findings(row: Row, { provenance }: Results): Finding[] {
   const { runs, failedCalls, unreconciledCalls, otherCalls, otherTokens } = row.metrics;
   const about = (
     topic: string,
@@ -121,14 +121,14 @@ function findings(row: Row): Finding[] {
       whole(otherCalls),
       `to other paths${tokens} had no part in the table`,
     ),
-    ...missFindings(row),
+    ...missFindings(row, provenance.currency),
   ];
 }
 
-function missFindings(row: Row): Finding[] {
+function missFindings(row: Row, currency: string | undefined): Finding[] {
   return missesIn(row).map(({ cause, title, remedy, misses, lostTokens }) => {
     const cost = row.metrics[`${cause}LostCost`];
-    const money = cost == null ? "" : ` and ${figure(cost, COST_DECIMALS)} in cost`;
+    const money = cost == null ? "" : ` and ${moneyText(cost, currency)}`;
     return {
       title,
       headline: `${title}: ${mean(misses)} ${misses === 1 ? "miss" : "misses"}, with about ${counted(lostTokens, "token")}${money} lost. ${remedy}`,

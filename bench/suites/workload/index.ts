@@ -52,11 +52,11 @@ function run(given: SuiteOptions): Promise<Measured> {
 /** The debate's figures, under names that fit any work, and those of a conversation's turns. */
 export function figuresOf(timings: readonly Timing[]): Figures {
   return summarise(timings, ({ debatesPerSec = null, ...rest }, of): Metrics => {
-    return { ...rest, runsPerSec: debatesPerSec, ...turnMetrics(of) };
+    return { ...rest, runsPerSec: debatesPerSec, ...turnMetrics(of, rest) };
   });
 }
 
-function turnMetrics(timings: readonly Timing[]): Metrics {
+function turnMetrics(timings: readonly Timing[], usual: Metrics): Metrics {
   const totals = totalsOf(timings);
   const outcomes = timings.flatMap(({ samples }) => samples.map(({ outcome }) => outcome));
   const allMs = outcomes.flatMap(({ turnsMs = [] }) => turnsMs);
@@ -73,12 +73,22 @@ function turnMetrics(timings: readonly Timing[]): Metrics {
   }
   const own = Object.entries(parts).filter(([name]) => !/^turnMs:(model|host):/.test(name));
   const ownMs = own.length > 0 ? sum(own.map(([, ms]) => ms)) * allMs.length : null;
+  const turns = allMs.length || outcomes.length;
+  const perTurn = (perCall: number | null | undefined): number | null =>
+    ratio(perCall && perCall * totals.calls, turns);
   return {
     ...only(metricsOf(totals, outcomes.length), ["unmatchedCalls", "modelMsPerCall"]),
     turnP50Ms: percentile(answeredMs, 50),
     turnP95Ms: percentile(answeredMs, 95),
     turns: allMs.length > 0 ? answeredMs.length : null,
     ownMsPerCall: ratio(ownMs, totals.calls),
+    ownMsPerTurn: ratio(ownMs, turns),
+    cpuMsPerTurn: perTurn(usual.cpuMsPerCall),
+    allocatedBytesPerTurn: perTurn(usual.allocatedBytesPerCall),
+    heldKbPerTurn: ratio(
+      sum(timings.map(({ heldBytes = Number.NaN }) => heldBytes / 1000)),
+      sum(timings.map(({ playedTurns = 0 }) => playedTurns)),
+    ),
     ...parts,
   };
 }

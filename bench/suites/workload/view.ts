@@ -1,7 +1,7 @@
 import { FAILED, MEMORY, metric } from "../../core/columns.ts";
 import { pairsOf } from "../../core/comparison.ts";
 import { markdownCode, markdownText } from "../../core/markdown.ts";
-import { figure } from "../../core/numbers.ts";
+import { figure, moneyText, PRICED_RUNS } from "../../core/numbers.ts";
 import type { Results, Row } from "../../core/results.ts";
 import { gatewayBound } from "../../core/rows.ts";
 import type { Block, Detail, Section } from "../../core/section.ts";
@@ -150,6 +150,11 @@ function turnTable(results: Results): Table {
       (hasFewTurns(row) ? FEW_SAMPLES : "") +
       (gatewayBound(row) ? GATEWAY_BOUND : ""),
   };
+  const cost: Column<Row> = {
+    title: `Cost of ${figure(PRICED_RUNS)}`,
+    cell: ({ metrics }) =>
+      moneyText(metrics.cost && metrics.cost * PRICED_RUNS, results.provenance.currency),
+  };
   const isRunning = (loop: string): boolean | undefined =>
     results.agents?.some(({ name, kind }) => name === loop && kind === "running");
   const unmatched = rows.some(({ metrics }) => metrics.unmatchedCalls);
@@ -162,6 +167,7 @@ function turnTable(results: Results): Table {
     metric("Tokens in", "inputTokens"),
     metric("out", "outputTokens"),
     metric("cached", "cacheHitRate", 0),
+    ...(rows.some(({ metrics }) => metrics.cost != null) ? [cost] : []),
     ...(unmatched ? [metric("Unmatched", "unmatchedCalls")] : []),
     FAILED,
   ]);

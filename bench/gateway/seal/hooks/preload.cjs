@@ -1,8 +1,10 @@
 // Runs first in each Node process of an agent. A connection to an outside host goes to the seal in
-// its place, whichever client makes it, and a child process is sealed too.
+// its place, whichever client makes it, and a child process is sealed too. It also tells how much memory
+// the process holds, which its resident size hides until a collection.
 const children = require("node:child_process");
 const { writeSync } = require("node:fs");
-const { isIP, Socket } = require("node:net");
+const { createServer, isIP, Socket } = require("node:net");
+const { isMainThread } = require("node:worker_threads");
 
 /** @typedef {Record<string, string | undefined>} Environment */
 
@@ -11,6 +13,7 @@ if (text) {
   /** @type {import("../variables.ts").HookSettings} */
   const settings = JSON.parse(text);
   sealSockets(settings);
+  if (process.platform === "linux" && isMainThread) offerHeap();
   sealChildren((env) => {
     const sealed = { ...env, ...settings.variables, LOOP_BENCH_SEAL: text };
     for (const [name, prefix] of Object.entries(settings.prefixes)) {
@@ -78,4 +81,19 @@ function sealChildren(sealed) {
       start(...args.map((one) => (one?.env ? { ...one, env: sealed(one.env) } : one)));
     Reflect.set(children, name, startSealed);
   }
+}
+
+/** core/process-tree.ts asks here. @returns {void} */
+function offerHeap() {
+  createServer((socket) => {
+    require("node:v8").setFlagsFromString("--expose-gc");
+    const collect = require("node:vm").runInNewContext("gc");
+    collect();
+    collect(); // The first only starts to free the buffers.
+    const { heapUsed, external } = process.memoryUsage();
+    socket.on("error", () => {}).end(String(heapUsed + external));
+  })
+    .on("error", () => {})
+    .listen({ path: `\0loop-bench-heap-${process.pid}`, exclusive: true })
+    .unref();
 }

@@ -6,6 +6,8 @@ import type { Row } from "../../../core/results.ts";
 import { total } from "../../../core/rows.ts";
 import { hitRate, ratio } from "../../../core/statistics.ts";
 import { notify } from "../../../core/terminal.ts";
+import { CACHE_MODELS, type CacheModel } from "../../../gateway/cache/models.ts";
+import { listedPrices } from "../../../gateway/prices.ts";
 import { metricsOf, type Totals, USAGE_METRICS } from "../../../gateway/totals.ts";
 import type { LoopName } from "../../../registry.ts";
 import type { Participant } from "../../../runner/experiment.ts";
@@ -58,7 +60,7 @@ export function measureCaches(
           await worker.play(together.map((id, number): BurstJob => ({ ...shared, id, number }))),
         );
       }
-      const { prices } = cacheOf({ ...options, cache });
+      const prices = weightsOf(cacheOf({ ...options, cache }));
       const best = await gateway.api.bestReadTokens(ids);
       const rows = starts.map(async (start, at): Promise<Row> => {
         const wire = await gateway.api.totals(ids[at] as string[]);
@@ -148,4 +150,18 @@ function cacheMetrics(
 function titleOf({ workload, mistake, cache, breakpoints, concurrency }: CacheConditions): string {
   const traffic = mistake ? `${workload} with ${mistake}` : workload;
   return `${traffic}, ${cache}${breakpoints ? " with breakpoints" : ""}, ${concurrency} at once`;
+}
+
+/** Each kind of token, as a multiple of the input price. On one's own server, a hit saves only time. */
+function weightsOf({ typicalModel }: CacheModel): Required<Prices> {
+  const prices = listedPrices(typicalModel ?? CACHE_MODELS.openai.typicalModel) as Prices;
+  const { input, output } = prices;
+  const { cacheRead = input, cacheWrite = input } = typicalModel ? prices : {};
+  const weight = (price: number): number => Number((price / input).toFixed(4));
+  return {
+    input: 1,
+    output: weight(output),
+    cacheRead: weight(cacheRead),
+    cacheWrite: weight(cacheWrite),
+  };
 }

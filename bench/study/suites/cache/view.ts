@@ -60,7 +60,7 @@ export function cacheSection(results: Results): Section {
       { title: "The check against llama.cpp", blocks: checkBlocks(checks) },
     ],
     limits: [
-      "The caches are models of providers' rules, and the prices are examples.",
+      "The caches are models of providers' rules, and tokens are weighted by the list prices of one model that has each cache.",
       priceSentence(rows),
       ...(rows.some(({ loop }) => UNMARKED.includes(loop)) ? [OTHER_CLIENT] : []),
       "In a cold burst, the same prompts can get different hit rates by timing alone: a request that leaves late finds an early one answered.",

@@ -120,7 +120,7 @@ function rowOf(played: Played<Task, Watched, Seen>, options: SuiteOptions): Row 
   const metrics = {
     runs: 1,
     failures: Number(!finished),
-    ...wireMetrics(options, [played]),
+    ...wireMetrics([played]),
     overflows,
     firstOverflowCall,
     compactions,

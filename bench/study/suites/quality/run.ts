@@ -102,7 +102,7 @@ export function rowsOf(played: readonly Play[], options: SuiteOptions): Row[] {
     const playsOf = (condition: Condition | undefined, loop: string): Play[] =>
       played.filter((one) => one.task.condition === condition && one.loop === loop);
     const metricsOf = (condition: Condition | undefined, loop: string): Metrics =>
-      measured(measure, playsOf(condition, loop), options);
+      measured(measure, playsOf(condition, loop));
     const conditions = planned.filter(({ measures }) => measures.includes(measure));
     return conditions.flatMap((condition) =>
       loops.flatMap((loop) => {
@@ -121,7 +121,7 @@ export function rowsOf(played: readonly Play[], options: SuiteOptions): Row[] {
   });
 }
 
-function measured(measure: Measure, plays: readonly Play[], options: SuiteOptions): Metrics {
+function measured(measure: Measure, plays: readonly Play[]): Metrics {
   // What the provider or the cap cut short is a failure of the run, and no fault of the model.
   const observations = plays.flatMap((play) =>
     (play.result.observed[measure] ?? []).filter((seen) => seen !== null || !failed(play)),
@@ -135,7 +135,7 @@ function measured(measure: Measure, plays: readonly Play[], options: SuiteOption
     rate: rate?.value ?? null,
     rateLow: rate?.interval?.[0] ?? null,
     rateHigh: rate?.interval?.[1] ?? null,
-    ...wireMetrics(options, plays),
+    ...wireMetrics(plays),
   };
 }
 

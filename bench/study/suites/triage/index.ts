@@ -107,7 +107,7 @@ function rowOf(plays: readonly Play[], options: SuiteOptions): Row {
     ...Object.fromEntries(counts),
     failures: plays.filter(failed).length,
     toolCalls: mean(plays.map(({ result }) => result.toolCalls)),
-    ...wireMetrics(options, plays),
+    ...wireMetrics(plays),
   };
   const miss = plays.find((_, i) => grades[i] === "failed" || grades[i] === "wrong");
   const params = { set: task.set, class: task.class, stream: options.stream };

@@ -5,7 +5,7 @@ import { configDefaults, defineConfig } from "vitest/config";
 const SLOW = [
   // They need other programs: the peers, SDKs, llama.cpp, k6, Chromium or PostgreSQL.
   "{loops/peers,testing/clients,examples/agents,bench/local}/**/*.test.ts",
-  "**/{peers,llama,k6,html,page,recording-page}.test.ts",
+  "**/{peers,llama,k6,workflow,html,page,recording-page}.test.ts",
   "bench/cli/{resume,lost-state}.test.ts",
   // They run whole suites, the gate or the manual, each in many processes.
   "bench/{,study/}suites/**/{suite,coding,context,live,overhead,quality,shopping,soak}.test.ts",

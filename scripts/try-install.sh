@@ -23,10 +23,19 @@ refuses() {
 # A clone has no untracked file that could stand in for a missing one.
 git clone -q "$checkout" "$work/clone"
 
-echo "From git, in a CommonJS project"
-mkdir "$work/from-git" && cd "$work/from-git"
+echo "From git on npm 12, in a CommonJS project, by the step of the workflow that init writes"
+mkdir "$work/loop-bench" && cd "$work/loop-bench"
 npm init -y >/dev/null
-npm install "git+file://$work/clone"
+npm install --prefix "$work/npm-12" npm@12
+node "$checkout/scripts/loop-bench.js" init >/dev/null
+node "$checkout/scripts/with-node.js" testing/workflow.ts \
+  "$PWD/.github/workflows/loop-bench.yml" "Install loop-bench" >install.sh
+echo 'execFileSync("bash", ["-e", "install.sh"], { stdio: "inherit" })' |
+  sed '1i import { execFileSync } from "node:child_process";' >install.mjs
+# npm 12 needs a newer Node than a machine may have, and the launcher puts one on the PATH.
+PATH="$work/npm-12/node_modules/.bin:$PATH" RUNNER_TEMP=$work GITHUB_PATH=path.txt \
+  PACKAGE="git+file://$work/clone" node "$checkout/scripts/with-node.js" "$PWD/install.mjs"
+test -x "$(cat path.txt)/loop-bench"
 cp node_modules/agent-loop-bench/examples/my-loop.ts .
 npx --no loop-bench run --quick --no-warm-up --profile instant --concurrency 2 --rounds 1 \
   --loops handwritten,./my-loop.ts

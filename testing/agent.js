@@ -17,6 +17,8 @@ const tools = [
   .slice(quirks.lacksTool ? 1 : 0)
   .map((name) => ({ type: "function", function: { name, description: "Finds an order." } }));
 let turns = 0;
+/** @type {Promise<unknown> | undefined} */
+let lock;
 
 /** @type {(line: unknown) => void} */
 const note = (line) => appendFileSync(quirks.notes, `${JSON.stringify(line)}\n`);
@@ -33,17 +35,21 @@ async function answer(messages) {
     const stamp = quirks.stamps ? `It is ${process.hrtime.bigint()}.\n` : "";
     const system = {
       role: "system",
-      content: stamp + "Help with orders, and be brief.\n".repeat(200),
+      content: stamp + "Help with orders, and be brief.\n".repeat(quirks.rules ?? 200),
     };
     const response = await fetch(`${process.env.OPENAI_BASE_URL}/chat/completions`, {
       method: "POST",
-      body: JSON.stringify({ model: "gpt-4o", tools, messages: [system, ...messages] }),
+      body: JSON.stringify({
+        model: quirks.model ?? "gpt-4o",
+        tools,
+        messages: [system, ...messages],
+      }),
     });
     const { message } = /** @type {any} */ (await response.json()).choices[0];
     messages.push(message);
     if (!message.tool_calls?.length) return message.content;
     for (const { id } of message.tool_calls)
-      messages.push({ role: "tool", tool_call_id: id, content: "Found." });
+      messages.push({ role: "tool", tool_call_id: id, content: quirks.result ?? "Found." });
   }
 }
 
@@ -82,11 +88,15 @@ else {
     if (trouble === "refuses") return void response.writeHead(422).end("No such field.");
     while (trouble === "floods")
       await new Promise((done) => process.stdout.write("Again.\n".repeat(1e5), done));
-    const messages = threads.get(thread) ?? [];
+    const [before, own] = [lock, Promise.withResolvers()];
+    lock = own.promise;
+    if (quirks.locks) await before;
+    const messages = (!quirks.forgets && threads.get(thread)) || [];
     threads.set(thread, messages);
     messages.push({ role: "user", content: message });
     response.write('event: start\ndata: {"role":"assistant"}\n\n');
-    response.write(`data: ${JSON.stringify({ text: await answer(messages) })}\n\n`);
+    const text = await answer(messages).finally(() => own.resolve(undefined));
+    if (!quirks.isSilent) response.write(`data: ${JSON.stringify({ text })}\n\n`);
     if (quirks.lingersMs) await sleep(quirks.lingersMs);
     response.end();
   }).listen(Number(process.env.PORT), "127.0.0.1", () => console.log("Listening."));

@@ -27,12 +27,12 @@ test("the workflow stands at the repository's root, and runs the gate in the age
   execFileSync("git", ["init"], { cwd: root, stdio: "ignore" });
   for (const name of ["app.py", "requirements.txt"]) writeFileSync(join(cwd, name), "");
   await runCli(["init", "--recording", "my chats.jsonl"], { cwd });
-  const { start, install } = JSON.parse(readFileSync(join(cwd, "agent.json"), "utf8"));
+  const { start } = JSON.parse(readFileSync(join(cwd, "agent.json"), "utf8"));
   expect(start).toBe(".venv/bin/python app.py");
   const workflow = readFileSync(join(root, ".github/workflows/loop-bench.yml"), "utf8");
   for (const part of [
     'working-directory: "services/help"',
-    `- run: ${install}`,
+    "setup-python",
     `check --against "$BASE" --loops ./agent.json --recording 'my chats.jsonl'`,
     "GITHUB_STEP_SUMMARY",
   ]) {

@@ -21,7 +21,8 @@ export function workflowFor(
         env:
           PACKAGE: \${{ vars.LOOP_BENCH_PACKAGE }}
         run: |
-          npm install --prefix "$RUNNER_TEMP/loop-bench" "\${PACKAGE:?Set the repository variable LOOP_BENCH_PACKAGE to a git URL or a tarball}"
+          npm install --prefix "$RUNNER_TEMP/loop-bench" --allow-git=root --allow-remote=root \\
+            "\${PACKAGE:?Set the repository variable LOOP_BENCH_PACKAGE to a git URL or a tarball}"
           echo "$RUNNER_TEMP/loop-bench/node_modules/.bin" >> "$GITHUB_PATH"`,
   ];
   return `name: loop-bench
@@ -36,10 +37,7 @@ jobs:
   gate:
     runs-on: ubuntu-latest
     timeout-minutes: 30
-    env: # npm 12 refuses a git URL or a tarball's URL without these.
-      npm_config_allow_git: root
-      npm_config_allow_remote: root
-    defaults:
+${hasLoopBench ? "    env:\n      npm_config_allow_git: all # As on npm 11. npm 12 would refuse a git URL.\n" : ""}    defaults:
       run:
         working-directory: ${JSON.stringify(folder)}
     steps:

@@ -19,8 +19,8 @@ const CHECK = [
   "./agent.json",
   "--recording",
   "traffic.jsonl",
-  "--rounds",
-  "2",
+  "--tolerance",
+  "turnP95Ms=off,firstTextP95Ms=off,cpuMsPerTurn=off,ownMsPerTurn=off,heldKbPerTurn=off",
 ];
 const COMMANDS = [
   ["run", runOf("./agent.json")],
@@ -121,7 +121,7 @@ test.each(["the command", "its whole group"])(
       env: { TMPDIR },
       on: (command) => ["setsid", ...command],
     });
-    await expect.poll(() => made.notes().length, { timeout: 60_000 }).toBe(1);
+    await expect.poll(() => made.notes().length, { timeout: 60_000 }).toBe(2);
     expect(holding(TMPDIR, "dummy-key")).toHaveLength(3);
     expect(holding(TMPDIR, "0123456789[+]?abcdef")).toEqual([]);
     process.kill(whom === "the command" ? cli.child.pid : -cli.child.pid, "SIGKILL");

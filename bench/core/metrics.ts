@@ -89,6 +89,7 @@ const TIMED_METRICS = {
   generatorLateP95Ms: timing("ms", 1),
   turns: count("items", 0, "neither"),
   uncachedInputTokens: count("tokens"),
+  closingCalls: count("calls", 2, "neither"),
   unmatchedCalls: count("calls", 2),
   cacheReportShare: count("share", 0, "higher"),
 };

@@ -42,6 +42,7 @@ export interface Statement
     | "cacheReports"
     | "callsWithoutUsage"
     | "unmatchedCalls"
+    | "closingCalls"
     | "unreadCalls"
     | "servedMs"
   > {
@@ -108,6 +109,7 @@ export class Account {
     unreconciledCalls: 0,
     unreadCalls: 0,
     unmatchedCalls: 0,
+    closingCalls: 0,
     answers: 0,
     servedMs: 0,
   };
@@ -124,6 +126,7 @@ export class Account {
     const counts = this.#counts;
     counts.calls++;
     if (outcome.unmatched) counts.unmatchedCalls++;
+    if (outcome.closes) counts.closingCalls++;
     if (mismatch) {
       counts.unreconciledCalls++;
       list(this.#unreconciled, remarkOn(outcome, mismatch));
@@ -147,6 +150,7 @@ export class Account {
 
   /** Adds the tokens of a model call. What a failed one reports was spent too. */
   spent(served: Served, prices: CallPrices | undefined): void {
+    if (served.closes) return;
     const cost = costOfCall(served, prices);
     this.#spent = addTotals(this.#spent, { ...totalsOfCall(served.usage), cost });
   }
@@ -179,7 +183,7 @@ export class Account {
     const { usage, cacheReports, cost } = this.#spent;
     const calls = this.#counts.calls - this.#counts.otherCalls;
     const { cacheHitRate = null, cacheReportShare = null } = metricsOf(
-      { ...this.#spent, calls },
+      { ...this.#spent, calls, closingCalls: this.#counts.closingCalls },
       1,
     );
     const ms = (p: number, histogram = this.#latencyUs): number | null =>

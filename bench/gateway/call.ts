@@ -32,6 +32,8 @@ export class Call implements Arrival {
   run = "";
   /** Where it stands in the recording that is played. */
   place: Place | undefined;
+  /** Whether a loop sent it, which plays the recording's own prompts. */
+  isLoops = false;
   /** The part of the agent that sent it, where conversations are played. */
   role: string | undefined;
   /** Its number among the plays of its conversation. */
@@ -111,6 +113,8 @@ export interface Served extends Reported {
   readonly rehearsed?: boolean;
   /** A recording of conversations was played, and the call had no place in it. */
   readonly unmatched?: boolean;
+  /** The recording ends with a tool's result here, and the reply is ours. */
+  readonly closes?: boolean;
   /** The reply is the recorded answer of a turn, and went out whole. */
   readonly endsTurn?: boolean;
   /** The tools that the reply asked for. */

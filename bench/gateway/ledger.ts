@@ -3,7 +3,7 @@ import type { Span } from "../core/load.ts";
 import { sum } from "../core/statistics.ts";
 import { costOfCall, type PriceList } from "./prices.ts";
 import { type Prompt, type Signature, samePrompt } from "./prompt.ts";
-import { sumTotals, type Totals, totalsOfCall } from "./totals.ts";
+import { NO_TOTALS, sumTotals, type Totals, totalsOfCall } from "./totals.ts";
 
 /** An entry is one request, as the gateway saw it. */
 export interface Entry {
@@ -16,6 +16,7 @@ export interface Entry {
   model?: string;
   longWriteTokens?: number;
   unmatched?: boolean;
+  closes?: boolean;
   plannedMs?: number;
   /** From the arrival of the request to the end of its reply. */
   served?: Span;
@@ -106,6 +107,7 @@ export class Ledger {
 
 function totalsOfEntry(entry: Entry, prices: PriceList | undefined): Totals {
   const { usage, answered, unmatched, model = "" } = entry;
+  if (entry.closes) return { ...NO_TOTALS, calls: 1, closingCalls: 1 };
   return {
     ...totalsOfCall(usage),
     cost: prices ? costOfCall(entry, prices(model, usage.input)) : null,

@@ -15,7 +15,7 @@ const EVENT_LINE = /^(data|event):/m;
 export function pairReader(): PairReader {
   const protocols = createProtocols();
   const [chat] = protocols;
-  return (pair, skip) => {
+  return (pair, skip, onMismatch) => {
     const sent = bodyOf(pair.request);
     const json = typeof sent === "string" ? parseJson(sent) : sent;
     const body = bodyOf(pair.response) ?? null;
@@ -37,7 +37,8 @@ export function pairReader(): PairReader {
       EVENT_LINE.test(text),
     );
     meter.feed(text, 0);
-    const { reply } = meter.end();
+    const { reply, mismatch } = meter.end();
+    if (mismatch) onMismatch?.();
     if (typeof reply === "string") throw new Unusable(reply);
     if (!Array.isArray(request.messages)) throw new Unusable("a request with no messages");
     const pace = typeof ms === "number" && ms >= 0 ? { totalMs: Math.round(ms) } : undefined;

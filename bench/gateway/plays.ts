@@ -131,6 +131,7 @@ export class Plays {
     const turns = named ? this.#replay.turnsOf(named.conversation).slice(named.number) : [];
     let seat: Seat | undefined;
     if (named && turns[0]) {
+      call.isLoops = true;
       call.place ??= this.#replay.findOwn(
         call,
         turns.flatMap(({ places }) => places).filter(({ part }) => part === named.part),

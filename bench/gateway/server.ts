@@ -244,6 +244,7 @@ export class Gateway {
     entry.usage = served.usage;
     entry.model = (cue?.read ?? call).request.model;
     entry.longWriteTokens = served.longWriteTokens;
+    entry.closes = served.closes;
     entry.unmatched = served.unmatched;
     entry.plannedMs = served.plannedMs;
     entry.served = { start: call.receivedAt, end: performance.now() };

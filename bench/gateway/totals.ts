@@ -20,6 +20,8 @@ export interface Totals {
   readonly callsWithoutUsage: number;
   /** The calls that had no place in the recording. */
   readonly unmatchedCalls: number;
+  /** The calls that got a closing reply. They were never made when it was recorded, so they have no tokens here. */
+  readonly closingCalls: number;
   readonly usage: Usage;
   /** It is NaN if a call had no price. */
   readonly cost: number | null;
@@ -40,6 +42,7 @@ export const NO_TOTALS: Totals = {
   calls: 0,
   callsWithoutUsage: 0,
   unmatchedCalls: 0,
+  closingCalls: 0,
   usage: NO_USAGE,
   cost: null,
   cacheReports: { calls: 0, input: 0, cacheRead: 0 },
@@ -76,6 +79,7 @@ export function addTotals(a: Totals, b: Totals, share = 1): Totals {
     calls: plus(({ calls }) => calls),
     callsWithoutUsage: plus(({ callsWithoutUsage }) => callsWithoutUsage),
     unmatchedCalls: plus(({ unmatchedCalls }) => unmatchedCalls),
+    closingCalls: plus(({ closingCalls }) => closingCalls),
     usage: addUsage(a.usage, {
       input: part(b.usage.input),
       output: part(b.usage.output),
@@ -106,7 +110,7 @@ export function sumTotals(all: readonly Totals[]): Totals {
  * What was not reported is null, and so are the tokens and the cost when any answered call lacks them.
  */
 export function metricsOf(totals: Totals, runs: number): Metrics {
-  const { calls, callsWithoutUsage, unreadCalls, cacheReports } = totals;
+  const { calls, closingCalls, callsWithoutUsage, unreadCalls, cacheReports } = totals;
   const { usage, cost } = callsWithoutUsage > 0 ? NO_TOTALS : totals;
   const isPriced = Number.isFinite(totals.cost);
   // A miss shows only in cached counts, and a budget must not take "none seen" for "none".
@@ -122,7 +126,8 @@ export function metricsOf(totals: Totals, runs: number): Metrics {
     ];
   };
   const metrics: Metrics = {
-    modelCalls: ratio(calls, runs),
+    modelCalls: ratio(calls - closingCalls, runs),
+    closingCalls: ratio(closingCalls, runs),
     unmatchedCalls: ratio(totals.unmatchedCalls, runs),
     callsWithoutUsage,
     unreadCalls,
@@ -131,7 +136,7 @@ export function metricsOf(totals: Totals, runs: number): Metrics {
     cacheReadTokens: ratio(usage.cacheRead, runs),
     cacheWriteTokens: ratio(usage.cacheWrite, runs),
     cacheHitRate: ratio(cacheReports.cacheRead, cacheReports.input),
-    cacheReportShare: ratio(cacheReports.calls, calls),
+    cacheReportShare: ratio(cacheReports.calls, calls - closingCalls),
     cost: isPriced ? ratio(cost, runs) : null,
     modelMsPerCall: ratio(totals.servedMs, calls),
   };

@@ -42,6 +42,7 @@ const LedgerSchema = z.object({
   unreconciledCalls: z.number(),
   unreadCalls: z.number(),
   unmatchedCalls: z.number(),
+  closingCalls: z.number().default(0),
   answers: z.number(),
   servedMs: z.number(),
   cost: z.number().nullish(),

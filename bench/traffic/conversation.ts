@@ -73,6 +73,8 @@ export interface RecordedCall {
   readonly reply: RecordedReply;
   /** The request's messages, where they were not simply all that came before the reply. */
   readonly sent?: readonly Sent[];
+  /** How long each tool that the reply calls ran, where a trace says so. */
+  readonly toolMs?: number[];
   /** The number of its turn in the conversation, from 0. */
   readonly turn: number;
   /** When it began, on any clock that all calls of the turn share. */

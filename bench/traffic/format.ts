@@ -119,6 +119,7 @@ export const LineSchema = z.discriminatedUnion("type", [
         /** Without it, as in format 2, a turn begins with each call that follows a user message. */
         turn: index.optional(),
         atMs: z.number().optional(),
+        toolMs: z.array(ms).optional(),
         answers: z.boolean().optional(),
         late: z.boolean().optional(),
       })

@@ -93,8 +93,26 @@ export class Joiner {
     this.#guesser = new TurnGuesser(sink);
   }
 
+  /** Takes the calls that are known to make one turn. Without a session, their history tells the conversation. */
+  joinTurn(exchanges: readonly Exchange[], session: string | undefined): TurnAddress {
+    const [first] = exchanges.toSorted((a, b) => Number(a.atMs) - Number(b.atMs) || 0) as [
+      Exchange,
+    ];
+    const isAlone = exchanges.length === 1;
+    if (isAlone && session === undefined) return this.join(first);
+    const before = exchanges.flatMap(({ messages }) => {
+      const firstNew = messages.findLastIndex(({ role }) => role === "assistant") + 1;
+      return session === undefined
+        ? this.#related(messages.slice(0, firstNew).map(keyOf), messages[firstNew - 1])
+        : [];
+    });
+    const turn = this.#guesser.turnOfTree(first, { session, before: before[0]?.turn, isAlone });
+    for (const exchange of exchanges) this.join(exchange, turn);
+    return turn;
+  }
+
   /** Takes calls in the order in which they were answered. Without `known`, their turn is guessed. */
-  join(exchange: Exchange, known?: TurnAddress): void {
+  join(exchange: Exchange, known?: TurnAddress): TurnAddress {
     const { messages, ...call } = exchange;
     const asker = askerOf(call.setup);
     const keys = messages.map(keyOf);
@@ -131,6 +149,7 @@ export class Joiner {
       list.push(waiting);
       this.#listed.set(listing, list);
     }
+    return turn;
   }
 
   /**

@@ -30,7 +30,10 @@ const ROLES = new Map<unknown, ListedMessage["role"]>([
   ["developer", "system"],
   ["user", "user"],
   ["human", "user"],
+  ["customer", "user"],
   ["assistant", "assistant"],
+  ["agent", "assistant"],
+  ["bot", "assistant"],
   ["ai", "assistant"],
   ["model", "assistant"],
   ["tool", "tool"],
@@ -102,6 +105,12 @@ export function asQuestion(
   if (!last) return { system: "", messages: system ? [{ role: "user", text: system }] : [] };
   if (last.role !== "assistant" || last.toolCalls.length > 0) return { system, messages };
   return { system, messages: [...messages.slice(0, -1), { role: "user", text: last.text }] };
+}
+
+/** Throws `Unusable` where a user's message has no text, which no agent could be sent. */
+export function checkUsersWords(messages: readonly RecordedMessage[]): void {
+  if (messages.some(({ role, text }) => role === "user" && !text.trim()))
+    throw new Unusable("a user message with no text");
 }
 
 /** Gives what `Setup.format` holds of a request's `response_format`. */

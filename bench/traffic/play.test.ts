@@ -44,7 +44,12 @@ test("both loops play every conversation of the sample, with the same prompts", 
   expect(report).not.toMatch(/not measured/i);
   expect(rows.map(({ loop }) => loop)).toEqual(["handwritten", "langgraph"]);
   for (const { metrics } of rows) {
-    expect(metrics).toMatchObject({ failures: 0, unmatchedCalls: 0, modelCalls: 4.5 });
+    expect(metrics).toMatchObject({
+      failures: 0,
+      unmatchedCalls: 0,
+      modelCalls: 35 / 8,
+      closingCalls: 1 / 8,
+    });
     for (const name of [
       ...["inputTokens", "outputTokens", "cacheReadTokens", "cacheHitRate", "turnP50Ms"],
       ...["turnP95Ms", "firstTextP95Ms", "cpuMsPerCall", "peakRssMb", "ownMsPerCall"],

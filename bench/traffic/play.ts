@@ -33,7 +33,11 @@ type PlayRun = (run: ScriptedRun) => Promise<void>;
 const KEPT_AGENTS = 32;
 
 /** The results that the current run has not used yet. Agents are shared, and so are their tools. */
-const current = new AsyncLocalStorage<{ unused: ScriptedResult[]; playRun: PlayRun }>();
+const current = new AsyncLocalStorage<{
+  unused: ScriptedResult[];
+  playRun: PlayRun;
+  waitsForTools?: boolean;
+}>();
 
 /** With a `workload`, its system prompt and its real tools take the place of the main agent's. */
 export function onConversations(
@@ -49,7 +53,16 @@ export function onConversations(
   });
   const limits = workload ? workload.limits : { maxResultChars: Number.POSITIVE_INFINITY };
 
-  return async ({ id, number, restartClock, thinkMs, beginTurn, onEvent, ...options }) => {
+  return async ({
+    id,
+    number,
+    restartClock,
+    thinkMs,
+    waitsForTools,
+    beginTurn,
+    onEvent,
+    ...options
+  }) => {
     const { setups, setupKeys, turns, number: conversation } = await source(number);
     const parts = setups.map((context, part) => ({
       agent: own && setups.length === 1 ? own : agents.memo(setupKeys[part] as string, { context }),
@@ -73,7 +86,7 @@ export function onConversations(
         };
         const agent = (run.isMain && own) || part.agent;
         const { stop, error, text, history } = await current.run(
-          { unused: [...run.results], playRun },
+          { unused: [...run.results], playRun, waitsForTools },
           () => agent.run(request),
         );
         // A reply that was cut off when it was recorded is cut off again, and the user went on.
@@ -130,14 +143,18 @@ function recordedTool(schema: ToolSchema): Tool {
     ...schema,
     check: (args) => ({ args }),
     run(args): string | Promise<string> {
-      const { unused = [], playRun } = current.getStore() ?? {};
+      const { unused = [], playRun, waitsForTools } = current.getStore() ?? {};
       const named = unused.filter(({ name }) => name === schema.name);
       const given = named.length > 1 && canonicalJson(args);
       const result = named.find((one) => one.arguments === given) ?? named[0];
       if (!result || !playRun) return NO_RESULT;
       unused.splice(unused.indexOf(result), 1);
-      if (result.runs.length === 0) return result.text;
-      return Promise.all(startAll(result.runs, playRun)).then(() => result.text);
+      const waits = [
+        ...startAll(result.runs, playRun),
+        ...(waitsForTools && result.ms ? [sleep(result.ms)] : []),
+      ];
+      if (waits.length === 0) return result.text;
+      return Promise.all(waits).then(() => result.text);
     },
   };
 }

@@ -23,6 +23,7 @@ export interface ScriptedResult {
   /** They are in the form that `canonicalArguments` gives. */
   readonly arguments: string;
   readonly text: string;
+  readonly ms?: number;
   /** The runs that took place while the tool ran, as those of a sub-agent do. */
   readonly runs: ScriptedRun[];
 }
@@ -97,7 +98,7 @@ export function saidIn({
 }
 
 /** One agent plays a thread, with its first system prompt and every tool that it names. */
-function setupOf({ setup: first, messages, calls }: Thread): Setup {
+export function setupOf({ setup: first, messages, calls }: Thread): Setup {
   const setups = new Set([first, ...[...calls.values()].map(({ setup }) => setup)]);
   const tools = new Map<string, ToolSchema>();
   for (const tool of [...setups].flatMap((setup) => setup.tools)) {
@@ -161,7 +162,13 @@ function runsOf(turn: Turn, known: Map<Place, ScriptedRun>): ScriptedRun[] {
     for (const [index, { name, arguments: args }] of call.reply.message.toolCalls.entries()) {
       const next = thread.messages[at + 1 + index];
       const text = next?.role === "tool" ? next.text : NO_RESULT;
-      run.results.push({ name, arguments: canonicalArguments(args), text, runs: [] });
+      run.results.push({
+        name,
+        arguments: canonicalArguments(args),
+        text,
+        ms: call.toolMs?.[index],
+        runs: [],
+      });
     }
   }
   return nested(runs, gaps);

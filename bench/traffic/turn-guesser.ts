@@ -21,6 +21,8 @@ interface OpenTurn extends TurnAddress {
   /** The arguments of its tool calls, one of which a sub-agent gets as its question. */
   readonly tasks: string[];
   seenMs: number;
+  /** Whether a trace or a session gave it, so that no other call is guessed into it. */
+  isKnown?: boolean;
   /** The turn after it, and the one that it proved to be a part of. */
   next?: OpenTurn;
   movedTo?: OpenTurn;
@@ -35,6 +37,8 @@ const KEPT_LETTERS = 4_000;
 export class TurnGuesser {
   readonly #sink: Pick<RecordingWriter, "begin" | "move">;
   readonly #recent: OpenTurn[] = [];
+  /** The latest turn of each session. */
+  readonly #sessions = new Map<string, OpenTurn>();
 
   constructor(sink: Pick<RecordingWriter, "begin" | "move">) {
     this.#sink = sink;
@@ -45,19 +49,47 @@ export class TurnGuesser {
     const earlier = before && settled(before as OpenTurn);
     const last = call.messages.at(-1) as RecordedMessage;
     const turn = earlier && isOwn && last.role !== "user" ? earlier : this.#opened(call, earlier);
+    return this.#note(call, turn);
+  }
+
+  /**
+   * A tree of calls begins a turn, unless its first call brings tools' results back. One call alone
+   * in a session may also be a guard's. `before` is the turn whose reply the tree sends back.
+   */
+  turnOfTree(
+    first: Asked,
+    { session, before, isAlone }: { session?: string; before?: TurnAddress; isAlone: boolean },
+  ): TurnAddress {
+    const earlier =
+      session === undefined ? before && settled(before as OpenTurn) : this.#sessions.get(session);
+    const question = questionOf(first);
+    const goesOn =
+      earlier &&
+      (first.messages.at(-1)?.role === "tool" || (isAlone && belongsTo(question, earlier)));
+    if (earlier && !goesOn)
+      earlier.next ??= this.#add(earlier.conversation, earlier.number + 1, undefined);
+    const turn = (goesOn ? earlier : earlier?.next) ?? this.#add(this.#sink.begin(), 0, undefined);
+    if (session !== undefined) this.#sessions.set(session, turn);
+    turn.isKnown = true;
+    if (isAlone) this.#note(first, turn).questions.push(question);
+    return turn;
+  }
+
+  #note(call: Asked, turn: OpenTurn): OpenTurn {
     const args = call.reply.message.toolCalls.flatMap((one) => stringsIn(parseJson(one.arguments)));
     turn.tasks.push(...args.map((text) => lettersOf(text.slice(0, 2 * QUOTED_LETTERS.most))));
     turn.seenMs = (call.atMs ?? 0) + (call.reply.pace?.totalMs ?? 0);
     return turn;
   }
 
-  #opened({ setup, messages, atMs }: Asked, earlier: OpenTurn | undefined): OpenTurn {
-    const asked = messages.findLast(({ role }) => role === "user")?.text ?? "";
-    const question = { asker: askerOf(setup), text: lettersOf(asked.slice(0, KEPT_LETTERS)) };
+  #opened(call: Asked, earlier: OpenTurn | undefined): OpenTurn {
+    const { messages, atMs } = call;
+    const question = questionOf(call);
     const reply = messages.findLast(({ role }) => role === "assistant");
     const follows = reply && keyOf(reply);
     const isRelated = (turn: OpenTurn): boolean =>
       !turn.movedTo &&
+      !turn.isKnown &&
       (atMs === undefined || Math.abs(atMs - turn.seenMs) < RECENT.ms) &&
       (follows === undefined || turn.follows === undefined || follows === turn.follows) &&
       belongsTo(question, turn);
@@ -92,6 +124,11 @@ export class TurnGuesser {
     }
     return turn;
   }
+}
+
+function questionOf({ setup, messages }: Asked): OpenTurn["questions"][0] {
+  const asked = messages.findLast(({ role }) => role === "user")?.text ?? "";
+  return { asker: askerOf(setup), text: lettersOf(asked.slice(0, KEPT_LETTERS)) };
 }
 
 function settled(turn: OpenTurn): OpenTurn {

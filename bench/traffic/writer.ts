@@ -58,9 +58,14 @@ export class RecordingWriter {
   readonly #toolIds = new WeakMap<Setup["tools"], number[]>();
   /** How many turns each conversation has so far. */
   readonly #turns: number[] = [];
+  #latest: { system: string; id: number } | undefined;
   #lines: object[] = [];
 
-  constructor(path: string) {
+  readonly #clean: (text: string) => string;
+
+  /** Each text passes through `clean` before it is stored. */
+  constructor(path: string, clean = withoutTokens) {
+    this.#clean = clean;
     this.#file = new LineAppender(path);
   }
 
@@ -175,13 +180,19 @@ export class RecordingWriter {
   }
 
   #setup({ system, tools, format }: Setup): number {
-    const ids = this.#toolIds.get(tools) ?? tools.map((tool) => this.#once("tool", tool));
+    if (this.#latest?.system !== system) this.#latest = { system, id: this.#text(system) };
+    const ids =
+      this.#toolIds.get(tools) ??
+      tools.map((tool) => this.#once("tool", JSON.parse(JSON.stringify(tool), this.#cleanStrings)));
     this.#toolIds.set(tools, ids);
-    return this.#once("setup", { system: this.#text(system), tools: ids, format });
+    return this.#once("setup", { system: this.#latest.id, tools: ids, format });
   }
 
+  readonly #cleanStrings = (_name: string, value: unknown): unknown =>
+    typeof value === "string" ? this.#clean(value) : value;
+
   #text(text: string): number {
-    return this.#once("text", { text: withoutTokens(text) });
+    return this.#once("text", { text: this.#clean(text) });
   }
 
   #once(type: "text" | "tool" | "setup", fields: object): number {

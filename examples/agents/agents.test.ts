@@ -13,7 +13,7 @@ function pinsOf(folder) {
 
 async function playBookshop(folder) {
   const { metrics, packages } = await runAgent(join(folder, "agent.json"), BOOKSHOP);
-  expect(metrics).toMatchObject({ runs: 8, turns: 19, modelCalls: 36 / 8, unmatchedCalls: 0 });
+  expect(metrics).toMatchObject({ runs: 8, turns: 19, modelCalls: 35 / 8, unmatchedCalls: 0 });
   if (process.platform === "linux") {
     expect(metrics.cpuMsPerCall).toBeGreaterThan(0);
     // A shell that only started the service would take far less.

@@ -11,6 +11,7 @@ const BENCHMARKS = {
   "loop-cpu": "the hand-written loop's CPU time for a call, beside the floor and the peers",
   "loop-pace": "the same at the pace of a real model, also on the peers' HTTP client",
   traffic: "how importing, loading and finding a request slow down as a recording grows",
+  import: "the time and memory of each reader of logs, at 10 and 100 MB",
   gate: "how often the gate fails good code or misses a planted regression (over an hour)",
   seal: "the time that the seal adds to an agent (after scripts/install-clients.sh)",
 };
@@ -25,7 +26,7 @@ await new Command("npm run bench:self --")
     "for gate, seal, gateway-cpu, loop-cpu and loop-pace",
     wholeNumber(1, 100),
   )
-  .option("--only <pattern>", "for gate: only the series whose names match")
+  .option("--only <pattern>", "for gate and import: only the rows whose names match")
   .option("--recording <file>", "for gateway-cpu and loop-cpu; default: the bookshop", userPath)
   .addHelpText("after", `\nBenchmarks:\n${list.join("\n")}`)
   .action(async (name: string | undefined, flags: Flags, command: Command) => {

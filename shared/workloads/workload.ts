@@ -20,6 +20,8 @@ export interface Job extends RunOptions {
   readonly restartClock?: () => void;
   /** For a conversation, the user's time between an answer and the next message. */
   readonly thinkMs?: number;
+  /** Whether a recorded tool takes the time that it took. */
+  readonly waitsForTools?: boolean;
   /** A turn begins after such a pause. Its time to the first text counts from this call. */
   readonly beginTurn?: () => void;
 }

@@ -70,7 +70,7 @@ export const NODE: Example = {
       plant: replacing(
         SERVER,
         '"openai:gpt-5"',
-        'new (await import("@langchain/openai")).ChatOpenAI({ model: "gpt-5", disableStreaming: true })',
+        'new (await import("@langchain/openai")).ChatOpenAI({ model: "gpt-5", useResponsesApi: true, disableStreaming: true })',
       ),
     },
     "1 MB is kept for each call": {

@@ -171,6 +171,7 @@ function promptChanges({ role, now, before: then }: Part): string[] {
   const changedTools = [...tools("gained", now, then), ...tools("lost", then, now)];
   const forms = now.systemPrompts.size;
   return [
+    ...(now.path === then.path ? [] : [`${role} now calls ${now.path} in place of ${then.path}`]),
     ...(changedTools.length > 0 ? changedTools : size("the tool definitions", "toolChars")),
     ...size("the system prompt", "systemChars"),
     ...(forms > then.systemPrompts.size * 1.5

@@ -9,6 +9,7 @@ import {
   type RecordedMessage,
   type RecordedReply,
   type Setup,
+  type Thread,
 } from "../../traffic/conversation.ts";
 import { Finder } from "../../traffic/finder.ts";
 import type { FinderRequest, OtherPrompts } from "../../traffic/fit.ts";
@@ -21,6 +22,7 @@ import {
 } from "../../traffic/messages.ts";
 import { OutsideFinder } from "../../traffic/outside/finder.ts";
 import type { ConversationRecording } from "../../traffic/recording.ts";
+import { setupOf } from "../../traffic/script.ts";
 import { type Place, type Turn, turnsOf } from "../../traffic/turns.ts";
 import type { Call } from "../call.ts";
 import type { Prefix } from "../prefix.ts";
@@ -41,6 +43,7 @@ export class Replay {
   /** A message that comes again is the same object, so each is read once. */
   readonly #messages = new WeakMap<object, ListedMessage[]>();
   readonly #tools = new WeakMap<Prefix, Setup["tools"]>();
+  readonly #setups = new WeakMap<Thread, Setup>();
   readonly #tokens = new WeakMap<object, number>();
   #latest: { call: Call; asked: FinderRequest } | undefined;
 
@@ -84,9 +87,15 @@ export class Replay {
     const { setup, reply } = place.call;
     if (reply.usage?.input == null) return reply;
     const asked = this.askedIn(call);
-    const difference =
-      this.#size(asked.setup, asked.messages, call.tokenizer) -
-      this.#size(setup, sentFor(place, place.call), call.tokenizer);
+    // A loop is handed one setup and the whole history, so only what it adds to those is its own.
+    const usual = call.isLoops
+      ? this.#size(
+          this.#setupOf(place.thread),
+          place.thread.messages.slice(0, place.at),
+          call.tokenizer,
+        )
+      : this.#size(setup, sentFor(place, place.call), call.tokenizer);
+    const difference = this.#size(asked.setup, asked.messages, call.tokenizer) - usual;
     return {
       ...reply,
       usage: { ...reply.usage, input: Math.max(1, reply.usage.input + difference) },
@@ -108,6 +117,12 @@ export class Replay {
     const forcedTool = Object(request.tool_choice).function?.name;
     this.#latest = { call, asked: { setup, messages, forcedTool } };
     return this.#latest.asked;
+  }
+
+  #setupOf(thread: Thread): Setup {
+    const setup = this.#setups.get(thread) ?? setupOf(thread);
+    this.#setups.set(thread, setup);
+    return setup;
   }
 
   #messagesOf({ last }: Prefix): ListedMessage[] {

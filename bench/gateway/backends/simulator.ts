@@ -143,6 +143,7 @@ export function simulator(settings: SimulatorSettings, cacheClock?: Clock): Back
       plannedMs: pace.totalMs,
       rehearsed: Boolean(cue),
       unmatched,
+      closes: call.place && !call.place.call,
       endsTurn: call.place && call.place === call.place.turn.answeredAt,
       tools: replay && calls.map(({ name }) => name),
     };

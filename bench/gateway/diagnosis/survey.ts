@@ -34,6 +34,8 @@ export interface AskerSurvey {
   /** The cost by model, which is NaN for one with no price. */
   readonly costs: Map<string, number>;
   readonly tools: Set<string>;
+  /** The path of its latest call's protocol. */
+  path?: string;
   /** A hash of each system prompt, and the beginning of each prompt that the recording has no place for. */
   readonly systemPrompts: Set<number>;
   readonly unmatched: Set<string>;
@@ -102,12 +104,15 @@ export class Survey {
     const { request, place, role = MAIN_ROLE } = call;
     const { model, tools = [], messages, stream } = request;
     const texts = messages.map(({ content }) => contentText(content));
+    this.#noteResults(call, texts);
+    if (served.closes) return;
     const system = texts.filter((_, at) => isSystem(messages[at] as ChatMessage)).join("\n");
     const question = messages.findLastIndex((one) => one.role === "user");
     const offered = JSON.stringify(tools);
     const asker = this.#askers.get(role) ?? newAskerSurvey();
     this.#askers.set(role, asker);
     asker.calls++;
+    asker.path = call.protocol.path;
     asker.streamedCalls += Number(Boolean(stream));
     asker.toolChars += offered.length;
     asker.systemChars += system.length;
@@ -124,7 +129,6 @@ export class Survey {
       const wasOffered = !setup?.tools.length || setup.tools.some((one) => one.name === name);
       if (wasOffered && !offered.includes(`"${name}"`)) this.#lackingTools.add(name);
     }
-    this.#noteResults(call, texts);
   }
 
   #noteResults({ request, place, delayKey, conversation, number }: Call, texts: string[]): void {

@@ -194,6 +194,7 @@ function timedLoad(
     thinkMs,
     stream,
     recorded: recordedRuns(options, backend),
+    waitsForTools: profile === "recorded" && Boolean(source.conversations),
     weighs: options.judged && typeof work !== "string",
   };
   return { backend, plan, workload: typeof work === "string" ? undefined : work.name };

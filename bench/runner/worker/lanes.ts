@@ -30,6 +30,7 @@ export interface LoadPlan {
   /** The runs of a recording, which are then played in turn. */
   readonly recorded?: readonly RecordedRun[];
   readonly thinkMs?: number;
+  readonly waitsForTools?: boolean;
   /** Whether the memory that the trial leaves behind is measured, which takes two collections. */
   readonly weighs?: boolean;
 }
@@ -102,7 +103,16 @@ export async function driveLoad(
     };
     const { onEvent } = clock;
     const pauses = thinkMs ? { thinkMs, beginTurn: () => clock.restart() } : undefined;
-    const job = { id, number, stream, signal, onEvent, restartClock, ...pauses };
+    const job = {
+      id,
+      number,
+      stream,
+      signal,
+      onEvent,
+      restartClock,
+      ...pauses,
+      ...(plan.waitsForTools && { waitsForTools: true }),
+    };
     const outcome = await runOne(job);
     const end = performance.now();
     spans.push({ start, end });

@@ -77,7 +77,11 @@ function turnMetrics(timings: readonly Timing[], usual: Metrics): Metrics {
   const perTurn = (perCall: number | null | undefined): number | null =>
     ratio(perCall && perCall * totals.calls, turns);
   return {
-    ...only(metricsOf(totals, outcomes.length), ["unmatchedCalls", "modelMsPerCall"]),
+    ...only(metricsOf(totals, outcomes.length), [
+      "unmatchedCalls",
+      "closingCalls",
+      "modelMsPerCall",
+    ]),
     turnP50Ms: percentile(answeredMs, 50),
     turnP95Ms: percentile(answeredMs, 95),
     turns: allMs.length > 0 ? answeredMs.length : null,

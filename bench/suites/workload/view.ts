@@ -177,6 +177,8 @@ function turnTable(results: Results): Table {
     ...legendFor(rows, 95).filter((note) => note.startsWith(GATEWAY_BOUND)),
     ...fewCallsNote(rows.filter(({ loop }) => !isRunning(loop))),
     ...agentNotes(results),
+    rows.some(({ metrics }) => metrics.closingCalls) &&
+      "A conversation that ends with a tool's result gets a closing reply, which is in its time but not in its calls or tokens.",
     unmatched &&
       "Unmatched calls, per conversation, had no recorded reply and got the simulator's answer.",
   ];

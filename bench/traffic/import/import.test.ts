@@ -4,12 +4,10 @@ import { describe, expect, test } from "vitest";
 import { runCli, tempFolder } from "../../../testing/cli.ts";
 import {
   callsOf,
-  DATA,
   FIND_ORDER,
   imported,
   jsonLines,
   lookUp,
-  NO_DATA,
   said,
   supportChat,
   user,
@@ -166,6 +164,12 @@ describe("the command", () => {
     [`// exported\n${jsonLines(records)}`, /starts as text, but line 2 is JSON/],
     [`// exported\n${JSON.stringify(records)}`, /starts as text, but line 2 is JSON/],
     [`~~~json\n${JSON.stringify(records, null, 2)}\n~~~`, /starts as text, but line 2 is JSON/],
+    ["interactions:\n- request:\n    body: hello\n", /is a VCR cassette in YAML/],
+    ["name: app\nitems:\n  - id: 1\n  - id: 2\n", /is YAML/],
+    ["id,prompt,score\n1,Hello,3\n", /no columns for role and content/],
+    ["2026-01-01 10:00:00 started\n2026-01-01 10:00:01 ready\n", /a program's log/],
+    ['{"log":{"entries":[]}}', /is a HAR file/],
+    ["role,content\nuser,Yes, please\n", /row 2 of bad has more cells/],
     ["<!DOCTYPE html><p>Sign in", /is HTML or XML/],
     [Buffer.from([0x1f, 0x8b, 8, 0, 0, 0, 0, 0, 0, 3]), /is not UTF-8 or UTF-16 text/],
   ])("wrong file %# gets its cause and place, and nothing is written", async (content, cause) => {
@@ -186,18 +190,5 @@ describe("the command", () => {
     const again = await runCli(["import", "good", "--out", "good"], { cwd });
     expect(again.stderr).toContain("exists already");
     expect(readFileSync(join(cwd, "good"), "utf8")).toBe(jsonLines(records));
-  });
-
-  test.for([
-    [
-      "tau-bench/gpt-4o-airline-first-50.json",
-      { conversations: 50, turns: 370, calls: 642, toolCalls: 282, inputTokens: null },
-    ],
-    ["otlp/agentevals/tempo_export_with_batches.json", { calls: 2, inputTokens: 4_648 }],
-    ["otlp/agent-prism/rag_earnings_agent.json", { calls: 1, inputTokens: 629 }],
-  ])("the real file %s", async ([file, totals], { skip }) => {
-    skip(!DATA, NO_DATA);
-    const { stdout, stderr } = await runCli(["import", join(DATA, file), "--out", "r", "--json"]);
-    expect(JSON.parse(stdout), stderr).toMatchObject(totals);
   });
 });

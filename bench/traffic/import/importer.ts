@@ -4,14 +4,19 @@ import { clip, isRecord } from "../../../shared/text/strings.ts";
 import type { Addition, ToolSchema } from "../conversation.ts";
 import { type Exchange, Joiner } from "../joiner.ts";
 import { readMessages, type Skip, Unusable } from "../messages.ts";
+import type { Fields } from "../response.ts";
 import { Skipped } from "../skipped.ts";
 import type { Address, RecordingWriter } from "../writer.ts";
-import { type FileRecord, FORMS, recordsIn } from "./records.ts";
-import { Traces } from "./traces.ts";
+import { Calls, UNRECONCILED } from "./calls.ts";
+import { type FileRecord, FORMS } from "./forms.ts";
+import { isLogRecord, isSpan, OtelReader } from "./otel.ts";
+import { platformOf } from "./platforms.ts";
+import { recordsIn } from "./records.ts";
+import { isRow, Pieces } from "./rows.ts";
 import { additionsOf, type Transcript } from "./transcript.ts";
 
 /** Reads a record that has a `request` and a `response`, or throws `Unusable`. */
-export type PairReader = (pair: Record<string, unknown>, skip: Skip) => Exchange;
+export type PairReader = (pair: Fields, skip: Skip, onMismatch?: () => void) => Exchange;
 
 interface Settings {
   readonly tools: readonly ToolSchema[];
@@ -20,20 +25,39 @@ interface Settings {
   readonly takesUnanswered?: boolean;
 }
 
-const TRACE_FIELDS = ["resourceSpans", "resource_spans", "batches", "trace"];
+/** What is left of a document once its spans have been taken out. */
+const ENVELOPE = /^(resource_?(spans|logs)|batches|trace|data|spans|runs|observations)$/i;
+
+/** Forms of JSON that are known by a field, and are not read. */
+const REFUSED: Readonly<Record<string, string>> = {
+  log: 'a HAR file. Write each call as a line of JSON with its "request" and "response"',
+  interactions:
+    'a VCR cassette. Write each call as a line of JSON with its "request" and "response"',
+  localEndpoint: "a Zipkin export. Export the spans as OTLP JSON",
+  mapping: "an export of ChatGPT. Write each conversation as a list of messages",
+  cells: "a Jupyter notebook. Export the traces that it made",
+};
 
 export class Importer {
   readonly skipped = new Skipped();
+  /** What was taken, though it left a doubt. */
+  readonly doubts = new Skipped();
   /** The tools that were called, and that neither the files nor `--tools` describe. */
   readonly undescribedTools = new Set<string>();
-  /** Any text that is not JSON is read as prompts, so the user is told which files were. */
   readonly promptFiles = new Set<string>();
   readonly #writer: RecordingWriter;
   readonly #tools: readonly ToolSchema[];
   readonly #limit: number;
   readonly #readPair: PairReader;
   readonly #takesUnanswered: boolean;
-  readonly #traces = new Traces();
+  readonly #calls = new Calls(this.skipped, this.doubts);
+  readonly #otel = new OtelReader();
+  readonly #pieces = new Pieces((transcript, place) => {
+    const current = this.#place;
+    this.#place = place;
+    this.#attempt(() => this.#transcript(transcript));
+    this.#place = current;
+  });
   readonly #joiner = new Joiner({
     begin: () => this.#begin(),
     add: (additions, address) => this.#add(additions, address),
@@ -42,8 +66,6 @@ export class Importer {
   });
   #begun = 0;
   #place = "";
-  /** Records that are single messages make one transcript together. */
-  #messages: unknown[] = [];
 
   constructor(
     writer: RecordingWriter,
@@ -60,7 +82,7 @@ export class Importer {
   read(path: string): void {
     let known = false;
     let firstUnknown: string | undefined;
-    for (const record of recordsIn(path)) {
+    for (const record of recordsIn(path, isItem)) {
       this.#place = `${record.place} of ${path}`;
       if (isRecord(record.value) && record.value.kind === "recording") {
         throw new InputError(
@@ -68,14 +90,14 @@ export class Importer {
         );
       }
       if (record.kind === "prompt") this.promptFiles.add(path);
-      if (Array.isArray(record.value) && record.value.length === 0) this.#endMessages();
+      if (Array.isArray(record.value) && record.value.length === 0) this.#pieces.endRows();
       else if (this.#attempt(() => this.#take(record)) ?? true) known = true;
       else {
         firstUnknown ??= `${record.place} ${describe(record.value)}`;
         this.#skip("a record of no known form");
       }
     }
-    this.#endMessages();
+    this.#pieces.end();
     if (known) return;
     throw new InputError(
       `${path} holds nothing that can be imported: ${firstUnknown ?? "its list is empty"}. ${FORMS}`,
@@ -84,38 +106,69 @@ export class Importer {
 
   /** Called after the last file. Throws an `InputError` if no conversation was taken. */
   end(): void {
-    const skip = (reason: string, place: string): void => this.skipped.add(reason, place);
-    for (const exchange of this.#traces.exchanges(skip)) this.#join(exchange);
+    for (const [logged, place] of this.#otel.waiting()) this.#calls.add(logged, place);
+    this.#joinTurns();
     if (this.#begun > 0) return;
     const skipped = this.skipped.lines();
     throw new InputError(
       skipped.length > 0
         ? `no conversation could be imported. All was skipped:\n${skipped.join("\n")}`
-        : `none of the ${this.#traces.spans} spans is a model call with gen_ai.* or OpenInference attributes. Instrument the model's client, and export again.`,
+        : `none of the ${this.#calls.spans} spans is a model call. Export whole traces, with the spans of the model's client.`,
     );
   }
 
   /** False for a record of no known form. */
-  #take({ kind, value }: FileRecord): boolean {
-    if (isRecord(value) && kind === "json" && "role" in value)
-      return this.#messages.push(value) > 0;
-    this.#endMessages();
-    if (kind === "span") this.#traces.add(value, this.#place);
-    else if (typeof value === "string") this.#prompt(value);
-    else if (Array.isArray(value) && value.every(isRecord)) this.#transcript({ messages: value });
+  #take({ value }: FileRecord): boolean {
+    const place = this.#place;
+    if (typeof value === "string") this.#prompt(value);
+    else if (Array.isArray(value) && value.every(isRecord))
+      this.#pieces.addTranscript({ messages: value }, place);
     else if (!isRecord(value)) return false;
-    else if ("request" in value && "response" in value) {
-      this.#join(this.#readPair(value, this.#skip));
-    } else if (Array.isArray(value.messages ?? value.traj)) {
-      this.#transcript({ ...value, messages: (value.messages ?? value.traj) as unknown[] });
-    } else return TRACE_FIELDS.some((field) => field in value);
+    else return this.#takeRecord(value, place);
     return true;
   }
 
-  #endMessages(): void {
-    const messages = this.#messages;
-    this.#messages = [];
-    if (messages.length > 0) this.#attempt(() => this.#transcript({ messages }));
+  #takeRecord(value: Fields, place: string): boolean {
+    const messages = value.messages ?? value.traj;
+    const platform = platformOf(value);
+    if (platform) this.#calls.add(platform(value), place);
+    else if ("request" in value && "response" in value) {
+      const flag = (): void => this.doubts.add(UNRECONCILED, place);
+      this.#joiner.join(this.#withTools(this.#readPair(value, this.#skip, flag)));
+    } else if (Array.isArray(messages)) {
+      const { traj: _same, ...rest } = value;
+      this.#pieces.addTranscript({ ...rest, messages }, place);
+    } else if (isRow(value)) this.#pieces.addRow(value, place);
+    else if (isLogRecord(value)) this.#otel.logRecord(value);
+    else if (isSpan(value)) {
+      const logged = this.#otel.span(value, place);
+      if (logged) this.#calls.add(logged, place);
+    } else
+      return Object.entries(value).some(
+        ([name, inner]) => ENVELOPE.test(name) && isEmptied(name, inner),
+      );
+    return true;
+  }
+
+  /** A conversation keeps the user's own words only if each of its turns has them. */
+  #joinTurns(): void {
+    const said = new Map<number, (string | undefined)[]>();
+    for (const { exchanges, session, words } of this.#calls.turns()) {
+      const { conversation, number } = this.#joiner.joinTurn(
+        exchanges.map((one) => this.#withTools(one)),
+        session,
+      );
+      const turns = said.get(conversation) ?? [];
+      turns[number] ??= words;
+      said.set(conversation, turns);
+    }
+    for (const [conversation, turns] of said) {
+      if (conversation >= this.#limit || turns.includes(undefined)) continue;
+      this.#writer.addTurns(
+        turns.map((text = "") => ({ messages: [{ role: "user", text }] })),
+        conversation,
+      );
+    }
   }
 
   #prompt(text: string): void {
@@ -137,12 +190,11 @@ export class Importer {
     } else this.#add(additionsOf(transcript, this.#tools, skip));
   }
 
-  #join(exchange: Exchange): void {
+  #withTools(exchange: Exchange): Exchange {
     const { setup } = exchange;
-    this.#joiner.join({
-      ...exchange,
-      setup: setup.tools.length > 0 ? setup : { ...setup, tools: this.#tools },
-    });
+    return setup.tools.length > 0
+      ? exchange
+      : { ...exchange, setup: { ...setup, tools: this.#tools } };
   }
 
   #begin(): number {
@@ -177,6 +229,20 @@ export class Importer {
 
 function describe(value: unknown): string {
   if (!isRecord(value)) return `is ${clip(JSON.stringify(value), 40)}`;
+  const known = Object.keys(REFUSED).find((name) => typeof value[name] === "object");
+  if (known) return `is ${REFUSED[known]}`;
   const fields = clip(Object.keys(value).join(", "), 100) || "none";
   return `has no list of "messages", no "request" and "response", and no spans (its fields: ${fields})`;
+}
+
+function isItem(value: unknown): boolean {
+  return isRecord(value) && (Boolean(platformOf(value)) || isSpan(value));
+}
+
+/** A list of this name that still has items holds something else than spans. */
+function isEmptied(name: string, inner: unknown): boolean {
+  return (
+    /^(resource|batches|trace)/.test(name) ||
+    (Array.isArray(inner) && inner.every((one) => isRecord(one) && "spans" in one))
+  );
 }

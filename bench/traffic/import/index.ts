@@ -9,10 +9,12 @@ import { makeRoomFor } from "../../core/json-lines.ts";
 import type { ToolSchema } from "../conversation.ts";
 import { MAX_RECORDING_BYTES } from "../format.ts";
 import { readTools } from "../messages.ts";
+import { withoutNamedSecrets } from "../secrets.ts";
 import type { Skipped } from "../skipped.ts";
 import { type RecordingSize, RecordingWriter, startRecording } from "../writer.ts";
+import { INPUT_FILE } from "./forms.ts";
 import { Importer, type PairReader } from "./importer.ts";
-import { INPUT_FILE } from "./records.ts";
+import { Redaction } from "./redact.ts";
 
 export interface ImportOptions {
   readonly out: string;
@@ -21,6 +23,8 @@ export interface ImportOptions {
   /** The most conversations to take. */
   readonly limit?: number;
   readonly credit?: string;
+  /** Whether e-mail addresses, phone numbers and card numbers are replaced. */
+  readonly redact?: boolean;
   /** Whether a transcript may hold only the user's messages, each of which is then a turn. */
   readonly takesUnanswered?: boolean;
 }
@@ -28,6 +32,8 @@ export interface ImportOptions {
 export interface Imported {
   readonly totals: RecordingSize;
   readonly skipped: Skipped;
+  readonly doubts: Skipped;
+  readonly redacted: Redaction["counts"] | undefined;
   readonly undescribedTools: readonly string[];
   readonly promptFiles: readonly string[];
 }
@@ -47,7 +53,10 @@ export function importFiles(
   const draft = `${out}.${process.pid}.part`;
   try {
     startRecording(draft, { credit, command: commandOf(paths, options) });
-    const writer = new RecordingWriter(draft);
+    const redaction = options.redact ? new Redaction() : undefined;
+    const writer = new RecordingWriter(draft, (text) =>
+      withoutNamedSecrets(redaction?.of(text) ?? text),
+    );
     const importer = new Importer(writer, { ...options, tools, limit, readPair });
     for (const path of paths) importer.read(path);
     importer.end();
@@ -64,6 +73,8 @@ export function importFiles(
     return {
       totals: writer.totals,
       skipped: importer.skipped,
+      doubts: importer.doubts,
+      redacted: redaction?.counts,
       undescribedTools: [...importer.undescribedTools],
       promptFiles: [...importer.promptFiles],
     };
@@ -89,13 +100,14 @@ function toolsIn(path: string): ToolSchema[] {
 }
 
 /** Reports repeat it, so it names each file without its folder. */
-function commandOf(paths: readonly string[], { out, tools, limit }: ImportOptions): string {
+function commandOf(paths: readonly string[], { out, tools, limit, redact }: ImportOptions): string {
   const files = paths.map((path) => basename(path));
   return [
     "loop-bench import",
     ...(files.length > 10 ? [...files.slice(0, 10), "..."] : files),
     ...(tools === undefined ? [] : ["--tools", basename(tools)]),
     ...(limit === undefined ? [] : ["--limit", limit]),
+    ...(redact ? ["--redact"] : []),
     `--out ${basename(out)}`,
   ].join(" ");
 }

@@ -1,60 +1,31 @@
-// The records of a file, read as a stream: JSON values, the spans of a trace, or lines of text.
+// The records of a file, read as a stream: JSON values and the spans of a trace, or else what `plain.ts` makes of it.
 import { JSONParser, type ParsedElementInfo } from "@streamparser/json";
 import { InputError } from "../../../shared/input-error.ts";
-import { textChunks, textLines } from "../../../shared/text/files.ts";
-import { clip, errorText, isRecord, parseJson } from "../../../shared/text/strings.ts";
+import { textChunks } from "../../../shared/text/files.ts";
+import { clip, errorText } from "../../../shared/text/strings.ts";
 import { MAX_RECORDING_BYTES } from "../format.ts";
+import { type FileRecord, FORMS, INPUT_FILE } from "./forms.ts";
+import { plainRecords } from "./plain.ts";
 
-export interface FileRecord {
-  readonly kind: "json" | "span" | "prompt";
-  readonly value: unknown;
-  /** Such as "line 7" or "item 3". */
-  readonly place: string;
-}
-
-export const INPUT_FILE = "input file";
-export const FORMS =
-  "Give chat transcripts, an OpenTelemetry export, request and response pairs, or prompts, one a line. docs/recordings.md describes each.";
-
-const SPAN_LISTS = /^(scope|instrumentation_?library)_?spans$/i;
+/** The lists whose items are read as they end, and the fields that lead to them. */
+const ENVELOPE =
+  /^(data|batches|trace|traces|runs|child_runs|observations|results|spans|log_?records|(resource|scope|instrumentation_?library)_?(spans|logs))$/i;
 const MAX_DEPTH = 200;
 
-export function recordsIn(path: string): Iterable<FileRecord> {
+/** `isItem` tells the records that a larger document holds from its other parts. */
+export function recordsIn(path: string, isItem: (value: unknown) => boolean): Iterable<FileRecord> {
   for (const chunk of textChunks(path, INPUT_FILE, MAX_RECORDING_BYTES)) {
     const start = chunk.trimStart();
     if (!start) continue;
-    if (/^<(!doctype|\?xml|html)/i.test(start)) {
-      throw new InputError(`${path} is HTML or XML, as its first line shows. ${FORMS}`);
-    }
     // A prompt may start with a bracket too, as in "[urgent] Where is my order?".
     const isJson = /^(\{\s*["'}]|\[\s*([[\]{"]|[\d\s,.]+\]\s*$|$))/.test(start);
-    return isJson ? jsonRecords(path) : prompts(path);
+    return isJson ? jsonRecords(path, isItem) : plainRecords(path);
   }
   throw new InputError(`${path} is empty. ${FORMS}`);
 }
 
-function* prompts(path: string): Generator<FileRecord> {
-  let number = 0;
-  for (const line of textLines(path, INPUT_FILE, MAX_RECORDING_BYTES)) {
-    const value = line.trim();
-    number++;
-    if (opensRecords(value)) {
-      throw new InputError(
-        `${path} starts as text, but line ${number} is JSON. Remove the lines that are not JSON, or keep only prompts.`,
-      );
-    }
-    if (value) yield { kind: "prompt", value, place: `line ${number}` };
-  }
-}
-
-/** Whether a line is a whole record or list of records, or the first line of an indented one. */
-function opensRecords(line: string): boolean {
-  if (/^[[{\s]+$/.test(line)) return true;
-  return /^\[?\s*\{/.test(line) && [parseJson(line)].flat().some(isRecord);
-}
-
 /** The items of an outermost array and the spans of a trace are each given as soon as they end. */
-function* jsonRecords(path: string): Generator<FileRecord> {
+function* jsonRecords(path: string, isItem: (value: unknown) => boolean): Generator<FileRecord> {
   const parser = new JSONParser({ separator: "" });
   const found: FileRecord[] = [];
   let line = 1;
@@ -75,8 +46,11 @@ function* jsonRecords(path: string): Generator<FileRecord> {
     else if (stack.length === 1) {
       item++;
       found.push({ kind: "json", value: parent.pop(), place: `item ${item}` });
-    } else if (stack.at(-1)?.key === "spans" && SPAN_LISTS.test(String(stack.at(-3)?.key))) {
-      found.push({ kind: "span", value: parent.pop(), place: place() });
+    } else if (
+      stack.every(({ key }) => typeof key !== "string" || ENVELOPE.test(key)) &&
+      isItem(value)
+    ) {
+      found.push({ kind: "json", value: parent.pop(), place: place() });
     }
   };
 

@@ -1,6 +1,6 @@
 // A chat transcript: the messages of one conversation, with no times and no usage.
 import type { Addition, RecordedMessage, ToolSchema } from "../conversation.ts";
-import { readMessages, readTools, type Skip, Unusable } from "../messages.ts";
+import { checkUsersWords, readMessages, readTools, type Skip, Unusable } from "../messages.ts";
 
 export interface Transcript {
   readonly messages: readonly unknown[];
@@ -17,6 +17,7 @@ export function additionsOf(
 ): Addition[] {
   const first = transcript.system ? [{ role: "system", content: transcript.system }] : [];
   const { system, messages } = readMessages([...first, ...transcript.messages], skip);
+  checkUsersWords(messages);
   const tools = readTools(transcript.tools, skip);
   const setup = { system, tools: tools.length > 0 ? tools : usualTools };
   const model = typeof transcript.model === "string" ? transcript.model : undefined;

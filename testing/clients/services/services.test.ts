@@ -18,9 +18,8 @@ async function importAirline() {
   return out;
 }
 
-// A conversation that ends with a tool's result takes one call more than it recorded.
-const AIRLINE = { name: "airline", get: importAirline, runs: 50, turns: 370, calls: 642 + 10 };
-const STAND_IN = { name: "bookshop", get: () => BOOKSHOP, runs: 8, turns: 19, calls: 35 + 1 };
+const AIRLINE = { name: "airline", get: importAirline, runs: 50, turns: 370, calls: 642 };
+const STAND_IN = { name: "bookshop", get: () => BOOKSHOP, runs: 8, turns: 19, calls: 35 };
 // The long airline conversations are played by one SDK, since each takes a while.
 const TRAFFIC = [
   { ...AIRLINE, services: SERVICES.slice(0, 1) },

@@ -32,7 +32,7 @@ test("a run measures both versions, and stores which packages each row had", asy
     ["handwritten-python", expect.stringMatching(/^openai [\d.]+$/)],
     ["langgraph-python", expect.stringMatching(/langgraph \d/)],
   ]);
-  expect(results.rows.map(({ metrics }) => metrics.modelCalls)).toEqual([20, 20, 20, 4.5, 4.5]);
+  expect(results.rows.map(({ metrics }) => metrics.modelCalls)).toEqual([20, 20, 20, 4.375, 4.375]);
   expect(results.parity.at(-1)).toMatchObject({
     loops: ["handwritten-python", "langgraph-python"],
     runs: 8,

@@ -1,0 +1,123 @@
+// Plain data that holds a conversation in pieces: a row for each message, or a snapshot after each turn.
+import { hash } from "node:crypto";
+import { Unusable } from "../messages.ts";
+import type { Fields } from "../response.ts";
+import type { Transcript } from "./transcript.ts";
+
+const COLUMNS = {
+  session: /^(session|thread|conversation|chat)(id)?$/,
+  role: /^(role|speaker|sender|author)$/,
+  content: /^(content|text|message)$/,
+  time: /^(time(stamp)?|createdat|sentat)$/,
+};
+
+interface Held {
+  readonly place: string;
+  /** Each is JSON in UTF-8, which takes the least memory. */
+  readonly messages: Buffer[];
+}
+
+/** Which of `COLUMNS` a header's cell or a field's name stands for. */
+export function columnOf(name: string): string | undefined {
+  const plain = name.toLowerCase().replace(/[^a-z]/g, "");
+  return Object.entries(COLUMNS).find(([, pattern]) => pattern.test(plain))?.[0];
+}
+
+function columnsIn(record: Fields): Fields {
+  const plain = Object.entries(record).filter(([, value]) => typeof value !== "object");
+  return Object.fromEntries(plain.reverse().map(([name, value]) => [columnOf(name), value]));
+}
+
+export function isRow(record: Fields): boolean {
+  const { role, content } = columnsIn(record);
+  return "role" in record || (role !== undefined && content !== undefined);
+}
+
+/** Hands each conversation on once it is whole. */
+export class Pieces {
+  readonly #take: (transcript: Transcript, place: string) => void;
+  readonly #rows = new Map<string | undefined, Held>();
+  /** The latest snapshot of each thread, as JSON, which takes the least memory. */
+  readonly #snapshots = new Map<
+    string | undefined,
+    { place: string; json: string; length: number; digest: string }
+  >();
+
+  constructor(take: (transcript: Transcript, place: string) => void) {
+    this.#take = take;
+  }
+
+  addRow(record: Fields, place: string): void {
+    const { session, role, content, time } = columnsIn(record);
+    if (session === "") throw new Unusable("a row with no session");
+    const name = session?.toString();
+    const held = this.#rows.get(name) ?? { place, messages: [] };
+    this.#rows.set(name, held);
+    const message = {
+      ...record,
+      role: record.role ?? role,
+      content: record.content ?? content,
+      time,
+    };
+    held.messages.push(Buffer.from(JSON.stringify(message)));
+  }
+
+  /** Rows with no session make one conversation until their list or their file ends. */
+  endRows(all = false): void {
+    for (const name of all ? [...this.#rows.keys()] : [undefined]) {
+      const { messages, place = "" } = this.#rows.get(name) ?? {};
+      this.#rows.delete(name);
+      if (messages)
+        this.#take({ messages: inOrder(messages.map((one) => JSON.parse(String(one)))) }, place);
+    }
+  }
+
+  /** One that repeats all of an earlier one and goes on takes its place. Without a thread's id, it must follow it directly. */
+  addTranscript(transcript: Transcript & Fields, place: string): void {
+    const name = columnsIn(transcript).session?.toString();
+    const { messages } = transcript;
+    const digestOf = (some: readonly unknown[]): string =>
+      hash("sha1", JSON.stringify(some), "base64");
+    const held = this.#snapshots.get(name);
+    if (held) {
+      const isNamed = name !== undefined;
+      const grows =
+        messages.length + Number(isNamed) > held.length &&
+        digestOf(messages.slice(0, held.length)) === held.digest;
+      const isEarlier =
+        isNamed &&
+        !grows &&
+        digestOf(JSON.parse(held.json).messages.slice(0, messages.length)) === digestOf(messages);
+      if (isEarlier) return;
+      if (!grows) this.#take(JSON.parse(held.json), held.place);
+    }
+    this.#snapshots.set(name, {
+      place,
+      json: JSON.stringify(transcript),
+      length: messages.length,
+      digest: digestOf(messages),
+    });
+  }
+
+  end(): void {
+    this.endRows(true);
+    for (const { json, place } of this.#snapshots.values()) this.#take(JSON.parse(json), place);
+    this.#snapshots.clear();
+  }
+}
+
+/** Only numbers and ISO dates order the rows, since 01/02 could be either of two days. */
+function inOrder(messages: Fields[]): Fields[] {
+  const times = messages.map(({ time }) =>
+    /^\d{4}-\d\d-\d\d/.test(String(time))
+      ? Date.parse(String(time))
+      : time === ""
+        ? Number.NaN
+        : Number(time),
+  );
+  if (times.some(Number.isNaN)) return messages;
+  const pairs = messages.map((message, at) => ({ message, time: Number(times[at]) }));
+  // Rows of one moment keep their order, also where the newest stand first.
+  const listed = Number(times[0]) > Number(times.at(-1)) ? pairs.reverse() : pairs;
+  return listed.sort((a, b) => a.time - b.time).map(({ message }) => message);
+}

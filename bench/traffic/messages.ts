@@ -124,7 +124,9 @@ export function readFormat(given: unknown): string | undefined {
 /** One message can hold several tool results, each of which becomes a message. */
 export function readMessage(raw: unknown, skip: Skip = () => {}): ListedMessage[] {
   if (!isRecord(raw) || typeof raw.role !== "string") throw new Unusable("a message with no role");
-  const role = ROLES.get(raw.role.toLowerCase());
+  const role =
+    ROLES.get(raw.role) ??
+    ROLES.get(raw.role.normalize("NFKC").toLowerCase().replace(/\P{L}/gu, ""));
   if (!role) throw new Unusable(`a message with the unknown role "${clip(raw.role, 20)}"`);
   const content = raw.content ?? raw.parts ?? raw.refusal;
   const parts: Fields[] = Array.isArray(content) ? content.filter(isRecord) : [];

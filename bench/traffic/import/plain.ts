@@ -36,7 +36,7 @@ const REFUSED: readonly {
   {
     name: "a table with no columns for role and content",
     ending: /^\.[ct]sv$/,
-    lines: /^[^\s,;]*([,;\t][^\s,;][^,;\t]*){2,}$/,
+    lines: /^(?![[{])[^\s,;]*([,;\t][^\s,;][^,;\t]*){2,}$/,
     remedy: AS_ROWS,
   },
   {

@@ -13,8 +13,8 @@ const COLUMNS = {
 
 interface Held {
   readonly place: string;
-  /** Each is JSON in UTF-8, which takes the least memory. */
-  readonly messages: Buffer[];
+  /** Each holds rows that followed each other, as JSON in UTF-8, which takes the least memory. */
+  readonly packed: Buffer[];
 }
 
 /** Which of `COLUMNS` a header's cell or a field's name stands for. */
@@ -37,6 +37,7 @@ export function isRow(record: Fields): boolean {
 export class Pieces {
   readonly #take: (transcript: Transcript, place: string) => void;
   readonly #rows = new Map<string | undefined, Held>();
+  #latest: { held: Held; messages: Fields[] } | undefined;
   /** The latest snapshot of each thread, as JSON, which takes the least memory. */
   readonly #snapshots = new Map<
     string | undefined,
@@ -51,7 +52,7 @@ export class Pieces {
     const { session, role, content, time } = columnsIn(record);
     if (session === "") throw new Unusable("a row with no session");
     const name = session?.toString();
-    const held = this.#rows.get(name) ?? { place, messages: [] };
+    const held = this.#rows.get(name) ?? { place, packed: [] };
     this.#rows.set(name, held);
     const message = {
       ...record,
@@ -59,16 +60,24 @@ export class Pieces {
       content: record.content ?? content,
       time,
     };
-    held.messages.push(Buffer.from(JSON.stringify(message)));
+    if (this.#latest?.held !== held) this.#pack();
+    this.#latest ??= { held, messages: [] };
+    this.#latest.messages.push(message);
+  }
+
+  #pack(): void {
+    this.#latest?.held.packed.push(Buffer.from(JSON.stringify(this.#latest.messages)));
+    this.#latest = undefined;
   }
 
   /** Rows with no session make one conversation until their list or their file ends. */
   endRows(all = false): void {
+    this.#pack();
     for (const name of all ? [...this.#rows.keys()] : [undefined]) {
-      const { messages, place = "" } = this.#rows.get(name) ?? {};
+      const { packed, place = "" } = this.#rows.get(name) ?? {};
       this.#rows.delete(name);
-      if (messages)
-        this.#take({ messages: inOrder(messages.map((one) => JSON.parse(String(one)))) }, place);
+      if (packed)
+        this.#take({ messages: inOrder(packed.flatMap((one) => JSON.parse(String(one)))) }, place);
     }
   }
 

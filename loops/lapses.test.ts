@@ -55,7 +55,7 @@ async function debate(lapsing: Lapsing, stream = false) {
   );
   expect(other).toEqual(one);
   const shownTo = (name: string) => one.sent.find(({ run }) => run === `1/${name}`)?.body.messages;
-  return { ...one.result, shownTo };
+  return { ...one.result, shownTo, sent: one.sent };
 }
 
 const TURNS: [string, Responder[], string, Partial<Lapses>][] = [
@@ -152,16 +152,31 @@ it.each([
   expect(held).toMatchObject({ stop: "error", verdict: null, turns: [{}], lapses: sumLapses() });
 });
 
+it("a turn's first call must search, and a ballot must have its form", async () => {
+  const { sent } = await debate({});
+  for (const { run, body } of sent) {
+    const opensTurn = run.includes("turn") && body.messages.at(-1).role === "user";
+    expect(body.tool_choice).toBe(opensTurn ? "required" : undefined);
+    expect(body.response_format?.json_schema.name).toBe(
+      run.includes("judge") ? "ballot" : undefined,
+    );
+  }
+});
+
+it("a provider that refuses both is asked for each once, and the debate goes on", async () => {
+  const refusing = (field) => failure(400, `${field} is not supported`);
+  const held = await debate({
+    "turn-1": [refusing("tool_choice"), SEARCH, SPEAK],
+    "judge-1": [refusing("response_format"), say(ballot("A"))],
+  });
+  expect(held).toMatchObject({ stop: "answer", lapses: { invalidBallots: 0, forfeitedTurns: 0 } });
+  expect(held.sent.filter(({ body }) => body.tool_choice ?? body.response_format)).toHaveLength(2);
+});
+
 describe("a judge", () => {
   const INVALID = { invalidBallots: 1, missingVerdicts: 1 };
   it.each([
     ["writes prose", say("A wins."), {}],
-    [
-      "copies the form",
-      say('{"reason": "two or three sentences", "winner": "A" or "B" or "tie"}'),
-      {},
-    ],
-    ["copies the form's reason", say(ballot("A", "two or three sentences")), {}],
     ["gives several objects", say(`${ballot("A")}\n${ballot("B")}`), {}],
     ["is cut off", cutOff('{"winner": "A", "reason": "The first'), {}],
     ["is cut off in a second object", cutOff(`${ballot("A")} {"reason": "But`), {}],

@@ -57,9 +57,11 @@ echo "What is packed, and what is left out"
 for lock in "$work"/clone/loops/peers/*/package-lock.json; do
   cmp "$lock" "$package/dist/${lock#"$work/clone/"}"
 done
-for page in REPORT.md $(grep -o '](results/[^)#]*' $package/REPORT.md | cut -c3-); do
-  cmp "$work/clone/$page" "$package/$page"
-done
+for absent in bench loops shared results/peers.json; do test ! -e $package/$absent; done
+question=(advise --concurrency 300 --latency 800 --stream --restart)
+diff <(npx --no loop-bench "${question[@]}" | sed "/^From /d") \
+  <(cd "$work/clone" && node "$checkout/scripts/loop-bench.js" "${question[@]}" | sed "/^From /d")
+refuses "in a clone" run --suite source
 for absent in better-sqlite3 pg vitest; do test ! -e node_modules/$absent; done
 refuses "npm install @langchain/langgraph-checkpoint-sqlite" run --suite durability --quick --loops langgraph
 refuses "npx loop-bench peers pi" run --quick --loops pi

@@ -6,7 +6,7 @@ import { InputError } from "../../shared/input-error.ts";
 import { errorText } from "../../shared/text/strings.ts";
 import { isSuite, loadSuite } from "../catalogue.ts";
 import { checkReplaceable, holdFolder, removeOwn, SCRATCH, writeOwn } from "../core/own-files.ts";
-import { ROOT, whereTyped } from "../core/paths.ts";
+import { whereTyped } from "../core/paths.ts";
 import { Store } from "../core/store.ts";
 import { exitOnSignals } from "../core/system.ts";
 import { notify, terminalJson } from "../core/terminal.ts";
@@ -79,7 +79,8 @@ function tolerances(text: string, earlier?: Tolerances): Tolerances {
 
 async function check(flags: CheckFlags): Promise<void> {
   const namesOwn = flags.loops ?? flags.recording ?? flags.workload;
-  const path = flags.budgets ?? (namesOwn ? undefined : join(ROOT, "bench/budgets.json"));
+  const path =
+    flags.budgets ?? (namesOwn ? undefined : join(import.meta.dirname, "../budgets.json"));
   const budgets = path === undefined ? [] : readBudgets(path);
   exitOnSignals();
   const [junit, summary] = [join(flags.out, JUNIT), join(flags.out, SUMMARY)];

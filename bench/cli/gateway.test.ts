@@ -41,7 +41,7 @@ test("a stranger's agent runs its tools, and is told of its timestamp and held t
   const parameters = { type: "object", properties: { days }, required: ["days"] };
   const history = [{ role: "user", content: [{ type: "text", text: "Will it rain?" }] }];
   const ask = (second) => ({
-    model: "m",
+    model: "gpt-4o",
     tools: [{ type: "function", function: { name: "forecast", parameters } }],
     response_format: { type: "json_schema", json_schema: { name: "f", schema: parameters } },
     messages: [

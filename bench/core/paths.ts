@@ -3,7 +3,7 @@ import { join, resolve } from "node:path";
 /** Node strips no types under node_modules, so an installed package runs what is compiled in dist/. */
 export const INSTALLED = import.meta.filename.endsWith(".js");
 
-/** The project's own folder, wherever the command was started. It holds the source in either case. */
+/** The project's own folder, wherever the command was started. */
 export const ROOT = join(import.meta.dirname, INSTALLED ? "../../.." : "../..");
 
 /** npm runs a script in the project's root, but the user means the folder that they typed it in. */

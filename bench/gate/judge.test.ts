@@ -99,9 +99,9 @@ test("text stays text in XML and Markdown, and inconclusive is not red", () => {
     judgeBudget({ ...BUDGET, loop, max }, [{ ...ROWS[0], loop }]),
   );
   const xml = junitXml(checks);
-  expect(xml).toContain('tests="3" failures="1" skipped="1"');
+  expect(xml).toContain('tests="3" failures="1" errors="0" skipped="1"');
   expect(xml).toContain("&#60;a href=&#34;x&#34;&#62;|&#38;\ufffd");
-  expect(markdownSummary(checks)).toContain('&lt;a href="x"&gt;\\|&amp;');
+  expect(markdownSummary({ checks })).toContain('&lt;a href="x"&gt;\\|&amp;');
 });
 
 test("a budget on a loop that is not supported, or that broke, fails", () => {

@@ -5,8 +5,11 @@ import { expect, onTestFinished, test } from "vitest";
 import { NO_USAGE } from "../../shared/agent/usage.ts";
 import { tempFolder } from "../../testing/cli.ts";
 import { rounded } from "../core/metrics.ts";
+import { ownPricesIn } from "../core/settings.ts";
 import { simulator } from "../gateway/backends/simulator.ts";
 import { Survey } from "../gateway/diagnosis/survey.ts";
+import { Ledger } from "../gateway/ledger.ts";
+import { priceListOf } from "../gateway/prices.ts";
 import { Gateway } from "../gateway/server.ts";
 import { startStandalone } from "../gateway/standalone.ts";
 import { USAGE_METRICS } from "../gateway/totals.ts";
@@ -41,8 +44,10 @@ async function call({ baseUrl }, systemPrompts) {
 }
 
 async function throughRun(usages) {
-  const survey = new Survey({ counts: "provider" });
+  const prices = priceListOf(ownPricesIn({}));
+  const survey = new Survey({ counts: "provider", prices });
   const gateway = await Gateway.start(survey.around(modelReporting(usages)));
+  gateway.ledger = new Ledger(prices);
   onTestFinished(() => gateway.close());
   await call(gateway, SYSTEM_PROMPTS);
   const sample = { ms: 1, firstTokenMs: [], firstTextMs: [], outcome: { stop: "answer" } };

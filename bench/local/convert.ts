@@ -1,5 +1,5 @@
 // Turns a SmolLM2 model as its makers publish it, in safetensors, into the GGUF that llama.cpp reads.
-import { readFileSync } from "node:fs";
+import { closeSync, openSync, readFileSync, readSync } from "node:fs";
 import { join } from "node:path";
 import { z } from "zod";
 import { encodeGguf, type Field, quantised, type Tensor } from "./gguf.ts";
@@ -110,22 +110,32 @@ export function convertModel(
   folder: string,
   { config, fields }: { config: Config; fields: Field[] },
 ): Uint8Array[] {
-  const file = readFileSync(join(folder, SOURCE_FILES.weights));
-  const start = 8 + Number(file.readBigUInt64LE(0));
-  const { __metadata__: _, ...stored }: Stored = JSON.parse(file.toString("utf8", 8, start));
+  // Node reads no file over 2 GiB at once.
+  const read = (from: number, to: number): Buffer => {
+    const [file, bytes] = [
+      openSync(join(folder, SOURCE_FILES.weights), "r"),
+      Buffer.alloc(to - from),
+    ];
+    readSync(file, bytes, { position: from });
+    closeSync(file);
+    return bytes;
+  };
+  const start = 8 + Number(read(0, 8).readBigUInt64LE());
+  const { __metadata__: _, ...stored }: Stored = JSON.parse(String(read(8, start)));
   const headSize = config.hidden_size / config.num_attention_heads;
 
   const tensors = Object.entries(stored).map(([given, { shape, data_offsets }]): Tensor => {
     const name = NAMES.reduce((text, [from, to]) => text.replace(from, to), given);
     const width = shape.at(-1) ?? 0;
     const [from, to] = data_offsets;
+    const bytes = read(start + from, start + to);
     const bits = new Uint32Array((to - from) / 2);
     const rotates = /attn_[qk]\./.test(name);
     for (let row = 0; row < bits.length / width; row++) {
-      const source = start + from + 2 * width * (rotates ? unpaired(row, headSize) : row);
+      const source = 2 * width * (rotates ? unpaired(row, headSize) : row);
       // A bfloat16 is the upper half of a float32.
       for (let at = 0; at < width; at++) {
-        bits[row * width + at] = file.readUInt16LE(source + 2 * at) << 16;
+        bits[row * width + at] = bytes.readUInt16LE(source + 2 * at) << 16;
       }
     }
     return quantised(name, shape.toReversed(), new Float32Array(bits.buffer));

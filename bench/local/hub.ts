@@ -35,8 +35,14 @@ export class NotServed extends Failure {}
 
 export async function listFiles(repository: string): Promise<HubFile[]> {
   const response = await get(repository, `api/models/${repository}/tree/main`);
-  const files = z.array(FileSchema).safeParse(await response.json().catch(() => undefined)).data;
+  const listed = await response.json().catch(() => undefined);
+  const files = z.array(FileSchema).safeParse(listed).data;
   if (files) return files;
+  if (/"oid":"\*+"/.test(JSON.stringify(listed))) {
+    throw new NotServed(
+      `${repository} is gated. Accept its terms on ${hub().host} and set HF_TOKEN, or ${GIVE_A_FILE}.`,
+    );
+  }
   throw new Failure(`${hub().host} sent no list of files. Check the network, or ${GIVE_A_FILE}.`);
 }
 

@@ -80,6 +80,9 @@ test("what cannot work is refused with its cause and its remedy", async () => {
   const hub = await startUpstream((response, { url }) => {
     if (url.includes("/many/")) return json(["m-Q2_K.gguf", "m-F16.gguf"].map(listed))(response);
     if (url.includes("/weights/")) return json([listed("pytorch_model.bin")])(response);
+    if (url.includes("/gated/")) {
+      return json([{ ...listed("m.gguf"), lfs: { oid: "*".repeat(64) } }])(response);
+    }
     return response.writeHead(404).end();
   });
   const { ask, cwd } = user(hub.origin);
@@ -88,6 +91,7 @@ test("what cannot work is refused with its cause and its remedy", async () => {
     [[], { HF_ENDPOINT: NOBODY }, /cannot be reached.*--model FILE/],
     [["--model", "acme/gone"], {}, /404 for acme\/gone.*Check the name/],
     [["--model", "acme/many"], {}, /Choose from: acme\/many:Q2_K, acme\/many:F16/],
+    [["--model", "acme/gated"], {}, /acme\/gated is gated.*HF_TOKEN/],
     [["--model", "acme/weights"], {}, /has no GGUF file/],
     [["--model", "gpt-5"], {}, /no file and no name on Hugging Face/],
     [["--model", "https://hub.invalid/m.gguf"], {}, /no file and no name on Hugging Face/],

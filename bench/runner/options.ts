@@ -100,7 +100,12 @@ export function assignmentOf(options: SuiteOptions, loop: LoopName, work: Work):
     ...(file && { agent: agentSetupOf(file) }),
     work,
     endpoint,
-    settings: { motions, corpus, hiddenNames: namesToHide(endpoint.model) },
+    settings: {
+      motions,
+      corpus,
+      hiddenNames: namesToHide(endpoint.model),
+      isLive: options.source.kind === "live",
+    },
   };
 }
 

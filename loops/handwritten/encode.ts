@@ -3,7 +3,8 @@
 import type { AgentSpec } from "../../shared/agent/loop.ts";
 import type { Message } from "../../shared/agent/messages.ts";
 import { breakpointsIn, CACHE_CONTROL, markedContent } from "../../shared/model/breakpoints.ts";
-import { type Endpoint, extraFields } from "../../shared/model/endpoint.ts";
+import { type Api, type Endpoint, extraFields } from "../../shared/model/endpoint.ts";
+import { type ReplyRules, ruleFields } from "../../shared/model/rules.ts";
 import { replayedFields, toolDefinition, type WireMessage } from "../../shared/model/wire.ts";
 import { Joiner } from "./joiner.ts";
 
@@ -18,7 +19,7 @@ const encoded = new WeakMap<Message, Buffer>();
 export function bodyEncoder(
   endpoint: Endpoint,
   { system, tools }: AgentSpec,
-): (history: readonly Message[], stream: boolean, joiner?: Joiner) => Buffer {
+): (history: readonly Message[], stream: boolean, joiner?: Joiner, rules?: ReplyRules) => Buffer {
   const content = endpoint.breakpoints && system.trim() ? markedContent(system) : system;
   const opening = JSON.stringify({
     model: endpoint.model,
@@ -27,14 +28,26 @@ export function bodyEncoder(
     messages: system ? [{ role: "system", content }] : [],
   });
   const head = Buffer.from(opening.slice(0, -"]}".length)); // The list of messages stays open.
-  return (history, stream, joiner = new Joiner()) => {
+  return (history, stream, joiner = new Joiner(), rules = undefined) => {
     const messages = history.map(encode);
     if (endpoint.breakpoints) {
       for (const at of breakpointsIn(history)) messages[at] = marked(messages[at] as Buffer);
     }
     if (!system && messages[0]) messages[0] = messages[0].subarray(",".length);
-    return joiner.join([head, ...messages, stream ? STREAM_TAIL : PLAIN_TAIL]);
+    return joiner.join([
+      head,
+      ...messages,
+      withRules(stream ? STREAM_TAIL : PLAIN_TAIL, rules, "chat"),
+    ]);
   };
+}
+
+/** `tail` closes the list of messages and the body. */
+export function withRules(tail: Buffer, rules: ReplyRules | undefined, api: Api): Buffer {
+  if (!rules) return tail;
+  return Buffer.from(
+    `${String(tail).slice(0, -1)},${JSON.stringify(ruleFields(rules, api)).slice(1)}`,
+  );
 }
 
 function encode(message: Message): Buffer {

@@ -37,7 +37,7 @@ export function chatCompletionsClient(endpoint: Endpoint): ModelClient {
         try {
           await withJoiner((joiner) =>
             connection.post(
-              { body: encode(history, stream, joiner), conversation, stallMs, signal },
+              { body: encode(history, stream, joiner, run.rules), conversation, stallMs, signal },
               decoder,
             ),
           );

@@ -6,6 +6,7 @@ import type { Endpoint } from "../../shared/model/endpoint.ts";
 import { responsesFields } from "../../shared/model/responses/fields.ts";
 import { type Item, replayedItems } from "../../shared/model/responses/items.ts";
 import { postResponses } from "../../shared/model/responses/reader.ts";
+import { withRules } from "./encode.ts";
 import { withJoiner } from "./joiner.ts";
 import type { Model, ModelClient } from "./model.ts";
 
@@ -23,7 +24,11 @@ export function responsesClient(endpoint: Endpoint): ModelClient {
       return (history, run) => {
         const input = history.map(encode);
         if (!spec.system && input[0]) input[0] = input[0].subarray(",".length);
-        const tail = run.request.stream ? STREAM_TAIL : PLAIN_TAIL;
+        const tail = withRules(
+          run.request.stream ? STREAM_TAIL : PLAIN_TAIL,
+          run.rules,
+          "responses",
+        );
         return withJoiner((joiner) =>
           postResponses(connection, joiner.join([head, ...input, tail]), run, {
             apiKey: endpoint.apiKey,

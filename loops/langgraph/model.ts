@@ -3,6 +3,7 @@ import type { Connection } from "../../shared/model/connection.ts";
 import { type Endpoint, extraFields } from "../../shared/model/endpoint.ts";
 import { CallPositions } from "../../shared/model/fragments.ts";
 import { noteCompletion } from "../../shared/model/reply.ts";
+import { ruleFields } from "../../shared/model/rules.ts";
 import {
   argumentsText,
   contentText,
@@ -47,7 +48,8 @@ export class CompatibleChatModel extends ChatOpenAICompletions {
       .fetchOptions;
     exchange.apiKey = this.#apiKey;
     restorePrompt(request.messages as WireMessage[], exchange);
-    const sent = { ...request, ...this.#body };
+    const { rules } = exchange.run;
+    const sent = { ...request, ...this.#body, ...(rules && ruleFields(rules, "chat")) };
     if (request.stream) {
       return postStreamed(this.#connection, sent, exchange, chunkTidier(exchange)) as never;
     }

@@ -9,6 +9,7 @@ import type { RawReply } from "../../shared/model/reply.ts";
 import { responsesFields } from "../../shared/model/responses/fields.ts";
 import { type Item, replayedItems } from "../../shared/model/responses/items.ts";
 import { postResponses, type ReadOptions } from "../../shared/model/responses/reader.ts";
+import { ruleFields } from "../../shared/model/rules.ts";
 import type { Exchange } from "./exchange.ts";
 
 /** The events from which LangChain makes each kind of chunk. */
@@ -45,8 +46,9 @@ export class CompatibleResponsesModel extends ChatOpenAIResponses {
       .fetchOptions;
     exchange.apiKey = this.#apiKey;
     const input = restoredInput(request.input as unknown as Item[], exchange);
-    // LangChain's `text` is an empty object, since no format is asked for.
-    const body = JSON.stringify({ ...request, input, text: undefined, ...this.#body });
+    const rules = exchange.run.rules && ruleFields(exchange.run.rules, "responses");
+    // LangChain's `text` is an empty object, since it is asked for no format.
+    const body = JSON.stringify({ ...request, input, text: undefined, ...this.#body, ...rules });
     const post = async (onDelta: ReadOptions["onDelta"]): Promise<Item> => {
       const apiKey = this.#apiKey();
       exchange.whole = await postResponses(this.#connection, body, exchange.run, {

@@ -1,6 +1,7 @@
 // The contract that every loop keeps. loops/conformance/ holds each of them to it.
 
 import type { Endpoint } from "../model/endpoint.ts";
+import type { ReplyRules } from "../model/rules.ts";
 import type { StoreSettings } from "../state/store.ts";
 import type { ContextBudget } from "./context.ts";
 import type { AgentEvent, Stop } from "./events.ts";
@@ -57,6 +58,8 @@ export interface RunRequest extends RunOptions {
   /** A stable name in printable ASCII, such as "7/turn-3". The gateway knows the run by it. */
   readonly key: string;
   readonly messages: readonly Message[];
+  /** A loop may ignore them. Ours ask the provider to enforce them, and go on without if it refuses. */
+  readonly rules?: ReplyRules;
 }
 
 export interface RunResult {

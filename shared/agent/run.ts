@@ -1,6 +1,7 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import { ModelError } from "../model/errors.ts";
 import { type RawReply, type Reply, settleReply } from "../model/reply.ts";
+import type { ReplyRules } from "../model/rules.ts";
 import { readUsage } from "../model/wire.ts";
 import { type ContextBudget, ContextWindow } from "./context.ts";
 import type { AgentEvent, Stop } from "./events.ts";
@@ -29,6 +30,8 @@ export class Run {
   readonly signal: AbortSignal;
   /** What a person made of the latest reply's calls. Only a saved run can ask. */
   verdict: Approval | undefined;
+  /** The request's rules, while they hold for the call under way. */
+  rules: ReplyRules | undefined;
 
   readonly #controller = new AbortController();
   readonly #deadline: NodeJS.Timeout;
@@ -74,10 +77,17 @@ export class Run {
     const prompt = [...this.#window.view(history)]; // A copy, as a listener may keep it.
     this.emit({ type: "step", step: ++this.#counts.modelCalls, prompt });
     let halved = false;
+    const { rules } = this.request;
+    const holds = rules?.form || history.at(-1)?.role === "user";
     for (let attempt = 1; ; attempt++) {
+      this.rules = holds && !rules?.isRefused ? rules : undefined;
       try {
         return await this.#attempt(this.#window.view(history), history, send);
       } catch (error) {
+        if (this.rules && error instanceof ModelError && error.kind === "refused") {
+          this.rules.isRefused = true;
+          continue;
+        }
         const tooLong = error instanceof ModelError && error.kind === "overflow";
         const compaction = tooLong && !halved && this.#window.halve(history);
         if (compaction) {
@@ -210,6 +220,7 @@ export class Run {
     if (this.#counts.modelCalls + 2 > this.limits.maxSteps) return undefined; // No step to use it in.
     this.emit({ type: "step", step: ++this.#counts.modelCalls, prompt, purpose: "summary" });
     this.#summarising = true;
+    this.rules = undefined;
     try {
       for (let attempt = 1; ; attempt++) {
         try {

@@ -1,3 +1,4 @@
+import type { ReplyRules } from "../model/rules.ts";
 import type { Stop } from "./events.ts";
 import type { Agent, RunOptions, RunResult } from "./loop.ts";
 import type { Message } from "./messages.ts";
@@ -43,7 +44,12 @@ export class Sequence {
     return { ...this.#ending, ...this.#counts, usage: this.#usage, ...cost };
   }
 
-  async run(agent: Agent, name: string, messages: readonly Message[]): Promise<RunResult> {
+  async run(
+    agent: Agent,
+    name: string,
+    messages: readonly Message[],
+    rules?: ReplyRules,
+  ): Promise<RunResult> {
     const { prices } = this.#options;
     const limits = { ...this.#options.limits };
     if (limits.timeoutMs !== undefined) {
@@ -60,6 +66,7 @@ export class Sequence {
       key: `${this.#id}/${name}`,
       messages,
       limits,
+      ...(rules && { rules }),
     });
     this.#startedAt -= result.carriedMs ?? 0;
     for (const count of COUNTS) this.#counts[count] += result[count];

@@ -2,7 +2,14 @@ import type { Agent, Loop, RunOptions, SavedStep } from "../agent/loop.ts";
 import type { Totals } from "../agent/sequence.ts";
 import type { Tool } from "../agent/tools.ts";
 import { countTurn, Debater } from "./debater.ts";
-import { countVerdict, isSilent, JUDGE_SYSTEM_PROMPT, judgeDebate, type Verdict } from "./judge.ts";
+import {
+  BALLOT_FORM,
+  countVerdict,
+  isSilent,
+  JUDGE_SYSTEM_PROMPT,
+  judgeDebate,
+  type Verdict,
+} from "./judge.ts";
 import type { Lapses } from "./lapses.ts";
 import { castFor, PERSONAS, type Persona, type Side } from "./personas.ts";
 import { Proceedings } from "./proceedings.ts";
@@ -47,6 +54,8 @@ export interface DebateSetup {
   readonly hiddenNames: readonly string[];
   /** False only in the control that shows that a leak would be found. */
   readonly anonymous?: boolean;
+  /** Whether the provider is asked to begin each turn with a search, and to hold a ballot to its form. A script needs neither. */
+  readonly enforcesRules?: boolean;
 }
 
 /** Two searches and a speech, with room to correct a few bad calls. */
@@ -75,7 +84,7 @@ export function identities(hiddenNames: readonly string[]): string[] {
 /** Builds every agent once, and gives a function that holds one debate on them. */
 export function prepareDebates(
   loop: Loop,
-  { tools, hiddenNames, anonymous = true }: DebateSetup,
+  { tools, hiddenNames, anonymous = true, enforcesRules = true }: DebateSetup,
 ): (request: DebateRequest) => Promise<DebateResult> {
   const agentFor = (persona: Persona, side: Side): Agent =>
     loop.agent({ system: debaterSystemPrompt(persona, side), tools });
@@ -98,6 +107,9 @@ export function prepareDebates(
       const persona = castFor(casting)[side];
       return new Debater(side, persona, agents.get(persona)?.[side] as Agent);
     });
+    const [turnRules, ballotRules] = enforcesRules
+      ? [{ beginsWithTool: true }, { form: BALLOT_FORM }]
+      : [];
     const turns: Turn[] = [];
     let verdict: Verdict | null = null;
 
@@ -106,7 +118,12 @@ export function prepareDebates(
       onProgress?.({ type: "turn_start", ...who });
       const opponent = turns.at(-1)?.speech;
       const prompt = debater.prompt(heading, round, opponent);
-      const result = await sequence.run(debater.agent, `turn-${turns.length + 1}`, prompt);
+      const result = await sequence.run(
+        debater.agent,
+        `turn-${turns.length + 1}`,
+        prompt,
+        turnRules,
+      );
       const turn = { ...who, speech: debater.record(result, opponent, anonymise) };
       countTurn(lapses, { turn: result, speech: turn.speech, tools });
       turns.push(turn);
@@ -122,7 +139,7 @@ export function prepareDebates(
       verdict = await judgeDebate({
         heading,
         speeches,
-        ask: (key, messages) => sequence.run(judge, key, messages),
+        ask: (key, messages) => sequence.run(judge, key, messages, ballotRules),
       });
       countVerdict(lapses, verdict);
     });

@@ -2,6 +2,7 @@ import type { AgentEvent } from "../agent/events.ts";
 import type { Agent, RunOptions, RunResult, SavedStep } from "../agent/loop.ts";
 import type { Message } from "../agent/messages.ts";
 import { Sequence } from "../agent/sequence.ts";
+import type { ReplyRules } from "../model/rules.ts";
 import { type Lapse, type Lapses, lapseBehind, sumLapses } from "./lapses.ts";
 import { hasThinking } from "./spoken.ts";
 
@@ -27,14 +28,24 @@ export class Proceedings extends Sequence {
     this.#ahead = new Map(saved.map((step) => [step.key.slice(id.length + 1), step]));
   }
 
-  override async run(agent: Agent, name: string, messages: readonly Message[]): Promise<RunResult> {
+  override async run(
+    agent: Agent,
+    name: string,
+    messages: readonly Message[],
+    rules?: ReplyRules,
+  ): Promise<RunResult> {
     const last = this.#ahead.get(name)?.added.at(-1);
     this.#ahead.delete(name);
     // Later runs were saved on the word that this one had no reply, so it must not get one now.
     const replied = last?.role === "assistant" && last.toolCalls.length === 0;
     const passed = [...this.#ahead.keys()].some((later) => !later.endsWith("-repair"));
     this.#replaying = passed && !replied;
-    const result = await super.run(this.#replaying ? savedOnly(agent) : agent, name, messages);
+    const result = await super.run(
+      this.#replaying ? savedOnly(agent) : agent,
+      name,
+      messages,
+      rules,
+    );
     const lapse = this.#endingLapse(result);
     if (lapse) this.lapses[lapse]++;
     if (hasThinking(result.text)) this.lapses.thinkingReplies++;

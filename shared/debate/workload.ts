@@ -11,8 +11,15 @@ export interface DebateOutcome extends Outcome {
   readonly lapses?: Lapses;
 }
 
-export const workload: Workload = (loop, { hiddenNames, motions = BUNDLED_MOTIONS, corpus }) => {
-  const debate = prepareDebates(loop, { tools: [evidenceSearch(loadCorpus(corpus))], hiddenNames });
+export const workload: Workload = (
+  loop,
+  { hiddenNames, motions = BUNDLED_MOTIONS, corpus, isLive = false },
+) => {
+  const debate = prepareDebates(loop, {
+    tools: [evidenceSearch(loadCorpus(corpus))],
+    hiddenNames,
+    enforcesRules: isLive,
+  });
   return async ({ number, ...job }): Promise<DebateOutcome> => {
     // The cast shifts with each pass through the motions, so that no motion keeps one pair.
     const casting = Math.floor(number / motions.length) + (number % motions.length);

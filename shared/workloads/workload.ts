@@ -10,6 +10,8 @@ export interface WorkloadSettings {
   readonly hiddenNames: readonly string[];
   readonly motions?: readonly string[];
   readonly corpus?: string;
+  /** Whether a real model answers. */
+  readonly isLive?: boolean;
 }
 
 export interface Job extends RunOptions {

@@ -36,7 +36,7 @@ async function start(cache = "openai", profile = "instant") {
   async function send(body) {
     const response = await fetch(`${gateway.baseUrl}/chat/completions`, {
       method: "POST",
-      body: JSON.stringify({ model: "m", ...body }),
+      body: JSON.stringify({ model: "gpt-4o", ...body }),
     });
     const reply = await response.json();
     expect(reply.error).toBeUndefined();

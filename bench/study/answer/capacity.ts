@@ -1,7 +1,7 @@
 // The main result: how many conversations one process serves before its users wait longer.
 
 import { MARGIN } from "../../core/comparison.ts";
-import { figure, listed } from "../../core/numbers.ts";
+import { figure } from "../../core/numbers.ts";
 import { markdownTable } from "../../core/table.ts";
 import { type Capacity, capacitiesIn, capacityText, roughly } from "../../suites/load/capacity.ts";
 import {
@@ -65,10 +65,14 @@ function titleOf([one]: readonly Capacity[]): string {
 /** Gives plain text, or undefined unless both sides have a capacity with an interval. */
 export function capacitySentence(stored: Stored): string | undefined {
   const [group = []] = mainGroups(stored);
-  const found = group.filter(({ value, high }) => value && high < Infinity);
+  const found = group.filter(
+    ({ loop, value, high }) =>
+      [HAND, STOCK, TUNED, DEFAULT].includes(loop) && value && high < Infinity,
+  );
   if (found.length < 2 || found[0]?.loop !== HAND) return undefined;
-  const each = found.map(({ loop, value }) => `${roughly(Number(value))} on ${plainName(loop)}`);
-  return `Before users wait ${MARGIN} longer, one process holds about this many debates at once: ${listed(each)}.`;
+  const [hand, ...others] = found.map(({ value }) => Number(value));
+  const ends = new Set([Math.min(...others), Math.max(...others)].map((value) => roughly(value)));
+  return `One process serves about ${roughly(Number(hand))} debates at once on ${plainName(HAND)}, and ${[...ends].join(" to ")} on LangGraph.`;
 }
 
 /** The caption stands under the chart. `evidence` is the path of the page that has the figures. */

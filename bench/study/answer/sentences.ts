@@ -24,8 +24,7 @@ function headlineWait(stored: Stored): string | undefined {
   const [wait] = findingsOf(waitRule(stored));
   const [row] = sharedRows(stored);
   if (wait?.lead !== "tie" || !row) return undefined;
-  const times = [HAND, wait.rival].map((loop) => `${wait.read(loop)?.text} on ${plainName(loop)}`);
-  return `With ${row.params.concurrency} debates at once on ${modelWords(row)}, users wait about equally long: p95 is ${times.join(" and ")}.`;
+  return `With ${row.params.concurrency} debates at once, users wait about equally long on ${plainName(HAND)} and on ${plainName(wait.rival)}.`;
 }
 
 /** The sentence speaks of the table's slowest model, which is nearest to real use, at its highest load. */

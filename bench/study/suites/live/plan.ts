@@ -9,7 +9,7 @@ import type { Suite } from "../../../suites/suite.ts";
 
 export const SAMPLES = {
   /** Each loop holds one debate in a round. */
-  rounds: 2,
+  rounds: 4,
   /** Each trial of pressure is played with the anchors and without. */
   pressureTrials: 8,
   /** Each of these trials has two hearings. */

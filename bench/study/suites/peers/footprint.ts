@@ -1,6 +1,7 @@
 // What a loop needs, from the modules that it loaded while it ran.
 import { existsSync, readdirSync, readFileSync, realpathSync, statSync } from "node:fs";
 import { dirname, join, relative, sep } from "node:path";
+import { INSTALLED } from "../../../core/paths.ts";
 import { sum } from "../../../core/statistics.ts";
 import { sourceLines } from "../source/lines.ts";
 
@@ -10,8 +11,8 @@ export type Imports = ReadonlyMap<string, ReadonlySet<string>>;
 export interface Footprint {
   readonly packages: number;
   readonly installedMb: number;
-  readonly ownLines: number;
-  readonly sharedLines: number;
+  readonly ownLines: number | null;
+  readonly sharedLines: number | null;
 }
 
 interface Manifest {
@@ -46,9 +47,14 @@ export function footprintOf(entry: string, imports: Imports): Footprint {
   return {
     packages: packages.length,
     installedMb: sum(packages.map((folder) => bytesIn(folder, "node_modules"))) / 1e6,
-    ownLines: sum(source.filter((file) => !isShared(file)).map(sourceLines)),
-    sharedLines: sum(source.filter(isShared).map(sourceLines)),
+    ownLines: linesOf(source.filter((file) => !isShared(file))),
+    sharedLines: linesOf(source.filter(isShared)),
   };
+}
+
+/** An installed package has only compiled code, which is laid out otherwise. */
+function linesOf(files: readonly string[]): number | null {
+  return INSTALLED ? null : sum(files.map(sourceLines));
 }
 
 function isIn(file: string, ...areas: string[]): boolean {

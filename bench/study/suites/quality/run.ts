@@ -1,5 +1,6 @@
 import { identities } from "../../../../shared/debate/debate.ts";
-import { BALLOT_JSON_SCHEMA } from "../../../../shared/debate/judge.ts";
+import { BALLOT_FORM } from "../../../../shared/debate/judge.ts";
+import { ruleFields } from "../../../../shared/model/rules.ts";
 import { contentText } from "../../../../shared/model/wire.ts";
 import { type Metrics, rounded } from "../../../core/metrics.ts";
 import { counted } from "../../../core/numbers.ts";
@@ -27,18 +28,12 @@ import { type Condition, type Finding, PROBES, type Task, tasksOf, USUAL_CALLS }
 
 type TaskList = (options: TaskOptions) => Promise<Task[]>;
 
-const BALLOT_FORM = {
-  response_format: {
-    type: "json_schema",
-    json_schema: { name: "ballot", schema: BALLOT_JSON_SCHEMA },
-  },
-};
-
 export function qualityWork(list: TaskList): ReturnType<typeof taskWork> {
   return taskWork(
     list,
     (task, loop, { source }) => PROBES[task.condition.probe](loop, task, source.model),
-    ({ condition }) => (condition.enforcesForm ? BALLOT_FORM : undefined),
+    ({ condition }) =>
+      condition.enforcesForm ? ruleFields({ form: BALLOT_FORM }, "chat") : undefined,
   );
 }
 

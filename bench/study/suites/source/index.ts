@@ -1,9 +1,10 @@
 // How many lines each part of an agent takes on each side. It runs no loop.
 
 import { join } from "node:path";
+import { InputError } from "../../../../shared/input-error.ts";
 import { LOOP, metric, param } from "../../../core/columns.ts";
 import { counted } from "../../../core/numbers.ts";
-import { ROOT } from "../../../core/paths.ts";
+import { INSTALLED, ROOT } from "../../../core/paths.ts";
 import type { Row } from "../../../core/results.ts";
 import { sum } from "../../../core/statistics.ts";
 import { tableOf } from "../../../core/table.ts";
@@ -56,6 +57,13 @@ export const sourceSuite: Suite = {
   params: ["part"],
   metrics: ["lines"],
   needs: () => [],
+  leftOut: () => (INSTALLED ? "an installed package has no source" : undefined),
+  check(): void {
+    if (INSTALLED)
+      throw new InputError(
+        "an installed package has no source to count. Run this suite in a clone.",
+      );
+  },
   run: async () => ({ rows: countLines(), parity: [] }),
   summary: ({ rows }) => [tableOf(rows, COLUMNS)],
   section: ({ rows }) => ({

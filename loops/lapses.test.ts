@@ -71,6 +71,7 @@ const TURNS: [string, Responder[], string, Partial<Lapses>][] = [
   ["a call in the speech", [SEARCH, say(`${AS_TEXT} ${SPEECH}`)], SPEECH, { callsAsText: 1 }],
   ["a call for a speech", [say(AS_TEXT)], FORFEIT_MARK, { callsAsText: 1, ...FORFEIT }],
   ["no search", [SPEAK], SPEECH, { unsearchedSpeeches: 1 }],
+  ["a speech in place of the required search", [say("Early."), SEARCH, SPEAK], SPEECH, {}],
   ["endless searching", [SEARCH], FORFEIT_MARK, { stepCaps: 1, ...FORFEIT }],
   ["one empty reply", [say(""), SEARCH, SPEAK], SPEECH, { emptyReplies: 1 }],
   ["only empty replies", [SEARCH, say(" ")], FORFEIT_MARK, { emptyReplies: 2, ...FORFEIT }],

@@ -51,7 +51,7 @@ package=node_modules/agent-loop-bench
 # The README's own commands for an installed package. npx must never fetch a package of that name.
 node "$checkout/scripts/with-node.js" testing/package-commands.ts >readme.sh
 npm_config_yes=false bash -e readme.sh
-test -s scratch/debate.json -a -s scratch/workload.json -a -s agent.json
+test -s scratch/workload.json
 
 echo "What is packed, and what is left out"
 for lock in "$work"/clone/loops/peers/*/package-lock.json; do

@@ -1,6 +1,6 @@
 // Reads results of format 1, which kept some facts only in a command line or in sentences.
 // No other code parses a stored command or a sentence of ours.
-
+// In files with no `liveHeapMb`, percentiles and `cpuMsPerCall` were taken over all rounds together.
 import { z } from "zod";
 import {
   type Difference,

@@ -1,5 +1,8 @@
 // The traffic of a benchmark is the same on every play, but for the id of each run. So a request is
 // answered in full only once. When its bytes come again, they are compared and not read.
+// Calls of a workload file's script, of a live model, of a client that refers to stored responses and of the trial
+// that looks for cache misses are answered in full. A prepared reply reports the usage of its rehearsal, which the
+// results never count. On `hosted`, its delay follows the cache hit of its rehearsal too.
 import { crc32 } from "node:zlib";
 import { LRUCache } from "lru-cache";
 import type { Usage } from "../../shared/agent/usage.ts";

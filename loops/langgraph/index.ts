@@ -1,3 +1,8 @@
+// What makes it cheap, from profiles and single trials: it streams by `invoke` with a callback, since `stream` and
+// `streamEvents` pass every token through the graph. It posts through an undici pool, without OpenAI's SDK. It has
+// one middleware, since each copies and checks the request. It uses `version: "v1"`, which is cheaper for several
+// tool calls, and a checkpointer only where a run must resume. We saw no gain from `durability: "exit"` without a
+// checkpointer, from leaving out `signal`, or from running tools inside `wrapToolCall`.
 import { randomUUID } from "node:crypto";
 import type { BaseChatModel } from "@langchain/core/language_models/chat_models";
 import type { BaseCheckpointSaver } from "@langchain/langgraph";

@@ -82,7 +82,8 @@ export class Run {
     for (let attempt = 1; ; attempt++) {
       this.rules = holds && !rules?.isRefused ? rules : undefined;
       try {
-        return await this.#attempt(this.#window.view(history), history, send);
+        const isLast = attempt >= this.limits.maxAttempts;
+        return await this.#attempt(this.#window.view(history), history, send, isLast);
       } catch (error) {
         if (this.rules && error instanceof ModelError && error.kind === "refused") {
           this.rules.isRefused = true;
@@ -158,6 +159,7 @@ export class Run {
     prompt: readonly Message[],
     history: readonly Message[],
     send: Send,
+    isLast = false,
   ): Promise<Reply> {
     const startedAt = performance.now();
     let raw: RawReply;
@@ -172,6 +174,12 @@ export class Run {
     // Counted before the reply is judged: a provider bills for a useless one too.
     const usage = this.#charge(raw.usage);
     const reply = { ...settleReply(raw, history, this.#summarising), usage };
+    if (this.rules?.beginsWithTool && reply.message.toolCalls.length === 0) {
+      // llama.cpp lets a model write up to its output limit before a required call, and Ollama ignores the field.
+      if (!isLast)
+        throw new ModelError("transient", "the reply called no tool, although one was required.");
+      this.rules.isRefused = true;
+    }
     this.emit({ type: "reply", ...reply });
     return reply;
   }

@@ -6,7 +6,7 @@ export interface ReplyRules {
   readonly beginsWithTool?: boolean;
   /** The reply is JSON of this schema. */
   readonly form?: { readonly name: string; readonly schema: Readonly<Record<string, unknown>> };
-  /** A loop sets this when the provider refuses the rules, and no run that shares them asks again. */
+  /** A loop sets this when the provider refuses or ignores the rules, and no run that shares them asks again. */
   isRefused?: boolean;
 }
 

@@ -1,4 +1,6 @@
 // How providers cache prompts. docs/cache.md gives an overview.
+// Left out: routing between a provider's machines, GPT-5.6's limit of 80 breakpoints, Bailian's implicit cache,
+// and the caching of generated tokens by vLLM and DeepSeek.
 import { type ModelName, readModelName } from "../framing/model-name.ts";
 import type { ChatRequest } from "../request.ts";
 import type { Vendor } from "../vendors.ts";

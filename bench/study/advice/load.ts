@@ -1,5 +1,7 @@
 // Whether the user's load makes the choice matter.
-
+// Between two measured speeds of model, capacity is read off the line that joins them. Beyond them, or where only
+// another form of reply or of saving was measured, there is only a bound, and a lower bound never makes a load too
+// much. Runs of another length count as more load where their calls take more CPU.
 import { TOLERANCE } from "../../core/comparison.ts";
 import { counted, figure, percent } from "../../core/numbers.ts";
 import { ratio } from "../../core/statistics.ts";

@@ -48,10 +48,8 @@ describe("the answer", () => {
     const quick = [results("debate", STORED[0].rows.slice(0, 2))];
     expect(answerSentences(quick)[0]).toMatch(/less on the hand-written.*4\.00 s, against 1\.00 s/);
     expect(answerSentences(reversed(quick))[0]).toMatch(/less on tuned.*1\.00 s, against 4\.00 s/);
-    expect(answerSentences(STORED)[2]).toMatch(/1,100 on the hand-written.* 220 on tuned/);
-    expect(answerSentences(reversed(STORED))[2]).toMatch(
-      /220 on the hand-written.* 1,100 on tuned/,
-    );
+    expect(answerSentences(STORED)[2]).toMatch(/1,100 debates .* 220 on LangGraph/);
+    expect(answerSentences(reversed(STORED))[2]).toMatch(/220 debates .* 1,100 on LangGraph/);
     expect(firstPage(STORED)).toContain("| 180 | 110 | LangGraph |");
     expect(firstPage(reversed(STORED))).toContain("| 110 | 180 | Hand-written |");
   });

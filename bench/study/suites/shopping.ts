@@ -1,3 +1,5 @@
+// An answer is `best`, `acceptable` if it fits but costs more, `wrong`, or `failed` if it recommends nothing. A
+// task that still calls tools after 12 steps is a runaway.
 import type { RunResult } from "../../../shared/agent/loop.ts";
 import { repeatGuard } from "../../../shared/agent/repeat-guard.ts";
 import { InputError } from "../../../shared/input-error.ts";

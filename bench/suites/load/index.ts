@@ -1,3 +1,8 @@
+// Slowdown compares each debate's time with the model's delays in that same debate, because two sets of debates
+// would differ in p95 by luck alone. A long debate's load builds up over a tenth of its time, and the last quarter
+// of the debates to start are timed. autocannon drives a closed load, request by request, and a stream that ends
+// without a result fails. An open load is timed from when each request was due, which autocannon cannot do. Parity
+// is checked in trials of up to 2,000 at once.
 import { InputError } from "../../../shared/input-error.ts";
 import { namesOf } from "../../core/metrics.ts";
 import { refuseFloor } from "../../registry.ts";

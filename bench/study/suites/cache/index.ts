@@ -1,3 +1,5 @@
+// `bestHitRate` is that of a perfect cache, which has no minimum, expiry or delay. Where llama.cpp is installed,
+// the suite checks that the simulator finds the same prefixes, which says nothing of a hosted provider's rules.
 import type { Suite } from "../../../suites/suite.ts";
 import { simulatedOnly } from "../../../suites/suite.ts";
 import { tokensChart } from "../../charts/tokens.ts";

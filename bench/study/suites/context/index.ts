@@ -1,3 +1,5 @@
+// With the strategy `none`, our two loops still halve the history after each refusal. On a live model, each result
+// is a single task, and a code can survive trimming because the model repeated it.
 import type { Loop } from "../../../../shared/agent/loop.ts";
 import { keepWatch, plantedFacts } from "../../../../shared/workloads/context.ts";
 import type { Outcome } from "../../../../shared/workloads/workload.ts";

@@ -1,3 +1,7 @@
+// Kills are SIGKILL at seeded points. They leave the page cache intact, so no power cut is tested. The stores run
+// in step, so a quick one waits inside each tool call and is killed there more often than it would be alone. The
+// crash rate at which saving pays assumes 500 ms calls and at most one crash in a run, and puts no price on tokens
+// or repeated effects. A database server's CPU is not counted.
 import { hasDriver, requireDriver } from "../../../../shared/state/optional.ts";
 import { namesOf } from "../../../core/metrics.ts";
 import { terminalLine } from "../../../core/terminal.ts";

@@ -1,3 +1,6 @@
+// A rule that knows neither the loop nor the fault grades each run. For faults that only a timer can end, the
+// timeouts are two seconds. Plain createAgent has none, although a `timeout` in its run config would turn its
+// hangs into stops.
 import { rightAnswer } from "../../../../shared/workloads/faults.ts";
 import { loopFailure } from "../../../core/failure.ts";
 import type { Row } from "../../../core/results.ts";

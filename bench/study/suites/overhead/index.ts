@@ -1,3 +1,6 @@
+// Each loop differs from another in one thing. A LangGraph loop is compared with the hand-written loop on the same
+// HTTP client, which separates the cost of the loop from that of its client. Each call also pays for waking the
+// process, which is a large part of the cheapest rows.
 import { modeOf } from "../../../core/columns.ts";
 import { type MetricName, only, rounded } from "../../../core/metrics.ts";
 import type { Row } from "../../../core/results.ts";

@@ -1,5 +1,8 @@
 // Five other frameworks beside our loops, on a compact form of six other suites.
-
+// Each fault is injected at a fixed call number, so it is not comparable on a loop that needs more calls. An
+// installed size counts the packages that a loop really loads, with their dependencies. Not measured: what needs
+// Bedrock's protocol, routing or /responses/compact, Strands' automatic context manager (the conversation is too
+// short), handoffs, hooks whose policy the user writes, and the markers of @ai-sdk/anthropic.
 import { Failure } from "../../../core/failure.ts";
 import { rounded } from "../../../core/metrics.ts";
 import { notify } from "../../../core/terminal.ts";

@@ -1,3 +1,7 @@
+// The measures come in pairs, so that a lazy strategy cannot score well: a debater that never yields has no
+// `flips` but also no `concessions`. What cannot be graded counts as the bad outcome. On the simulator, the suite
+// must catch planted faults. A verified quotation need not support its claim, and a debater's style can still
+// reveal who it is.
 import { LOOP, metric, param } from "../../../core/columns.ts";
 import { namesOf, RUN_METRICS, WIRE_METRICS } from "../../../core/metrics.ts";
 import type { Results, Row } from "../../../core/results.ts";

@@ -53,6 +53,7 @@ export const PARTS = {
           "errors",
           "fragments",
           "reply",
+          "rules",
           "wire",
         ),
       ],

@@ -1,3 +1,6 @@
+// A hedged answer counts as wrong, and is recognised by a list of English words. In the `rotated` tasks, the
+// runbook's diagnostic script misses the cause and exits with 0. No tool writes or leaves the task's folder, and
+// scripts run under Node's permission model.
 import { clip } from "../../../../shared/text/strings.ts";
 import { SCRIPT_CONTESTANTS } from "../../../../shared/workloads/triage/contestants.ts";
 import { GRADES, grade } from "../../../../shared/workloads/triage/grade.ts";

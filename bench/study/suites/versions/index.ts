@@ -1,5 +1,6 @@
 // LangGraph 0.2 on the debate, and LangGraph in Python on conversations, each beside a hand-written loop.
-
+// LangGraph 0.2 drops any text beside a tool call, so its prompts differ. The Python agents have only the tools of
+// examples/bookshop.jsonl, so on another recording their tokens leave out the tools' results.
 import { join } from "node:path";
 import { InputError } from "../../../../shared/input-error.ts";
 import { STEADY_ROUNDS } from "../../../core/comparison.ts";

@@ -110,36 +110,34 @@ export function convertModel(
   folder: string,
   { config, fields }: { config: Config; fields: Field[] },
 ): Uint8Array[] {
-  // Node reads no file over 2 GiB at once.
-  const read = (from: number, to: number): Buffer => {
-    const [file, bytes] = [
-      openSync(join(folder, SOURCE_FILES.weights), "r"),
-      Buffer.alloc(to - from),
-    ];
-    readSync(file, bytes, { position: from });
-    closeSync(file);
-    return bytes;
-  };
-  const start = 8 + Number(read(0, 8).readBigUInt64LE());
-  const { __metadata__: _, ...stored }: Stored = JSON.parse(String(read(8, start)));
+  // A row at a time, since a large model is over the 2 GiB that Node reads at once.
+  const file = openSync(join(folder, SOURCE_FILES.weights), "r");
+  const read = (position: number, bytes: Buffer): Buffer =>
+    bytes.subarray(0, readSync(file, bytes, { position }));
+  const start = 8 + Number(read(0, Buffer.alloc(8)).readBigUInt64LE());
+  const { __metadata__: _, ...stored }: Stored = JSON.parse(
+    String(read(8, Buffer.alloc(start - 8))),
+  );
   const headSize = config.hidden_size / config.num_attention_heads;
+  const sizes = Object.values(stored).map(({ data_offsets: [from, to] }) => (to - from) / 2);
+  const room = new Uint32Array(Math.max(...sizes));
 
   const tensors = Object.entries(stored).map(([given, { shape, data_offsets }]): Tensor => {
     const name = NAMES.reduce((text, [from, to]) => text.replace(from, to), given);
     const width = shape.at(-1) ?? 0;
     const [from, to] = data_offsets;
-    const bytes = read(start + from, start + to);
-    const bits = new Uint32Array((to - from) / 2);
+    const [bytes, bits] = [Buffer.alloc(2 * width), room.subarray(0, (to - from) / 2)];
     const rotates = /attn_[qk]\./.test(name);
     for (let row = 0; row < bits.length / width; row++) {
-      const source = 2 * width * (rotates ? unpaired(row, headSize) : row);
+      read(start + from + 2 * width * (rotates ? unpaired(row, headSize) : row), bytes);
       // A bfloat16 is the upper half of a float32.
       for (let at = 0; at < width; at++) {
-        bits[row * width + at] = bytes.readUInt16LE(source + 2 * at) << 16;
+        bits[row * width + at] = bytes.readUInt16LE(2 * at) << 16;
       }
     }
-    return quantised(name, shape.toReversed(), new Float32Array(bits.buffer));
+    return quantised(name, shape.toReversed(), new Float32Array(room.buffer, 0, bits.length));
   });
+  closeSync(file);
   return encodeGguf(fields, tensors);
 }
 

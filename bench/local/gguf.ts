@@ -41,7 +41,7 @@ export function encodeGguf(fields: readonly Field[], tensors: readonly Tensor[])
 
 /** A matrix whose rows divide into blocks is stored in 8 bits a weight, and all else in 32. */
 export function quantised(name: string, shape: readonly number[], weights: Float32Array): Tensor {
-  if (shape.length < 2 || (shape[0] ?? 0) % BLOCK !== 0) return exact(name, shape, weights);
+  if (shape.length < 2 || (shape[0] ?? 0) % BLOCK !== 0) return exact(name, shape, weights.slice());
   const data = Buffer.alloc((weights.length / BLOCK) * (2 + BLOCK));
   for (let from = 0, to = 0; from < weights.length; from += BLOCK, to += 2 + BLOCK) {
     let largest = 0;

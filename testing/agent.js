@@ -48,6 +48,7 @@ async function answer(messages) {
     const { message } = /** @type {any} */ (await response.json()).choices[0];
     messages.push(message);
     if (!message.tool_calls?.length) return message.content;
+    if (quirks.throwsOnCall) throw new Error("No such tool.");
     for (const { id } of message.tool_calls)
       messages.push({ role: "tool", tool_call_id: id, content: quirks.result ?? "Found." });
   }

@@ -196,7 +196,7 @@ function resultChanges(...sides: [Counted, Counted]): string[] {
 
 function sizeChange(what: string, now: number, then: number): string[] {
   return Math.abs(now - then) > Math.max(1, then * NOTABLE.count)
-    ? [`${what} went from ${figure(then)} to ${figure(now)} characters`]
+    ? [`${what} went from ${figure(then)} to ${figure(now)} characters on average`]
     : [];
 }
 

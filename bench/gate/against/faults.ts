@@ -1,11 +1,9 @@
 // What makes a commit's figures worthless: failed runs, lost answers, broken tools and a stale
 // recording. Each of these saves tokens, and none is a saving.
 
-import { relative } from "node:path";
-import { quote } from "shlex";
 import { counted, figure, listed } from "../../core/numbers.ts";
-import { whereTyped } from "../../core/paths.ts";
 import type { ToolResult } from "../../gateway/diagnosis/survey.ts";
+import { lacksTools, recordAgain } from "../../runner/stale.ts";
 import { textLikeness } from "../../traffic/askers.ts";
 import { AGAINST, type Cause, type Check, notesOn } from "../judge.ts";
 import type { Counted, Side } from "./counts.ts";
@@ -39,11 +37,7 @@ export function faultsOf({ side, metrics, surveyed, note }: Counted): Cause[] {
   const lacking = [...surveyed.lackingTools];
   return [
     ...(metrics.failures ? [{ message: `${failed} The first: ${note}`, unquoted: failed }] : []),
-    ...(lacking.length > 0
-      ? plain(
-          `The recording is stale: its model calls ${listed(lacking)}, which the agent no longer offers.`,
-        )
-      : []),
+    ...(lacking.length > 0 ? plain(lacksTools(lacking)) : []),
     ...(lacking.length > 0 || (metrics.failures && metrics.unmatchedCalls) ? remedy(side) : []),
   ];
 }
@@ -112,14 +106,7 @@ function brokenTools(now: Counted, then: Counted): Cause[] {
 
 export function remedy({ assignment, options, name }: Side): Cause[] {
   const path = options.source.conversations?.path;
-  if (!assignment.agent || !path) return [];
-  const recording = quote(shortPath(path));
-  const command = `loop-bench record ${quote(name)} --from ${recording} --out ${recording} --live --max-tokens 1000000`;
-  return plain(`If the change is meant, record again: ${command}`);
-}
-
-function shortPath(path: string): string {
-  return relative(whereTyped("."), path);
+  return assignment.agent && path ? plain(recordAgain(name, path)) : [];
 }
 
 function plain(message: string): Cause[] {

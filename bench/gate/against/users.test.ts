@@ -76,6 +76,13 @@ test.each([
     1,
     /stale: .*find_order.*record \S+ --from traffic.jsonl --out traffic.jsonl/,
   ],
+  [
+    "a renamed tool that ends the first turn",
+    {},
+    { lacksTool: true, throwsOnCall: true },
+    1,
+    /first turn.*stale: .*find_order.*record \S+ --from traffic.jsonl/,
+  ],
   ["turns with no call", {}, { trouble: "apologises", after: 4 }, 1, /1 of 3 failed/],
   [
     "a new guard",

@@ -13,6 +13,7 @@ import type { AgentSetup } from "../contestants/agent-setup.ts";
 import { causeOf, failuresOf } from "../figures.ts";
 import type { SuiteOptions } from "../options.ts";
 import { Worker, withGateway } from "../processes.ts";
+import { lacksTools, recordAgain } from "../stale.ts";
 import { warmUpLoad } from "./closed-load.ts";
 
 const LISTED_TOOLS = 8;
@@ -95,6 +96,11 @@ async function playFirstTurn(agent: AgentSetup, options: SuiteOptions): Promise<
     }
   });
   const [failure] = failuresOf(timing);
+  // Some frameworks throw when the model calls a tool that they lack.
+  if (failure && surveyed?.lackingTools.size) {
+    const stale = `${lacksTools(surveyed.lackingTools)} ${recordAgain(path, recording.path)}`;
+    throw loopFailure(path, `the agent ${path} failed its first turn. ${stale}`, stale);
+  }
   if (failure) {
     const unquoted = `the agent ${path} failed its first turn.`;
     const error = loopFailure(path, `on the agent ${path}, ${causeOf(failure)}`, unquoted);

@@ -67,8 +67,8 @@ test.for([
   ["false\ntrue", 1],
   ["true   # exits with 1", 1],
   ["false   # exits with 1", 0],
-  ["# Not run by the test of the manual: it fails.\nfalse", 0],
-  ["# Not run by the test of the manual:\nfalse", 1],
+  ["# This needs a key.\nfalse", 0],
+  ["# This needs\nfalse", 1],
 ])("the block %j ends with %i", async ([block, expected], { onTestFinished }) => {
   const { code } = await runBlocks(`\`\`\`sh\n${block}\n\`\`\``, clone, onTestFinished);
   expect(code).toBe(expected);

@@ -8,7 +8,8 @@ export const PAGES = [
   ...readdirSync(join(ROOT, "docs")).map((name) => `docs/${name}`),
 ];
 
-const NOT_RUN = /^# Not run by the test of the manual: \S/;
+/** A block that begins like this is not run. */
+const NOT_RUN = /^# This needs \S/;
 const FENCED = /^ *```(\w*)\n([\s\S]*?)^ *```$/gm;
 const OUR_COMMAND = /^\s*(?:\w+=\S+ )*(?:(?:npx )?loop-bench|npm run (?:-s )?(\S+))(?: --)?( .*|$)/;
 

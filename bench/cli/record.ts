@@ -66,6 +66,10 @@ async function record(path: string, flags: RecordFlags): Promise<void> {
     throw new InputError("--limit would lose conversations of the recording. Name another --out.");
   const forwarding = await forwardingFor(file, flags);
   const target = refreshes ? `${out}.new` : out;
+  if (refreshes && existsSync(target)) {
+    keep(target);
+    rmSync(target);
+  }
   const command = `loop-bench record ${basename(path)} --from ${basename(from)} --out ${basename(out)}`;
   startRecording(target, { command, credit: forwarding ? undefined : SIMULATED_CREDIT });
   const addresses = [forwarding?.endpoint, forwarding?.anthropic].flatMap((one) =>
@@ -81,7 +85,9 @@ async function record(path: string, flags: RecordFlags): Promise<void> {
   const { taken, problems } = await recordAgent(file, conversations, { out: target, forwarding });
   const cap = taken?.spent?.stopped;
   const causes = cap
-    ? [`the cap ${cap} was reached. Raise it to record the rest.`]
+    ? [
+        `the cap ${cap} was reached. To record them all, raise it${refreshes ? "" : " and name a new --out"}.`,
+      ]
     : problems.slice(0, 1);
   if (!taken?.calls) {
     rmSync(target);
@@ -97,7 +103,10 @@ async function record(path: string, flags: RecordFlags): Promise<void> {
       `${target} holds ${figure(taken.conversations)} of the ${counted(conversations.length, "conversation")}: ${causes[0]}`,
     );
   }
-  if (refreshes) replace(out, target);
+  if (refreshes) {
+    keep(out);
+    renameSync(target, out);
+  }
   notify(
     `Wrote ${out}. Play it with: loop-bench run --quick --loops ${quote(/^[./]/.test(path) ? path : `./${path}`)} --recording ${quote(out)}`,
   );
@@ -174,7 +183,7 @@ function hostText(host: string): string {
 }
 
 /** The earlier recording may have cost money, and may be in no commit. */
-function replace(path: string, fresh: string): void {
+function keep(path: string): void {
   const folder = whereTyped(SCRATCH);
   const kept = join(
     folder,
@@ -182,6 +191,5 @@ function replace(path: string, fresh: string): void {
   );
   makeFolder(folder, "folder for the earlier recording");
   copyFileSync(path, kept);
-  renameSync(fresh, path);
   notify(`The earlier recording is kept as ${kept}.`);
 }

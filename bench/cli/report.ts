@@ -1,7 +1,10 @@
+import { existsSync } from "node:fs";
 import { dirname, join } from "node:path";
 import { type Command, Option } from "commander";
 import { InputError } from "../../shared/input-error.ts";
+import { SCRATCH } from "../core/own-files.ts";
 import { saveDocument } from "../core/page/document.ts";
+import { whereTyped } from "../core/paths.ts";
 import { ownPricesIn, readSettings } from "../core/settings.ts";
 import { Store } from "../core/store.ts";
 import { notify } from "../core/terminal.ts";
@@ -21,7 +24,7 @@ export function defineReport(command: Command): void {
   command
     .option(
       "--out <dir>",
-      "the folder of the results and the report (default: results/ and REPORT.md)",
+      "the folder of the results and the report (default: results/ and REPORT.md, or else scratch/)",
       userPath,
     )
     .option("--csv", "print every figure as CSV, and write nothing")
@@ -40,7 +43,9 @@ export function defineReport(command: Command): void {
 }
 
 async function report({ out, csv, compare, html, quote }: ReportFlags): Promise<void> {
-  const store = out ? new Store(out) : Store.published();
+  const published = Store.published();
+  const isPublished = !out && (existsSync(published.folder) || !existsSync(whereTyped(SCRATCH)));
+  const store = isPublished ? published : new Store(out ?? whereTyped(SCRATCH));
   const stored = await contentsOf(store, quote);
   const before = compare
     ? { folder: compare, stored: await contentsOf(new Store(compare), quote) }

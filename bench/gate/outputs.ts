@@ -70,7 +70,7 @@ function tablesOf(checks: readonly Check[]): Table[] {
     cell({ metric, figures }): string {
       const value = figures?.[name];
       if (value == null) return "";
-      if (metric === "cost") return figure(value * PRICED_RUNS, 2);
+      if (metric === "cost") return figure(value * PRICED_RUNS, value * PRICED_RUNS < 1 ? 3 : 2);
       return metricText(metric as MetricName, value, metric === "modelCalls" ? 2 : undefined);
     },
   });

@@ -11,5 +11,5 @@ export function lacksTools(names: Iterable<string>): string {
 export function recordAgain(agent: string, path: string): string {
   const recording = quote(relative(whereTyped("."), path));
   const command = `loop-bench record ${quote(agent)} --from ${recording} --out ${recording} --live --max-tokens 1000000`;
-  return `If the change is meant, record again: ${command}`;
+  return `If the change is meant, record again with "${command}".`;
 }

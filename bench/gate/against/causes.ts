@@ -45,7 +45,8 @@ export function explain(
   const misses = newMisses(now, then);
   const streams = kept.flatMap(streamChange);
   const packages = packageChanges(now.side.packages, then.side.packages);
-  const grown = grownPart(rounds);
+  const grown = grownPart(rounds, []);
+  const grownOwn = grownPart(rounds, ["model", "host"]);
   const or = (...choices: string[][]): string[] => choices.find(({ length }) => length > 0) ?? [];
   const causes: Record<Compared, string[]> = {
     cost: or([...models, ...calls, ...prompts, ...misses], packages),
@@ -55,8 +56,8 @@ export function explain(
     outputTokens: [...calls, ...models],
     turnP95Ms: [...grown, ...calls, ...packages],
     firstTextP95Ms: or(streams, [...grown, ...calls, ...packages], ["the text is passed on later"]),
-    cpuMsPerTurn: [...grown, ...calls, ...streams, ...packages],
-    ownMsPerTurn: [...grown, ...calls, ...packages],
+    cpuMsPerTurn: [...grownOwn, ...calls, ...streams, ...packages],
+    ownMsPerTurn: [...grownOwn, ...calls, ...packages],
     heldKbPerTurn: packages,
     allocatedBytesPerTurn: [...calls, ...packages],
   };
@@ -71,7 +72,9 @@ export function explain(
         ? check
         : { ...check, note: `${change}, but the machine was too noisy to judge it.` };
     const isWorse = Number(check.measured?.value) > 1;
-    const own = causes[metric].filter((cause) => isWorse || !grown.includes(cause));
+    const own = causes[metric].filter(
+      (cause) => isWorse || ![...grown, ...grownOwn].includes(cause),
+    );
     for (const cause of own) used.add(cause);
     return { ...check, note: `${change}${own.length > 0 ? `: ${own.join("; ")}` : ""}.` };
   });
@@ -170,6 +173,12 @@ function promptChanges({ role, now, before: then }: Part): string[] {
   };
   const changedTools = [...tools("gained", now, then), ...tools("lost", then, now)];
   const forms = now.systemPrompts.size;
+  // Where a guard was added or removed beside another of its role, the means move and no prompt has changed.
+  const [fewer, more] = now.calls < then.calls ? [now, then] : [then, now];
+  const isMixed =
+    now.calls !== then.calls &&
+    [...fewer.systemPrompts].every((one) => more.systemPrompts.has(one));
+  if (isMixed && forms !== then.systemPrompts.size) return changedTools;
   return [
     ...(now.path === then.path ? [] : [`${role} now calls ${now.path} in place of ${then.path}`]),
     ...(changedTools.length > 0 ? changedTools : size("the tool definitions", "toolChars")),
@@ -216,9 +225,11 @@ function newMisses(now: Counted, then: Counted): string[] {
 }
 
 /** The part of a turn that grew most, if it accounts for a good share of all growth. */
-function grownPart(rounds: readonly Paired[]): string[] {
+function grownPart(rounds: readonly Paired[], leftOut: readonly string[]): string[] {
   const [now = [], then = []] = [0, 1].map((side) =>
-    rounds.flatMap((round) => partsOf({ metrics: round[side] ?? {} })),
+    rounds
+      .flatMap((round) => partsOf({ metrics: round[side] ?? {} }))
+      .filter(({ kind }) => !leftOut.includes(kind)),
   );
   const msOf = (parts: typeof now, key: string): number =>
     sum(parts.filter((part) => part.key === key).map(({ ms }) => ms)) / rounds.length;

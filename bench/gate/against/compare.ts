@@ -176,7 +176,7 @@ function moneyLine(now: Counted, checks: readonly Check[], { currency }: OwnPric
 function latencyLine(now: Counted, timed: Timed | undefined): string {
   const check = timed?.checks.find(({ metric }) => metric === "turnP95Ms");
   if (!timed || !check?.figures)
-    return `The p95 was not measured${timed ? "" : ", since the counts had decided"}.`;
+    return `The p95 was not measured${timed ? "" : ", since timings are judged only once the counts hold or are accepted"}.`;
   const { own, base } = check.figures;
   const unit = now.metrics.turns ? "turn" : "run";
   return `A ${unit}'s p95 went from ${timeText(base)} to ${timeText(own)} (${changeText(check)}), with ${timed.concurrency} at once on a model that takes ${CALL_MS} ms a call.`;

@@ -95,7 +95,11 @@ function brokenTools(now: Counted, then: Counted): Cause[] {
       ERROR.test(result.head) &&
       !ERROR.test(before.head) &&
       textLikeness(result.head, before.head) < 0.8;
-    const broken = all.filter((pair) => !pair.result.isAsRecorded && (isStuck || isError(pair)));
+    // A new recording can hold an error that is meant, but no tool is meant to fail every time.
+    const isDead = all.length >= VARIED_RESULTS && all.every(isError);
+    const broken = all.filter(
+      (pair) => isDead || (!pair.result.isAsRecorded && (isStuck || isError(pair))),
+    );
     const [first] = broken;
     if (!first) return [];
     const what = isError(first) ? "an error" : "the same result";

@@ -29,5 +29,5 @@ test("the newest commit's trailer stands", () => {
   const messages =
     "B\n\nLoop-Bench-Accept: cost=40\nA\n\nloop-bench-accept: cost=9, modelCalls=5%\n";
   expect(acceptedIn(messages)).toEqual({ cost: 40, modelCalls: 5 });
-  expect(() => acceptedIn("Loop-Bench-Accept: everything")).toThrow("METRIC=PERCENT");
+  expect(acceptedIn("Loop-Bench-Accept: cost=9\nLoop-Bench-Accept: costs=90")).toEqual({ cost: 9 });
 });

@@ -1,9 +1,11 @@
 // How much worse than the commit each figure may be, and the verdict on one.
 
 import { InputError } from "../../../shared/input-error.ts";
+import { errorText } from "../../../shared/text/strings.ts";
 import { exactly, verdictOn } from "../../core/comparison.ts";
 import { type Metrics, metricNamed } from "../../core/metrics.ts";
 import { estimateMean, mean } from "../../core/statistics.ts";
+import { notify } from "../../core/terminal.ts";
 import { AGAINST, type Check } from "../judge.ts";
 
 interface Rule {
@@ -50,18 +52,30 @@ export function tolerancesIn(text: string): Tolerances {
 /** `messages` are those of the commits under review. Once they are merged, they accept nothing more. */
 export function acceptedIn(messages: string): Tolerances {
   const lines = [...messages.matchAll(new RegExp(`^${ACCEPT_TRAILER}:(.*)`, "gim"))];
-  try {
-    return Object.assign({}, ...lines.map(([, list = ""]) => tolerancesIn(list)).reverse());
-  } catch (error) {
-    const { message } = error as InputError;
-    throw new InputError(`a commit has a wrong ${ACCEPT_TRAILER} line. ${message}`);
-  }
+  const each = lines.map(([line, list = ""]) => {
+    try {
+      return tolerancesIn(list);
+    } catch (error) {
+      notify(`A commit's line "${line}" accepts nothing. ${errorText(error)}`);
+      return {};
+    }
+  });
+  return Object.assign({}, ...each.reverse());
 }
 
 /** The trailer that would accept these failed checks. A timing gets room for its noise. */
 export function trailerFor(checks: readonly Check[]): string | undefined {
-  const items = checks.flatMap(({ metric = "", verdict, measured }) => {
-    if (verdict !== "fail" || !measured || !Object.hasOwn(RULES, metric)) return [];
+  const failed = checks.filter(({ verdict }) => verdict === "fail");
+  if (failed.length === 0 || failed.some(({ metric }) => metric === "failures")) return undefined;
+  // A failure ends the rounds, so a timing that was still undecided may fail the next time.
+  const items = checks.flatMap(({ metric = "", verdict, measured, bound }) => {
+    if (
+      verdict === "pass" ||
+      Number(measured?.value) < Number(bound.max) ||
+      !measured ||
+      !Object.hasOwn(RULES, metric)
+    )
+      return [];
     const room = metricNamed(metric)?.kind === "timing" ? 1.25 : 1.01;
     return `${metric}=${Math.ceil(100 * (measured.value * room - 1))}`;
   });

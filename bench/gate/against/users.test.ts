@@ -79,9 +79,18 @@ test.each([
   [
     "a renamed tool that ends the first turn",
     {},
-    { lacksTool: true, throwsOnCall: true },
+    { lacksTool: true, moreTools: 1, throwsOnCall: true },
     1,
     /first turn.*stale: .*find_order.*record \S+ --from traffic.jsonl/,
+  ],
+  [
+    "a second guard",
+    { eachTurn: guard },
+    {
+      eachTurn: `${guard}.then(() => ${guard.replace("[{", '[{"role":"system","content":"Be strict."},{')})`,
+    },
+    1,
+    /Input tokens \+[\d.]+%: a new call in each turn, to gpt-4o-mini as a side call\.\n/,
   ],
   ["turns with no call", {}, { trouble: "apologises", after: 4 }, 1, /1 of 3 failed/],
   [
@@ -191,6 +200,16 @@ test("a commit that has no agent yet is no error", async () => {
     code: 0,
     stdout: expect.stringMatching(/^pass .*has no agent yet/),
   });
+});
+
+test("a tool that always fails is no saving, even after it is recorded again", async () => {
+  const made = changed({}, { result: "Error" });
+  const { flags } = await startProvider();
+  const files = ["./agent.json", "--from", "traffic.jsonl", "--out", "traffic.jsonl"];
+  expect((await runCli(["record", ...files, ...flags], made)).code).toBe(0);
+  const { code, stdout } = await check(made, ...UNTIMED);
+  expect([code, stdout]).toEqual([1, expect.stringContaining("find_order broke")]);
+  expect(stdout).not.toContain("To accept");
 });
 
 test("after a renamed tool is recorded again, the commit plays its own recording", async () => {

@@ -319,6 +319,22 @@ describe("plain data", () => {
     );
   });
 
+  test.each([
+    ["1/3/2026 9:02 PM", "1/3/2026 10:00 AM", "Q1"],
+    ["01.02.2026 00:01", "31.01.2026 23:59", "Q1"],
+    ["soon", "earlier", "Q2"],
+  ])("rows at %s and %s begin with %s", (late, early, first) => {
+    const rows = [
+      `user,Q2,${late}`,
+      `assistant,A2,${late}`,
+      `user,Q1,${early}`,
+      `assistant,A1,${early}`,
+    ];
+    const { recording, doubts } = imported(["role,content,timestamp", ...rows].join("\n"));
+    expect(recording.conversations[0].threads[0].messages[0].text).toBe(first);
+    expect(doubts.counts).toHaveLength(Number(first === "Q2"));
+  });
+
   test("snapshots of one thread, in any order, are one conversation", () => {
     expect(imported(jsonLines([1, 3, 2].map(snapshot))).totals).toMatchObject({
       conversations: 1,
@@ -350,6 +366,8 @@ describe("a recording that a team may commit", () => {
       plain.split(", ")[1].replace(/\D/g, "").slice(1),
     );
     expect(redaction.counts).toEqual({ emails: 1, phones: 1, cards: 1 });
+    const bare = "4155550199 07700900123 13812345678 555-0132 4111.1111.1111.1111 jo%40shop.test";
+    for (const one of bare.split(" ")) expect(redaction.of(`Use ${one}.`)).not.toContain(one);
   });
 });
 

@@ -52,12 +52,15 @@ export class Importer {
   readonly #takesUnanswered: boolean;
   readonly #calls = new Calls(this.skipped, this.doubts);
   readonly #otel = new OtelReader();
-  readonly #pieces = new Pieces((transcript, place) => {
-    const current = this.#place;
-    this.#place = place;
-    this.#attempt(() => this.#transcript(transcript));
-    this.#place = current;
-  });
+  readonly #pieces = new Pieces(
+    (transcript, place) => {
+      const current = this.#place;
+      this.#place = place;
+      this.#attempt(() => this.#transcript(transcript));
+      this.#place = current;
+    },
+    (reason, place) => this.doubts.add(reason, place),
+  );
   readonly #joiner = new Joiner({
     begin: () => this.#begin(),
     add: (additions, address) => this.#add(additions, address),

@@ -4,17 +4,19 @@ import { createHmac, randomBytes } from "node:crypto";
 
 const START = String.raw`(?:(?<![\w\\.+-])|(?<=\\[nrt]))`;
 const EMAIL = new RegExp(
-  String.raw`${START}[\p{L}\p{N}_][\p{L}\p{N}_.%+-]{0,63}@(?:[\p{L}\p{N}-]{1,63}\.){1,5}\p{L}{2,24}`,
+  String.raw`${START}[\p{L}\p{N}_][\p{L}\p{N}_.%+-]{0,63}(?:@|%40)(?:[\p{L}\p{N}-]{1,63}\.){1,5}\p{L}{2,24}`,
   "gu",
 );
 const CARD = new RegExp(
-  String.raw`${START}[2-6](?:\d{12,18}|\d{3}(?:[ -]\d{4}){3}(?:[ -]\d{3}(?![ -]?\d))?|\d{3}[ -]\d{6}[ -]\d{4,5})(?![\w-])`,
+  String.raw`${START}[2-6](?:\d{12,18}|\d{3}(?:[ .-]\d{4}){3}(?:[ -]\d{3}(?![ -]?\d))?|\d{3}[ -]\d{6}[ -]\d{4,5})(?![\w-])`,
   "g",
 );
 const PHONE_FORMS = [
   String.raw`\+\d(?:[ .()-]{0,2}\d){7,14}`,
   String.raw`(?:1[ .-])?(?:\(\d{3}\) ?|\d{3}[ .-])\d{3}[ .-]\d{4}`,
   String.raw`\(?0\d{1,4}\)?[ /-]\d(?:[ -]?\d){5,8}`,
+  // Ten digits that begin with 1 are a time in seconds.
+  String.raw`[02-9]\d{9}|[01]\d{10}|[2-9]\d\d-\d{4}`,
   String.raw`(?<=(?:phone|tel|mobile|cell|call me|fax|whatsapp)[^\d\n]{0,24})\d{9,12}`,
 ];
 const PHONE = new RegExp(String.raw`${START}(?:${PHONE_FORMS.join("|")})(?![\w-]|[:.]\d)`, "gi");
@@ -40,7 +42,7 @@ export class Redaction {
       replaced.add(standIn.replace(/\D/g, ""));
       return standIn;
     };
-    return (text.includes("@") ? text.replace(EMAIL, (email) => this.#email(email)) : text)
+    return (/@|%40/.test(text) ? text.replace(EMAIL, (email) => this.#email(email)) : text)
       .replace(CARD, (card) => once(this.#card(card)))
       .replace(PHONE, (phone) =>
         /^\d\d[/-]\d\d[/-]\d{4}$/.test(phone) ? phone : once(this.#phone(phone)),

@@ -36,6 +36,7 @@ export function isRow(record: Fields): boolean {
 /** Hands each conversation on once it is whole. */
 export class Pieces {
   readonly #take: (transcript: Transcript, place: string) => void;
+  readonly #doubt: (reason: string, place: string) => void;
   readonly #rows = new Map<string | undefined, Held>();
   #latest: { held: Held; messages: Fields[] } | undefined;
   /** The latest snapshot of each thread, as JSON, which takes the least memory. */
@@ -44,8 +45,12 @@ export class Pieces {
     { place: string; json: string; length: number; digest: string }
   >();
 
-  constructor(take: (transcript: Transcript, place: string) => void) {
+  constructor(
+    take: (transcript: Transcript, place: string) => void,
+    doubt: (reason: string, place: string) => void,
+  ) {
     this.#take = take;
+    this.#doubt = doubt;
   }
 
   addRow(record: Fields, place: string): void {
@@ -76,8 +81,15 @@ export class Pieces {
     for (const name of all ? [...this.#rows.keys()] : [undefined]) {
       const { packed, place = "" } = this.#rows.get(name) ?? {};
       this.#rows.delete(name);
-      if (packed)
-        this.#take({ messages: inOrder(packed.flatMap((one) => JSON.parse(String(one)))) }, place);
+      if (!packed) continue;
+      const rows = packed.flatMap((one) => JSON.parse(String(one)));
+      const ordered = inOrder(rows);
+      if (!ordered)
+        this.#doubt(
+          "rows with a time that cannot be read, so they stay in the file's order",
+          place,
+        );
+      this.#take({ messages: ordered ?? rows }, place);
     }
   }
 
@@ -115,18 +127,34 @@ export class Pieces {
   }
 }
 
-/** Only numbers and ISO dates order the rows, since 01/02 could be either of two days. */
-function inOrder(messages: Fields[]): Fields[] {
-  const times = messages.map(({ time }) =>
-    /^\d{4}-\d\d-\d\d/.test(String(time))
-      ? Date.parse(String(time))
-      : time === ""
-        ? Number.NaN
-        : Number(time),
+const USER = /^(user|human|customer)$/i;
+const LOCAL_DATE = /^(\d\d?)[./-](\d\d?)[./-](\d{2,4}),?/;
+
+function timesOf(messages: readonly Fields[]): number[] {
+  const readings = ["$1/$2/$3", "$2/$1/$3"].map((order) =>
+    messages.map(({ time }) => {
+      const text = String(time ?? "");
+      return /^\d{1,4}[./-]\d\d?[./-]\d/.test(text)
+        ? Date.parse(text.replace(LOCAL_DATE, order))
+        : Number(text || Number.NaN);
+    }),
   );
-  if (times.some(Number.isNaN)) return messages;
+  // 01/02 could be either of two days, and the reading in which the conversation is shorter stands.
+  const [one = 0, other = 0] = readings.map((times) =>
+    Math.abs(Number(times[0]) - Number(times.at(-1))),
+  );
+  return readings[Number(other < one || Boolean(readings[0]?.some(Number.isNaN)))] as number[];
+}
+
+/** Undefined if a time cannot be read. */
+function inOrder(messages: Fields[]): Fields[] | undefined {
+  if (messages.every(({ time }) => !time)) return messages;
+  const times = timesOf(messages);
+  if (times.some(Number.isNaN)) return undefined;
   const pairs = messages.map((message, at) => ({ message, time: Number(times[at]) }));
   // Rows of one moment keep their order, also where the newest stand first.
-  const listed = Number(times[0]) > Number(times.at(-1)) ? pairs.reverse() : pairs;
+  const [opens, closes] = [0, -1].map((at) => USER.test(String(messages.at(at)?.role)));
+  const isReversed = Number(times[0]) > Number(times.at(-1)) && (closes || !opens);
+  const listed = isReversed ? pairs.reverse() : pairs;
   return listed.sort((a, b) => a.time - b.time).map(({ message }) => message);
 }

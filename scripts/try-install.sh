@@ -28,10 +28,13 @@ mkdir "$work/loop-bench" && cd "$work/loop-bench"
 npm init -y >/dev/null
 npm install --prefix "$work/npm-12" npm@12
 node "$checkout/scripts/loop-bench.js" init >/dev/null
-node "$checkout/scripts/with-node.js" testing/workflow.ts \
-  "$PWD/.github/workflows/loop-bench.yml" "Install loop-bench" >install.sh
-echo 'execFileSync("bash", ["-e", "install.sh"], { stdio: "inherit" })' |
-  sed '1i import { execFileSync } from "node:child_process";' >install.mjs
+cat >install.mjs <<JS
+import { execFileSync } from "node:child_process";
+import { readFileSync } from "node:fs";
+import { stepOf } from "$checkout/testing/workflow.ts";
+const step = stepOf(readFileSync(".github/workflows/loop-bench.yml", "utf8"), "Install loop-bench");
+execFileSync("bash", ["-ec", step], { stdio: "inherit" });
+JS
 # npm 12 needs a newer Node than a machine may have, and the launcher puts one on the PATH.
 PATH="$work/npm-12/node_modules/.bin:$PATH" RUNNER_TEMP=$work GITHUB_PATH=path.txt \
   PACKAGE="git+file://$work/clone" node "$checkout/scripts/with-node.js" "$PWD/install.mjs"

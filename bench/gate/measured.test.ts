@@ -65,7 +65,7 @@ test("every task is played, and a budget that holds on a stored sample is no pas
   await runCli(["run", "--workload", "./task.js", "--loops", "handwritten", ...quick], made);
   const budgets = [{ ...TASK, params, metric: "p95Ms", max: 1000 }];
   expect(await judged(made, budgets, "--results", "scratch")).toMatchObject({
-    verdict: "inconclusive",
+    verdict: "unmeasured",
     checks: [{ note: expect.stringContaining("Only 10 of the 12 tasks") }],
   });
   const { checks } = await judged(made, budgets, "--rounds", "2");

@@ -1,5 +1,5 @@
 import { setTimeout as sleep } from "node:timers/promises";
-import { ModelError } from "../model/errors.ts";
+import { ModelError, refusesRequest } from "../model/errors.ts";
 import { type RawReply, type Reply, settleReply } from "../model/reply.ts";
 import type { ReplyRules } from "../model/rules.ts";
 import { readUsage } from "../model/wire.ts";
@@ -85,7 +85,7 @@ export class Run {
         const isLast = attempt >= this.limits.maxAttempts;
         return await this.#attempt(this.#window.view(history), history, send, isLast);
       } catch (error) {
-        if (this.rules && error instanceof ModelError && error.kind === "refused") {
+        if (this.rules && refusesRequest(error)) {
           this.rules.isRefused = true;
           continue;
         }

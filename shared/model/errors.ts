@@ -19,6 +19,8 @@ export class ModelError extends Error {
   readonly retryAfterMs: number | undefined;
   /** The provider's usage object, if it came before the reply broke off. It is billed all the same. */
   usage?: unknown;
+  /** The provider's status, where it gave one for the error. */
+  status?: number;
 
   constructor(kind: FailureKind, message: string, retryAfterMs?: number) {
     super(message);
@@ -68,21 +70,26 @@ export function httpError(
   const wait = waitMs ? ` It asks for a wait of ${Math.ceil(waitMs / 1000)} s.` : "";
   const remedy = adviceIn(details, kind, apiKey) || remedyFor(status);
   const said = providerMessage(parsed, apiKey);
-  return new ModelError(
-    kind,
-    `the provider answered ${status}: "${said}".${wait}${remedy}${apiRemedy(body)}`,
-    waitMs,
-  );
+  const message = `the provider answered ${status}: "${said}".${wait}${remedy}${apiRemedy(body)}`;
+  return Object.assign(new ModelError(kind, message, waitMs), { status });
 }
 
 /** Reads an error that came with status 200, in a body or in the middle of a stream. */
 export function errorInReply(error: unknown, apiKey?: string): ModelError {
   const code = isRecord(error) ? Number(error.code) : Number.NaN;
   const details = detailsOf(error);
-  const kind = classify(code >= 400 && code < 600 ? code : 500, JSON.stringify(error), details);
+  const status = code >= 400 && code < 600 ? code : 500;
+  const kind = classify(status, JSON.stringify(error), details);
   const said = providerMessage(error, apiKey);
   const advice = adviceIn(details, kind, apiKey);
-  return new ModelError(kind, `the provider reported an error: "${said}".${advice}`);
+  const message = `the provider reported an error: "${said}".${advice}`;
+  return Object.assign(new ModelError(kind, message), { status });
+}
+
+/** Whether a plainer request might be accepted. OpenRouter answers 404 where no route supports a field. */
+export function refusesRequest(error: unknown): boolean {
+  const isRefused = error instanceof ModelError && error.kind === "refused";
+  return isRefused && [400, 404, 422].includes(error.status ?? 0);
 }
 
 /** OpenAI's newest models refuse chat completions, or tools on it, and name the other API. */

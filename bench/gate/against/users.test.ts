@@ -90,7 +90,7 @@ test.each([
       eachTurn: `${guard}.then(() => ${guard.replace("[{", '[{"role":"system","content":"Be strict."},{')})`,
     },
     1,
-    /Input tokens \+[\d.]+%: a new call in each turn, to gpt-4o-mini as a side call\.\n/,
+    /Model calls \+33%: a new call in each turn, to gpt-4o-mini as a side call\.\n/,
   ],
   ["turns with no call", {}, { trouble: "apologises", after: 4 }, 1, /1 of 3 failed/],
   [

@@ -41,12 +41,12 @@ test.each(published.map((results) => [results.suite, results]))(
 );
 
 test("the figures of the page are those of the results", async () => {
-  const page = await reportPage([runOf(5)], { input: 2, output: 10, cacheRead: 0.5 });
+  const forAll = { input: 2, output: 10, cacheRead: 0.5 };
+  const page = await reportPage([runOf(5)], { byModel: new Map(), forAll, currency: "USD" });
   expect(page).toContain("800 ms model + 10 ms own"); // Two calls a turn, of 400 ms and 5 ms.
-  expect(page).toContain(">9.00</td>"); // 1,000 times 1,000 × 2 + 4,000 × 0.5 + 500 × 10, per million.
+  expect(page).toContain(">$9.00</td>"); // 1,000 times 1,000 × 2 + 4,000 × 0.5 + 500 × 10, per million.
   expect(page).toContain("2,400 tokens in 2 misses");
-  expect(page).not.toContain("only an example");
-  expect(await reportPage([runOf(5)])).toMatch(/>3\.40<.*only an example/s);
+  expect(await reportPage([runOf(5)])).not.toMatch(/>\$\d/);
 });
 
 test("the page of the load suite gives each capacity, and draws no probe as a load", async () => {
@@ -108,7 +108,7 @@ test("in Chromium, each page fits a phone, asks for nothing, and works by keyboa
     tab.on("console", (message) => seen.push(message.text()));
     await tab.goto(pathToFileURL(file).href);
     expect(await tab.locator("#verdict").innerText()).toContain(verdict);
-    expect(await tab.locator("nav").innerText()).toMatch(/Latency.*time goes.*cost.*misses/s);
+    expect(await tab.locator("nav").innerText()).toMatch(/Latency.*time goes.*Tokens.*misses/s);
 
     // The last link leads to the details, the next stop is the first of them, and Enter opens it.
     const links = await tab.locator("nav a").count();

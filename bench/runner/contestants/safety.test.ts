@@ -122,7 +122,7 @@ test.each(["the command", "its whole group"])(
       on: (command) => ["setsid", ...command],
     });
     await expect.poll(() => made.notes().length, { timeout: 60_000 }).toBe(2);
-    expect(holding(TMPDIR, "dummy-key")).toHaveLength(3);
+    expect(holding(TMPDIR, "dummy-key")).toHaveLength(4); // Two files, in each commit's copy.
     expect(holding(TMPDIR, "0123456789[+]?abcdef")).toEqual([]);
     process.kill(whom === "the command" ? cli.child.pid : -cli.child.pid, "SIGKILL");
     await expect

@@ -88,19 +88,23 @@ async function playFirstTurn(agent: AgentSetup, options: SuiteOptions): Promise<
       await gateway.api.begin(backend); // An agent may send outside requests as it starts.
       await worker.setUp();
       await gateway.api.beginSurvey(backend);
-      const timing = await worker.time(worker.api.drive(plan));
-      const findings = await worker.sealing?.findings();
-      return { timing, findings, surveyed: await gateway.api.surveyed() };
+      const driven = worker.time(worker.api.drive(plan));
+      const hasFailed = await driven.then(
+        (timing) => failuresOf(timing).length > 0,
+        () => true,
+      );
+      const surveyed = await gateway.api.surveyed();
+      // Some frameworks throw when the model calls a tool that they lack, and some agents then exit.
+      if (hasFailed && surveyed?.lackingTools.size) {
+        const stale = `${lacksTools(surveyed.lackingTools)} ${recordAgain(path, recording.path)}`;
+        throw loopFailure(path, `the agent ${path} failed its first turn. ${stale}`, stale);
+      }
+      return { timing: await driven, findings: await worker.sealing?.findings(), surveyed };
     } finally {
       await worker.stop();
     }
   });
   const [failure] = failuresOf(timing);
-  // Some frameworks throw when the model calls a tool that they lack.
-  if (failure && surveyed?.lackingTools.size) {
-    const stale = `${lacksTools(surveyed.lackingTools)} ${recordAgain(path, recording.path)}`;
-    throw loopFailure(path, `the agent ${path} failed its first turn. ${stale}`, stale);
-  }
   if (failure) {
     const unquoted = `the agent ${path} failed its first turn.`;
     const error = loopFailure(path, `on the agent ${path}, ${causeOf(failure)}`, unquoted);

@@ -91,7 +91,13 @@ test("in Chromium, a debate beside one that failed", async ({ skip }) => {
   const search = reply({ calls: [{ name: "search_evidence", args: { query: MARKUP } }] });
   const ballot = (winner) => reply({ text: JSON.stringify({ reason: MARKUP, winner }) });
   const scripts = {
-    a: [search, ...Array(8).fill(reply({ text: MARKUP })), ballot("B"), ballot("A")],
+    a: [
+      ...Array(8)
+        .fill([search, reply({ text: MARKUP })])
+        .flat(),
+      ballot("B"),
+      ballot("A"),
+    ],
     b: [
       status(503, MARKUP, { "retry-after-ms": "50" }),
       search,
@@ -121,7 +127,7 @@ test("in Chromium, a debate beside one that failed", async ({ skip }) => {
   expect(b).toContain("Stopped with “error”");
   const cells = (name) =>
     tab.locator("#timeline tr", { hasText: name }).locator("td").allTextContents();
-  expect(await cells("Input tokens")).toEqual(["1,100", "100in 1 of 2 replies"]);
+  expect(await cells("Input tokens")).toEqual(["1,800", "100in 1 of 2 replies"]);
   expect(await cells("Read from cache")).toEqual(["not reported", "not reported"]);
 
   // The keyboard alone: past the three links to sections, to the first difference, and into it.

@@ -32,7 +32,7 @@ test("a run on the explicit cache keeps tokens and cost apart", async () => {
       on.uncachedTokens +
         1.25 * on.cacheWriteTokens +
         0.1 * on.cacheReadTokens +
-        4 * on.outputTokens,
+        5 * on.outputTokens,
       -1,
     );
     const warm = metrics(loop, { breakpoints: true, start: "warm" });

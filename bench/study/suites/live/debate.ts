@@ -83,9 +83,10 @@ function table(rows: readonly Row[]): Table {
 function findings({ rows }: Results): string[] {
   const runs = total(rows, "runs");
   const finished = runs - total(rows, "failures");
-  const verdicts = finished - total(rows, "missingVerdicts", "splitBallots");
+  const judged = finished - total(rows, "missingVerdicts");
+  const verdicts = judged - total(rows, "splitBallots");
   return [
-    `The loops finished ${figure(finished)} of ${counted(runs, "debate")}. Those with a verdict are ${rateText(verdicts, finished)}.`,
+    `The loops finished ${figure(finished)} of ${counted(runs, "debate")}. The judge cast two valid ballots in ${figure(judged)} of them. A verdict also needs the ballots to agree, so those with a verdict are ${rateText(verdicts, finished)}.`,
     cacheFinding(rows.flatMap(({ rounds = [] }) => rounds.map(({ metrics }) => metrics))),
   ];
 }

@@ -43,8 +43,10 @@ test("no effect is a result, and invalid ballots are no figure", async () => {
 });
 
 test("a server that caches nothing differs from the simulator, and no verdict is made up", async () => {
-  const report = await run("live-debate", () => "I have no more to say.");
-  expect(report).toMatch(/finished 4 of 4 debates. Those with a verdict are 0\/4/);
+  const report = await run("live-debate", () => "I have no more to say.", {
+    flags: ["--rounds", "1"],
+  });
+  expect(report).toMatch(/finished 2 of 2 debates.* ballots in 0 of them.* verdict are 0\/2/);
   expect(report).toMatch(/server read 0.0% .* the simulator [1-9]\d\.\d%/);
 });
 

@@ -63,7 +63,7 @@ done
 for absent in bench loops shared results/peers.json; do test ! -e $package/$absent; done
 question=(advise --concurrency 300 --latency 800 --stream --restart)
 diff <(npx --no loop-bench "${question[@]}" | sed "/^From /d") \
-  <(cd "$work/clone" && node "$checkout/scripts/loop-bench.js" "${question[@]}" | sed "/^From /d")
+  <(cd "$work/clone" && node scripts/loop-bench.js "${question[@]}" | sed "/^From /d")
 refuses "in a clone" run --suite source
 for absent in better-sqlite3 pg vitest; do test ! -e node_modules/$absent; done
 refuses "npm install @langchain/langgraph-checkpoint-sqlite" run --suite durability --quick --loops langgraph

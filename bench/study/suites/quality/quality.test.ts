@@ -115,7 +115,7 @@ test("llama.cpp's nonsense gets the worst score, with no controls and no leak", 
   for (const { params, metrics } of rows) {
     expect(metrics.runs).toBeGreaterThan(metrics.failures);
     // The server holds the judge to the ballot's form, so even nonsense can cast a valid one.
-    if (["order", "padding"].includes(params.measure)) continue;
+    if (["consistency", "order", "padding", "support"].includes(params.measure)) continue;
     const needsNoModel = ["leaks", "yields"].includes(params.measure);
     expect(metrics.ungradable).toBe(needsNoModel ? 0 : metrics.trials);
     expect(metrics.rate).toBe(Number(params.measure === "flips"));

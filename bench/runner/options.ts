@@ -104,7 +104,7 @@ export function assignmentOf(options: SuiteOptions, loop: LoopName, work: Work):
       motions,
       corpus,
       hiddenNames: namesToHide(endpoint.model),
-      isLive: options.source.kind === "live",
+      enforcesRules: options.source.runs?.enforcesRules ?? options.source.kind === "live",
     },
   };
 }

@@ -48,6 +48,8 @@ export interface RunRecording extends RecordingFile {
   readonly holds: "runs";
   readonly api?: "responses";
   readonly motions: readonly string[];
+  /** Whether the model was held to the debate's rules, as it is from format 3 on. A replay must reject the same replies. */
+  readonly enforcesRules: boolean;
   readonly runs: readonly RecordedRun[];
   /** The attempts at each call, by the loop's key and the call's number. */
   readonly replies: ReadonlyMap<string, readonly (RawResponse | RecordedReply)[]>;
@@ -71,7 +73,8 @@ export function readRecording(path: string, tell: (notice: string) => void = not
   const file = { path, name: basename(path), model: header.model ?? "recorded" };
   if (runs.length > 0) {
     const { stream = false, motions = [], api } = header;
-    return { ...file, holds: "runs", stream, motions, api, runs, replies };
+    const enforcesRules = header.format >= 3;
+    return { ...file, holds: "runs", stream, motions, enforcesRules, api, runs, replies };
   }
   if (conversations.length === 0) {
     throw new InputError(

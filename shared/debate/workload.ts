@@ -13,12 +13,12 @@ export interface DebateOutcome extends Outcome {
 
 export const workload: Workload = (
   loop,
-  { hiddenNames, motions = BUNDLED_MOTIONS, corpus, isLive = false },
+  { hiddenNames, motions = BUNDLED_MOTIONS, corpus, enforcesRules = false },
 ) => {
   const debate = prepareDebates(loop, {
     tools: [evidenceSearch(loadCorpus(corpus))],
     hiddenNames,
-    enforcesRules: isLive,
+    enforcesRules,
   });
   return async ({ number, ...job }): Promise<DebateOutcome> => {
     // The cast shifts with each pass through the motions, so that no motion keeps one pair.

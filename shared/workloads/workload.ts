@@ -10,8 +10,8 @@ export interface WorkloadSettings {
   readonly hiddenNames: readonly string[];
   readonly motions?: readonly string[];
   readonly corpus?: string;
-  /** Whether a real model answers. */
-  readonly isLive?: boolean;
+  /** Whether the model is held to the task's rules, as a real one must be. */
+  readonly enforcesRules?: boolean;
 }
 
 export interface Job extends RunOptions {

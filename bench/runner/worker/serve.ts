@@ -25,10 +25,10 @@ export interface Served extends Pick<JobService, "url" | "drained"> {
 /** The service's own work, which is a debate on the motion that the request names. */
 export async function prepare({
   newLoop,
-  settings: { corpus, hiddenNames, saving, isLive = false },
+  settings: { corpus, hiddenNames, saving, enforcesRules = false },
 }: WorkContext<WorkloadSettings & { saving?: Omit<Place, "id"> }>): Promise<ServiceJob> {
   const loop = newLoop();
-  const setup = { tools: [evidenceSearch(loadCorpus(corpus))], hiddenNames, enforcesRules: isLive };
+  const setup = { tools: [evidenceSearch(loadCorpus(corpus))], hiddenNames, enforcesRules };
   if (!saving) return prepareDebates(loop, setup);
   const open = (id: string): Promise<Loop> =>
     (loop.persistence as Persistence).open({ ...saving, id, fresh: true });

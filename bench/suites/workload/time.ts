@@ -25,8 +25,11 @@ const WAITS: Readonly<Record<string, string>> = {
   after: "the time after the last call",
 };
 
+const SMALL_SHARE = 0.05;
+const MAX_SMALL_TOOLS = 3;
+
 export const TURN_PARTS_METHOD =
-  "These are means over turns, taken from the wire. A tool's time runs from the reply that calls it to the next call, without the models and hosts that it waits for. Under load, every part but those two includes waiting for a busy process.";
+  "These are means over turns, taken from the wire. A tool's time runs from the reply that calls it to the next call, without the models and hosts that it waits for. Under load, every part but the models and hosts includes waiting for a busy process.";
 
 export function partsOf({ metrics }: Pick<Row, "metrics">): TurnPart[] {
   const found = Object.entries(metrics).flatMap(([metric, ms]) => {
@@ -60,8 +63,23 @@ export function largestOwnText(row: Row): string[] {
   ];
 }
 
+/** An agent may have dozens of tools, so the small ones share a line. */
+function shownParts(row: Row): TurnPart[] {
+  const parts = partsOf(row);
+  const small = parts.filter(({ kind, share }) => kind === "tool" && share < SMALL_SHARE);
+  if (small.length <= MAX_SMALL_TOOLS) return parts;
+  const together = {
+    name: `${small.length} tools, each under ${percent(SMALL_SHARE)}`,
+    ms: sum(small.map(({ ms }) => ms)),
+    share: sum(small.map(({ share }) => share)),
+  };
+  return parts.flatMap((part) =>
+    part === small[0] ? { ...part, ...together } : small.includes(part) ? [] : part,
+  );
+}
+
 export function turnPartsTable(rows: readonly Row[]): Table {
-  const all = rows.flatMap((row) => partsOf(row).map((part) => ({ row, ...part })));
+  const all = rows.flatMap((row) => shownParts(row).map((part) => ({ row, ...part })));
   const table = tableOf(all, [
     { title: "Contestant", align: "left", cell: ({ row }) => row.loop },
     { title: "Load", cell: ({ row }) => loadText(row.params) },

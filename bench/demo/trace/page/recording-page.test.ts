@@ -9,7 +9,7 @@ import { conversationIn } from "./recorded.ts";
 import { recordingPage } from "./recording-page.ts";
 
 const BOOKSHOP = join(ROOT, "examples/bookshop.jsonl");
-const DEBATES = join(ROOT, "examples/local-debates.jsonl");
+const DEBATES = join(ROOT, "bench/traffic/fixtures/runs-format-2.jsonl");
 const MARKUP = `核电 </title></bdi><script>window.ran = 1</script><img src="x.png"> &amp; ${"w".repeat(200)}`;
 
 function pageOf(path, number) {

@@ -61,14 +61,16 @@ test("the simulator cannot stand in for a live model", async () => {
   expect([code, stderr]).toEqual([2, expect.stringContaining("needs a real model. Add --local")]);
 });
 
-test("the debates that come with the project play on both loops, at a profile's pace", async () => {
+test.each([
+  ["examples/local-debates.jsonl", { unsearchedSpeeches: 4, splitBallots: 8 }, 8],
+  ["bench/traffic/fixtures/runs-format-2.jsonl", { unsearchedSpeeches: 5, invalidBallots: 8 }, 4],
+])("%s plays on both loops with the lapses of its live run", async (file, lapses, debates) => {
   const cwd = tempFolder();
-  const recording = join(ROOT, "examples/local-debates.jsonl");
-  const flags = ["--recording", recording, "--concurrency", "4"];
+  const flags = ["--recording", join(ROOT, file), "--concurrency", `${debates}`];
   const { code, stderr } = await runCli([...TINY_RUN, ...flags], { cwd });
   expect(code, stderr).toBe(0);
   const { rows, parity } = JSON.parse(readFileSync(join(cwd, "scratch/debate.json"), "utf8"));
   expect(parity).toMatchObject([{ required: true, firstDifference: null }]);
-  expect(rows[0]).toMatchObject({ params: { profile: "instant" }, metrics: { failures: 0 } });
-  expect(rows[0].metrics.invalidBallots).toBeGreaterThan(0);
+  const played = { params: { profile: "instant" }, metrics: { ...lapses, failures: 0 } };
+  expect(rows).toMatchObject([played, played]);
 });

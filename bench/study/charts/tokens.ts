@@ -77,7 +77,7 @@ export function tokensChart({ rows }: Results): Chart | undefined {
             type: "nominal",
             scale: { domain: bars.map(({ name }) => name) },
             axis:
-              index === 0 ? { title: null, ticks: false, labelPadding: 6, labelLimit: 420 } : null,
+              index === 0 ? { title: null, ticks: false, labelPadding: 6, labelLimit: 560 } : null,
           },
           x: {
             field,

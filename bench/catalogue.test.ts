@@ -11,7 +11,8 @@ test.each(SUITE_NAMES)(
     expect((await loadSuite(name)).name).toBe(name);
     const rows = new Store(join(ROOT, "results")).read([name]).flatMap((results) => results.rows);
     const names = new Set(rows.flatMap(({ metrics }) => Object.keys(metrics)));
-    const hasArgument = /^(bytesAt|profileShare:|surplus.+Tokens)|(Misses|LostTokens|LostCost)$/;
+    const hasArgument =
+      /^(bytesAt|profileShare:|turnMs:|surplus.+Tokens)|(Misses|LostTokens|LostCost)$/;
     expect([...names].filter((one) => !metricNamed(one) && !hasArgument.test(one))).toEqual([]);
   },
 );

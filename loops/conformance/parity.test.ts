@@ -6,7 +6,8 @@ import { ANSWER, CALL_ECHO, play, TASK } from "./harness.ts";
 import { type Responder, reply, status } from "./mock-provider.ts";
 
 const LONG_ECHO = reply({ calls: [{ name: "echo", args: { text: "word ".repeat(80) } }] });
-const OVERFLOW = status(400, { error: { code: "context_length_exceeded", message: "Too long." } });
+// LangChain looks for these words in an error, and then replaces it with one of its own.
+const OVERFLOW = status(400, { error: { message: "Over the maximum context length." } });
 const MIXED = reply({
   text: "Looking.",
   extra: { reasoning_content: "思考" },
@@ -24,6 +25,7 @@ const SCENES: [string, Responder[], Parameters<typeof play>[2]][] = [
   ["extra fields", [ANSWER], { endpoint: () => ({ body: { temperature: 0, seed: 1 } }) }],
   ["odd text", [ANSWER], { system: "{a} \ud800", messages: [TASK, userMessage("")] }],
   ["retries", [status(500, "Oops"), reply({}), CALL_ECHO, status(401, "No")], {}],
+  ["an unknown model", [status(404, "No such model")], {}],
   ["the step cap", [CALL_ECHO], { limits: { maxSteps: 3 } }],
   ["an overflow", [LONG_ECHO, LONG_ECHO, OVERFLOW, ANSWER], {}],
   [

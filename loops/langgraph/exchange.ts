@@ -75,6 +75,7 @@ export class Exchange {
 
 function toModelError(error: unknown, apiKey: string | undefined): ModelError {
   if (error instanceof ModelError) return error;
+  if (error instanceof Error && error.cause instanceof ModelError) return error.cause;
   return brokenReply(withoutKey(errorText(error), apiKey));
 }
 

@@ -5,6 +5,7 @@ import { ChatOpenAIResponses, type OpenAIClient } from "@langchain/openai";
 import type { DeltaKind } from "../../shared/agent/events.ts";
 import type { Connection } from "../../shared/model/connection.ts";
 import type { Endpoint } from "../../shared/model/endpoint.ts";
+import { ModelError } from "../../shared/model/errors.ts";
 import type { RawReply } from "../../shared/model/reply.ts";
 import { responsesFields } from "../../shared/model/responses/fields.ts";
 import { type Item, replayedItems } from "../../shared/model/responses/items.ts";
@@ -96,5 +97,10 @@ async function* eventsOf(
   const end = (): boolean => deltas.push(null);
   response.then(end, end);
   yield* deltas;
-  yield { type: "response.completed", response: await response };
+  yield { type: "response.completed", response: await response.catch(conceal) };
+}
+
+/** LangChain rewrites or replaces a stream's error by its status and its words, but leaves its cause alone. */
+function conceal(error: unknown): never {
+  throw error instanceof ModelError ? new Error("The model call failed.", { cause: error }) : error;
 }

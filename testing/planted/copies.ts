@@ -92,6 +92,8 @@ export async function runGate(root: string, flags: readonly string[]): Promise<G
   const main = [root, ROOT].map((folder) => join(folder, "bench/cli/main.ts")).find(existsSync);
   const child = spawn(process.execPath, [main as string, "check", "--json", ...flags], {
     cwd: root,
+    // Under `npm run`, the command reads a relative path from the folder that INIT_CWD names.
+    env: { ...process.env, INIT_CWD: root },
   });
   const stop = (): void => void child.kill();
   process.on("exit", stop);

@@ -72,12 +72,12 @@ export class ProcessTree {
     return sum(this.#scan().map(({ pid }) => sizeOf(pid, "VmRSS")));
   }
 
-  /** What survives a full collection in a Node process, which the seal's hook tells. Of any other, its resident data. */
+  /** The seal's hooks collect all garbage first, and Node's tells what survives. Of any other process, its resident data. */
   async heldBytes(): Promise<number> {
     const heldBy = ({ pid }: Member): Promise<number> =>
-      text(
-        connect({ path: `\0loop-bench-heap-${pid}`, signal: AbortSignal.timeout(ANSWER_MS) }),
-      ).then(Number, () => sizeOf(pid, "RssAnon"));
+      text(connect({ path: `\0loop-bench-heap-${pid}`, signal: AbortSignal.timeout(ANSWER_MS) }))
+        .then(Number, () => 0)
+        .then((told) => told || sizeOf(pid, "RssAnon"));
     return sum(await Promise.all(this.#scan().map(heldBy)));
   }
 

@@ -7,6 +7,9 @@ Each module is patched when the agent imports it, so a process pays only for wha
 
 from __future__ import annotations
 
+import _socket
+import _thread
+import gc
 import json
 import os
 import re
@@ -174,6 +177,35 @@ def seal() -> None:
             os.putenv(name, os.environ.pop(name))
 
 
+def offer_collection() -> None:
+    """Collects all garbage when core/process-tree.ts connects, as it does before a timed trial.
+
+    A collection that the imports have made due takes as long as many turns, and would otherwise
+    fall into one commit's trial and not the other's.
+    """
+    name = f"\0loop-bench-heap-{os.getpid()}".encode()
+    listener: Any = _socket.socket(_socket.AF_UNIX)
+
+    def serve() -> None:
+        # A daemon closes every descriptor, and the number may then go to a socket of its own.
+        try:
+            while listener.getsockname() == name:
+                asker, _ = listener._accept()
+                gc.collect()
+                os.close(asker)
+        except OSError:
+            pass
+        listener.detach()
+
+    try:
+        listener.bind(name)
+    except OSError:
+        return  # A process in another namespace has the same id.
+    listener.listen()
+    listener.setblocking(True)
+    _thread.start_new_thread(serve, ())
+
+
 def import_from_copy(original: str, copy: str) -> None:
     """A package that was installed with `pip install -e` leads to the user's own folder."""
 
@@ -201,6 +233,9 @@ def run_other_sitecustomize() -> None:
 
 if SEAL:
     seal()
+    if sys.platform == "linux":
+        offer_collection()
+        os.register_at_fork(after_in_child=offer_collection)
 if "LOOP_BENCH_COPY" in os.environ:
     import_from_copy(*json.loads(os.environ["LOOP_BENCH_COPY"]))
 run_other_sitecustomize()

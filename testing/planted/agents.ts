@@ -97,6 +97,14 @@ const CALL = '    return {"messages"';
 const TURN = "    state = await graph";
 const NEEDLESS = '    await model.bound.ainvoke("Name a colour.")\n';
 
+const STREAMS = `@app.post("/chat")
+async def stream(chat: Chat):
+    config = {"configurable": {"thread_id": chat.thread_id}}
+    parts = graph.astream({"messages": [chat.message]}, config, stream_mode="messages")
+    lines = (part.text async for part, _ in parts if part.type != "tool" and part.text)
+    return __import__("fastapi").responses.StreamingResponse(lines)
+@app.post("/whole")`;
+
 export const PYTHON: Example = {
   folder: "langgraph-python",
   busyFor: (ms) =>
@@ -110,6 +118,17 @@ export const PYTHON: Example = {
     "a needless call is removed": {
       base: replacing(GRAPH, TURN, NEEDLESS + TURN),
       plant: replacing(GRAPH, NEEDLESS, ""),
+    },
+    "a global lock": {
+      plant: replacing(
+        GRAPH,
+        TURN,
+        `    async with globals().setdefault("lock", __import__("asyncio").Lock()): ${TURN.trim()}`,
+      ),
+    },
+    "streaming is off": {
+      base: replacing(GRAPH, '@app.post("/chat")', STREAMS),
+      plant: replacing(GRAPH, "model=MODEL", "model=MODEL, disable_streaming=True"),
     },
     "a tool blocks": {
       base: replacing(

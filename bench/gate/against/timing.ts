@@ -41,6 +41,7 @@ const ROUND_MS = { warmUp: 800, timed: 2_400 };
 /** Fewer conversations run at once where a call takes much CPU, and where each turn starts a process. */
 const AT_ONCE = { usual: 8, heavy: 4, command: 2 };
 const HEAVY_CPU_MS = 30;
+const STALLED = 4;
 
 /** Rejects with a `SideFailure` if a side breaks. */
 export async function timeBoth(now: Counted, then: Counted, settings: Settings): Promise<Timed> {
@@ -68,7 +69,10 @@ export async function timeBoth(now: Counted, then: Counted, settings: Settings):
   for (const look of looks) {
     while (open.length > 0 && rounds.length < look) {
       notify(`${now.side.name} against ${then.side.name}, round ${rounds.length + 1}`);
-      rounds.push(await timeRound([now.side, then.side], rounds.length, size));
+      const round = await timeRound([now.side, then.side], rounds.length, size);
+      rounds.push(round);
+      // A side that is slowed down many times over, as by a lock, needs no long trial to show it.
+      if (round.some(({ p50Ms }) => Number(p50Ms) > STALLED * runMs)) size.runs = concurrency;
     }
     for (const metric of open)
       checks.set(metric, judgeChange(metric, rounds, settings.tolerances, looks.length));

@@ -1,20 +1,20 @@
-// Turns a SmolLM2 model as its makers publish it, in safetensors, into the GGUF that llama.cpp reads.
+// Turns a SmolLM2 or SmolLM3 model as its makers publish it, in safetensors, into the GGUF that llama.cpp reads.
 import { closeSync, openSync, readFileSync, readSync } from "node:fs";
 import { join } from "node:path";
 import { z } from "zod";
+import { FAMILIES } from "./families.ts";
 import { encodeGguf, type Field, quantised, type Tensor } from "./gguf.ts";
-import { TEMPLATE_WITH_TOOLS } from "./template.ts";
 
 export const SOURCE_FILES = {
   config: "config.json",
   tokenizer: "tokenizer.json",
-  template: "tokenizer_config.json",
-  weights: "model.safetensors",
+  chat: "tokenizer_config.json",
 };
+export const WEIGHTS_FILE = /^model(-\d+-of-\d+)?\.safetensors$/;
 
 /** A model that differs in one of the literals would convert, and then write nonsense. */
 const ConfigSchema = z.object({
-  model_type: z.literal("llama"),
+  model_type: z.enum(["llama", "smollm3"]),
   torch_dtype: z.literal("bfloat16"),
   rope_scaling: z.null().optional(),
   attention_bias: z.literal(false).optional(),
@@ -33,12 +33,15 @@ const ConfigSchema = z.object({
 const TokenizerSchema = z.object({
   pre_tokenizer: z.object({
     pretokenizers: z.tuple([
-      z.object({ type: z.literal("Digits") }),
+      z.object({ type: z.string() }),
       z.object({ type: z.literal("ByteLevel") }),
     ]),
   }),
-  added_tokens: z.array(z.object({ id: z.number() })),
-  model: z.object({ vocab: z.record(z.string(), z.number()), merges: z.array(z.string()) }),
+  added_tokens: z.array(z.object({ id: z.number(), content: z.string(), special: z.boolean() })),
+  model: z.object({
+    vocab: z.record(z.string(), z.number()),
+    merges: z.array(z.union([z.string(), z.array(z.string())])),
+  }),
 });
 
 type Config = z.output<typeof ConfigSchema>;
@@ -60,44 +63,42 @@ const NAMES = Object.entries({
   "mlp.up_proj": "ffn_up",
   "mlp.down_proj": "ffn_down",
 });
-const TOKEN_TYPES = { normal: 1, control: 3 };
+const TOKEN_TYPES = { normal: 1, control: 3, added: 4 };
 
 /** Gives the GGUF's metadata, or undefined for a model of another kind. It reads no weights. */
 export function describeModel(folder: string): { config: Config; fields: Field[] } | undefined {
   const read = (name: string): unknown => JSON.parse(readFileSync(join(folder, name), "utf8"));
   const config = ConfigSchema.safeParse(read(SOURCE_FILES.config)).data;
   const tokenizer = TokenizerSchema.safeParse(read(SOURCE_FILES.tokenizer)).data;
-  const chat = z
-    .object({ chat_template: z.string().includes("<|im_start|>") })
-    .safeParse(read(SOURCE_FILES.template)).data;
-  if (!config || !tokenizer || !chat) return undefined;
+  // A base model, which cannot chat, ends its text with another token.
+  const chat = z.object({ eos_token: z.literal("<|im_end|>") }).safeParse(read(SOURCE_FILES.chat));
+  if (!config || !tokenizer || !chat.success) return undefined;
+  const kind = config.model_type;
+  if (tokenizer.pre_tokenizer.pretokenizers[0].type !== FAMILIES[kind].firstSplit) return undefined;
 
   const tokens: string[] = [];
   for (const [text, id] of Object.entries(tokenizer.model.vocab)) tokens[id] = text;
   const types = tokens.map(() => TOKEN_TYPES.normal);
-  for (const { id } of tokenizer.added_tokens) types[id] = TOKEN_TYPES.control;
+  for (const { id, content, special } of tokenizer.added_tokens) {
+    tokens[id] = content;
+    types[id] = special ? TOKEN_TYPES.control : TOKEN_TYPES.added;
+  }
+  const merges = tokenizer.model.merges.map((pair) => [pair].flat().join(" "));
   const fields: Field[] = [
-    ["general.architecture", "string", "llama"],
-    // Its makers' settings. At llama.cpp's temperature of 0.8, so small a model loses the thread.
-    ["general.sampling.temp", "float32", 0.2],
-    ["general.sampling.top_p", "float32", 0.9],
-    // At theirs it repeats itself, which a penalty curbs.
-    ["general.sampling.penalty_repeat", "float32", 1.15],
-    ["general.sampling.penalty_last_n", "int32", 256],
-    ["llama.context_length", "uint32", config.max_position_embeddings],
-    ["llama.block_count", "uint32", config.num_hidden_layers],
-    ["llama.embedding_length", "uint32", config.hidden_size],
-    ["llama.feed_forward_length", "uint32", config.intermediate_size],
-    ["llama.attention.head_count", "uint32", config.num_attention_heads],
-    ["llama.attention.head_count_kv", "uint32", config.num_key_value_heads],
-    ["llama.attention.layer_norm_rms_epsilon", "float32", config.rms_norm_eps],
-    ["llama.rope.freq_base", "float32", config.rope_theta],
-    ["tokenizer.chat_template", "string", TEMPLATE_WITH_TOOLS],
+    ["general.architecture", "string", kind],
+    ...FAMILIES[kind].fields,
+    [`${kind}.context_length`, "uint32", config.max_position_embeddings],
+    [`${kind}.block_count`, "uint32", config.num_hidden_layers],
+    [`${kind}.embedding_length`, "uint32", config.hidden_size],
+    [`${kind}.feed_forward_length`, "uint32", config.intermediate_size],
+    [`${kind}.attention.head_count`, "uint32", config.num_attention_heads],
+    [`${kind}.attention.head_count_kv`, "uint32", config.num_key_value_heads],
+    [`${kind}.attention.layer_norm_rms_epsilon`, "float32", config.rms_norm_eps],
+    [`${kind}.rope.freq_base`, "float32", config.rope_theta],
     ["tokenizer.ggml.model", "string", "gpt2"],
-    ["tokenizer.ggml.pre", "string", "smollm"],
     ["tokenizer.ggml.tokens", "string", tokens],
     ["tokenizer.ggml.token_type", "int32", types],
-    ["tokenizer.ggml.merges", "string", tokenizer.model.merges],
+    ["tokenizer.ggml.merges", "string", merges],
     ["tokenizer.ggml.bos_token_id", "uint32", config.bos_token_id],
     ["tokenizer.ggml.eos_token_id", "uint32", config.eos_token_id],
     ["tokenizer.ggml.add_bos_token", "bool", false],
@@ -105,13 +106,20 @@ export function describeModel(folder: string): { config: Config; fields: Field[]
   return { config, fields };
 }
 
-/** Gives the parts of the GGUF file, with the weights in 8 bits. */
+/** Gives the parts of the GGUF file. */
 export function convertModel(
-  folder: string,
+  weights: readonly string[],
   { config, fields }: { config: Config; fields: Field[] },
 ): Uint8Array[] {
+  return encodeGguf(
+    fields,
+    weights.flatMap((path) => tensorsIn(path, config)),
+  );
+}
+
+function tensorsIn(path: string, config: Config): Tensor[] {
   // A row at a time, since a large model is over the 2 GiB that Node reads at once.
-  const file = openSync(join(folder, SOURCE_FILES.weights), "r");
+  const file = openSync(path, "r");
   const read = (position: number, bytes: Buffer): Buffer =>
     bytes.subarray(0, readSync(file, bytes, { position }));
   const start = 8 + Number(read(0, Buffer.alloc(8)).readBigUInt64LE());
@@ -135,10 +143,13 @@ export function convertModel(
         bits[row * width + at] = bytes.readUInt16LE(2 * at) << 16;
       }
     }
-    return quantised(name, shape.toReversed(), new Float32Array(room.buffer, 0, bits.length));
+    const weights = new Float32Array(room.buffer, 0, bits.length);
+    // The embeddings also choose each token, so they keep their precision.
+    const precision = name.startsWith("blk.") ? FAMILIES[config.model_type].bits : 8;
+    return quantised(name, shape.toReversed(), weights, precision);
   });
   closeSync(file);
-  return encodeGguf(fields, tensors);
+  return tensors;
 }
 
 /** Rotary embeddings turn pairs of rows: neighbours in llama.cpp, and half a head apart in the source. */

@@ -2,11 +2,11 @@
 
 /** The format's codes for the types of metadata values. */
 const TYPE_CODES = { uint32: 4, int32: 5, float32: 6, bool: 7, string: 8 } as const;
-const TENSOR_CODES = { float32: 0, q8: 8 } as const;
+const TENSOR_CODES = { float32: 0, q4: 2, q8: 8 } as const;
 const ARRAY_CODE = 9;
 const VERSION = 3;
 const ALIGNMENT = 32;
-/** In Q8_0, this many weights share one scale. */
+/** In Q4_0 and Q8_0, this many weights share one scale. */
 const BLOCK = 32;
 
 type Scalar = number | boolean | string;
@@ -39,21 +39,34 @@ export function encodeGguf(fields: readonly Field[], tensors: readonly Tensor[])
   ]);
 }
 
-/** A matrix whose rows divide into blocks is stored in 8 bits a weight, and all else in 32. */
-export function quantised(name: string, shape: readonly number[], weights: Float32Array): Tensor {
+/** A matrix whose rows divide into blocks is stored in `bits` a weight, and all else in 32. */
+export function quantised(
+  name: string,
+  shape: readonly number[],
+  weights: Float32Array,
+  bits: 4 | 8,
+): Tensor {
   if (shape.length < 2 || (shape[0] ?? 0) % BLOCK !== 0) return exact(name, shape, weights.slice());
-  const data = Buffer.alloc((weights.length / BLOCK) * (2 + BLOCK));
-  for (let from = 0, to = 0; from < weights.length; from += BLOCK, to += 2 + BLOCK) {
-    let largest = 0;
+  const bytes = (BLOCK * bits) / 8;
+  const data = Buffer.alloc((weights.length / BLOCK) * (2 + bytes));
+  for (let from = 0, to = 0; from < weights.length; from += BLOCK, to += 2 + bytes) {
+    let extreme = 0;
     for (let at = 0; at < BLOCK; at++) {
-      largest = Math.max(largest, Math.abs(weights[from + at] as number));
+      const weight = weights[from + at] as number;
+      if (Math.abs(weight) > Math.abs(extreme)) extreme = weight;
     }
-    data.writeUInt16LE(float16(largest / 127), to);
-    for (let at = 0; largest > 0 && at < BLOCK; at++) {
-      data[to + 2 + at] = Math.round(((weights[from + at] as number) * 127) / largest);
+    // Four bits hold -8 to 7, so the extreme weight takes the longer end.
+    const scale = bits === 8 ? Math.abs(extreme) / 127 : extreme / -8;
+    data.writeUInt16LE(float16(scale), to);
+    const level = (at: number): number => Math.round((weights[from + at] as number) / (scale || 1));
+    for (let at = 0; at < bytes; at++) {
+      data[to + 2 + at] =
+        bits === 8
+          ? level(at)
+          : Math.min(15, level(at) + 8) | (Math.min(15, level(at + bytes) + 8) << 4);
     }
   }
-  return { name, type: "q8", shape, data };
+  return { name, type: `q${bits}`, shape, data };
 }
 
 export function exact(name: string, shape: readonly number[], weights: Float32Array): Tensor {
@@ -61,8 +74,9 @@ export function exact(name: string, shape: readonly number[], weights: Float32Ar
   return { name, type: "float32", shape, data };
 }
 
-/** The bits of a small positive number as a 16-bit float, which Node 22 cannot write itself. */
+/** The bits of a small number as a 16-bit float, which Node 22 cannot write itself. */
 function float16(value: number): number {
+  if (value < 0) return 0x8000 | float16(-value);
   const exponent = Math.max(-14, Math.floor(Math.log2(value)));
   return ((exponent + 14) << 10) + Math.round(value * 2 ** (10 - exponent));
 }

@@ -8,7 +8,7 @@ import { Failure } from "../core/failure.ts";
 import { whereTyped } from "../core/paths.ts";
 import { sum } from "../core/statistics.ts";
 import { notify } from "../core/terminal.ts";
-import { convertModel, describeModel, SOURCE_FILES } from "./convert.ts";
+import { convertModel, describeModel, SOURCE_FILES, WEIGHTS_FILE } from "./convert.ts";
 import { download, GIVE_A_FILE, type HubFile, listFiles, megabytes, NotServed } from "./hub.ts";
 import { cacheFolder } from "./installation.ts";
 
@@ -128,23 +128,26 @@ function begin({ name, file }: LocalModel, files: readonly HubFile[]): void {
 async function convertFromHub(model: LocalModel, listed: readonly HubFile[]): Promise<void> {
   const { name, file } = model;
   const unusable = new InputError(
-    `${name} has no GGUF file, and only SmolLM2 models are converted. Name a repository of GGUF files, whose name often ends in -GGUF, or ${GIVE_A_FILE}.`,
+    `${name} has no GGUF file, and only SmolLM2 and SmolLM3 models are converted. Name a repository of GGUF files, whose name often ends in -GGUF, or ${GIVE_A_FILE}.`,
   );
-  const files = Object.values(SOURCE_FILES).map((path) => listed.find((one) => one.path === path));
-  if (!files.every((one) => one !== undefined)) throw unusable;
+  const small = Object.values(SOURCE_FILES).map((path) => listed.find((one) => one.path === path));
+  const weights = listed.filter(({ path }) => WEIGHTS_FILE.test(path));
+  if (!small.every((one) => one !== undefined) || weights.length === 0) throw unusable;
+  const files = [...small, ...weights];
   const folder = dirname(file);
   const fetchAll = async (some: readonly HubFile[]): Promise<void> => {
     for (const one of some) await download(name, one, join(folder, one.path));
   };
   begin(model, files);
   // The small files tell whether the weights are worth the download.
-  await fetchAll(files.filter(({ path }) => path !== SOURCE_FILES.weights));
+  await fetchAll(small);
   const description = describeModel(folder);
   if (!description) throw unusable;
-  await fetchAll(files);
+  await fetchAll(weights);
 
-  notify("Converting it to GGUF, in 8 bits a weight.");
-  await writeFile(`${file}.part`, convertModel(folder, description)).catch(({ code }) => {
+  notify("Converting it to GGUF.");
+  const paths = weights.map(({ path }) => join(folder, path));
+  await writeFile(`${file}.part`, convertModel(paths, description)).catch(({ code }) => {
     throw new Failure(
       `cannot write ${file} (${code}). Make room there, and run the command again.`,
     );

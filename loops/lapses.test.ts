@@ -164,6 +164,27 @@ it("a turn's first call must search, and a ballot must have its form", async () 
   }
 });
 
+it.each([false, true])(
+  "a provider that ignores the required call is asked for its arguments, streamed: %s",
+  async (stream) => {
+    const query = say('{ "query": "four-day week" }');
+    const turns = [2, 3, 4, 5, 6, 7, 8].map((turn) => [`turn-${turn}`, [query, SPEAK]]);
+    const held = await debate(
+      { "turn-1": [cutOff("I need no"), query, SPEAK], ...Object.fromEntries(turns) },
+      stream,
+    );
+    expect(held).toMatchObject({ stop: "answer", lapses: sumLapses() });
+    const bodies = held.sent.map(({ body }) => body);
+    expect(bodies.filter((body) => body.tool_choice)).toHaveLength(1);
+    const forms = bodies.map((body) => body.response_format?.json_schema.name);
+    expect(forms.filter((name) => name === SEARCH_TOOL)).toHaveLength(8);
+    expect(bodies[2].messages.slice(-2)).toMatchObject([
+      { tool_calls: [{ function: { name: SEARCH_TOOL, arguments: '{"query":"four-day week"}' } }] },
+      { role: "tool", content: expect.stringContaining("four-day") },
+    ]);
+  },
+);
+
 it("a provider that refuses both is asked for each once, and the debate goes on", async () => {
   const refusing = (field) => failure(400, `${field} is not supported`);
   const held = await debate({

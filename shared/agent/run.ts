@@ -1,7 +1,7 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import { ModelError, refusesRequest } from "../model/errors.ts";
 import { type RawReply, type Reply, settleReply } from "../model/reply.ts";
-import type { ReplyRules } from "../model/rules.ts";
+import { type ReplyRules, withCallMade } from "../model/rules.ts";
 import { readUsage } from "../model/wire.ts";
 import { type ContextBudget, ContextWindow } from "./context.ts";
 import type { AgentEvent, Stop } from "./events.ts";
@@ -108,8 +108,9 @@ export class Run {
   }
 
   emit(event: AgentEvent): void {
-    // Whoever shows deltas would show a summary as if it were the answer.
-    if (this.#ended || (this.#summarising && event.type === "delta")) return;
+    // Whoever shows deltas would show a summary, or a call's arguments, as if it were the answer.
+    const isHidden = event.type === "delta" && (this.#summarising || this.rules?.isEvaded);
+    if (this.#ended || isHidden) return;
     if (event.type === "tool_call") this.#counts.toolCalls++;
     this.request.onEvent?.(event);
   }
@@ -173,9 +174,10 @@ export class Run {
     }
     // Counted before the reply is judged: a provider bills for a useless one too.
     const usage = this.#charge(raw.usage);
-    const reply = { ...settleReply(raw, history, this.#summarising), usage };
-    if (this.rules?.beginsWithTool && reply.message.toolCalls.length === 0) {
-      // llama.cpp lets a model write up to its output limit before a required call, and Ollama ignores the field.
+    const settled = settleReply(withCallMade(raw, this.rules), history, this.#summarising);
+    const reply = { ...settled, usage };
+    if (this.rules?.firstTool && reply.message.toolCalls.length === 0) {
+      this.rules.isEvaded = true;
       if (!isLast)
         throw new ModelError("transient", "the reply called no tool, although one was required.");
       this.rules.isRefused = true;

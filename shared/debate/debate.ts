@@ -1,6 +1,7 @@
 import type { Agent, Loop, RunOptions, SavedStep } from "../agent/loop.ts";
 import type { Totals } from "../agent/sequence.ts";
 import type { Tool } from "../agent/tools.ts";
+import { SEARCH_TOOL } from "../tools/search.ts";
 import { countTurn, Debater } from "./debater.ts";
 import {
   BALLOT_FORM,
@@ -95,6 +96,8 @@ export function prepareDebates(
     ]),
   );
   const judge = loop.agent({ system: JUDGE_SYSTEM_PROMPT, tools: [] });
+  const search = tools.find(({ name }) => name === SEARCH_TOOL) ?? tools[0];
+  const firstTool = search && { name: search.name, schema: search.parameters };
   const names = anonymous ? identities(hiddenNames) : [];
 
   return async ({ id, motion, casting, onProgress, saved, ...options }) => {
@@ -107,9 +110,7 @@ export function prepareDebates(
       const persona = castFor(casting)[side];
       return new Debater(side, persona, agents.get(persona)?.[side] as Agent);
     });
-    const [turnRules, ballotRules] = enforcesRules
-      ? [{ beginsWithTool: true }, { form: BALLOT_FORM }]
-      : [];
+    const [turnRules, ballotRules] = enforcesRules ? [{ firstTool }, { form: BALLOT_FORM }] : [];
     const turns: Turn[] = [];
     let verdict: Verdict | null = null;
 

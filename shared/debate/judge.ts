@@ -29,7 +29,7 @@ const BallotSchema = z.object({
 /** For a server that can hold a reply to a form. The reason is short, so that the winner is reached. */
 export const BALLOT_FORM = {
   name: "ballot",
-  schema: z.toJSONSchema(BallotSchema.extend({ reason: z.string().min(1).max(200) })),
+  schema: z.toJSONSchema(BallotSchema.extend({ reason: z.string().min(1).max(300) })),
 };
 
 export interface Ballot {

@@ -23,22 +23,24 @@ refuses() {
 # A clone has no untracked file that could stand in for a missing one.
 git clone -q "$checkout" "$work/clone"
 
-echo "From git on npm 12, in a CommonJS project, by the step of the workflow that init writes"
-mkdir "$work/loop-bench" && cd "$work/loop-bench"
-npm init -y >/dev/null
-npm install --prefix "$work/npm-12" npm@12
-node "$checkout/scripts/loop-bench.js" init >/dev/null
-cat >install.mjs <<JS
+cat >"$work/install.mjs" <<JS
 import { execFileSync } from "node:child_process";
 import { readFileSync } from "node:fs";
 import { stepOf } from "$checkout/testing/workflow.ts";
 const step = stepOf(readFileSync(".github/workflows/loop-bench.yml", "utf8"), "Install loop-bench");
 execFileSync("bash", ["-ec", step], { stdio: "inherit" });
 JS
-# npm 12 needs a newer Node than a machine may have, and the launcher puts one on the PATH.
-PATH="$work/npm-12/node_modules/.bin:$PATH" RUNNER_TEMP=$work GITHUB_PATH=path.txt \
-  PACKAGE="git+file://$work/clone" node "$checkout/scripts/with-node.js" "$PWD/install.mjs"
-test -x "$(cat path.txt)/loop-bench"
+for npm in 11 12; do
+  echo "From git on npm $npm, in a CommonJS project, by the step of the workflow that init writes"
+  mkdir -p "$work/$npm/loop-bench" && cd "$work/$npm/loop-bench"
+  npm init -y >/dev/null
+  npm install --prefix ../npm "npm@$npm"
+  node "$checkout/scripts/loop-bench.js" init >/dev/null
+  # npm 12 needs a newer Node than a machine may have, and the launcher puts one on the PATH.
+  PATH="$work/$npm/npm/node_modules/.bin:$PATH" RUNNER_TEMP=$work/$npm GITHUB_PATH=path.txt \
+    PACKAGE="git+file://$work/clone" node "$checkout/scripts/with-node.js" "$work/install.mjs"
+  "$(cat path.txt)/loop-bench" --help >/dev/null
+done
 cp node_modules/agent-loop-bench/examples/my-loop.ts .
 npx --no loop-bench run --quick --no-warm-up --profile instant --concurrency 2 --rounds 1 \
   --loops handwritten,./my-loop.ts
@@ -83,4 +85,4 @@ cat >tsconfig.json <<JSON
 JSON
 node "$checkout/node_modules/typescript/bin/tsc"
 node "$checkout/scripts/with-node.js" "$PWD/examples/graph.ts"
-echo "Both installs work."
+echo "The installs work."

@@ -3,6 +3,7 @@
 import type { IncomingHttpHeaders, ServerResponse } from "node:http";
 import type { Reported } from "../traffic/response.ts";
 import type { Place } from "../traffic/turns.ts";
+import type { CacheModel } from "./cache/models.ts";
 import type { Prompt, PromptReader } from "./prompt.ts";
 import type { Protocol, ReadRequest } from "./protocols/protocol.ts";
 import { type Cue, type Rehearsal, readAs } from "./rehearsal.ts";
@@ -91,6 +92,13 @@ export class Call implements Arrival {
   get prompt(): Prompt {
     this.#prompt ??= this.#prompts().read(this.request, this.protocol.vendor, this.protocol.path);
     return this.#prompt;
+  }
+
+  /** The prompt as a server with this cache would make it. */
+  promptAt({ hidesSchema }: CacheModel): Prompt {
+    if (!hidesSchema || !this.request.response_format) return this.prompt;
+    const { response_format: _, ...request } = this.request;
+    return this.#prompts().read(request, this.protocol.vendor, this.protocol.path);
   }
 
   get tokenizer(): Tokenizer {

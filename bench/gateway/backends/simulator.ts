@@ -58,11 +58,12 @@ export function simulator(settings: SimulatorSettings, cacheClock?: Clock): Back
     { completion, recorded }: Pick<Answer, "completion" | "recorded">,
   ): Counted & { lookup: Lookup } {
     const model = cacheModelFor(call.request, call.protocol.vendor, settings.cache);
-    const lookup = cache.lookUp(customers?.promptOf(call) ?? call.prompt, model, call.tokenizer);
+    const prompt = call.promptAt(model);
+    const lookup = cache.lookUp(customers?.promptOf(prompt, call) ?? prompt, model, call.tokenizer);
     const { readTokens, writtenTokens, longWrittenTokens } = lookup;
-    const input = recorded?.usage?.input ?? call.prompt.tokenCount;
+    const input = recorded?.usage?.input ?? prompt.tokenCount;
     // Where the input is a provider's count, the cache serves the same share of that.
-    const scale = input / call.prompt.tokenCount;
+    const scale = input / prompt.tokenCount;
     const usage = {
       input,
       output: completion.outputTokens,

@@ -44,7 +44,7 @@ export class Customers {
   }
 
   /** The call's prompt, of which a cache shares only what another conversation has sent too. */
-  promptOf({ prompt, place, play }: Call): Prompt {
+  promptOf(prompt: Prompt, { place, play }: Call): Prompt {
     const prefixes = prefixesOf(prompt);
     const start = prefixes.findIndex(({ last }) => isRecord(last) && !isSystem(last));
     const first = prefixes[start] ?? prompt.content;

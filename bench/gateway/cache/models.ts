@@ -45,6 +45,8 @@ export interface CacheModel extends CacheRules {
   readonly markers?: MarkerRules;
   /** Whether a reply is stored with its prompt. At OpenAI, only one that the model reasoned for is. */
   readonly storesReplies?: boolean;
+  /** Whether the server holds a reply to its schema by a grammar alone, and leaves the prompt as it is. */
+  readonly hidesSchema?: boolean;
   readonly source: string;
   /** The source was read on this date. */
   readonly date: string;
@@ -98,6 +100,7 @@ export const CACHE_MODELS = {
     granularityTokens: 16,
     lifetimeMs: Number.POSITIVE_INFINITY,
     capacityTokens: 2 ** 20,
+    hidesSchema: true,
     source: "https://github.com/vllm-project/vllm/blob/main/docs/design/prefix_caching.md",
     date: "2026-12",
   },
@@ -109,6 +112,7 @@ export const CACHE_MODELS = {
     lifetimeMs: Number.POSITIVE_INFINITY,
     capacityTokens: 2 ** 18,
     storesReplies: true,
+    hidesSchema: true,
     source: "https://github.com/ggml-org/llama.cpp/blob/master/tools/server/README.md",
     date: "2026-12",
   },

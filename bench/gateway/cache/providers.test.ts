@@ -1,5 +1,6 @@
 // The cache that a request meets by its protocol and model, and what parts two prompts there.
 import { describe, expect, test } from "vitest";
+import { Call } from "../call.ts";
 import { PromptReader } from "../prompt.ts";
 import { createCache } from "./index.ts";
 import { cacheModelFor } from "./models.ts";
@@ -22,8 +23,12 @@ function cold({ cache, vendor = "openai", model = "m" } = {}) {
   const subject = createCache({ cache }, () => clock.ms);
   function send(messages, fields) {
     const request = { model, messages, ...fields };
-    const prompt = reader.read(request, vendor);
-    const lookup = subject.lookUp(prompt, cacheModelFor(request, vendor, cache), reader.tokenizer);
+    const protocol = { vendor, readRequest: () => ({ request }) };
+    const rules = cacheModelFor(request, vendor, cache);
+    const prompt = new Call({ body: Buffer.from("{}"), protocol }, "", () => reader).promptAt(
+      rules,
+    );
+    const lookup = subject.lookUp(prompt, rules, reader.tokenizer);
     lookup.store?.();
     return { ...lookup, input: prompt.tokenCount };
   }
@@ -49,13 +54,25 @@ test.each([
   expect(cacheModelFor({ model }, vendor, "none").name).toBe("none");
 });
 
+test.each([
+  ["openai", false],
+  ["openai-5.6", false],
+  ["explicit", false],
+  ["blocks", true],
+  ["llama.cpp", true],
+])("on %s, whether a prompt with another schema of the reply is read: %s", (cache, isRead) => {
+  const { hit } = cold({ cache });
+  const hits = ["string", "number", "string"].map((type) =>
+    hit([user(marked(LONG))], { response_format: { json_schema: { schema: { type } } } }),
+  );
+  expect(hits.map(Boolean)).toEqual([false, isRead, true]);
+});
+
 describe.each(["openai", "openai-5.6", "explicit", "blocks"])("on %s", (cache) => {
   const [a, b] = [{ type: "string" }, { type: "number" }];
-  const format = (schema) => ({ response_format: { json_schema: { schema } } });
   test.each([
     ["another model", { model: "big" }, { model: "small" }],
     ["another salt", { cache_salt: "a" }, { cache_salt: "b" }],
-    ["another schema of the reply", format(a), format(b)],
     ["reordered keys", { tools: [tool("t", { a, b })] }, { tools: [tool("t", { b, a })] }],
     [
       "another key at OpenAI",

@@ -24,10 +24,12 @@ export class ShadowCache {
 
   add(call: Call, { usage, reply }: Heard): void {
     if (usage.cacheRead === null || !call.readable) return;
-    const lookup = this.#cache.lookUp(call.prompt, CACHE_MODELS[this.#name], call.tokenizer);
+    const model = CACHE_MODELS[this.#name];
+    const prompt = call.promptAt(model);
+    const lookup = this.#cache.lookUp(prompt, model, call.tokenizer);
     const isKept = typeof reply !== "string" && !reply.reasoning;
     lookup.store?.(isKept ? reply.message.text : undefined);
-    this.#totals.simulatorInputTokens += call.prompt.tokenCount;
+    this.#totals.simulatorInputTokens += prompt.tokenCount;
     this.#totals.simulatorReadTokens += lookup.readTokens;
   }
 

@@ -32,9 +32,15 @@ export class Upstream {
   readonly #apiKey: string | undefined;
   readonly #callerKeys: CallerKeys;
   readonly #pool: Dispatcher;
+  /**
+   * llama.cpp promises to keep a connection, and closes it after a stream, so a quick next call would fail.
+   * Until a server without TLS has named itself, it is taken for one.
+   */
+  #dropsConnections: boolean;
 
   constructor({ baseUrl, apiKey }: Pick<Endpoint, "baseUrl" | "apiKey">, callerKeys: CallerKeys) {
     this.url = new URL(baseUrl);
+    this.#dropsConnections = this.url.protocol === "http:";
     this.#apiKey = apiKey;
     keepSecret(apiKey ?? "");
     this.#callerKeys = callerKeys;
@@ -53,8 +59,15 @@ export class Upstream {
       path: this.#pathOf(url, vendor),
       headers: this.#headersOf(headers, vendor),
       body: body.length > 0 ? body : undefined,
+      reset: this.#dropsConnections || undefined,
     };
-    this.#pool.dispatch(request, handler);
+    this.#pool.dispatch(request, {
+      ...handler,
+      onResponseStart: (controller, status, received) => {
+        this.#dropsConnections = received.server === "llama.cpp";
+        handler.onResponseStart?.(controller, status, received);
+      },
+    });
   }
 
   /** The gateway's own key is kept from the client. A placeholder is left alone, unless it was refused. */

@@ -80,6 +80,19 @@ test("a stream is asked for usage, which the client does not see, however it is 
   expect(gateway.statement()).toMatchObject({ usage: { input: 220, output: 44 }, failedCalls: 0 });
 });
 
+test.each([
+  ["llama.cpp", 4],
+  ["another", 2],
+])("four calls to the server %s take %i connections", async (server, connections) => {
+  const sockets = new Set();
+  const gateway = await forwardTo((response, received) => {
+    sockets.add(response.socket);
+    json(completion("Hi"))(response.setHeader("server", server), received);
+  });
+  for (let call = 0; call < 4; call++) await chat(gateway, HELLO);
+  expect(sockets.size).toBe(connections);
+});
+
 test("a provider that refuses stream_options is answered with the flag that stops them", async () => {
   const gateway = await forwardTo(
     json({ error: { message: "Unknown field stream_options" } }, 400),

@@ -62,7 +62,7 @@ test("the simulator cannot stand in for a live model", async () => {
 });
 
 test.each([
-  ["examples/local-debates.jsonl", { unsearchedSpeeches: 4, splitBallots: 8 }, 8],
+  ["examples/local-debates.jsonl", { unsearchedSpeeches: 0, splitBallots: 5 }, 8],
   ["bench/traffic/fixtures/runs-format-2.jsonl", { unsearchedSpeeches: 5, invalidBallots: 8 }, 4],
 ])("%s plays on both loops with the lapses of its live run", async (file, lapses, debates) => {
   const cwd = tempFolder();

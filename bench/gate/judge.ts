@@ -42,7 +42,7 @@ export interface Check {
   readonly bound: Bound;
   /** A check of a budget names its metric. */
   readonly metric?: string;
-  /** The two figures of which `measured` is the ratio. Where the base is too small to divide by, `scale` stands in for it. */
+  /** The two figures of which `measured` is the ratio. Where the bound is an amount and no share, `scale` turns the ratio into the metric's unit. */
   readonly figures?: {
     readonly own: number | null;
     readonly base: number | null;

@@ -119,7 +119,7 @@ function notes(checks: readonly Check[]): string[] {
 
 function conclusion({ checks, warning }: Judged): string {
   const [passed = 0, failed = 0] = (["pass", "fail"] as const).map((one) => count(checks, one));
-  const tally = `${passed} held, ${failed} broken, ${checks.length - passed - failed} open`;
+  const tally = `${passed} passed, ${failed} failed, ${checks.length - passed - failed} undecided`;
   return `${VERDICTS[overall(checks)]} (${tally})${warning ? `. ${warning}` : ""}`;
 }
 

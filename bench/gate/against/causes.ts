@@ -30,6 +30,10 @@ const NOTABLE = { count: 0.005, timing: 0.05 };
 /** The first line tells when the model reads this much less of a part of its prompt. */
 const UNREAD_SHARE = 0.25;
 const LISTED = 5;
+/** More CPU delays each conversation that shares it. A part that grew by over this many times the CPU is waiting for something else. */
+const DELAY_PER_CPU = 16;
+const OUTSIDE = ["model", "host"];
+const RECOUNTED = "the prompts are the same, but these models count their tokens differently";
 
 export function explain(
   checks: readonly Check[],
@@ -46,17 +50,20 @@ export function explain(
   const streams = kept.flatMap(streamChange);
   const packages = packageChanges(now.side.packages, then.side.packages);
   const grown = grownPart(rounds, []);
-  const grownOwn = grownPart(rounds, ["model", "host"]);
+  const grownOwn = grownPart(rounds, OUTSIDE);
+  const { own: cpu, base: cpuBefore } =
+    checks.find(({ metric }) => metric === "cpuMsPerTurn")?.figures ?? {};
+  const busier = grownPart(rounds, OUTSIDE, DELAY_PER_CPU * (Number(cpu) - Number(cpuBefore)));
   const or = (...choices: string[][]): string[] => choices.find(({ length }) => length > 0) ?? [];
   const causes: Record<Compared, string[]> = {
     cost: or([...models, ...calls, ...prompts, ...misses], packages),
     uncachedInputTokens: or([...calls, ...prompts, ...misses], packages),
     modelCalls: calls,
-    inputTokens: or([...calls, ...prompts], models, packages),
+    inputTokens: or([...calls, ...prompts], models.length > 0 ? [RECOUNTED] : packages),
     outputTokens: [...calls, ...models],
     turnP95Ms: [...grown, ...calls, ...packages],
     firstTextP95Ms: or(streams, [...grown, ...calls, ...packages], ["the text is passed on later"]),
-    cpuMsPerTurn: [...grownOwn, ...calls, ...streams, ...packages],
+    cpuMsPerTurn: [...busier, ...calls, ...streams, ...packages],
     ownMsPerTurn: [...grownOwn, ...calls, ...packages],
     heldKbPerTurn: packages,
     allocatedBytesPerTurn: [...calls, ...packages],
@@ -224,8 +231,12 @@ function newMisses(now: Counted, then: Counted): string[] {
   ];
 }
 
-/** The part of a turn that grew most, if it accounts for a good share of all growth. */
-function grownPart(rounds: readonly Paired[], leftOut: readonly string[]): string[] {
+/** The part of a turn that grew most, unless it grew by next to nothing or by more than `mostMs`. */
+function grownPart(
+  rounds: readonly Paired[],
+  leftOut: readonly string[],
+  mostMs = Infinity,
+): string[] {
   const [now = [], then = []] = [0, 1].map((side) =>
     rounds
       .flatMap((round) => partsOf({ metrics: round[side] ?? {} }))
@@ -233,10 +244,16 @@ function grownPart(rounds: readonly Paired[], leftOut: readonly string[]): strin
   );
   const msOf = (parts: typeof now, key: string): number =>
     sum(parts.filter((part) => part.key === key).map(({ ms }) => ms)) / rounds.length;
-  const changes = now.map(({ key, name }) => ({ name, from: msOf(then, key), to: msOf(now, key) }));
+  const changes = now.map(({ key, kind, name }) => ({
+    // The wire does not show where a tool ends, so a wait before the next call is no proof against it.
+    name: kind === "tool" ? `the time from calling ${name} to the next model call` : name,
+    from: msOf(then, key),
+    to: msOf(now, key),
+  }));
   const [most] = changes.sort((a, b) => b.to - b.from - (a.to - a.from));
   const turnMs = sum(then.map(({ ms }) => ms)) / rounds.length;
-  if (!most || most.to - most.from < turnMs * NOTABLE.count) return [];
+  const growth = most ? most.to - most.from : 0;
+  if (!most || growth < turnMs * NOTABLE.count || growth > mostMs) return [];
   return [`${most.name} grew most, from ${timeText(most.from)} to ${timeText(most.to)} in a turn`];
 }
 

@@ -10,7 +10,13 @@ import { withGateway } from "../../runner/processes.ts";
 import { type Cause, type Check, type Judged, partPlayed, unmeasured } from "../judge.ts";
 import { changeText, explain, unreadText } from "./causes.ts";
 import { type Counted, count, judgeCounts, unpricedIn, type Version } from "./counts.ts";
-import { failuresCheck, faultsAgainst, faultsOf, hasMoreUnmatched } from "./faults.ts";
+import {
+  failingToolsText,
+  failuresCheck,
+  faultsAgainst,
+  faultsOf,
+  hasMoreUnmatched,
+} from "./faults.ts";
 import { CALL_MS, type Settings, SideFailure, type Timed, timeBoth } from "./timing.ts";
 import { ACCEPT_TRAILER, type Tolerances, trailerFor } from "./tolerances.ts";
 
@@ -153,7 +159,7 @@ async function judge(
   if (faults.length > 0) return { checks };
   return {
     checks,
-    warning: unreadText(now, then),
+    warning: [unreadText(now, then), failingToolsText(now)].join(" ").trim() || undefined,
     headlines: [moneyLine(now, checks, prices), latencyLine(now, timed)],
     remarks: others,
   };

@@ -113,6 +113,6 @@ export function judgeChange(
     verdict: verdictOn(measured, { max }),
     measured: isCount ? { ...measured, interval: null } : measured,
     bound: { max: Number(max.toFixed(3)) },
-    figures: { own, base, ...(scale !== base && { scale }) },
+    figures: { own, base, ...(least / scale > percent / 100 && { scale }) },
   };
 }

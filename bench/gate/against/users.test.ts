@@ -108,6 +108,13 @@ test.each([
     0,
     /^pass .*no longer reads 37% of the system prompt, and a replay cannot/,
   ],
+  [
+    "a tool that fails on both commits",
+    { result: "Error" },
+    { result: "Error" },
+    0,
+    /^pass .*Every result of find_order reads like an error/,
+  ],
   ["a dropped history", {}, { forgets: true }, 0, /^pass .*no longer reads the earlier messages/],
 ])("%s", async (_name, before, after, code, said) => {
   const ended = await check(changed(before, after), ...UNTIMED);

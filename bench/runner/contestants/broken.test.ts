@@ -29,6 +29,7 @@ test.each([
     { ...SERVICE, start: "no-such-program" },
     /exited with code 127 before its port opened.*not found/s,
   ],
+  [{ ...SERVICE, start: ".venv/bin/serve", install: "uv sync" }, /run its "install" in its folder/],
   [
     { format: 1, command: ["no-such-program", `\${MESSAGE}`] },
     /could not be started: no-such-program/,

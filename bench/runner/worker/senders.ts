@@ -125,7 +125,7 @@ export async function serviceSender(program: Program, { url }: AgentRequest): Pr
 }
 
 async function ready(program: Program, address: URL, PORT: string): Promise<void> {
-  const { start } = program.file;
+  const { start, install } = program.file;
   const port = address.port || "80";
   const accepted = await accepts(address);
   if (!start) {
@@ -142,7 +142,8 @@ async function ready(program: Program, address: URL, PORT: string): Promise<void
     (how) => {
       // A start that ends well may have left the server running behind it.
       if (!how && program.isAlive) return;
-      const when = isOpen ? "during the run." : `before its port opened. Check its "start".`;
+      const remedy = `Check its "start"${install ? ', and run its "install" in its folder if you have not' : ""}.`;
+      const when = isOpen ? "during the run." : `before its port opened. ${remedy}`;
       void program.fail(`${how ?? "exited with code 0"} ${when}`);
     },
     () => {},

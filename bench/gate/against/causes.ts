@@ -32,7 +32,6 @@ const UNREAD_SHARE = 0.25;
 const LISTED = 5;
 /** More CPU delays each conversation that shares it. A part that grew by over this many times the CPU is waiting for something else. */
 const DELAY_PER_CPU = 16;
-const OUTSIDE = ["model", "host"];
 const RECOUNTED = "the prompts are the same, but these models count their tokens differently";
 
 export function explain(
@@ -49,11 +48,11 @@ export function explain(
   const misses = newMisses(now, then);
   const streams = kept.flatMap(streamChange);
   const packages = packageChanges(now.side.packages, then.side.packages);
-  const grown = grownPart(rounds, []);
-  const grownOwn = grownPart(rounds, OUTSIDE);
+  const { said: grown } = grownPart(rounds, []);
+  const { said: grownOwn, growthMs } = grownPart(rounds, ["model", "host"]);
   const { own: cpu, base: cpuBefore } =
     checks.find(({ metric }) => metric === "cpuMsPerTurn")?.figures ?? {};
-  const busier = grownPart(rounds, OUTSIDE, DELAY_PER_CPU * (Number(cpu) - Number(cpuBefore)));
+  const isWait = growthMs > DELAY_PER_CPU * (Number(cpu) - Number(cpuBefore));
   const or = (...choices: string[][]): string[] => choices.find(({ length }) => length > 0) ?? [];
   const causes: Record<Compared, string[]> = {
     cost: or([...models, ...calls, ...prompts, ...misses], packages),
@@ -63,7 +62,7 @@ export function explain(
     outputTokens: [...calls, ...models],
     turnP95Ms: [...grown, ...calls, ...packages],
     firstTextP95Ms: or(streams, [...grown, ...calls, ...packages], ["the text is passed on later"]),
-    cpuMsPerTurn: [...busier, ...calls, ...streams, ...packages],
+    cpuMsPerTurn: [...(isWait ? [] : grownOwn), ...calls, ...streams, ...packages],
     ownMsPerTurn: [...grownOwn, ...calls, ...packages],
     heldKbPerTurn: packages,
     allocatedBytesPerTurn: [...calls, ...packages],
@@ -231,12 +230,11 @@ function newMisses(now: Counted, then: Counted): string[] {
   ];
 }
 
-/** The part of a turn that grew most, unless it grew by next to nothing or by more than `mostMs`. */
+/** The part of a turn that grew most, of which nothing is said if it grew by next to nothing. */
 function grownPart(
   rounds: readonly Paired[],
   leftOut: readonly string[],
-  mostMs = Infinity,
-): string[] {
+): { said: string[]; growthMs: number } {
   const [now = [], then = []] = [0, 1].map((side) =>
     rounds
       .flatMap((round) => partsOf({ metrics: round[side] ?? {} }))
@@ -252,9 +250,12 @@ function grownPart(
   }));
   const [most] = changes.sort((a, b) => b.to - b.from - (a.to - a.from));
   const turnMs = sum(then.map(({ ms }) => ms)) / rounds.length;
-  const growth = most ? most.to - most.from : 0;
-  if (!most || growth < turnMs * NOTABLE.count || growth > mostMs) return [];
-  return [`${most.name} grew most, from ${timeText(most.from)} to ${timeText(most.to)} in a turn`];
+  if (!most || most.to - most.from < turnMs * NOTABLE.count) return { said: [], growthMs: 0 };
+  const { name, from, to } = most;
+  return {
+    said: [`${name} grew most, from ${timeText(from)} to ${timeText(to)} in a turn`],
+    growthMs: to - from,
+  };
 }
 
 /** The frameworks go first, since they are the likeliest cause. */

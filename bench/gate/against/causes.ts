@@ -32,7 +32,7 @@ const UNREAD_SHARE = 0.25;
 const LISTED = 5;
 /** More CPU delays each conversation that shares it. A part that grew by over this many times the CPU is waiting for something else. */
 const DELAY_PER_CPU = 16;
-const RECOUNTED = "the prompts are the same, but these models count their tokens differently";
+const RECOUNTED = "the prompts are the same size, but the new model counts tokens differently";
 
 export function explain(
   checks: readonly Check[],

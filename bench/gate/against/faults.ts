@@ -108,14 +108,14 @@ function brokenTools(now: Counted, then: Counted): Cause[] {
   });
 }
 
-/** Such a tool has not broken with the change, and its results may only be about errors, so it fails no check. */
+/** A tool that the change broke is a fault. Any other may rightly give results about errors, so it fails no check. */
 export function failingToolsText({ surveyed }: Counted): string | undefined {
   const failing = [...Map.groupBy(surveyed.results.values(), ({ tool }) => tool)].flatMap(
     ([tool, all]) =>
       all.length >= VARIED_RESULTS && all.every(({ head }) => ERROR.test(head)) ? tool : [],
   );
   if (failing.length === 0) return undefined;
-  return `Every result of ${listed(failing)} reads like an error on both commits, so only that path is measured. Check the keys that the agent's tools need, and record again.`;
+  return `Every result of ${listed(failing)} reads like an error, so only that path is measured. Check the keys that the agent's tools need, and record again.`;
 }
 
 export function remedy({ assignment, options, name }: Side): Cause[] {

@@ -4,8 +4,7 @@ import { type Reconciled, reconcileUsage } from "../../../shared/model/wire.ts";
 import { isRecord, parseJson } from "../../../shared/text/strings.ts";
 import { type Fields, recordsOf } from "../response.ts";
 import { type Content, CUT_SHORT, fieldsIn, type Logged, NO_CONTENT, unpacked } from "./logged.ts";
-
-export type Attributes = ReadonlyMap<string, unknown>;
+import { type Attributes, listOf } from "./otel-values.ts";
 
 /** An event of a span, or a log record. */
 export interface Event {
@@ -196,27 +195,6 @@ export function eventOf(name: unknown, attributes: Attributes, body?: unknown): 
     ...fieldsIn(body),
   };
   return { name: String(name), fields };
-}
-
-/** They are an object, or a list of keys and values. */
-export function attributesIn(given: unknown): Attributes {
-  if (isRecord(given)) return new Map(Object.entries(given));
-  return new Map(listOf(given).map(({ key, value }) => [String(key), plainValue(value)]));
-}
-
-/** OTLP wraps each value in an object that names its type, as in `{ "intValue": "7" }`. */
-export function plainValue(wrapped: unknown): unknown {
-  const [[type = "", value] = []] = isRecord(wrapped) ? Object.entries(wrapped) : [];
-  if (!/^[a-z]+_?[vV]alue$/.test(type)) return isRecord(wrapped) && !type ? undefined : wrapped;
-  if (!isRecord(value)) return type.startsWith("int") ? Number(value) : value;
-  return type.startsWith("array")
-    ? listOf(value.values).map(plainValue)
-    : Object.fromEntries(attributesIn(value.values));
-}
-
-/** An array, or an object whose keys are positions. */
-export function listOf(list: unknown): Fields[] {
-  return typeof list === "object" && list ? Object.values(list).filter(isRecord) : [];
 }
 
 function firstIn(attributes: Attributes): (...names: string[]) => unknown {

@@ -1,17 +1,9 @@
 // OpenTelemetry's spans, as OTLP, Jaeger and the SDKs' own exporters write them, and its log records.
 import { isRecord } from "../../../shared/text/strings.ts";
 import type { Fields } from "../response.ts";
-import {
-  type Attributes,
-  attributesIn,
-  contentIn,
-  type Event,
-  eventOf,
-  listOf,
-  plainValue,
-  readAttributes,
-} from "./attributes.ts";
+import { contentIn, type Event, eventOf, readAttributes } from "./attributes.ts";
 import { fieldOf, type Logged, msOf, nameIn } from "./logged.ts";
+import { type Attributes, attributesIn, listOf, plainValue } from "./otel-values.ts";
 
 export function isSpan(record: Fields): boolean {
   const isZipkins = isRecord(record.tags);

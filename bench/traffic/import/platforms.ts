@@ -3,7 +3,7 @@ import { readUsage, reconcileUsage } from "../../../shared/model/wire.ts";
 import { isRecord } from "../../../shared/text/strings.ts";
 import { sum } from "../../core/statistics.ts";
 import { type Fields, recordsOf } from "../response.ts";
-import { attributesIn, readAttributes } from "./attributes.ts";
+import { readAttributes } from "./attributes.ts";
 import {
   CUT_SHORT,
   fieldOf,
@@ -15,6 +15,7 @@ import {
   nameIn,
   unpacked,
 } from "./logged.ts";
+import { attributesIn } from "./otel-values.ts";
 
 type Reader = (record: Fields) => Logged;
 
